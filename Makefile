@@ -1,0 +1,36 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+INSTALLED := $(VENV)/.installed
+LEE_CORPUS = $$($(BIN)/python -c "from importlib.resources import files; print(files('gensim') / 'test/test_data/lee_background.cor')")
+
+.PHONY: install demo test lint format wheel
+
+install: $(INSTALLED)
+
+$(INSTALLED): pyproject.toml constraints.txt
+	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[dev,ja]"
+	touch $@
+
+# 300 news articles that ship with gensim, one to a line.
+demo: $(INSTALLED)
+	mkdir -p out
+	cp "$(LEE_CORPUS)" out/lee.txt
+	$(BIN)/topicflow run out/lee.txt --config pipelines/demo.toml -o out/demo
+
+test: lint
+	$(BIN)/pytest
+
+lint: $(INSTALLED)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-logo
+
+format: $(INSTALLED)
+	$(BIN)/ruff format .
+	$(BIN)/ruff check --fix .
+
+wheel: $(INSTALLED)
+	$(BIN)/python -m build --wheel

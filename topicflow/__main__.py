@@ -1,0 +1,3 @@
+from topicflow.cli import main
+
+main()

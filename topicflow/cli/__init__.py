@@ -1,0 +1,69 @@
+"""The command line: parse, call the library, print."""
+
+import logging
+import os
+import sys
+
+import typer
+
+from topicflow.cli import fitting, reading
+from topicflow.errors import ConfigError, InputError, LockedError, ProjectError, TopicflowError
+
+app = typer.Typer(
+    help="Find the topics in a pile of text, and the places where each starts and ends.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (fitting.run, reading.export, reading.assign, reading.segment, reading.ingest):
+    app.command()(command)
+
+_BAD_INPUT, _LOCKED = 2, 75
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        typer.echo(version("topicflow"))
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: bool = typer.Option(False, "--version", callback=_show_version, help="Show the version."),
+) -> None:
+    pass
+
+
+class _ToStandardError(logging.Handler):
+    """Looks the stream up each time, because a progress bar swaps it while it is on show."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        sys.stderr.write(f"note: {record.getMessage()}\n")
+
+
+def main(arguments: list[str] | None = None) -> None:
+    if hasattr(sys.stdout, "reconfigure"):
+        # Cron often sets no locale, and JSON Lines is UTF-8 whatever the locale.
+        sys.stdout.reconfigure(encoding="utf-8", newline="\n")
+    logger, handler = logging.getLogger("topicflow"), _ToStandardError()
+    logger.addHandler(handler)
+    try:
+        app(arguments, prog_name="topicflow")
+    except LockedError as error:
+        _fail(error, _LOCKED)
+    except (InputError, ConfigError, ProjectError) as error:
+        _fail(error, _BAD_INPUT)
+    except TopicflowError as error:
+        _fail(error, 1)
+    except OSError as error:
+        _fail(f"{error.filename or 'cannot write'}: {os.strerror(error.errno) if error.errno else error}.", 1)
+    finally:
+        logger.removeHandler(handler)
+
+
+def _fail(message: object, status: int) -> None:
+    sys.stderr.write(f"error: {message}\n")
+    raise SystemExit(status)

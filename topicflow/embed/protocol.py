@@ -1,0 +1,30 @@
+"""What the other stages need of an encoder."""
+
+from collections.abc import Callable, Sequence
+from typing import Protocol
+
+import numpy as np
+
+Advance = Callable[[int], None]
+
+
+class Encoder(Protocol):
+    def encode(self, texts: Sequence[str], /) -> np.ndarray:
+        """One row per text."""
+
+
+class TokenAwareEncoder(Encoder, Protocol):
+    """An encoder that the pipeline can plan around and cache."""
+
+    @property
+    def identity(self) -> str:
+        """Equal for two encoders only if they give the same vectors, on whatever device."""
+
+    @property
+    def window(self) -> int:
+        """Tokens of text that one pass reads, after the prefix and the special tokens."""
+
+    @property
+    def dimension(self) -> int: ...
+
+    def count_tokens(self, texts: Sequence[str], /) -> np.ndarray: ...

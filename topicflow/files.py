@@ -1,0 +1,65 @@
+"""Writing files so that a reader sees all of one or none of it, and the user-level cache."""
+
+import json
+import os
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from platformdirs import user_cache_path
+
+from topicflow.errors import ConfigError
+
+PARTIAL = ".partial"
+
+
+@contextmanager
+def atomic(path: Path) -> Iterator[Path]:
+    """Yield a scratch path for a file or a folder, and rename it to `path` if the block succeeds."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    scratch = path.with_name(f".{uuid.uuid4().hex}{PARTIAL}")
+    try:
+        yield scratch
+        for written in [scratch, *scratch.rglob("*")]:
+            _flush(written)
+        scratch.replace(path)
+        _flush(path.parent)
+    finally:
+        remove(scratch)
+
+
+def _flush(path: Path) -> None:
+    """Without this, a power cut can keep the rename and lose the content."""
+    if os.name == "nt" and path.is_dir():
+        return
+    descriptor = os.open(path, os.O_RDWR if os.name == "nt" else os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def remove(path: Path) -> None:
+    if path.is_dir():
+        shutil.rmtree(path, ignore_errors=True)
+    else:
+        path.unlink(missing_ok=True)
+
+
+def write_json(path: Path, value: object) -> None:
+    with atomic(path) as scratch:
+        scratch.write_text(json.dumps(value, indent=1, ensure_ascii=False) + "\n", encoding="utf-8")
+
+
+def cache_folder(*parts: str) -> Path:
+    """A folder in the user-level cache, which `TOPICFLOW_CACHE` moves."""
+    folder = Path(os.environ.get("TOPICFLOW_CACHE") or user_cache_path("topicflow")).expanduser().joinpath(*parts)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except (PermissionError, NotADirectoryError, FileExistsError) as error:
+        raise ConfigError(
+            f"{folder}: cannot create the cache folder ({error.strerror}). Set TOPICFLOW_CACHE to a writable folder."
+        ) from None
+    return folder

@@ -1,0 +1,33 @@
+"""What the user should hear about: detected columns, fallbacks, anything skipped.
+
+Notices go to the `topicflow` logger, which is silent until someone listens.
+"""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+logger = logging.getLogger("topicflow")
+logger.addHandler(logging.NullHandler())
+_collected: ContextVar[list[str] | None] = ContextVar("notices", default=None)
+
+
+def notify(message: str) -> None:
+    collected = _collected.get()
+    if collected is not None:
+        if message in collected:
+            return
+        collected.append(message)
+    logger.warning("%s", message)
+
+
+@contextmanager
+def collect_notices() -> Iterator[list[str]]:
+    """Gather the block's notices, each once, so that they can be saved with its result."""
+    collected: list[str] = []
+    token = _collected.set(collected)
+    try:
+        yield collected
+    finally:
+        _collected.reset(token)

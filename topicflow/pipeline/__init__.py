@@ -1,0 +1,1 @@
+"""Settings, stages, and the runner that joins them to the project folder."""

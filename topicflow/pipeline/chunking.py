@@ -1,0 +1,114 @@
+"""`segment`: documents in, segments with exact offsets out, with no project and no topic model."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from topicflow.embed.cache import CachedEncoder
+from topicflow.embed.protocol import Advance
+from topicflow.notices import notify
+from topicflow.pipeline.columns import pieces
+from topicflow.pipeline.components import choose_encoder, choose_languages
+from topicflow.pipeline.config import Config
+from topicflow.pipeline.progress import Progress
+from topicflow.pipeline.rows import SHARD_CHARACTERS
+from topicflow.readers.document import Document
+from topicflow.segmenters import make_segmenter
+from topicflow.segmenters.protocol import Cuts, Limits, Units
+from topicflow.segmenters.splitting import split_to_count, split_to_fit
+from topicflow.text.analyzer import Analyzer
+
+
+def segment_documents(
+    documents: Sequence[Document], config: Config, limits: Limits, progress: Progress
+) -> Iterator[dict[str, Any]]:
+    chunker = Chunker(config, limits, [document.text for document in documents])
+    missed = 0
+    with progress.stage("Segmenting", sum(len(document.text) for document in documents)) as advance:
+        for batch in _batches(documents):
+            for result in chunker.segment(batch, advance):
+                missed += limits.segments not in (None, len(result["segments"]))
+                yield result
+    if missed:
+        notify(
+            f"{missed} document(s) do not have exactly {limits.segments} segments: "
+            "they have too few units, or --max-tokens needs more cuts."
+        )
+
+
+def _batches(documents: Sequence[Document]) -> Iterator[list[Document]]:
+    batch: list[Document] = []
+    characters = 0
+    for document in documents:
+        batch.append(document)
+        characters += len(document.text)
+        if characters >= SHARD_CHARACTERS or document is documents[-1]:
+            yield batch
+            batch, characters = [], 0
+
+
+class Chunker:
+    def __init__(self, config: Config, limits: Limits, texts: Sequence[str]) -> None:
+        self.segmenter, self.limits = make_segmenter(config.segment.method), limits
+        languages = choose_languages(config, texts)
+        self.analyzer = Analyzer(languages, spacy_model=config.text.spacy_model)
+        self.encoder = choose_encoder(config.embed, languages)
+
+    def segment(self, documents: list[Document], advance: Advance) -> Iterator[dict[str, Any]]:
+        all_starts = [self._unit_starts(document) for document in documents]
+        all_texts = [pieces(document.text, starts) for document, starts in zip(documents, all_starts, strict=True)]
+        vectors = CachedEncoder(self.encoder).encode([text for texts in all_texts for text in texts], advance)
+        split = np.split(vectors, np.cumsum([len(texts) for texts in all_texts])[:-1])
+        for document, starts, texts, own in zip(documents, all_starts, all_texts, split, strict=True):
+            # A given unit that was split for the token ceiling lends its speaker and time to each part.
+            given = np.searchsorted(document.unit_starts or starts, starts, side="right") - 1
+            speakers, times = (
+                [v[i] for i in given] if v else None for v in (document.speakers, document.start_seconds)
+            )
+            units = Units(texts, own, self.encoder.count_tokens(texts), speakers, times)
+            yield _result(document, starts, units, self._cuts(units))
+
+    def _unit_starts(self, document: Document) -> list[int]:
+        text = document.text
+        starts = document.unit_starts or self.analyzer.analyze(text).sentence_starts
+        if self.limits.max_tokens:
+            starts = split_to_fit(text, starts, self.encoder.count_tokens, self.limits.max_tokens)
+        if self.limits.segments and not document.unit_starts:
+            starts = split_to_count(text, starts, self.limits.segments)
+        # An empty unit at the very end starts nothing.
+        return [start for start in starts if start < len(text)] or [0]
+
+    def _cuts(self, units: Units) -> Cuts:
+        limits = self.limits
+        while True:
+            cuts = self.segmenter.cut(units, limits) if len(units) > 1 else Cuts([], [])
+            if not (limits.max_tokens and self.limits.max_tokens):
+                return cuts
+            # With some tokenisers, joined text has more tokens than its parts had.
+            joined = ["".join(units.texts[start:end]) for start, end in pairwise([0, *cuts.boundaries, len(units)])]
+            excess = int(self.encoder.count_tokens(joined).max()) - self.limits.max_tokens
+            if excess <= 0 or limits.max_tokens == 1:
+                return cuts
+            limits = replace(limits, max_tokens=max(1, limits.max_tokens - excess))
+
+
+def _result(document: Document, starts: list[int], units: Units, cuts: Cuts) -> dict[str, Any]:
+    segments = []
+    spans = pairwise([0, *cuts.boundaries, len(units)]) if document.text else []
+    for (first, end), confidence in zip(spans, [None, *cuts.confidences], strict=False):
+        text = "".join(units.texts[first:end])
+        segment: dict[str, Any] = {"start": starts[first], "end": starts[first] + len(text), "text": text}
+        segment["confidence"] = None if confidence is None else round(confidence, 3)
+        if units.speakers:
+            segment["speakers"] = list(dict.fromkeys(filter(None, units.speakers[first:end])))
+        if units.start_seconds:
+            segment["start_seconds"] = units.start_seconds[first]
+            segment["end_seconds"] = units.start_seconds[end] if end < len(units) else None
+        segments.append(segment)
+    # A cut inside a given unit has no index, so it shows in `segments` alone.
+    index_at = {start: index for index, start in enumerate(document.unit_starts or starts)}
+    boundaries = [index_at[starts[cut]] for cut in cuts.boundaries if starts[cut] in index_at]
+    return {"id": document.id, "boundaries": boundaries, "segments": segments}

@@ -1,0 +1,109 @@
+"""From settings to the encoder, segmenter, model and stages that they name."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from topicflow.embed.cache import CachedEncoder
+from topicflow.embed.encoder import SentenceEncoder
+from topicflow.embed.hub import default_encoder, is_english_only
+from topicflow.errors import ConfigError, suggest
+from topicflow.models import model_class
+from topicflow.models.base import TopicModel
+from topicflow.notices import notify
+from topicflow.pipeline.config import Config, EmbedSettings
+from topicflow.pipeline.stages import Stage, embed_stage, segment_stage, text_stage
+from topicflow.segmenters import make_segmenter
+from topicflow.segmenters.protocol import Limits
+from topicflow.store.manifest import Settled
+from topicflow.text.analyzer import Analyzer, check_languages
+from topicflow.text.language import detect_languages
+
+
+def choose_languages(config: Config, texts: Sequence[str]) -> list[str]:
+    return check_languages(config.text.languages) or detect_languages(texts)
+
+
+def choose_encoder(settings: EmbedSettings, languages: list[str]) -> SentenceEncoder:
+    name = default_encoder(languages) if settings.encoder == "auto" else settings.encoder
+    if languages != ["en"] and is_english_only(name):
+        notify(f"The text is in {', '.join(languages)}, but {name} knows only English. Try --encoder auto.")
+    return _encoder(settings, name, settings.revision, settings.prefix)
+
+
+def _encoder(settings: EmbedSettings, name: str, revision: str | None, prefix: str | None) -> SentenceEncoder:
+    options = settings.model_dump(include={"device", "backend", "threads"})
+    return SentenceEncoder(name, revision=revision, prefix=prefix, **options)
+
+
+def unfitted_model(config: Config) -> TopicModel:
+    """Building it checks the model's settings, so do that before any slow stage."""
+    cls = model_class(config.model.name)
+    options = cls().get_params().keys() - TopicModel().get_params().keys()
+    for key in config.model.options.keys() - options:
+        raise ConfigError(f"model.options: {cls.name} has no option {key!r}. {suggest(key, sorted(options))}")
+    model = cls(
+        n_topics=config.model.topics,
+        max_samples=config.model.sample,
+        random_state=config.seed,
+        **config.text.model_dump(include={"stop_words", "min_documents", "max_terms", "phrases"}),
+        **config.model.options,
+    )
+    model.check_params()
+    return model
+
+
+class Components:
+    """The parts that the settings came to. Nothing is loaded until a stage has work for it."""
+
+    def __init__(self, config: Config, settled: Settled) -> None:
+        self.config, self.settled = config, settled
+
+    @classmethod
+    def settle(cls, config: Config, sample: Sequence[str]) -> "Components":
+        components = cls(config, Settled(languages=choose_languages(config, sample)))
+        if config.segment.enabled or model_class(config.model.name).uses_embeddings:
+            encoder = components.encoder = choose_encoder(config.embed, components.settled.languages)
+            components.settled.encoder = {
+                "name": encoder.name,
+                "revision": encoder.revision,
+                "pooling": encoder.card.pooling,
+                "prefix": encoder.card.prefix,
+                "window": encoder.window,
+                "identity": encoder.identity,
+            }
+        if config.segment.enabled:
+            components.settled.segmenter = make_segmenter(config.segment.method).identity
+        return components
+
+    @cached_property
+    def encoder(self) -> SentenceEncoder | None:
+        recorded = self.settled.encoder
+        if recorded is None:
+            return None
+        encoder = _encoder(self.config.embed, recorded["name"], recorded["revision"], self.config.embed.prefix)
+        if encoder.identity != recorded["identity"]:
+            raise ConfigError(
+                f"Encoder {encoder.name} has changed since this project was fitted, so its vectors would not match. "
+                "Restore it, or fit again with `topicflow run`."
+            )
+        return encoder
+
+    @property
+    def cached_encoder(self) -> Any:
+        return CachedEncoder(self.encoder) if self.encoder else None
+
+    def stages(self) -> list[Stage]:
+        """The per-row stages that come before the model."""
+        stages = [text_stage(Analyzer(self.settled.languages, spacy_model=self.config.text.spacy_model))]
+        if self.encoder:
+            stages.append(embed_stage(self.encoder))
+        if self.config.segment.enabled:
+            settings = self.config.segment
+            limits = Limits(min_units=settings.min_sentences, granularity=settings.granularity)
+            stages.append(segment_stage(make_segmenter(settings.method), limits))
+        return stages
+
+    def load_model(self, folder: Path) -> TopicModel:
+        return TopicModel.load(folder, encoder=self.cached_encoder)

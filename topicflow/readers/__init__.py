@@ -1,0 +1,1 @@
+"""Reading files, folders, lists and DataFrames as documents."""

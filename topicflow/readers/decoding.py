@@ -1,0 +1,84 @@
+"""Opening a file as text, whatever its compression and encoding."""
+
+import bz2
+import codecs
+import gzip
+import io
+import lzma
+from pathlib import Path
+from typing import IO, Any
+
+from topicflow.errors import ConfigError, InputError
+from topicflow.notices import notify
+
+COMPRESSIONS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+_MARKS = {
+    codecs.BOM_UTF32_LE: "utf-32",
+    codecs.BOM_UTF32_BE: "utf-32",
+    codecs.BOM_UTF8: "utf-8-sig",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+}
+_CHUNK = 1 << 20
+
+
+def format_suffix(path: Path) -> str:
+    """`.csv` for `a.CSV` and for `a.csv.gz`."""
+    return (Path(path.stem) if path.suffix.lower() in COMPRESSIONS else path).suffix.lower()
+
+
+def open_bytes(path: Path) -> IO[bytes]:
+    return COMPRESSIONS.get(path.suffix.lower(), open)(path, "rb")
+
+
+def open_text(path: Path, encoding: str | None) -> io.TextIOWrapper:
+    """Line ends are left as they are, so that offsets into the text are offsets into the file."""
+    try:
+        codec = codecs.lookup(encoding or _detect_encoding(path)).name
+    except LookupError:
+        raise ConfigError(f"input.encoding: {encoding!r} is not an encoding. Try utf-8 or cp1252.") from None
+    return io.TextIOWrapper(open_bytes(path), "utf-8-sig" if codec == "utf-8" else codec, newline="")
+
+
+def _detect_encoding(path: Path) -> str:
+    with open_bytes(path) as file:
+        chunk = file.read(_CHUNK)
+        if marked := next((name for mark, name in _MARKS.items() if chunk.startswith(mark)), None):
+            return marked
+        if b"\0" in chunk[:4096]:
+            return _unmarked_utf16(path, chunk[:4096])
+        decoder, seen_multibyte = codecs.getincrementaldecoder("utf-8")(), False
+        while chunk:
+            try:
+                seen_multibyte |= not decoder.decode(chunk).isascii()
+            except UnicodeDecodeError as error:
+                if seen_multibyte or not error.object[: error.start].isascii():
+                    return "utf-8"  # Damaged UTF-8. Another encoding would garble the rest, so let reading fail.
+                return _legacy_encoding(path, chunk)
+            chunk = file.read(_CHUNK)
+    return "utf-8"
+
+
+def _unmarked_utf16(path: Path, head: bytes) -> str:
+    even, odd = head[::2].count(0), head[1::2].count(0)
+    if max(even, odd) > len(head) / 4 and min(even, odd) < len(head) / 50:
+        return "utf-16-be" if even > odd else "utf-16-le"
+    raise InputError(f"{path}: this is a binary file, not text. Export it as CSV, JSON Lines or plain text.")
+
+
+def _legacy_encoding(path: Path, chunk: bytes) -> str:
+    """Western European text has a few accented letters among plain ones. Other scripts need a detector."""
+    from charset_normalizer import from_bytes
+
+    high = sum(byte > 127 for byte in chunk)
+    letters = sum(65 <= byte <= 122 for byte in chunk)
+    best = None if high < letters / 5 else from_bytes(chunk[: chunk.rfind(b"\n") + 1] or chunk).best()
+    encoding = best.encoding if best else "cp1252"
+    notify(f"{path} is not UTF-8; reading it as {encoding}. If that is wrong, use --set input.encoding=NAME.")
+    return encoding
+
+
+def undecodable_line(path: Path, encoding: str) -> int:
+    """The number of the first line that is not in this encoding."""
+    with io.TextIOWrapper(open_bytes(path), encoding, errors="replace") as file:
+        return next((number for number, line in enumerate(file, 1) if "\ufffd" in line), 1)

@@ -1,0 +1,1 @@
+"""The project folder: shards, models and versions on disk."""

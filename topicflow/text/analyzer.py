@@ -1,0 +1,165 @@
+"""Splitting a text into sentences and words, by language and with no download."""
+
+import importlib
+import re
+import unicodedata
+import warnings
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import Any
+
+from topicflow.errors import ConfigError
+from topicflow.notices import notify
+from topicflow.text.sentences import blocks, sentence_starts
+
+# Stands for punctuation, numbers and markup in a list of words: no phrase may cross it.
+BREAK = ""
+
+_MARKUP = re.compile(
+    r"</?[a-zA-Z][\w:-]*(?:\s[^<>]{0,300})?/?>|&#?\w{1,8};|\{\{?[@\w ]{1,40}\}\}?|(?:https?://|www\.)\S+"
+    r"|(?<![\w.+-])[\w.+-]{0,64}@[\w.-]+"
+)
+_HAN = re.compile(r"[\u3400-\u9fff]")
+_HAN_OR_KANA = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]")
+_KANA = re.compile(r"[\u3040-\u30ff]")
+_CJK_RUN = re.compile(r"[\u3005\u3041-\u30fa\u30fc\u3400-\u9fff]{1,2000}|[^\W\u3040-\u30ff\u3400-\u9fff]+|\S")
+_INNER_MARKS = re.compile(r"(?<=\w)[-.&_](?=\w)|(?<=\w)(?:\+\+|#)$")
+_LONGEST_WORD = 40
+# spaCy's tokenisers for these need other packages, so its language-neutral rules split them.
+_NEUTRAL_RULES = {"zh", "ja", "ko", "vi", "th"}
+_JAPANESE_CONTENT = {"名詞", "動詞", "形容詞", "形状詞"}
+
+
+@dataclass(frozen=True)
+class Analysis:
+    """`words` keep their case and include stop words; `offsets` say where each starts."""
+
+    sentence_starts: list[int]
+    words: list[str]
+    offsets: list[int]
+
+
+class Analyzer:
+    """The first language gives the sentence and token rules. Chinese and Japanese are split wherever they occur."""
+
+    def __init__(self, languages: Sequence[str] = ("en",), *, spacy_model: str | None = None) -> None:
+        self.languages = list(languages)
+        self.spacy_model = spacy_model
+
+    def analyze(self, text: str) -> Analysis:
+        # Spaces of the same length keep every offset true.
+        plain = _MARKUP.sub(lambda match: " " * (len(match[0]) - 1) + "|", text)
+        parsed = [(offset, self._nlp(block)) for offset, block in blocks(plain)]
+        words: list[str] = []
+        offsets: list[int] = []
+        japanese = "ja" in self.languages and ("zh" not in self.languages or bool(_KANA.search(text)))
+        for offset, word in self._tokens(parsed, japanese):
+            word = _clean(word)
+            if word or (words and words[-1]):
+                words.append(word)
+                offsets.append(offset)
+        return Analysis(sentence_starts(text, parsed), words, offsets)
+
+    def _tokens(self, parsed: list[tuple[int, Any]], japanese: bool) -> Iterator[tuple[int, str]]:
+        for offset, doc in parsed:
+            for token in doc:
+                word = token.text
+                if word.isspace():
+                    if word.count("\n") > 1:
+                        yield offset + token.idx, BREAK
+                elif not word.isascii() and _HAN_OR_KANA.search(word):
+                    yield from self._unspaced(word, offset + token.idx, japanese)
+                else:
+                    yield offset + token.idx, (self.spacy_model and token.lemma_) or word
+
+    def _unspaced(self, text: str, offset: int, japanese: bool) -> Iterator[tuple[int, str]]:
+        import rjieba
+
+        for run in _CJK_RUN.finditer(text):
+            at = offset + run.start()
+            if japanese and _HAN_OR_KANA.match(run[0]):
+                for piece in self._sudachi.tokenize(run[0]):
+                    kind = piece.part_of_speech()
+                    content = kind[0] in _JAPANESE_CONTENT and kind[1] not in ("非自立可能", "数詞")
+                    yield at + piece.begin(), piece.dictionary_form() if content else BREAK
+            elif _HAN.search(run[0]):
+                yield from ((at + start, word) for word, start, _ in rjieba.tokenize(run[0]))
+            else:
+                yield at, run[0]
+
+    @cached_property
+    def _sudachi(self) -> Any:
+        try:
+            from sudachipy import Dictionary
+
+            dictionary = Dictionary()
+        except ImportError:
+            raise ConfigError("Japanese text needs SudachiPy. Install topicflow with its extra: `.[ja]`.") from None
+        return (getattr(dictionary, "tokenizer", None) or dictionary.create)()
+
+    @cached_property
+    def _nlp(self) -> Any:
+        with warnings.catch_warnings():  # spaCy's import adds filters of its own.
+            import spacy
+
+        if self.spacy_model:
+            try:
+                nlp = spacy.load(self.spacy_model, exclude=["ner", "parser", "senter"])
+            except OSError:
+                raise ConfigError(
+                    f"text.spacy_model: spaCy cannot find {self.spacy_model!r}. Install it, or leave the setting out."
+                ) from None
+        else:
+            code = self.languages[0]
+            if code == "th":
+                notify("Thai is split at spaces only, so keywords may be clauses.")
+            nlp = spacy.blank(code if code not in _NEUTRAL_RULES and _language_module(code, "") else "xx")
+            if infixes := [rule for rule in nlp.Defaults.infixes or [] if not re.search(rule, "e-mail")]:
+                # Left whole, "e-mail" and "top-up" can be keywords.
+                nlp.tokenizer.infix_finditer = spacy.util.compile_infix_regex(infixes).finditer
+        if not nlp.has_pipe("sentencizer"):
+            nlp.add_pipe("sentencizer")
+        return nlp
+
+
+def check_languages(codes: Sequence[str]) -> list[str]:
+    for code in codes:
+        if not re.fullmatch("[a-z]{2,3}", code):
+            raise ConfigError(f"text.languages: {code!r} is not a language code. Use ISO 639-1, such as en, de or zh.")
+    return list(codes)
+
+
+def has_words(text: str) -> bool:
+    return any(map(str.isalnum, text))
+
+
+def stop_words(languages: Sequence[str]) -> set[str]:
+    """spaCy's lists for these languages, in lower case."""
+    words: set[str] = set()
+    for code in languages:
+        if module := _language_module(code, ".stop_words"):
+            words |= {word.lower() for word in module.STOP_WORDS}
+        else:
+            notify(f"spaCy has no stop words for language {code!r}. List your own in text.stop_words.")
+    if "en" in languages:
+        # What spaCy's tokeniser leaves of contractions typed without an apostrophe, and of "won't" and "gonna".
+        words |= {"nt", "ve", "ll", "wo", "sha", "gon", "na", "ta"}
+    return words
+
+
+def _language_module(code: str, suffix: str) -> Any:
+    try:
+        return importlib.import_module(f"spacy.lang.{code}{suffix}")
+    except ModuleNotFoundError:
+        return None
+
+
+@lru_cache(maxsize=200_000)
+def _clean(token: str) -> str:
+    """The token in composed form if it is a word, and otherwise a break."""
+    word = unicodedata.normalize("NFKC", token)
+    kinds = [unicodedata.category(character)[0] for character in _INNER_MARKS.sub("", word)]
+    # Marks count as letters: Indic scripts write their vowels with them.
+    is_word = kinds and kinds[0] == "L" and set(kinds) <= {"L", "M", "N"} and kinds.count("N") <= len(kinds) / 2
+    return word if is_word and len(word) <= _LONGEST_WORD else BREAK
