@@ -7,7 +7,6 @@ from typing import Any, Literal
 
 import numpy as np
 from sklearn.decomposition import FastICA
-from sklearn.exceptions import ConvergenceWarning
 
 from topicflow.arrays import softmax, unit_rows
 from topicflow.errors import ConfigError
@@ -29,6 +28,7 @@ class S3Model(TopicModel):
 
     importance: Literal["axial", "angular", "combined"] = "combined"
     max_iter: Count = 200
+    n_init: Count = 5
 
     def _fit(self, features: Features) -> np.ndarray:
         assert features.embeddings is not None
@@ -36,21 +36,25 @@ class S3Model(TopicModel):
         count, rank = self._topic_count(features), int(np.linalg.matrix_rank(centred, tol=1e-4))
         if rank == 0 or (count > rank and self.n_topics != "auto"):
             raise ConfigError(f"s3 can find at most {rank} topics in these embeddings, not {count}. Ask for fewer.")
-        ica = FastICA(min(count, rank), max_iter=self.max_iter, random_state=self.random_state)
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", ConvergenceWarning)
-            sources = ica.fit_transform(centred.astype(np.float64))
-        if ica.n_iter_ >= self.max_iter:
-            notify(
-                f"s3 did not converge in {self.max_iter} steps. Raise model.options.max_iter, or ask for fewer topics."
-            )
-        # ICA leaves the sign free. The long tail is the pole where a few texts say something particular.
-        self.unmixing_ = (ica.components_.T * np.where((sources**3).mean(axis=0) < 0, -1, 1)).astype(np.float32)
+        # ICA has several optima of about equal merit. Keep the one whose positive poles hold the texts best.
+        fits = [self._unmix(centred, min(count, rank), self.random_state + i) for i in range(self.n_init)]
+        self.unmixing_, converged = max(fits, key=lambda fit: (centred @ fit[0]).max(axis=1).mean())
+        if not converged:
+            notify(f"s3 had not converged after {self.max_iter} steps. model.options.max_iter allows more.")
         terms = common_terms(features.counts)
         words = self._embed_beside_texts([self.vocabulary_.labels[term] for term in terms])
         components = np.zeros((self.unmixing_.shape[1], features.counts.shape[1]))
         components[:, terms] = word_importance(self._sources(words), self.importance).T
         return components
+
+    def _unmix(self, centred: np.ndarray, count: int, seed: int) -> tuple[np.ndarray, bool]:
+        ica = FastICA(count, max_iter=self.max_iter, whiten_solver="eigh", random_state=seed)
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            sources = ica.fit_transform(centred.astype(np.float64))
+        # ICA leaves the sign free. The long tail is the pole where a few texts say something particular.
+        signs = np.where((sources**3).mean(axis=0) < 0, -1, 1)
+        return (ica.components_.T * signs).astype(np.float32), ica.n_iter_ < self.max_iter
 
     def _sources(self, embeddings: np.ndarray | None) -> np.ndarray:
         return (embeddings - self.space_.meaning_mean) @ self.unmixing_

@@ -50,7 +50,7 @@ class Top2VecModel(TopicVectorModel):
             size = max(2, size // 2)
             notify(f"top2vec found only {labels.max() + 1} topics; looking for smaller ones, of {size} texts or more.")
             finer = HDBSCAN(min_cluster_size=size, cluster_selection_method="leaf", copy=True)
-            labels = _without_duplicates(finer.fit_predict(layout), meaning)
+            labels = finer.fit_predict(layout)
         return labels
 
 

@@ -4,6 +4,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from topicflow.arrays import unit_rows
 from topicflow.segmenters.decoding import best_cuts
 from topicflow.segmenters.protocol import Cuts, Limits, Units
 
@@ -16,6 +17,7 @@ class Scatter:
         self.sums = np.vstack([np.zeros(vectors.shape[1]), np.cumsum(centred, axis=0, dtype=np.float64)])
         self.sum_norms = np.einsum("ij,ij->i", self.sums, self.sums)
         self.squares = np.concatenate([[0], np.cumsum(np.einsum("ij,ij->i", centred, centred), dtype=np.float64)])
+        self.penalty = _penalty(centred)
 
     def __call__(self, first: int, end: int) -> np.ndarray:
         span_norms = self.sum_norms[end] + self.sum_norms[first:end] - 2 * self.sums[first:end] @ self.sums[end]
@@ -27,11 +29,16 @@ class Scatter:
         whole = left + right
         return float(left @ left / (cut - start) + right @ right / (end - cut) - whole @ whole / (end - start))
 
-    @property
-    def penalty(self) -> float:
-        """A little more than the best cut gains in a text of one topic, which grows slowly with its length."""
-        n = len(self.squares) - 1
-        return max(self.squares[-1] / max(1, n - 1), 1e-6) * np.sqrt(np.log(max(n, 8)))
+
+def _penalty(centred: np.ndarray) -> float:
+    """A little more than the best cut gains in a text of one topic, which grows slowly with its length."""
+    n = len(centred)
+    variance, log_n = max(float(np.sum(centred**2)) / max(1, n - 1), 1e-6), np.log(max(n, 8))
+    # Repetitive text varies in few directions, where chance alone gains more: the tail of a chi-square.
+    steps = unit_rows(np.diff(centred[:200], axis=0))
+    cosines = (steps @ steps.T)[np.triu_indices(len(steps), 2)]
+    tail = log_n * np.sum(cosines**2) / max(1, len(cosines))
+    return variance * max(np.sqrt(log_n), 1 + 2 * np.sqrt(tail) + 2 * tail)
 
 
 class KernelSegmenter:

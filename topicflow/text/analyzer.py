@@ -6,7 +6,7 @@ import unicodedata
 import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 from typing import Any
 
 from topicflow.errors import ConfigError
@@ -49,8 +49,9 @@ class Analyzer:
 
     def analyze(self, text: str) -> Analysis:
         # Spaces of the same length keep every offset true.
-        plain = _MARKUP.sub(lambda match: " " * (len(match[0]) - 1) + "|", text)
-        parsed = [(offset, self._nlp(block)) for offset, block in blocks(plain)]
+        plain = _MARKUP.sub(lambda match: "|".center(len(match[0])), text)
+        nlp = _pipeline(self.languages[0], self.spacy_model)
+        parsed = [(offset, nlp(block)) for offset, block in blocks(plain)]
         words: list[str] = []
         offsets: list[int] = []
         japanese = "ja" in self.languages and ("zh" not in self.languages or bool(_KANA.search(text)))
@@ -98,29 +99,29 @@ class Analyzer:
             raise ConfigError("Japanese text needs SudachiPy. Install topicflow with its extra: `.[ja]`.") from None
         return (getattr(dictionary, "tokenizer", None) or dictionary.create)()
 
-    @cached_property
-    def _nlp(self) -> Any:
-        with warnings.catch_warnings():  # spaCy's import adds filters of its own.
-            import spacy
 
-        if self.spacy_model:
-            try:
-                nlp = spacy.load(self.spacy_model, exclude=["ner", "parser", "senter"])
-            except OSError:
-                raise ConfigError(
-                    f"text.spacy_model: spaCy cannot find {self.spacy_model!r}. Install it, or leave the setting out."
-                ) from None
-        else:
-            code = self.languages[0]
-            if code == "th":
-                notify("Thai is split at spaces only, so keywords may be clauses.")
-            nlp = spacy.blank(code if code not in _NEUTRAL_RULES and _language_module(code, "") else "xx")
-            if infixes := [rule for rule in nlp.Defaults.infixes or [] if not re.search(rule, "e-mail")]:
-                # Left whole, "e-mail" and "top-up" can be keywords.
-                nlp.tokenizer.infix_finditer = spacy.util.compile_infix_regex(infixes).finditer
-        if not nlp.has_pipe("sentencizer"):
-            nlp.add_pipe("sentencizer")
-        return nlp
+@cache
+def _pipeline(code: str, spacy_model: str | None) -> Any:
+    with warnings.catch_warnings():  # spaCy's import adds filters of its own.
+        import spacy
+
+    if spacy_model:
+        try:
+            nlp = spacy.load(spacy_model, exclude=["ner", "parser", "senter"])
+        except OSError:
+            raise ConfigError(
+                f"text.spacy_model: spaCy cannot find {spacy_model!r}. Install it, or leave the setting out."
+            ) from None
+    else:
+        if code == "th":
+            notify("Thai is split at spaces only, so keywords may be clauses.")
+        nlp = spacy.blank(code if code not in _NEUTRAL_RULES and _language_module(code, "") else "xx")
+        if infixes := [rule for rule in nlp.Defaults.infixes or [] if not re.search(rule, "e-mail")]:
+            # Left whole, "e-mail" and "top-up" can be keywords.
+            nlp.tokenizer.infix_finditer = spacy.util.compile_infix_regex(infixes).finditer
+    if not nlp.has_pipe("sentencizer"):
+        nlp.add_pipe("sentencizer")
+    return nlp
 
 
 def check_languages(codes: Sequence[str]) -> list[str]:

@@ -1,0 +1,76 @@
+import json
+import shutil
+from dataclasses import dataclass
+
+import pytest
+from hypothesis import settings
+from planted import corpus, records
+
+import topicflow
+from topicflow.cli import main
+
+settings.register_profile("quick", max_examples=60, deadline=None, derandomize=True, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def cache(tmp_path_factory):
+    """Tests share one cache, which is not the user's."""
+    folder = tmp_path_factory.mktemp("cache")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("TOPICFLOW_CACHE", str(folder))
+        yield folder
+
+
+@pytest.fixture
+def no_cached_vectors(cache, tmp_path, monkeypatch):
+    """A cache of this test's own, which has the exported encoders and no vectors."""
+    fresh = tmp_path / "fresh-cache"
+    fresh.mkdir()
+    (cache / "encoders").mkdir(exist_ok=True)
+    (fresh / "encoders").symlink_to(cache / "encoders")
+    monkeypatch.setenv("TOPICFLOW_CACHE", str(fresh))
+    return fresh
+
+
+@pytest.fixture
+def encoded(monkeypatch):
+    """Every text that reaches the real encoder."""
+    from topicflow.embed.encoder import SentenceEncoder
+
+    seen, real = [], SentenceEncoder.encode
+    monkeypatch.setattr(SentenceEncoder, "encode", lambda self, texts: seen.extend(texts) or real(self, texts))
+    return seen
+
+
+@pytest.fixture(scope="session")
+def fitted(tmp_path_factory, cache):
+    """A project of four planted subjects, with the real encoder. Tests that change it use `project`."""
+    return topicflow.run(records(corpus()[0]), tmp_path_factory.mktemp("fitted") / "project")
+
+
+@pytest.fixture
+def project(fitted, tmp_path):
+    return topicflow.load(shutil.copytree(fitted.path, tmp_path / "project"))
+
+
+@dataclass
+class Outcome:
+    status: int
+    out: str
+    err: str
+
+    @property
+    def rows(self):
+        assert self.status == 0, self.err
+        return [json.loads(line) for line in self.out.splitlines()]
+
+
+@pytest.fixture
+def cli(capsys):
+    def call(*arguments):
+        with pytest.raises(SystemExit) as stop:
+            main([str(argument) for argument in arguments])
+        return Outcome(stop.value.code, *capsys.readouterr())
+
+    return call

@@ -1,0 +1,93 @@
+"""What holds for every topic model."""
+
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from planted import FIRST_FOUR, SUBJECTS, ToyEncoder, corpus
+from sklearn.base import clone
+from sklearn.exceptions import NotFittedError
+from sklearn.metrics import adjusted_mutual_info_score
+
+from topicflow import ConfigError, InputError
+from topicflow.models import _CLASSES, model_class
+from topicflow.models.base import TopicModel
+
+TEXTS, LABELS = corpus()
+UNSEEN = [*corpus(5, seed=1)[0], "Nothing known here", ""]
+
+
+@pytest.fixture(scope="module", params=_CLASSES)
+def model(request):
+    return model_class(request.param)(n_topics=4, encoder=ToyEncoder()).fit(TEXTS)
+
+
+def test_planted_topics_are_found(model):
+    # Four centred groups span three dimensions, so one of S³'s four axes is noise.
+    least, subjects = (0.6, 3) if model.name == "s3" else (0.95, 4)
+    assert adjusted_mutual_info_score(LABELS, model.predict(TEXTS)) >= least
+    tops = [set(" ".join(terms).split()) for terms in model.top_terms(5)]
+    assert sum(any(top <= set(SUBJECTS[subject].split()) for top in tops) for subject in FIRST_FOUR) >= subjects
+
+
+def test_shapes(model):
+    assert model.components_.shape == (4, len(model.vocabulary_.terms))
+    shares = model.transform(UNSEEN)
+    assert shares.shape == (len(UNSEEN), 4)
+    np.testing.assert_array_equal(shares.argmax(axis=1), model.predict(UNSEEN))
+    if not model.has_two_poles:
+        np.testing.assert_allclose(shares.sum(axis=1), 1, atol=1e-5)
+
+
+def test_the_batch_changes_no_answer(model):
+    alone = np.vstack([model.transform([text]) for text in UNSEEN])
+    np.testing.assert_allclose(model.transform(UNSEEN[::-1])[::-1], alone, atol=1e-4)
+
+
+def test_row_order_repeats_and_ready_embeddings_change_no_fit(model):
+    texts = TEXTS[::-1] + TEXTS[:10]
+    again = clone(model).fit(texts, embeddings=ToyEncoder().encode(texts))
+    np.testing.assert_allclose(again.transform(UNSEEN), model.transform(UNSEEN), atol=1e-4)
+
+
+def test_a_reload_changes_no_answer_and_needs_no_pickle(model, tmp_path):
+    model.save(tmp_path / "model")
+    assert {path.suffix for path in (tmp_path / "model").iterdir()} == {".json", ".safetensors"}
+    loaded = TopicModel.load(tmp_path / "model", encoder=ToyEncoder())
+    np.testing.assert_allclose(loaded.transform(UNSEEN), model.transform(UNSEEN), atol=1e-6)
+
+
+def test_the_count_can_be_left_to_the_model(model):
+    assert 3 <= clone(model).set_params(n_topics="auto").fit(TEXTS).n_topics_ <= 6
+
+
+@pytest.mark.parametrize("count", [1, 2, 7])
+def test_a_given_count_is_exact(model, count):
+    assert clone(model).set_params(n_topics=count).fit(TEXTS).n_topics_ == count
+
+
+def test_the_smallest_corpus(model):
+    small = clone(model).set_params(n_topics="auto")
+    assert small.fit(TEXTS[: model.fewest_texts]).n_topics_ >= 1
+    with pytest.raises(InputError, match=f"at least {model.fewest_texts} distinct"):
+        small.fit(TEXTS[:2] * 20)
+
+
+def test_misuse_is_explained(model):
+    with pytest.raises(NotFittedError):
+        clone(model).predict(TEXTS)
+    with pytest.raises(ConfigError, match="n_topics is 0"):
+        clone(model).set_params(n_topics=0).fit(TEXTS)
+    with pytest.raises(ConfigError, match="500 topics from 120"):
+        clone(model).set_params(n_topics=500).fit(TEXTS)
+    with pytest.raises(InputError, match="120 rows"):
+        clone(model).fit(TEXTS, embeddings=np.ones((3, 4)))
+
+
+def test_importing_bertopic_leaves_warnings_on():
+    code = (
+        "import warnings\nfrom topicflow.models.bertopic import _contained\nbefore = list(warnings.filters)\n"
+        "with _contained(): import bertopic\nassert warnings.filters == before"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True)

@@ -1,0 +1,57 @@
+import json
+
+import pytest
+from planted import corpus, records
+
+import topicflow
+from topicflow import ProjectError
+
+ROWS = records(corpus()[0])
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def test_a_new_version_shares_shards_and_changes_no_old_file(project):
+    before = {path: data for path, data in contents(project.path).items() if path.parent != project.path}
+    again = topicflow.run(ROWS, project.path, topics=2)
+    assert before.items() <= contents(project.path).items()
+    assert len(list(project.path.glob("shards/embed/*"))) == 1
+    assert (again.info["version"], len(again.topics), len(project.topics)) == (2, 2, 4)
+    assert (project.path / "topics.csv").read_text("utf-8").count("\n") == 3
+
+
+def test_the_manifest_records_how_it_was_made(fitted):
+    info = fitted.info
+    assert len(info["settled"]["encoder"]["revision"]) == 40
+    assert info["config"]["model"]["name"] == "graph"
+    assert info["counts"]["documents"] == 120
+    assert "torch" in info["libraries"]
+
+
+def test_retention_removes_old_versions_and_what_only_they_used(project):
+    again = topicflow.run(ROWS, project.path, topics=2, settings={"store.keep_versions": 1})
+    assert [len(list(project.path.glob(f"{name}/*"))) for name in ("versions", "models", "shards/assign")] == [1, 1, 1]
+    assert len(again.documents) == 120
+
+
+def test_a_folder_of_other_files_is_never_written_to(tmp_path):
+    (tmp_path / "thesis.txt").write_text("Mine")
+    with pytest.raises(ProjectError, match="not a topicflow project"):
+        topicflow.run(ROWS, tmp_path)
+    assert [path.name for path in tmp_path.iterdir()] == ["thesis.txt"]
+
+
+def test_a_newer_format_is_refused(project):
+    (project.path / "topicflow.json").write_text(json.dumps({"format": 99}))
+    for attempt in (lambda: topicflow.load(project.path), lambda: topicflow.run(ROWS, project.path)):
+        with pytest.raises(ProjectError, match=r"format 99.*Upgrade"):
+            attempt()
+
+
+def test_a_damaged_file_is_named(project):
+    (shard,) = project.path.glob("shards/assign/*")
+    shard.write_bytes(shard.read_bytes()[:100])
+    with pytest.raises(ProjectError, match=shard.name):
+        project.table("documents")
