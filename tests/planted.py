@@ -57,7 +57,9 @@ class ToyEncoder:
         return np.array([sum(map(self._word, re.findall(r"\w+", text.lower())), self._noise("")) for text in texts])
 
     def _word(self, word):
-        subject = next((name for name, words in SUBJECTS.items() if word in [name, *words.split()]), None)
+        if word in SUBJECTS:
+            return self._noise(f"subject {word}")
+        subject = next((name for name, words in SUBJECTS.items() if word in words.split()), None)
         return self._noise(word) + self._noise(f"subject {subject}") if subject else 0.3 * self._noise(word)
 
     def _noise(self, key):

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from planted import FIRST_FOUR, SUBJECTS, ToyEncoder, corpus
 from sklearn.base import clone
+from sklearn.cluster import KMeans
 from sklearn.exceptions import NotFittedError
 from sklearn.metrics import adjusted_mutual_info_score
 
@@ -24,11 +25,14 @@ def model(request):
 
 
 def test_planted_topics_are_found(model):
-    # Four centred groups span three dimensions, so one of S³'s four axes is noise.
-    least, subjects = (0.6, 3) if model.name == "s3" else (0.95, 4)
-    assert adjusted_mutual_info_score(LABELS, model.predict(TEXTS)) >= least
-    tops = [set(" ".join(terms).split()) for terms in model.top_terms(5)]
-    assert sum(any(top <= set(SUBJECTS[subject].split()) for top in tops) for subject in FIRST_FOUR) >= subjects
+    found, poles = model.predict(TEXTS), model.components_
+    if model.has_two_poles:
+        # Four groups span three axes, so some group lies at a negative pole. The positions still tell all apart.
+        found, poles = KMeans(4, n_init=10, random_state=0).fit_predict(model.transform(TEXTS)), [*poles, *-poles]
+    assert adjusted_mutual_info_score(LABELS, found) >= 0.95
+    tops = [set(" ".join(model.vocabulary_.terms[term] for term in np.argsort(-row)[:3]).split()) for row in poles]
+    described = sum(any(top <= set(SUBJECTS[subject].split()) for top in tops) for subject in FIRST_FOUR)
+    assert described >= (3 if model.has_two_poles else 4)
 
 
 def test_shapes(model):

@@ -16,7 +16,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (fitting.run, reading.export, reading.assign, reading.segment, reading.ingest):
+for command in (fitting.run, reading.export, reading.assign, reading.search, reading.segment, reading.ingest):
     app.command()(command)
 
 _BAD_INPUT, _LOCKED = 2, 75

@@ -47,6 +47,18 @@ def assign(
     print_rows(topicflow.load(project)._assigned(inputs, settings, Progress(show=True)).rows)
 
 
+def search(
+    project: ProjectPath,
+    query: Annotated[str, Argument(metavar="QUERY", help="What to look for.")],
+    top: Annotated[int, Option(metavar="N", help="How many results of each kind.")] = 5,
+    as_json: Annotated[bool, Option("--json", help="Write JSON Lines.")] = False,
+) -> None:
+    """Find the topics, documents and segments nearest to a query."""
+    from topicflow.cli.display import show_hits
+
+    (print_rows if as_json else show_hits)(topicflow.load(project)._searched(query, top).rows)
+
+
 def segment(
     inputs: Inputs,
     method: Annotated[str | None, Option(metavar="NAME", help="kernel.")] = None,

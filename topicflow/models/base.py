@@ -18,13 +18,13 @@ from topicflow.embed.hub import default_encoder
 from topicflow.errors import ConfigError, InputError
 from topicflow.hashing import text_key
 from topicflow.models import model_class, persistence
-from topicflow.models.communities import best_partition
+from topicflow.models.communities import choose_count
 from topicflow.models.familiarity import Familiarity, fit_familiarity
 from topicflow.models.hierarchy import Hierarchy, fit_hierarchy
-from topicflow.models.neighbours import neighbour_graph
 from topicflow.models.space import Features, Space, fit_space
-from topicflow.text.analyzer import Analyzer, has_words, stop_words
+from topicflow.text.analyzer import Analyzer, has_words
 from topicflow.text.language import detect_languages
+from topicflow.text.stop_words import stop_words
 from topicflow.text.vocabulary import Vocabulary, build_vocabulary
 
 Count = Annotated[int, Field(ge=1)]
@@ -68,6 +68,15 @@ class TopicModel(Fitted, TransformerMixin, BaseEstimator):
     phrases: bool = True
     max_samples: Count = 20_000
     random_state: Annotated[int, Field(ge=0, lt=2**31)] = 0
+
+    @property
+    def given_names(self) -> list[str]:
+        """Names that the user gave to the first topics."""
+        return []
+
+    def given_words(self, topic: int) -> list[str]:
+        """What the user said of a topic, which describes it while it has no texts."""
+        return []
 
     def _fit(self, features: Features) -> np.ndarray:
         """Learn from distinct texts in a canonical order, and return the components."""
@@ -158,8 +167,10 @@ class TopicModel(Fitted, TransformerMixin, BaseEstimator):
                 plain = value.item() if isinstance(value, np.generic) else value
                 TypeAdapter(hints[name]).validate_python(plain, strict=isinstance(plain, str | float))
             except ValidationError as error:
-                cause = error.errors()[0]["msg"].replace("Input should", "it should")
-                raise ConfigError(f"{name} is {value!r:.60} in model {self.name}, but {cause}.") from None
+                problem = error.errors()[0]
+                place = "".join(f".{part}" for part in problem["loc"]) if name == "guides" else ""
+                given, cause = problem["input"], problem["msg"]
+                raise ConfigError(f"{name}{place} is {given!r:.60} in model {self.name}: {cause}.") from None
 
     def all_stop_words(self) -> set[str]:
         return stop_words(self.languages_) | {word.lower() for word in self.stop_words}
@@ -217,10 +228,10 @@ class TopicModel(Fitted, TransformerMixin, BaseEstimator):
         return rows
 
     def _topic_count(self, features: Features) -> int:
-        """For models that cannot choose a count themselves: the number of communities among the texts."""
-        if self.n_topics != "auto":
-            return int(self.n_topics)
-        return best_partition(neighbour_graph(features.vectors, 15), self.random_state).count
+        return self._natural_count(features) if self.n_topics == "auto" else int(self.n_topics)
+
+    def _natural_count(self, features: Features) -> int:
+        return choose_count(features.joined(50, 0.35), self.random_state)
 
 
 def _checked(X: Iterable[str], embeddings: Any, words: Words | None) -> tuple[list[str], np.ndarray | None]:

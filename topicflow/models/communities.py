@@ -1,32 +1,17 @@
-"""Choosing how many groups a neighbour graph holds."""
-
-from dataclasses import dataclass
+"""Choosing how many groups a set of vectors holds."""
 
 import graspologic_native
 import numpy as np
 from scipy import sparse
+from sklearn.metrics import adjusted_rand_score
+
+from topicflow.models.neighbours import neighbour_graph
 
 _RESOLUTIONS = 2.0 ** np.arange(-2.5, 3.6, 0.5)
-# Without this, two groups with no edge between them would always win over twenty with a few.
-_STANDING_CUT = 0.06
-
-
-@dataclass(frozen=True)
-class Partition:
-    """`cut` is the share of edge weight that runs between groups; `information` is the labels' entropy in nats."""
-
-    labels: np.ndarray
-    cut: float
-    information: float
-
-    @property
-    def count(self) -> int:
-        return int(self.labels.max()) + 1
-
-    @property
-    def price(self) -> float:
-        """Edges cut for each nat of information gained. Splitting along a real gap lowers it."""
-        return (self.cut + _STANDING_CUT) / max(self.information, 1e-9)
+_RESAMPLES, _RESAMPLED_SHARE = 2, 0.6
+# Without a standing cost, two groups with no edge between them would always beat twenty with a few.
+_STANDING_CUT = 0.2
+_INFORMATION_POWER, _STABILITY_POWER = 0.7, 0.35
 
 
 def communities(graph: sparse.csr_matrix, resolution: float, seed: int) -> np.ndarray:
@@ -43,13 +28,32 @@ def communities(graph: sparse.csr_matrix, resolution: float, seed: int) -> np.nd
     return np.unique([found[node] for node in range(graph.shape[0])], return_inverse=True)[1]
 
 
-def measure(graph: sparse.csr_matrix, labels: np.ndarray) -> Partition:
+def cut_share(graph: sparse.csr_matrix, labels: np.ndarray) -> float:
+    """The share of edge weight that runs between groups."""
     edges = graph.tocoo()
-    shares = np.unique(labels, return_counts=True)[1] / len(labels)
-    cut = edges.data[labels[edges.row] != labels[edges.col]].sum() / edges.data.sum()
-    return Partition(labels, float(cut), float(-(shares * np.log(shares)).sum()))
+    return float(edges.data[labels[edges.row] != labels[edges.col]].sum() / edges.data.sum())
 
 
-def best_partition(graph: sparse.csr_matrix, seed: int) -> Partition:
-    """The partition with the lowest price over a range of resolutions."""
-    return min((measure(graph, communities(graph, r, seed)) for r in _RESOLUTIONS), key=lambda found: found.price)
+def choose_count(vectors: np.ndarray, seed: int) -> int:
+    """Over a range of resolutions, the communities that say most, cut fewest edges and best survive resampling."""
+    n, rng = len(vectors), np.random.default_rng(seed)
+    if n < 5:
+        return 1
+    graph = neighbour_graph(vectors, 15)
+    samples = [np.sort(rng.permutation(n)[: round(n * _RESAMPLED_SHARE)]) for _ in range(_RESAMPLES)]
+    resampled = [(rows, neighbour_graph(vectors[rows], 10)) for rows in samples]
+    best_price, best_count = np.inf, 1
+    for resolution in _RESOLUTIONS:
+        labels = communities(graph, resolution, seed)
+        sizes = np.bincount(labels)
+        # A group of one or two texts is not a topic.
+        count = int((sizes >= 3).sum())
+        if count < 2:
+            continue
+        information = -np.sum(sizes / n * np.log(sizes / n))
+        price = (cut_share(graph, labels) + _STANDING_CUT + len(sizes) / n) / information**_INFORMATION_POWER
+        if price < best_price:  # Instability can only raise it.
+            agreement = [adjusted_rand_score(labels[rows], communities(g, resolution, seed)) for rows, g in resampled]
+            price /= max(float(np.mean(agreement)), 0.01) ** _STABILITY_POWER
+            best_price, best_count = min((best_price, best_count), (price, count))
+    return best_count

@@ -1,35 +1,115 @@
-"""The default model: communities on a neighbour graph of meaning and wording."""
+"""The default model: clusters on a neighbour graph of meaning and wording, turned into one rule for any text."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Annotated, Literal
 
 import numpy as np
+from pydantic import Field
+from scipy import sparse
 
-from topicflow.arrays import softmax
+from topicflow.errors import ConfigError
 from topicflow.models.base import Count, TopicModel
-from topicflow.models.discriminant import fit_discriminant
-from topicflow.models.neighbours import neighbour_graph, smoothed
-from topicflow.models.partition import exact_partition, principal
+from topicflow.models.classifier import Classifier, fit_classifier, revised
+from topicflow.models.graph_clustering import Clustering, cluster
+from topicflow.models.guides import Guide, anchors, claim, completed
 from topicflow.models.space import Features
+from topicflow.notices import notify
 from topicflow.text.term_weights import distinctiveness
 
 
+class _Learned:
+    classifier_: Classifier
+    wording_rank_: int
+    wording_weight_: float
+
+
 @dataclass(kw_only=True, eq=False, repr=False)
-class GraphModel(TopicModel):
+class GraphModel(_Learned, TopicModel):
+    """`guides` are topics to keep, each a dict with a `name` and any of `description`, `words` and `examples`.
+
+    They are the first rows of `components_`, and count towards `n_topics`.
+    """
+
     name = "graph"
     has_own_keywords = False
 
-    n_neighbors: Count = 12
+    n_neighbors: Count = 10
+    wording_weight: Annotated[float, Field(ge=0, le=5)] | Literal["auto"] = "auto"
+    guides: Sequence[Guide] = ()
+
+    @property
+    def given_names(self) -> list[str]:
+        return [Guide.model_validate(guide).name for guide in self.guides]
+
+    def given_words(self, topic: int) -> list[str]:
+        if topic >= len(self.guides):
+            return []
+        guide = Guide.model_validate(self.guides[topic])
+        return guide.words or [guide.name]
+
+    def check_params(self) -> None:
+        super().check_params()
+        if len({name.casefold() for name in self.given_names}) < len(self.guides):
+            raise ConfigError("Two guided topics have the same name. Join them, or rename one.")
+        if self.n_topics != "auto" and self.n_topics < len(self.guides):
+            raise ConfigError(
+                f"{len(self.guides)} topics are guided, but only {self.n_topics} asked for. Ask for more."
+            )
 
     def _fit(self, features: Features) -> np.ndarray:
-        seed = self.random_state
-        count = self._topic_count(features)
-        self.wording_rank_, self.wording_weight_ = 2 * count + 10, 0.55
-        vectors = features.joined(self.wording_rank_, self.wording_weight_)
-        graph = neighbour_graph(vectors, self.n_neighbors)
-        labels = exact_partition(principal(smoothed(vectors, graph, 4), 80), count, seed)
-        self.weights_, self.biases_ = fit_discriminant(vectors, labels)
-        return distinctiveness(features.counts, self._shares(features).argmax(axis=1), count)
+        if self.guides:
+            seeds = self._guide_features()
+            found = self._around_guides(features, seeds)
+        else:
+            seeds = features.take(np.arange(0))
+            found = self._cluster(features, self._topic_count(features))
+        self.wording_rank_, self.wording_weight_ = found.rank, found.weight
+        # Each guide is a text of its own topic too, so one that matches nothing yet can still receive texts.
+        vectors = np.vstack([self._vectors(features), self._vectors(seeds)])
+        counts = sparse.vstack([features.counts, seeds.counts], "csr")
+        labels = np.concatenate([found.labels, np.arange(len(seeds))])
+        rule = fit_classifier(vectors, counts, labels)
+        self.classifier_ = rule.calibrated(vectors[: len(features)], features.counts, found.graph)
+        return distinctiveness(counts, labels, labels.max() + 1)
 
     def _shares(self, features: Features) -> np.ndarray:
-        vectors = features.joined(self.wording_rank_, self.wording_weight_)
-        return softmax((vectors @ self.weights_ + self.biases_) / 8)
+        return self.classifier_.shares(self._vectors(features), features.counts)
+
+    def _vectors(self, features: Features) -> np.ndarray:
+        return features.joined(self.wording_rank_, self.wording_weight_)
+
+    def _cluster(self, features: Features, count: int) -> Clustering:
+        weight = None if self.wording_weight == "auto" else self.wording_weight
+        return cluster(features, count, self.n_neighbors, weight, self.random_state)
+
+    def _guide_features(self) -> Features:
+        guides = [Guide.model_validate(guide) for guide in self.guides]
+        counts = self.vocabulary_.count(self._words([", ".join(guide.texts) for guide in guides]))
+        return self.space_.features(counts, anchors(guides, self._embed_beside_texts))
+
+    def _around_guides(self, features: Features, seeds: Features) -> Clustering:
+        """The guides take their texts, and the rest are clustered as a corpus of their own."""
+        n_guides, seed = len(seeds), self.random_state
+        words, embed = self.vocabulary_.labels, self._embed_beside_texts
+        claimed = claim(features, seeds, words, embed, seed, take_all=self.n_topics == n_guides)
+        # Somewhat finer than the topics, so that a guide to one half of a topic does not take the other half.
+        whole = self._cluster(features, self._natural_count(features) * 3 // 2)
+        labels = completed(claimed, whole.labels)
+        wanted = 0 if self.n_topics == "auto" else self.n_topics - n_guides
+        if (labels < 0).sum() < 2 * wanted:
+            # The guides cover the corpus, so the extra topics come from the texts that fit them least.
+            labels[np.argsort((features.vectors @ seeds.vectors.T).max(axis=1))[: 5 * wanted]] = -1
+        rest = np.flatnonzero(labels < 0)
+        labels[rest] = n_guides
+        if len(rest) > 1:
+            others = features.take(rest)
+            labels[rest] += self._cluster(others, wanted or self._natural_count(others)).labels
+        used, compact = np.unique(labels, return_inverse=True)
+        for guide in np.setdiff1d(np.arange(n_guides), used):
+            notify(
+                f"No text matches the guided topic {self.given_names[guide]!r}; it is kept, empty. "
+                "If some should, give it a description, seed words or examples."
+            )
+        compact = revised(features.joined(whole.rank, whole.weight), features.counts, whole.graph, compact)
+        return replace(whole, labels=used[compact])

@@ -47,6 +47,8 @@ def group_means(vectors: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np
 
 def exact_partition(vectors: np.ndarray, count: int, seed: int) -> np.ndarray:
     """k-means started from a merged finer split, which avoids most of its poor local optima."""
+    if count == 1:
+        return np.zeros(len(vectors), np.int64)
     fine = kmeans(vectors, max(count, min(len(vectors) // 4, max(3 * count, 60), count + 400)), seed)
     merged = ward_merge(*group_means(vectors, fine), count)[fine]
     return kmeans(vectors, count, seed, group_means(vectors, merged)[0])

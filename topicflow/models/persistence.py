@@ -35,6 +35,8 @@ def write_model(folder: Path, name: str, params: dict[str, Any], learned: dict[s
 
 
 def _plain(value: Any) -> Any:
+    if hasattr(value, "model_dump"):
+        return value.model_dump()
     return value.item() if isinstance(value, np.generic) else sorted(value)
 
 

@@ -84,4 +84,4 @@ def tfidf(counts: sparse.csr_matrix, idf: np.ndarray) -> sparse.csr_matrix:
     """Sublinear TF-IDF with rows of unit length."""
     weighted = counts.tocsr().astype(np.float32).sorted_indices()
     weighted.data = (1 + np.log(weighted.data)) * idf[weighted.indices]
-    return normalize(weighted)
+    return normalize(weighted) if weighted.shape[0] else weighted

@@ -41,14 +41,16 @@ def unfitted_model(config: Config) -> TopicModel:
     """Building it checks the model's settings, so do that before any slow stage."""
     cls = model_class(config.model.name)
     options = cls().get_params().keys() - TopicModel().get_params().keys()
-    for key in config.model.options.keys() - options:
+    if config.model.guides and "guides" not in options:
+        raise ConfigError(f"model.guides: {cls.name} cannot be guided. Use --model graph, or remove the guides.")
+    for key in config.model.options.keys() - (options - {"guides"}):
         raise ConfigError(f"model.options: {cls.name} has no option {key!r}. {suggest(key, sorted(options))}")
     model = cls(
         n_topics=config.model.topics,
         max_samples=config.model.sample,
         random_state=config.seed,
         **config.text.model_dump(include={"stop_words", "min_documents", "max_terms", "phrases"}),
-        **config.model.options,
+        **config.model.options | ({"guides": config.model.guides} if config.model.guides else {}),
     )
     model.check_params()
     return model

@@ -50,6 +50,7 @@ class ModelSettings(Section):
     unit: Literal["auto", "document", "segment"] = "auto"
     sample: PositiveInt = 20_000
     options: dict[str, Any] = {}
+    guides: list[dict[str, Any]] = []
 
 
 class DescribeSettings(Section):

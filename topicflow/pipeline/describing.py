@@ -5,10 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 import pyarrow as pa
 
-from topicflow.arrays import centroids, membership
+from topicflow.arrays import membership
+from topicflow.describe.candidates import find_candidates
 from topicflow.describe.examples import typical
 from topicflow.describe.keywords import distinctive_keywords, heaviest_keywords
-from topicflow.describe.names import distinct_names
+from topicflow.describe.names import NameTerms, distinct_names, name_terms
 from topicflow.describe.terms import Embed, Terms
 from topicflow.models.space import Features
 from topicflow.pipeline.assignment import Assigner
@@ -46,51 +47,63 @@ class Describer:
         return pa.Table.from_pylist([*self._themes(), *self._topics(), *self._subtopics()], DESCRIPTION_SCHEMA)
 
     def _topics(self) -> list[dict]:
-        assigner, labels = self.assigner, self.verdicts.topics
-        n_topics, count = len(assigner.live), self.settings.keywords
-        held = holders(self.features.counts, labels, n_topics)
-        weights = membership(assigner.position_of_slot, n_topics) @ assigner.model.components_
-        own = heaviest_keywords(weights, held, self.terms, count)
-        keywords = own if assigner.model.has_own_keywords else self._distinctive(labels, n_topics)
-        keywords = [found or fallback for found, fallback in zip(keywords, own, strict=True)]
-        rows = self._rows("topic", assigner.ids, assigner.themes, labels, keywords)
-        if assigner.model.has_two_poles:
-            for row, opposite in zip(rows, heaviest_keywords(-weights, 0 * held, self.terms, count), strict=True):
+        assigner, labels, count = self.assigner, self.verdicts.topics, self.settings.keywords
+        held = holders(self.features.counts, labels, len(assigner.live))
+        weights = membership(assigner.position_of_slot, len(assigner.live)) @ assigner.model.components_
+        own = [heaviest_keywords(*pair, self.terms, count) for pair in zip(weights, held, strict=True)]
+        kept_names = {topic.id: topic.name for topic in assigner.live if topic.name}
+        rows = self._rows("topic", assigner.ids, assigner.themes, labels, own, kept_names)
+        for row, topic, topic_weights, topic_held in zip(rows, assigner.live, weights, held, strict=True):
+            if not topic_held.any() and (given := assigner.model.given_words(topic.slots[0])):
+                row["keywords"] = given[:count]
+            if assigner.model.has_two_poles:
+                opposite = heaviest_keywords(-topic_weights, 0 * topic_held, self.terms, count)
                 row["negative_keywords"] = [self.terms.label(term) for term in opposite]
         return rows
 
     def _themes(self) -> list[dict]:
         ids, theme_of_topic = np.unique(self.assigner.themes, return_inverse=True)
-        labels = theme_of_topic[self.verdicts.topics]
-        return self._rows("theme", ids, [None] * len(ids), labels, self._distinctive(labels, len(ids)))
+        return self._rows("theme", ids, [None] * len(ids), theme_of_topic[self.verdicts.topics], None, {})
 
     def _subtopics(self) -> list[dict]:
         positions = self.assigner.position_of_slot[self.assigner.model.hierarchy_.parents]
         ids = np.flatnonzero(positions >= 0)
         labels = np.searchsorted(ids, self.verdicts.subtopics)
-        return self._rows(
-            "subtopic", ids, self.assigner.ids[positions[ids]], labels, self._distinctive(labels, len(ids))
-        )
-
-    def _distinctive(self, labels: np.ndarray, n_groups: int) -> list[list[int]]:
-        centres = None if self.features.meaning is None else centroids(self.features.meaning, labels, n_groups)
-        return distinctive_keywords(self.features.counts, labels, n_groups, self.terms, self.settings.keywords, centres)
+        return self._rows("subtopic", ids, self.assigner.ids[positions[ids]], labels, None, {})
 
     def _rows(
-        self, level: str, ids: np.ndarray, parents: Sequence | np.ndarray, labels: np.ndarray, keywords: list[list[int]]
+        self,
+        level: str,
+        ids: np.ndarray,
+        parents: Sequence | np.ndarray,
+        labels: np.ndarray,
+        own: list[list[int]] | None,
+        kept_names: dict[int, str],
     ) -> list[dict]:
-        names = distinct_names(keywords, [3] * len(ids), self.terms)
+        """`own` holds the model's own keywords, which also serve for a topic with no texts."""
+        features, terms, count = self.features, self.terms, self.settings.keywords
+        found = find_candidates(features.counts, features.meaning, labels, len(ids), terms, 5 * max(count, 10))
+        keywords = [distinctive_keywords(candidates, terms, count) for candidates in found]
+        proposals = [name_terms(candidates, terms) for candidates in found]
+        for group, terms_of_model in enumerate(own or []):
+            if self.assigner.model.has_own_keywords or not keywords[group]:
+                keywords[group] = terms_of_model
+            if not proposals[group].terms:
+                proposals[group] = NameTerms(terms_of_model, min(3, len(terms_of_model)))
+        unnamed = [group for group, id_ in enumerate(ids) if id_ not in kept_names]
+        fresh = distinct_names([proposals[group] for group in unnamed], terms, kept_names.values())
+        names = kept_names | dict(zip(ids[unnamed], fresh, strict=True))
         return [
             {
                 "level": level,
-                "id": ids[group],
+                "id": id_,
                 "parent": parents[group],
-                "name": names[group],
-                "keywords": [self.terms.label(term) for term in keywords[group]],
-                "words": list(dict.fromkeys(word for term in keywords[group] for word in self.terms.words(term))),
+                "name": names[id_],
+                "keywords": [terms.label(term) for term in keywords[group]],
+                "words": list(dict.fromkeys(word for term in keywords[group] for word in terms.words(term))),
                 "examples": self._examples(np.flatnonzero(labels == group)),
             }
-            for group in range(len(ids))
+            for group, id_ in enumerate(ids)
         ]
 
     def _examples(self, members: np.ndarray) -> list[dict]:

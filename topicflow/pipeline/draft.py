@@ -59,14 +59,17 @@ class Draft:
 
     def number_by_size(self) -> None:
         sizes = np.bincount(self.model.shares(self.features).argmax(axis=1), minlength=self.model.n_topics_)
-        self.topics = [Topic(id=id_, slots=[slot]) for id_, slot in enumerate(np.argsort(-sizes, kind="stable"))]
+        names = dict(enumerate(self.model.given_names))
+        order = sorted(range(len(sizes)), key=lambda slot: (0, slot) if slot in names else (1, -sizes[slot]))
+        self.topics = [Topic(id=i, slots=[s], name=names.get(s, ""), pinned=s in names) for i, s in enumerate(order)]
 
     def assign(self) -> None:
         self.shards = self.runner.apply(self.shards, [*self.components.stages(), self.assigner.stage(self.model_name)])
 
     def describe(self) -> None:
         """Topics that have a name keep it."""
-        inputs = 1, self._corpus, self.assigner.stage(self.model_name).settings, self.config.describe.model_dump()
+        topics = [topic.model_dump() for topic in self.topics]
+        inputs = 1, self._corpus, self.model_name, topics, self.config.describe.model_dump()
         self.tables["descriptions"] = self.runner.table("descriptions", inputs, self._descriptions)
         proposed = self._of_topics("name")
         self.topics = [topic.model_copy(update={"name": topic.name or proposed[topic.id]}) for topic in self.topics]

@@ -71,6 +71,10 @@ class Project:
         """Topics for other documents, which are not added to the project. `columns` are those of `ingest`."""
         return as_frame(self._assigned(data, input_overrides(columns, settings), Progress()))
 
+    def search(self, query: str, *, top: int = 5) -> "pd.DataFrame":
+        """The `top` nearest topics, documents and segments."""
+        return as_frame(self._searched(query, top))
+
     def __repr__(self) -> str:
         counts = self._manifest.counts
         return f"<Project {self.path}: {counts['topics']} topics in {counts['documents']} documents>"
@@ -80,6 +84,11 @@ class Project:
 
     def _assigned(self, data: Any, overrides: dict[str, Any], progress: Progress) -> Rows:
         return self._fitted_for(self._config(overrides)).assign(data, progress)
+
+    def _searched(self, query: str, top: int) -> Rows:
+        from topicflow.pipeline.searching import search
+
+        return search(self._fitted, query, top)
 
     def _config(self, overrides: dict[str, Any]) -> Config:
         """The stored settings with changes that cannot alter a text's topic."""
@@ -112,4 +121,4 @@ def as_frame(table: Rows) -> "pd.DataFrame":
 
     frame = pd.DataFrame(list(table.rows), columns=table.columns)
     # Left alone, one skipped row would turn every id into a float.
-    return frame.astype({name: "Int64" for name in ("topic", "theme", "subtopic") if name in frame})
+    return frame.astype({name: "Int64" for name in ("topic", "theme", "subtopic", "start", "end") if name in frame})

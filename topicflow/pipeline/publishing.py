@@ -51,12 +51,14 @@ def _tally(tables: Tables) -> tuple[list[dict], dict[str, int]]:
     for table in tables.shard_tables([], [*LEVELS, "skipped", "confident", "familiar", "segments"]):
         for level in LEVELS:
             sizes.update((level, id_) for id_ in table[level].drop_null().to_pylist())
+        of_segments = table["segments"].combine_chunks().flatten().field("topic")
+        sizes.update(("segments", id_) for id_ in of_segments.drop_null().to_pylist())
         counts.update(
             documents=len(table),
             skipped=len(table["skipped"].drop_null()),
             confident=table["confident"].to_pylist().count(True),
             unfamiliar=table["familiar"].to_pylist().count(False),
-            segments=len(table["segments"].combine_chunks().flatten()),
+            segments=len(of_segments),
         )
     rows = [{"level": level, "id": id_, "size": size} for (level, id_), size in sorted(sizes.items())]
     return rows, dict(counts) | {"topics": len(tables.manifest.live_topics)}

@@ -77,7 +77,7 @@ class Tables:
                     yield {"id": row["id"], **_rounded(item), **extra}
 
     def _groups(self, level: str) -> Rows:
-        sizes = {row["id"]: row["size"] for row in self._stored("sizes") if row["level"] == level}
+        sizes = {(row["level"], row["id"]): row["size"] for row in self._stored("sizes")}
         names = {topic.id: topic.name for topic in self.manifest.topics} if level == "topic" else {}
         scores: dict[int, dict[str, float]] = {}
         for row in self._stored("scores") if level == "topic" else []:
@@ -88,7 +88,8 @@ class Tables:
                 level: row["id"],
                 "name": names.get(row["id"], row["name"]),
                 "keywords": row["keywords"],
-                "size": sizes.get(row["id"], 0),
+                "size": sizes.get((level, row["id"]), 0),
+                **({"segments": sizes.get(("segments", row["id"]), 0)} if level == "topic" else {}),
                 **({parent: row["parent"]} if parent else {}),
                 **({"negative_keywords": row["negative_keywords"]} if row["negative_keywords"] else {}),
                 **_rounded(scores.get(row["id"], {})),

@@ -1,6 +1,5 @@
 """Splitting a text into sentences and words, by language and with no download."""
 
-import importlib
 import re
 import unicodedata
 import warnings
@@ -12,6 +11,7 @@ from typing import Any
 from topicflow.errors import ConfigError
 from topicflow.notices import notify
 from topicflow.text.sentences import blocks, sentence_starts
+from topicflow.text.stop_words import language_module
 
 # Stands for punctuation, numbers and markup in a list of words: no phrase may cross it.
 BREAK = ""
@@ -115,7 +115,7 @@ def _pipeline(code: str, spacy_model: str | None) -> Any:
     else:
         if code == "th":
             notify("Thai is split at spaces only, so keywords may be clauses.")
-        nlp = spacy.blank(code if code not in _NEUTRAL_RULES and _language_module(code, "") else "xx")
+        nlp = spacy.blank(code if code not in _NEUTRAL_RULES and language_module(code) else "xx")
         if infixes := [rule for rule in nlp.Defaults.infixes or [] if not re.search(rule, "e-mail")]:
             # Left whole, "e-mail" and "top-up" can be keywords.
             nlp.tokenizer.infix_finditer = spacy.util.compile_infix_regex(infixes).finditer
@@ -133,27 +133,6 @@ def check_languages(codes: Sequence[str]) -> list[str]:
 
 def has_words(text: str) -> bool:
     return any(map(str.isalnum, text))
-
-
-def stop_words(languages: Sequence[str]) -> set[str]:
-    """spaCy's lists for these languages, in lower case."""
-    words: set[str] = set()
-    for code in languages:
-        if module := _language_module(code, ".stop_words"):
-            words |= {word.lower() for word in module.STOP_WORDS}
-        else:
-            notify(f"spaCy has no stop words for language {code!r}. List your own in text.stop_words.")
-    if "en" in languages:
-        # What spaCy's tokeniser leaves of contractions typed without an apostrophe, and of "won't" and "gonna".
-        words |= {"nt", "ve", "ll", "wo", "sha", "gon", "na", "ta"}
-    return words
-
-
-def _language_module(code: str, suffix: str) -> Any:
-    try:
-        return importlib.import_module(f"spacy.lang.{code}{suffix}")
-    except ModuleNotFoundError:
-        return None
 
 
 @lru_cache(maxsize=200_000)

@@ -15,14 +15,20 @@ from topicflow.text.phrases import find_phrases
 _UNSPACED = re.compile(r"(?<=[\u3040-\u9fff]) (?=[\u3040-\u9fff])")
 _COMMONEST_SHARE = 0.6
 _ENOUGH_TERMS = 30
+_BEFORE_VERBS = {"to", "i", "we", "you", "he", "she", "they", "it", "not", "be", "is", "are", "was", "were", "will"}
+_AFTER_VERBS = {"the", "a", "an", "my", "our", "his", "her", "their", "its", "me", "us", "him", "them"}
 
 
 @dataclass(frozen=True)
 class Vocabulary:
-    """`terms` are in lower case, a phrase being two words and a space. `labels` spell them as the corpus does."""
+    """`terms` are in lower case, a phrase being two words and a space. `labels` spell them as the corpus does.
+
+    `headedness` is how often a term stands where a noun would, from 0 to 1. It needs no tagger, and is rough.
+    """
 
     terms: list[str]
     labels: list[str]
+    headedness: np.ndarray
 
     @cached_property
     def index(self) -> dict[str, int]:
@@ -69,7 +75,20 @@ def build_vocabulary(
             break
     kept = kept or words_seen
     terms = sorted(sorted(kept, key=lambda term: (-kept[term], term))[:max_terms])
-    return Vocabulary(terms, _spellings(documents, terms))
+    return Vocabulary(terms, _spellings(documents, terms), _headedness(lowered, terms, unused))
+
+
+def _headedness(documents: Iterable[Sequence[str]], terms: list[str], stop_words: set[str]) -> np.ndarray:
+    """A noun tends to end a run of content words, and in English is not followed by its object or led by "to"."""
+    seen: Counter[str] = Counter()
+    nounlike: Counter[str] = Counter()
+    for words in documents:
+        for before, word, after in zip(["", *words], words, [*words[1:], ""], strict=False):
+            seen[word] += 1
+            ends_run = not after or after in stop_words
+            nounlike[word] += ends_run and before not in _BEFORE_VERBS and after not in _AFTER_VERBS
+    heads = [term.rpartition(" ")[2] for term in terms]
+    return np.array([(nounlike[head] + 0.5) / (seen[head] + 1) for head in heads], np.float32)
 
 
 def _spellings(documents: Iterable[Sequence[str]], terms: list[str]) -> list[str]:
@@ -84,5 +103,7 @@ def _spellings(documents: Iterable[Sequence[str]], terms: list[str]) -> list[str
                 votes[lower][word] += 100 if telling else 1
             if (phrase := f"{before.lower()} {lower}") in wanted:
                 votes[phrase][f"{before} {word}"] += 10 if telling else 1
-    commonest = (min(votes[term].items(), key=lambda vote: (-vote[1], vote[0]))[0] for term in terms)
-    return [_UNSPACED.sub("", spelling) for spelling in commonest]
+    best = {term: min(votes[term].items(), key=lambda vote: (-vote[1], vote[0]))[0] for term in terms}
+    # A phrase met only in headlines takes its words' usual spellings.
+    spelled = (" ".join(best.get(w.lower(), w) if w.isupper() else w for w in best[term].split(" ")) for term in terms)
+    return [_UNSPACED.sub("", spelling) for spelling in spelled]
