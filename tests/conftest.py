@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import pytest
 from hypothesis import settings
 from planted import corpus, records
+from scripted import Server
 
 import topicflow
 from topicflow.cli import main
@@ -74,3 +75,17 @@ def cli(capsys):
         return Outcome(stop.value.code, *capsys.readouterr())
 
     return call
+
+
+@pytest.fixture
+def server(no_cached_replies):
+    """A scripted chat endpoint on loopback."""
+    running = Server()
+    yield running
+    running.shutdown()
+    running.server_close()
+
+
+@pytest.fixture
+def no_cached_replies(cache):
+    shutil.rmtree(cache / "replies", ignore_errors=True)

@@ -64,3 +64,13 @@ class ToyEncoder:
 
     def _noise(self, key):
         return np.random.default_rng(zlib.crc32(key.encode())).normal(size=48).astype(np.float32)
+
+
+def labelled(count):
+    """Records with known boundaries."""
+    rng = random.Random(0)
+    orders = [rng.sample(list(SUBJECTS), 3) for _ in range(count)]
+    return [
+        {"units": [sentence(s, rng) for s in order for _ in range(6)], "boundaries": [6, 12], "segment_labels": order}
+        for order in orders
+    ]

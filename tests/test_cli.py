@@ -17,6 +17,7 @@ def imported_by(*arguments):
 def test_light_commands_import_nothing_heavy(fitted, tmp_path):
     assert not imported_by("--help") & (HEAVY | {"numpy", "pandas", "pyarrow"})
     assert not imported_by("export", fitted.path, "documents") & HEAVY
+    assert not imported_by("refresh", fitted.path, write_jsonl(tmp_path / "same.jsonl", records(corpus()[0]))) & HEAVY
     assert not imported_by("ingest", write_jsonl(tmp_path / "in.jsonl", records(["Hello"]))) & HEAVY
 
 

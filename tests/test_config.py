@@ -12,10 +12,10 @@ ROOT = Path(__file__).parent.parent
 def test_later_layers_win(tmp_path):
     (tmp_path / "a.toml").write_text('seed = 3\n[model]\nname = "nmf"\ntopics = 4\n')
     config = build_config(
-        tmp_path / "a.toml", {"model.topics": "9"}, parse_assignments(["input.id=007", "score.cpmi=true"])
+        tmp_path / "a.toml", {"model.topics": "9"}, parse_assignments(["input.id=007", "text.phrases=false"])
     )
     assert (config.seed, config.model.name, config.model.topics) == (3, "nmf", 9)
-    assert (config.input.id, config.score.cpmi) == ("007", True)
+    assert (config.input.id, config.text.phrases) == ("007", False)
 
 
 @pytest.mark.parametrize(
@@ -23,7 +23,8 @@ def test_later_layers_win(tmp_path):
     [
         ({"model.topcs": 3}, "Did you mean model.topics"),
         ({"modle.topics": 3}, "Did you mean model.topics"),
-        ({"cpmi": True}, "Did you mean score.cpmi"),
+        ({"extra": "uci"}, "Did you mean score.extra"),
+        ({"score.extra": "u_mass"}, "Did you mean umass"),
         ({"model": "lda"}, "model is a section.*model.name"),
         ({"model.topics": "many"}, "model.topics is 'many'.*integer.*auto"),
         ({"model.name": "grph"}, "Did you mean graph"),

@@ -9,23 +9,26 @@ from hypothesis import strategies as st
 
 from topicflow import ConfigError
 from topicflow.embed.hub import ENGLISH_ENCODER
-from topicflow.metrics.coherence import coherence
+from topicflow.metrics.coherence import Reference
 from topicflow.metrics.cooccurrence import find_occurrences, window_probabilities
 from topicflow.metrics.cpmi import cpmi
-from topicflow.metrics.diversity import diversity
+from topicflow.metrics.diversity import diversity, inverted_rbo, rank_biased_overlap
 from topicflow.metrics.masked_model import MaskedModel
+from topicflow.metrics.membership import agreement, coverage, information_gain
 from topicflow.pipeline.config import Config
 
 WORDS = [f"w{i}" for i in range(200)]
 
 
-@pytest.mark.parametrize(("ours", "theirs"), [("npmi", "c_npmi"), ("c_v", "c_v")])
+@pytest.mark.parametrize(
+    ("ours", "theirs"), [("npmi", "c_npmi"), ("c_v", "c_v"), ("uci", "c_uci"), ("umass", "u_mass")]
+)
 def test_coherence_is_gensims_where_no_word_repeats_within_a_document(ours, theirs):
     rng = random.Random(0)
     texts = [rng.sample(WORDS, rng.randint(3, 150)) for _ in range(60)]
     topics = [WORDS[:10], WORDS[5:15]]
     reference = CoherenceModel(topics=topics, texts=texts, dictionary=Dictionary(texts), coherence=theirs, processes=1)
-    np.testing.assert_allclose(coherence(topics, texts, [ours])[ours], reference.get_coherence_per_topic(), atol=1e-6)
+    np.testing.assert_allclose(Reference(topics, texts).coherence(ours), reference.get_coherence_per_topic(), atol=1e-6)
 
 
 @given(st.lists(st.lists(st.sampled_from("abcx"), max_size=12), min_size=1, max_size=4), st.integers(1, 5))
@@ -37,14 +40,25 @@ def test_window_counts_match_a_plain_count(documents, size):
 
 
 def test_edge_cases_have_defined_values():
-    values = coherence([["a", "b"], ["a", "absent"], ["a"]], [["a", "b"], ["c"]], ["npmi", "c_v"])
-    assert values["npmi"] == pytest.approx([1, -1, 0])
-    assert np.isfinite(values["c_v"]).all()
-    assert coherence([["a", "b"]], [["a", "b"]], ["npmi"]) == {"npmi": [0]}
+    reference = Reference([["a", "b"], ["a", "absent"], ["a"], ["b c", "a b"]], [["a", "b"], ["c"]])
+    assert reference.coherence("npmi") == pytest.approx([1, -1, 0, -1])
+    assert np.isfinite([reference.coherence(name) for name in ("c_v", "uci", "umass")]).all()
+    assert reference.missing() == [0, 1, 0, 1]
+    assert Reference([["a", "b"]], [["a", "b"]]).coherence("npmi") == [0]
 
 
 def test_diversity():
-    assert (diversity([["a", "b"], ["a", "b"]]), diversity([["a"], ["b"]])) == (0.5, 1)
+    assert (diversity([["a", "b"], ["a", "b"]]), diversity([["a"], ["b"]])) == ([0.5] * 2, [1] * 2)
+    assert rank_biased_overlap("abc", "bad") == pytest.approx(0.63)
+    assert inverted_rbo(["ab", "ab", "cd"]) == pytest.approx([0.5, 0.5, 1])
+
+
+def test_measures_of_where_the_texts_went():
+    texts, labels = [["the", "oven"], ["the", "goal"], ["the", "ball"]], np.array([0, 1, 1])
+    assert information_gain([["the"], ["goal"]], texts, labels) == pytest.approx([0, np.log(3)])
+    assert coverage([["oven"], ["goal"]], texts, labels) == [1, 0.5]
+    assert agreement(list("aabb"), [5, 5, 2, 2])["purity"] == 1
+    assert agreement(list("aabb"), [0] * 4)["purity"] == pytest.approx(2 / 3)
 
 
 def test_cpmi_is_zero_without_context_or_without_meetings():

@@ -6,6 +6,7 @@ import sys
 import numpy as np
 import pytest
 from planted import FIRST_FOUR, SUBJECTS, ToyEncoder, corpus
+from scripted import ScriptedChat
 from sklearn.base import clone
 from sklearn.cluster import KMeans
 from sklearn.exceptions import NotFittedError
@@ -21,7 +22,8 @@ UNSEEN = [*corpus(5, seed=1)[0], "Nothing known here", ""]
 
 @pytest.fixture(scope="module", params=_CLASSES)
 def model(request):
-    return model_class(request.param)(n_topics=4, encoder=ToyEncoder()).fit(TEXTS)
+    unfitted = model_class(request.param)(n_topics=4, encoder=ToyEncoder())
+    return unfitted.set_params(**{"llm": ScriptedChat()} if hasattr(unfitted, "llm") else {}).fit(TEXTS)
 
 
 def test_planted_topics_are_found(model):

@@ -105,7 +105,9 @@ def test_s3_lists_both_poles():
 
 
 def test_cpmi_is_one_setting_away(project):
-    scores = topicflow.run(records(TEXTS), project.path, settings={"score.cpmi": True, "score.cpmi_samples": 4}).scores
+    scores = topicflow.run(
+        records(TEXTS), project.path, settings={"score.extra": "ctc-cpmi", "score.cpmi_samples": 4}
+    ).scores
     assert scores[scores.metric == "ctc-cpmi"].value.notna().sum() == 5
 
 

@@ -31,8 +31,10 @@ def test_the_manifest_records_how_it_was_made(fitted):
 
 
 def test_retention_removes_old_versions_and_what_only_they_used(project):
-    again = topicflow.run(ROWS, project.path, topics=2, settings={"store.keep_versions": 1})
-    assert [len(list(project.path.glob(f"{name}/*"))) for name in ("versions", "models", "shards/assign")] == [1, 1, 1]
+    for count in 2, 3:
+        again = topicflow.run(ROWS, project.path, topics=count, settings={"store.keep_versions": 2})
+    kept = [len(list(project.path.glob(name))) for name in ("versions/*", "models/*/model.json", "shards/assign/*")]
+    assert kept == [2, 2, 2]
     assert len(again.documents) == 120
 
 

@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from topicflow.pipeline.columns import pieces
 from topicflow.text.analyzer import Analyzer
 from topicflow.text.language import detect_languages
+from topicflow.text.sentences import pieces
 from topicflow.text.stop_words import stop_words
 from topicflow.text.vocabulary import build_vocabulary
 

@@ -6,7 +6,10 @@ from typing import TYPE_CHECKING, Any
 from topicflow.errors import ConfigError, InputError, LockedError, ProjectError, TopicflowError
 
 if TYPE_CHECKING:
-    from topicflow.pipeline.api import Project, ingest, load, run, segment
+    from topicflow.api.choosing import compare, propose, score, tune
+    from topicflow.api.project import Project
+    from topicflow.api.running import ingest, load, run
+    from topicflow.api.segmenting import chapters, evaluate, explain_boundaries, segment, train
 
 __all__ = [
     "ConfigError",
@@ -15,19 +18,28 @@ __all__ = [
     "Project",
     "ProjectError",
     "TopicflowError",
+    "chapters",
+    "compare",
+    "evaluate",
+    "explain_boundaries",
     "ingest",
     "load",
+    "propose",
     "run",
+    "score",
     "segment",
+    "train",
+    "tune",
 ]
 
 
 def __getattr__(name: str) -> Any:
     """Import on first use, which keeps `topicflow --help` quick."""
-    if name in __all__:
-        return getattr(import_module("topicflow.pipeline.api"), name)
     if name == "models":
         return import_module("topicflow.models")
+    for module in ("running", "segmenting", "choosing") if name in __all__ else ():
+        if found := getattr(import_module(f"topicflow.api.{module}"), name, None):
+            return found
     raise AttributeError(f"module 'topicflow' has no attribute {name!r}")
 
 

@@ -11,15 +11,28 @@ from contextvars import ContextVar
 logger = logging.getLogger("topicflow")
 logger.addHandler(logging.NullHandler())
 _collected: ContextVar[list[str] | None] = ContextVar("notices", default=None)
+_muted = ContextVar("muted", default=False)
 
 
 def notify(message: str) -> None:
+    if _muted.get():
+        return
     collected = _collected.get()
     if collected is not None:
         if message in collected:
             return
         collected.append(message)
     logger.warning("%s", message)
+
+
+@contextmanager
+def without_notices() -> Iterator[None]:
+    """For work that the user did not ask for, where advice would only puzzle."""
+    token = _muted.set(True)
+    try:
+        yield
+    finally:
+        _muted.reset(token)
 
 
 @contextmanager

@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from topicflow.cli import fitting, reading
+from topicflow.cli import choosing, explaining, fitting, reading, segmenting
 from topicflow.errors import ConfigError, InputError, LockedError, ProjectError, TopicflowError
 
 app = typer.Typer(
@@ -16,8 +16,14 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (fitting.run, reading.export, reading.assign, reading.search, reading.segment, reading.ingest):
+for command in (
+    *(fitting.run, fitting.refresh, fitting.edit, fitting.rollback),
+    *(reading.history, reading.export, reading.assign, reading.search, reading.ingest),
+    *(segmenting.segment, segmenting.evaluate, segmenting.train),
+    *(choosing.score, choosing.compare, choosing.tune, choosing.propose),
+):
     app.command()(command)
+app.add_typer(explaining.explain, name="explain")
 
 _BAD_INPUT, _LOCKED = 2, 75
 

@@ -4,11 +4,13 @@ import re
 import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import Any
 
 from rich.console import Console
 from rich.table import Table
 
-from topicflow.pipeline.project import Project
+from topicflow.api.project import Project
+from topicflow.pipeline.tables import Rows
 
 _MOST_ROWS = 40
 
@@ -19,7 +21,7 @@ def print_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None
     for column, value in zip(table.columns, rows[0] if rows else [], strict=False):
         column.justify = "right" if isinstance(value, int | float) else "left"
     for row in rows:
-        table.add_row(*(re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", str(value)) for value in row))
+        table.add_row(*map(_printable, row))
     console = Console(markup=False, emoji=False, highlight=False, width=None if sys.stdout.isatty() else 220)
     with console.capture() as drawn:
         console.print(table)
@@ -40,16 +42,78 @@ def show_project(project: Project, path: Path) -> None:
     )
     if len(topics) > _MOST_ROWS:
         say(f"... and {len(topics) - _MOST_ROWS} smaller topics")
+    if changes := project._summary()["changes"]:
+        say("")
+        show_changes(changes)
     overall = (row for row in project._rows("scores").rows if row["topic"] is None)
     say(
         "",
         f"{counts['topics']} topics in {counts['documents']:,} documents ({counts['segments']:,} segments); "
         f"{counts['confident']:,} confident, {counts['skipped']:,} skipped.",
-        "Scores: " + ", ".join(f"{row['metric']} {row['value']:.3f}" for row in overall),
+        "Scores: " + ", ".join(f"{row['metric']} {row['value']:.3f}" for row in overall if row["value"] is not None),
         f"Report: {path / 'report.html'}",
         f"Topics: {path / 'topics.csv'}",
         f"Tables: topicflow export {path} documents",
     )
+
+
+def show_rows(table: Rows) -> None:
+    print_table([name.replace("_", " ").capitalize() for name in table.columns], [list(r.values()) for r in table.rows])
+
+
+def show_summary(summary: dict[str, Any]) -> None:
+    """One line if nothing happened to the topics, so that a scheduler's log stays short."""
+    if not summary["changed"]:
+        say(f"Nothing new: {summary['project']} stays at version {summary['version']}.")
+        return
+    rows = ", ".join(f"{summary[name]:,} {name}" for name in ("added", "updated", "removed", "moved") if summary[name])
+    drift = f" Drift {summary['drift']['unfamiliar']:.0%}." if summary["drift"].get("texts") else ""
+    say(
+        f"Version {summary['version']} ({summary['action']}): {rows or 'no rows changed'}; "
+        f"{summary['topics']} topics in {summary['documents']:,} documents.{drift}"
+    )
+    show_changes(summary["changes"])
+
+
+def show_changes(changes: list[dict]) -> None:
+    if changes:
+        columns = ["change", "topic", "size", "name", "detail"]
+        show_rows(Rows(columns, [{name: change[name] for name in columns} for change in changes]))
+
+
+def show_boundaries(explained: list[dict]) -> None:
+    for item in explained:
+        most = max(sentence["weight"] for sentence in item["sentences"]) or 1
+        rows = [
+            [s["index"], "CUT >" if s["index"] == item["boundary"] else _bar(s["weight"] / most), s["text"][:110]]
+            for s in item["sentences"]
+        ]
+        say(
+            _printable(f"{item['id']}: the cut before sentence {item['boundary']}, confidence {item['confidence']:.2f}")
+        )
+        print_table(["No.", "Attention", "Sentence"], rows)
+        say("")
+    if not explained:
+        say("No boundary was found.")
+
+
+def show_words(explained: dict[str, Any]) -> None:
+    say(_printable(f"Topic {explained['topic']}: {explained['name']}"), "")
+    top = sorted((word for word in explained["words"] if word["weight"] > 0), key=lambda word: -word["weight"])[:12]
+    print_table(["Word", "Weight", ""], [[word["word"], f"{word['weight']:.2f}", _bar(word["weight"])] for word in top])
+    say(
+        "",
+        f"The topic's score is {explained['score']:.2f}. Without the top {explained['deleted']} word(s) it is "
+        f"{explained['score_without_top']:.2f}; without as many at random, {explained['score_without_random']:.2f}.",
+    )
+
+
+def _bar(share: float) -> str:
+    return "█" * round(10 * share)
+
+
+def _printable(value: object) -> str:
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", "" if value is None else str(value))
 
 
 def show_hits(hits: Iterable[dict]) -> None:

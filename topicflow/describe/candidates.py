@@ -11,7 +11,7 @@ from topicflow.text.term_weights import distinctiveness, holders
 
 # A phrase stands in for its word when it accounts for this share of the word's texts in the group.
 _PHRASE_SHARE = 0.6
-_OWNERSHIP_POWER = 1.7
+_OWNERSHIP_POWER = 1.8
 
 
 @dataclass(frozen=True)

@@ -28,7 +28,7 @@ def name_terms(found: Candidates, terms: Terms) -> NameTerms:
         + _MEANING_WEIGHT * np.log(found.closeness)
         + _OWNERSHIP_WEIGHT * np.log(found.ownership)
         + _NOUN_WEIGHT * np.log(0.1 + terms.nounlike[found.terms])
-        + _PHRASE_BONUS * terms.are_phrases[found.terms]
+        + _PHRASE_BONUS * terms.are_phrases[found.terms] * (2 * terms.nounlike[found.terms] - 1)
     )
     picked: list[int] = []
     length, left, missed = 0, list(range(len(found.terms))), np.ones(len(found.holds), np.float32)

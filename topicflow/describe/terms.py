@@ -1,5 +1,6 @@
 """What the describing functions know about the vocabulary."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 
@@ -52,7 +53,11 @@ class Terms:
         """From 0 to 1. German spells its nouns with a capital, which settles it."""
         if self.language == "de":
             return np.array([label.rpartition(" ")[2][0].isupper() for label in self.vocabulary.labels], np.float32)
-        return self.vocabulary.headedness
+        # In English these endings mostly mark verbs and adverbs.
+        unlikely = [
+            self.language == "en" and bool(re.search(r"[^e]ed$|[^ip]ly$", term)) for term in self.vocabulary.terms
+        ]
+        return self.vocabulary.headedness * np.where(unlikely, 0.2, 1)
 
     @cached_property
     def are_phrases(self) -> np.ndarray:

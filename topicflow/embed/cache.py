@@ -2,7 +2,7 @@
 
 import sqlite3
 import zlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import TypeVar
@@ -44,6 +44,10 @@ class CachedEncoder:
             advance(sum(map(len, batch)))
         flat = np.frombuffer(b"".join(found[keys[text]] for text in stripped), "<f2")
         return flat.reshape(len(texts), self.encoder.dimension).astype(np.float32)
+
+    def remember(self, known: Iterable[tuple[str, np.ndarray]]) -> None:
+        """Store vectors that this encoder made earlier."""
+        self._write({text_key(text.strip()): vector.astype("<f2").tobytes() for text, vector in known})
 
     @property
     def path(self) -> Path:

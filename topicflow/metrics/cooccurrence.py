@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import chain, pairwise, repeat
 
 import numpy as np
 from scipy import sparse
@@ -21,12 +21,22 @@ class Occurrences:
 
 def find_occurrences(documents: Sequence[Sequence[str]], index: dict[str, int]) -> Occurrences:
     lengths = np.array([len(words) for words in documents], np.int64)
-    ids = np.array([index.get(word, -1) for words in documents for word in words], np.int64)
-    at = np.flatnonzero(ids >= 0)
-    at = at[np.argsort(ids[at], kind="stable")]
-    ends = np.cumsum(lengths)
-    document = np.searchsorted(ends, at, side="right")
-    return Occurrences(len(index), ids[at], document, at - (ends - lengths)[document], lengths)
+    ends, phrases = np.cumsum(lengths), {term: term.split(" ") for term in index if " " in term}
+    codes = dict(index)
+    for part in chain(*phrases.values()):
+        codes.setdefault(part, len(codes))
+    tokens = np.fromiter(map(codes.get, chain.from_iterable(documents), repeat(-1)), np.int32, lengths.sum())
+    at = np.flatnonzero((tokens >= 0) & (tokens < len(index)))
+    places, terms = [at], [tokens[at]]
+    for term, parts in phrases.items():
+        at = np.flatnonzero(tokens == codes[parts[0]])
+        at = at[at + len(parts) <= ends[np.searchsorted(ends, at, side="right")]]
+        places.append(at[(tokens[at[:, None] + np.arange(len(parts))] == [codes[part] for part in parts]).all(axis=1)])
+        terms.append(np.full(len(places[-1]), index[term]))
+    at, word = np.concatenate(places), np.concatenate(terms)
+    order = np.lexsort((at, word))
+    at, document = at[order], np.searchsorted(ends, at[order], side="right")
+    return Occurrences(len(index), word[order], document, at - (ends - lengths)[document], lengths)
 
 
 def window_probabilities(found: Occurrences, window: int | None, topics: Sequence[np.ndarray]) -> list[np.ndarray]:

@@ -16,6 +16,7 @@ _CLASSES = {
     "s3": "S3Model",
     "top2vec": "Top2VecModel",
     "bertopic": "BERTopicModel",
+    "topicgpt": "TopicGPTModel",
 }
 
 

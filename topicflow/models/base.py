@@ -58,6 +58,8 @@ class TopicModel(Fitted, TransformerMixin, BaseEstimator):
     # Whether `components_` is the method's own account of a topic, which its keywords should then follow.
     has_own_keywords: ClassVar[bool] = True
     has_two_poles: ClassVar[bool] = False
+    # The values of its options that `tune` tries.
+    search_space: ClassVar[dict[str, list]] = {}
 
     n_topics: Count | Literal["auto"] = "auto"
     encoder: Any = None
@@ -77,6 +79,21 @@ class TopicModel(Fitted, TransformerMixin, BaseEstimator):
     def given_words(self, topic: int) -> list[str]:
         """What the user said of a topic, which describes it while it has no texts."""
         return []
+
+    def proposed_heading(self, topic: int) -> tuple[str, str]:
+        """A name and a description, where the model has its own."""
+        return "", ""
+
+    @property
+    def subtopic_names(self) -> dict[int, str]:
+        return {}
+
+    def _learn(self, texts: list[str], features: Features) -> np.ndarray:
+        """For a model that needs the texts themselves."""
+        return self._fit(features)
+
+    def _hierarchy(self, features: Features, topics: np.ndarray) -> Hierarchy:
+        return fit_hierarchy(features.vectors, topics, self.n_topics_, self.random_state)
 
     def _fit(self, features: Features) -> np.ndarray:
         """Learn from distinct texts in a canonical order, and return the components."""
@@ -107,10 +124,10 @@ class TopicModel(Fitted, TransformerMixin, BaseEstimator):
         vectors = self._embeddings(texts, None if embeddings is None else embeddings[rows])
         self.space_ = fit_space(counts, vectors, self.vocabulary_, self.languages_[0], self.random_state)
         features = self.space_.features(counts, vectors)
-        self.components_ = self._fit(features).astype(np.float32)
+        self.components_ = self._learn(texts, features).astype(np.float32)
         self.n_topics_ = len(self.components_)
         topics = self._shares(features).argmax(axis=1)
-        self.hierarchy_ = fit_hierarchy(features.vectors, topics, self.n_topics_, self.random_state)
+        self.hierarchy_ = self._hierarchy(features, topics)
         subtopics = self.hierarchy_.subtopics(features.vectors, topics)
         self.familiarity_ = fit_familiarity(features, subtopics, len(self.hierarchy_.parents))
         return self
@@ -149,6 +166,7 @@ class TopicModel(Fitted, TransformerMixin, BaseEstimator):
     def save(self, folder: str | os.PathLike) -> None:
         check_is_fitted(self, "familiarity_")
         params = self.get_params(deep=False) | {"encoder": self.encoder if isinstance(self.encoder, str) else None}
+        params.pop("llm", None)  # Only a fit needs it.
         learned = {name: value for name, value in vars(self).items() if name.endswith("_") and name[0] != "_"}
         persistence.write_model(Path(folder), self.name, params, learned)
 

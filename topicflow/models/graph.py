@@ -1,18 +1,17 @@
 """The default model: clusters on a neighbour graph of meaning and wording, turned into one rule for any text."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal
 
 import numpy as np
 from pydantic import Field
 from scipy import sparse
 
-from topicflow.errors import ConfigError
-from topicflow.models.base import Count, TopicModel
+from topicflow.models.base import Count
 from topicflow.models.classifier import Classifier, fit_classifier, revised
 from topicflow.models.graph_clustering import Clustering, cluster
-from topicflow.models.guides import Guide, anchors, claim, completed
+from topicflow.models.guided import GuidedModel
+from topicflow.models.guides import Guide, claim, completed
 from topicflow.models.space import Features
 from topicflow.notices import notify
 from topicflow.text.term_weights import distinctiveness
@@ -25,41 +24,17 @@ class _Learned:
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class GraphModel(_Learned, TopicModel):
-    """`guides` are topics to keep, each a dict with a `name` and any of `description`, `words` and `examples`.
-
-    They are the first rows of `components_`, and count towards `n_topics`.
-    """
-
+class GraphModel(_Learned, GuidedModel):
     name = "graph"
     has_own_keywords = False
+    search_space: ClassVar = {"n_neighbors": [5, 10, 20, 40], "wording_weight": ["auto", 0.0, 0.3, 0.6, 1.0]}
 
     n_neighbors: Count = 10
     wording_weight: Annotated[float, Field(ge=0, le=5)] | Literal["auto"] = "auto"
-    guides: Sequence[Guide] = ()
-
-    @property
-    def given_names(self) -> list[str]:
-        return [Guide.model_validate(guide).name for guide in self.guides]
-
-    def given_words(self, topic: int) -> list[str]:
-        if topic >= len(self.guides):
-            return []
-        guide = Guide.model_validate(self.guides[topic])
-        return guide.words or [guide.name]
-
-    def check_params(self) -> None:
-        super().check_params()
-        if len({name.casefold() for name in self.given_names}) < len(self.guides):
-            raise ConfigError("Two guided topics have the same name. Join them, or rename one.")
-        if self.n_topics != "auto" and self.n_topics < len(self.guides):
-            raise ConfigError(
-                f"{len(self.guides)} topics are guided, but only {self.n_topics} asked for. Ask for more."
-            )
 
     def _fit(self, features: Features) -> np.ndarray:
         if self.guides:
-            seeds = self._guide_features()
+            seeds = self._features_of([Guide.model_validate(guide) for guide in self.guides])
             found = self._around_guides(features, seeds)
         else:
             seeds = features.take(np.arange(0))
@@ -82,11 +57,6 @@ class GraphModel(_Learned, TopicModel):
     def _cluster(self, features: Features, count: int) -> Clustering:
         weight = None if self.wording_weight == "auto" else self.wording_weight
         return cluster(features, count, self.n_neighbors, weight, self.random_state)
-
-    def _guide_features(self) -> Features:
-        guides = [Guide.model_validate(guide) for guide in self.guides]
-        counts = self.vocabulary_.count(self._words([", ".join(guide.texts) for guide in guides]))
-        return self.space_.features(counts, anchors(guides, self._embed_beside_texts))
 
     def _around_guides(self, features: Features, seeds: Features) -> Clustering:
         """The guides take their texts, and the rest are clustered as a corpus of their own."""

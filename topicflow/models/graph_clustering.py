@@ -14,7 +14,6 @@ from topicflow.models.space import Features
 
 _FULL_WEIGHT = 0.6
 _SMOOTHING_STEPS = 5
-_RANK = 80
 _RESTARTS = 5
 
 
@@ -31,10 +30,9 @@ class Clustering:
 class View:
     """One blend of meaning and wording: its graph, and its vectors smoothed along that graph."""
 
-    def __init__(self, features: Features, rank: int, weight: float, n_neighbors: int) -> None:
-        vectors = features.joined(rank, weight)
+    def __init__(self, vectors: np.ndarray, count: int, n_neighbors: int) -> None:
         self.graph = neighbour_graph(vectors, n_neighbors)
-        self.vectors = principal(smoothed(vectors, self.graph, _SMOOTHING_STEPS), _RANK)
+        self.vectors = principal(smoothed(vectors, self.graph, _SMOOTHING_STEPS), 2 * count)
 
     def blur(self, count: int, seed: int) -> float:
         return cut_share(self.graph, exact_partition(self.vectors, count, seed))
@@ -45,15 +43,14 @@ def cluster(features: Features, count: int, n_neighbors: int, weight: float | No
     # The weaker axes of wording follow single words that cut across topics.
     rank = 2 * count + 10
     chosen = _FULL_WEIGHT if weight is None else weight
-    light, heavy = (View(features, rank, w, n_neighbors) for w in (chosen / 2, chosen))
+    light, heavy = (View(features.joined(rank, w), count, n_neighbors) for w in (chosen / 2, chosen))
     if weight is None and heavy.blur(count, seed) > light.blur(count, seed):
         # More wording blurs the groups: these texts say the same things in different words.
         chosen /= 2
-        light, heavy = View(features, rank, chosen / 2, n_neighbors), light
-    labels = _consensus(principal(np.hstack([light.vectors, heavy.vectors]), _RANK), count, seed)
-    return Clustering(
-        revised(features.joined(rank, chosen), features.counts, light.graph, labels), light.graph, rank, chosen
-    )
+        light, heavy = View(features.joined(rank, chosen / 2), count, n_neighbors), light
+    labels = _consensus(principal(np.hstack([light.vectors, heavy.vectors]), 2 * count), count, seed)
+    labels = revised(features.joined(rank, chosen), features.counts, light.graph, labels)
+    return Clustering(labels, light.graph, rank, chosen)
 
 
 def _consensus(vectors: np.ndarray, count: int, seed: int) -> np.ndarray:

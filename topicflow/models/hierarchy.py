@@ -23,6 +23,15 @@ class Hierarchy:
         """The nearest subtopic within each text's topic, so that the levels nest."""
         return np.where(self.parents == topics[:, None], vectors @ self.subtopic_vectors.T, -np.inf).argmax(axis=1)
 
+    def with_more_topics(self, count: int) -> "Hierarchy":
+        """Each is a theme of its own, and has one subtopic."""
+        added = np.arange(count)
+        themes, parents = (
+            np.append(self.themes, self.themes.max() + 1 + added),
+            np.append(self.parents, len(self.themes) + added),
+        )
+        return Hierarchy(themes, parents, np.pad(self.subtopic_vectors, ((0, count), (0, 0))))
+
 
 def fit_hierarchy(vectors: np.ndarray, topics: np.ndarray, n_topics: int, seed: int) -> Hierarchy:
     sizes = np.bincount(topics, minlength=n_topics)

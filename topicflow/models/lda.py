@@ -2,7 +2,7 @@
 
 import warnings
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 import numpy as np
 from pydantic import Field
@@ -23,6 +23,7 @@ class LDAModel(TopicModel):
     """gensim's LDA, started from clusters of wording. It reads words only, and needs no encoder."""
 
     name = "lda"
+    search_space: ClassVar = {"alpha": [0.02, 0.1, 0.5], "passes": [3, 5, 10]}
     uses_embeddings = False
 
     passes: Count = 5

@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 from sklearn.decomposition import FastICA
@@ -24,6 +24,7 @@ class S3Model(TopicModel):
     """
 
     name = "s3"
+    search_space: ClassVar = {"importance": ["combined", "axial", "angular"]}
     has_two_poles = True
 
     importance: Literal["axial", "angular", "combined"] = "combined"

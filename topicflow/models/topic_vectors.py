@@ -2,7 +2,7 @@
 
 import warnings
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 from pydantic import Field
@@ -19,6 +19,11 @@ class TopicVectorModel(TopicModel):
     """UMAP and HDBSCAN answer differently for a text alone and in a batch, so they are used only in `fit`."""
 
     fewest_texts = 10
+    search_space: ClassVar = {
+        "n_neighbors": [5, 15, 40],
+        "n_components": [3, 5, 10],
+        "min_cluster_size": [5, 10, 15, 30],
+    }
 
     n_neighbors: Several = 15
     n_components: Several = 5

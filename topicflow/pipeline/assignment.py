@@ -10,6 +10,7 @@ import pyarrow as pa
 from topicflow.arrays import largest
 from topicflow.embed.protocol import Advance
 from topicflow.models.base import TopicModel
+from topicflow.models.gates import Gate, Words, with_gates
 from topicflow.models.space import Features
 from topicflow.pipeline.passages import Passages, passages_of
 from topicflow.pipeline.stages import Stage
@@ -38,8 +39,12 @@ ASSIGNMENT_SCHEMA = pa.schema(
 
 @dataclass(frozen=True)
 class Verdicts:
-    """One entry per passage. `topics` and the columns of `shares` are positions in the list of live topics."""
+    """One entry per passage. `topics` and the columns of `shares` are positions in the list of live topics.
 
+    `slots` are the winners before any edit, so they may be those of retired topics.
+    """
+
+    slots: np.ndarray
     topics: np.ndarray
     subtopics: np.ndarray
     shares: np.ndarray
@@ -52,20 +57,21 @@ class Verdicts:
 
 
 class Assigner:
-    """A fitted model, and the map from its rows to permanent topic ids."""
+    """A fitted model, the gates added since, and the map from their slots to permanent topic ids."""
 
-    def __init__(self, model: TopicModel, topics: Sequence[Topic], unit: str) -> None:
-        self.model, self.unit = model, unit
-        self.live = [topic for topic in topics if topic.slots]
+    def __init__(self, model: TopicModel, gates: Sequence[Gate], topics: Sequence[Topic], unit: str) -> None:
+        self.model, self.gates, self.unit = model, list(gates), unit
+        self.n_slots, self.hierarchy = model.n_topics_ + len(gates), model.hierarchy_.with_more_topics(len(gates))
+        self.live = [topic for topic in topics if topic.is_live]
         self.ids = np.array([topic.id for topic in self.live])
-        self.themes = model.hierarchy_.themes[[topic.slots[0] for topic in self.live]]
-        self.position_of_slot = np.full(model.n_topics_, -1)
+        self.themes = self.hierarchy.themes[[topic.slots[0] for topic in self.live]]
+        self.position_of_slot = np.full(self.n_slots, -1)
         for position, topic in enumerate(self.live):
             self.position_of_slot[topic.slots] = position
 
-    def judge(self, features: Features) -> Verdicts:
-        in_use = self.position_of_slot >= 0
-        by_slot = (self.model.shares(features).astype(np.float64) + 1e-300) * in_use
+    def judge(self, features: Features, words: Words) -> Verdicts:
+        unedited = with_gates(self.model.shares(features).astype(np.float64), self.gates, features, words)
+        by_slot = (unedited + 1e-300) * (self.position_of_slot >= 0)
         # The winner is chosen before merged topics are added up, so that a merge moves no other topic's texts.
         slots = by_slot.argmax(axis=1)
         topics = self.position_of_slot[slots]
@@ -73,25 +79,30 @@ class Assigner:
         shares /= shares.sum(axis=1, keepdims=True)
         is_own = topics[:, None] == np.arange(len(self.live))
         clear = (shares * is_own).max(axis=1) >= _CLEAR_LEAD * (shares * ~is_own).max(axis=1)
-        subtopics = self.model.hierarchy_.subtopics(features.vectors, slots)
-        return Verdicts(topics, subtopics, shares, clear, self.model.familiarity_.knows(features))
+        winners, familiar = unedited.argmax(axis=1), self.model.familiarity_.knows(features)
+        for slot, gate in enumerate(self.gates, self.model.n_topics_):
+            familiar |= (winners == slot) & gate.knows(features)
+        # A retired topic's texts go to their second choice, which is never a confident one.
+        clear &= winners == slots
+        return Verdicts(winners, topics, self.hierarchy.subtopics(features.vectors, slots), shares, clear, familiar)
 
-    def stage(self, model_name: str) -> Stage:
+    def stage(self, identity: object) -> Stage:
         routing = [(topic.id, topic.slots) for topic in self.live]
-        return Stage("assign", "Assigning", [1, model_name, routing, self.unit], self._assign)
+        return Stage("assign", "Assigning", [1, identity, routing, self.unit], self._assign)
 
     def _assign(self, table: pa.Table, advance: Advance) -> pa.Table:
         texts = table["text"].to_pylist()
         results = [_skipped(text) for text in texts]
         segments = passages_of(table, by_segment=True)
         if len(segments):
-            verdicts = self.judge(segments.features(self.model))
+            verdicts = self.judge(segments.features(self.model), segments.words)
             scores = verdicts.scores
             for row, group in groupby(range(len(segments)), key=segments.rows.__getitem__):
                 results[row] = self._from_segments(segments, verdicts, scores, list(group))
             cut = [row for row, result in enumerate(results) if len(result["segments"]) > 1]
             if self.unit == "document" and cut:
-                whole = self.judge(passages_of(table.take(cut), by_segment=False).features(self.model))
+                uncut = passages_of(table.take(cut), by_segment=False)
+                whole = self.judge(uncut.features(self.model), uncut.words)
                 for at, row in enumerate(cut):
                     results[row] |= self._verdict(whole, [at], np.ones(1))
         advance(sum(map(len, texts)))

@@ -1,5 +1,6 @@
 """`segment`: documents in, segments with exact offsets out, with no project and no topic model."""
 
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
@@ -7,19 +8,21 @@ from typing import Any
 
 import numpy as np
 
+from topicflow.describe.segment_keywords import describe_segments
 from topicflow.embed.cache import CachedEncoder
 from topicflow.embed.protocol import Advance
 from topicflow.notices import notify
-from topicflow.pipeline.columns import pieces
 from topicflow.pipeline.components import choose_encoder, choose_languages
 from topicflow.pipeline.config import Config
 from topicflow.pipeline.progress import Progress
 from topicflow.pipeline.rows import SHARD_CHARACTERS
+from topicflow.pipeline.speech import speech_in
 from topicflow.readers.document import Document
 from topicflow.segmenters import make_segmenter
 from topicflow.segmenters.protocol import Cuts, Limits, Units
 from topicflow.segmenters.splitting import split_to_count, split_to_fit
-from topicflow.text.analyzer import Analyzer
+from topicflow.text.analyzer import Analysis, Analyzer
+from topicflow.text.sentences import pieces
 
 
 def segment_documents(
@@ -52,28 +55,32 @@ def _batches(documents: Sequence[Document]) -> Iterator[list[Document]]:
 
 class Chunker:
     def __init__(self, config: Config, limits: Limits, texts: Sequence[str]) -> None:
-        self.segmenter, self.limits = make_segmenter(config.segment.method), limits
+        self.segmenter, self.limits = make_segmenter(config.segment.method, config.segment.weights), limits
         languages = choose_languages(config, texts)
         self.analyzer = Analyzer(languages, spacy_model=config.text.spacy_model)
         self.encoder = choose_encoder(config.embed, languages)
 
     def segment(self, documents: list[Document], advance: Advance) -> Iterator[dict[str, Any]]:
-        all_starts = [self._unit_starts(document) for document in documents]
+        analyses = [self.analyzer.analyze(document.text) for document in documents]
+        all_units = self.units(documents, analyses, advance)
+        for document, analysis, units in zip(documents, analyses, all_units, strict=True):
+            yield self._result(document, analysis, units, self._cuts(units))
+
+    def units(self, documents: list[Document], analyses: list[Analysis], advance: Advance) -> Iterator[Units]:
+        all_starts = [self._unit_starts(*pair) for pair in zip(documents, analyses, strict=True)]
         all_texts = [pieces(document.text, starts) for document, starts in zip(documents, all_starts, strict=True)]
         vectors = CachedEncoder(self.encoder).encode([text for texts in all_texts for text in texts], advance)
         split = np.split(vectors, np.cumsum([len(texts) for texts in all_texts])[:-1])
         for document, starts, texts, own in zip(documents, all_starts, all_texts, split, strict=True):
             # A given unit that was split for the token ceiling lends its speaker and time to each part.
             given = np.searchsorted(document.unit_starts or starts, starts, side="right") - 1
-            speakers, times = (
-                [v[i] for i in given] if v else None for v in (document.speakers, document.start_seconds)
-            )
-            units = Units(texts, own, self.encoder.count_tokens(texts), speakers, times)
-            yield _result(document, starts, units, self._cuts(units))
+            speakers = [document.speakers[i] for i in given] if document.speakers else None
+            times = [document.start_seconds[i] for i in given] if document.start_seconds else None
+            yield Units(texts, own, self.encoder.count_tokens(texts), speakers, times, self.encoder.identity)
 
-    def _unit_starts(self, document: Document) -> list[int]:
+    def _unit_starts(self, document: Document, analysis: Analysis) -> list[int]:
         text = document.text
-        starts = document.unit_starts or self.analyzer.analyze(text).sentence_starts
+        starts = document.unit_starts or analysis.sentence_starts
         if self.limits.max_tokens:
             starts = split_to_fit(text, starts, self.encoder.count_tokens, self.limits.max_tokens)
         if self.limits.segments and not document.unit_starts:
@@ -94,21 +101,23 @@ class Chunker:
                 return cuts
             limits = replace(limits, max_tokens=max(1, limits.max_tokens - excess))
 
-
-def _result(document: Document, starts: list[int], units: Units, cuts: Cuts) -> dict[str, Any]:
-    segments = []
-    spans = pairwise([0, *cuts.boundaries, len(units)]) if document.text else []
-    for (first, end), confidence in zip(spans, [None, *cuts.confidences], strict=False):
-        text = "".join(units.texts[first:end])
-        segment: dict[str, Any] = {"start": starts[first], "end": starts[first] + len(text), "text": text}
-        segment["confidence"] = None if confidence is None else round(confidence, 3)
-        if units.speakers:
-            segment["speakers"] = list(dict.fromkeys(filter(None, units.speakers[first:end])))
-        if units.start_seconds:
-            segment["start_seconds"] = units.start_seconds[first]
-            segment["end_seconds"] = units.start_seconds[end] if end < len(units) else None
-        segments.append(segment)
-    # A cut inside a given unit has no index, so it shows in `segments` alone.
-    index_at = {start: index for index, start in enumerate(document.unit_starts or starts)}
-    boundaries = [index_at[starts[cut]] for cut in cuts.boundaries if starts[cut] in index_at]
-    return {"id": document.id, "boundaries": boundaries, "segments": segments}
+    def _result(self, document: Document, analysis: Analysis, units: Units, cuts: Cuts) -> dict[str, Any]:
+        starts = np.cumsum([0, *map(len, units.texts)]).tolist()
+        offsets = [starts[cut] for cut in cuts.boundaries]
+        spans = list(pairwise([0, *offsets, len(document.text)])) if document.text else []
+        words = [analysis.words[slice(*(bisect_left(analysis.offsets, at) for at in span))] for span in spans]
+        described = describe_segments(words, self.analyzer.languages)
+        confidences = [None, *(round(confidence, 3) for confidence in cuts.confidences)]
+        segments = [
+            {"start": start, "end": end, "text": document.text[start:end], "confidence": confidence}
+            | {"title": title, "keywords": keywords}
+            | speech_in(vars(document), start, end)
+            for (start, end), confidence, (title, keywords) in zip(spans, confidences, described, strict=False)
+        ]
+        # A cut inside a given unit has no index, so it shows in `segments` alone.
+        index_at = {start: index for index, start in enumerate(document.unit_starts or starts)}
+        return {
+            "id": document.id,
+            "boundaries": [index_at[at] for at in offsets if at in index_at],
+            "segments": segments,
+        }

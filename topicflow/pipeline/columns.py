@@ -23,10 +23,6 @@ def list_column(values: np.ndarray, lengths: np.ndarray) -> pa.Array:
     return pa.LargeListArray.from_arrays(np.concatenate([[0], np.cumsum(lengths)]), pa.array(values.ravel()))
 
 
-def pieces(text: str, starts: np.ndarray | list[int]) -> list[str]:
-    return [text[start:end] for start, end in pairwise([*starts, len(text)])]
-
-
 def _flat(table: pa.Table, name: str) -> pa.Array:
     return table[name].combine_chunks().flatten()
 

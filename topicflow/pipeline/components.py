@@ -2,20 +2,23 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 from topicflow.embed.cache import CachedEncoder
 from topicflow.embed.encoder import SentenceEncoder
 from topicflow.embed.hub import default_encoder, is_english_only
 from topicflow.errors import ConfigError, suggest
+from topicflow.llm.chat import Chat
+from topicflow.metrics.registry import check_metrics
 from topicflow.models import model_class
 from topicflow.models.base import TopicModel
 from topicflow.notices import notify
 from topicflow.pipeline.config import Config, EmbedSettings
+from topicflow.pipeline.progress import Progress
 from topicflow.pipeline.stages import Stage, embed_stage, segment_stage, text_stage
 from topicflow.segmenters import make_segmenter
 from topicflow.segmenters.protocol import Limits
+from topicflow.store.folder import ProjectFolder
 from topicflow.store.manifest import Settled
 from topicflow.text.analyzer import Analyzer, check_languages
 from topicflow.text.language import detect_languages
@@ -40,32 +43,50 @@ def _encoder(settings: EmbedSettings, name: str, revision: str | None, prefix: s
 def unfitted_model(config: Config) -> TopicModel:
     """Building it checks the model's settings, so do that before any slow stage."""
     cls = model_class(config.model.name)
-    options = cls().get_params().keys() - TopicModel().get_params().keys()
+    options = cls().get_params().keys() - TopicModel().get_params().keys() - {"llm"}
     if config.model.guides and "guides" not in options:
-        raise ConfigError(f"model.guides: {cls.name} cannot be guided. Use --model graph, or remove the guides.")
+        raise ConfigError(f"model.guides: {cls.name} cannot be guided. Use graph or topicgpt, or remove the guides.")
     for key in config.model.options.keys() - (options - {"guides"}):
         raise ConfigError(f"model.options: {cls.name} has no option {key!r}. {suggest(key, sorted(options))}")
+    guides: dict[str, Any] = {"guides": config.model.guides} if config.model.guides else {}
     model = cls(
         n_topics=config.model.topics,
         max_samples=config.model.sample,
         random_state=config.seed,
         **config.text.model_dump(include={"stop_words", "min_documents", "max_terms", "phrases"}),
-        **config.model.options | ({"guides": config.model.guides} if config.model.guides else {}),
+        **config.model.options | guides,
     )
     model.check_params()
     return model
 
 
+def make_chat(config: Config, progress: Progress) -> Chat:
+    return Chat(config.llm, device=config.embed.device, track=progress.track)
+
+
+def check_settings(config: Config) -> None:
+    """Refuse bad settings before any slow work."""
+    unfitted_model(config)
+    make_segmenter(config.segment.method, config.segment.weights)
+    check_metrics(config.score.extra)
+    if config.llm.endpoint:
+        make_chat(config, Progress())
+    if config.model.unit == "segment" and not config.segment.enabled:
+        raise ConfigError("model.unit is 'segment', but segmentation is off. Drop --no-segment, or change the unit.")
+
+
 class Components:
     """The parts that the settings came to. Nothing is loaded until a stage has work for it."""
 
-    def __init__(self, config: Config, settled: Settled) -> None:
-        self.config, self.settled = config, settled
+    def __init__(self, folder: ProjectFolder, config: Config, settled: Settled) -> None:
+        self.folder, self.config, self.settled = folder, config, settled
 
     @classmethod
-    def settle(cls, config: Config, sample: Sequence[str]) -> "Components":
-        components = cls(config, Settled(languages=choose_languages(config, sample)))
-        if config.segment.enabled or model_class(config.model.name).uses_embeddings:
+    def settle(
+        cls, folder: ProjectFolder, config: Config, sample: Sequence[str], *, needs_encoder: bool
+    ) -> "Components":
+        components = cls(folder, config, Settled(languages=choose_languages(config, sample)))
+        if needs_encoder or config.segment.enabled or model_class(config.model.name).uses_embeddings:
             encoder = components.encoder = choose_encoder(config.embed, components.settled.languages)
             components.settled.encoder = {
                 "name": encoder.name,
@@ -76,7 +97,10 @@ class Components:
                 "identity": encoder.identity,
             }
         if config.segment.enabled:
-            components.settled.segmenter = make_segmenter(config.segment.method).identity
+            segmenter = make_segmenter(config.segment.method, config.segment.weights)
+            components.settled.segmenter = segmenter.identity
+            if segmenter.weights:
+                components.settled.segmenter_weights = folder.keep_copy(segmenter.weights, "models/segmenter")
         return components
 
     @cached_property
@@ -93,7 +117,7 @@ class Components:
         return encoder
 
     @property
-    def cached_encoder(self) -> Any:
+    def cached_encoder(self) -> CachedEncoder | None:
         return CachedEncoder(self.encoder) if self.encoder else None
 
     def stages(self) -> list[Stage]:
@@ -101,11 +125,15 @@ class Components:
         stages = [text_stage(Analyzer(self.settled.languages, spacy_model=self.config.text.spacy_model))]
         if self.encoder:
             stages.append(embed_stage(self.encoder))
-        if self.config.segment.enabled:
+        if self.encoder and self.config.segment.enabled:
             settings = self.config.segment
             limits = Limits(min_units=settings.min_sentences, granularity=settings.granularity)
-            stages.append(segment_stage(make_segmenter(settings.method), limits))
+            weights = self.settled.segmenter_weights
+            if weights and not self.folder.has(weights):
+                raise self.folder.damaged(self.folder.path / weights)
+            segmenter = make_segmenter(settings.method, self.folder.path / weights if weights else None)
+            stages.append(segment_stage(segmenter, limits, self.encoder.identity))
         return stages
 
-    def load_model(self, folder: Path) -> TopicModel:
-        return TopicModel.load(folder, encoder=self.cached_encoder)
+    def load_model(self, name: str) -> TopicModel:
+        return TopicModel.load(self.folder.path / name, encoder=self.cached_encoder)

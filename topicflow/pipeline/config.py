@@ -6,12 +6,16 @@ from collections.abc import Mapping
 from operator import attrgetter
 from pathlib import Path
 from typing import Annotated, Any, Literal
+from zoneinfo import ZoneInfo
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PositiveInt, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PositiveInt, ValidationError, field_validator
+from pydantic_core import PydanticCustomError
 
 from topicflow.errors import ConfigError, suggest
+from topicflow.llm.settings import ChatSettings
 from topicflow.readers.document import InputSettings
 
+ConfigSource = str | os.PathLike | Mapping[str, Any] | None
 Names = Annotated[list[str], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
 
 
@@ -39,7 +43,8 @@ class EmbedSettings(Section):
 
 class SegmentSettings(Section):
     enabled: bool = True
-    method: str = "kernel"
+    method: str = "attention"
+    weights: str | None = None
     granularity: Annotated[float, Field(ge=0.05, le=20)] = 1.0
     min_sentences: PositiveInt = 1
 
@@ -56,16 +61,48 @@ class ModelSettings(Section):
 class DescribeSettings(Section):
     keywords: PositiveInt = 10
     examples: Annotated[int, Field(ge=0)] = 3
+    names: Literal["keywords", "llm"] = "keywords"
 
 
 class ScoreSettings(Section):
-    cpmi: bool = False
+    extra: Names = []
     cpmi_model: str = "distilbert/distilbert-base-uncased"
     cpmi_samples: PositiveInt = 20
 
 
+class ReportSettings(Section):
+    title: str | None = None
+    text: bool = True
+
+
+class TrainSettings(Section):
+    steps: PositiveInt | None = None
+    holdout: Annotated[float, Field(ge=0, le=0.5)] = 0.2
+    from_scratch: bool = False
+    ideas: list[Literal["tssp", "cssl", "same-topic", "next-sentence", "patterns"]] = ["tssp", "cssl", "same-topic"]
+    encoder_steps: Annotated[int, Field(ge=0)] = 0
+
+
+class RefreshSettings(Section):
+    births: bool = True
+    refit_at: Annotated[float, Field(gt=0, le=1)] | None = None
+
+
+class TrendSettings(Section):
+    timezone: str = "UTC"
+
+    @field_validator("timezone")
+    @classmethod
+    def _exists(cls, name: str) -> str:
+        try:
+            return ZoneInfo(name).key
+        except (KeyError, ValueError, OSError):
+            raise PydanticCustomError("timezone", "Input should be a time zone such as Europe/Paris") from None
+
+
 class StoreSettings(Section):
-    keep_versions: PositiveInt = 30
+    # With two, a reader that opened a version just before it was replaced can still finish.
+    keep_versions: Annotated[int, Field(ge=2)] = 30
 
 
 class Config(Section):
@@ -77,20 +114,34 @@ class Config(Section):
     model: ModelSettings = ModelSettings()
     describe: DescribeSettings = DescribeSettings()
     score: ScoreSettings = ScoreSettings()
+    llm: ChatSettings = ChatSettings()
+    report: ReportSettings = ReportSettings()
+    refresh: RefreshSettings = RefreshSettings()
+    trends: TrendSettings = TrendSettings()
+    train: TrainSettings = TrainSettings()
     store: StoreSettings = StoreSettings()
 
-    def checked_against(self, fitted: "Config") -> "Config":
+    def checked_against(self, fitted: "Config", *, refit: bool = False) -> "Config":
         """Refuse a change that only a new fit could honour."""
         for key in all_keys():
-            if not key.startswith(_FREE_AFTER_FITTING) and attrgetter(key)(self) != attrgetter(key)(fitted):
-                raise ConfigError(f"{key} was fixed when the project was fitted. Change it with `topicflow run`.")
+            is_free = key.startswith(_FREE_AFTER_FITTING + _FREE_ON_REFIT * refit)
+            if not is_free and attrgetter(key)(self) != attrgetter(key)(fitted):
+                remedy = "refresh --refit" if key.startswith(_FREE_ON_REFIT) else "run"
+                raise ConfigError(f"{key} was fixed when the project was fitted. Change it with `topicflow {remedy}`.")
         return self
 
 
-_FREE_AFTER_FITTING = ("input.", "store.", "embed.device", "embed.backend", "embed.threads")
+_FREE_AFTER_FITTING = (
+    *("input.", "describe.", "score.", "refresh.", "trends.", "llm.", "report.", "train.", "store."),
+    *("embed.device", "embed.backend", "embed.threads"),
+)
+_FREE_ON_REFIT = (
+    *("seed", "model.name", "model.topics", "model.sample", "model.options", "model.guides"),
+    *("text.stop_words", "text.min_documents", "text.max_terms", "text.phrases"),
+)
 
 
-def build_config(base: str | os.PathLike | Mapping[str, Any] | None, *overrides: Mapping[str, Any] | None) -> Config:
+def build_config(base: ConfigSource, *overrides: Mapping[str, Any] | None) -> Config:
     """Later layers win. Keys may be nested or dotted, as in `model.topics`."""
     merged: dict[str, Any] = {}
     where = ""
@@ -119,7 +170,7 @@ def parse_assignments(assignments: list[str]) -> dict[str, Any]:
     for assignment in assignments:
         key, equals, value = assignment.partition("=")
         if not equals:
-            raise ConfigError(f"--set {assignment}: write it as KEY=VALUE, for instance --set score.cpmi=true.")
+            raise ConfigError(f"--set {assignment}: write it as KEY=VALUE, for instance --set model.topics=12.")
         try:
             settings[key.strip()] = tomllib.loads(f"value = {value}")["value"]
         except tomllib.TOMLDecodeError:
@@ -169,4 +220,5 @@ def _explain(error: ValidationError) -> str:
     causes = [
         item["msg"].removeprefix("Input should ") for item in error.errors() if item["loc"][:2] == problem["loc"][:2]
     ]
-    return f"{key} is {value!r:.80}, but it should {', or '.join(causes)}."
+    shown = "not usable" if problem["type"] == "secret" else f"{value!r:.80}"
+    return f"{key} is {shown}, but it should {', or '.join(causes)}."

@@ -1,6 +1,7 @@
 """The describe stage: keywords, a name and examples for every theme, topic and subtopic."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
@@ -16,6 +17,7 @@ from topicflow.pipeline.assignment import Assigner
 from topicflow.pipeline.config import DescribeSettings
 from topicflow.pipeline.passages import Passages
 from topicflow.text.term_weights import holders
+from topicflow.text.vocabulary import Vocabulary
 
 _EXCERPT = 400
 _STRINGS = pa.list_(pa.string())
@@ -37,11 +39,20 @@ DESCRIPTION_SCHEMA = pa.schema(
 
 class Describer:
     def __init__(
-        self, assigner: Assigner, sample: Passages, features: Features, settings: DescribeSettings, embed: Embed | None
+        self,
+        assigner: Assigner,
+        sample: Passages,
+        features: Features,
+        vocabulary: Vocabulary,
+        settings: DescribeSettings,
+        embed: Embed | None,
     ) -> None:
-        self.assigner, self.sample, self.features, self.settings = assigner, sample, features, settings
-        self.terms = Terms(assigner.model.vocabulary_, assigner.model.languages_[0], embed)
-        self.verdicts = assigner.judge(features)
+        """`vocabulary` is the model's own, or an extension of it."""
+        self.assigner, self.sample, self.settings = assigner, sample, settings
+        self.terms = Terms(vocabulary, assigner.model.languages_[0], embed)
+        self.verdicts = assigner.judge(features, sample.words)
+        is_extended = vocabulary is not assigner.model.vocabulary_
+        self.features = replace(features, counts=vocabulary.count(sample.words)) if is_extended else features
 
     def table(self) -> pa.Table:
         return pa.Table.from_pylist([*self._themes(), *self._topics(), *self._subtopics()], DESCRIPTION_SCHEMA)
@@ -49,14 +60,19 @@ class Describer:
     def _topics(self) -> list[dict]:
         assigner, labels, count = self.assigner, self.verdicts.topics, self.settings.keywords
         held = holders(self.features.counts, labels, len(assigner.live))
-        weights = membership(assigner.position_of_slot, len(assigner.live)) @ assigner.model.components_
-        own = [heaviest_keywords(*pair, self.terms, count) for pair in zip(weights, held, strict=True)]
+        components = assigner.model.components_
+        components = np.pad(components, ((0, len(assigner.gates)), (0, held.shape[1] - components.shape[1])))
+        weights = membership(assigner.position_of_slot, len(assigner.live)) @ components
+        # The model has nothing to say of a topic that was added later.
+        own = [
+            heaviest_keywords(w, h, self.terms, count) if w.any() else [] for w, h in zip(weights, held, strict=True)
+        ]
         kept_names = {topic.id: topic.name for topic in assigner.live if topic.name}
         rows = self._rows("topic", assigner.ids, assigner.themes, labels, own, kept_names)
         for row, topic, topic_weights, topic_held in zip(rows, assigner.live, weights, held, strict=True):
             if not topic_held.any() and (given := assigner.model.given_words(topic.slots[0])):
                 row["keywords"] = given[:count]
-            if assigner.model.has_two_poles:
+            if assigner.model.has_two_poles and topic_weights.any():
                 opposite = heaviest_keywords(-topic_weights, 0 * topic_held, self.terms, count)
                 row["negative_keywords"] = [self.terms.label(term) for term in opposite]
         return rows
@@ -66,10 +82,12 @@ class Describer:
         return self._rows("theme", ids, [None] * len(ids), theme_of_topic[self.verdicts.topics], None, {})
 
     def _subtopics(self) -> list[dict]:
-        positions = self.assigner.position_of_slot[self.assigner.model.hierarchy_.parents]
+        positions = self.assigner.position_of_slot[self.assigner.hierarchy.parents]
         ids = np.flatnonzero(positions >= 0)
         labels = np.searchsorted(ids, self.verdicts.subtopics)
-        return self._rows("subtopic", ids, self.assigner.ids[positions[ids]], labels, None, {})
+        return self._rows(
+            "subtopic", ids, self.assigner.ids[positions[ids]], labels, None, self.assigner.model.subtopic_names
+        )
 
     def _rows(
         self,
@@ -86,7 +104,7 @@ class Describer:
         keywords = [distinctive_keywords(candidates, terms, count) for candidates in found]
         proposals = [name_terms(candidates, terms) for candidates in found]
         for group, terms_of_model in enumerate(own or []):
-            if self.assigner.model.has_own_keywords or not keywords[group]:
+            if (self.assigner.model.has_own_keywords and terms_of_model) or not keywords[group]:
                 keywords[group] = terms_of_model
             if not proposals[group].terms:
                 proposals[group] = NameTerms(terms_of_model, min(3, len(terms_of_model)))

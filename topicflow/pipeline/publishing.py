@@ -1,7 +1,8 @@
-"""The publish stage: count what was assigned, write the files people look at, and switch versions."""
+"""The publish stage: count what was assigned, log what changed, write the files people look at, and switch versions."""
 
 import io
 from collections import Counter
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from importlib.metadata import version
 
@@ -9,40 +10,63 @@ import pyarrow as pa
 
 from topicflow.hashing import fingerprint
 from topicflow.notices import notify
+from topicflow.pipeline.changes import CHANGE_SCHEMA, MOVE_SCHEMA, Change, change_rows, moved_rows, surges
 from topicflow.pipeline.exporting import write_csv
+from topicflow.pipeline.reporting import Reporter
 from topicflow.pipeline.tables import LEVELS, Tables
-from topicflow.report.page import render_report
 from topicflow.store.folder import ProjectFolder
 from topicflow.store.manifest import Manifest
 
 _LIBRARIES = ("topicflow", "numpy", "scikit-learn", "spacy", "gensim", "sentence-transformers", "torch", "onnxruntime")
 
 
-def publish(folder: ProjectFolder, manifest: Manifest, notices: list[str]) -> Manifest:
-    sizes, counts = _tally(Tables(folder, manifest))
-    if counts["skipped"]:
+def publish(
+    folder: ProjectFolder,
+    manifest: Manifest,
+    previous: Manifest | None,
+    changes: Sequence[Change],
+    fresh: set[str],
+    notices: list[str],
+) -> Manifest:
+    """Completes `manifest`. `fresh` has the ids of the rows that a refresh has just added."""
+    manifest.version = previous.version + 1 if previous else 1
+    manifest.created = datetime.now(UTC).isoformat(timespec="seconds")
+    manifest.libraries = {name: version(name) for name in _LIBRARIES}
+    tables = Tables(folder, manifest)
+    sizes, counts = _tally(tables)
+    manifest.counts = dict.fromkeys(("added", "updated", "removed", "moved"), 0) | manifest.counts | counts
+    manifest.counts["rejected"] = len(folder.read_table(manifest.tables["rejected"]))
+    manifest.tables["sizes"] = _written(folder, "sizes", sizes, None)
+    if counts["skipped"] > (previous.counts["skipped"] if previous else 0):
         notify(f"{counts['skipped']} row(s) have no words, and so no topic. `export documents` gives the reasons.")
-    sizes_name = f"tables/sizes-{fingerprint(sizes)}.parquet"
-    folder.write_table(sizes_name, pa.Table.from_pylist(sizes))
-    manifest = manifest.model_copy(
-        update={
-            "created": datetime.now(UTC).isoformat(timespec="seconds"),
-            "tables": manifest.tables | {"sizes": sizes_name},
-            "counts": counts,
-            "libraries": {name: version(name) for name in _LIBRARIES},
-            "notices": list(notices),
-        }
-    )
-    tables, spreadsheet = Tables(folder, manifest), io.StringIO()
+    log = folder.read_table(previous.tables["changes"]).to_pylist() if previous else []
+    if previous:
+        _record_moves(folder, previous, manifest)
+        changes = [*changes, *(surges(tables, fresh, {change.topic for change in changes}) if fresh else [])]
+        log.extend(change_rows(manifest, changes, {row["id"]: row["size"] for row in sizes if row["level"] == "topic"}))
+    manifest.tables["changes"] = _written(folder, "changes", log, CHANGE_SCHEMA)
+    manifest.notices = list(notices)
+    spreadsheet = io.StringIO()
     write_csv(tables.get("topics"), spreadsheet)
-    page = render_report(
-        topics=list(tables.get("topics").rows),
-        scores=tables.overall_scores(),
-        about=manifest.model_dump(include={"created", "config", "settled", "counts", "notices"}),
-    )
-    published = folder.publish(manifest, {"topics.csv": spreadsheet.getvalue(), "report.html": page})
+    folder.publish(manifest, {"topics.csv": spreadsheet.getvalue(), "report.html": Reporter(tables).page()})
     folder.collect_garbage(manifest.config["store"]["keep_versions"])
-    return published
+    return manifest
+
+
+def _record_moves(folder: ProjectFolder, previous: Manifest, manifest: Manifest) -> None:
+    """Moves are kept for as long as their version is."""
+    oldest = manifest.version - manifest.config["store"]["keep_versions"]
+    manifest.moves = {number: name for number, name in previous.moves.items() if number > oldest}
+    if rows := moved_rows(folder, previous, manifest):
+        manifest.moves[manifest.version] = _written(folder, "moves", rows, MOVE_SCHEMA)
+    manifest.counts["moved"] = len(rows)
+
+
+def _written(folder: ProjectFolder, kind: str, rows: list[dict], schema: pa.Schema | None) -> str:
+    name = f"tables/{kind}-{fingerprint(rows)}.parquet"
+    if not folder.has(name):
+        folder.write_table(name, pa.Table.from_pylist(rows, schema))
+    return name
 
 
 def _tally(tables: Tables) -> tuple[list[dict], dict[str, int]]:
@@ -51,6 +75,7 @@ def _tally(tables: Tables) -> tuple[list[dict], dict[str, int]]:
     for table in tables.shard_tables([], [*LEVELS, "skipped", "confident", "familiar", "segments"]):
         for level in LEVELS:
             sizes.update((level, id_) for id_ in table[level].drop_null().to_pylist())
+        sizes.update(("confident", id_) for id_ in table["topic"].filter(table["confident"]).to_pylist())
         of_segments = table["segments"].combine_chunks().flatten().field("topic")
         sizes.update(("segments", id_) for id_ in of_segments.drop_null().to_pylist())
         counts.update(

@@ -8,10 +8,12 @@ import pyarrow as pa
 from topicflow.pipeline.assignment import Assigner
 from topicflow.pipeline.components import Components
 from topicflow.pipeline.config import Config
+from topicflow.pipeline.known import read_gates
 from topicflow.pipeline.progress import Progress
 from topicflow.pipeline.rows import batches
 from topicflow.pipeline.stages import with_columns
 from topicflow.pipeline.tables import DOCUMENT_COLUMNS, Rows, document_rows, metadata_names
+from topicflow.readers.document import Document
 from topicflow.readers.sources import read_documents
 from topicflow.store.folder import ProjectFolder
 from topicflow.store.manifest import Manifest
@@ -20,15 +22,20 @@ from topicflow.store.manifest import Manifest
 class Fitted:
     def __init__(self, folder: ProjectFolder, manifest: Manifest, config: Config) -> None:
         self.folder, self.manifest, self.config = folder, manifest, config
-        self.components = Components(config, manifest.settled)
-        model = self.components.load_model(folder.path / manifest.model)
-        self.assigner = Assigner(model, manifest.topics, manifest.settled.unit)
+        self.components = Components(folder, config, manifest.settled)
+        model, gates = self.components.load_model(manifest.model), read_gates(folder, manifest.tables)
+        self.assigner = Assigner(model, gates, manifest.topics, manifest.settled.unit)
         self.stages = [*self.components.stages(), self.assigner.stage(manifest.model)]
 
     def assign(self, data: Any, progress: Progress) -> Rows:
         # All the input is read first, so that a bad row stops the command before it has printed anything.
-        inputs = list(batches(read_documents(data, self.config.input)))
+        inputs = list(batches(read_documents(data, self.config.input, roots=self.manifest.source_paths)))
         return document_rows(self._through_stages(inputs, progress), metadata_names(inputs), text=False)
+
+    def verdicts(self, texts: list[str]) -> list[dict]:
+        """The topic and shares of each text."""
+        inputs = list(batches(Document(str(number), text) for number, text in enumerate(texts)))
+        return [row for table in self._through_stages(inputs, Progress()) for row in table.to_pylist()]
 
     def _through_stages(self, inputs: list[pa.Table], progress: Progress) -> Iterator[pa.Table]:
         for table in inputs:
@@ -36,4 +43,4 @@ class Fitted:
             for stage in self.stages:
                 with progress.stage(stage.title, characters) as advance:
                     table = with_columns(table, stage.run(table, advance))
-            yield table.select([*DOCUMENT_COLUMNS, "meta"])
+            yield table.select([*DOCUMENT_COLUMNS, "meta", "shares"])

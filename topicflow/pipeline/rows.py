@@ -24,6 +24,7 @@ ROW_SCHEMA = pa.schema(
         "unit_starts": pa.list_(pa.int32()),
         "speakers": pa.list_(pa.string()),
         "start_seconds": pa.list_(pa.float64()),
+        "end_seconds": pa.list_(pa.float64()),
         # Hashes: of what the stages read, and of the whole row.
         "content": pa.string(),
         "digest": pa.string(),
@@ -34,7 +35,7 @@ ROW_SCHEMA = pa.schema(
 def as_row(document: Document) -> dict:
     content = fingerprint(document.text, document.unit_starts, document.speakers, document.start_seconds)
     row = {name: getattr(document, name) for name in ROW_SCHEMA.names if hasattr(document, name)}
-    digest = fingerprint(content, document.id, document.date, document.meta)
+    digest = fingerprint(content, document.id, document.date, document.meta, document.end_seconds)
     return row | {"meta": json.dumps(document.meta, ensure_ascii=False), "content": content, "digest": digest}
 
 
@@ -113,10 +114,12 @@ class RowSet:
         ]
 
     def _flush(self) -> None:
-        if not self._batcher.rows:
-            return
-        characters, table = self._batcher.characters, self._batcher.take()
-        name = f"shards/rows/{fingerprint(table['digest'].to_pylist())}.parquet"
-        if not self.folder.has(name):
-            self.folder.write_table(name, table)
-        self._shards.append(Shard(rows=name, size=len(table), characters=characters))
+        if self._batcher.rows:
+            self._shards.append(write_shard(self.folder, self._batcher.take(), pooled=bool(self.stored)))
+
+
+def write_shard(folder: ProjectFolder, table: pa.Table, *, pooled: bool) -> Shard:
+    name = f"shards/rows/{fingerprint(table['digest'].to_pylist())}.parquet"
+    if not folder.has(name):
+        folder.write_table(name, table)
+    return Shard(rows=name, size=len(table), characters=sum(map(len, table["text"].to_pylist())), pooled=pooled)

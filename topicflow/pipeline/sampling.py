@@ -2,7 +2,7 @@
 
 import heapq
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from topicflow.hashing import text_key
 from topicflow.pipeline.columns import arrays_of
@@ -28,8 +28,11 @@ def is_mostly_long(runner: Runner, shards: Sequence[Shard]) -> bool:
     return sum(length >= _LONG_CHARACTERS for length in lengths) >= max(1, _LONG_SHARE * len(lengths))
 
 
-def sample_passages(runner: Runner, shards: Sequence[Shard], count: int, *, by_segment: bool) -> Passages:
-    """About `count` distinct passages from whole documents, in the order of their hashes."""
+def sample_passages(
+    runner: Runner, shards: Sequence[Shard], count: int, *, by_segment: bool, always: Collection[str] = ()
+) -> Passages:
+    """About `count` distinct passages from whole documents, and those with ids in `always`, in hash order."""
+    rows_by_shard: dict[int, list[int]] = defaultdict(list)
     # Of identical rows the one with the lowest id is taken, so examples do not depend on row order either.
     best: dict[str, tuple[str, int, int, int]] = {}
     for number, shard in enumerate(shards):
@@ -39,16 +42,28 @@ def sample_passages(runner: Runner, shards: Sequence[Shard], count: int, *, by_s
             sizes = list(map(len, arrays_of(runner.folder.read_table(shard.stages["segment"]), "segment_starts")))
         contents, ids = table["content"].to_pylist(), table["id"].to_pylist()
         for row in shard.live_rows():
+            if ids[row] in always:
+                rows_by_shard[number].append(row)
             entry = ids[row], number, row, sizes[row]
             best[contents[row]] = min(entry, best.get(contents[row], entry))
         best = {content: best[content] for content in heapq.nsmallest(count, best)}
-    rows_by_shard, room = defaultdict(list), count
+    room = count
     for _, number, row, size in best.values():
         if room > 0:
             rows_by_shard[number].append(row)
             room -= size
     tables = (runner.read(shards[number]).take(rows) for number, rows in rows_by_shard.items())
     return distinct(Passages.join([passages_of(table, by_segment=by_segment) for table in tables]))
+
+
+def newest_passages(runner: Runner, shards: Sequence[Shard], count: int, *, by_segment: bool) -> Passages:
+    """At most `count` distinct passages, from the last shards."""
+    parts: list[Passages] = []
+    for shard in reversed(shards):
+        if (room := count - sum(map(len, parts))) > 0:
+            passages = distinct(passages_of(runner.read(shard).take(shard.live_rows()), by_segment=by_segment))
+            parts.append(passages.take(range(min(room, len(passages)))))
+    return distinct(Passages.join(parts))
 
 
 def distinct(passages: Passages) -> Passages:

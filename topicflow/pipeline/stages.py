@@ -8,9 +8,10 @@ import pyarrow as pa
 
 from topicflow.embed.cache import CachedEncoder
 from topicflow.embed.protocol import Advance, TokenAwareEncoder
-from topicflow.pipeline.columns import arrays_of, list_column, pieces
+from topicflow.pipeline.columns import arrays_of, list_column
 from topicflow.segmenters.protocol import Limits, Segmenter, Units
 from topicflow.text.analyzer import Analyzer, has_words
+from topicflow.text.sentences import pieces
 
 _INTEGERS = pa.list_(pa.int32())
 
@@ -67,7 +68,7 @@ def embed_stage(encoder: TokenAwareEncoder) -> Stage:
     return Stage("embed", "Embedding", [1, encoder.identity], run)
 
 
-def segment_stage(segmenter: Segmenter, limits: Limits) -> Stage:
+def segment_stage(segmenter: Segmenter, limits: Limits, encoder: str) -> Stage:
     def run(table: pa.Table, advance: Advance) -> pa.Table:
         rows = table.select(["text", "speakers", "start_seconds"]).to_pylist()
         nested = (arrays_of(table, name) for name in ("piece_starts", "piece_tokens", "vectors"))
@@ -76,7 +77,9 @@ def segment_stage(segmenter: Segmenter, limits: Limits) -> Stage:
             boundaries = []
             if len(starts) > 1:
                 matrix = vectors.reshape(len(starts), -1).astype(np.float32)
-                units = Units(pieces(row["text"], starts), matrix, tokens, row["speakers"], row["start_seconds"])
+                units = Units(
+                    pieces(row["text"], starts), matrix, tokens, row["speakers"], row["start_seconds"], encoder
+                )
                 boundaries = segmenter.cut(units, limits).boundaries
             # An empty unit at the very end starts nothing.
             segment_starts.append([0, *(int(starts[b]) for b in boundaries if starts[b] < len(row["text"]))])

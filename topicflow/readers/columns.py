@@ -8,7 +8,7 @@ from topicflow.notices import notify
 from topicflow.readers.document import InputSettings, Record
 from topicflow.readers.grid import plain_name
 
-UNIT_FIELDS = ("units", "speakers", "start_seconds")
+UNIT_FIELDS = ("units", "speakers", "start_seconds", "end_seconds")
 # A column is taken for the text only if it has this many times the words of any other.
 _CLEAR_LEAD = 2.0
 

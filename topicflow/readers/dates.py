@@ -8,7 +8,8 @@ from datetime import UTC, datetime, timedelta
 from dateutil import parser
 
 from topicflow.errors import InputError
-from topicflow.readers.document import Document
+from topicflow.readers.document import Document, InputSettings
+from topicflow.readers.rejects import BadRow, skippable
 
 _NO_DATE = {"", "na", "n/a", "nan", "nat", "null", "none", "-", "--", "#n/a", "0000-00-00"}
 _DAY_AND_MONTH = re.compile(r"(\d{1,2})([./-]) ?(\d{1,2})\2 ?(\d{4}|\d\d)(?!\d)")
@@ -16,16 +17,18 @@ _EXCEL_EPOCH = datetime(1899, 12, 30)
 _ZONES = {"EST": -5, "EDT": -4, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7, "CET": 1, "CEST": 2, "JST": 9}
 
 
-def with_iso_dates(documents: Iterable[Document], date_order: str) -> Iterator[Document]:
+def with_iso_dates(documents: Iterable[Document], settings: InputSettings) -> Iterator[Document]:
     """Rewrite one file's dates. Rows wait until some date shows whether the day or the month comes first."""
-    day_first = {"day-first": True, "month-first": False}.get(date_order)
+    day_first = {"day-first": True, "month-first": False}.get(settings.date_order)
     waiting: list[Document] = []
     for document in documents:
         waiting.append(document)
         if day_first is None:
             day_first = _shows_day_first(document.date)
         if day_first is not None or not _is_ambiguous(waiting[0].date):
-            yield from (_converted(held, day_first) for held in waiting)
+            for held in waiting:
+                with skippable(settings):
+                    yield _converted(held, day_first)
             waiting.clear()
     if waiting:
         first = waiting[0]
@@ -56,10 +59,11 @@ def _converted(document: Document, day_first: bool | None) -> Document:
     except (ValueError, OverflowError, OSError):
         mixed = _DAY_AND_MONTH.match(document.date or "") and day_first is not None
         order = f" with the {'day' if day_first else 'month'} first, as the other rows have it" if mixed else ""
-        raise InputError(
-            f"{document.source}, {document.place}: cannot read {document.date!r:.60} as a date{order}. "
+        reason = (
+            f"cannot read {document.date!r:.60} as a date{order}. "
             "Write it like 2024-03-25, leave it empty, or name another column with --date."
-        ) from None
+        )
+        raise BadRow(document.source, document.place, reason) from None
     return document
 
 

@@ -10,6 +10,7 @@ from typing import IO, Any
 
 from topicflow.errors import ConfigError, InputError
 from topicflow.notices import notify
+from topicflow.readers.limits import Unpacking
 
 COMPRESSIONS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 _MARKS = {
@@ -28,19 +29,29 @@ def format_suffix(path: Path) -> str:
 
 
 def open_bytes(path: Path) -> IO[bytes]:
-    return COMPRESSIONS.get(path.suffix.lower(), open)(path, "rb")
+    if unpack := COMPRESSIONS.get(path.suffix.lower()):
+        return io.BufferedReader(Unpacking(path, unpack(path, "rb")), _CHUNK)
+    return path.open("rb")
 
 
-def open_text(path: Path, encoding: str | None) -> io.TextIOWrapper:
-    """Line ends are left as they are, so that offsets into the text are offsets into the file."""
+def open_seekable(path: Path) -> IO[bytes]:
+    """For formats that are read from their end, which a compressed stream cannot be."""
+    if path.suffix.lower() not in COMPRESSIONS:
+        return path.open("rb")
+    with open_bytes(path) as file:
+        return io.BytesIO(file.read())
+
+
+def open_text(path: Path, encoding: str | None, *, hint: str | None = None) -> io.TextIOWrapper:
+    """Line ends are left as they are. `hint` is the encoding that a file claims, believed unless it is UTF-8."""
     try:
-        codec = codecs.lookup(encoding or _detect_encoding(path)).name
+        codec = codecs.lookup(encoding or _detect_encoding(path, hint)).name
     except LookupError:
         raise ConfigError(f"input.encoding: {encoding!r} is not an encoding. Try utf-8 or cp1252.") from None
     return io.TextIOWrapper(open_bytes(path), "utf-8-sig" if codec == "utf-8" else codec, newline="")
 
 
-def _detect_encoding(path: Path) -> str:
+def _detect_encoding(path: Path, hint: str | None) -> str:
     with open_bytes(path) as file:
         chunk = file.read(_CHUNK)
         if marked := next((name for mark, name in _MARKS.items() if chunk.startswith(mark)), None):
@@ -54,9 +65,18 @@ def _detect_encoding(path: Path) -> str:
             except UnicodeDecodeError as error:
                 if seen_multibyte or not error.object[: error.start].isascii():
                     return "utf-8"  # Damaged UTF-8. Another encoding would garble the rest, so let reading fail.
-                return _legacy_encoding(path, chunk)
+                return _believed(hint) or _legacy_encoding(path, chunk)
             chunk = file.read(_CHUNK)
     return "utf-8"
+
+
+def _believed(hint: str | None) -> str | None:
+    try:
+        name = codecs.lookup(hint or "utf-8").name
+    except LookupError:
+        return None
+    # Pages that say Latin-1 mean its Windows superset.
+    return None if name.startswith(("utf", "ascii")) else {"iso8859-1": "cp1252", "gb2312": "gb18030"}.get(name, name)
 
 
 def _unmarked_utf16(path: Path, head: bytes) -> str:

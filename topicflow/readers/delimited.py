@@ -13,9 +13,9 @@ from topicflow.errors import ConfigError, InputError
 from topicflow.readers.decoding import format_suffix, open_text
 from topicflow.readers.document import InputSettings, Record
 from topicflow.readers.grid import filled, header_index, records_from_grid
+from topicflow.readers.limits import RECORD_CHARACTERS, read_lines
 
 _SEPARATORS = ",;\t|"
-_LONGEST_FIELD = 256 * 1024 * 1024
 _SAMPLE_LINES = 300
 _limit_lock = threading.Lock()
 
@@ -24,12 +24,13 @@ def read_delimited(path: Path, settings: InputSettings) -> Iterator[Record]:
     if settings.delimiter is not None and len(settings.delimiter) != 1:
         raise ConfigError(f"input.delimiter is {settings.delimiter!r}. Give one character.")
     with open_text(path, settings.encoding) as file:
-        head = list(islice(file, _SAMPLE_LINES))
+        lines = read_lines(path, file)
+        head = list(islice(lines, _SAMPLE_LINES))
         declared = re.fullmatch(r'"?sep=(.)"?\s*', head[0]) if head else None
         if declared:
             head[0] = "\n"
         separator = settings.delimiter or (declared[1] if declared else _sniff(head, format_suffix(path)))
-        yield from records_from_grid(path, _rows(path, chain(head, file), separator), settings)
+        yield from records_from_grid(path, _rows(path, chain(head, lines), separator), settings)
 
 
 def _rows(path: Path, lines: Iterable[str], separator: str) -> Iterator[tuple[str, list[str]]]:
@@ -51,7 +52,7 @@ def _rows(path: Path, lines: Iterable[str], separator: str) -> Iterator[tuple[st
 def _next_row(reader: Iterator[list[str]]) -> list[str] | None:
     """The csv module's limit on a field is small and process-wide, so it is raised for one row at a time."""
     with _limit_lock:
-        limit = csv.field_size_limit(_LONGEST_FIELD)
+        limit = csv.field_size_limit(RECORD_CHARACTERS)
         try:
             return next(reader, None)
         finally:

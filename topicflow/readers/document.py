@@ -5,6 +5,9 @@ from typing import Any, Literal, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, field_validator
 
+# The place of a record that is all of its file.
+WHOLE_FILE = "whole file"
+
 
 class InputSettings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
@@ -16,6 +19,10 @@ class InputSettings(BaseModel):
     date_order: Literal["auto", "day-first", "month-first"] = "auto"
     encoding: str | None = None
     delimiter: str | None = None
+    format: str | None = None
+    table: str | None = None
+    speaker_lines: bool | Literal["auto"] = "auto"
+    bad_rows: Literal["stop", "skip"] = "stop"
     repeated_ids: Literal["error", "last"] = "error"
 
     @field_validator("text", mode="before")
@@ -42,6 +49,7 @@ class Document:
     unit_starts: list[int] | None = None
     speakers: list[str | None] | None = None
     start_seconds: list[float | None] | None = None
+    end_seconds: list[float | None] | None = None
     id_is_derived: bool = False
     source: str = ""
     place: str = ""

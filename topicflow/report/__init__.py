@@ -1,1 +1,1 @@
-"""The HTML report."""
+"""The HTML report, and the figures that it shares with notebooks."""

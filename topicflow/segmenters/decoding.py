@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from topicflow.segmenters.protocol import Limits
+from topicflow.segmenters.protocol import Cuts, Limits
 
 # cost(first, end) gives the cost of each segment [start, end), for start in first..end-1.
 SegmentCost = Callable[[int, int], np.ndarray]
@@ -26,6 +26,13 @@ def best_cuts(cost: SegmentCost, tokens: np.ndarray, penalty: float, limits: Lim
     wanted = min(n, max(limits.segments, _fewest_segments(earliest)))
     reach = max(REACH, 4 * n // wanted)
     return _exactly(_with_minimum(cost, limits.min_units), _within(earliest, reach), wanted)
+
+
+def cuts_by_margin(margins: np.ndarray, tokens: np.ndarray, limits: Limits) -> Cuts:
+    """For methods that judge each gap alone: `margins[i]` is positive where they would cut before unit i."""
+    rewards = np.concatenate([[0], margins[1:]])
+    boundaries = best_cuts(lambda first, end: -rewards[first:end], tokens, 0.0, limits)
+    return Cuts(boundaries, (1 / (1 + np.exp(-rewards[boundaries]))).tolist())
 
 
 def _earliest_starts(tokens: np.ndarray, max_tokens: int | None) -> np.ndarray:

@@ -44,7 +44,7 @@ def _penalty(centred: np.ndarray) -> float:
 class KernelSegmenter:
     """Needs no training, and may leave a document whole."""
 
-    identity = "kernel 1"
+    identity, weights = "kernel 1", None
 
     def cut(self, units: Units, limits: Limits) -> Cuts:
         scatter = Scatter(units.vectors)

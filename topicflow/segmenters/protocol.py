@@ -1,6 +1,7 @@
 """What a segmenter is given and what it returns."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Protocol
 
 import numpy as np
@@ -15,6 +16,7 @@ class Units:
     tokens: np.ndarray
     speakers: list[str | None] | None = None
     start_seconds: list[float | None] | None = None
+    encoder: str = ""
 
     def __len__(self) -> int:
         return len(self.texts)
@@ -42,5 +44,9 @@ class Segmenter(Protocol):
     @property
     def identity(self) -> str:
         """Changes whenever the cuts could: the method's name and version, and a hash of any weights."""
+
+    @property
+    def weights(self) -> Path | None:
+        """The file that a trained method reads."""
 
     def cut(self, units: Units, limits: Limits) -> Cuts: ...

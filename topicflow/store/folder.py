@@ -12,10 +12,11 @@ from filelock import FileLock, Timeout
 
 from topicflow.errors import LockedError, ProjectError
 from topicflow.files import PARTIAL, atomic, remove, write_json
+from topicflow.hashing import file_key
+from topicflow.notices import notify
 from topicflow.store.manifest import FORMAT, Manifest
 
 POINTER = "topicflow.json"
-TOP_FILES = ("report.html", "topics.csv")
 _LOCK = ".lock"
 _SHARED = ("shards", "models", "tables")
 
@@ -65,6 +66,13 @@ class ProjectFolder:
             repetitive = [f"{column}.list.element" for column in ("words", "speakers")]
             pq.write_table(table, scratch, compression="zstd", use_dictionary=repetitive, write_page_checksum=True)
 
+    def keep_copy(self, file: Path, prefix: str) -> str:
+        name = f"{prefix}-{file_key(file)}{file.suffix}"
+        if not self.has(name):
+            with atomic(self.path / name) as scratch:
+                shutil.copyfile(file, scratch)
+        return name
+
     def has(self, name: str) -> bool:
         return (self.path / name).exists()
 
@@ -95,16 +103,25 @@ class ProjectFolder:
                     remove(self.path)
                 raise
 
-    def publish(self, manifest: Manifest, files: dict[str, str]) -> Manifest:
-        """Write the next version, with these text files beside its manifest, and make it current."""
-        manifest = manifest.model_copy(update={"version": (self._pointer()["current"] or 0) + 1})
+    @contextmanager
+    def updating(self) -> Iterator[Manifest]:
+        """Hold the lock of a project that exists, and yield the version that is current under it."""
+        if not (self.path / POINTER).is_file():
+            self.current()
+        with self.writing():
+            yield self.current()
+
+    def publish(self, manifest: Manifest, files: dict[str, str]) -> None:
+        """Write the next version and make it current. Its `files` then replace those at the top."""
+        with atomic(self._waiting(manifest.version)) as scratch:
+            scratch.mkdir()
+            for name, content in files.items():
+                (scratch / name).write_text(content, encoding="utf-8", newline="")
         with atomic(self.version_path(manifest.version)) as scratch:
             scratch.mkdir()
-            for name, content in (files | {"manifest.json": manifest.model_dump_json(indent=1)}).items():
-                (scratch / name).write_text(content, encoding="utf-8", newline="")
+            (scratch / "manifest.json").write_text(manifest.model_dump_json(indent=1), encoding="utf-8")
         write_json(self.path / POINTER, {"format": FORMAT, "current": manifest.version})
-        self._copy_top_files(manifest.version)
-        return manifest
+        self._move_to_top(manifest.version)
 
     def collect_garbage(self, keep: int) -> None:
         """Keep the newest versions, and the shared files that they use."""
@@ -144,12 +161,19 @@ class ProjectFolder:
             remove(leftover)
         current = self._pointer()["current"] or 0
         remove(self.version_path(current + 1))
-        if current:
-            self._copy_top_files(current)
+        self._move_to_top(current)
+        for earlier in self.path.glob("versions/.top-*"):
+            if earlier != self._waiting(current):
+                remove(earlier)
 
-    def _copy_top_files(self, number: int) -> None:
-        for name in TOP_FILES:
-            source, target = self.version_path(number) / name, self.path / name
-            if not target.exists() or target.read_bytes() != source.read_bytes():
-                with atomic(target) as scratch:
-                    shutil.copyfile(source, scratch)
+    def _waiting(self, number: int) -> Path:
+        return self.path / "versions" / f".top-{number}"
+
+    def _move_to_top(self, number: int) -> None:
+        try:
+            for file in sorted(self._waiting(number).glob("*")):
+                file.replace(self.path / file.name)
+        except PermissionError as error:  # As on Windows, while Excel has the file open.
+            notify(f"{error.filename2} is in use, and so out of date. The next refresh will replace it.")
+        else:
+            remove(self._waiting(number))

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property, lru_cache
 from typing import Any
@@ -43,7 +43,11 @@ class Analysis:
 class Analyzer:
     """The first language gives the sentence and token rules. Chinese and Japanese are split wherever they occur."""
 
-    def __init__(self, languages: Sequence[str] = ("en",), *, spacy_model: str | None = None) -> None:
+    def __init__(
+        self, languages: Sequence[str] = ("en",), *, spacy_model: str | None = None, keep: Collection[str] = ()
+    ) -> None:
+        """`keep` has tokens, in lower case, that count as words even if they look like numbers or codes."""
+        self.keep = keep
         self.languages = list(languages)
         self.spacy_model = spacy_model
 
@@ -56,7 +60,7 @@ class Analyzer:
         offsets: list[int] = []
         japanese = "ja" in self.languages and ("zh" not in self.languages or bool(_KANA.search(text)))
         for offset, word in self._tokens(parsed, japanese):
-            word = _clean(word)
+            word = _clean(word) or (word if word.lower() in self.keep else BREAK)
             if word or (words and words[-1]):
                 words.append(word)
                 offsets.append(offset)

@@ -1,7 +1,7 @@
 """Where sentences start. Everything here is a character offset, so no text is ever rebuilt or searched for."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from typing import Any
 
@@ -18,6 +18,10 @@ _LONGEST_SENTENCE = 800
 _PIECE = 200
 # spaCy refuses a million characters, and slows well before that.
 _BLOCK = 100_000
+
+
+def pieces(text: str, starts: Iterable[int]) -> list[str]:
+    return [text[start:end] for start, end in pairwise([*starts, len(text)])]
 
 
 def blocks(text: str) -> Iterator[tuple[int, str]]:

@@ -11,7 +11,7 @@ _MORE_ENGLISH = """
     nt ve ll wo sha gon na ta mr mrs ms hi hello hey dear thanks thank ok okay yes yeah oh uh um hmm etc e.g i.e
     said says saying tell told like know think thought want wanted need needs going getting got gets goes went let
     able try tried trying use uses way thing things lot actually probably maybe including include includes
-    shall cannot vs versus
+    shall cannot vs versus instead
 """
 
 

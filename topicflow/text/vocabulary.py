@@ -16,7 +16,23 @@ _UNSPACED = re.compile(r"(?<=[\u3040-\u9fff]) (?=[\u3040-\u9fff])")
 _COMMONEST_SHARE = 0.6
 _ENOUGH_TERMS = 30
 _BEFORE_VERBS = {"to", "i", "we", "you", "he", "she", "they", "it", "not", "be", "is", "are", "was", "were", "will"}
-_AFTER_VERBS = {"the", "a", "an", "my", "our", "his", "her", "their", "its", "me", "us", "him", "them"}
+_AFTER_VERBS = {
+    "the",
+    "a",
+    "an",
+    "my",
+    "our",
+    "his",
+    "her",
+    "their",
+    "its",
+    "me",
+    "us",
+    "him",
+    "them",
+    "that",
+    "nothing",
+}
 
 
 @dataclass(frozen=True)
@@ -37,6 +53,14 @@ class Vocabulary:
     @cached_property
     def _phrases(self) -> dict[tuple[str, ...], int]:
         return {tuple(term.split(" ")): column for term, column in self.index.items() if " " in term}
+
+    def extended(self, other: "Vocabulary") -> "Vocabulary":
+        """With the other's new terms after its own, which keep their columns."""
+        new = [column for column, term in enumerate(other.terms) if term not in self.index]
+        terms, labels = ([names[column] for column in new] for names in (other.terms, other.labels))
+        return Vocabulary(
+            self.terms + terms, self.labels + labels, np.concatenate([self.headedness, other.headedness[new]])
+        )
 
     def count(self, documents: Sequence[Sequence[str]]) -> sparse.csr_matrix:
         """Counts of shape (documents, terms). The words of a phrase count on their own too."""

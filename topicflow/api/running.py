@@ -1,22 +1,18 @@
-"""The library's entry points. Heavy modules are imported only by the calls that need them."""
+"""The library's calls for reading a corpus, and for making and opening a project."""
 
 import os
 import shutil
-from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from topicflow.errors import ConfigError
-from topicflow.pipeline.config import Config, build_config, given, input_overrides
+from topicflow.api.project import Project, as_frame, delete_with, temporary_folder
+from topicflow.pipeline.config import Config, ConfigSource, build_config, given, input_overrides
 from topicflow.pipeline.progress import Progress
-from topicflow.pipeline.project import Project, as_frame, delete_with, temporary_folder
 from topicflow.pipeline.tables import Rows
 from topicflow.store.folder import ProjectFolder
 
 if TYPE_CHECKING:
     import pandas as pd
-
-ConfigSource = str | os.PathLike | Mapping[str, Any] | None
 
 
 def run(
@@ -67,42 +63,3 @@ def ingested(data: Any, config: Config) -> Rows:
     columns = ["id", "text", "date", "meta"]
     documents = read_documents(data, config.input)
     return Rows(columns, ({name: getattr(document, name) for name in columns} for document in documents))
-
-
-def segment(
-    data: Any,
-    /,
-    *,
-    method: str | None = None,
-    segments: int | None = None,
-    max_tokens: int | None = None,
-    encoder: str | os.PathLike | None = None,
-    config: ConfigSource = None,
-    settings: dict[str, Any] | None = None,
-    **columns: Any,
-) -> list[dict[str, Any]]:
-    """Split where the topic changes.
-
-    One text, or one record with `units`, gives its segments. Paths, a list or a DataFrame give one result per
-    document, each with `id`, `boundaries` and `segments`. A string is always a text here; give a file as a `Path`.
-    """
-    named = {"segment.method": method, "embed.encoder": encoder}
-    resolved = build_config(config, given(named), input_overrides(columns, settings))
-    single = isinstance(data, str | dict)
-    records = [{"text": data} if isinstance(data, str) else data] if single else data
-    results = list(segmented(records, resolved, segments, max_tokens, Progress()))
-    return results[0]["segments"] if single else results
-
-
-def segmented(
-    data: Any, config: Config, segments: int | None, max_tokens: int | None, progress: Progress
-) -> Iterator[dict[str, Any]]:
-    for name, value, least in ("segments", segments, 1), ("max_tokens", max_tokens, 4):
-        if value is not None and not (isinstance(value, int) and value >= least):
-            raise ConfigError(f"{name} is {value!r}. Give a whole number of at least {least}.")
-    from topicflow.pipeline.chunking import segment_documents
-    from topicflow.readers.sources import read_documents
-    from topicflow.segmenters.protocol import Limits
-
-    limits = Limits(segments, max_tokens, config.segment.min_sentences, config.segment.granularity)
-    return segment_documents(list(read_documents(data, config.input)), config, limits, progress)

@@ -1,0 +1,96 @@
+"""What is particular to `topicgpt`, with a scripted language model."""
+
+import tomllib
+
+import pytest
+from planted import FIRST_FOUR, ToyEncoder, corpus, records, write_jsonl
+from scripted import ScriptedChat, sensible, subject_of
+from sklearn.metrics import adjusted_mutual_info_score
+
+import topicflow
+from topicflow import TopicflowError
+from topicflow.llm.topic_lists import find_quote
+from topicflow.models import TopicGPTModel
+
+TEXTS, LABELS = corpus()
+NAMES = sorted(subject.title() for subject in FIRST_FOUR)
+
+
+def fit(answer=sensible, **options):
+    return TopicGPTModel(llm=ScriptedChat(answer), encoder=ToyEncoder(), **options).fit(TEXTS)
+
+
+def test_variants_of_a_name_are_merged_and_rare_topics_dropped():
+    def untidy(instruction, turns):
+        reply = sensible(instruction, turns)
+        if "Its broad topic" not in turns[-1]:
+            return reply
+        return "Knitting" if TEXTS[0] in turns[-1] else f"{reply} news" if len(turns[-1]) % 4 == 0 else reply
+
+    assert sorted(fit(untidy).names_) == NAMES
+
+
+def test_an_invented_label_or_quote_is_corrected_or_left_out():
+    def inventive(instruction, turns):
+        is_first_try = not turns[-1].endswith("Answer again.")
+        if is_first_try and ("Its topic?" in turns[-1] or "Which words" in turns[-1]):
+            return "Made up"
+        return (
+            "Still made up"
+            if any(TEXTS[0] in turn and "Which words" in turn for turn in turns)
+            else sensible(instruction, turns)
+        )
+
+    model = fit(inventive)
+    assert [model.names_[topic].lower() for topic in model.predict(TEXTS)] == LABELS
+    assert len(model.quotes_) == len(TEXTS) - 1
+
+
+def test_a_quote_may_differ_only_in_case_and_spacing():
+    assert find_quote('"LATE card."', "My late\n card") == (3, 13)
+    with pytest.raises(ValueError, match="not in the text"):
+        find_quote("lost card", "My late card")
+
+
+def test_a_classifier_extends_a_labelled_sample():
+    model = fit(label=24)
+    assert len(model.labelled_topics_) == 24
+    assert adjusted_mutual_info_score(LABELS, model.predict(TEXTS)) == 1
+
+
+def test_the_models_own_label_stands_even_where_the_classifier_differs():
+    def contrary(instruction, turns):
+        return "Banking" if "Its topic?" in turns[-1] and TEXTS[0] in turns[-1] else sensible(instruction, turns)
+
+    model = fit(contrary)
+    assert (subject_of(TEXTS[0]), model.names_[model.predict(TEXTS[:1])[0]]) == ("cooking", "Banking")
+
+
+def test_seeds_and_instructions_reach_the_model(no_cached_replies):
+    model = fit(guides=[{"name": "Music"}], instructions="Prefer hobbies.")
+    assert model.names_[0] == "Music"
+    assert all(
+        "Prefer hobbies." in r.instruction
+        for r in model.llm.backend.requests
+        if r.turns[-1].endswith("topic?") and "Text" in r.turns[-1]
+    )
+
+
+def test_a_model_that_never_answers_is_an_error():
+    with pytest.raises(TopicflowError, match="proposed no topic"):
+        fit(lambda instruction, turns: "")
+
+
+def test_propose_then_review_then_run(server, cli, tmp_path):
+    source, listing = write_jsonl(tmp_path / "in.jsonl", records(TEXTS)), tmp_path / "topics.toml"
+    flags = [part for key, value in server.settings.items() for part in ("--set", f"llm.{key}={value}")]
+    assert sorted(row["name"] for row in cli("propose", source, "-o", listing, "--json", *flags).rows) == NAMES
+    assert not any("Its topic?" in body["messages"][-1]["content"] for body in server.bodies)
+    listing.write_text(listing.read_text().replace("Texts about banking", "Money matters"))
+    assert len(tomllib.loads(listing.read_text())["model"]["guides"]) == 4
+    result = topicflow.run(source, config=listing, settings={"model.options.second_level": True})
+    assert result.topics.set_index("name").description["Banking"].startswith("Money matters")
+    assert {"Short cooking", "Long cooking"} <= set(result.table("topics", level="subtopic").name)
+    quotes = result.table("quotes")
+    assert len(quotes) == len(TEXTS)
+    assert all(TEXTS[int(q.id[1:])][q.start : q.end] == q.quote for q in quotes.itertuples())

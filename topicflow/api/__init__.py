@@ -1,0 +1,1 @@
+"""The library's calls. Heavy modules are imported only by the calls that need them."""

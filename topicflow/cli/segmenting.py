@@ -1,0 +1,113 @@
+"""Commands that split documents, with no project."""
+
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+from topicflow.cli.options import (
+    AsJson,
+    ConfigFile,
+    Date,
+    Encoder,
+    Id,
+    Inputs,
+    Set,
+    Split,
+    Text,
+    print_rows,
+    settings_from,
+)
+
+Method = Annotated[
+    str | None,
+    Option(metavar="NAME", help="attention (default), kernel, texttiling, c99, tadam, siamese, topical-change."),
+]
+Granularity = Annotated[float | None, Option(metavar="X", help="1 by default; 2 cuts more, 0.5 less.")]
+MinSentences = Annotated[int | None, Option(metavar="N", help="No segment with fewer sentences or units.")]
+
+
+def segment(
+    inputs: Inputs,
+    method: Method = None,
+    segments: Annotated[int | None, Option(metavar="N", help="Exactly this many segments per document.")] = None,
+    max_tokens: Annotated[int | None, Option(metavar="N", help="No segment longer than this.")] = None,
+    min_sentences: MinSentences = None,
+    granularity: Granularity = None,
+    format: Annotated[str, Option(metavar="jsonl|markdown|vtt", help="Markdown and WebVTT give chapters.")] = "jsonl",
+    encoder: Encoder = None,
+    config: ConfigFile = None,
+    text: Text = None,
+    id: Id = None,
+    date: Date = None,
+    split: Split = None,
+    assignments: Set = None,
+) -> None:
+    """Split documents where the topic changes."""
+    from topicflow.api.segmenting import segmented
+    from topicflow.pipeline.chapters import as_chapters, check_format
+    from topicflow.pipeline.config import build_config, given
+    from topicflow.pipeline.progress import Progress
+
+    if format != "jsonl":
+        check_format(format)
+    named: dict[str, Any] = {"segment.method": method, "embed.encoder": encoder}
+    named |= {"segment.min_sentences": min_sentences, "segment.granularity": granularity}
+    resolved = build_config(config, given(named), settings_from(text, id, date, split, assignments))
+    # A bar and results on one terminal would write over each other.
+    results = segmented(inputs, resolved, segments, max_tokens, Progress(show=not sys.stdout.isatty()))
+    print_rows(results) if format == "jsonl" else sys.stdout.write(as_chapters(results, format))
+
+
+def evaluate(
+    inputs: Inputs,
+    found: Annotated[Path | None, Option(metavar="FILE", help="Score these boundaries, from any tool.")] = None,
+    method: Method = None,
+    min_sentences: MinSentences = None,
+    granularity: Granularity = None,
+    encoder: Encoder = None,
+    config: ConfigFile = None,
+    text: Text = None,
+    id: Id = None,
+    date: Date = None,
+    split: Split = None,
+    assignments: Set = None,
+) -> None:
+    """Score a segmenter on records with `units` and `boundaries`, beside never cutting."""
+    from topicflow.api.segmenting import evaluated
+
+    options = {"method": method, "min_sentences": min_sentences, "granularity": granularity, "encoder": encoder}
+    settings = settings_from(text, id, date, split, assignments)
+    print_rows(evaluated(inputs, found, config=config, settings=settings, **options).rows)
+
+
+def train(
+    inputs: Inputs,
+    output: Annotated[Path, Option("--output", "-o", metavar="FILE", help="The file of weights to write.")],
+    method: Annotated[
+        str | None, Option(metavar="NAME", help="attention (default), siamese or topical-change.")
+    ] = None,
+    encoder: Encoder = None,
+    config: ConfigFile = None,
+    text: Text = None,
+    id: Id = None,
+    date: Date = None,
+    split: Split = None,
+    assignments: Set = None,
+    as_json: AsJson = False,
+) -> None:
+    """Train a segmenter on labelled records, on documents with headings, or on any texts."""
+    from topicflow.cli.display import say, show_rows
+    from topicflow.pipeline.config import build_config, given
+    from topicflow.pipeline.progress import Progress
+    from topicflow.pipeline.training import how_to_use, train_segmenter
+
+    named = given({"segment.method": method, "embed.encoder": encoder})
+    resolved = build_config(config, named, settings_from(text, id, date, split, assignments))
+    scores = train_segmenter(inputs, output, resolved, Progress(show=True))
+    if as_json:
+        print_rows(scores.rows)
+    else:
+        show_rows(scores)
+        say("", f"Use it with: {how_to_use(resolved, output)}")

@@ -1,0 +1,1 @@
+"""Tracing a decision back through a model's attention (Abnar and Zuidema 2020)."""

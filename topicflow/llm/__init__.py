@@ -1,0 +1,1 @@
+"""Language models behind one interface: a local one, or any OpenAI-compatible endpoint."""

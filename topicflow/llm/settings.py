@@ -1,0 +1,37 @@
+"""Which language model to use, and how much of it."""
+
+from typing import Literal
+from urllib.parse import urlsplit
+
+from pydantic import BaseModel, ConfigDict, PositiveFloat, PositiveInt, field_validator
+from pydantic_core import PydanticCustomError
+
+LOCAL_MODEL = "google/flan-t5-large"
+
+
+class ChatSettings(BaseModel):
+    """No key is ever a setting, since settings are stored with the project."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, hide_input_in_errors=True)
+
+    model: str | None = None
+    endpoint: str | None = None
+    max_calls: PositiveInt = 5_000
+    max_tokens: PositiveInt | None = None
+    concurrency: PositiveInt = 4
+    timeout: PositiveFloat = 120
+    document_characters: PositiveInt = 1_200
+    cap_name: Literal["auto", "max_tokens", "max_completion_tokens"] = "auto"
+
+    @field_validator("endpoint")
+    @classmethod
+    def _plain_address(cls, address: str | None) -> str | None:
+        parts = urlsplit(address or "")
+        if address and (
+            parts.scheme not in ("http", "https") or not parts.hostname or "@" in parts.netloc or parts.query
+        ):
+            raise PydanticCustomError(
+                "secret",
+                "Input should be an address like http://localhost:8080/v1, with no key; put that in TOPICFLOW_LLM_KEY",
+            )
+        return address or None
