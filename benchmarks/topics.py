@@ -9,18 +9,18 @@ Each JSON Lines file in FOLDER has `text` and `label` in every record. No system
 import argparse
 import re
 import warnings
+from functools import cache
 from itertools import combinations
 
 import numpy as np
 from corpora import corpora, print_table, read
 from sklearn.cluster import KMeans
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS, CountVectorizer
-from sklearn.metrics import adjusted_mutual_info_score
-from sklearn.metrics.cluster import contingency_matrix
 
 import topicflow
 from topicflow.embed.cache import CachedEncoder
 from topicflow.embed.encoder import SentenceEncoder
+from topicflow.metrics.membership import agreement
 
 
 def product(texts, count):
@@ -38,16 +38,25 @@ def truncated_embeddings(texts):
     return CachedEncoder(encoder).encode([text[:end] for text, end in zip(texts, ends, strict=True)])
 
 
-def bertopic(texts, count):
-    from bertopic import BERTopic
+@cache
+def reduced(texts):
+    """BERTopic's own UMAP step, seeded, and done once for both of its rows."""
     from umap import UMAP
 
+    umap = UMAP(n_neighbors=15, n_components=5, min_dist=0.0, metric="cosine", random_state=0)
+    return umap.fit_transform(truncated_embeddings(texts))
+
+
+def bertopic(texts, count):
+    from bertopic import BERTopic
+    from bertopic.dimensionality import BaseDimensionalityReduction
+
     model = BERTopic(
-        umap_model=UMAP(n_neighbors=15, n_components=5, min_dist=0.0, metric="cosine", random_state=0),
+        umap_model=BaseDimensionalityReduction(),
         hdbscan_model=KMeans(count, random_state=0) if count else None,
         vectorizer_model=CountVectorizer(stop_words="english"),
     )
-    found, _ = model.fit_transform(texts, truncated_embeddings(texts))
+    found, _ = model.fit_transform(texts, reduced(tuple(texts)))
     return np.array(found), {t: [word for word, _ in words] for t, words in model.get_topics().items() if t >= 0}
 
 
@@ -63,12 +72,6 @@ SYSTEMS = {
     "BERTopic with k-means, count given": (bertopic, True),
     "k-means, count given": (kmeans, True),
 }
-
-
-def harmonic_purity(labels, found):
-    table = contingency_matrix(labels, found)
-    sizes = table.sum(axis=1)
-    return float(sizes @ (2 * table / (sizes[:, None] + table.sum(axis=0))).max(axis=1) / len(labels))
 
 
 def keyword_scores(texts, found, keywords):
@@ -100,11 +103,9 @@ def main():
         for records in data.values():
             texts, labels = [record["text"] for record in records], [str(record["label"]) for record in records]
             found, keywords = system(texts, len(set(labels)) if is_given_count else None)
-            ami = adjusted_mutual_info_score(labels, found)
+            ami, purity = map(agreement(labels, found).get, ("ami", "purity"))
             cells.append(f"{ami:.3f}" + ("" if is_given_count else f" ({len(set(found) - {-1})})"))
-            figures.append(
-                [ami, harmonic_purity(labels, found), *(keyword_scores(texts, found, keywords) if keywords else [])]
-            )
+            figures.append([ami, purity, *(keyword_scores(texts, found, keywords) if keywords else [])])
         rows.append([name, *cells, *np.mean(figures, axis=0).tolist(), *[""] * (5 - len(figures[0]))])
     print_table(["System", *data, "AMI", "Purity", "NPMI", "Diversity", "Coverage"], rows)
 

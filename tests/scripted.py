@@ -21,7 +21,7 @@ def sensible(instruction, turns):
     """Answers every kind of question about the planted subjects."""
     question = next(turn for turn in reversed(turns[::2]) if not turn.endswith("Answer again."))
     first = json.loads(re.search(r'"(?:[^"\\]|\\.)*"', question)[0])
-    subject, words = subject_of(question), first.split(", ")
+    subject, words = subject_of(first if "fit their common" in question else question), first.split(", ")
     strangers = [word for word in words if word not in SUBJECTS[subject].split()]
     if "Which words of the text" in question:
         return " ".join(first.split()[1:4])

@@ -1,5 +1,9 @@
+import os
+import re
+import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from filelock import FileLock
@@ -66,3 +70,19 @@ def test_bad_input_exits_2(cli, project, monkeypatch, arguments, message):
 def test_a_locked_project_exits_75(cli, project):
     with FileLock(project.path / ".lock"):
         assert cli("run", "in.csv", "-o", project.path).status == 75
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs a POSIX shell")
+@pytest.mark.parametrize("example", ["refresh.cron", "topicflow-refresh.service"])
+def test_the_schedulers_command_lines_work(project, tmp_path, example):
+    shutil.copytree(project.path, tmp_path / "tickets/project")
+    (tmp_path / "tickets/exports").mkdir()
+    write_jsonl(tmp_path / "tickets/exports/day.jsonl", records(corpus()[0]))
+    (tmp_path / "topicflow").mkdir()
+    (tmp_path / "topicflow/.venv").symlink_to(sys.prefix)
+    content = (Path(__file__).parent.parent / "pipelines" / example).read_text().replace("%h", str(tmp_path))
+    command = re.search(r"^(?:ExecStart=|\d+ \d+ \* \* \* )(.*)", content, re.MULTILINE)[1]
+    bare = {"HOME": str(tmp_path), "TOPICFLOW": f"{sys.executable} -m topicflow"}
+    done = subprocess.run(command, shell=True, env=bare, capture_output=True, text=True, check=True)
+    printed = done.stdout or (tmp_path / "tickets/refresh.log").read_text()
+    assert (done.stderr, "Nothing new" in printed or '"changed": false' in printed) == ("", True)

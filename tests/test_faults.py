@@ -65,7 +65,8 @@ def test_a_crash_before_any_write_of_any_stage(project, outcomes, tmp_path, monk
 def test_a_killed_process_leaves_no_lock(project, outcomes, tmp_path, moment):
     code = (
         "import os, pathlib, sys, topicflow\nreal = pathlib.Path.replace\n"
-        "pathlib.Path.replace = lambda self, to: os.kill(os.getpid(), 9) if sys.argv[3] in to.parts else real(self, to)\n"
+        "def replace(self, to): return os.kill(os.getpid(), 9) if sys.argv[3] in to.parts else real(self, to)\n"
+        "pathlib.Path.replace = replace\n"
         "topicflow.load(sys.argv[1]).refresh(sys.argv[2])"
     )
     source = write_jsonl(tmp_path / "in.jsonl", NEW)

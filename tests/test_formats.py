@@ -140,7 +140,8 @@ def pdf(*pages):
     for page in pages:
         drawn = " ".join(f"BT /F {size} Tf 50 {height} Td ({text}) Tj ET" for height, size, text in page)
         objects.append(
-            f"<< /Type /Page /Parent 2 0 R /MediaBox [0 0 600 800] /Resources {font} /Contents {len(objects) + 2} 0 R >>"
+            f"<< /Type /Page /Parent 2 0 R /MediaBox [0 0 600 800] /Resources {font} "
+            f"/Contents {len(objects) + 2} 0 R >>"
         )
         objects.append(f"<< /Length {len(drawn)} >>\nstream\n{drawn}\nendstream")
     body = "".join(f"{number} 0 obj\n{content}\nendobj\n" for number, content in enumerate(objects, 1))
@@ -162,7 +163,8 @@ def test_pdf_keeps_headings_and_paragraphs_but_not_page_numbers(tmp_path):
 TALK = {
     "teams.vtt": "WEBVTT\n\nNOTE a\nremark\n\nid-1\n0:0:1.0 --> 0:0:3.0\n<v Ann Lee>Sales &amp; costs</v>\n\n"
     "00:03.000 --> 00:05.000 align:start\n<v Ann Lee><i>rose.</i> Why?\n\nid-3\n01:00.000 --> 01:02.500\n<v Bo>Rent.\n",
-    "zoom.srt": "1\n00:00:01,000 --> 00:00:03,000\nAnn Lee: Sales & costs\n2\n00:00:03.000 --> 00:00:05,000\nAnn Lee: rose.\n\n"
+    "zoom.srt": "1\n00:00:01,000 --> 00:00:03,000\nAnn Lee: Sales & costs\n"
+    "2\n00:00:03.000 --> 00:00:05,000\nAnn Lee: rose.\n\n"
     "Why?\n\n3\n00:01:00,000 --> 00:01:02,500\n>> Bo: Rent.\n",
     "whisper.json": json.dumps(
         {

@@ -86,8 +86,8 @@ def test_a_guide_that_matches_nothing_is_kept_and_can_match_later():
 @pytest.mark.parametrize(("count", "expected"), [("auto", 4), (4, 4), (6, 6)])
 def test_guides_for_everything_survive_a_reload(tmp_path, count, expected):
     guides = [{"name": subject} for subject in FIRST_FOUR]
-    GraphModel(n_topics=count, guides=guides, encoder=ToyEncoder()).fit(TEXTS).save(tmp_path / "model")
-    model = TopicModel.load(tmp_path / "model", encoder=ToyEncoder())
+    GraphModel(n_topics=count, guides=guides).fit(TEXTS).save(tmp_path / "model")
+    model = TopicModel.load(tmp_path / "model")
     assert (model.n_topics_, model.given_names) == (expected, FIRST_FOUR)
     assert np.mean(model.predict(TEXTS) == [FIRST_FOUR.index(label) for label in LABELS]) > (
         0.99 if expected == 4 else 0.6

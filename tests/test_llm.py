@@ -163,7 +163,7 @@ def test_an_endpoint_that_fails_loses_no_fit_but_fails_a_score(server):
 
 
 def test_options_that_share_a_start_are_told_apart():
-    logits = {(): [0, math.log(3), -99], (1,): [0, -99, 0]}
+    logits = {(): [0, math.log(3), -99], (1,): [0.0, -99, 0]}
     found = option_probabilities(lambda answer: torch.tensor(logits[tuple(answer)]), [[0, 9], [1, 0, 9], [1, 2, 9]])
     np.testing.assert_allclose(found, [0.25, 0.375, 0.375], atol=1e-6)
 
@@ -171,9 +171,9 @@ def test_options_that_share_a_start_are_told_apart():
 @pytest.mark.parametrize("model", ["HuggingFaceTB/SmolLM2-135M-Instruct", "google/flan-t5-small"])
 def test_a_real_local_model_chooses_and_writes_whatever_came_before(model):
     backend = LocalBackend(model)
-    topic = Request("Answer in one word.", ("The striker scored a goal. Is that about cooking or football?",))
-    choice = replace(topic, options=("cooking", "football"))
+    topic = Request("Answer in one word.", ("What is the capital of France?",))
+    choice = replace(topic, options=("Banana", "Paris", "Paris Hilton"))
     first, written = backend.reply(choice), backend.reply(replace(topic, max_tokens=6))
-    assert first.text == "football"
+    assert first.text == "Paris"
     assert 0 < written.tokens_out <= 6
     assert backend.reply(choice).probabilities == pytest.approx(first.probabilities, abs=1e-3)

@@ -5,8 +5,8 @@ import sys
 
 import numpy as np
 import pytest
-from planted import FIRST_FOUR, SUBJECTS, ToyEncoder, corpus
-from scripted import ScriptedChat
+from planted import FIRST_FOUR, ToyEncoder, corpus
+from scripted import ScriptedChat, subject_of
 from sklearn.base import clone
 from sklearn.cluster import KMeans
 from sklearn.exceptions import NotFittedError
@@ -27,14 +27,16 @@ def model(request):
 
 
 def test_planted_topics_are_found(model):
-    found, poles = model.predict(TEXTS), model.components_
+    found, subjects = model.predict(TEXTS), [[subject_of(term) for term in top] for top in model.top_terms(3)]
     if model.has_two_poles:
-        # Four groups span three axes, so some group lies at a negative pole. The positions still tell all apart.
-        found, poles = KMeans(4, n_init=10, random_state=0).fit_predict(model.transform(TEXTS)), [*poles, *-poles]
+        # Four groups span three axes, so an axis may join two of them. The positions still tell all apart,
+        # and of the three axes that part the groups, each one's words are those of the texts at its pole.
+        positions = model.transform(TEXTS)
+        found = KMeans(4, n_init=10, random_state=0).fit_predict(positions)
+        assert sum(positions[np.isin(LABELS, own), axis].mean() > 0.5 for axis, own in enumerate(subjects)) >= 3
+    else:
+        assert sorted(subjects) == [[subject] * 3 for subject in sorted(FIRST_FOUR)]
     assert adjusted_mutual_info_score(LABELS, found) >= 0.95
-    tops = [set(" ".join(model.vocabulary_.terms[term] for term in np.argsort(-row)[:3]).split()) for row in poles]
-    described = sum(any(top <= set(SUBJECTS[subject].split()) for top in tops) for subject in FIRST_FOUR)
-    assert described >= (3 if model.has_two_poles else 4)
 
 
 def test_shapes(model):

@@ -72,7 +72,7 @@ def test_any_text_survives_csv(tmp_path_factory, texts):
         ("in.csv", "text\ncafé\n".encode() + b"caf\xe9\n", "line 3.*encoding"),
         ("in.jsonl", '{"text": "Fine"}\n{"text": "Cut', "line 2"),
         ("in.jsonl", '{"units": ["a", "b"], "speakers": ["x"]}', "line 1.*speakers"),
-        ("in.jsonl.gz", gzip.compress(b'{"text": "Fine"}\n' * 99)[:-9], "cannot be read"),
+        ("in.jsonl.gz", gzip.compress(b'{"text": "Fine"}\n' * 99, mtime=0)[:-9], "cannot be read"),
         ("in.parquet", "not parquet", "Parquet"),
         ("in.exe", "text", r"\.csv"),
     ],

@@ -85,7 +85,7 @@ def test_the_map_by_mouse_and_by_keyboard(full, visit):
 
 def test_the_reader_and_a_phone(full, visit):
     page = visit(full.path / "report.html")
-    expect(page.locator("#groups .xtick").first).to_have_text("<b>east</b>")
+    expect(page.locator("#groups .xtick text").first).to_have_text("<b>east</b>")
     page.locator(".ribbon button").last.click()
     assert page.locator(".pages").evaluate("pages => pages.scrollTop") > 0
     page.set_viewport_size({"width": 375, "height": 700})

@@ -20,13 +20,11 @@ def rollout(layers: np.ndarray) -> np.ndarray:
     return reduce(lambda below, layer: layer @ below, with_residual(layers))
 
 
-def flow(layers: np.ndarray, supply: np.ndarray) -> np.ndarray:
-    """The most that can flow to each input, with attention as capacity. The outputs' `supply` sums to 1."""
+def flow(layers: np.ndarray, outputs: np.ndarray) -> np.ndarray:
+    """(these outputs, inputs): the most that can flow from one to the other, with attention as capacity."""
     depth, n, _ = layers.shape
-    source = (depth + 1) * n
-    capacity = np.zeros((source + 1, source + 1))
+    capacity = np.zeros(((depth + 1) * n,) * 2)
     for level, layer in enumerate(with_residual(layers)):
         capacity[(level + 1) * n : (level + 2) * n, level * n : (level + 1) * n] = layer
-    capacity[source, depth * n : source] = supply
     graph = sparse.csr_matrix(np.round(_UNITS * capacity).astype(np.int32))
-    return np.array([maximum_flow(graph, source, token).flow_value / _UNITS for token in range(n)])
+    return np.array([[maximum_flow(graph, depth * n + i, j).flow_value for j in range(n)] for i in outputs]) / _UNITS

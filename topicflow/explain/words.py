@@ -8,13 +8,14 @@ from typing import Any
 
 import numpy as np
 
+from topicflow.arrays import largest
 from topicflow.embed.encoder import SentenceEncoder
 from topicflow.embed.hub import load_model, quiet_libraries
 from topicflow.errors import ConfigError
 from topicflow.explain.attention import flow, rollout
 
 METHODS = ("rollout", "flow")
-_LONGEST_FOR_FLOW = 64
+_LONGEST_FOR_FLOW, _OUTPUTS_FOR_FLOW = 64, 4
 # Attention takes memory by the square of the length.
 _LONGEST_PART = 256
 WORD = re.compile(r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+(?:['’-][^\W\u3040-\u9fff]+)*")
@@ -67,7 +68,8 @@ class WordTracer:
         # Attention alone is the same whatever the topic, so each output counts by how far it leans this way.
         leaning = output.last_hidden_state[0].numpy() @ direction
         supply = np.maximum(leaning - np.median(leaning), 0) + 1e-9
-        traced = supply @ rollout(layers) if method == "rollout" else flow(layers, supply / supply.sum())
+        top = largest(supply, _OUTPUTS_FOR_FLOW)
+        traced = supply @ rollout(layers) if method == "rollout" else supply[top] @ flow(layers, top)
         # Every token gets a share of all attention. What tells is a share above the usual.
         traced = np.maximum(traced - np.median(traced), 0)
         for (start, end), weight in zip(encoding.offsets, traced, strict=True):

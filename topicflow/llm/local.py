@@ -1,5 +1,6 @@
 """A model on this machine, through transformers: a chat model, or a text-to-text one such as flan-t5."""
 
+import inspect
 import re
 from collections import defaultdict
 from collections.abc import Callable
@@ -110,10 +111,11 @@ class LocalBackend:
         states, surplus, self._seen = self._states if shared else None, len(self._seen) - shared, []
         if states is not None and surplus:
             states.crop(-surplus)
-        output = self._loaded[1](
-            **{argument: self._tensor(tokens[shared:])}, past_key_values=states, use_cache=True, **others
-        )
-        self._seen, self._states = tokens, output.past_key_values
+        model = self._loaded[1]
+        # transformers has renamed this argument.
+        name = "cache" if "cache" in inspect.signature(model.forward).parameters else "past_key_values"
+        output = model(**{argument: self._tensor(tokens[shared:]), name: states}, use_cache=True, **others)
+        self._seen, self._states = tokens, output.get("cache", output.get("past_key_values"))
         return output.logits[0, -1].float().cpu()
 
     def _generate(self, next_logits: NextLogits, limit: int) -> list[int]:

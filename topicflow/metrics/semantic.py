@@ -10,7 +10,7 @@ Embed = Callable[[Sequence[str]], np.ndarray]
 Topics = Sequence[Sequence[str]]
 
 # Ridge weights for `quality_features`, and a constant. `benchmarks/ratings.py --fit` gives them.
-QUALITY_WEIGHTS = np.array([0.94, 0.68, -1.81, 0.3, 0.2])
+QUALITY_WEIGHTS = np.array([0.94, 0.68, -1.81, 0.31, 0.01])
 _MOST_STOP_WORDS = 400
 
 

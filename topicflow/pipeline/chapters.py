@@ -9,8 +9,6 @@ from topicflow.errors import ConfigError, InputError, suggest
 FORMATS = ("markdown", "vtt")
 _INLINE_MARKUP = re.compile(r"[\\`*_\[\]<>&|~]")
 _LINE_MARKUP = re.compile(r"^(\d*)([#+=-]|(?<=\d)[.)])", re.MULTILINE)
-# Where the input does not say when the last words end, they are given the time that they take to say.
-_SECONDS_PER_CHARACTER = 1 / 15
 
 
 def check_format(name: str) -> None:
@@ -41,8 +39,7 @@ def _webvtt(results: list[dict]) -> Iterator[str]:
     starts = [segment.get("start_seconds") for segment in segments]
     if None in starts or not starts:
         raise InputError(f"{results[0]['id']} has no times. Give captions or `start_seconds`, or use markdown.")
-    last = segments[-1]
-    closing = last["end_seconds"] or starts[-1] + _SECONDS_PER_CHARACTER * len(last["text"])
+    closing = segments[-1]["end_seconds"]
     yield "WEBVTT"
     for number, (segment, start, end) in enumerate(zip(segments, starts, [*starts[1:], closing], strict=True), 1):
         title = html.escape(_title(segment, number), quote=False)

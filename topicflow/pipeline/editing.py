@@ -55,17 +55,18 @@ def _merge(topics: list[Topic], group: Sequence[int]) -> list[Change]:
 
 
 def _retire(topics: list[Topic], id_: int) -> Change:
-    _live(topics, id_).retired = True
+    topic = _live(topics, id_)
+    topic.retired = True
     if not any(topic.is_live for topic in topics):
         raise ConfigError(f"Cannot retire topic {id_}, the last one: every text needs a topic. Keep at least one.")
-    return Change("retired", id_)
+    return Change("retired", topic.id)
 
 
 def _rename(topics: list[Topic], id_: int, name: str) -> Change:
     topic, name = _live(topics, id_), " ".join(str(name).split())
     if not name:
         raise ConfigError(f"The new name of topic {id_} is empty. Give one.")
-    change = Change("renamed", id_, detail=f"was {topic.name}")
+    change = Change("renamed", topic.id, detail=f"was {topic.name}")
     topic.name, topic.edited = name, True
     return change
 

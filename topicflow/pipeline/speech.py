@@ -17,8 +17,8 @@ def speech_in(row: Mapping[str, Any], start: int, end: int) -> dict[str, Any]:
     if speakers:
         found["speakers"] = list(dict.fromkeys(filter(None, speakers[first:after])))
     if begins:
-        # Cues may overlap, so the latest end counts. With no ends, a segment lasts until the next begins.
-        closing = ends[first:after] if ends else begins[after : after + 1]
+        # Cues may overlap, so the latest end counts. With no ends, it lasts until the last start that is known.
+        closing = ends[first:after] if ends else begins[first : after + 1]
         found["start_seconds"] = begins[first]
         found["end_seconds"] = max((time for time in closing if time is not None), default=None)
     return found

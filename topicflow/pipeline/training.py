@@ -32,7 +32,7 @@ from topicflow.segmenters.training.labelled import as_one_section, embedded, wit
 from topicflow.segmenters.weights import save_weights
 from topicflow.text.analyzer import Analyzer, has_words
 
-_STEPS_FROM_SCRATCH, _STEPS_TO_ADAPT = 1500, 300
+_STEPS_FROM_SCRATCH, _STEPS_TO_ADAPT = 1100, 300
 _FEWEST_UNLABELLED, _MOST_SPLICED = 10, 500
 COLUMNS = ["corpus", "documents", "method", "pk", "window_diff", "f1", "boundary_similarity"]
 

@@ -47,7 +47,7 @@ def _figure(data: list[dict], height: int, **layout: Any) -> Figure:
 
 
 def _axis(**options: Any) -> dict:
-    return {"automargin": True, "gridcolor": _GRID, "zeroline": False, "fixedrange": True} | options
+    return {"automargin": True, "gridcolor": _GRID, "zeroline": False, "fixedrange": True, "ticks": ""} | options
 
 
 def sizes(topics: Sequence[dict]) -> Figure:
@@ -111,7 +111,7 @@ def document_map(points: Sequence[dict], topics: Sequence[dict]) -> Figure:
 
 
 def trends(rows: Sequence[dict], topics: Sequence[dict], shown: Sequence[int] | None = None) -> Figure:
-    """For each topic, a band and a line whose `meta` is its id. Those `shown` are visible; by default, the first few."""
+    """For each topic, a band and a line whose `meta` is its id. By default, the first few are `shown`."""
     shown = [topic["topic"] for topic in topics[:_LINES_AT_FIRST]] if shown is None else shown
     by_topic, data = defaultdict(list), []
     for row in rows:

@@ -10,6 +10,7 @@ from topicflow.hashing import text_key
 SAMPLE_SIZE = 400
 _LEAST_SHARE = 0.15
 _SURE = 0.9
+_FEWEST_WORDS = 8
 
 
 @cache
@@ -27,6 +28,9 @@ def detect_languages(texts: Sequence[str]) -> list[str]:
     if votes.total() < len(sample) / 4:
         # The texts are too short to tell one by one, and the few sure votes are not typical.
         votes = Counter([_identifier().classify(" ".join(sample))[0]])
+    words = {word for text in sample for word in text.lower().split()}
+    if len(words) < _FEWEST_WORDS and all(map(str.isascii, words)):
+        return ["en"]  # Any guess would be noise, and a wrong one costs the download of another encoder.
     merged: Counter[str] = Counter()
     for language, count in votes.items():
         merged[_SPACY_CODES.get(language, language)] += count

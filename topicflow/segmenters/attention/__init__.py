@@ -11,6 +11,9 @@ from topicflow.segmenters.layout import layout_odds
 from topicflow.segmenters.protocol import Cuts, Limits, Units
 from topicflow.segmenters.weights import Trained
 
+# Away from the encoder and language that it was trained with, the network is surer than it should be.
+_ODDS_WITH_ANOTHER_ENCODER = 0.3
+
 
 class AttentionSegmenter(Trained):
     method, shipped = "attention", Path(__file__).with_name("weights.safetensors")
@@ -21,9 +24,10 @@ class AttentionSegmenter(Trained):
         return Network(Shape(**self.shape))
 
     def cut(self, units: Units, limits: Limits) -> Cuts:
-        probabilities = self.network.probabilities(gap_features(units), self.readable_vectors(units))
-        probabilities[:, 0] = with_odds(np.clip(probabilities[:, 0], 1e-3, 1 - 1e-6), layout_odds(units.texts))
-        return decode(probabilities, WIDTHS, units.tokens, limits)
+        vectors = self.readable_vectors(units)
+        probabilities = self.network.probabilities(gap_features(units), vectors)
+        odds = _ODDS_WITH_ANOTHER_ENCODER if vectors is None else 1.0
+        return decode(with_odds(probabilities, odds), WIDTHS, units.tokens, limits, layout_odds(units.texts))
 
     def readable_vectors(self, units: Units) -> np.ndarray | None:
         """Another encoder's vectors lie in another space, so the network then goes by the neutral features alone."""

@@ -10,24 +10,33 @@ from topicflow.segmenters.protocol import Cuts, Limits
 WIDTHS = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64)
 # What an exact hit is worth beside a whole segment's windows, and the probability at which it pays. That falls as
 # segments lengthen, because the probability of a boundary is then spread over more gaps.
-_HIT_WEIGHT, _HIT_THRESHOLD = 1.0, 0.6
+_HIT_WEIGHT, _HIT_THRESHOLD = 1.5, 0.5
 _DECAY = 0.6
 _WINDOW_THRESHOLD = 0.49
+# A cut inside a paragraph, or under a heading, costs this much for each unit of its log-odds.
+_LAYOUT_WEIGHT = 0.1
 
 
 def with_odds(probabilities: np.ndarray, factor: float | np.ndarray) -> np.ndarray:
     return probabilities * factor / (1 + probabilities * (factor - 1))
 
 
-def decode(probabilities: np.ndarray, widths: tuple[int, ...], tokens: np.ndarray, limits: Limits) -> Cuts:
+def decode(
+    probabilities: np.ndarray,
+    widths: tuple[int, ...],
+    tokens: np.ndarray,
+    limits: Limits,
+    layout: float | np.ndarray = 1.0,
+) -> Cuts:
     """`probabilities[i, w]` is that of a boundary among the `widths[w]` gaps centred on the one before unit i.
 
     Pk counts the windows, half a segment wide, that are wrongly called whole or cut. A segment's cost is what
     calling its windows whole is expected to add to that count, less a reward for starting on a likely gap.
+    `layout` multiplies each gap's odds.
     """
     n = len(probabilities)
     probabilities = with_odds(np.clip(probabilities.astype(np.float64), 1e-6, 1 - 1e-6), limits.granularity**1.5)
-    exact = probabilities[:, 0] * (np.arange(n) > 0)
+    exact = with_odds(np.maximum(probabilities[:, 0], 1e-3), layout) * (np.arange(n) > 0)
     half_segment = max(2.0, n / (2 * (limits.segments or exact.sum() + 1)))
     weights = np.exp(-8 * np.log(np.array(widths) / min(half_segment, widths[-1])) ** 2)
     inner = []
@@ -40,6 +49,7 @@ def decode(probabilities: np.ndarray, widths: tuple[int, ...], tokens: np.ndarra
         inner.append((width, totals))
     # The logarithm ranks gaps that are all unlikely, for when a limit forces a cut.
     reward = _HIT_WEIGHT * (exact - _HIT_THRESHOLD * (2 / half_segment) ** _DECAY) + 0.005 * np.log(exact + 1e-9)
+    reward += _LAYOUT_WEIGHT * np.log(np.minimum(layout, 1))
     reward[0] = 0
 
     def cost(first: int, end: int) -> np.ndarray:

@@ -18,7 +18,8 @@ from topicflow.segmenters.protocol import Units
 SPAN = 32
 _WINDOWS = (1, 2, 3, 5, 8, 16, 32, 64)
 _PATCH = 3
-_WORD = re.compile(r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+")
+# In Chinese and Japanese, each two adjacent characters stand in for a word.
+_WORD = re.compile(r"(?=([\u3040-\u9fff]{2}))|([^\W\u3040-\u9fff]+)")
 _WORD_BUCKETS = 256
 
 
@@ -57,7 +58,7 @@ def _word_hash(word: str) -> int:
 
 def _word_vectors(texts: list[str]) -> np.ndarray:
     """TF-IDF within the document, hashed to a few dimensions. Words met once link nothing, and are left out."""
-    hashes = [set(map(_word_hash, _WORD.findall(text.lower()))) for text in texts]
+    hashes = [{_word_hash(pair or word) for pair, word in _WORD.findall(text.lower())} for text in texts]
     rows = np.repeat(np.arange(len(texts)), [len(found) for found in hashes])
     words = np.array([word for found in hashes for word in found], np.int64)
     _, inverse, counts = np.unique(words, return_inverse=True, return_counts=True)

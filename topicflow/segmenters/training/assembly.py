@@ -7,9 +7,10 @@ from itertools import chain, pairwise, repeat
 
 import numpy as np
 
+from topicflow.arrays import unit_rows
 from topicflow.segmenters.protocol import Units
 
-_LONGEST = 700
+_LONGEST, _LONG_SECTION = 700, 8
 
 
 @dataclass(frozen=True)
@@ -75,24 +76,40 @@ def spliced(texts: Sequence[Units], count: int, rng: random.Random) -> list[Labe
 
 
 def assemble(
-    documents: Sequence[Labelled], n_units: int, shuffled_share: float, rng: random.Random
+    documents: Sequence[Labelled], n_units: int, shuffled_share: float, rng: random.Random, *, foreign: bool = False
 ) -> Iterator[Labelled]:
-    """Variations on one corpus, until they hold `n_units` units."""
+    """Variations on one corpus, until they hold `n_units` units.
+
+    `foreign` ones stand in for another encoder or language. Less is known of such text, so their lengths vary more.
+    """
     by_document = [document.sections for document in documents]
     pool = [section for sections in by_document for section in sections]
     recipes = [_whole, _excerpt, _shortened, _lengthened, _recombined, _coarsened, _condensed, _single]
+    # How long a section runs differs most between the kinds of text whose sections are long.
+    lengthened = 3.5 if np.median([len(section.rows) for section in pool]) >= _LONG_SECTION else 0.3
+    weights = [3, 1, 0.5, 3, 1.5, 3, 1, 3] if foreign else [6, 1, 1.5, lengthened, 2, 1.6, 1, 1]
     while n_units > 0:
-        (recipe,) = rng.choices(recipes, weights=[6, 1, 1.8, 0.8, 2, 2, 1, 1])
+        (recipe,) = rng.choices(recipes, weights)
         sections = _within_limit(recipe(rng.choice(by_document), pool, rng))
         if shuffled := rng.random() < shuffled_share:
             sections = _disordered(sections, rng)
         if sum(len(section.rows) for section in sections) > 1:
             # Who speaks when says little once a conversation has been cut up.
-            odds = {_whole: 0.8, _excerpt: 0.8, _single: 0.5, _condensed: 0}.get(recipe, 0.1)
+            odds = {_whole: 0.8, _excerpt: 0.8, _single: 0.5, _condensed: 0}.get(recipe, 0.5 if foreign else 0.1)
             speakers, times = rng.random() < odds, rng.random() < 0.7
             made = joined(sections, speakers=speakers, times=times and speakers, shuffled=shuffled)
             n_units -= len(made.units)
-            yield made
+            yield replace(made, units=_as_if_another_encoder(made.units, rng)) if foreign else made
+
+
+def _as_if_another_encoder(units: Units, rng: random.Random) -> Units:
+    """Other encoders use fewer directions, know the subject less well, or put all texts close together."""
+    draw, dimension = np.random.default_rng(rng.getrandbits(32)), units.vectors.shape[1]
+    noise, common = (draw.normal(0, dimension**-0.5, shape) for shape in (units.vectors.shape, dimension))
+    stretched = unit_rows(
+        (units.vectors + rng.uniform(0, 1) * noise) * draw.lognormal(0, rng.uniform(0, 0.8), dimension)
+    )
+    return replace(units, vectors=unit_rows(stretched + 2 * rng.random() ** 2 * common).astype(np.float32), encoder="")
 
 
 def _within_limit(sections: list[Section]) -> list[Section]:

@@ -18,11 +18,12 @@ from topicflow.segmenters.training.losses import SideTasks, boundary_loss
 
 _CROP = 96
 _BATCHES, _UNITS_PER_BATCH = 5, 300
-_ENOUGH_BOUNDARIES, _UNITS_PER_WEIGHT, _FEWEST_UNITS = 600, 75_000, 4_000
+_ENOUGH_BOUNDARIES, _ENOUGH_UNITS = 800, 16_000
+_UNITS_PER_WEIGHT, _FEWEST_UNITS = 75_000, 4_000
 _SIDE_WEIGHT = 0.2
 _SHUFFLED_SHARE = 0.15
-# Part of the time the encoder's own vectors are hidden, so that the network also works with other encoders.
-_WITHOUT_VECTORS = 0.3
+# In this share of the examples the vectors are distorted and hidden, so that other encoders work too.
+_FOREIGN_SHARE = 0.25
 _VECTOR_NOISE, _FEATURE_NOISE = 1.3, 0.3
 
 
@@ -43,19 +44,22 @@ class Example:
 
 
 def prepare(documents: Sequence[Labelled], repeats: int, steps: int, seed: int) -> tuple[list[Example], float]:
-    """A corpus's examples and its weight. One with few boundaries counts for less, or it would be learned by heart."""
-    weight = repeats * min(1, sum(len(document.boundaries) for document in documents) / _ENOUGH_BOUNDARIES)
+    """A corpus's examples and its weight. A small one counts for less, or it would be learned by heart."""
+    n_units, n_boundaries = sum(len(d.units) for d in documents), sum(len(d.boundaries) for d in documents)
+    weight = repeats * min(1, n_boundaries / _ENOUGH_BOUNDARIES, (n_units / _ENOUGH_UNITS) ** 0.5)
     # Variations are worth making only up to a few times the corpus's size, and only as many as will be read.
-    size = min(_UNITS_PER_WEIGHT * weight, 7 * sum(len(d.units) for d in documents), _UNITS_PER_BATCH * steps)
-    made = assemble(documents, int(max(size, _FEWEST_UNITS)), _SHUFFLED_SHARE, random.Random(seed))
-    return [_example(document) for document in made], weight
+    size = max(_FEWEST_UNITS, min(_UNITS_PER_WEIGHT * weight, 7 * n_units, _UNITS_PER_BATCH * steps))
+    rng, parts = random.Random(seed), ((False, 1 - _FOREIGN_SHARE), (True, _FOREIGN_SHARE))
+    made = (assemble(documents, int(share * size), _SHUFFLED_SHARE, rng, foreign=foreign) for foreign, share in parts)
+    return [_example(document) for part in made for document in part], weight
 
 
 def _example(document: Labelled) -> Example:
     found, n = gap_features(document.units), len(document.units)
     starts = np.isin(np.arange(n), document.boundaries)
     targets = np.column_stack([maximum_filter1d(starts, width, mode="constant") for width in WIDTHS])
-    halves = (torch.tensor(part, dtype=torch.float16) for part in (found.values, found.band, document.units.vectors))
+    vectors = document.units.vectors * bool(document.units.encoder)
+    halves = (torch.tensor(part, dtype=torch.float16) for part in (found.values, found.band, vectors))
     others = targets, starts.cumsum(), document.follows, np.full(n, document.shuffled)
     return Example(*halves, *map(torch.tensor, others))
 
@@ -124,7 +128,7 @@ def _batch(examples: Sequence[Example], odds: list[float], rng: random.Random) -
 def _loss(network: Network, side: SideTasks, batch: list[Tensor], ideas: Collection[str]) -> Tensor:
     features, band, vectors, targets, topics, follows, shuffled, real = batch
     topics = topics.masked_fill(~real, 10**6)
-    shown = torch.rand(len(vectors), 1, 1) > _WITHOUT_VECTORS
+    shown = vectors.any(dim=-1, keepdim=True)
     # Noise keeps the network from learning particular sentences by heart.
     vectors = (vectors + _VECTOR_NOISE * torch.randn(vectors.shape) / vectors.shape[-1] ** 0.5) * (
         shown & real[..., None]
