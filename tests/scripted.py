@@ -35,8 +35,8 @@ def sensible(instruction, turns):
         return "no" if question.split('"')[-2] in strangers else "yes"
     if "does not belong" in question:
         return (strangers or words)[0]
-    if "weak, fair or strong" in question:
-        return "unrelated" if len(strangers) > 1 else "strong"
+    if "hardly, mostly or yes" in question:
+        return "no" if len(strangers) > 1 else "yes"
     if "Its topic?" in question and subject.title() not in instruction:
         return re.search(r"^- ([^:\n]+)", instruction, re.MULTILINE)[1]
     return subject.title()

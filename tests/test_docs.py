@@ -1,6 +1,5 @@
 """The examples in the docs run as they are written, and their links lead somewhere."""
 
-import glob
 import re
 import shlex
 from pathlib import Path
@@ -26,7 +25,9 @@ def test_examples_run(page, cli, tmp_path, monkeypatch):
             exec(code, {})
         for line in code.splitlines() if language == "sh" else []:
             program, *arguments = (
-                found for word in shlex.split(line, comments=True) for found in sorted(glob.glob(word)) or [word]
+                found
+                for word in shlex.split(line, comments=True)
+                for found in (sorted(Path().glob(word)) if "*" in word else [word])
             )
             done = cli(*arguments)
             assert (program, done.status) == ("topicflow", 0), done.err

@@ -38,6 +38,9 @@ SAVED_AS = {
     "windows.csv": delimited().encode("cp1252"),
     "titled.csv": "Tickets,,\nExported today,,\n,,\n" + delimited() + ",,\n",
     "headers.CSV": delimited([[" ID", "Text ", "DATE"], *ROWS[1:]]),
+    "fenced.csv": f"```csv\n{delimited()}```\n",
+    "padded.csv": "".join(", ".join('"{}"'.format(cell.replace('"', '""')) for cell in row) + "\n" for row in ROWS),
+    "list.jsonl": json.dumps(AS_RECORDS, indent=1),
     "packed.csv.gz": gzip.compress(delimited().encode()),
     "lines.jsonl": "\n\n".join(map(json.dumps, AS_RECORDS)),
     "lines.json": "\n".join(map(json.dumps, AS_RECORDS)),
@@ -115,6 +118,7 @@ def test_derived_ids_count_repeats_and_do_not_depend_on_position():
     first, second = (topicflow.ingest(texts).id.tolist() for texts in (["a", "b", "a"], ["b", "a", "a"]))
     assert len(set(first)) == 3
     assert set(first) == set(second)
+    assert topicflow.ingest(["café\nau lait"]).id[0] == topicflow.ingest(["cafe\u0301\r\nau\xa0lait "]).id[0]
 
 
 @pytest.mark.parametrize(

@@ -49,15 +49,14 @@ def test_a_heading_or_a_paragraph_break_draws_the_cut():
     assert all(s["text"].endswith("\n\n") for s in topicflow.segment("\n\n".join(parts), segments=3)[:-1])
 
 
-def test_speakers_and_pauses_are_evidence():
-    plain = random_units(30)
-    spoken = Units(
-        plain.texts, plain.vectors, plain.tokens, ["A"] * 15 + ["B"] * 15, [3.0 * i + 40 * (i >= 15) for i in range(30)]
-    )
-    without, with_them = (
-        AttentionSegmenter().network.probabilities(gap_features(u), None)[:, 0] for u in (plain, spoken)
-    )
-    assert (with_them / without).argmax() == 15
+@pytest.mark.parametrize("at", [9, 19])
+def test_a_new_speaker_or_a_long_pause_draws_the_cut(at):
+    rng = random.Random(1)
+    units = [sentence("music", rng) for _ in range(30)]
+    cues = {"speakers": ["A"] * at + ["B"] * (30 - at)}, {"start_seconds": [3 * i + 40 * (i >= at) for i in range(30)]}
+    assert [
+        found["boundaries"] for found in topicflow.segment([{"units": units} | cue for cue in cues], segments=2)
+    ] == [[at]] * 2
 
 
 def test_depth_is_the_climb_on_both_sides():

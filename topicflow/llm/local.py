@@ -75,7 +75,7 @@ class LocalBackend:
             raise ReplyError(
                 f"a prompt of {len(prompt)} tokens is too long for {self.name}. Lower llm.document_characters."
             )
-        with torch.inference_mode():
+        with quiet_libraries(), torch.inference_mode():
             next_logits = self._decoder(prompt)
             if not request.options:
                 answer = self._generate(next_logits, request.max_tokens)
@@ -90,6 +90,8 @@ class LocalBackend:
         special = re.compile("|".join(map(re.escape, tokenizer.all_special_tokens)) + r"|<\|\w+\|>")
         messages = [m | {"content": special.sub(lambda t: " ".join(t[0]), m["content"])} for m in as_messages(request)]
         if model.config.is_encoder_decoder:
+            # Such a model would read worked examples anew for each question, and a choice needs no lesson in form.
+            messages[1:-1] = [] if request.options else messages[1:-1]
             turns = [
                 f"{m['content']}\n" if m["role"] == "assistant" else f"{m['content']}\nAnswer:" for m in messages[1:]
             ]

@@ -13,12 +13,12 @@ from topicflow.notices import notify
 
 Topics = Sequence[Sequence[str]]
 
-_GRADES = ("unrelated", "weak", "fair", "strong")
+_GRADES = ("no", "hardly", "mostly", "yes")
 _RATED = (
-    ("violin, orchestra, concert, cello, symphony, conductor, sonata, piano", "strong"),
-    ("said, green, number, put, window, later, three, kind", "unrelated"),
-    ("market, price, farm, year, company, wheat, report, sold", "fair"),
-    ("group, work, area, system, local, plan, public, part", "weak"),
+    ("violin, orchestra, concert, cello, symphony, conductor, sonata, piano", "yes"),
+    ("said, green, number, put, window, later, three, kind", "no"),
+    ("market, price, farm, year, company, wheat, report, sold", "mostly"),
+    ("group, work, area, system, local, plan, public, part", "hardly"),
 )
 _FITS = (("apple, pear, hammer, plum, cherry", "pear", "yes"), ("judge, court, lawyer, cloud, trial", "cloud", "no"))
 _PLANTED = (("dog, horse, invoice, cat, sheep, cow", "invoice"), ("salt, train, bus, tram, ferry, taxi", "salt"))
@@ -29,7 +29,7 @@ def ctc_rating(topics: Topics, chat: Chat) -> list[float | None]:
     """The grade, from 0 to 3, of how well the words would find documents on one subject."""
 
     def question(words: str) -> str:
-        return f"Words: {quoted(words)}\nIs their link to one subject unrelated, weak, fair or strong?"
+        return f"Words: {quoted(words)}\nDo these words belong to one subject: no, hardly, mostly or yes?"
 
     instruction = f"Rate how closely a list of words belongs to one subject. Answer in one word. {DATA_ONLY}"
     shown = [turn for words, grade in _RATED for turn in (question(words), grade)]

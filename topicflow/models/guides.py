@@ -17,6 +17,7 @@ _TEXTS_PER_GROUP = 25
 _MOST_GROUPS = 300
 # A fit of 1 is that of a typical group to its own keywords. A loose match needs the guide's words to back it.
 _PLAIN_MATCH, _LOOSE_MATCH, _WITH_WORDS = 0.75, 0.5, 0.15
+_AS_ITS_WORD = 0.75
 _MUCH = 0.3
 
 
@@ -46,10 +47,16 @@ def claim(
     count = int(np.clip(len(features) // _TEXTS_PER_GROUP, min(len(features), 8), _MOST_GROUPS))
     groups = exact_partition(principal(features.vectors, 60), count, seed)
     centres = centroids(features.embeddings, groups, count)
-    keywords = [", ".join(terms[t] for t in largest(row, 5)) for row in distinctiveness(features.counts, groups, count)]
+    keywords = [[terms[t] for t in largest(row, 5)] for row in distinctiveness(features.counts, groups, count)]
     # Cosines are taken from a low quantile, since some encoders put them all above 0.7.
-    fit, own_fit = (centres @ texts.T for texts in (guides.embeddings, embed(keywords)))
-    fit, own_fit = (values - np.quantile(values, 0.1, axis=0) for values in (fit, own_fit))
+    described = (
+        guides.embeddings,
+        embed([", ".join(words) for words in keywords]),
+        embed([words[0] for words in keywords]),
+    )
+    fit, own_fit, word_fit = (c - np.quantile(c, 0.1, axis=0) for c in (centres @ texts.T for texts in described))
+    # A bare name cannot fit as well as five keywords do, but it can fit nearly as well as the best one.
+    as_its_word = fit >= _AS_ITS_WORD * np.maximum(np.diag(word_fit), np.median(np.diag(word_fit)))[:, None]
     fit /= max(float(np.median(np.diag(own_fit))), 1e-6)
     if take_all:
         return fit.argmax(axis=1)[groups]
@@ -57,7 +64,7 @@ def claim(
     with_words = (membership(groups, count) @ holding).toarray() / np.bincount(groups)[:, None]
     with_words -= np.median(with_words, axis=0)
     best = fit.max(axis=0)
-    present = (best >= _PLAIN_MATCH) | ((fit >= _LOOSE_MATCH) & (with_words >= _WITH_WORDS)).any(axis=0)
+    present = (best >= _PLAIN_MATCH) | ((fit >= _LOOSE_MATCH) & ((with_words >= _WITH_WORDS) | as_its_word)).any(axis=0)
     # A broad guide, such as "sport", fits many groups loosely. A narrow one fits a few closely and takes only those.
     eligible = present & (fit >= best * np.interp(best, [0.7, 1.1], [0.5, 0.8]))
     return np.where(eligible.any(axis=1), np.where(eligible, fit, -np.inf).argmax(axis=1), -1)[groups]

@@ -6,6 +6,7 @@ from topicflow.notices import collect_notices, notify
 from topicflow.pipeline.config import Config, build_config
 from topicflow.pipeline.intake import Intake, later_intake
 from topicflow.pipeline.progress import Progress
+from topicflow.readers.finding import matches
 from topicflow.store.folder import ProjectFolder
 from topicflow.store.manifest import Manifest
 
@@ -32,7 +33,7 @@ def refresh_project(
         config = wanted.model_copy(update={"input": stored.input})
         # A refit needs no new input, so the sources need not be there for it.
         with progress.stage("Reading"):
-            nothing_to_read = data is None and refit and not current.sources and not prune
+            nothing_to_read = data is None and refit and not prune and not any(map(matches, current.source_paths))
             intake = later_intake(folder, current, [] if nothing_to_read else data, given, prune=prune, force=force)
         if not (any(intake.counts.values()) or refit or config != stored):
             folder.collect_garbage(config.store.keep_versions)

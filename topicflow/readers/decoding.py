@@ -5,6 +5,9 @@ import codecs
 import gzip
 import io
 import lzma
+import re
+from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 from typing import IO, Any
 
@@ -51,12 +54,21 @@ def open_text(path: Path, encoding: str | None, *, hint: str | None = None) -> i
     return io.TextIOWrapper(open_bytes(path), "utf-8-sig" if codec == "utf-8" else codec, newline="")
 
 
+def without_fence(lines: Iterator[str]) -> Iterator[str]:
+    """Data copied from a chat or a web page comes between two lines of backticks, which become empty lines."""
+    first = next(lines, "")
+    if not re.fullmatch(r"```\w*\s*", first):
+        return chain([first], lines)
+    return chain(["\n"], ("\n" if line.strip() == "```" else line for line in lines))
+
+
 def _detect_encoding(path: Path, hint: str | None) -> str:
     with open_bytes(path) as file:
         chunk = file.read(_CHUNK)
         if marked := next((name for mark, name in _MARKS.items() if chunk.startswith(mark)), None):
             return marked
-        if b"\0" in chunk[:4096]:
+        # One stray NUL is a fault of some exports. Many mean UTF-16, or no text at all.
+        if chunk[:4096].count(0) > 2:
             return _unmarked_utf16(path, chunk[:4096])
         decoder, seen_multibyte = codecs.getincrementaldecoder("utf-8")(), False
         while chunk:

@@ -10,7 +10,7 @@ from itertools import chain, islice
 from pathlib import Path
 
 from topicflow.errors import ConfigError, InputError
-from topicflow.readers.decoding import format_suffix, open_text
+from topicflow.readers.decoding import format_suffix, open_text, without_fence
 from topicflow.readers.document import InputSettings, Record
 from topicflow.readers.grid import filled, header_index, records_from_grid
 from topicflow.readers.limits import RECORD_CHARACTERS, read_lines
@@ -24,17 +24,19 @@ def read_delimited(path: Path, settings: InputSettings) -> Iterator[Record]:
     if settings.delimiter is not None and len(settings.delimiter) != 1:
         raise ConfigError(f"input.delimiter is {settings.delimiter!r}. Give one character.")
     with open_text(path, settings.encoding) as file:
-        lines = read_lines(path, file)
+        lines = without_fence(read_lines(path, file))
         head = list(islice(lines, _SAMPLE_LINES))
         declared = re.fullmatch(r'"?sep=(.)"?\s*', head[0]) if head else None
         if declared:
             head[0] = "\n"
         separator = settings.delimiter or (declared[1] if declared else _sniff(head, format_suffix(path)))
-        yield from records_from_grid(path, _rows(path, chain(head, lines), separator), settings)
+        yield from records_from_grid(
+            path, _rows(path, chain(head, lines), separator, _is_padded(head, separator)), settings
+        )
 
 
-def _rows(path: Path, lines: Iterable[str], separator: str) -> Iterator[tuple[str, list[str]]]:
-    reader = csv.reader(lines, delimiter=separator, strict=True)
+def _rows(path: Path, lines: Iterable[str], separator: str, padded: bool) -> Iterator[tuple[str, list[str]]]:
+    reader = csv.reader(lines, delimiter=separator, strict=True, skipinitialspace=padded)
     while True:
         place = f"line {reader.line_num + 1}"
         try:
@@ -47,6 +49,12 @@ def _rows(path: Path, lines: Iterable[str], separator: str) -> Iterator[tuple[st
         if row is None:
             return
         yield place, row
+
+
+def _is_padded(head: list[str], separator: str) -> bool:
+    """Whether a space follows the separators, as in "id, text", so that it is not part of the values."""
+    lines = [line for line in head if separator in line]
+    return bool(lines) and separator != " " and all(line.partition(separator)[2].startswith(" ") for line in lines[:5])
 
 
 def _next_row(reader: Iterator[list[str]]) -> list[str] | None:

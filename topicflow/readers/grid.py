@@ -1,6 +1,7 @@
 """Turning rows of cells into records: finding the header under any title rows, and naming the columns."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice, zip_longest
@@ -21,7 +22,7 @@ def filled(row: Sequence[Any]) -> int:
 
 def plain_name(name: object) -> str:
     """A column name as it is compared: without case, or space around it."""
-    return " ".join(str(name).split()).casefold()
+    return " ".join(unicodedata.normalize("NFC", str(name)).split()).casefold()
 
 
 def header_index(rows: Sequence[Sequence[Any]], expected: set[str]) -> int:

@@ -1,11 +1,12 @@
 """JSON Lines, and JSON files that hold a list of records."""
 
 import json
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from topicflow.readers.decoding import open_text
+from topicflow.readers.decoding import open_text, without_fence
 from topicflow.readers.document import InputSettings, Record
 from topicflow.readers.limits import JSON_CHARACTERS, NESTING, read_all, read_lines
 from topicflow.readers.rejects import BadRow, skippable
@@ -14,7 +15,13 @@ from topicflow.readers.transcripts import transcript_record, whisper_turns
 
 def read_json_lines(path: Path, settings: InputSettings) -> Iterator[Record]:
     with open_text(path, settings.encoding) as file:
-        for number, line in enumerate(read_lines(path, file), 1):
+        is_one_list = re.match(r"\s*\[\s*\{", file.read(200))
+    return read_json(path, settings) if is_one_list else _lines(path, settings)
+
+
+def _lines(path: Path, settings: InputSettings) -> Iterator[Record]:
+    with open_text(path, settings.encoding) as file:
+        for number, line in enumerate(without_fence(read_lines(path, file)), 1):
             # Files that were joined end to end have a byte-order mark in the middle.
             if line := line.strip().lstrip("\ufeff"):
                 with skippable(settings):
@@ -31,7 +38,7 @@ def read_json(path: Path, settings: InputSettings) -> Iterator[Record]:
     except BadRow as error:
         if "Extra data" not in str(error):
             raise
-        yield from read_json_lines(path, settings)  # JSON Lines is often saved as .json.
+        yield from _lines(path, settings)  # JSON Lines is often saved as .json.
         return
     if turns := whisper_turns(value):
         yield transcript_record(turns)

@@ -1,5 +1,6 @@
 """From one source's records to documents with ids, dates and metadata."""
 
+import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
@@ -94,12 +95,17 @@ def _take_units(document: Document) -> None:
     )
 
 
+def _as_it_reads(text: str) -> str:
+    """Saving a file again may change its line ends, spaces and accents' code points, and must not change its ids."""
+    return " ".join(unicodedata.normalize("NFC", text).split())
+
+
 def _with_ids(documents: Iterable[Document], settings: InputSettings) -> Iterator[Document]:
     occurrences: Counter[str] = Counter()
     places: dict[str, str] = {}
     for document in documents:
         if not document.id:
-            content = fingerprint(document.text, document.date)[:16]
+            content = fingerprint(_as_it_reads(document.text), document.date)[:16]
             occurrences[content] += 1
             document.id_is_derived = True
             document.id = content if occurrences[content] == 1 else f"{content}-{occurrences[content]}"

@@ -1,13 +1,18 @@
-"""Paragraph breaks and headings as evidence. The training corpora have neither, so these odds are set, not learned."""
+"""Evidence that the training corpora lack, whose odds are set and not learned: layout, handovers and long silences."""
 
 import re
+from itertools import pairwise
 
 import numpy as np
+
+from topicflow.segmenters.protocol import Units
 
 _MARKDOWN_HEADING = re.compile(r"\s*#{1,6} \S|[^\n]+\n(={3,}|-{3,})\s*$")
 # In a text with paragraphs, this share of the topic changes is taken to fall between them.
 _AT_BREAKS = 0.95
 _MARKED_HEADING, _LIKELY_HEADING, _UNDER_HEADING = 100.0, 5.0, 0.001
+_RARE, _HANDOVER = 0.1, 8.0
+_LONG_PAUSE, _AFTER_LONG_PAUSE = 20.0, 8.0
 
 
 def _after_breaks(texts: list[str]) -> np.ndarray:
@@ -34,4 +39,25 @@ def layout_odds(texts: list[str]) -> np.ndarray:
     likely &= likely.mean() < 0.25
     odds *= np.where(marked, _MARKED_HEADING, np.where(likely, _LIKELY_HEADING, 1))
     odds[1:][(marked | likely)[:-1]] = _UNDER_HEADING
+    return odds
+
+
+def pauses(units: Units) -> tuple[np.ndarray, np.ndarray] | None:
+    """Seconds from each unit's start back to the last one's, and how many of them that one's words do not explain."""
+    if not units.start_seconds or None in units.start_seconds:
+        return None
+    times, spoken = np.array(units.start_seconds, float), np.roll(units.tokens, 1) + 1
+    waits = np.diff(times, prepend=times[0])
+    return waits, waits - spoken * np.median(waits / spoken)
+
+
+def speech_odds(units: Units) -> np.ndarray:
+    """Turn-taking is learned. This is for talks, where a new speaker or a long silence is rare, and says more."""
+    odds = np.ones(len(units))
+    if units.speakers:
+        handovers = np.array([False, *(a != b for a, b in pairwise(units.speakers))])
+        odds[handovers] = _HANDOVER if handovers.mean() < _RARE else 1
+    if found := pauses(units):
+        silences = found[1] > _LONG_PAUSE
+        odds[silences] *= _AFTER_LONG_PAUSE if silences.mean() < _RARE else 1
     return odds

@@ -7,12 +7,12 @@ import numpy as np
 
 from topicflow.segmenters.attention.expected_error import WIDTHS, decode, with_odds
 from topicflow.segmenters.attention.features import gap_features
-from topicflow.segmenters.layout import layout_odds
+from topicflow.segmenters.layout import layout_odds, speech_odds
 from topicflow.segmenters.protocol import Cuts, Limits, Units
 from topicflow.segmenters.weights import Trained
 
 # Away from the encoder and language that it was trained with, the network is surer than it should be.
-_ODDS_WITH_ANOTHER_ENCODER = 0.3
+_ODDS_WITH_ANOTHER_ENCODER = 0.5
 
 
 class AttentionSegmenter(Trained):
@@ -27,7 +27,9 @@ class AttentionSegmenter(Trained):
         vectors = self.readable_vectors(units)
         probabilities = self.network.probabilities(gap_features(units), vectors)
         odds = _ODDS_WITH_ANOTHER_ENCODER if vectors is None else 1.0
-        return decode(with_odds(probabilities, odds), WIDTHS, units.tokens, limits, layout_odds(units.texts))
+        return decode(
+            with_odds(probabilities, odds), WIDTHS, units.tokens, limits, layout_odds(units.texts) * speech_odds(units)
+        )
 
     def readable_vectors(self, units: Units) -> np.ndarray | None:
         """Another encoder's vectors lie in another space, so the network then goes by the neutral features alone."""

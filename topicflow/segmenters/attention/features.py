@@ -11,6 +11,7 @@ from scipy.ndimage import maximum_filter1d, minimum_filter1d
 
 from topicflow.arrays import unit_rows
 from topicflow.segmenters.attention.change_points import change_probabilities
+from topicflow.segmenters.layout import pauses
 from topicflow.segmenters.likeness import all_sides, cosines
 from topicflow.segmenters.protocol import Units
 
@@ -116,10 +117,7 @@ def _conversation(units: Units) -> list[np.ndarray]:
             [speaker or "" for speaker in units.speakers], return_inverse=True, return_counts=True
         )
         columns[:5] = [np.ones(n), who != np.roll(who, 1), who == np.roll(who, 2), who == who[0], 2 * turns[who] / n]
-    if units.start_seconds and None not in units.start_seconds:
-        times = np.array(units.start_seconds, float)
-        waits = np.diff(times, prepend=times[0])
-        spoken = np.roll(units.tokens, 1) + 1
-        pauses = waits - spoken * np.median(waits / spoken)
-        columns[5:] = [np.ones(n), np.log1p(np.clip(waits, 0, 60)), np.arcsinh(np.clip(pauses, -30, 30))]
+    if found := pauses(units):
+        waits, silences = found
+        columns[5:] = [np.ones(n), np.log1p(np.clip(waits, 0, 60)), np.arcsinh(np.clip(silences, -30, 30))]
     return columns
