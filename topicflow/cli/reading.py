@@ -35,7 +35,7 @@ def export(
     output: Annotated[Path | None, Option("--output", "-o", metavar="FILE", help="Write here, not to stdout.")] = None,
     level: Annotated[str, Option(metavar="theme|topic|subtopic", help="For topics: coarser or finer ones.")] = "topic",
     with_text: Annotated[bool, Option("--with-text", help="For documents and segments: add the text.")] = False,
-    period: Annotated[str | None, Option(metavar="day|week|month|quarter|year|auto", help="For trends.")] = None,
+    period: Annotated[str | None, Option(metavar="day|week|month|quarter|year|decade|auto", help="For trends.")] = None,
     by: Annotated[str | None, Option(metavar="COLUMN", help="For trends: group by this metadata column.")] = None,
 ) -> None:
     """Write one of a project's tables."""

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from datetime import date, datetime, time, timedelta, tzinfo
 from typing import NamedTuple
 
-PERIODS = ("day", "week", "month", "quarter", "year")
-_MONTHS = {"month": 1, "quarter": 3, "year": 12}
-_DAYS = dict(zip(PERIODS, (1, 7, 30, 91, 365), strict=True))
-_MOST_PERIODS = 60
+PERIODS = ("day", "week", "month", "quarter", "year", "decade")
+_MONTHS = {"month": 1, "quarter": 3, "year": 12, "decade": 120}
+_DAYS = dict(zip(PERIODS, (1, 7, 30, 91, 365, 3652), strict=True))
+_MOST_PERIODS, _FEWEST_ROWS = 60, 5
 
 
 class Moment(NamedTuple):
@@ -32,6 +32,8 @@ def moment(iso: str, zone: tzinfo) -> Moment:
 
 
 def start_of(day: date, period: str) -> date:
+    if period == "decade":
+        return date(max(1, day.year // 10 * 10), 1, 1)
     if period in _MONTHS:
         return date(day.year, day.month - (day.month - 1) % _MONTHS[period], 1)
     return day - timedelta(day.weekday() if period == "week" else 0)
@@ -43,7 +45,7 @@ def following(start: date, period: str) -> date:
         if period not in _MONTHS:
             return start + timedelta(_DAYS[period])
         years, month = divmod(start.month - 1 + _MONTHS[period], 12)
-        return date(start.year + years, month + 1, 1)
+        return start_of(date(start.year + years, month + 1, 1), period)
     except (OverflowError, ValueError):
         return date.max
 
@@ -51,6 +53,8 @@ def following(start: date, period: str) -> date:
 def label(start: date, period: str) -> str:
     if period == "week":
         return "{:04}-W{:02}".format(*start.isocalendar())
+    if period == "decade":
+        return f"{start.year // 10}0s"
     if period == "quarter":
         return f"{start.year:04}-Q{(start.month + 2) // 3}"
     return start.isoformat()[: {"day": 10, "month": 7, "year": 4}[period]]
@@ -66,10 +70,11 @@ def suitable_period(moments: list[Moment]) -> str:
     """The finest that most dates can be placed in, and that cuts the bulk of them into few enough periods."""
     starts = sorted(own.start for own in moments)
     days = (starts[-1 - len(starts) // 100] - starts[len(starts) // 100]).days
+    most = min(_MOST_PERIODS, max(12, len(moments) // _FEWEST_ROWS))
     for period in PERIODS:
-        if days <= _MOST_PERIODS * _DAYS[period] and 2 * sum(own.fits_in(period) for own in moments) > len(moments):
+        if days <= most * _DAYS[period] and 2 * sum(own.fits_in(period) for own in moments) > len(moments):
             return period
-    return "year"
+    return "decade"
 
 
 def is_partial(start: date, period: str, first: Moment, last: Moment, now: datetime) -> bool:

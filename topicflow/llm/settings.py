@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 from pydantic import BaseModel, ConfigDict, PositiveFloat, PositiveInt, field_validator
 from pydantic_core import PydanticCustomError
 
-LOCAL_MODEL = "google/flan-t5-large"
+LOCAL_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
 
 
 class ChatSettings(BaseModel):

@@ -2,6 +2,7 @@
 
 import heapq
 import json
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property
@@ -177,12 +178,16 @@ class Reporter:
         for row in sorted(self._rows_of(chosen), key=lambda row: chosen.index(row["id"])):
             limit = _LONGEST_READING // (len(row["segments"]) if len(row["text"]) > _LONGEST_READING else 1)
             parts = [part for part in row["segments"] if part["topic"] is not None]
-            texts = [self._shown(row["text"][part["start"] : part["end"]].strip(), limit) for part in parts]
+            texts = [self._shown(_tidied(row["text"][part["start"] : part["end"]]), limit) for part in parts]
             readings.append({"id": row["id"], "segments": [p | {"text": t} for p, t in zip(parts, texts, strict=True)]})
         return readings
 
     def _shown(self, text: str, limit: int) -> str:
         return (text if len(text) <= limit else text[:limit] + "…") * self.with_text
+
+
+def _tidied(text: str) -> str:
+    return re.sub(r"\n\s*\n\s*", "\n\n", text.strip())
 
 
 def _moving_lately(rows: list[dict]) -> list[dict]:

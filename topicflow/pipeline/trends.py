@@ -1,7 +1,7 @@
 """The `trends` table: each topic's count and share by calendar period, by a metadata column, or by both."""
 
 import json
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
 from datetime import date, datetime
 from typing import Any, NamedTuple
@@ -68,12 +68,15 @@ def _over_time(
     filled = list(periods.starts_between(starts[0], starts[-1], period))
     starts = filled if len(filled) <= max(_MOST_FILLED, 2 * len(starts)) else starts
     first, last = min(moments, key=lambda own: own.start), max(moments, key=lambda own: own.end)
-    for at, start in enumerate(starts):
+    history: dict[str | None, deque[np.ndarray]] = defaultdict(lambda: deque(maxlen=HISTORY))
+    for start in starts:
         head = {"period": periods.label(start, period), "start": start.isoformat()}
         partial = periods.is_partial(start, period, first, last, now)
         for group in tally.groups:
-            window = np.array([tally.weights[earlier, group] for earlier in starts[max(0, at - HISTORY) : at + 1]])
-            for row, trend in zip(tally.figures(start, group), shifts(window[-1], window[:-1]), strict=True):
+            weights = tally.weights[start, group]
+            trends = shifts(weights, np.array(history[group]).reshape(-1, len(weights)))
+            history[group].extend([weights] if weights.any() else [])
+            for row, trend in zip(tally.figures(start, group), trends, strict=True):
                 yield head | ({"group": group} if grouped else {}) | row | {"partial": partial, "trend": trend}
 
 

@@ -12,6 +12,7 @@ Figure = dict[str, Any]
 COLOURS = ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#332288", "#999933", "#882255"]
 _SHAPES = ["circle", "square", "diamond", "triangle-up", "cross"]
 _LABELLED_ON_MAP, _ROWS_IN_GRID, _LINES_AT_FIRST = 24, 30, 5
+_TOPICS_WITH_PARTS = 10
 _GRID = "#e4e7ec"
 
 
@@ -24,6 +25,11 @@ def plain(text: object, width: int | None = None) -> str:
 def colour(topic: dict) -> str:
     """By id, so that a topic keeps its colour from one report to the next."""
     return COLOURS[topic["topic"] % len(COLOURS)]
+
+
+def _tint(ink: str) -> str:
+    """Pale enough for dark text."""
+    return "#" + "".join(f"{round(0.4 * part + 0.6 * 255):02x}" for part in bytes.fromhex(ink[1:]))
 
 
 def _label(topic: dict, width: int = 30) -> str:
@@ -71,14 +77,17 @@ def hierarchy(themes: Sequence[dict], topics: Sequence[dict], subtopics: Sequenc
     for topic in topics:
         own, name = parts[topic["topic"]], f"topic {topic['topic']}"
         own = own if len(own) > 1 and any(part["size"] for part in own) else []
-        cells.append((name, f"theme {topic['theme']}", topic["name"], 0 if own else topic[weight], colour(topic)))
+        cells.append(
+            (name, f"theme {topic['theme']}", topic["name"], 0 if own else topic[weight], _tint(colour(topic)))
+        )
         scale = topic[weight] / max(1, sum(part["size"] for part in own))
         cells += [(f"part {p['subtopic']}", name, p["name"], scale * p["size"], "#f8fafc") for p in own]
     ids, parents, names, values, colours = map(list, zip(*cells, strict=True))
-    labels = [
-        plain(name) if id_.startswith("theme") else _wrapped(name, 18) for id_, name in zip(ids, names, strict=True)
-    ]
-    tiles = {"type": "treemap", "ids": ids, "parents": parents, "labels": labels, "values": values, "maxdepth": 3}
+    # A tile that shows its parts has only a strip for its own name.
+    depth = 3 if len(topics) <= _TOPICS_WITH_PARTS else 2
+    strips = {parent for parent in parents if depth == 3 or parent.startswith("theme")}
+    labels = [plain(name, 45) if id_ in strips else _wrapped(name, 16) for id_, name in zip(ids, names, strict=True)]
+    tiles = {"type": "treemap", "ids": ids, "parents": parents, "labels": labels, "values": values, "maxdepth": depth}
     return _figure([tiles | {"marker": {"colors": colours}, "hoverinfo": "label+percent root"}], 480)
 
 
@@ -104,10 +113,17 @@ def document_map(points: Sequence[dict], topics: Sequence[dict]) -> Figure:
     for topic in topics[:_LABELLED_ON_MAP]:
         if own := [point for point in points if point["topic"] == topic["topic"]]:
             middle = {axis: sorted(point[axis] for point in own)[len(own) // 2] for axis in "xy"}
-            look = {"showarrow": False, "bgcolor": "rgba(255,255,255,0.85)", "font": {"size": 11}}
-            labels.append(middle | look | {"text": _label(topic, 22), "name": str(topic["topic"])})
-    hidden = {"visible": False}
-    return _figure([dots], 560, xaxis=hidden, yaxis=hidden, annotations=labels, hovermode="closest", dragmode=False)
+            look = {
+                "showarrow": False,
+                "yshift": 14,
+                "bgcolor": "rgba(255,255,255,0.7)",
+                "font": {"size": 12, "weight": 600},
+            }
+            labels.append(middle | look | {"text": _label(topic, 28), "name": str(topic["topic"])})
+    # Left to itself, an axis would stretch to fit the labels, and squeeze the points on a phone.
+    reach = {axis: 1.12 * max((abs(point[axis]) for point in points), default=0) + 0.01 for axis in "xy"}
+    axes = {f"{axis}axis": {"visible": False, "range": [-size, size]} for axis, size in reach.items()}
+    return _figure([dots], 560, annotations=labels, hovermode="closest", dragmode=False, **axes)
 
 
 def trends(rows: Sequence[dict], topics: Sequence[dict], shown: Sequence[int] | None = None) -> Figure:
@@ -163,13 +179,17 @@ def breakdown(rows: Sequence[dict], topics: Sequence[dict]) -> Figure:
     }
     heat |= {"hovertext": [[f"{plain(c['group'] or '(none)', 60)}<br>{_share(c)}" for c in line] for line in grid]}
     heat |= {"colorscale": [[0, "#f7fbff"], [1, "#08519c"]], "zmin": 0, "showscale": False, "xgap": 2, "ygap": 2}
+    shown = [[f"{cell['share']:.0%}" * (cell["share"] >= 0.005) for cell in line] for line in grid]
     columns = {"tickvals": list(range(len(groups))), "ticktext": [plain(group or "(none)", 16) for group in groups]}
     xaxis, yaxis = (
         _axis(side="top", showgrid=False, **columns),
         _axis(autorange="reversed", type="category", showgrid=False),
     )
     return _figure(
-        [heat | {"texttemplate": "%{z:.0%}", "hoverinfo": "text"}], 90 + 26 * len(topics), xaxis=xaxis, yaxis=yaxis
+        [heat | {"text": shown, "texttemplate": "%{text}", "hoverinfo": "text"}],
+        90 + 26 * len(topics),
+        xaxis=xaxis,
+        yaxis=yaxis,
     )
 
 

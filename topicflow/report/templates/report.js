@@ -67,14 +67,15 @@ function pick(at) {
   Plotly.relayout(map, { shapes: [{ ...ring, xanchor: x, yanchor: y }] });
 }
 
-// Larger topics keep their labels; one that would cover another is left out.
+// Larger topics keep their labels; one that would cover another, or run off the edge, is left out.
 function tidyLabels() {
   const kept = [];
   for (const label of all(".annotation", map)) {
     label.style.display = "";
     const box = label.getBoundingClientRect();
     const covers = (other) => box.left < other.right && other.left < box.right && box.top < other.bottom && other.top < box.bottom;
-    if (kept.some(covers)) label.style.display = "none";
+    const frame = map.getBoundingClientRect();
+    if (box.left < frame.left || box.right > frame.right || kept.some(covers)) label.style.display = "none";
     else kept.push(box);
   }
 }
