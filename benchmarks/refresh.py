@@ -1,7 +1,7 @@
 """The cost of a small refresh beside the first run, or a corpus replayed week by week.
 
     python benchmarks/refresh.py FILE cost
-    python benchmarks/refresh.py FILE replay [--first-weeks 2]
+    python benchmarks/refresh.py FILE replay [--first-weeks 2] [--topics N]
 
 FILE is JSON Lines with `id`, `text` and `date`. `cost` times whole processes, with no cached embeddings.
 """
@@ -48,10 +48,13 @@ def cost(records, scratch):
     print_table(["Step", "Rows", "Seconds", "Share of the run"], [[*row[:2], str(row[2]), row[3]] for row in rows])
 
 
-def replay(records, scratch, first_weeks):
+def replay(records, scratch, first_weeks, topics):
     by_week = groupby(records, lambda record: date.fromisoformat(record["date"][:10]).isocalendar()[:2])
     weeks = [list(rows) for _, rows in by_week]
-    project, log = topicflow.run([row for week in weeks[:first_weeks] for row in week], scratch / "out"), []
+    project, log = (
+        topicflow.run([row for week in weeks[:first_weeks] for row in week], scratch / "out", topics=topics),
+        [],
+    )
     for week in weeks[first_weeks:]:
         changes = project.refresh(week)["changes"]
         log += [[week[0]["date"][:10], c["change"], c["topic"], c["name"], c["detail"] or c["size"]] for c in changes]
@@ -63,13 +66,14 @@ def main():
     parser.add_argument("file", type=Path)
     parser.add_argument("task", choices=["cost", "replay"])
     parser.add_argument("--first-weeks", type=int, default=2)
+    parser.add_argument("--topics", type=int)
     arguments = parser.parse_args()
     records = sorted(
         ({key: r[key] for key in ("id", "text", "date")} for r in read(arguments.file)), key=lambda r: r["date"]
     )
     with tempfile.TemporaryDirectory() as scratch:
         cost(records, Path(scratch)) if arguments.task == "cost" else replay(
-            records, Path(scratch), arguments.first_weeks
+            records, Path(scratch), arguments.first_weeks, arguments.topics
         )
 
 

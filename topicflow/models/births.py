@@ -18,12 +18,12 @@ from topicflow.text.vocabulary import Vocabulary
 
 _KNOWN_NEIGHBOURS, _MOST_NEIGHBOURS = 8, 80
 # As shares of the known neighbours that chance would give.
-_NOVEL, _DOUBTFUL = 0.35, 0.7
+_NOVEL, _DOUBTFUL = 0.45, 0.7
 # A word is new if it has become this many times as common.
 _BURST, _MOST_NEW_WORDS, _NEW_WORD_WEIGHT = 12, 200, 0.6
 # Cosines of centred group means: the range within which two groups start to count as one topic.
 _ALWAYS_APART, _ALWAYS_SAME = 0.3, 0.8
-_SAME_CORNER, _SAME_HOST = 0.9, 0.75
+_SAME_CORNER, _SAME_HOST = 0.94, 0.75
 # How tight a new topic must be, beside the loosest of the existing ones.
 _TIGHT_ENOUGH = 0.6
 
@@ -47,10 +47,33 @@ def fewest_members(n_texts: int) -> int:
     return max(10, round(0.3 * np.sqrt(n_texts)))
 
 
-def new_themes(known: Known, embeddings: np.ndarray, words: Sequence[Sequence[str]], seed: int) -> np.ndarray:
-    """For each new text: its theme, numbered from 0 by size, or `ORDINARY` or `DOUBTFUL`."""
-    n_known = len(known.topics)
-    labels, least = np.full(len(words), ORDINARY), fewest_members(n_known + len(words))
+def slow_and_sudden_themes(
+    known: Known,
+    embeddings: np.ndarray,
+    words: Sequence[Sequence[str]],
+    topics: np.ndarray,
+    latest: np.ndarray,
+    seed: int,
+) -> np.ndarray:
+    """The themes of the whole pool, and then those of its `latest` texts, which the rest of the pool would drown."""
+    labels = new_themes(known, embeddings, words, fewest_members(len(known.topics) + len(words)), seed)
+    now, before = (np.flatnonzero(part & (labels < 0)) for part in (latest, ~latest))
+    if len(before) > len(now):
+        holders = count_holders(words[row] for row in before) + Counter(known.holders)
+        past = Known(
+            np.vstack([known.embeddings, embeddings[before]]), np.append(known.topics, topics[before]), holders
+        )
+        least = fewest_members(len(past.topics) // 3)
+        sudden = new_themes(past, embeddings[now], [words[row] for row in now], least, seed)
+        labels[now] = np.where(sudden >= 0, sudden + max(0, labels.max() + 1), np.minimum(sudden, labels[now]))
+    return labels
+
+
+def new_themes(
+    known: Known, embeddings: np.ndarray, words: Sequence[Sequence[str]], least: int, seed: int
+) -> np.ndarray:
+    """For each new text: its theme of `least` texts or more, numbered from 0 by size; or `ORDINARY` or `DOUBTFUL`."""
+    n_known, labels = len(known.topics), np.full(len(words), ORDINARY)
     if len(words) < least:
         return labels
     meaning = np.vstack([known.embeddings, embeddings])
@@ -106,7 +129,8 @@ def _in_surges(new: np.ndarray, crowded: np.ndarray, centres: np.ndarray, closes
     """The texts of topics that have only grown: taken together, their new texts have the centre of their old ones."""
     hosts = (new @ centres.T).argmax(axis=1)
     now = centroids(new, np.where(crowded, hosts, -1), len(centres))
-    return (np.sum(now * centres, axis=1) >= max(_SAME_HOST, (1 + closest) / 2))[hosts]
+    has_grown = 2 * np.bincount(hosts, crowded, len(centres)) > np.bincount(hosts, minlength=len(centres))
+    return (has_grown & (np.sum(now * centres, axis=1) >= max(_SAME_HOST, (1 + closest) / 2)))[hosts]
 
 
 def _is_topic(members: np.ndarray, old: np.ndarray, means: np.ndarray) -> bool:

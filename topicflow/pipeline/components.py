@@ -65,9 +65,8 @@ def make_chat(config: Config, progress: Progress) -> Chat:
 
 
 def check_settings(config: Config) -> None:
-    """Refuse bad settings before any slow work."""
+    """Refuse bad settings before any slow work. A fitted project's segmenter is its own, so that is not checked."""
     unfitted_model(config)
-    make_segmenter(config.segment.method, config.segment.weights)
     check_metrics(config.score.extra)
     if config.llm.endpoint:
         make_chat(config, Progress())

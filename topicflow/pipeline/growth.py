@@ -3,7 +3,7 @@
 import numpy as np
 
 from topicflow.hashing import text_key
-from topicflow.models.births import DOUBTFUL, new_themes
+from topicflow.models.births import DOUBTFUL, slow_and_sudden_themes
 from topicflow.pipeline.changes import Change
 from topicflow.pipeline.draft import Draft
 from topicflow.pipeline.known import read_known
@@ -45,11 +45,15 @@ class Pool:
     def form_topics(self) -> bool:
         """Whether any was born."""
         draft, keys = self.draft, map(text_key, self.passages.texts)
-        unused = self.passages.take([row for row, key in enumerate(keys) if key not in self.known_keys])
-        if draft.config.refresh.births and draft.model.uses_embeddings and unused.embeddings is not None:
-            themes = new_themes(self.known, unused.embeddings, unused.words, draft.config.seed)
-            return bool(themes.max() >= 0) and self._add(unused, themes)
-        return False
+        rows = np.flatnonzero([key not in self.known_keys for key in keys])
+        unused = self.passages.take(rows)
+        if not (draft.config.refresh.births and draft.model.uses_embeddings) or unused.embeddings is None:
+            return False
+        assert self.features is not None
+        slots = draft.assigner.judge(self.features.take(rows), unused.words).slots
+        latest = np.array([id_ in draft.intake.fresh for id_ in unused.ids])
+        themes = slow_and_sudden_themes(self.known, unused.embeddings, unused.words, slots, latest, draft.config.seed)
+        return bool(themes.max() >= 0) and self._add(unused, themes)
 
     def _add(self, unused: Passages, themes: np.ndarray) -> bool:
         draft = self.draft

@@ -54,8 +54,7 @@ def _updated(
     from topicflow.pipeline.draft import Draft
     from topicflow.pipeline.growth import Pool
 
-    # The project has its own copy of the weights.
-    check_settings(build_config(config.model_dump(), {"segment": {"method": "kernel", "weights": None}}))
+    check_settings(config)
     draft = Draft.following(folder, current, config, intake, progress)
     if not refit:
         pool = Pool(draft)

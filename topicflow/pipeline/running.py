@@ -10,6 +10,7 @@ from topicflow.pipeline.intake import first_intake
 from topicflow.pipeline.progress import Progress
 from topicflow.pipeline.runner import Runner
 from topicflow.pipeline.sampling import is_mostly_long, sample_texts
+from topicflow.segmenters import make_segmenter
 from topicflow.store.folder import ProjectFolder
 from topicflow.store.manifest import Manifest, Shard
 from topicflow.text.language import SAMPLE_SIZE
@@ -17,6 +18,7 @@ from topicflow.text.language import SAMPLE_SIZE
 
 def run_pipeline(data: Any, folder: ProjectFolder, config: Config, progress: Progress) -> Manifest:
     check_settings(config)
+    make_segmenter(config.segment.method, config.segment.weights)
     with folder.writing(), collect_notices() as notices:
         previous = folder.current_if_any()
         draft = first_draft(data, folder, config, progress, previous)
