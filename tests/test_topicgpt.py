@@ -25,7 +25,7 @@ def test_variants_of_a_name_are_merged_and_rare_topics_dropped():
         reply = sensible(instruction, turns)
         if "Its broad topic" not in turns[-1]:
             return reply
-        return "Knitting" if TEXTS[0] in turns[-1] else f"{reply} news" if len(turns[-1]) % 4 == 0 else reply
+        return "Knitting" if TEXTS[0] in turns[-1] else f"{reply} news; Law" if len(turns[-1]) % 4 == 0 else reply
 
     assert sorted(fit(untidy).names_) == NAMES
 

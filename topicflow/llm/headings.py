@@ -26,6 +26,7 @@ class Evidence(NamedTuple):
 
 def as_name(reply: str) -> str:
     name = re.sub(r"^(topic|name|label|answer)\s*:\s*", "", reply.partition("\n")[0], flags=re.IGNORECASE)
+    name = name.partition(";")[0]  # Shown a list of topics, small models answer with a list.
     name = " ".join(name.strip(" \"'*`#.“”").split())
     if not any(map(str.isalpha, name)) or len(name.split()) > _MOST_WORDS or len(name) > _MOST_CHARACTERS:
         raise ValueError("A name has one to four words, and nothing else.")
