@@ -59,12 +59,12 @@ def slow_and_sudden_themes(
     labels = new_themes(known, embeddings, words, fewest_members(len(known.topics) + len(words)), seed)
     now, before = (np.flatnonzero(part & (labels < 0)) for part in (latest, ~latest))
     if len(before) > len(now):
-        holders = count_holders(words[row] for row in before) + Counter(known.holders)
+        holders = count_holders(words[row] for row in before.tolist()) + Counter(known.holders)
         past = Known(
             np.vstack([known.embeddings, embeddings[before]]), np.append(known.topics, topics[before]), holders
         )
         least = fewest_members(len(past.topics) // 3)
-        sudden = new_themes(past, embeddings[now], [words[row] for row in now], least, seed)
+        sudden = new_themes(past, embeddings[now], [words[row] for row in now.tolist()], least, seed)
         labels[now] = np.where(sudden >= 0, sudden + max(0, labels.max() + 1), np.minimum(sudden, labels[now]))
     return labels
 
