@@ -19,8 +19,9 @@ demo: $(INSTALLED)
 	cp "$(LEE_CORPUS)" out/lee.txt
 	$(BIN)/topicflow run out/lee.txt --config pipelines/demo.toml -o out/demo
 
+# Two processes of one thread each are quicker than one of two.
 test: lint
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

@@ -58,7 +58,7 @@ def show_project(project: Project, path: Path) -> None:
 
 
 def show_rows(table: Rows) -> None:
-    print_table([name.replace("_", " ").capitalize() for name in table.columns], [list(r.values()) for r in table.rows])
+    print_table(table.columns, [list(r.values()) for r in table.rows])
 
 
 def show_summary(summary: dict[str, Any]) -> None:

@@ -234,7 +234,7 @@ def comparison(rows: Sequence[dict]) -> Figure:
             "xaxis": f"x{suffix}",
         }
         look = {"marker": {"color": [COLOURS[i % len(COLOURS)] for i in range(len(rows))]}, "texttemplate": "%{x:.3~r}"}
-        data.append(bars | look | {"hoverinfo": "x"})
+        data.append(bars | look | {"hoverinfo": "x", "cliponaxis": False, "textangle": 0})
         domain = [(number - 1) / len(columns), (number - 0.15) / len(columns)]
         layout[f"xaxis{suffix}"] = _axis(
             domain=domain, title={"text": column}, side="top", showticklabels=False, zeroline=True
