@@ -10,7 +10,7 @@ install: $(INSTALLED)
 
 $(INSTALLED): pyproject.toml constraints.txt
 	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[dev,ja]"
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[dev,ja,ray]"
 	touch $@
 
 # 300 news articles that ship with gensim, one to a line.

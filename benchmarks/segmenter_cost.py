@@ -18,7 +18,7 @@ from pathlib import Path
 from corpora import corpora, print_table, read
 
 from topicflow.embed.encoder import SentenceEncoder
-from topicflow.segmenters import make_segmenter
+from topicflow.segmenters import cut_all, make_segmenter
 from topicflow.segmenters.protocol import Limits, Units
 
 _SENTENCES_TIMED = 2000
@@ -36,8 +36,7 @@ def share_of_embedding(records, encoder, segmenter):
         ready.append(Units(units, own, encoder.count_tokens(units), encoder=encoder.identity))
     segmenter.cut(ready[0], Limits())
     started = time.perf_counter()
-    for units in ready:
-        segmenter.cut(units, Limits())
+    list(cut_all(segmenter, ready, Limits()))
     cutting = time.perf_counter() - started
     return [round(sum(map(len, documents)) / len(documents)), embedding, cutting, f"{cutting / embedding:.0%}"]
 

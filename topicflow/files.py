@@ -8,8 +8,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from platformdirs import user_cache_path
-
 from topicflow.errors import ConfigError
 
 PARTIAL = ".partial"
@@ -55,7 +53,11 @@ def write_json(path: Path, value: object) -> None:
 
 def cache_folder(*parts: str) -> Path:
     """A folder in the user-level cache, which `TOPICFLOW_CACHE` moves."""
-    folder = Path(os.environ.get("TOPICFLOW_CACHE") or user_cache_path("topicflow")).expanduser().joinpath(*parts)
+    if not (root := os.environ.get("TOPICFLOW_CACHE")):
+        from platformdirs import user_cache_dir
+
+        root = user_cache_dir("topicflow")
+    folder = Path(root).expanduser().joinpath(*parts)
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except (PermissionError, NotADirectoryError, FileExistsError) as error:

@@ -20,6 +20,7 @@ def run(
     output: str | os.PathLike | None = None,
     *,
     config: ConfigSource = None,
+    preset: Literal["default", "fast"] | None = None,
     model: str | None = None,
     topics: int | Literal["auto"] | None = None,
     encoder: str | os.PathLike | None = None,
@@ -34,7 +35,7 @@ def run(
     `settings` holds dotted keys, as `--set` does. `columns` are those of `ingest`.
     """
     named = {"model.name": model, "model.topics": topics, "embed.encoder": encoder, "segment.enabled": segment}
-    resolved = build_config(config, given(named), input_overrides(columns, settings))
+    resolved = build_config(config, given(named | {"preset": preset}), input_overrides(columns, settings))
     from topicflow.pipeline.running import run_pipeline
 
     path = Path(output).expanduser() if output else temporary_folder()

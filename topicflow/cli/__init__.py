@@ -1,5 +1,7 @@
 """The command line: parse, call the library, print."""
 
+import atexit
+import gc
 import logging
 import os
 import sys
@@ -54,6 +56,10 @@ def main(arguments: list[str] | None = None) -> None:
     if hasattr(sys.stdout, "reconfigure"):
         # Cron often sets no locale, and JSON Lines is UTF-8 whatever the locale.
         sys.stdout.reconfigure(encoding="utf-8", newline="\n")
+    if arguments is None:
+        # The process is ours. The libraries make a million lasting objects, which the collector would walk for seconds.
+        gc.set_threshold(200_000, 20, 20)
+        atexit.register(gc.freeze)
     logger, handler = logging.getLogger("topicflow"), _ToStandardError()
     logger.addHandler(handler)
     try:

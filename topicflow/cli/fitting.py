@@ -27,6 +27,9 @@ def run(
     inputs: Inputs,
     output: Annotated[Path, Option("--output", "-o", metavar="PROJECT", help="The project folder to write.")],
     config: ConfigFile = None,
+    preset: Annotated[
+        str | None, Option(metavar="default|fast", help="fast uses static vectors, not a transformer.")
+    ] = None,
     model: Annotated[
         str | None, Option(metavar="NAME", help="graph (default), lda, nmf, s3, top2vec, bertopic, topicgpt.")
     ] = None,
@@ -44,6 +47,7 @@ def run(
     from topicflow.cli.display import show_project
 
     named: dict[str, Any] = {
+        "preset": preset,
         "model": model,
         "topics": topics,
         "encoder": encoder,

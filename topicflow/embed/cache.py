@@ -1,8 +1,9 @@
 """The user-level vector cache: one SQLite file per encoder, keyed by the hash of a text."""
 
 import sqlite3
+import time
 import zlib
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import TypeVar
@@ -17,8 +18,8 @@ from topicflow.notices import notify
 
 T = TypeVar("T")
 
-# An interrupted run loses at most this much work: a few seconds on a laptop.
-_BATCH_CHARACTERS = 200_000
+# An interrupted run loses one batch. Batches grow until one takes a few seconds, which keeps a GPU fed.
+_FIRST_BATCH_CHARACTERS, _BATCH_SECONDS = 200_000, 2.0
 _KEYS_PER_QUERY = 900
 
 
@@ -30,6 +31,10 @@ class CachedEncoder:
 
     def encode(self, texts: Sequence[str], advance: Advance = lambda characters: None) -> np.ndarray:
         """`advance` hears how many characters each finished batch held."""
+        if self.encoder.is_static:
+            vectors = self.encoder.encode(texts).astype(np.float16).astype(np.float32)
+            advance(sum(map(len, texts)))
+            return vectors
         stripped = [text.strip() for text in texts]
         keys = {text: text_key(text) for text in stripped}
         found = self._read(list(keys.values()))
@@ -47,7 +52,8 @@ class CachedEncoder:
 
     def remember(self, known: Iterable[tuple[str, np.ndarray]]) -> None:
         """Store vectors that this encoder made earlier."""
-        self._write({text_key(text.strip()): vector.astype("<f2").tobytes() for text, vector in known})
+        if not self.encoder.is_static:
+            self._write({text_key(text.strip()): vector.astype("<f2").tobytes() for text, vector in known})
 
     @property
     def path(self) -> Path:
@@ -90,13 +96,9 @@ class CachedEncoder:
             return work(database)
 
 
-def _batches(texts: list[str]) -> list[list[str]]:
-    batches: list[list[str]] = []
-    room = 0
-    for text in texts:
-        if room <= 0:
-            batches.append([])
-            room = _BATCH_CHARACTERS
-        batches[-1].append(text)
-        room -= len(text)
-    return batches
+def _batches(texts: list[str]) -> Iterator[list[str]]:
+    ends, start, size = np.cumsum([len(text) for text in texts]), 0, _FIRST_BATCH_CHARACTERS
+    while start < len(texts):
+        end, began = int(ends.searchsorted(ends[start] + size, "right")), time.monotonic()
+        yield texts[start:end]
+        start, size = end, size * (4 if time.monotonic() - began < _BATCH_SECONDS else 1)

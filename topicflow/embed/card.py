@@ -13,6 +13,7 @@ from topicflow.files import atomic, write_json
 
 # Static models read any length, and some others claim to. Passes longer than this cost too much memory.
 _LONGEST_PASS = 8192
+STATIC = "static"
 
 
 @dataclass(frozen=True)
@@ -41,11 +42,12 @@ def write_card(folder: Path, name: str, model: Any, prefix: str | None) -> tuple
     tokenizer.no_truncation()
     if getattr(model[0], "do_lower_case", False):
         tokenizer.normalizer = normalizers.Sequence([normalizers.Lowercase(), *filter(None, [tokenizer.normalizer])])
+    poolings = (str(module.pooling_mode) for module in model if hasattr(module, "pooling_mode"))
     card = Card(
         # Tokenisers often claim more than the model was trained on, so ask the model.
         max_tokens=int(min(model.max_seq_length or _LONGEST_PASS, _LONGEST_PASS)),
         dimension=model.get_embedding_dimension(),
-        pooling=next((str(module.pooling_mode) for module in model if hasattr(module, "pooling_mode")), "built in"),
+        pooling=STATIC if type(model[0]).__name__ == "StaticEmbedding" else next(poolings, "built in"),
         prefix=default_prefix(name, model) if prefix is None else prefix,
     )
     with atomic(folder / "tokenizer.json") as scratch:

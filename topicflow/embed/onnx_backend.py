@@ -1,6 +1,5 @@
 """Encoding with ONNX Runtime: the CPU path."""
 
-import os
 from collections import defaultdict
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -8,12 +7,11 @@ from pathlib import Path
 
 import numpy as np
 
+from topicflow.embed.devices import usable_cores
+from topicflow.embed.protocol import TokenIds
+
 # Batches this small keep the activations in the processor's cache.
 _BATCH_TOKENS = 512
-
-
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def equal_length_batches(lengths: Sequence[int], batch_tokens: int) -> list[list[int]]:
@@ -31,6 +29,8 @@ def equal_length_batches(lengths: Sequence[int], batch_tokens: int) -> list[list
 class OnnxBackend:
     """One single-threaded call per core, which beats one call that shares all cores."""
 
+    lanes = 1
+
     def __init__(self, path: Path, threads: int | None = None) -> None:
         import onnxruntime
 
@@ -40,7 +40,7 @@ class OnnxBackend:
         self.session = onnxruntime.InferenceSession(str(path), options, providers=["CPUExecutionProvider"])
         self.threads = threads or usable_cores()
 
-    def encode(self, texts: Sequence[str], token_ids: Sequence[Sequence[int]]) -> np.ndarray:
+    def encode(self, texts: Sequence[str], token_ids: TokenIds) -> np.ndarray:
         def forward(rows: list[int]) -> np.ndarray:
             return self.session.run(None, {"input_ids": np.array([token_ids[row] for row in rows], np.int64)})[0]
 

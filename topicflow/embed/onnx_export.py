@@ -10,7 +10,7 @@ from topicflow.arrays import unit_rows
 from topicflow.embed.card import Card
 from topicflow.embed.hub import quiet_libraries
 from topicflow.embed.onnx_backend import OnnxBackend
-from topicflow.embed.torch_backend import TorchBackend
+from topicflow.embed.torch_backend import PROBE, model_inputs
 from topicflow.files import atomic
 
 GRAPH = "model.onnx"
@@ -39,8 +39,7 @@ def export(model: Any, card: Card, tokenizer: Tokenizer, folder: Path) -> None:
 def _trace(model: Any, prefix: str, path: Path) -> None:
     import torch
 
-    example = model.preprocess(["A short example.", "A short example."], prompt=prefix or None)
-    constants = {key: value for key, value in example.items() if not torch.is_tensor(value)}
+    example = model.preprocess([PROBE, PROBE], prompt=prefix or None)
 
     class Unpadded(torch.nn.Module):
         def __init__(self) -> None:
@@ -48,10 +47,7 @@ def _trace(model: Any, prefix: str, path: Path) -> None:
             self.model = model
 
         def forward(self, input_ids: Any) -> Any:
-            features = {"input_ids": input_ids, "attention_mask": torch.ones_like(input_ids)}
-            if "token_type_ids" in example:
-                features["token_type_ids"] = torch.zeros_like(input_ids)
-            return self.model(features | constants)["sentence_embedding"]
+            return self.model(model_inputs(example, input_ids, torch.ones_like(input_ids)))["sentence_embedding"]
 
     with torch.no_grad():
         torch.onnx.export(
@@ -72,5 +68,5 @@ def _agreement(model: Any, card: Card, tokenizer: Tokenizer, path: Path) -> floa
     texts = ["Yes", "No", "Old", "The CAFÉ charged €12, twice!", "今天 下雨", long_text]
     token_ids = [encoding.ids for encoding in tokenizer.encode_batch([card.prefix + text for text in texts])]
     exported = OnnxBackend(path).encode(texts, token_ids)
-    reference = TorchBackend(model, card.prefix).encode(texts, token_ids)
+    reference = model.encode(texts, prompt=card.prefix, show_progress_bar=False)
     return float(np.min(np.sum(unit_rows(exported) * unit_rows(reference), axis=1)))

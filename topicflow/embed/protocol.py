@@ -6,6 +6,15 @@ from typing import Protocol
 import numpy as np
 
 Advance = Callable[[int], None]
+TokenIds = Sequence[Sequence[int]]
+
+
+class Backend(Protocol):
+    """Runs a model on texts that fit its window. `lanes` is how many calls at once keep it busy."""
+
+    lanes: int
+
+    def encode(self, texts: Sequence[str], token_ids: TokenIds) -> np.ndarray: ...
 
 
 class Encoder(Protocol):
@@ -26,5 +35,9 @@ class TokenAwareEncoder(Encoder, Protocol):
 
     @property
     def dimension(self) -> int: ...
+
+    @property
+    def is_static(self) -> bool:
+        """Whether a vector is quicker to make than to look up."""
 
     def count_tokens(self, texts: Sequence[str], /) -> np.ndarray: ...

@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
+from topicflow.embed.devices import choose_device
 from topicflow.embed.hub import quiet_libraries, resolve_revision
-from topicflow.embed.torch_backend import choose_device
 from topicflow.errors import ConfigError
 from topicflow.llm.protocol import Reply, ReplyError, Request, UnavailableError, as_messages
 

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from topicflow.embed.devices import choose_device
 from topicflow.embed.hub import quiet_libraries
-from topicflow.embed.torch_backend import choose_device
 from topicflow.errors import ConfigError
 from topicflow.metrics.cpmi import Cloze
 

@@ -1,23 +1,47 @@
-"""Splitting vectors into an exact number of groups."""
+"""Splitting vectors into an exact number of groups.
 
-import warnings
+k-means is written out here, in single precision: a fit calls it hundreds of times, and scikit-learn's seeding and
+set-up made that five times as slow.
+"""
 
 import numpy as np
-from sklearn.cluster import KMeans
-from sklearn.exceptions import ConvergenceWarning
 
 from topicflow.arrays import membership
 
+_SEEDING_ROWS = 2500
+_FINE_STEPS, _STEPS = 15, 50
 
-def kmeans(vectors: np.ndarray, count: int, seed: int, start: np.ndarray | None = None) -> np.ndarray:
-    """Labels with no group empty, even where vectors repeat."""
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", ConvergenceWarning)
-        method = KMeans(count, init="k-means++" if start is None else start, n_init=1, max_iter=50, random_state=seed)
-        labels = method.fit_predict(vectors).astype(np.int64)
-    for empty in np.setdiff1d(np.arange(count), labels):
+
+def kmeans(vectors: np.ndarray, centres: np.ndarray, steps: int = _STEPS) -> np.ndarray:
+    """Lloyd's steps from these centres. No group is left empty, even where vectors repeat."""
+    labels, centres = np.full(len(vectors), -1), centres.copy()
+    for _ in range(steps):
+        scores = vectors @ centres.T
+        scores -= np.einsum("ij,ij->i", centres, centres) / 2
+        before, labels = labels, scores.argmax(axis=1)
+        if np.count_nonzero(labels != before) <= len(labels) // 2000:
+            break
+        means, sizes = group_means(vectors, labels)
+        centres[np.flatnonzero(sizes)] = means[sizes > 0]
+    for empty in np.setdiff1d(np.arange(len(centres)), labels):
         labels[np.argmax(labels == np.bincount(labels).argmax())] = empty
     return labels
+
+
+def spread_centres(vectors: np.ndarray, count: int, seed: int) -> np.ndarray:
+    """Greedy k-means++ on a sample: of a few far rows, the one that brings the rest nearest."""
+    rng = np.random.default_rng(seed)
+    sample = vectors[rng.permutation(len(vectors))[: max(_SEEDING_ROWS, 2 * count)]]
+    columns, squares = np.ascontiguousarray(sample.T), np.einsum("ij,ij->i", sample, sample)
+    chosen, nearest = [0], np.maximum(squares + squares[0] - 2 * sample @ sample[0], 0)
+    for draws in rng.random((count - 1, 2 + int(np.log(count)))):
+        totals = np.cumsum(nearest, dtype=np.float64)
+        tried = np.minimum(totals.searchsorted(draws * totals[-1]), len(sample) - 1)
+        distances = np.clip(squares + squares[tried, None] - 2 * sample[tried] @ columns, 0, nearest)
+        best = distances.sum(axis=1).argmin()
+        chosen.append(tried[best])
+        nearest = distances[best]
+    return sample[chosen]
 
 
 def ward_merge(means: np.ndarray, sizes: np.ndarray, count: int) -> np.ndarray:
@@ -49,9 +73,10 @@ def exact_partition(vectors: np.ndarray, count: int, seed: int) -> np.ndarray:
     """k-means started from a merged finer split, which avoids most of its poor local optima."""
     if count == 1:
         return np.zeros(len(vectors), np.int64)
-    fine = kmeans(vectors, max(count, min(len(vectors) // 4, max(3 * count, 60), count + 400)), seed)
+    vectors, n_fine = vectors.astype(np.float32), max(count, min(len(vectors) // 4, max(3 * count, 60), count + 400))
+    fine = kmeans(vectors, spread_centres(vectors, n_fine, seed), _FINE_STEPS)
     merged = ward_merge(*group_means(vectors, fine), count)[fine]
-    return kmeans(vectors, count, seed, group_means(vectors, merged)[0])
+    return kmeans(vectors, group_means(vectors, merged)[0])
 
 
 def principal(vectors: np.ndarray, rank: int) -> np.ndarray:

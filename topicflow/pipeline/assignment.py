@@ -2,16 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import groupby
 
 import numpy as np
 import pyarrow as pa
 
-from topicflow.arrays import largest
 from topicflow.embed.protocol import Advance
 from topicflow.models.base import TopicModel
 from topicflow.models.gates import Gate, Words, with_gates
 from topicflow.models.space import Features
+from topicflow.pipeline.columns import record_lists
 from topicflow.pipeline.passages import Passages, passages_of
 from topicflow.pipeline.stages import Stage
 from topicflow.store.manifest import Topic
@@ -86,55 +85,67 @@ class Assigner:
         clear &= winners == slots
         return Verdicts(winners, topics, self.hierarchy.subtopics(features.vectors, slots), shares, clear, familiar)
 
-    def stage(self, identity: object) -> Stage:
+    def stage(self, model_name: str, tables: dict[str, str]) -> Stage:
+        identity = [model_name, tables.get("gates")]
         routing = [(topic.id, topic.slots) for topic in self.live]
         return Stage("assign", "Assigning", [1, identity, routing, self.unit], self._assign)
 
     def _assign(self, table: pa.Table, advance: Advance) -> pa.Table:
-        texts = table["text"].to_pylist()
-        results = [_skipped(text) for text in texts]
-        segments = passages_of(table, by_segment=True)
-        if len(segments):
-            verdicts = self.judge(segments.features(self.model), segments.words)
-            scores = verdicts.scores
-            for row, group in groupby(range(len(segments)), key=segments.rows.__getitem__):
-                results[row] = self._from_segments(segments, verdicts, scores, list(group))
-            cut = [row for row, result in enumerate(results) if len(result["segments"]) > 1]
-            if self.unit == "document" and cut:
-                uncut = passages_of(table.take(cut), by_segment=False)
-                whole = self.judge(uncut.features(self.model), uncut.words)
-                for at, row in enumerate(cut):
-                    results[row] |= self._verdict(whole, [at], np.ones(1))
+        texts, segments = table["text"].to_pylist(), passages_of(table, by_segment=True)
+        rows, owners = np.unique(np.array(segments.rows, np.int64), return_inverse=True)
+        wordless = np.setdiff1d(np.arange(len(texts)), rows)
+        parts = [pa.Table.from_pylist([_skipped(texts[row]) for row in wordless], ASSIGNMENT_SCHEMA)]
+        if len(rows):
+            parts.append(self._assign_segments(table, segments, rows, owners))
         advance(sum(map(len, texts)))
-        return pa.Table.from_pylist(results, ASSIGNMENT_SCHEMA)
+        return pa.concat_tables(parts).take(np.argsort(np.concatenate([wordless, rows])))
 
-    def _from_segments(self, segments: Passages, verdicts: Verdicts, scores: np.ndarray, own: list[int]) -> dict:
-        spans = [segments.spans[i] for i in own]
-        lengths = np.array([end - start for start, end in spans]) / spans[-1][1]
-        by_characters = np.bincount(verdicts.topics[own], lengths, len(self.live))
-        shares = by_characters if len(own) > 1 else verdicts.shares[own[0]]
-        top = largest(shares, len(shares) if len(own) > 1 else _MOST_SHARES)
-        least = 1e-9 if len(own) > 1 else min(_SMALLEST_SHARE, shares.max())
-        return self._verdict(verdicts, own, lengths) | {
-            "shares": [{"topic": self.ids[at], "share": shares[at]} for at in top if shares[at] >= least],
-            "segments": [
-                {"start": start, "end": end, "topic": self.ids[verdicts.topics[i]], "score": scores[i]}
-                for i, (start, end) in zip(own, spans, strict=True)
-            ],
+    def _assign_segments(self, table: pa.Table, segments: Passages, rows: np.ndarray, owners: np.ndarray) -> pa.Table:
+        """One result for each of the table's `rows`. `owners` gives each segment's place among those."""
+        verdicts, (starts, ends) = self.judge(segments.features(self.model), segments.words), np.array(segments.spans).T
+        lengths, is_cut = (ends - starts) / np.bincount(owners, ends - starts)[owners], np.bincount(owners) > 1
+        columns = self._by_document(verdicts, owners, lengths)
+        if self.unit == "document" and is_cut.any():
+            uncut = passages_of(table.take(rows[is_cut]), by_segment=False)
+            whole = self.judge(uncut.features(self.model), uncut.words)
+            for name, values in self._by_document(whole, np.arange(len(uncut)), np.ones(len(uncut))).items():
+                columns[name][is_cut] = values
+        own_shares = verdicts.shares[owners.searchsorted(np.arange(len(rows)))]
+        shares = np.where(is_cut[:, None], _totals(owners, verdicts.topics, lengths, len(self.live)), own_shares)
+        nested = {
+            "skipped": pa.nulls(len(rows)),
+            "shares": self._listed(shares, is_cut),
+            "segments": record_lists(
+                owners, len(rows), start=starts, end=ends, topic=self.ids[verdicts.topics], score=verdicts.scores
+            ),
         }
+        return pa.table(columns | nested).select(ASSIGNMENT_SCHEMA.names).cast(ASSIGNMENT_SCHEMA)
 
-    def _verdict(self, verdicts: Verdicts, own: list[int], lengths: np.ndarray) -> dict:
-        """The topic with the most characters among these passages. Its own passages decide the rest."""
-        position = np.bincount(verdicts.topics[own], lengths).argmax()
-        weights = lengths * (verdicts.topics[own] == position)
+    def _by_document(self, verdicts: Verdicts, owners: np.ndarray, lengths: np.ndarray) -> dict[str, np.ndarray]:
+        """A document's topic is the one with the most characters. That topic's own passages decide the rest."""
+        positions = _totals(owners, verdicts.topics, lengths, len(self.live)).argmax(axis=1)
+        weights, sure = lengths * (verdicts.topics == positions[owners]), verdicts.clear & verdicts.familiar
         return {
-            "topic": self.ids[position],
-            "theme": self.themes[position],
-            "subtopic": np.bincount(verdicts.subtopics[own], weights).argmax(),
-            "score": lengths @ verdicts.shares[own, position],
-            "confident": bool(weights @ (verdicts.clear[own] & verdicts.familiar[own]) > weights.sum() / 2),
-            "familiar": bool(lengths @ verdicts.familiar[own] > 0.5),
+            "topic": self.ids[positions],
+            "theme": self.themes[positions],
+            "subtopic": _totals(owners, verdicts.subtopics, weights, len(self.hierarchy.parents)).argmax(axis=1),
+            "score": np.bincount(owners, lengths * verdicts.shares[np.arange(len(owners)), positions[owners]]),
+            "confident": np.bincount(owners, weights * sure) > np.bincount(owners, weights) / 2,
+            "familiar": np.bincount(owners, lengths * verdicts.familiar) > 0.5,
         }
+
+    def _listed(self, shares: np.ndarray, is_cut: np.ndarray) -> pa.Array:
+        """Largest first: all of a cut document's topics, and the main ones of a whole one."""
+        order = np.argsort(-shares, axis=1, kind="stable")
+        ranked = np.take_along_axis(shares, order, axis=1)
+        main = (ranked >= np.minimum(_SMALLEST_SHARE, ranked[:, :1])) & (np.arange(ranked.shape[1]) < _MOST_SHARES)
+        kept = np.where(is_cut[:, None], ranked >= 1e-9, main)
+        return record_lists(np.nonzero(kept)[0], len(shares), topic=self.ids[order[kept]], share=ranked[kept])
+
+
+def _totals(owners: np.ndarray, labels: np.ndarray, weights: np.ndarray, n_labels: int) -> np.ndarray:
+    """Of shape (documents, labels)."""
+    return np.bincount(owners * n_labels + labels, weights, (owners[-1] + 1) * n_labels).reshape(-1, n_labels)
 
 
 def _skipped(text: str) -> dict:

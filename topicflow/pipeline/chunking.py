@@ -18,7 +18,7 @@ from topicflow.pipeline.progress import Progress
 from topicflow.pipeline.rows import SHARD_CHARACTERS
 from topicflow.pipeline.speech import speech_in
 from topicflow.readers.document import Document
-from topicflow.segmenters import make_segmenter
+from topicflow.segmenters import cut_all, make_segmenter
 from topicflow.segmenters.protocol import Cuts, Limits, Units
 from topicflow.segmenters.splitting import split_to_count, split_to_fit
 from topicflow.text.analyzer import Analysis, Analyzer
@@ -62,9 +62,10 @@ class Chunker:
 
     def segment(self, documents: list[Document], advance: Advance) -> Iterator[dict[str, Any]]:
         analyses = [self.analyzer.analyze(document.text) for document in documents]
-        all_units = self.units(documents, analyses, advance)
-        for document, analysis, units in zip(documents, analyses, all_units, strict=True):
-            yield self._result(document, analysis, units, self._cuts(units))
+        all_units = list(self.units(documents, analyses, advance))
+        found = dict(cut_all(self.segmenter, all_units, self.limits))
+        for at, (document, analysis, units) in enumerate(zip(documents, analyses, all_units, strict=True)):
+            yield self._result(document, analysis, units, self._under_ceiling(units, found[at]))
 
     def units(self, documents: list[Document], analyses: list[Analysis], advance: Advance) -> Iterator[Units]:
         all_starts = [self._unit_starts(*pair) for pair in zip(documents, analyses, strict=True)]
@@ -76,7 +77,7 @@ class Chunker:
             given = np.searchsorted(document.unit_starts or starts, starts, side="right") - 1
             speakers = [document.speakers[i] for i in given] if document.speakers else None
             times = [document.start_seconds[i] for i in given] if document.start_seconds else None
-            yield Units(texts, own, self.encoder.count_tokens(texts), speakers, times, self.encoder.identity)
+            yield Units(texts, own, self.encoder.count_tokens(texts), speakers, times, self.encoder.space)
 
     def _unit_starts(self, document: Document, analysis: Analysis) -> list[int]:
         text = document.text
@@ -88,18 +89,17 @@ class Chunker:
         # An empty unit at the very end starts nothing.
         return [start for start in starts if start < len(text)] or [0]
 
-    def _cuts(self, units: Units) -> Cuts:
+    def _under_ceiling(self, units: Units, cuts: Cuts) -> Cuts:
         limits = self.limits
-        while True:
-            cuts = self.segmenter.cut(units, limits) if len(units) > 1 else Cuts([], [])
-            if not (limits.max_tokens and self.limits.max_tokens):
-                return cuts
+        while limits.max_tokens and self.limits.max_tokens and len(units) > 1:
             # With some tokenisers, joined text has more tokens than its parts had.
             joined = ["".join(units.texts[start:end]) for start, end in pairwise([0, *cuts.boundaries, len(units)])]
             excess = int(self.encoder.count_tokens(joined).max()) - self.limits.max_tokens
             if excess <= 0 or limits.max_tokens == 1:
-                return cuts
+                break
             limits = replace(limits, max_tokens=max(1, limits.max_tokens - excess))
+            cuts = self.segmenter.cut(units, limits)
+        return cuts
 
     def _result(self, document: Document, analysis: Analysis, units: Units, cuts: Cuts) -> dict[str, Any]:
         starts = np.cumsum([0, *map(len, units.texts)]).tolist()

@@ -13,13 +13,15 @@ from topicflow.metrics.registry import check_metrics
 from topicflow.models import model_class
 from topicflow.models.base import TopicModel
 from topicflow.notices import notify
+from topicflow.pipeline.assignment import Assigner
 from topicflow.pipeline.config import Config, EmbedSettings
+from topicflow.pipeline.known import read_gates
 from topicflow.pipeline.progress import Progress
 from topicflow.pipeline.stages import Stage, embed_stage, segment_stage, text_stage
 from topicflow.segmenters import make_segmenter
 from topicflow.segmenters.protocol import Limits
 from topicflow.store.folder import ProjectFolder
-from topicflow.store.manifest import Settled
+from topicflow.store.manifest import Settled, Topic
 from topicflow.text.analyzer import Analyzer, check_languages
 from topicflow.text.language import detect_languages
 
@@ -36,7 +38,7 @@ def choose_encoder(settings: EmbedSettings, languages: list[str]) -> SentenceEnc
 
 
 def _encoder(settings: EmbedSettings, name: str, revision: str | None, prefix: str | None) -> SentenceEncoder:
-    options = settings.model_dump(include={"device", "backend", "threads"})
+    options = settings.model_dump(include={"variant", "device", "backend", "threads"})
     return SentenceEncoder(name, revision=revision, prefix=prefix, **options)
 
 
@@ -70,6 +72,12 @@ def check_settings(config: Config) -> None:
     check_metrics(config.score.extra)
     if config.llm.endpoint:
         make_chat(config, Progress())
+    if config.embed.variant == "int8" and (
+        config.embed.backend == "torch" or config.embed.device not in ("auto", "cpu")
+    ):
+        raise ConfigError(
+            "embed.variant int8 runs on the CPU, with ONNX Runtime. Leave the device and back end on auto."
+        )
     if config.model.unit == "segment" and not config.segment.enabled:
         raise ConfigError("model.unit is 'segment', but segmentation is off. Drop --no-segment, or change the unit.")
 
@@ -82,9 +90,9 @@ class Components:
 
     @classmethod
     def settle(
-        cls, folder: ProjectFolder, config: Config, sample: Sequence[str], *, needs_encoder: bool
+        cls, folder: ProjectFolder, config: Config, languages: list[str], *, needs_encoder: bool
     ) -> "Components":
-        components = cls(folder, config, Settled(languages=choose_languages(config, sample)))
+        components = cls(folder, config, Settled(languages=languages))
         if needs_encoder or config.segment.enabled or model_class(config.model.name).uses_embeddings:
             encoder = components.encoder = choose_encoder(config.embed, components.settled.languages)
             components.settled.encoder = {
@@ -131,8 +139,13 @@ class Components:
             if weights and not self.folder.has(weights):
                 raise self.folder.damaged(self.folder.path / weights)
             segmenter = make_segmenter(settings.method, self.folder.path / weights if weights else None)
-            stages.append(segment_stage(segmenter, limits, self.encoder.identity))
+            stages.append(segment_stage(segmenter, limits, self.encoder.space))
         return stages
 
     def load_model(self, name: str) -> TopicModel:
         return TopicModel.load(self.folder.path / name, encoder=self.cached_encoder)
+
+    def assigning(self, model: str, tables: dict[str, str], topics: Sequence[Topic]) -> tuple[Assigner, Stage]:
+        """The assigner of a stored model with its gates, and the last per-row stage, which applies it."""
+        assigner = Assigner(self.load_model(model), read_gates(self.folder, tables), topics, self.settled.unit)
+        return assigner, assigner.stage(model, tables)

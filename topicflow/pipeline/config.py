@@ -36,6 +36,7 @@ class EmbedSettings(Section):
     encoder: str = "auto"
     revision: str | None = None
     prefix: str | None = None
+    variant: Literal["full", "int8", "static"] = "full"
     device: Annotated[str, Field(pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$")] = "auto"
     backend: Literal["auto", "onnx", "torch"] = "auto"
     threads: PositiveInt | None = None
@@ -105,7 +106,17 @@ class StoreSettings(Section):
     keep_versions: Annotated[int, Field(ge=2)] = 30
 
 
+class ClusterSettings(Section):
+    address: str | None = None
+    workers: PositiveInt | None = None
+
+
+# What a preset stands for. Any setting that is given beside it wins.
+_PRESETS: dict[str, dict[str, Any]] = {"fast": {"embed.variant": "static", "model.sample": 10_000}}
+
+
 class Config(Section):
+    preset: Literal["default", "fast"] = "default"
     seed: Annotated[int, Field(ge=0, lt=2**31)] = 0
     input: InputSettings = InputSettings()
     text: TextSettings = TextSettings()
@@ -120,6 +131,7 @@ class Config(Section):
     trends: TrendSettings = TrendSettings()
     train: TrainSettings = TrainSettings()
     store: StoreSettings = StoreSettings()
+    cluster: ClusterSettings = ClusterSettings()
 
     def checked_against(self, fitted: "Config", *, refit: bool = False) -> "Config":
         """Refuse a change that only a new fit could honour."""
@@ -132,7 +144,7 @@ class Config(Section):
 
 
 _FREE_AFTER_FITTING = (
-    *("input.", "describe.", "score.", "refresh.", "trends.", "llm.", "report.", "train.", "store."),
+    *("input.", "describe.", "score.", "refresh.", "trends.", "llm.", "report.", "train.", "store.", "cluster."),
     *("embed.device", "embed.backend", "embed.threads"),
 )
 _FREE_ON_REFIT = (
@@ -149,8 +161,11 @@ def build_config(base: ConfigSource, *overrides: Mapping[str, Any] | None) -> Co
         where, base = f"{base} (with any flags): ", _read_toml(Path(base))
     for layer in (base, *overrides):
         _merge(merged, layer or {})
+    settings: dict[str, Any] = {}
+    for layer in (_PRESETS.get(str(merged.get("preset")), {}), merged):
+        _merge(settings, layer)
     try:
-        return Config.model_validate(merged)
+        return Config.model_validate(settings)
     except ValidationError as error:
         raise ConfigError(where + _explain(error)) from None
 

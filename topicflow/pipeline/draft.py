@@ -8,16 +8,19 @@ from typing import Any, Self
 import numpy as np
 import pyarrow as pa
 
-from topicflow.errors import ConfigError
+from topicflow.embed.devices import choose_device
+from topicflow.errors import ConfigError, TopicflowError
 from topicflow.hashing import fingerprint, text_key
 from topicflow.llm.chat import Chat
 from topicflow.models.base import TopicModel
 from topicflow.models.gates import Gate, fit_gate
+from topicflow.models.neighbours import searching_on
 from topicflow.models.space import Features
 from topicflow.pipeline import known
 from topicflow.pipeline.assignment import Assigner
 from topicflow.pipeline.carrying import carry_topics
 from topicflow.pipeline.changes import Change
+from topicflow.pipeline.cluster import Recipe, run_on_cluster
 from topicflow.pipeline.components import Components, make_chat, unfitted_model
 from topicflow.pipeline.config import Config
 from topicflow.pipeline.intake import Intake
@@ -28,10 +31,11 @@ from topicflow.pipeline.quotes import quote_table
 from topicflow.pipeline.reuse import compacted, lend_vectors
 from topicflow.pipeline.runner import Runner
 from topicflow.pipeline.sampling import sample_passages
+from topicflow.pipeline.stages import Stage
 from topicflow.pipeline.summarising import Summariser
 from topicflow.pipeline.tables import REJECT_SCHEMA
 from topicflow.store.folder import ProjectFolder
-from topicflow.store.manifest import Manifest, Topic
+from topicflow.store.manifest import Manifest, Shard, Topic
 
 
 class Draft:
@@ -41,7 +45,7 @@ class Draft:
         self.runner, self.folder, self.components, self.config = runner, runner.folder, components, components.config
         self.intake, self.previous = intake, previous
         self.by_segment = components.settled.unit == "segment"
-        self.shards = runner.apply(intake.shards, components.stages())
+        self.shards = self._through(intake.shards, components.stages())
         self.model_name = previous.model if previous else ""
         self.topics = [topic.model_copy(deep=True) for topic in previous.topics] if previous else []
         self.tables = dict(previous.tables) if previous else {}
@@ -118,7 +122,8 @@ class Draft:
         model.set_params(languages=self.components.settled.languages, encoder=self.components.cached_encoder)
         model.set_params(random_state=seed, **({"llm": self.chat} if hasattr(model, "llm") else {}))
         # A language model shows bars of its own.
-        with nullcontext() if hasattr(model, "llm") else self.runner.progress.stage("Fitting"):
+        bar = nullcontext() if hasattr(model, "llm") else self.runner.progress.stage("Fitting")
+        with bar, searching_on(choose_device(self.config.embed.device)):
             return model.fit(sample.texts, embeddings=sample.embeddings, words=sample.words)
 
     def fit(self) -> None:
@@ -192,8 +197,8 @@ class Draft:
 
     def complete(self, action: Any, *, for_publishing: bool = False) -> Manifest:
         """Assign every row, and describe the topics if that is due; for publishing, score and map them too."""
-        stage = self.assigner.stage([self.model_name, self.tables.get("gates")])
-        self.shards = self.runner.apply(self.shards, [*self.components.stages(), stage])
+        stages = [*self.components.stages(), self.assigner.stage(self.model_name, self.tables)]
+        self.shards = self._through(self.shards, stages, model=self.model_name, tables=self.tables, topics=self.topics)
         described_at = Summariser(self).update(for_publishing)
         if (rejects := self.intake.rejects) is not None:
             self.store("rejected", rejects, lambda: pa.Table.from_pylist([r._asdict() for r in rejects], REJECT_SCHEMA))
@@ -209,6 +214,20 @@ class Draft:
             counts=self.intake.counts | {"described": described_at},
             drift=self.drift,
         )
+
+    def _through(self, shards: list[Shard], stages: list[Stage], **fitted: Any) -> list[Shard]:
+        """The shards with these stages' results, made here or on the cluster."""
+        if self.config.cluster.address and (unfinished := self.runner.unfinished(shards, stages)):
+            recipe = Recipe(
+                folder=self.folder.path.absolute(), config=self.config, settled=self.components.settled, **fitted
+            )
+            run_on_cluster(recipe, unfinished, self.runner.progress)
+            if lost := self.runner.unfinished(shards, stages):
+                raise TopicflowError(
+                    f"{self.folder.path}: {len(lost)} shard(s) did not come back from Ray. Check that all nodes share "
+                    "this folder and have this release of topicflow, and repeat the command."
+                )
+        return self.runner.apply(shards, stages)
 
     def _forget(self, *names: str) -> None:
         for name in names:

@@ -59,6 +59,8 @@ class TopicExplainer:
             raise ConfigError(
                 f"Model {fitted.config.model.name} uses no encoder, so it has no attention to show. Read its keywords."
             )
+        if encoder.is_static:
+            raise ConfigError("This project has static vectors, which have no attention to show. Read the keywords.")
         self.fitted, self.tracer = fitted, WordTracer(encoder)
         known, assigner = read_known(fitted.folder, fitted.manifest.tables)[0], fitted.assigner
         centred = known.embeddings - known.embeddings.mean(axis=0)

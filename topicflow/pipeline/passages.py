@@ -2,15 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
-from itertools import chain, pairwise
+from itertools import chain
 
 import numpy as np
 import pyarrow as pa
 
-from topicflow.arrays import unit_rows
+from topicflow.arrays import centroids
 from topicflow.models.base import TopicModel
 from topicflow.models.space import Features
-from topicflow.pipeline.columns import arrays_of, word_lists
+from topicflow.pipeline.columns import flat, flat_words, flattened
 from topicflow.text.analyzer import has_words
 
 
@@ -48,28 +48,35 @@ class Passages:
 
 def passages_of(table: pa.Table, *, by_segment: bool) -> Passages:
     """Rows with no words in them are left out."""
-    found = Passages([], [], [], [], [], [])
-    names = ("word_starts", "segment_starts", "piece_starts", "piece_tokens", "vectors")
-    nested = {name: arrays_of(table, name) for name in names if name in table.column_names}
-    rows = zip(table["id"].to_pylist(), table["text"].to_pylist(), word_lists(table), strict=True)
-    for row, (id_, text, words) in enumerate(rows):
-        if not has_words(text):
-            continue
-        starts = nested["segment_starts"][row].tolist() if by_segment and "segment_starts" in nested else [0]
-        for span in pairwise([*starts, len(text)]):
-            found.rows.append(row)
-            found.ids.append(id_)
-            found.spans.append(span)
-            found.texts.append(text[span[0] : span[1]])
-            found.words.append(words[slice(*nested["word_starts"][row].searchsorted(span))])
-            if "vectors" in nested:
-                piece_starts = nested["piece_starts"][row]
-                inside = slice(*piece_starts.searchsorted(span))
-                vectors = nested["vectors"][row].reshape(len(piece_starts), -1)
-                found.vectors.append(pooled(vectors[inside], nested["piece_tokens"][row][inside]))
-    return found
+    texts, ids = table["text"].to_pylist(), table["id"].to_pylist()
+    lengths = np.array([len(text) for text in texts], np.int64)
+    # With the rows laid end to end, one search places every word and sentence.
+    origins = np.cumsum(lengths + 1) - lengths - 1
+    starts, rows = np.zeros(len(texts), np.int64), np.arange(len(texts))
+    if by_segment and "segment_starts" in table.column_names:
+        starts, rows = flattened(table, "segment_starts")
+    kept = np.array([has_words(text) for text in texts], bool)[rows]
+    starts, rows = starts[kept], rows[kept]
+    ends = np.where(np.diff(rows, append=-1) == 0, np.roll(starts, -1), lengths[rows])
 
+    def places(column: str) -> np.ndarray:
+        offsets, owners = flattened(table, column)
+        return origins[owners] + offsets
 
-def pooled(vectors: np.ndarray, tokens: np.ndarray) -> np.ndarray:
-    """The mean of sentence vectors by length, so that "Thanks." does not count as much as a full sentence."""
-    return unit_rows((tokens + 1).astype(np.float32) @ vectors.astype(np.float32))
+    words, word_places = flat_words(table), places("word_starts")
+    word_spans = zip(*(word_places.searchsorted(origins[rows] + edge).tolist() for edge in (starts, ends)), strict=True)
+    vectors = []
+    if "vectors" in table.column_names and len(rows):
+        owners = (origins[rows] + starts).searchsorted(places("piece_starts"), "right") - 1
+        pieces = flat(table, "vectors").reshape(len(owners), -1).astype(np.float32)
+        # By length, so that "Thanks." does not count as much as a full sentence.
+        vectors = list(centroids(pieces, owners, len(rows), flat(table, "piece_tokens") + 1))
+    spans = list(zip(starts.tolist(), ends.tolist(), strict=True))
+    return Passages(
+        rows=rows.tolist(),
+        ids=[ids[row] for row in rows],
+        spans=spans,
+        texts=[texts[row][start:end] for row, (start, end) in zip(rows, spans, strict=True)],
+        words=[words[low:high] for low, high in word_spans],
+        vectors=vectors,
+    )

@@ -5,10 +5,8 @@ from typing import Any
 
 import pyarrow as pa
 
-from topicflow.pipeline.assignment import Assigner
 from topicflow.pipeline.components import Components
 from topicflow.pipeline.config import Config
-from topicflow.pipeline.known import read_gates
 from topicflow.pipeline.progress import Progress
 from topicflow.pipeline.rows import batches
 from topicflow.pipeline.stages import with_columns
@@ -23,9 +21,8 @@ class Fitted:
     def __init__(self, folder: ProjectFolder, manifest: Manifest, config: Config) -> None:
         self.folder, self.manifest, self.config = folder, manifest, config
         self.components = Components(folder, config, manifest.settled)
-        model, gates = self.components.load_model(manifest.model), read_gates(folder, manifest.tables)
-        self.assigner = Assigner(model, gates, manifest.topics, manifest.settled.unit)
-        self.stages = [*self.components.stages(), self.assigner.stage(manifest.model)]
+        self.assigner, last = self.components.assigning(manifest.model, manifest.tables, manifest.topics)
+        self.stages = [*self.components.stages(), last]
 
     def assign(self, data: Any, progress: Progress) -> Rows:
         # All the input is read first, so that a bad row stops the command before it has printed anything.

@@ -12,6 +12,10 @@ from topicflow.store.folder import ProjectFolder
 from topicflow.store.manifest import Shard
 
 
+def _result_name(rows: str, earlier: dict[str, str], stage: Stage) -> str:
+    return f"shards/{stage.name}/{fingerprint(rows, earlier, stage.settings)}{stage.suffix}"
+
+
 class Runner:
     """A result's file name is the fingerprint of all that led to it, so a file that exists is a finished stage."""
 
@@ -22,14 +26,20 @@ class Runner:
         """The shards with these stages' results, and no others."""
         shards = [shard.model_copy(update={"stages": {}}) for shard in shards]
         for stage in stages:
-            names = [
-                f"shards/{stage.name}/{fingerprint(shard.rows, shard.stages, stage.settings)}.parquet"
-                for shard in shards
-            ]
+            names = [_result_name(shard.rows, shard.stages, stage) for shard in shards]
             self._run_missing(stage, [pair for pair in zip(shards, names, strict=True) if not self.folder.has(pair[1])])
             for shard, name in zip(shards, names, strict=True):
                 shard.stages[stage.name] = name
         return shards
+
+    def unfinished(self, shards: Sequence[Shard], stages: Sequence[Stage]) -> list[Shard]:
+        def is_finished(shard: Shard) -> bool:
+            names: dict[str, str] = {}
+            for stage in stages:
+                names[stage.name] = _result_name(shard.rows, names, stage)
+            return all(map(self.folder.has, names.values()))
+
+        return [shard for shard in shards if not is_finished(shard)]
 
     def _run_missing(self, stage: Stage, missing: list[tuple[Shard, str]]) -> None:
         if missing:

@@ -3,7 +3,7 @@
 from typing import Any
 
 from topicflow.notices import collect_notices, notify
-from topicflow.pipeline.components import Components, check_settings
+from topicflow.pipeline.components import Components, check_settings, choose_languages
 from topicflow.pipeline.config import Config
 from topicflow.pipeline.draft import Draft
 from topicflow.pipeline.intake import first_intake
@@ -42,10 +42,19 @@ def first_draft(
 ) -> Draft:
     """Read the input, settle what is "auto", and take the rows as far as a model needs them."""
     runner, intake = Runner(folder, progress), first_intake(folder, data, config.input, progress)
-    sample = sample_texts(runner, intake.shards, SAMPLE_SIZE)
-    components = Components.settle(folder, config, sample, needs_encoder=needs_encoder)
+    if previous and _has_same_text(previous, intake.shards, config):
+        languages = previous.settled.languages
+    else:
+        languages = choose_languages(config, sample_texts(runner, intake.shards, SAMPLE_SIZE))
+    components = Components.settle(folder, config, languages, needs_encoder=needs_encoder)
     components.settled.unit = _choose_unit(runner, intake.shards, config)
     return Draft(runner, components, intake, previous)
+
+
+def _has_same_text(previous: Manifest, shards: list[Shard], config: Config) -> bool:
+    """Whether the languages would come out as they did."""
+    rows = [[(shard.rows, shard.dropped) for shard in own] for own in (previous.shards, shards)]
+    return previous.action == "run" and rows[0] == rows[1] and previous.config["text"] == config.text.model_dump()
 
 
 def _choose_unit(runner: Runner, shards: list[Shard], config: Config) -> str:

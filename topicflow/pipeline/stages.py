@@ -5,11 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from topicflow.embed.cache import CachedEncoder
 from topicflow.embed.protocol import Advance, TokenAwareEncoder
 from topicflow.pipeline.columns import arrays_of, list_column
+from topicflow.segmenters import cut_all
 from topicflow.segmenters.protocol import Limits, Segmenter, Units
+from topicflow.store.folder import MAPPED
 from topicflow.text.analyzer import Analyzer, has_words
 from topicflow.text.sentences import pieces
 
@@ -24,6 +27,7 @@ class Stage:
     title: str
     settings: object
     run: Callable[[pa.Table, Advance], pa.Table]
+    suffix: str = ".parquet"
 
 
 def text_stage(analyzer: Analyzer) -> Stage:
@@ -56,34 +60,43 @@ def embed_stage(encoder: TokenAwareEncoder) -> Stage:
         ]
         parts = [part for text, offsets in zip(texts, starts, strict=True) for part in pieces(text, offsets)]
         lengths = np.array([len(offsets) for offsets in starts])
+        # A whole text has been counted already.
+        piece_tokens, in_long = np.repeat(tokens, lengths), np.flatnonzero(np.repeat(lengths > 1, lengths))
+        piece_tokens[in_long] = encoder.count_tokens([parts[at] for at in in_long])
         vectors = CachedEncoder(encoder).encode(parts, advance).astype(np.float16)
         return pa.table(
             {
                 "piece_starts": pa.array(starts, _INTEGERS),
-                "piece_tokens": list_column(encoder.count_tokens(parts).astype(np.int32), lengths),
+                "piece_tokens": list_column(piece_tokens.astype(np.int32), lengths),
                 "vectors": list_column(vectors, lengths * encoder.dimension),
             }
         )
 
-    return Stage("embed", "Embedding", [1, encoder.identity], run)
+    return Stage("embed", "Embedding", [1, encoder.identity], run, MAPPED)
 
 
 def segment_stage(segmenter: Segmenter, limits: Limits, encoder: str) -> Stage:
     def run(table: pa.Table, advance: Advance) -> pa.Table:
-        rows = table.select(["text", "speakers", "start_seconds"]).to_pylist()
-        nested = (arrays_of(table, name) for name in ("piece_starts", "piece_tokens", "vectors"))
-        segment_starts = []
-        for row, starts, tokens, vectors in zip(rows, *nested, strict=True):
-            boundaries = []
-            if len(starts) > 1:
-                matrix = vectors.reshape(len(starts), -1).astype(np.float32)
-                units = Units(
-                    pieces(row["text"], starts), matrix, tokens, row["speakers"], row["start_seconds"], encoder
-                )
-                boundaries = segmenter.cut(units, limits).boundaries
+        segment_starts, is_long = [[0]] * len(table), pc.list_value_length(table["piece_starts"]).to_numpy() > 1
+        advance(sum(map(len, table["text"].filter(~is_long).to_pylist())))
+        long = table.filter(is_long)
+        rows, starts = long.select(["text", "speakers", "start_seconds"]).to_pylist(), arrays_of(long, "piece_starts")
+        documents = [
+            Units(
+                pieces(row["text"], own.tolist()),
+                vectors.reshape(len(own), -1).astype(np.float32),
+                *(tokens, row["speakers"], row["start_seconds"], encoder),
+            )
+            for row, own, tokens, vectors in zip(
+                rows, starts, arrays_of(long, "piece_tokens"), arrays_of(long, "vectors"), strict=True
+            )
+        ]
+        places = np.flatnonzero(is_long)
+        for at, cuts in cut_all(segmenter, documents, limits):
+            offsets, length = starts[at][cuts.boundaries], len(rows[at]["text"])
             # An empty unit at the very end starts nothing.
-            segment_starts.append([0, *(int(starts[b]) for b in boundaries if starts[b] < len(row["text"]))])
-            advance(len(row["text"]))
+            segment_starts[places[at]] = [0, *offsets[offsets < length].tolist()]
+            advance(length)
         return pa.table({"segment_starts": pa.array(segment_starts, _INTEGERS)})
 
     return Stage("segment", "Segmenting", [1, segmenter.identity, limits.granularity, limits.min_units], run)

@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
+from topicflow.embed.devices import choose_device
 from topicflow.embed.encoder import SentenceEncoder
-from topicflow.embed.torch_backend import choose_device
 from topicflow.errors import ConfigError, InputError, suggest
 from topicflow.hashing import text_key
 from topicflow.metrics.boundaries import boundary_scores
@@ -149,7 +149,7 @@ def _tuned(
         notify("Fine-tuning the encoder without a GPU, which is slow.")
     with progress.stage("Tuning", steps) as advance:
         tune_encoder(encoder, taught, folder, device, steps, config.seed, partial(advance, 1))
-    return SentenceEncoder(str(folder), **config.embed.model_dump(include={"device", "backend", "threads"}))
+    return SentenceEncoder(str(folder), **config.embed.model_dump(include={"variant", "device", "backend", "threads"}))
 
 
 def _encoder_folder(output: Path) -> Path:

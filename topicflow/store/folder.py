@@ -17,6 +17,8 @@ from topicflow.notices import notify
 from topicflow.store.manifest import FORMAT, Manifest
 
 POINTER = "topicflow.json"
+# Tables with this suffix are memory-mapped, so that a sample of their rows costs only those rows.
+MAPPED = ".arrow"
 _LOCK = ".lock"
 _SHARED = ("shards", "models", "tables")
 
@@ -56,6 +58,9 @@ class ProjectFolder:
 
     def read_table(self, name: str, columns: list[str] | None = None) -> pa.Table:
         try:
+            if name.endswith(MAPPED):
+                table = pa.ipc.open_file(pa.memory_map(str(self.path / name))).read_all()
+                return table if columns is None else table.select(columns)
             with pq.ParquetFile(self.path / name, page_checksum_verification=True) as file:
                 return file.read(columns)
         except (OSError, pa.ArrowException):
@@ -63,6 +68,10 @@ class ProjectFolder:
 
     def write_table(self, name: str, table: pa.Table) -> None:
         with atomic(self.path / name) as scratch:
+            if name.endswith(MAPPED):
+                with pa.OSFile(str(scratch), "wb") as file, pa.ipc.new_file(file, table.schema) as writer:
+                    writer.write_table(table)
+                return
             repetitive = [f"{column}.list.element" for column in ("words", "speakers")]
             pq.write_table(table, scratch, compression="zstd", use_dictionary=repetitive, write_page_checksum=True)
 

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
-from typing import Any
 
 # A blank line, a Markdown heading or list item, or a Chinese or Japanese stop, none of which spaCy's rules cover.
 _HARD_BREAK = re.compile(
@@ -35,9 +34,9 @@ def blocks(text: str) -> Iterator[tuple[int, str]]:
     yield start, text[start:]
 
 
-def sentence_starts(text: str, parsed: list[tuple[int, Any]]) -> list[int]:
-    """Offsets from 0 up, given the text's blocks as spaCy documents. Space belongs to the sentence before it."""
-    proposed = {_opening(text, offset + span.start_char) for offset, doc in parsed for span in doc.sents}
+def sentence_starts(text: str, found: Iterable[int]) -> list[int]:
+    """Offsets from 0 up, given those that spaCy found. Space belongs to the sentence before it."""
+    proposed = {_opening(text, offset) for offset in found}
     proposed |= {match.end() for pattern in (_HARD_BREAK, _HEADING_LINE) for match in pattern.finditer(text)}
     starts = [0]
     for start, end in pairwise([*sorted(proposed - {len(text)}), len(text)]):

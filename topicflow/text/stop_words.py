@@ -1,8 +1,11 @@
 """Words that say nothing about a text's subject."""
 
 import importlib
+import runpy
 from collections.abc import Sequence
-from typing import Any
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
 
 from topicflow.notices import notify
 
@@ -20,15 +23,28 @@ def stop_words(languages: Sequence[str]) -> set[str]:
     # English titles and names turn up in text of every language.
     words = set(_MORE_ENGLISH.split() if "en" in languages else ["the", "of", "and", "with"])
     for code in languages:
-        if module := language_module(f"{code}.stop_words"):
-            words |= {word.lower() for word in module.STOP_WORDS}
+        if listed := _spacy_list(code):
+            words |= listed
         else:
             notify(f"spaCy has no stop words for language {code!r}. List your own in text.stop_words.")
     return words
 
 
-def language_module(name: str) -> Any:
+@cache
+def _spacy_list(code: str) -> frozenset[str]:
+    path = language_folder(code) / "stop_words.py"
+    if not path.is_file():
+        return frozenset()
     try:
-        return importlib.import_module(f"spacy.lang.{name}")
-    except ModuleNotFoundError:
-        return None
+        # Running the one file spares a fit on stored words the seconds that spaCy takes to import.
+        listed = runpy.run_path(str(path))["STOP_WORDS"]
+    except ImportError:
+        listed = importlib.import_module(f"spacy.lang.{code}.stop_words").STOP_WORDS
+    return frozenset(map(str.lower, listed))
+
+
+def language_folder(code: str) -> Path:
+    """Where spaCy keeps its rules for a language, if it has any."""
+    spec = find_spec("spacy")
+    assert spec and spec.origin
+    return Path(spec.origin).parent / "lang" / code

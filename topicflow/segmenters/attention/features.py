@@ -2,17 +2,17 @@
 
 import re
 import zlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
-from scipy import sparse
 from scipy.ndimage import maximum_filter1d, minimum_filter1d
 
 from topicflow.arrays import unit_rows
 from topicflow.segmenters.attention.change_points import change_probabilities
 from topicflow.segmenters.layout import pauses
-from topicflow.segmenters.likeness import all_sides, cosines
+from topicflow.segmenters.likeness import all_sides, cosines, padded
 from topicflow.segmenters.protocol import Units
 
 # A unit attends to this many on each side.
@@ -33,22 +33,28 @@ class GapFeatures:
 
 
 def gap_features(units: Units) -> GapFeatures:
+    found = stacked_features([units])
+    return GapFeatures(found.values[0], found.band[0])
+
+
+def stacked_features(documents: Sequence[Units]) -> GapFeatures:
+    """For documents with the same number of units, along a first axis. Together they cost far less than one by one."""
+    vectors, tokens = (np.stack([getattr(units, name) for units in documents]) for name in ("vectors", "tokens"))
     # Short units, such as "Okay.", have unreliable vectors.
-    weights = np.sqrt(np.minimum(units.tokens, 30) / 30 + 0.01)[:, None].astype(np.float32)
-    meaning = unit_rows(units.vectors - np.average(units.vectors, axis=0, weights=weights[:, 0]))
-    wording = _word_vectors(units.texts)
+    weights = np.sqrt(np.minimum(tokens, 30) / 30 + 0.01)[..., None].astype(np.float32)
+    meaning = unit_rows(vectors - weights.mT @ vectors / weights.sum(axis=1, keepdims=True))
+    wording = np.stack([_word_vectors(units.texts) for units in documents])
     band = np.stack([_band(meaning), _band(wording)], axis=-1)
     columns = [
-        *_window_likeness(units.vectors * weights),
+        *_window_likeness(vectors * weights),
         *_window_likeness(meaning * weights),
         *_window_likeness(wording * weights),
         *_patch(band),
         *change_probabilities(meaning * weights),
-        *change_probabilities((wording - wording.mean(axis=0)) * weights),
-        *_surface(units),
-        *_conversation(units),
+        *change_probabilities((wording - wording.mean(axis=1, keepdims=True)) * weights),
+        *np.array([[*_surface(units), *_conversation(units)] for units in documents]).swapaxes(0, 1),
     ]
-    return GapFeatures(np.column_stack(columns).astype(np.float32), band)
+    return GapFeatures(np.stack(columns, axis=-1, dtype=np.float32), band)
 
 
 @lru_cache(maxsize=100_000)
@@ -59,22 +65,22 @@ def _word_hash(word: str) -> int:
 
 def _word_vectors(texts: list[str]) -> np.ndarray:
     """TF-IDF within the document, hashed to a few dimensions. Words met once link nothing, and are left out."""
-    hashes = [{_word_hash(pair or word) for pair, word in _WORD.findall(text.lower())} for text in texts]
+    hashes = [set(map(_word_hash, map("".join, _WORD.findall(text.lower())))) for text in texts]
     rows = np.repeat(np.arange(len(texts)), [len(found) for found in hashes])
     words = np.array([word for found in hashes for word in found], np.int64)
     _, inverse, counts = np.unique(words, return_inverse=True, return_counts=True)
     weights = np.log((len(texts) + 1) / counts[inverse]) ** 1.5 * (counts[inverse] > 1) * np.where(words & 1, 1, -1)
-    shape = len(texts), _WORD_BUCKETS
-    return unit_rows(sparse.coo_matrix((weights, (rows, (words >> 1) % _WORD_BUCKETS)), shape, np.float32).toarray())
+    cells = np.bincount(rows * _WORD_BUCKETS + (words >> 1) % _WORD_BUCKETS, weights, len(texts) * _WORD_BUCKETS)
+    return unit_rows(cells.reshape(len(texts), -1).astype(np.float32))
 
 
 def _band(vectors: np.ndarray) -> np.ndarray:
-    padded = np.pad(vectors, ((SPAN, SPAN), (0, 0)))
-    blocks = []
-    for start in range(0, len(vectors), 128):
-        products = vectors[start : start + 128] @ padded[start : start + 128 + 2 * SPAN].T
-        blocks.append(np.take_along_axis(products, np.arange(len(products))[:, None] + np.arange(2 * SPAN + 1), axis=1))
-    return np.vstack(blocks)
+    around, blocks = padded(vectors, SPAN, SPAN), []
+    for start in range(0, vectors.shape[1], 128):
+        products = vectors[:, start : start + 128] @ around[:, start : start + 128 + 2 * SPAN].mT
+        rows = np.arange(products.shape[1])[:, None]
+        blocks.append(products[:, rows, rows + np.arange(2 * SPAN + 1)])
+    return np.concatenate(blocks, axis=1)
 
 
 def _window_likeness(vectors: np.ndarray) -> list[np.ndarray]:
@@ -82,21 +88,22 @@ def _window_likeness(vectors: np.ndarray) -> list[np.ndarray]:
     columns = []
     for size, pair in zip(_WINDOWS, all_sides(vectors, _WINDOWS), strict=True):
         cosine = cosines(*pair)
-        cosine[0] = cosine[1:].mean()
-        spread = cosine.std() + 0.01
+        cosine[:, 0] = mean = cosine[:, 1:].mean(axis=1)
+        spread = cosine.std(axis=1, keepdims=True) + 0.01
         above_lowest = cosine - minimum_filter1d(cosine, 2 * size + 1)
         below_highest = maximum_filter1d(cosine, 2 * size + 1) - cosine
-        columns += [2 * cosine, (cosine - cosine.mean()) / spread, above_lowest / spread, below_highest / spread]
+        columns += [2 * cosine, (cosine - mean[:, None]) / spread, above_lowest / spread, below_highest / spread]
     return columns
 
 
 def _patch(band: np.ndarray) -> list[np.ndarray]:
     """The likeness of each pair of units near the gap, and each unit's best match behind and ahead."""
-    n, padded = len(band), np.pad(band, ((_PATCH, _PATCH), (0, 0), (0, 0)))
+    by_kind = np.moveaxis(band, -1, 0)
+    n, around = band.shape[1], padded(by_kind, _PATCH, _PATCH)
     pairs = [(a, b) for a in range(-_PATCH, _PATCH) for b in range(a + 1, _PATCH)]
-    sides = (band[:, : SPAN - 1], band[:, SPAN - 5 : SPAN], band[:, SPAN + 1 : SPAN + 6], band[:, SPAN + 2 :])
-    near = [padded[_PATCH + a : _PATCH + a + n, SPAN + b - a] for a, b in pairs]
-    return [3 * values for values in (*near, *(side.max(axis=1) for side in sides))]
+    sides = slice(SPAN - 1), slice(SPAN - 5, SPAN), slice(SPAN + 1, SPAN + 6), slice(SPAN + 2, None)
+    near = [around[..., _PATCH + a : _PATCH + a + n, SPAN + b - a] for a, b in pairs]
+    return [3 * values for both in (*near, *(by_kind[..., side].max(axis=-1) for side in sides)) for values in both]
 
 
 def _surface(units: Units) -> list[np.ndarray]:

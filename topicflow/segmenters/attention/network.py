@@ -87,12 +87,12 @@ class Network(nn.Module):
 
     @torch.inference_mode()
     def probabilities(self, found: GapFeatures, vectors: np.ndarray | None) -> np.ndarray:
-        """Of shape (units, widths)."""
+        """Of shape (units, widths). If the features are of several documents, so is the result."""
         parts = []
-        for start in range(0, len(found.values), _CHUNK):
+        for start in range(0, found.values.shape[-2], _CHUNK):
             low, states, _ = self._around(found, vectors, start, start + _CHUNK)
-            parts.append(self.boundaries(states[0, start - low : start - low + _CHUNK]).sigmoid().numpy())
-        return np.vstack(parts)
+            parts.append(self.boundaries(states[:, start - low : start - low + _CHUNK]).sigmoid().numpy())
+        return np.concatenate(parts, axis=1).reshape(*found.values.shape[:-1], -1)
 
     @torch.inference_mode()
     def attention(self, found: GapFeatures, vectors: np.ndarray | None, start: int, end: int) -> tuple[int, np.ndarray]:
@@ -106,10 +106,11 @@ class Network(nn.Module):
         """With a margin of more than the layers can see, so that parts leave no seams."""
         margin = self.shape.layers * SPAN + 2
         rows = slice(max(0, start - margin), end + margin)
-        values, band = found.values[rows], found.band[rows]
-        own = np.zeros((len(values), self.shape.dimension)) if vectors is None else vectors[rows]
-        tensors = [torch.tensor(part[None], dtype=torch.float32) for part in (values, band, own)]
-        states, attention = self(*tensors, torch.ones((1, len(values)), dtype=torch.bool))
+        values, band = found.values[..., rows, :], found.band[..., rows, :, :]
+        own = np.zeros((*values.shape[:-1], self.shape.dimension)) if vectors is None else vectors[..., rows, :]
+        parts = (part if values.ndim == 3 else part[None] for part in (values, band, own))
+        tensors = [torch.tensor(part, dtype=torch.float32) for part in parts]
+        states, attention = self(*tensors, torch.ones(tensors[0].shape[:2], dtype=torch.bool))
         return rows.start, states, attention
 
 

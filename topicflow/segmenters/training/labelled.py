@@ -39,7 +39,7 @@ def embedded(documents: Sequence[Document], encoder: TokenAwareEncoder, advance:
     )
     return [
         Labelled(
-            Units(texts, own, counts, document.speakers, document.start_seconds, encoder.identity),
+            Units(texts, own, counts, document.speakers, document.start_seconds, encoder.space),
             cuts,
             labels=_labels(document),
         )
