@@ -22,7 +22,9 @@ def measured(*arguments, cache=None):
     environment = os.environ | ({"TOPICFLOW_CACHE": str(cache)} if cache else {})
     with tempfile.TemporaryFile("w+") as output:
         started = time.perf_counter()
-        process = subprocess.Popen([sys.executable, *map(str, arguments)], env=environment, stdout=output, stderr=output)
+        process = subprocess.Popen(
+            [sys.executable, *map(str, arguments)], env=environment, stdout=output, stderr=output
+        )
         _, status, usage = os.wait4(process.pid, 0)
         seconds, process.returncode = time.perf_counter() - started, status
         output.seek(0)

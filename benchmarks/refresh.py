@@ -7,45 +7,31 @@ FILE is JSON Lines with `id`, `text` and `date`. `cost` times whole processes, w
 """
 
 import argparse
-import json
-import os
-import subprocess
-import sys
 import tempfile
-import time
 from datetime import date
 from itertools import groupby
 from pathlib import Path
 
 from corpora import print_table, read
+from processes import cache_without_vectors, measured
+from synthetic import write
 
 import topicflow
 from topicflow.embed.encoder import SentenceEncoder
-from topicflow.files import cache_folder
 
 
 def cost(records, scratch):
     SentenceEncoder().encode(["The download and the export are not timed."])
-    (cache := scratch / "cache").mkdir()
-    (cache / "encoders").symlink_to(cache_folder("encoders"))
-
-    def timed(command, rows, *flags):
-        (path := scratch / f"{command}.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
-        places = [path, "-o", scratch / "out"] if command == "run" else [scratch / "out", path]
-        started, environment = time.perf_counter(), os.environ | {"TOPICFLOW_CACHE": str(cache)}
-        subprocess.run(
-            [sys.executable, "-m", "topicflow", command, *places], env=environment, capture_output=True, check=True
-        )
-        return time.perf_counter() - started
-
-    base = len(records) * 100 // 101
-    steps = {"run": records[:base], "refresh": records[base:], "nothing new": records[base:]}
-    seconds = [timed("run" if name == "run" else "refresh", rows) for name, rows in steps.items()]
-    rows = [
-        [name, len(rows), round(own, 1), own / seconds[0]]
-        for (name, rows), own in zip(steps.items(), seconds, strict=True)
-    ]
-    print_table(["Step", "Rows", "Seconds", "Share of the run"], [[*row[:2], str(row[2]), row[3]] for row in rows])
+    cache, project, base = cache_without_vectors(scratch), scratch / "out", len(records) * 100 // 101
+    first, more = write(records[:base], scratch / "first.jsonl"), write(records[base:], scratch / "more.jsonl")
+    steps = {
+        f"A run of {base:,} rows": ["run", first, "-o", project],
+        f"A refresh with {len(records) - base:,} more": ["refresh", project, more],
+        "A refresh with nothing new": ["refresh", project, more],
+    }
+    seconds = [measured("-m", "topicflow", *command, cache=cache).seconds for command in steps.values()]
+    rows = [[name, f"{own:.1f}", own / seconds[0]] for name, own in zip(steps, seconds, strict=True)]
+    print_table(["Step", "Seconds", "Share of the run"], rows)
 
 
 def replay(records, scratch, first_weeks, topics):

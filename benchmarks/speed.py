@@ -4,7 +4,8 @@
 
 --run: a run with defaults. --recount: another --topics on an embedded project, beside BERTopic given the embeddings.
 --fast: --preset fast. --scale: --preset fast on COUNT synthetic texts, beside a tenth of them.
-Each FILE is JSON Lines with `text` and `label`. Downloads, the ONNX export and distillation are not timed.
+Each FILE is JSON Lines with `text` and `label`. Downloads, the ONNX export, distillation and the compilation that
+BERTopic caches are not timed.
 """
 
 import argparse
@@ -70,6 +71,12 @@ def scale(count, scratch):
     return figures
 
 
+def warm_up_bertopic(scratch):
+    """Its first run on a machine compiles for minutes. Below 4,096 texts it would skip part of that."""
+    np.save(scratch / "ready.npy", np.random.default_rng(0).normal(size=(4200, 384)).astype(np.float32))
+    Contest(synthetic.records(4200), scratch).bertopic(scratch / "ready.npy")
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     for task in run, recount, fast, scale:
@@ -77,6 +84,9 @@ def main():
     arguments, rows = parser.parse_args(), []
     for variant in "full", "static":
         SentenceEncoder(variant=variant).encode(["Ready"])
+    if arguments.run or arguments.recount or arguments.fast:
+        with tempfile.TemporaryDirectory() as scratch:
+            warm_up_bertopic(Path(scratch))
     for task in run, recount, fast, scale:
         for given in getattr(arguments, task.__name__):
             with tempfile.TemporaryDirectory() as scratch:

@@ -1,7 +1,7 @@
 """Write the synthetic support tickets in `tickets/`: a month of history, then seven daily exports.
 
 Tickets about smart-home speakers start on the first daily export and trickle in at five a day.
-Delivery problems surge on the last two days.
+Delivery problems surge on the last two days. `labelled-tickets.csv` has one or two known subjects in each row.
 """
 
 import csv
@@ -58,11 +58,14 @@ def main() -> None:
     folder = Path(__file__).parent / "tickets"
     folder.mkdir(exist_ok=True)
 
+    def complaint(subject: str) -> str:
+        problems, requests, details = SUBJECTS[subject]
+        return f"{rng.choice(problems).format(x=rng.choice(details))} {rng.choice(requests)}"
+
     def tickets(day: int, extra: list[str]) -> list[list[str]]:
         rows = []
         for subject in rng.choices(list(SUBJECTS)[:-1], k=24) + extra:
-            problems, requests, details = SUBJECTS[subject]
-            text = f"{rng.choice(problems).format(x=rng.choice(details))} {rng.choice(requests)}"
+            text = complaint(subject)
             rows.append([f"T{next(numbers)}", str(FIRST_DAY + timedelta(day)), rng.choice(CHANNELS), text])
         return rows
 
@@ -70,8 +73,15 @@ def main() -> None:
     for day in range(7):
         files[f"day-{day + 1}"] = tickets(HISTORY_DAYS + day, ["speaker"] * 5 + ["delivery"] * (25 if day >= 5 else 0))
     for name, rows in files.items():
-        with (folder / f"{name}.csv").open("w", encoding="utf-8", newline="") as file:
-            csv.writer(file, lineterminator="\n").writerows([["id", "date", "channel", "text"], *rows])
+        write(folder / f"{name}.csv", [["id", "date", "channel", "text"], *rows])
+    mixes = [rng.sample(list(SUBJECTS), rng.choice([1, 1, 2])) for _ in range(120)]
+    labelled = [[" ".join(map(complaint, subjects)), "; ".join(subjects)] for subjects in mixes]
+    write(folder.with_name("labelled-tickets.csv"), [["text", "labels"], *labelled])
+
+
+def write(path: Path, rows: list[list[str]]) -> None:
+    with path.open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file, lineterminator="\n").writerows(rows)
 
 
 if __name__ == "__main__":

@@ -3,15 +3,23 @@ import shutil
 from dataclasses import dataclass
 
 import pytest
-from hypothesis import settings
 from planted import corpus, records
-from scripted import Server
 
 import topicflow
-from topicflow.cli import main
 
-settings.register_profile("quick", max_examples=60, deadline=None, derandomize=True, database=None)
-settings.load_profile("quick")
+
+# `pytest -m gpu` must run with only torch, sentence-transformers and numpy, so the rest is imported late.
+def pytest_configure(config):
+    if config.option.markexpr != "gpu":
+        from hypothesis import settings
+
+        settings.register_profile("quick", max_examples=60, deadline=None, derandomize=True, database=None)
+        settings.load_profile("quick")
+
+
+def pytest_ignore_collect(collection_path, config):
+    is_other = collection_path.name.startswith("test_") and collection_path.name != "test_devices.py"
+    return (config.option.markexpr == "gpu" and is_other) or None
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -69,6 +77,8 @@ class Outcome:
 
 @pytest.fixture
 def cli(capsys):
+    from topicflow.cli import main
+
     def call(*arguments):
         with pytest.raises(SystemExit) as stop:
             main([str(argument) for argument in arguments])
@@ -80,6 +90,8 @@ def cli(capsys):
 @pytest.fixture
 def server(no_cached_replies):
     """A scripted chat endpoint on loopback."""
+    from scripted import Server
+
     running = Server()
     yield running
     running.shutdown()

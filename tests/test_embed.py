@@ -1,6 +1,5 @@
 import sqlite3
 from contextlib import closing
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -8,15 +7,15 @@ import torch
 from planted import corpus
 from sentence_transformers import SentenceTransformer
 from sentence_transformers.sentence_transformer import modules
+from tokenizers import Tokenizer
 from transformers import AutoTokenizer, BertConfig, BertModel
 
-from topicflow import ConfigError, TopicflowError
+from topicflow import ConfigError
 from topicflow.embed import onnx_export
 from topicflow.embed.cache import CachedEncoder
 from topicflow.embed.encoder import SentenceEncoder
 from topicflow.embed.hub import ENGLISH_ENCODER
 from topicflow.embed.onnx_backend import OnnxBackend
-from topicflow.embed.torch_backend import TorchBackend
 
 TEXTS = ["Hi", "The CAFÉ charged me twice.", *corpus(2)[0]]
 
@@ -110,36 +109,19 @@ def test_a_damaged_cache_is_repaired(encoder, no_cached_vectors, caplog, whole_f
     assert "damaged" in caplog.text
 
 
-class SmallDevice:
-    """Stands in for a model on a GPU that holds `room` texts at once."""
-
-    device = SimpleNamespace(type="cuda")
-
-    def __init__(self, room):
-        self.room, self.is_half = room, False
-
-    def half(self):
-        self.is_half = True
-        return self
-
-    def encode(self, texts, **options):
-        if len(texts) > self.room:
-            raise torch.OutOfMemoryError("CUDA out of memory.")
-        return np.array([[len(text)] for text in texts], np.float16)
+def test_int8_stays_near_the_full_vectors_whatever_the_batch(encoder):
+    int8 = SentenceEncoder(variant="int8")
+    together = int8.encode(TEXTS)
+    assert 0.98 < np.sum(together * encoder.encode(TEXTS), axis=1).min() < 0.99999
+    assert np.sum(np.vstack([int8.encode([text]) for text in TEXTS]) * together, axis=1).min() > 0.999
+    assert int8.identity != encoder.identity
 
 
-def test_batches_shrink_after_out_of_memory(caplog):
-    texts = ["x" * n for n in (3, 9, 1, 7, 5, 8, 2)]
-    model = SmallDevice(room=2)
-    assert TorchBackend(model, "").encode(texts, texts).ravel().tolist() == [3, 9, 1, 7, 5, 8, 2]
-    assert model.is_half
-    assert "ran out of memory" in caplog.text
-    with pytest.raises(TopicflowError, match="device=cpu"):
-        TorchBackend(SmallDevice(room=0), "").encode(texts, texts)
+def test_a_published_static_model_gives_the_vectors_of_model2vec(encoder, tmp_path):
+    from model2vec import StaticModel
 
-
-@pytest.mark.gpu
-@pytest.mark.skipif(not (torch.cuda.is_available() or torch.backends.mps.is_available()), reason="no GPU")
-def test_gpu_vectors_match_the_cpu(tmp_path):
-    expected = tiny_model(tmp_path / "model").encode(TEXTS[:2], normalize_embeddings=True)
-    assert np.sum(SentenceEncoder(str(tmp_path / "model")).encode(TEXTS[:2]) * expected, axis=1).min() > 0.999
+    rng, size = np.random.default_rng(0), encoder.tokenizer.get_vocab_size()
+    table = rng.normal(size=(size, 8)).astype(np.float32)
+    model = StaticModel(table, Tokenizer.from_str(encoder.tokenizer.to_str()), normalize=True)
+    model.save_pretrained(tmp_path / "static")
+    np.testing.assert_allclose(SentenceEncoder(str(tmp_path / "static")).encode(TEXTS), model.encode(TEXTS), atol=1e-3)

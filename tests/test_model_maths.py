@@ -1,20 +1,25 @@
 import numpy as np
+import pytest
+import torch
 from gensim.matutils import Sparse2Corpus
 from gensim.models import LdaModel
-from planted import ToyEncoder, corpus
+from planted import SUBJECTS, ToyEncoder, corpus
 from scipy import sparse
 from scipy.cluster.hierarchy import fcluster, linkage
 from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer
 from sklearn.metrics import adjusted_rand_score
 
+import topicflow
 from topicflow.arrays import unit_rows
-from topicflow.models import S3Model
+from topicflow.models import S3Model, SeNMFkModel, sstm_training
 from topicflow.models.lda import infer_shares
 from topicflow.models.neighbours import nearest
 from topicflow.models.partition import exact_partition, ward_merge
 from topicflow.models.s3 import word_importance
 from topicflow.models.space import inverse_document_frequency, tfidf
 from topicflow.models.top2vec import reduce_topics
+from topicflow.models.word_context import context_counts, shifted_ppmi
+from topicflow.text.vocabulary import build_vocabulary
 
 RNG = np.random.default_rng(0)
 COUNTS = sparse.csr_matrix(CountVectorizer(stop_words="english").fit_transform(corpus()[0]), dtype=np.float32)
@@ -66,3 +71,42 @@ def test_no_group_is_empty_even_when_vectors_repeat():
 def test_neighbours_are_exact_and_leave_out_the_row_itself():
     vectors = unit_rows(RNG.normal(size=(50, 8))).astype(np.float32)
     np.testing.assert_array_equal(nearest(vectors, 4)[0], np.argsort(-vectors @ vectors.T, axis=1)[:, 1:5])
+
+
+@pytest.mark.parametrize("count", [2, 3, 5, 6])
+def test_senmfk_finds_the_planted_count(count):
+    assert SeNMFkModel().fit(corpus(40, list(SUBJECTS)[:count], seed=count)[0]).n_topics_ == count
+
+
+def test_senmfk_plots_its_choice_and_keeps_to_its_limit(caplog):
+    project = topicflow.run(corpus()[0], model="senmfk", segment=False)
+    figure = project.plot("stability")
+    assert figure.layout.shapes[0].x0 == 4 == len(project.topics)
+    assert figure.data[0].y[figure.data[0].x.index(4)] > 0.9
+    assert 'data-figure="stability"' in (project.path / "report.html").read_text("utf-8")
+    assert max(row["topics"] for row in SeNMFkModel(max_topics=4).fit(corpus()[0]).stability_) == 4
+    assert "max_topics allows more" in caplog.text
+
+
+def test_word_context_is_symmetric_stays_in_its_document_and_thins_with_the_shift():
+    words = [text.replace(".", "").replace(",", "").split() for text in corpus()[0]]
+    vocabulary = build_vocabulary(words, {"the", "and", "with", "for", "our", "beside", "then", "some"}, phrases=False)
+    counts = context_counts(words, vocabulary, np.arange(len(vocabulary.terms)))
+    oven, flour, comet = (vocabulary.index[word] for word in ("oven", "flour", "comet"))
+    assert counts[oven, flour] == sum(own.count("oven") * own.count("flour") for own in words) > 0
+    assert counts[oven, comet] == 0
+    low, high = (shifted_ppmi(counts, shift).toarray() for shift in (1, 4))
+    np.testing.assert_allclose(low, low.T, atol=1e-5)
+    np.testing.assert_allclose(high, np.maximum(low - np.log(4), 0), atol=1e-5)
+
+
+def test_sstm_losses_are_least_for_sparse_varied_and_agreeing_mixtures():
+    sharp, constant = torch.eye(4).repeat(50, 1), torch.full((200, 4), 0.25)
+    draws = torch.tensor(np.random.default_rng(0).dirichlet([0.01] * 4, 200), dtype=torch.float32)
+    assert sstm_training.invariance_loss(sharp, sharp) == 0 < sstm_training.invariance_loss(sharp, constant)
+    assert [float(sstm_training.variance_loss(shares)) for shares in (sharp, constant)] == pytest.approx(
+        [0, 1], abs=1e-3
+    )
+    assert sstm_training.prior_loss(sharp, draws) < sstm_training.prior_loss(constant, draws)
+    redundant = torch.eye(2).repeat(100, 2) / 2
+    assert sstm_training.covariance_loss(redundant) > 0 == sstm_training.covariance_loss(constant)

@@ -9,7 +9,8 @@ if TYPE_CHECKING:
     from topicflow.api.choosing import compare, propose, score, tune
     from topicflow.api.project import Project
     from topicflow.api.running import ingest, load, run
-    from topicflow.api.segmenting import chapters, evaluate, explain_boundaries, segment, train
+    from topicflow.api.segmenting import chapters, evaluate, explain_boundaries, segment
+    from topicflow.api.training import tag, train
 
 __all__ = [
     "ConfigError",
@@ -28,6 +29,7 @@ __all__ = [
     "run",
     "score",
     "segment",
+    "tag",
     "train",
     "tune",
 ]
@@ -37,7 +39,7 @@ def __getattr__(name: str) -> Any:
     """Import on first use, which keeps `topicflow --help` quick."""
     if name == "models":
         return import_module("topicflow.models")
-    for module in ("running", "segmenting", "choosing") if name in __all__ else ():
+    for module in ("running", "segmenting", "choosing", "training") if name in __all__ else ():
         if found := getattr(import_module(f"topicflow.api.{module}"), name, None):
             return found
     raise AttributeError(f"module 'topicflow' has no attribute {name!r}")

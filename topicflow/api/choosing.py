@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 Count = int | Literal["auto"]
-_QUICK_MODELS = ("graph", "nmf", "lda", "s3", "top2vec", "bertopic")
+_QUICK_MODELS = ("graph", "nmf", "lda", "senmfk", "s3", "top2vec", "bertopic", "sstm")
 
 
 def score(

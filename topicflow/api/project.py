@@ -140,7 +140,7 @@ class Project:
         by: str | None = None,
         id: str | None = None,
     ) -> Any:
-        """A Plotly figure: topics, hierarchy, map, trends (`topics`, `period`), breakdown (`by`) or document (`id`)."""
+        """A Plotly figure: topics, hierarchy, map, trends, breakdown (needs `by`), document (`id`) or stability."""
         from plotly.graph_objects import Figure
 
         return Figure(self._reporter().plot(kind, topics=topics, period=period, by=by, id=id))

@@ -73,28 +73,6 @@ def evaluated(data: Any, found: Any, **options: Any) -> Rows:
     return evaluate_boundaries(documents, {"found": found})
 
 
-def train(
-    data: Any,
-    output: str | os.PathLike,
-    *,
-    method: str | None = None,
-    encoder: str | os.PathLike | None = None,
-    config: ConfigSource = None,
-    settings: dict[str, Any] | None = None,
-    progress: bool = False,
-    **columns: Any,
-) -> "pd.DataFrame":
-    """Train a segmenter on labelled records, on documents with headings, or on any texts, and write it to `output`.
-
-    Returns its scores on held-out documents, beside the default's and never cutting's.
-    """
-    from topicflow.pipeline.training import train_segmenter
-
-    named = given({"segment.method": method, "embed.encoder": encoder})
-    resolved = build_config(config, named, input_overrides(columns, settings))
-    return as_frame(train_segmenter(data, Path(output).expanduser(), resolved, Progress(progress)))
-
-
 def explain_boundaries(
     data: Any,
     /,

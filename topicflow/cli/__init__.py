@@ -8,7 +8,7 @@ import sys
 
 import typer
 
-from topicflow.cli import choosing, explaining, fitting, reading, segmenting
+from topicflow.cli import choosing, explaining, fitting, reading, segmenting, training
 from topicflow.errors import ConfigError, InputError, LockedError, ProjectError, TopicflowError
 
 app = typer.Typer(
@@ -21,7 +21,7 @@ app = typer.Typer(
 for command in (
     *(fitting.run, fitting.refresh, fitting.edit, fitting.rollback),
     *(reading.history, reading.export, reading.assign, reading.search, reading.ingest),
-    *(segmenting.segment, segmenting.evaluate, segmenting.train),
+    *(segmenting.segment, segmenting.evaluate, training.train, training.tag),
     *(choosing.score, choosing.compare, choosing.tune, choosing.propose),
 ):
     app.command()(command)

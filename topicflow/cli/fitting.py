@@ -31,7 +31,8 @@ def run(
         str | None, Option(metavar="default|fast", help="fast uses static vectors, not a transformer.")
     ] = None,
     model: Annotated[
-        str | None, Option(metavar="NAME", help="graph (default), lda, nmf, s3, top2vec, bertopic, topicgpt.")
+        str | None,
+        Option(metavar="NAME", help="graph (default), lda, nmf, senmfk, s3, top2vec, bertopic, sstm, topicgpt."),
     ] = None,
     topics: Annotated[str | None, Option(metavar="N|auto", help="How many topics to find.")] = None,
     encoder: Encoder = None,

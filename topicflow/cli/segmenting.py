@@ -7,7 +7,6 @@ from typing import Annotated, Any
 from typer import Option
 
 from topicflow.cli.options import (
-    AsJson,
     ConfigFile,
     Date,
     Encoder,
@@ -80,34 +79,3 @@ def evaluate(
     options = {"method": method, "min_sentences": min_sentences, "granularity": granularity, "encoder": encoder}
     settings = settings_from(text, id, date, split, assignments)
     print_rows(evaluated(inputs, found, config=config, settings=settings, **options).rows)
-
-
-def train(
-    inputs: Inputs,
-    output: Annotated[Path, Option("--output", "-o", metavar="FILE", help="The file of weights to write.")],
-    method: Annotated[
-        str | None, Option(metavar="NAME", help="attention (default), siamese or topical-change.")
-    ] = None,
-    encoder: Encoder = None,
-    config: ConfigFile = None,
-    text: Text = None,
-    id: Id = None,
-    date: Date = None,
-    split: Split = None,
-    assignments: Set = None,
-    as_json: AsJson = False,
-) -> None:
-    """Train a segmenter on labelled records, on documents with headings, or on any texts."""
-    from topicflow.cli.display import say, show_rows
-    from topicflow.pipeline.config import build_config, given
-    from topicflow.pipeline.progress import Progress
-    from topicflow.pipeline.training import how_to_use, train_segmenter
-
-    named = given({"segment.method": method, "embed.encoder": encoder})
-    resolved = build_config(config, named, settings_from(text, id, date, split, assignments))
-    scores = train_segmenter(inputs, output, resolved, Progress(show=True))
-    if as_json:
-        print_rows(scores.rows)
-    else:
-        show_rows(scores)
-        say("", f"Use it with: {how_to_use(resolved, output)}")

@@ -14,7 +14,8 @@ from topicflow.embed.protocol import Backend, TokenIds
 
 # A text of more tokens than this is split into sentences and segmented.
 WINDOW = 1024
-_RARITY = 1e-3
+_RARITY = 1e-4
+_PHRASE = "people often ask about the"
 _TOKENS_AT_ONCE = 8192
 
 
@@ -33,26 +34,28 @@ class StaticBackend:
 
 
 def distil(backend: Backend, tokenizer: Tokenizer) -> np.ndarray:
-    """Model2vec-style: each token encoded alone, centred, and weighted by the rarity that its rank implies.
+    """Model2vec-style: each token is encoded alone and after a bland phrase, and weighted by the rarity of its rank.
 
+    It also weighs as much as it moves that phrase's vector, which says how much the encoder heeds it.
     There is no PCA, whose axes could turn with a library's version and leave stored vectors in another space.
     """
-    size, probe = tokenizer.get_vocab_size(), tokenizer.encode("a")
-    own = [at for at, is_special in enumerate(probe.special_tokens_mask) if not is_special]
-    before, after = probe.ids[: own[0]], probe.ids[own[-1] + 1 :]
-    parts = (range(start, min(size, start + _TOKENS_AT_ONCE)) for start in range(0, size, _TOKENS_AT_ONCE))
-    table = unit_rows(
-        np.vstack(
-            [
-                backend.encode([tokenizer.decode([id_]) for id_ in part], [[*before, id_, *after] for id_ in part])
-                for part in parts
-            ]
-        )
-    )
+    size, phrase = tokenizer.get_vocab_size(), tokenizer.encode(_PHRASE)
     is_word = np.array([any(map(str.isalpha, text)) for text in tokenizer.decode_batch([[i] for i in range(size)])])
-    frequency = 1 / (np.cumsum(is_word) + 2)
-    weights = is_word * _RARITY / (_RARITY + frequency / frequency.sum())
-    return ((table - table[is_word].mean(axis=0)) * weights[:, None]).astype(np.float32)
+    own = [at for at, is_special in enumerate(phrase.special_tokens_mask) if not is_special]
+
+    def encoded(texts: list[list[int]]) -> np.ndarray:
+        return unit_rows(backend.encode(tokenizer.decode_batch(texts), texts))
+
+    def each_word_after(before: list[int]) -> np.ndarray:
+        texts = [[*before, word, *phrase.ids[own[-1] + 1 :]] for word in np.flatnonzero(is_word).tolist()]
+        return np.vstack([encoded(texts[at : at + _TOKENS_AT_ONCE]) for at in range(0, len(texts), _TOKENS_AT_ONCE)])
+
+    alone, in_phrase = each_word_after(phrase.ids[: own[0]]), each_word_after(phrase.ids[: own[-1] + 1])
+    frequency = 1 / (np.arange(len(alone)) + 3)
+    weights = np.sum((in_phrase - encoded([phrase.ids])) ** 2, axis=1) / (1 + frequency / frequency.sum() / _RARITY)
+    table = np.zeros((size, alone.shape[1]), np.float32)
+    table[is_word] = sum(unit_rows(part - part.mean(axis=0)) for part in (alone, in_phrase)) * weights[:, None]
+    return table
 
 
 def published_table(name: str, revision: str) -> np.ndarray:

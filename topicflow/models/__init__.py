@@ -13,9 +13,11 @@ _CLASSES = {
     "graph": "GraphModel",
     "lda": "LDAModel",
     "nmf": "NMFModel",
+    "senmfk": "SeNMFkModel",
     "s3": "S3Model",
     "top2vec": "Top2VecModel",
     "bertopic": "BERTopicModel",
+    "sstm": "SSTMModel",
     "topicgpt": "TopicGPTModel",
 }
 

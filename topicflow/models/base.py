@@ -88,8 +88,8 @@ class TopicModel(Fitted, TransformerMixin, BaseEstimator):
     def subtopic_names(self) -> dict[int, str]:
         return {}
 
-    def _learn(self, texts: list[str], features: Features) -> np.ndarray:
-        """For a model that needs the texts themselves."""
+    def _learn(self, texts: list[str], words: Words, features: Features) -> np.ndarray:
+        """For a model that needs the texts themselves, or the order of their words."""
         return self._fit(features)
 
     def _hierarchy(self, features: Features, topics: np.ndarray) -> Hierarchy:
@@ -124,7 +124,7 @@ class TopicModel(Fitted, TransformerMixin, BaseEstimator):
         vectors = self._embeddings(texts, None if embeddings is None else embeddings[rows])
         self.space_ = fit_space(counts, vectors, self.vocabulary_, self.languages_[0], self.random_state)
         features = self.space_.features(counts, vectors)
-        self.components_ = self._learn(texts, features).astype(np.float32)
+        self.components_ = self._learn(texts, chosen, features).astype(np.float32)
         self.n_topics_ = len(self.components_)
         topics = self._shares(features).argmax(axis=1)
         self.hierarchy_ = self._hierarchy(features, topics)

@@ -1,10 +1,14 @@
 """Choosing how many groups a set of vectors holds."""
 
+from concurrent.futures import ThreadPoolExecutor
+from itertools import repeat
+
 import graspologic_native
 import numpy as np
 from scipy import sparse
 from sklearn.metrics import adjusted_rand_score
 
+from topicflow.embed.devices import usable_cores
 from topicflow.models.neighbours import neighbour_graph
 
 _RESOLUTIONS = 2.0 ** np.arange(-2.5, 3.6, 0.5)
@@ -43,8 +47,9 @@ def choose_count(vectors: np.ndarray, seed: int) -> int:
     samples = [np.sort(rng.permutation(n)[: round(n * _RESAMPLED_SHARE)]) for _ in range(_RESAMPLES)]
     resampled = [(rows, neighbour_graph(vectors[rows], 10)) for rows in samples]
     best_price, best_count = np.inf, 1
-    for resolution in _RESOLUTIONS:
-        labels = communities(graph, resolution, seed)
+    with ThreadPoolExecutor(usable_cores()) as pool:
+        partitions = list(pool.map(communities, repeat(graph), _RESOLUTIONS, repeat(seed)))
+    for resolution, labels in zip(_RESOLUTIONS, partitions, strict=True):
         sizes = np.bincount(labels)
         # A group of one or two texts is not a topic.
         count = int((sizes >= 3).sum())

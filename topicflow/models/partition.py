@@ -81,4 +81,9 @@ def exact_partition(vectors: np.ndarray, count: int, seed: int) -> np.ndarray:
 
 def principal(vectors: np.ndarray, rank: int) -> np.ndarray:
     """The vectors on their `rank` strongest axes."""
-    return vectors if vectors.shape[1] <= rank else vectors @ np.linalg.eigh(vectors.T @ vectors)[1][:, -rank:]
+    if vectors.shape[1] <= rank:
+        return vectors
+    if len(vectors) < vectors.shape[1]:
+        strengths, positions = np.linalg.eigh(vectors @ vectors.T)
+        return positions[:, -rank:] * np.sqrt(np.maximum(strengths[-rank:], 0))
+    return vectors @ np.linalg.eigh(vectors.T @ vectors)[1][:, -rank:]

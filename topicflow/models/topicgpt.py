@@ -15,7 +15,7 @@ from topicflow.llm.chat import Chat
 from topicflow.llm.headings import Evidence, describe_topics
 from topicflow.llm.settings import ChatSettings
 from topicflow.llm.topic_lists import Embed, Proposal
-from topicflow.models.base import Count
+from topicflow.models.base import Count, Words
 from topicflow.models.classifier import Classifier, fit_classifier
 from topicflow.models.guided import GuidedModel
 from topicflow.models.guides import Guide
@@ -81,7 +81,7 @@ class TopicGPTModel(_Learned, GuidedModel):
             topic.description = description or ""
         return topics
 
-    def _learn(self, texts: list[str], features: Features) -> np.ndarray:
+    def _learn(self, texts: list[str], words: Words, features: Features) -> np.ndarray:
         chat = self.llm if isinstance(self.llm, Chat) else Chat(ChatSettings.model_validate(self.llm or {}))
         topics = self.propose(chat, texts, self._embed_beside_texts)
         self.names_, self.descriptions_ = [t.name for t in topics], [t.description for t in topics]

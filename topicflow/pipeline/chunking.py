@@ -15,7 +15,7 @@ from topicflow.notices import notify
 from topicflow.pipeline.components import choose_encoder, choose_languages
 from topicflow.pipeline.config import Config
 from topicflow.pipeline.progress import Progress
-from topicflow.pipeline.rows import SHARD_CHARACTERS
+from topicflow.pipeline.rows import in_batches
 from topicflow.pipeline.speech import speech_in
 from topicflow.readers.document import Document
 from topicflow.segmenters import cut_all, make_segmenter
@@ -31,7 +31,7 @@ def segment_documents(
     chunker = Chunker(config, limits, [document.text for document in documents])
     missed = 0
     with progress.stage("Segmenting", sum(len(document.text) for document in documents)) as advance:
-        for batch in _batches(documents):
+        for batch in in_batches(documents):
             for result in chunker.segment(batch, advance):
                 missed += limits.segments not in (None, len(result["segments"]))
                 yield result
@@ -40,17 +40,6 @@ def segment_documents(
             f"{missed} document(s) do not have exactly {limits.segments} segments: "
             "they have too few units, or --max-tokens needs more cuts."
         )
-
-
-def _batches(documents: Sequence[Document]) -> Iterator[list[Document]]:
-    batch: list[Document] = []
-    characters = 0
-    for document in documents:
-        batch.append(document)
-        characters += len(document.text)
-        if characters >= SHARD_CHARACTERS or document is documents[-1]:
-            yield batch
-            batch, characters = [], 0
 
 
 class Chunker:

@@ -7,7 +7,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
-from unittest.mock import patch
 
 from pydantic import BaseModel
 
@@ -17,6 +16,7 @@ from topicflow.pipeline.components import Components
 from topicflow.pipeline.config import Config
 from topicflow.pipeline.progress import Progress
 from topicflow.pipeline.runner import Runner
+from topicflow.pipeline.stages import Stage
 from topicflow.store.folder import ProjectFolder
 from topicflow.store.manifest import Settled, Shard, Topic
 
@@ -41,7 +41,8 @@ class Worker:
     """A stage's file is written atomically and named by its fingerprint, so a shard can safely be tried again."""
 
     def __init__(self, recipe: str) -> None:
-        self.recipe, self.stages = Recipe.model_validate_json(recipe), None
+        self.recipe = Recipe.model_validate_json(recipe)
+        self.stages: list[Stage] = []
 
     def __call__(self, batch: dict[str, Any]) -> dict[str, list]:
         (shard,) = map(Shard.model_validate_json, batch["shard"])
@@ -57,7 +58,7 @@ class Worker:
         recipe, folder = self.recipe, ProjectFolder(self.recipe.folder)
         if not folder.has(shard.rows):
             raise ConfigError(f"{folder.path} is not there. Put the project on storage that all nodes mount there.")
-        if self.stages is None:
+        if not self.stages:
             components = Components(folder, recipe.config, recipe.settled)
             last = [components.assigning(recipe.model, recipe.tables, recipe.topics)[1]] if recipe.model else []
             self.stages = [*components.stages(), *last]
@@ -98,14 +99,15 @@ def run_on_cluster(recipe: Recipe, shards: Sequence[Shard], progress: Progress) 
 @contextmanager
 def _connected(address: str) -> Iterator[Any]:
     """Ray, silenced for the block. A connection that the caller has made is used, and left open."""
-    with patch.dict(os.environ, _QUIET | (_LOCAL if address == "local" else {})), warnings.catch_warnings():
+    with _environment(_QUIET | (_LOCAL if address == "local" else {})), warnings.catch_warnings():
         warnings.simplefilter("ignore")
         try:
             import ray.data
         except ImportError:
             raise ConfigError("cluster.address needs Ray. Install topicflow with its extra: `.[ray]`.") from None
         logger, is_ours = logging.getLogger("ray.data"), not ray.is_initialized()
-        logger.addFilter(_only_errors)
+        level = logger.level
+        logger.setLevel(logging.ERROR)
         try:
             if is_ours:
                 _start(ray, address)
@@ -114,7 +116,7 @@ def _connected(address: str) -> Iterator[Any]:
             cause = str(error).strip().splitlines()[-1]
             raise TopicflowError(f"Ray failed: {cause} Repeat the command; finished shards are kept.") from error
         finally:
-            logger.removeFilter(_only_errors)
+            logger.setLevel(level)
             if is_ours:
                 ray.shutdown()
 
@@ -130,5 +132,12 @@ def _start(ray: Any, address: str) -> None:
         ) from None
 
 
-def _only_errors(record: logging.LogRecord) -> bool:
-    return record.levelno >= logging.ERROR
+@contextmanager
+def _environment(defaults: dict[str, str]) -> Iterator[None]:
+    added = {name: value for name, value in defaults.items() if name not in os.environ}
+    os.environ.update(added)
+    try:
+        yield
+    finally:
+        for name in added:
+            os.environ.pop(name, None)

@@ -37,6 +37,16 @@ def choose_encoder(settings: EmbedSettings, languages: list[str]) -> SentenceEnc
     return _encoder(settings, name, settings.revision, settings.prefix)
 
 
+def recorded_encoder(settings: EmbedSettings, recorded: dict[str, Any], user: str) -> SentenceEncoder:
+    encoder = _encoder(settings, recorded["name"], recorded["revision"], settings.prefix)
+    if encoder.identity != recorded["identity"]:
+        raise ConfigError(
+            f"Encoder {encoder.name} has changed since {user} was fitted, so its vectors would not match. "
+            "Restore it, or fit again."
+        )
+    return encoder
+
+
 def _encoder(settings: EmbedSettings, name: str, revision: str | None, prefix: str | None) -> SentenceEncoder:
     options = settings.model_dump(include={"variant", "device", "backend", "threads"})
     return SentenceEncoder(name, revision=revision, prefix=prefix, **options)
@@ -113,15 +123,7 @@ class Components:
     @cached_property
     def encoder(self) -> SentenceEncoder | None:
         recorded = self.settled.encoder
-        if recorded is None:
-            return None
-        encoder = _encoder(self.config.embed, recorded["name"], recorded["revision"], self.config.embed.prefix)
-        if encoder.identity != recorded["identity"]:
-            raise ConfigError(
-                f"Encoder {encoder.name} has changed since this project was fitted, so its vectors would not match. "
-                "Restore it, or fit again with `topicflow run`."
-            )
-        return encoder
+        return recorded_encoder(self.config.embed, recorded, "this project") if recorded else None
 
     @property
     def cached_encoder(self) -> CachedEncoder | None:

@@ -76,12 +76,19 @@ class ReportSettings(Section):
     text: bool = True
 
 
+class DescribedLabel(Section):
+    name: str
+    description: str
+
+
 class TrainSettings(Section):
     steps: PositiveInt | None = None
     holdout: Annotated[float, Field(ge=0, le=0.5)] = 0.2
     from_scratch: bool = False
     ideas: list[Literal["tssp", "cssl", "same-topic", "next-sentence", "patterns"]] = ["tssp", "cssl", "same-topic"]
     encoder_steps: Annotated[int, Field(ge=0)] = 0
+    separator: Annotated[str, Field(min_length=1)] = ";"
+    labels: list[DescribedLabel] = []
 
 
 class RefreshSettings(Section):
@@ -112,7 +119,9 @@ class ClusterSettings(Section):
 
 
 # What a preset stands for. Any setting that is given beside it wins.
-_PRESETS: dict[str, dict[str, Any]] = {"fast": {"embed.variant": "static", "model.sample": 10_000}}
+_PRESETS: dict[str, dict[str, Any]] = {
+    "fast": {"embed.variant": "static", "segment.method": "kernel", "model.sample": 10_000}
+}
 
 
 class Config(Section):

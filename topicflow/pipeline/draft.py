@@ -142,6 +142,9 @@ class Draft:
             self.store(
                 "quotes", self.model_name, partial(quote_table, self.model.quotes_, self.sample, self.by_segment)
             )
+        if hasattr(self.model, "stability_"):
+            tried = [row | {"chosen": row["topics"] == self.model.n_topics_} for row in self.model.stability_]
+            self.store("stability", self.model_name, partial(pa.Table.from_pylist, tried))
         slots = self.model.shares(self.features).argmax(axis=1)
         self.store(known.FITTED, self.model_name, partial(known.known_table, self.sample, slots))
         self.store(known.WORDS, self.model_name, partial(known.word_table, self.sample, None))

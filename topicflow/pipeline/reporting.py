@@ -19,7 +19,7 @@ from topicflow.report import figures
 from topicflow.report.page import render
 from topicflow.report.wording import counted
 
-PLOTS = ("topics", "hierarchy", "map", "trends", "breakdown", "document")
+PLOTS = ("topics", "hierarchy", "map", "trends", "breakdown", "document", "stability")
 _MOST_ROWS = 40_000
 _MOST_COLUMNS, _MOST_GROUPS = 4, 16
 _MOST_READINGS, _LONGEST_READING, _ALL_READINGS = 12, 80_000, 300_000
@@ -48,6 +48,8 @@ class Reporter:
             drawn["trends"] = figures.trends(over_time[-_MOST_TREND_POINTS:], self.topics, first)
         if len(self.topics) > 2:
             drawn["hierarchy"] = figures.hierarchy(themes, self.topics, subtopics, weight=self.weight)
+        if "stability" in manifest.tables:
+            drawn["stability"] = self.plot("stability")
         dates = sorted(date[:10] for table in self._sampled for date in table["date"].drop_null().to_pylist())
         return render(
             "report.html",
@@ -105,6 +107,10 @@ class Reporter:
                 if not (found := [row for row in self._rows_of([str(id)]) if row["topic"] is not None]):
                     raise ConfigError(f"There is no document {id!r} with a topic. `documents` lists the ids.")
                 return figures.ribbon(found[0]["segments"], self.topics)
+            case "stability":
+                if not (tried := self.tables.stored("stability")):
+                    raise ConfigError("Only senmfk measures the stability of each count. Run with --model senmfk.")
+                return figures.stability(tried, next(row["topics"] for row in tried if row["chosen"]))
             case "breakdown" | "document":
                 raise ConfigError(f"The {kind} plot needs {'by=COLUMN' if kind == 'breakdown' else 'id=ID'}. Add it.")
         raise ConfigError(f"There is no plot {kind!r}. {suggest(kind, PLOTS)}")

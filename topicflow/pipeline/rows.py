@@ -1,7 +1,7 @@
 """Which input rows a version holds: writing them to shards, and replacing or dropping them by id."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import pyarrow as pa
@@ -65,6 +65,17 @@ def batches(documents: Iterable[Document]) -> Iterable[pa.Table]:
             yield batcher.take()
     if batcher.rows:
         yield batcher.take()
+
+
+def in_batches(documents: Sequence[Document]) -> Iterator[list[Document]]:
+    batch: list[Document] = []
+    characters = 0
+    for document in documents:
+        batch.append(document)
+        characters += len(document.text)
+        if characters >= SHARD_CHARACTERS or document is documents[-1]:
+            yield batch
+            batch, characters = [], 0
 
 
 class Place(NamedTuple):

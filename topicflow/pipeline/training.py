@@ -73,13 +73,17 @@ def how_to_use(config: Config, output: Path) -> str:
     return shlex.join(flags + ["--encoder", encoder] * (encoder != "auto"))
 
 
+def check_weights_file(output: Path) -> None:
+    if output.is_dir() or (output.exists() and output.suffix != ".safetensors"):
+        raise ConfigError(f"{output} exists and is not a file of weights. Give a name that ends in .safetensors.")
+
+
 def _check(output: Path, config: Config) -> None:
     if config.segment.method not in TRAINED:
         raise ConfigError(
             f"Method {config.segment.method!r} cannot be trained. {suggest(config.segment.method, TRAINED)}"
         )
-    if output.is_dir() or (output.exists() and output.suffix != ".safetensors"):
-        raise ConfigError(f"{output} exists and is not a file of weights. Give a name that ends in .safetensors.")
+    check_weights_file(output)
     if config.train.encoder_steps and _encoder_folder(output).exists():
         raise ConfigError(f"{_encoder_folder(output)} exists, and a project may use it. Remove it, or change -o.")
 

@@ -220,6 +220,19 @@ def ribbon(segments: Sequence[dict], topics: Sequence[dict]) -> Figure:
     )
 
 
+def stability(tried: Sequence[dict], chosen: int) -> Figure:
+    """How the number of topics was chosen: the stability and the error of each count that was tried."""
+    counts = [row["topics"] for row in tried]
+    lines = [
+        {"type": "scatter", "mode": "lines+markers", "x": counts, "y": [row[column] for row in tried], "name": name}
+        | {"line": {"color": ink}}
+        for (column, name), ink in zip({"stability": "Stability", "error": "Error"}.items(), COLOURS, strict=False)
+    ]
+    mark = {"type": "line", "x0": chosen, "x1": chosen, "y0": 0, "y1": 1, "yref": "paper", "line": {"dash": "dot"}}
+    axes = {"xaxis": _axis(title={"text": "Topics"}, tickvals=counts), "yaxis": _axis()}
+    return _figure(lines, 300, shapes=[mark], showlegend=True, **axes)
+
+
 def comparison(rows: Sequence[dict]) -> Figure:
     """One panel of bars for each figure, with the models in the same order in all."""
     columns = [name for name in rows[0] if name not in ("model", "topics")]

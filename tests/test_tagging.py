@@ -1,0 +1,116 @@
+"""Training on a column of labels, and tagging."""
+
+import random
+
+import numpy as np
+import pandas as pd
+import pytest
+from planted import FIRST_FOUR, sentence, write_jsonl
+
+import topicflow
+from topicflow import ConfigError, InputError
+from topicflow.tagging import network
+from topicflow.tagging.decisions import choose_thresholds, label_pairs
+from topicflow.tagging.network import Evidence, fit_network, judge
+
+
+def mixtures(count, seed=0):
+    rng = random.Random(seed)
+    mixes = [rng.sample(FIRST_FOUR, rng.choice([1, 2])) for _ in range(count)]
+    return [{"text": " ".join(sentence(subject, rng) for subject in mix), "labels": mix} for mix in mixes]
+
+
+@pytest.fixture(scope="module")
+def tagger(tmp_path_factory):
+    path = tmp_path_factory.mktemp("tagger") / "a.safetensors"
+    unlabelled = [{"text": sentence("music", random.Random(seed)), "labels": []} for seed in range(8)]
+    scores = topicflow.train(mixtures(80) + unlabelled, path, label="labels")
+    assert sorted(scores.label) == sorted(FIRST_FOUR)
+    assert scores.f1.min() > 0.9
+    return path
+
+
+def test_each_label_comes_with_its_own_sentence(tagger):
+    rng = random.Random(5)
+    parts = {subject: sentence(subject, rng) for subject in ("banking", "music", "cooking")}
+    text = " ".join(parts.values())
+    tagged = topicflow.tag(tagger, [text, parts["music"], "", "..."])
+    assert {item["label"]: item["sentence"] for item in tagged.evidence[0]} == {
+        label: parts[label] for label in ("banking", "cooking")
+    }
+    assert all(text[item["start"] : item["end"]] == item["sentence"] for item in tagged.evidence[0])
+    assert tagged.labels[1:].tolist() == [[], [], []]
+    assert tagged.skipped[2:].tolist() == ["empty text", "no words"]
+
+
+def test_unseen_texts_are_tagged_alike_alone_and_in_a_batch(tagger):
+    unseen = mixtures(20, seed=1)
+    tagged = topicflow.tag(tagger, unseen)
+    assert list(map(sorted, tagged.labels)) == [sorted(record["labels"]) for record in unseen]
+    assert topicflow.tag(tagger, unseen[3:4]).labels[0] == tagged.labels[3]
+
+
+@pytest.mark.parametrize("spelled", ["; ".join, str])
+def test_labels_in_a_csv_cell_and_in_any_row_order_train_the_same_tagger(tmp_path, cli, spelled):
+    records = mixtures(30)
+    pd.DataFrame(records[::-1]).assign(labels=lambda frame: frame.labels.map(spelled)).to_csv(tmp_path / "a.csv")
+    assert "Macro F1" in cli("train", tmp_path / "a.csv", "--label", "labels", "-o", tmp_path / "a.safetensors").out
+    topicflow.train(records, tmp_path / "b.safetensors", label="labels")
+    assert (tmp_path / "a.safetensors").read_bytes() == (tmp_path / "b.safetensors").read_bytes()
+
+
+def test_a_description_teaches_a_code_that_has_two_examples(tmp_path):
+    rare = [{"text": text, "labels": ["X7"]} for text in ("The doctor saw a patient.", "A nurse gave the vaccine.")]
+    about = {"train.labels": [{"name": "X7", "description": "medicine, illness, hospital surgery and therapy"}]}
+    scores = []
+    for settings in {}, about:
+        topicflow.train(mixtures(30) + rare, tmp_path / "a.safetensors", label="labels", settings=settings)
+        evidence = topicflow.tag(tmp_path / "a.safetensors", ["Therapy in hospital after surgery."]).evidence[0]
+        scores.append({item["label"]: item["score"] for item in evidence}.get("X7", 0))
+    assert scores[1] > scores[0]
+
+
+def test_the_command_counts_labels_that_occur_together(tagger, tmp_path, cli):
+    unseen = mixtures(20, seed=1)
+    rows = cli("tag", tagger, write_jsonl(tmp_path / "a.jsonl", unseen), "--together").rows
+    assert rows == label_pairs(record["labels"] for record in unseen)
+    assert label_pairs([["b", "a"], ["a"], [], []]) == [
+        {"label": "a", "other": "b", "documents": 1, "jaccard": 0.5, "lift": 2.0}
+    ]
+
+
+def test_mistakes_are_explained(tmp_path, caplog):
+    records, path = mixtures(30), tmp_path / "a.safetensors"
+    with pytest.raises(InputError, match=r"no column 'lables'.*labels"):
+        topicflow.train(records, path, label="lables")
+    with pytest.raises(InputError, match="at least 10"):
+        topicflow.train(records[:4], path, label="labels")
+    with pytest.raises(InputError, match="nothing to learn"):
+        topicflow.train([record | {"labels": at} for at, record in enumerate(records)], path, label="labels")
+    with pytest.raises(ConfigError, match=r"'cookng'.*cooking"):
+        with_commas = [record | {"labels": ", ".join(sorted(record["labels"]))} for record in records]
+        topicflow.train(
+            with_commas, path, label="labels", settings={"train.labels": [{"name": "cookng", "description": "food"}]}
+        )
+    assert "train.separator=," in caplog.text
+    with pytest.raises(ConfigError, match="not a tagger"):
+        topicflow.tag(write_jsonl(path, records), ["Hello"])
+
+
+def test_attention_sums_to_one_and_follows_a_permutation_of_the_labels(monkeypatch):
+    rng = np.random.default_rng(0)
+    names, *arrays = (rng.normal(size=shape).astype(np.float32) / 3 for shape in [(3, 8), (40, 8), (40, 3), (10, 3)])
+    evidence, truth, order = Evidence(np.arange(40) // 4, *arrays), rng.random((10, 3)) < 0.4, [2, 0, 1]
+    odds, attention = judge(fit_network(names, evidence, truth), evidence)
+    np.testing.assert_allclose(attention.reshape(10, 4, 3).sum(axis=1), 1, atol=1e-5)
+    monkeypatch.setattr(network, "_CELLS_AT_ONCE", 30)
+    permuted = Evidence(*evidence[:2], *(np.ascontiguousarray(array[:, order]) for array in arrays[1:]))
+    np.testing.assert_allclose(
+        judge(fit_network(names[order], permuted, truth[:, order]), permuted)[0], odds[:, order], atol=0.05
+    )
+
+
+def test_each_label_gets_its_own_threshold():
+    truth = np.tile(np.arange(400)[:, None] < 200, 2)
+    low, high = choose_thresholds(np.where(truth, 1.0, -1.0) + np.array([-2, 1]), truth)
+    assert -3 < low < -1 and 0 < high < 2

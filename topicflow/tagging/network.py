@@ -1,0 +1,89 @@
+"""KeNet-style label-wise attention (Li, Chen and Zeng 2024): each label looks over a document's sentences."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import nn
+
+_STEPS = 40
+_NAME = 5.0
+_PENALTY, _QUERY_PENALTY = 0.3, 0.3
+_CELLS_AT_ONCE = 1 << 22
+
+
+class Evidence(NamedTuple):
+    """The sentences' documents and vectors, and the word rule's scores of each sentence and of each document."""
+
+    owners: np.ndarray
+    vectors: np.ndarray
+    sentence_words: np.ndarray
+    document_words: np.ndarray
+
+
+class LabelAttention(nn.Module):
+    """A label's query and value are the vector of its name, plus a correction that costs more the larger it is."""
+
+    def __init__(self, names: np.ndarray) -> None:
+        super().__init__()
+        self.register_buffer("names", torch.tensor(names.T.copy()))
+        self.queries, self.values = (nn.Parameter(torch.zeros_like(self.names)) for _ in range(2))
+        self.biases = nn.Parameter(torch.zeros(len(names)))
+        # All labels share how much the name, the words and a place at the start count.
+        self.in_query, self.in_value = nn.Parameter(torch.ones(3)), nn.Parameter(torch.ones(2))
+        self.in_document = nn.Parameter(torch.ones(2))
+
+    def forward(self, evidence: Evidence) -> tuple[torch.Tensor, torch.Tensor]:
+        """Log-odds of shape (documents, labels), and attention of shape (sentences, labels)."""
+        owners, vectors, words, document_words = map(torch.from_numpy, evidence)
+        is_first = (torch.diff(owners, prepend=torch.tensor([-1])) > 0)[:, None]
+
+        def summed(rows: torch.Tensor) -> torch.Tensor:
+            return torch.zeros_like(document_words).index_add(0, owners, rows)
+
+        keys = vectors @ (self.queries + _NAME * self.in_query[0] * self.names)
+        # Bounded, so that the exponential cannot overflow.
+        weights = (keys + self.in_query[1] * words + self.in_query[2] * is_first).clamp(-30, 30).exp()
+        attention = weights / summed(weights).index_select(0, owners)
+        values = vectors @ (self.values + _NAME * self.in_value[0] * self.names) + self.in_value[1] * words
+        prior = self.in_document[0] * document_words - self.in_document[1] + self.biases
+        return summed(attention * values) + prior, attention
+
+
+def fit_network(names: np.ndarray, evidence: Evidence, truth: np.ndarray) -> LabelAttention:
+    """L-BFGS over all the documents, so nothing is left to a seed or a learning rate."""
+    network = LabelAttention(names)
+    optimiser = torch.optim.LBFGS(network.parameters(), max_iter=_STEPS, history_size=15, line_search_fn="strong_wolfe")
+    targets = torch.tensor(truth, dtype=torch.float32)
+
+    def loss_with_gradient() -> torch.Tensor:
+        optimiser.zero_grad()
+        shared = (network.in_query, network.in_value, network.in_document)
+        total = _PENALTY * network.values.square().sum() + _QUERY_PENALTY * network.queries.square().sum()
+        total = (total + network.biases.square().sum() + sum((part - 1).square().sum() for part in shared)) / 2
+        total.backward()
+        for documents, part in _parts(evidence):
+            loss = nn.functional.binary_cross_entropy_with_logits(network(part)[0], targets[documents], reduction="sum")
+            loss.backward()
+            total = total.detach() + loss.detach()
+        return total
+
+    optimiser.step(loss_with_gradient)
+    return network
+
+
+def judge(network: LabelAttention, evidence: Evidence) -> tuple[np.ndarray, np.ndarray]:
+    with torch.inference_mode():
+        odds, attention = zip(*(network(part) for _, part in _parts(evidence)), strict=True)
+    return torch.cat(odds).numpy(), torch.cat(attention).numpy()
+
+
+def _parts(evidence: Evidence) -> Iterator[tuple[slice, Evidence]]:
+    """Runs of whole documents, which bound the memory of a pass."""
+    owners, (n_documents, n_labels) = evidence.owners, evidence.document_words.shape
+    firsts = np.unique(owners[:: max(1, _CELLS_AT_ONCE // n_labels)]).tolist()
+    for first, end in zip(firsts, [*firsts[1:], n_documents], strict=True):
+        rows, documents = slice(*owners.searchsorted([first, end])), slice(first, end)
+        own = evidence.vectors[rows], evidence.sentence_words[rows], evidence.document_words[documents]
+        yield documents, Evidence(owners[rows] - first, *own)
