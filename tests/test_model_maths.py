@@ -78,6 +78,13 @@ def test_senmfk_finds_the_planted_count(count):
     assert SeNMFkModel().fit(corpus(40, list(SUBJECTS)[:count], seed=count)[0]).n_topics_ == count
 
 
+def test_senmfk_finds_a_count_that_lies_between_its_steps():
+    rng = np.random.default_rng(0)
+    words = np.array(["".join(letters) for letters in rng.choice(list("bcdfgklmnpaeiou"), (19 * 15, 7))])
+    texts = [" ".join([*rng.choice(block, 12), rng.choice(words)]) for block in np.split(words, 19) * 20]
+    assert SeNMFkModel(languages=["en"]).fit(texts).n_topics_ == 19
+
+
 def test_senmfk_plots_its_choice_and_keeps_to_its_limit(caplog):
     project = topicflow.run(corpus()[0], model="senmfk", segment=False)
     figure = project.plot("stability")

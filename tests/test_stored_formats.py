@@ -1,6 +1,6 @@
 """Projects stored by every release still open, assign and refresh.
 
-Each fixture is a zip of a project folder, and of its tables as they were exported when it was made.
+Each fixture is a zip from `make_fixture.py`: a project folder, its tables as they were exported then, and a tagger.
 """
 
 import json
@@ -36,3 +36,9 @@ def test_its_texts_keep_their_topics_through_assign_a_refresh_and_a_refit(stored
     project.refresh(refit=True)
     assert "Food" in set(project.topics.name)
     assert project.rollback(1)["topics"] == 4
+
+
+def test_its_tagger_still_tags(stored):
+    texts, labels = corpus(2, seed=8)
+    tagged = topicflow.tag(stored[0].path.with_name("tagger.safetensors"), texts)
+    assert tagged.labels.tolist() == [[label] for label in labels]

@@ -66,7 +66,7 @@ class SentenceEncoder:
 
     @property
     def space(self) -> str:
-        """Equal for encoders whose vectors can stand in for each other, as int8's can for the full model's."""
+        """int8's is the full model's."""
         if self.is_static:
             return fingerprint(self.revision, STATIC)
         return fingerprint(self.revision, self.card.pooling, self.card.prefix, self.card.max_tokens)

@@ -30,6 +30,10 @@ class TokenAwareEncoder(Encoder, Protocol):
         """Equal for two encoders only if they give the same vectors, on whatever device."""
 
     @property
+    def space(self) -> str:
+        """Equal for encoders whose vectors can stand in for each other."""
+
+    @property
     def window(self) -> int:
         """Tokens of text that one pass reads, after the prefix and the special tokens."""
 

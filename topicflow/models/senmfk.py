@@ -9,6 +9,7 @@ from pydantic import Field
 from scipy import sparse
 from sklearn.decomposition import non_negative_factorization
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils.extmath import randomized_svd
 
 from topicflow.arrays import largest, unit_rows
 from topicflow.models.base import Words
@@ -20,7 +21,7 @@ from topicflow.notices import notify
 
 # The search sees no more than this, and stops after so many unstable counts in a row. That bounds its cost.
 _SEARCH_TEXTS, _CONTEXT_TERMS, _SEARCH_STEPS = 3000, 3000, 60
-_PATIENCE = 4
+_PATIENCE = 3
 _NOISE = 0.015
 
 
@@ -32,7 +33,7 @@ class SeNMFkModel(NMFModel):
     search_space: ClassVar = {"context_weight": [0.25, 0.5, 1.0]}
 
     context_weight: Annotated[float, Field(ge=0, le=10)] = 0.5
-    max_topics: Annotated[int, Field(ge=2)] = 60
+    max_topics: Annotated[int, Field(ge=2)] = 50
     runs: Annotated[int, Field(ge=2)] = 6
     least_stability: Annotated[float, Field(gt=0, le=1)] = 0.8
 
@@ -43,7 +44,7 @@ class SeNMFkModel(NMFModel):
         context = shifted_ppmi(context_counts(words, self.vocabulary_, terms))
         # The texts come in the order of their hashes, so the first are a fair sample.
         sample = self._joined(weighted[:_SEARCH_TEXTS][:, terms], context[:, terms])
-        found = self._search(sample)
+        found = self._search(sample, features)
         chosen = most_that_is_stable(self.stability_, self.least_stability)
         start = np.zeros((chosen, weighted.shape[1]), np.float32)
         start[:, terms] = found[chosen]
@@ -54,20 +55,34 @@ class SeNMFkModel(NMFModel):
         scale = self.context_weight * np.linalg.norm(weighted.data) / max(np.linalg.norm(context.data), 1e-9)
         return sparse.vstack([weighted, context * scale], "csr", np.float32)
 
-    def _search(self, matrix: sparse.csr_matrix) -> dict[int, np.ndarray]:
-        """The mean topics of each count that is tried. Past ten, counts go up by about a seventh."""
-        count, most = (2, min(self.max_topics, *matrix.shape)) if self.n_topics == "auto" else [int(self.n_topics)] * 2
+    def _search(self, matrix: sparse.csr_matrix, features: Features) -> dict[int, np.ndarray]:
+        """The mean topics of each count that is tried."""
         self.stability_: list[dict[str, float]] = []
-        found, misses, rng = {}, 0, np.random.default_rng(self.random_state)
-        while (count <= most or not found) and misses < _PATIENCE:
-            runs, errors = zip(*(_perturbed_run(matrix, count, rng) for _ in range(self.runs)), strict=True)
-            found[count], stability = matched_topics(np.array(runs)[np.argsort(errors)])
-            self.stability_.append({"topics": count, "stability": round(stability, 4), "error": round(min(errors), 4)})
-            misses = 0 if stability >= self.least_stability else misses + 1
-            count += 1 if count < 10 else round(count / 7)
-        if self.n_topics == "auto" and not misses and most == self.max_topics:
-            notify(f"senmfk is still stable at its limit of {most} topics. model.options.max_topics allows more.")
+        found: dict[int, np.ndarray] = {}
+        misses, rng, expected = 0, np.random.default_rng(self.random_state), self._topic_count(features)
+        steps, drops = _candidates(matrix, self.max_topics) if self.n_topics == "auto" else ({expected}, set())
+        # Two or three topics are stable in most corpora, and say little of one that has twenty.
+        for count in sorted(count for count in steps | drops if count >= min(expected / 2, max(steps))):
+            # Too few topics are unstable as well, since they can be joined in many ways.
+            if misses < _PATIENCE or count <= expected or count in drops:
+                runs, errors = zip(*(_perturbed_run(matrix, count, rng) for _ in range(self.runs)), strict=True)
+                found[count], stability = matched_topics(np.array(runs)[np.argsort(errors)])
+                self.stability_.append({"topics": count, "stability": round(stability, 4), "error": min(errors)})
+                misses = 0 if stability >= self.least_stability else misses + 1
+        if self.n_topics == "auto" and misses == len(found):
+            notify("senmfk found no count stable, and keeps the most stable one. The report plots them.")
+        elif self.n_topics == "auto" and not misses and max(found) == self.max_topics:
+            notify(f"senmfk is stable at its limit of {self.max_topics} topics. model.options.max_topics allows more.")
         return found
+
+
+def _candidates(matrix: sparse.csr_matrix, most: int) -> tuple[set[int], set[int]]:
+    """Counts in steps of about a seventh, and the three after which the singular values drop most."""
+    strengths = randomized_svd(matrix, min(most + 1, *matrix.shape), random_state=0)[1]
+    strengths = strengths[strengths > 1e-3 * strengths[0]]
+    most = min(most, len(strengths))
+    steps = {min(most, round(2 * (8 / 7) ** step)) for step in range(100)}
+    return steps, {int(at) + 2 for at in largest(strengths[1:-1] / strengths[2:], 3)}
 
 
 def _perturbed_run(matrix: sparse.csr_matrix, count: int, rng: np.random.Generator) -> tuple[np.ndarray, float]:

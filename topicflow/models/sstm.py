@@ -11,7 +11,7 @@ from topicflow.models.base import Count, TopicModel
 from topicflow.models.space import Features
 from topicflow.text.term_weights import distinctiveness
 
-_WORDING_WEIGHT = 0.6
+_WORDING_WEIGHT = 1.0
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -20,10 +20,10 @@ class SSTMModel(TopicModel):
 
     name = "sstm"
     has_own_keywords = False
-    search_space: ClassVar = {"alpha": [0.003, 0.01, 0.1], "dropout": [0.1, 0.2, 0.4]}
+    search_space: ClassVar = {"alpha": [0.003, 0.01, 0.1], "dropout": [0.2, 0.4, 0.6]}
 
     alpha: Annotated[float, Field(ge=1e-3, le=1)] = 0.01
-    dropout: Annotated[float, Field(ge=0, le=0.9)] = 0.2
+    dropout: Annotated[float, Field(ge=0, le=0.9)] = 0.4
     steps: Count = 300
 
     def _fit(self, features: Features) -> np.ndarray:

@@ -9,7 +9,7 @@ from topicflow.models.partition import exact_partition
 
 _HIDDEN, _BATCH, _NEIGHBOURS = 128, 512, 10
 _RATE, _SHARPNESS = 3e-3, 15.0
-_VARIANCE_WEIGHT, _COVARIANCE_WEIGHT, _PRIOR_WEIGHT = 1.0, 1.0, 3.0
+_VARIANCE_WEIGHT, _COVARIANCE_WEIGHT, _PRIOR_WEIGHT = 1.0, 1.0, 1.0
 _SMOOTHING = 3
 
 
@@ -55,6 +55,7 @@ def train_network(
     arrays = rng.normal(size=(width, _HIDDEN)) / 2, np.zeros(_HIDDEN), start, np.zeros(count)
     parameters = [torch.tensor(array, dtype=torch.float32, requires_grad=True) for array in arrays]
     optimiser = torch.optim.Adam(parameters, _RATE)
+    schedule = torch.optim.lr_scheduler.LinearLR(optimiser, 1.0, 0.0, steps)
 
     def shares_of(rows: np.ndarray) -> torch.Tensor:
         kept = rng.random((len(rows), width), np.float32) >= dropout
@@ -71,4 +72,5 @@ def train_network(
         optimiser.zero_grad()
         loss.backward()
         optimiser.step()
+        schedule.step()
     return [parameter.detach().numpy() for parameter in parameters]

@@ -29,6 +29,7 @@ from topicflow.tagging.decisions import PAIR_COLUMNS, SCORE_COLUMNS, label_pairs
 from topicflow.tagging.tagger import FOLDS, Sentences, fit_tagger, load_tagger, save_tagger
 from topicflow.text.analyzer import Analyzer, has_words
 from topicflow.text.sentences import pieces
+from topicflow.text.stems import stemmer
 from topicflow.text.stop_words import stop_words
 from topicflow.text.vocabulary import Vocabulary, build_vocabulary
 
@@ -37,7 +38,7 @@ _COLUMNS = ["id", "labels", "evidence", "skipped"]
 
 
 class Split(NamedTuple):
-    """For each sentence: its document's position, its start there, its text and its words."""
+    """For each sentence: its document's position, its start there, its text and the stems of its words."""
 
     owners: list[int]
     starts: list[int]
@@ -50,15 +51,16 @@ class Split(NamedTuple):
 
 
 def _split(documents: Sequence[Document], analyzer: Analyzer) -> Split:
-    split = Split([], [], [], [])
+    split, stem = Split([], [], [], []), stemmer(analyzer.languages[0])
     for owner, document in enumerate(documents):
         analysis = analyzer.analyze(document.text)
         starts = document.unit_starts or analysis.sentence_starts
+        words = [stem(word.lower()) for word in analysis.words]
         firsts = [bisect_left(analysis.offsets, start) for start in starts]
         split.owners.extend([owner] * len(starts))
         split.starts.extend(starts)
         split.texts.extend(pieces(document.text, starts))
-        split.words.extend(analysis.words[low:high] for low, high in pairwise([*firsts, len(analysis.words)]))
+        split.words.extend(words[low:high] for low, high in pairwise([*firsts, len(words)]))
     return split
 
 
@@ -71,7 +73,7 @@ def train_tagger(data: Any, output: Path, column: str, config: Config, progress:
     split = _split(documents, Analyzer(languages, spacy_model=config.text.spacy_model))
     ignored = stop_words(languages) | {word.lower() for word in config.text.stop_words}
     limits = config.text.model_dump(include={"min_documents", "max_terms", "phrases"})
-    vocabulary = build_vocabulary(split.words, ignored, **limits)
+    vocabulary = build_vocabulary(split.words, set(map(stemmer(languages[0]), ignored)), **limits)
     if not vocabulary.terms:
         raise InputError("The texts hold only numbers and symbols. Check the text column, which --text names.")
     with progress.stage("Embedding", sum(map(len, split.texts))) as advance:
@@ -82,7 +84,7 @@ def train_tagger(data: Any, output: Path, column: str, config: Config, progress:
     with progress.stage("Training", 2 * FOLDS) as advance:
         tagger, odds = fit_tagger(sentences, truth, CachedEncoder(encoder).encode(names), folds, partial(advance, 1))
     used = {"name": encoder.name, "revision": encoder.revision, "identity": encoder.identity}
-    about = {"labels": labels, "terms": vocabulary.terms, "languages": languages, "encoder": used}
+    about: dict[str, Any] = {"labels": labels, "terms": vocabulary.terms, "languages": languages, "encoder": used}
     about |= {"embed": config.embed.model_dump(include={"prefix", "variant"}), "spacy_model": config.text.spacy_model}
     save_tagger(tagger, about, output)
     return Rows(SCORE_COLUMNS, label_scores(labels, odds, tagger.thresholds, truth))

@@ -9,7 +9,7 @@ from torch import nn
 
 _STEPS = 40
 _NAME = 5.0
-_PENALTY, _QUERY_PENALTY = 0.3, 0.3
+_PENALTY, _QUERY_PENALTY, _COMPANY_PENALTY = 1.0, 10.0, 30.0
 _CELLS_AT_ONCE = 1 << 22
 
 
@@ -30,6 +30,8 @@ class LabelAttention(nn.Module):
         self.register_buffer("names", torch.tensor(names.T.copy()))
         self.queries, self.values = (nn.Parameter(torch.zeros_like(self.names)) for _ in range(2))
         self.biases = nn.Parameter(torch.zeros(len(names)))
+        # What the words of one label say of another, as wheat does of grain.
+        self.company = nn.Parameter(torch.zeros(len(names), len(names)))
         # All labels share how much the name, the words and a place at the start count.
         self.in_query, self.in_value = nn.Parameter(torch.ones(3)), nn.Parameter(torch.ones(2))
         self.in_document = nn.Parameter(torch.ones(2))
@@ -43,12 +45,18 @@ class LabelAttention(nn.Module):
             return torch.zeros_like(document_words).index_add(0, owners, rows)
 
         keys = vectors @ (self.queries + _NAME * self.in_query[0] * self.names)
-        # Bounded, so that the exponential cannot overflow.
-        weights = (keys + self.in_query[1] * words + self.in_query[2] * is_first).clamp(-30, 30).exp()
+        # Telling words always draw attention, so that the sentence which it picks is one that a reader would.
+        keys = keys + (2 + self.in_query[1].square()) * words + self.in_query[2] * is_first
+        weights = keys.clamp(-30, 30).exp()
         attention = weights / summed(weights).index_select(0, owners)
         values = vectors @ (self.values + _NAME * self.in_value[0] * self.names) + self.in_value[1] * words
         prior = self.in_document[0] * document_words - self.in_document[1] + self.biases
-        return summed(attention * values) + prior, attention
+        return summed(attention * values) + prior + (document_words + 1).relu() @ self.company, attention
+
+    def penalty(self) -> torch.Tensor:
+        shared = torch.cat([self.in_query, self.in_value, self.in_document]) - 1
+        costs = [(_PENALTY, self.values), (_QUERY_PENALTY, self.queries), (_COMPANY_PENALTY, self.company)]
+        return sum(cost * part.square().sum() for cost, part in [*costs, (1, self.biases), (1, shared)]) / 2
 
 
 def fit_network(names: np.ndarray, evidence: Evidence, truth: np.ndarray) -> LabelAttention:
@@ -59,9 +67,7 @@ def fit_network(names: np.ndarray, evidence: Evidence, truth: np.ndarray) -> Lab
 
     def loss_with_gradient() -> torch.Tensor:
         optimiser.zero_grad()
-        shared = (network.in_query, network.in_value, network.in_document)
-        total = _PENALTY * network.values.square().sum() + _QUERY_PENALTY * network.queries.square().sum()
-        total = (total + network.biases.square().sum() + sum((part - 1).square().sum() for part in shared)) / 2
+        total = network.penalty()
         total.backward()
         for documents, part in _parts(evidence):
             loss = nn.functional.binary_cross_entropy_with_logits(network(part)[0], targets[documents], reduction="sum")

@@ -15,6 +15,7 @@ from scipy import sparse
 from topicflow.arrays import membership, unit_rows
 from topicflow.errors import ConfigError
 from topicflow.files import atomic
+from topicflow.models.space import inverse_document_frequency
 from topicflow.tagging.decisions import choose_thresholds
 from topicflow.tagging.network import Evidence, LabelAttention, fit_network, judge
 from topicflow.tagging.words import WordRule, fit_word_rule
@@ -61,8 +62,10 @@ def fit_tagger(
     # The network must see the word rule as it does on new text, or it would trust it blindly.
     by_sentence, by_document = np.zeros((len(vectors), len(names)), np.float32), np.zeros(truth.shape, np.float32)
     held_out = [folds == fold for fold in np.unique(folds)]
+    idf, rules = inverse_document_frequency(counts), []
     for held in held_out:
-        rule, rows = fit_word_rule(counts[~held], truth[~held]), held[sentences.owners]
+        rule, rows = fit_word_rule(counts[~held], truth[~held], idf), held[sentences.owners]
+        rules.append(rule)
         by_sentence[rows], by_document[held] = rule.scores(sentences.counts[rows]), rule.scores(counts[held])
         on_fold()
 
@@ -76,7 +79,9 @@ def fit_tagger(
         odds[held] = judge(fit_network(names, evidence(~held), truth[~held]), evidence(held))[0]
         on_fold()
     network = fit_network(names, evidence(np.ones(len(truth), bool)), truth)
-    return Tagger(centre, choose_thresholds(odds, truth), fit_word_rule(counts, truth), network), odds
+    # The folds' mean, since a rule from all the documents would score higher than the network has learned to expect.
+    words = WordRule(idf, np.mean([r.weights for r in rules], axis=0), np.mean([r.biases for r in rules], axis=0))
+    return Tagger(centre, choose_thresholds(odds, truth), words, network), odds
 
 
 def save_tagger(tagger: Tagger, about: dict[str, Any], path: Path) -> None:

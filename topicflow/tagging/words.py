@@ -8,7 +8,7 @@ from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.svm import LinearSVC
 
-from topicflow.models.space import inverse_document_frequency, tfidf
+from topicflow.models.space import tfidf
 
 _COST = 1.0
 _RATIO_POWER = 0.5
@@ -26,8 +26,7 @@ class WordRule:
         return tfidf(counts, self.idf) @ self.weights + self.biases
 
 
-def fit_word_rule(counts: sparse.csr_matrix, truth: np.ndarray) -> WordRule:
-    idf = inverse_document_frequency(counts)
+def fit_word_rule(counts: sparse.csr_matrix, truth: np.ndarray, idf: np.ndarray) -> WordRule:
     weighted = tfidf(counts, idf).astype(np.float64)
     fitted = [_separate(weighted, has_label) for has_label in truth.T]
     weights, biases = (np.array(part, np.float32) for part in zip(*fitted, strict=True))
