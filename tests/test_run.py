@@ -81,7 +81,8 @@ def test_an_interrupted_run_resumes_from_its_last_batch(tmp_path, no_cached_vect
         seen.extend(texts)
         return real(self, texts)
 
-    monkeypatch.setattr(cache, "_BATCH_CHARACTERS", 2000)
+    monkeypatch.setattr(cache, "_FIRST_BATCH_CHARACTERS", 2000)
+    monkeypatch.setattr(cache, "_BATCH_SECONDS", 0)
     monkeypatch.setattr(SentenceEncoder, "encode", encode)
     with pytest.raises(KeyboardInterrupt):
         topicflow.run(TEXTS, tmp_path / "out")

@@ -54,6 +54,9 @@ def decode(
 
     def cost(first: int, end: int) -> np.ndarray:
         total = -reward[first:end]
+        if limits.segments:
+            # A stub spans few windows, so without this a cut that must be made would go to the document's edge.
+            total += np.maximum(0, 1 - np.arange(end - first, 0, -1) / half_segment)
         for width, totals in inner:
             last = max(first, end - width)
             total[: last - first] += totals[last] - totals[first:last]
