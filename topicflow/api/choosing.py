@@ -95,6 +95,7 @@ def propose(
     data: Any,
     output: str | os.PathLike,
     *,
+    encoder: str | os.PathLike | None = None,
     config: ConfigSource = None,
     settings: dict[str, Any] | None = None,
     progress: bool = False,
@@ -103,5 +104,6 @@ def propose(
     """Have a language model list the topics, and write them to `output` as a pipeline to review and then run."""
     from topicflow.pipeline.proposing import propose_topics
 
-    resolved = build_config(config, input_overrides(columns, settings), {"model.name": "topicgpt"})
+    named = given({"embed.encoder": encoder, "model.name": "topicgpt"})
+    resolved = build_config(config, input_overrides(columns, settings), named)
     return as_frame(propose_topics(data, Path(output).expanduser(), resolved, Progress(progress)))

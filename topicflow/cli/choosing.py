@@ -119,6 +119,7 @@ def tune(
 def propose(
     inputs: Inputs,
     output: Pipeline,
+    encoder: Encoder = None,
     config: ConfigFile = None,
     text: Text = None,
     id: Id = None,
@@ -128,7 +129,6 @@ def propose(
     as_json: AsJson = False,
 ) -> None:
     """Have a language model list the topics, for you to edit before any text is assigned."""
-    found = topicflow.propose(
-        inputs, output, config=config, settings=settings_from(text, id, date, split, assignments), progress=True
-    )
+    settings = settings_from(text, id, date, split, assignments)
+    found = topicflow.propose(inputs, output, encoder=encoder, config=config, settings=settings, progress=True)
     print_frame(found, as_json, f"Edit {output}, and then add --config {output} to `topicflow run`.")

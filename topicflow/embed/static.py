@@ -38,6 +38,7 @@ def distil(backend: Backend, tokenizer: Tokenizer) -> np.ndarray:
 
     It also weighs as much as it moves that phrase's vector, which says how much the encoder heeds it.
     There is no PCA, whose axes could turn with a library's version and leave stored vectors in another space.
+    For the same reason, any change here needs a new `SentenceEncoder.space`.
     """
     size, phrase = tokenizer.get_vocab_size(), tokenizer.encode(_PHRASE)
     is_word = np.array([any(map(str.isalpha, text)) for text in tokenizer.decode_batch([[i] for i in range(size)])])

@@ -9,7 +9,9 @@ from torch import nn
 
 _STEPS = 40
 _NAME = 5.0
-_PENALTY, _QUERY_PENALTY, _COMPANY_PENALTY = 1.0, 10.0, 30.0
+_QUERY_PENALTY, _COMPANY_PENALTY = 10.0, 30.0
+# With few documents the vectors carry the labels. With many the words do, and freer values would only fit noise.
+_LEAST_VALUE_PENALTY, _VALUE_PENALTY_EACH = 0.3, 4e-4
 _CELLS_AT_ONCE = 1 << 22
 
 
@@ -53,9 +55,10 @@ class LabelAttention(nn.Module):
         prior = self.in_document[0] * document_words - self.in_document[1] + self.biases
         return summed(attention * values) + prior + (document_words + 1).relu() @ self.company, attention
 
-    def penalty(self) -> torch.Tensor:
+    def penalty(self, n_documents: int) -> torch.Tensor:
         shared = torch.cat([self.in_query, self.in_value, self.in_document]) - 1
-        costs = [(_PENALTY, self.values), (_QUERY_PENALTY, self.queries), (_COMPANY_PENALTY, self.company)]
+        on_values = max(_LEAST_VALUE_PENALTY, _VALUE_PENALTY_EACH * n_documents)
+        costs = [(on_values, self.values), (_QUERY_PENALTY, self.queries), (_COMPANY_PENALTY, self.company)]
         return sum(cost * part.square().sum() for cost, part in [*costs, (1, self.biases), (1, shared)]) / 2
 
 
@@ -67,7 +70,7 @@ def fit_network(names: np.ndarray, evidence: Evidence, truth: np.ndarray) -> Lab
 
     def loss_with_gradient() -> torch.Tensor:
         optimiser.zero_grad()
-        total = network.penalty()
+        total = network.penalty(len(truth))
         total.backward()
         for documents, part in _parts(evidence):
             loss = nn.functional.binary_cross_entropy_with_logits(network(part)[0], targets[documents], reduction="sum")

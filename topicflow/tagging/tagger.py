@@ -22,6 +22,7 @@ from topicflow.tagging.words import WordRule, fit_word_rule
 
 FORMAT = 1
 FOLDS = 5
+_FIRST_SENTENCE = 3
 _KEY = "topicflow-tagger"
 
 
@@ -35,7 +36,9 @@ class Sentences:
 
     @property
     def document_counts(self) -> sparse.csr_matrix:
-        return membership(self.owners, self.owners[-1] + 1) @ self.counts
+        """The first sentence is often a title or a subject line, so its words count for more."""
+        weights = np.where(np.diff(self.owners, prepend=-1) > 0, _FIRST_SENTENCE, 1)
+        return membership(self.owners, self.owners[-1] + 1, weights) @ self.counts
 
 
 @dataclass(frozen=True)
