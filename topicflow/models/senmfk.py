@@ -59,12 +59,13 @@ class SeNMFkModel(NMFModel):
         """The mean topics of each count that is tried."""
         self.stability_: list[dict[str, float]] = []
         found: dict[int, np.ndarray] = {}
-        misses, rng, expected = 0, np.random.default_rng(self.random_state), self._topic_count(features)
+        misses, expected = 0, self._topic_count(features)
         steps, drops = _candidates(matrix, self.max_topics) if self.n_topics == "auto" else ({expected}, set())
         # Two or three topics are stable in most corpora, and say little of one that has twenty.
-        for count in sorted(count for count in steps | drops if count >= min(expected / 2, max(steps))):
+        for count in sorted(count for count in steps | drops if count >= min(expected / 4, max(steps))):
             # Too few topics are unstable as well, since they can be joined in many ways.
             if misses < _PATIENCE or count <= expected or count in drops:
+                rng = np.random.default_rng([self.random_state, count])
                 runs, errors = zip(*(_perturbed_run(matrix, count, rng) for _ in range(self.runs)), strict=True)
                 found[count], stability = matched_topics(np.array(runs)[np.argsort(errors)])
                 self.stability_.append({"topics": count, "stability": round(stability, 4), "error": min(errors)})
