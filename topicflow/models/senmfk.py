@@ -15,7 +15,7 @@ from topicflow.arrays import largest, unit_rows
 from topicflow.models.base import Words
 from topicflow.models.nmf import NMFModel
 from topicflow.models.space import Features, inverse_document_frequency, tfidf
-from topicflow.models.stability import matched_topics, most_that_is_stable
+from topicflow.models.stability import matched_topics
 from topicflow.models.word_context import context_counts, shifted_ppmi
 from topicflow.notices import notify
 
@@ -44,8 +44,9 @@ class SeNMFkModel(NMFModel):
         context = shifted_ppmi(context_counts(words, self.vocabulary_, terms))
         # The texts come in the order of their hashes, so the first are a fair sample.
         sample = self._joined(weighted[:_SEARCH_TEXTS][:, terms], context[:, terms])
-        found = self._search(sample, features)
-        chosen = most_that_is_stable(self.stability_, self.least_stability)
+        expected = self._topic_count(features)
+        found = self._search(sample, expected)
+        chosen = self._chosen(expected)
         start = np.zeros((chosen, weighted.shape[1]), np.float32)
         start[:, terms] = found[chosen]
         return unit_rows(_factorise(self._joined(weighted, context), chosen, self.max_iter, start=start)[1])
@@ -55,11 +56,11 @@ class SeNMFkModel(NMFModel):
         scale = self.context_weight * np.linalg.norm(weighted.data) / max(np.linalg.norm(context.data), 1e-9)
         return sparse.vstack([weighted, context * scale], "csr", np.float32)
 
-    def _search(self, matrix: sparse.csr_matrix, features: Features) -> dict[int, np.ndarray]:
+    def _search(self, matrix: sparse.csr_matrix, expected: int) -> dict[int, np.ndarray]:
         """The mean topics of each count that is tried."""
         self.stability_: list[dict[str, float]] = []
         found: dict[int, np.ndarray] = {}
-        misses, expected = 0, self._topic_count(features)
+        misses = 0
         steps, drops = _candidates(matrix, self.max_topics) if self.n_topics == "auto" else ({expected}, set())
         # Two or three topics are stable in most corpora, and say little of one that has twenty.
         for count in sorted(count for count in steps | drops if count >= min(expected / 4, max(steps))):
@@ -70,11 +71,19 @@ class SeNMFkModel(NMFModel):
                 found[count], stability = matched_topics(np.array(runs)[np.argsort(errors)])
                 self.stability_.append({"topics": count, "stability": round(stability, 4), "error": min(errors)})
                 misses = 0 if stability >= self.least_stability else misses + 1
-        if self.n_topics == "auto" and misses == len(found):
-            notify("senmfk found no count stable, and keeps the most stable one. The report plots them.")
-        elif self.n_topics == "auto" and not misses and max(found) == self.max_topics:
-            notify(f"senmfk is stable at its limit of {self.max_topics} topics. model.options.max_topics allows more.")
         return found
+
+    def _chosen(self, expected: int) -> int:
+        """The largest stable count. Among unstable ones the smallest score best, so stability then says nothing."""
+        if self.n_topics != "auto":
+            return expected
+        stable = [int(row["topics"]) for row in self.stability_ if row["stability"] >= self.least_stability]
+        if not stable:
+            notify("senmfk found no count stable, and keeps the one nearest to what nmf would choose.")
+            return min((int(row["topics"]) for row in self.stability_), key=lambda count: abs(count - expected))
+        if max(stable) == self.max_topics:
+            notify(f"senmfk is stable at its limit of {self.max_topics} topics. model.options.max_topics allows more.")
+        return max(stable)
 
 
 def _candidates(matrix: sparse.csr_matrix, most: int) -> tuple[set[int], set[int]]:

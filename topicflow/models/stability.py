@@ -1,7 +1,5 @@
 """Whether repeated fits find the same topics."""
 
-from collections.abc import Sequence
-
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 from sklearn.metrics import silhouette_samples
@@ -25,9 +23,3 @@ def matched_topics(runs: np.ndarray) -> tuple[np.ndarray, float]:
     np.fill_diagonal(angles, 0)
     silhouettes = silhouette_samples(angles, np.tile(np.arange(count), len(runs)), metric="precomputed")
     return centres, float(silhouettes.reshape(len(runs), count).mean(axis=0).min())
-
-
-def most_that_is_stable(tried: Sequence[dict], least: float) -> int:
-    """The largest count that is stable enough, or else the most stable one."""
-    least = min(least, max(row["stability"] for row in tried))
-    return max(row["topics"] for row in tried if row["stability"] >= least)
