@@ -105,6 +105,7 @@ def _connected(address: str) -> Iterator[Any]:
             import ray.data
         except ImportError:
             raise ConfigError("cluster.address needs Ray. Install topicflow with its extra: `.[ray]`.") from None
+        warnings.simplefilter("ignore")  # Again, since the import turns Ray's own on.
         logger, is_ours = logging.getLogger("ray.data"), not ray.is_initialized()
         level = logger.level
         logger.setLevel(logging.ERROR)
