@@ -14,6 +14,7 @@ from topicflow.pipeline.columns import record_lists
 from topicflow.pipeline.passages import Passages, passages_of
 from topicflow.pipeline.stages import Stage
 from topicflow.store.manifest import Topic
+from topicflow.text.analyzer import reason_to_skip
 
 _CLEAR_LEAD = 1.5
 _SMALLEST_SHARE = 0.02
@@ -151,7 +152,7 @@ def _totals(owners: np.ndarray, labels: np.ndarray, weights: np.ndarray, n_label
 def _skipped(text: str) -> dict:
     return {
         "confident": False,
-        "skipped": "no words" if text.strip() else "empty text",
+        "skipped": reason_to_skip(text),
         "shares": [],
         "segments": [{"start": 0, "end": len(text)}] if text else [],
     }

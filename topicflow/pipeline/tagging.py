@@ -27,7 +27,7 @@ from topicflow.readers.labels import label_lists
 from topicflow.readers.sources import read_documents
 from topicflow.tagging.decisions import PAIR_COLUMNS, SCORE_COLUMNS, label_pairs, label_scores
 from topicflow.tagging.tagger import FOLDS, Sentences, fit_tagger, load_tagger, save_tagger
-from topicflow.text.analyzer import Analyzer, has_words
+from topicflow.text.analyzer import Analyzer, has_words, reason_to_skip
 from topicflow.text.sentences import pieces
 from topicflow.text.stems import stemmer
 from topicflow.text.stop_words import stop_words
@@ -127,9 +127,7 @@ def tag_documents(path: Path, data: Any, config: Config, progress: Progress, *, 
             for batch in in_batches(documents):
                 found = labeller.evidence([document for document in batch if has_words(document.text)], advance)
                 for document in batch:
-                    skipped = (
-                        None if has_words(document.text) else "no words" if document.text.strip() else "empty text"
-                    )
+                    skipped = reason_to_skip(document.text)
                     own = [] if skipped else next(found)
                     yield dict(zip(_COLUMNS, (document.id, [item["label"] for item in own], own, skipped), strict=True))
 

@@ -163,6 +163,10 @@ def has_words(text: str) -> bool:
     return any(map(str.isalnum, text))
 
 
+def reason_to_skip(text: str) -> str | None:
+    return None if has_words(text) else "no words" if text.strip() else "empty text"
+
+
 @lru_cache(maxsize=200_000)
 def _clean(token: str) -> str:
     """The token in composed form if it is a word, and otherwise a break."""
