@@ -16,10 +16,10 @@ from scipy.stats import rankdata, spearmanr
 from sklearn.linear_model import Ridge
 
 import topicflow
+from topicflow.config import parse_assignments
 from topicflow.embed.cache import CachedEncoder
 from topicflow.embed.encoder import SentenceEncoder
 from topicflow.metrics.semantic import quality_features
-from topicflow.pipeline.config import parse_assignments
 from topicflow.readers.word_lists import read_word_lists
 from topicflow.text.stop_words import stop_words
 

@@ -15,10 +15,10 @@ import numpy as np
 import torch
 from corpora import print_table
 
+from topicflow.commands.train import read_corpora, split_corpus
+from topicflow.config import Config
 from topicflow.metrics.boundaries import boundary_scores
-from topicflow.pipeline.config import Config
-from topicflow.pipeline.progress import Progress
-from topicflow.pipeline.training import read_corpora, split_corpus
+from topicflow.pipeline.executors.progress import Progress
 from topicflow.segmenters.attention.expected_error import WIDTHS, decode
 from topicflow.segmenters.attention.features import gap_features
 from topicflow.segmenters.protocol import Limits

@@ -15,9 +15,9 @@ import numpy as np
 from corpora import corpora, print_table
 
 import topicflow
+from topicflow.commands.train import read_corpora
+from topicflow.config import Config
 from topicflow.metrics.boundaries import boundary_scores
-from topicflow.pipeline.config import Config
-from topicflow.pipeline.training import read_corpora
 from topicflow.segmenters import METHODS, TRAINED, make_segmenter
 from topicflow.segmenters.likeness import cosines
 from topicflow.segmenters.protocol import Limits

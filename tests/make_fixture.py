@@ -10,7 +10,7 @@ from pathlib import Path
 from planted import FIRST_FOUR, corpus, records
 
 import topicflow
-from topicflow.pipeline.tables import TABLES
+from topicflow.outputs.tables import TABLES
 from topicflow.store.manifest import FORMAT
 
 

@@ -4,7 +4,7 @@ import pytest
 
 import topicflow
 from topicflow import ConfigError
-from topicflow.pipeline.config import all_keys, build_config, parse_assignments
+from topicflow.config import all_keys, build_config, parse_assignments
 
 ROOT = Path(__file__).parent.parent
 

@@ -7,10 +7,10 @@ from topicflow.errors import ConfigError, InputError, LockedError, ProjectError,
 
 if TYPE_CHECKING:
     from topicflow.api.choosing import compare, propose, score, tune
-    from topicflow.api.project import Project
     from topicflow.api.running import ingest, load, run
     from topicflow.api.segmenting import chapters, evaluate, explain_boundaries, segment
     from topicflow.api.training import tag, train
+    from topicflow.project import Project
 
 __all__ = [
     "ConfigError",

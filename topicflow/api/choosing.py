@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from topicflow.api.project import as_frame, listed
+from topicflow.commands.arguments import listed
+from topicflow.config import ConfigSource, build_config, given, input_overrides
 from topicflow.errors import ConfigError
-from topicflow.pipeline.config import ConfigSource, build_config, given, input_overrides
-from topicflow.pipeline.progress import Progress
+from topicflow.outputs.frames import as_frame
+from topicflow.pipeline.executors.progress import Progress
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -33,7 +34,7 @@ def score(
 
     `reference` is the corpus that co-occurrence is counted in, and `columns` say how to read it.
     """
-    from topicflow.pipeline.rescoring import score_word_lists
+    from topicflow.commands.score import score_word_lists
 
     if top is not None and top < 2:
         raise ConfigError(f"top is {top}. Score at least 2 words of each list.")
@@ -55,8 +56,8 @@ def compare(
     **columns: Any,
 ) -> "pd.DataFrame":
     """Fit each model with each number of topics on one set of embeddings. `plot` names an HTML file to draw them in."""
-    from topicflow.pipeline.workbench import compare_models
-    from topicflow.report import figures, page
+    from topicflow.commands.compare import compare_models
+    from topicflow.outputs.report import figures, page
 
     resolved = build_config(config, given({"embed.encoder": encoder}), input_overrides(columns, settings))
     if plot:
@@ -84,7 +85,7 @@ def tune(
     **columns: Any,
 ) -> "pd.DataFrame":
     """Search the settings that are left open, write the chosen pipeline to `output`, and return every trial."""
-    from topicflow.pipeline.tuning import tune_settings
+    from topicflow.commands.tune import tune_settings
 
     resolved = build_config(config, given({"embed.encoder": encoder}), input_overrides(columns, settings))
     goals = listed(models), listed(objectives), trials, label
@@ -102,7 +103,7 @@ def propose(
     **columns: Any,
 ) -> "pd.DataFrame":
     """Have a language model list the topics, and write them to `output` as a pipeline to review and then run."""
-    from topicflow.pipeline.proposing import propose_topics
+    from topicflow.commands.propose import propose_topics
 
     named = given({"embed.encoder": encoder, "model.name": "topicgpt"})
     resolved = build_config(config, input_overrides(columns, settings), named)

@@ -5,10 +5,11 @@ import shutil
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from topicflow.api.project import Project, as_frame, delete_with, temporary_folder
-from topicflow.pipeline.config import Config, ConfigSource, build_config, given, input_overrides
-from topicflow.pipeline.progress import Progress
-from topicflow.pipeline.tables import Rows
+from topicflow.config import Config, ConfigSource, build_config, given, input_overrides
+from topicflow.outputs.frames import as_frame
+from topicflow.outputs.tables import Rows
+from topicflow.pipeline.executors.progress import Progress
+from topicflow.project import Project, delete_with, temporary_folder
 from topicflow.store.folder import ProjectFolder
 
 if TYPE_CHECKING:
@@ -36,7 +37,7 @@ def run(
     """
     named = {"model.name": model, "model.topics": topics, "embed.encoder": encoder, "segment.enabled": segment}
     resolved = build_config(config, given(named | {"preset": preset}), input_overrides(columns, settings))
-    from topicflow.pipeline.running import run_pipeline
+    from topicflow.commands.run import run_pipeline
 
     path = Path(output).expanduser() if output else temporary_folder()
     try:

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from topicflow.api.project import as_frame
+from topicflow.config import Config, ConfigSource, build_config, given, input_overrides
 from topicflow.errors import ConfigError
-from topicflow.pipeline.chapters import as_chapters, check_format
-from topicflow.pipeline.config import Config, ConfigSource, build_config, given, input_overrides
-from topicflow.pipeline.progress import Progress
-from topicflow.pipeline.tables import Rows
+from topicflow.outputs.chapters import as_chapters, check_format
+from topicflow.outputs.frames import as_frame
+from topicflow.outputs.tables import Rows
+from topicflow.pipeline.executors.progress import Progress
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -57,7 +57,7 @@ def evaluate(data: Any, /, *, found: Any = None, **options: Any) -> "pd.DataFram
 
 
 def evaluated(data: Any, found: Any, **options: Any) -> Rows:
-    from topicflow.pipeline.evaluating import evaluate_boundaries, labelled_records
+    from topicflow.commands.evaluate import evaluate_boundaries, labelled_records
     from topicflow.readers.json_records import read_json
     from topicflow.readers.sources import read_documents
 
@@ -84,7 +84,7 @@ def explain_boundaries(
     **columns: Any,
 ) -> list[dict[str, Any]]:
     """For each cut, the attention between the sentences around it. `output` names an HTML file for a heat map."""
-    from topicflow.pipeline import explaining
+    from topicflow.commands import explain as explaining
     from topicflow.readers.sources import read_documents
 
     resolved = build_config(config, given({"embed.encoder": encoder}), input_overrides(columns, settings))
@@ -104,7 +104,7 @@ def segmented(
     for name, value, least in ("segments", segments, 1), ("max_tokens", max_tokens, 4):
         if value is not None and not (isinstance(value, int) and value >= least):
             raise ConfigError(f"{name} is {value!r}. Give a whole number of at least {least}.")
-    from topicflow.pipeline.chunking import segment_documents
+    from topicflow.commands.segment import segment_documents
     from topicflow.readers.sources import read_documents
     from topicflow.segmenters.protocol import Limits
 

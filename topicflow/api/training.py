@@ -4,11 +4,11 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from topicflow.api.project import as_frame
+from topicflow.config import Config, ConfigSource, build_config, given, input_overrides
 from topicflow.errors import ConfigError
-from topicflow.pipeline.config import Config, ConfigSource, build_config, given, input_overrides
-from topicflow.pipeline.progress import Progress
-from topicflow.pipeline.tables import Rows
+from topicflow.outputs.frames import as_frame
+from topicflow.outputs.tables import Rows
+from topicflow.pipeline.executors.progress import Progress
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -37,12 +37,12 @@ def train(
 
 def trained(data: Any, output: Path, label: str | None, method: str | None, config: Config, progress: Progress) -> Rows:
     if label is None:
-        from topicflow.pipeline.training import train_segmenter
+        from topicflow.commands.train import train_segmenter
 
         return train_segmenter(data, output, config, progress)
     if method:
         raise ConfigError("--method chooses a segmenter, and --label trains a tagger. Give one of them.")
-    from topicflow.pipeline.tagging import train_tagger
+    from topicflow.commands.tag import train_tagger
 
     return train_tagger(data, output, label, config, progress)
 
@@ -57,7 +57,7 @@ def tag(
     **columns: Any,
 ) -> "pd.DataFrame":
     """Each document's labels, with the sentence that supports each; or with `together`, the pairs of labels."""
-    from topicflow.pipeline.tagging import tag_documents
+    from topicflow.commands.tag import tag_documents
 
     config = build_config(None, input_overrides(columns, settings))
     return as_frame(tag_documents(Path(tagger).expanduser(), data, config, Progress(progress), together=together))

@@ -21,7 +21,7 @@ from topicflow.cli.options import (
 )
 from topicflow.errors import ConfigError
 
-Label = Annotated[str | None, Option(metavar="COLUMN", help="Known labels, for AMI, NMI, ARI and purity.")]
+Label = Annotated[str | None, Option(metavar="COLUMN", help="ReferenceTexts labels, for AMI, NMI, ARI and purity.")]
 Models = Annotated[list[str] | None, Option("--model", metavar="NAME", help="A model to try; may be repeated.")]
 Pipeline = Annotated[Path, Option("--output", "-o", metavar="FILE", help="The TOML pipeline to write.")]
 

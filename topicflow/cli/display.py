@@ -9,8 +9,8 @@ from typing import Any
 from rich.console import Console
 from rich.table import Table
 
-from topicflow.api.project import Project
-from topicflow.pipeline.tables import Rows
+from topicflow.outputs.tables import Rows
+from topicflow.project import Project
 
 _MOST_ROWS = 40
 

@@ -20,7 +20,7 @@ AsJson = Annotated[bool, Option("--json", help="Write JSON, not a table.")]
 
 
 def print_rows(rows: Iterable[dict]) -> None:
-    from topicflow.pipeline.exporting import write_json_lines
+    from topicflow.outputs.exports import write_json_lines
 
     write_json_lines(rows, sys.stdout)
 
@@ -28,7 +28,7 @@ def print_rows(rows: Iterable[dict]) -> None:
 def print_frame(frame: Any, as_json: bool, closing: str = "") -> None:
     """A library call's DataFrame, as JSON Lines or as a table with a closing line."""
     from topicflow.cli.display import say, show_rows
-    from topicflow.pipeline.tables import Rows
+    from topicflow.outputs.tables import Rows
 
     rows = frame.astype(object).where(frame.notna(), None).to_dict("records")
     if as_json:
@@ -41,7 +41,7 @@ def print_frame(frame: Any, as_json: bool, closing: str = "") -> None:
 def settings_from(
     text: list[str] | None, id: str | None, date: str | None, split: str | None, assignments: list[str] | None
 ) -> dict[str, Any]:
-    from topicflow.pipeline.config import input_overrides, parse_assignments
+    from topicflow.config import input_overrides, parse_assignments
 
     columns = {"text": text or None, "id": id, "date": date, "split": split}
     return input_overrides(columns, parse_assignments(assignments or []))

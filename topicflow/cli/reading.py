@@ -39,7 +39,7 @@ def export(
     by: Annotated[str | None, Option(metavar="COLUMN", help="For trends: group by this metadata column.")] = None,
 ) -> None:
     """Write one of a project's tables."""
-    from topicflow.pipeline.exporting import choose_format, write_csv
+    from topicflow.outputs.exports import choose_format, write_csv
 
     opened = topicflow.load(project)
     options: dict[str, Any] = {"level": level, "with_text": with_text, "period": period, "by": by}
@@ -61,7 +61,7 @@ def assign(
     assignments: Set = None,
 ) -> None:
     """Give topics to other documents, without adding them to the project."""
-    from topicflow.pipeline.progress import Progress
+    from topicflow.pipeline.executors.progress import Progress
 
     settings = settings_from(text, id, date, split, assignments)
     print_rows(topicflow.load(project)._assigned(inputs, settings, Progress(show=True)).rows)
@@ -98,6 +98,6 @@ def ingest(
 ) -> None:
     """Show the documents as the other commands read them."""
     from topicflow.api.running import ingested
-    from topicflow.pipeline.config import build_config
+    from topicflow.config import build_config
 
     print_rows(ingested(inputs, build_config(config, settings_from(text, id, date, split, assignments))).rows)

@@ -45,9 +45,9 @@ def segment(
 ) -> None:
     """Split documents where the topic changes."""
     from topicflow.api.segmenting import segmented
-    from topicflow.pipeline.chapters import as_chapters, check_format
-    from topicflow.pipeline.config import build_config, given
-    from topicflow.pipeline.progress import Progress
+    from topicflow.config import build_config, given
+    from topicflow.outputs.chapters import as_chapters, check_format
+    from topicflow.pipeline.executors.progress import Progress
 
     if format != "jsonl":
         check_format(format)

@@ -42,9 +42,9 @@ def train(
     """Train a segmenter on your documents, or a tagger on your labels."""
     from topicflow.api.training import trained
     from topicflow.cli.display import say, show_rows
-    from topicflow.pipeline.config import build_config, given
-    from topicflow.pipeline.progress import Progress
-    from topicflow.pipeline.training import how_to_use
+    from topicflow.commands.train import how_to_use
+    from topicflow.config import build_config, given
+    from topicflow.pipeline.executors.progress import Progress
 
     named = given({"segment.method": method, "embed.encoder": encoder})
     resolved = build_config(config, named, settings_from(text, id, date, split, assignments))
@@ -74,10 +74,10 @@ def tag(
     assignments: Set = None,
 ) -> None:
     """Give documents your own labels, each with the sentence that supports it."""
-    from topicflow.pipeline.config import build_config
-    from topicflow.pipeline.exporting import choose_format, write_file
-    from topicflow.pipeline.progress import Progress
-    from topicflow.pipeline.tagging import tag_documents
+    from topicflow.commands.tag import tag_documents
+    from topicflow.config import build_config
+    from topicflow.outputs.exports import choose_format, write_file
+    from topicflow.pipeline.executors.progress import Progress
 
     config = build_config(None, settings_from(text, id, date, split, assignments))
     # A bar and results on one terminal would write over each other.

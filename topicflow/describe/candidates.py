@@ -7,7 +7,7 @@ from scipy import sparse
 
 from topicflow.arrays import centroids, largest
 from topicflow.describe.terms import Terms
-from topicflow.text.term_weights import distinctiveness, holders
+from topicflow.text.term_weights import distinctiveness, document_frequencies
 
 # A phrase stands in for its word when it accounts for this share of the word's texts in the group.
 _PHRASE_SHARE = 0.6
@@ -33,7 +33,7 @@ class Candidates:
 def find_candidates(
     counts: sparse.csr_matrix, meaning: np.ndarray | None, labels: np.ndarray, n_groups: int, terms: Terms, count: int
 ) -> list[Candidates]:
-    held, merit = holders(counts, labels, n_groups), distinctiveness(counts, labels, n_groups)
+    held, merit = document_frequencies(counts, labels, n_groups), distinctiveness(counts, labels, n_groups)
     merit *= np.where(held < 2, 0.01, 1)  # One text is no evidence.
     ownership = (merit / np.maximum(merit.max(axis=0), 1e-12)) ** _OWNERSHIP_POWER
     shortlists = [_shortlist(*rows, terms, count) for rows in zip(merit, ownership, held, strict=True)]

@@ -3,7 +3,7 @@
 import numpy as np
 
 from topicflow.arrays import centroids, unit_rows
-from topicflow.models.partition import principal
+from topicflow.clustering.partition import principal
 
 _POINTS, _LEAST_PER_TOPIC = 1200, 3
 # Each text is drawn this far towards its topic's centre, which keeps a topic in one piece.

@@ -12,16 +12,17 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from topicflow.arrays import unit_rows
+from topicflow.clustering.communities import choose_count
 from topicflow.embed.cache import CachedEncoder
 from topicflow.embed.encoder import SentenceEncoder
 from topicflow.embed.hub import default_encoder
 from topicflow.errors import ConfigError, InputError
 from topicflow.hashing import text_key
-from topicflow.models import model_class, persistence
-from topicflow.models.communities import choose_count
-from topicflow.models.familiarity import Familiarity, fit_familiarity
-from topicflow.models.hierarchy import Hierarchy, fit_hierarchy
-from topicflow.models.space import Features, Space, fit_space
+from topicflow.models import model_class
+from topicflow.models.common import persistence
+from topicflow.models.common.familiarity import Familiarity, fit_familiarity
+from topicflow.models.common.features import Features, Space, fit_space
+from topicflow.models.common.hierarchy import Hierarchy, fit_hierarchy
 from topicflow.text.analyzer import Analyzer, has_words
 from topicflow.text.language import detect_languages
 from topicflow.text.stop_words import stop_words

@@ -13,8 +13,8 @@ from sklearn.cluster import KMeans
 from sklearn.feature_extraction.text import CountVectorizer
 
 from topicflow.arrays import centroids
-from topicflow.models.space import Features
-from topicflow.models.topic_vectors import Several, TopicVectorModel
+from topicflow.models.common.features import Features
+from topicflow.models.common.topic_vectors import Several, TopicVectorModel
 from topicflow.notices import notify
 
 

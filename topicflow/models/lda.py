@@ -10,9 +10,9 @@ from scipy import sparse
 from scipy.special import digamma
 
 from topicflow.arrays import membership
+from topicflow.clustering.partition import exact_partition
 from topicflow.models.base import Count, TopicModel
-from topicflow.models.partition import exact_partition
-from topicflow.models.space import Features
+from topicflow.models.common.features import Features
 
 _INFERENCE_STEPS = 30
 _CELLS_AT_ONCE = 1 << 22

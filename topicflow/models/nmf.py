@@ -9,7 +9,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from topicflow.arrays import unit_rows
 from topicflow.models.base import Count, TopicModel
-from topicflow.models.space import Features, inverse_document_frequency, tfidf
+from topicflow.models.common.features import Features, inverse_document_frequency, tfidf
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

@@ -11,8 +11,8 @@ from sklearn.decomposition import FastICA
 from topicflow.arrays import softmax, unit_rows
 from topicflow.errors import ConfigError
 from topicflow.models.base import Count, TopicModel, Words
-from topicflow.models.space import Features
-from topicflow.models.word_vectors import common_terms
+from topicflow.models.common.features import Features
+from topicflow.models.common.word_vectors import common_terms
 from topicflow.notices import notify
 
 

@@ -8,9 +8,9 @@ from sklearn.cluster import DBSCAN, HDBSCAN
 
 from topicflow.arrays import centroids, unit_rows
 from topicflow.errors import ConfigError
-from topicflow.models.space import Features
-from topicflow.models.topic_vectors import TopicVectorModel
-from topicflow.models.word_vectors import common_terms
+from topicflow.models.common.features import Features
+from topicflow.models.common.topic_vectors import TopicVectorModel
+from topicflow.models.common.word_vectors import common_terms
 from topicflow.notices import notify
 
 

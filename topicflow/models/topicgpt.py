@@ -8,6 +8,8 @@ import numpy as np
 from scipy import sparse
 
 from topicflow.arrays import centroids
+from topicflow.clustering.neighbours import neighbour_graph
+from topicflow.clustering.partition import exact_partition
 from topicflow.errors import ConfigError, TopicflowError
 from topicflow.hashing import text_key
 from topicflow.llm import topic_lists
@@ -16,13 +18,11 @@ from topicflow.llm.headings import Evidence, describe_topics
 from topicflow.llm.settings import ChatSettings
 from topicflow.llm.topic_lists import Embed, Proposal
 from topicflow.models.base import Count, Words
-from topicflow.models.classifier import Classifier, fit_classifier
-from topicflow.models.guided import GuidedModel
-from topicflow.models.guides import Guide
-from topicflow.models.hierarchy import Hierarchy
-from topicflow.models.neighbours import neighbour_graph
-from topicflow.models.partition import exact_partition
-from topicflow.models.space import Features
+from topicflow.models.common.classifier import Classifier, fit_classifier
+from topicflow.models.common.features import Features
+from topicflow.models.common.guided import GuidedModel
+from topicflow.models.common.guides import Guide
+from topicflow.models.common.hierarchy import Hierarchy
 from topicflow.notices import notify
 from topicflow.text.term_weights import distinctiveness
 

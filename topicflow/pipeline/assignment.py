@@ -8,13 +8,13 @@ import pyarrow as pa
 
 from topicflow.embed.protocol import Advance
 from topicflow.models.base import TopicModel
-from topicflow.models.gates import Gate, Words, with_gates
-from topicflow.models.space import Features
+from topicflow.models.common.features import Features
 from topicflow.pipeline.columns import record_lists
 from topicflow.pipeline.passages import Passages, passages_of
 from topicflow.pipeline.stages import Stage
 from topicflow.store.manifest import Topic
 from topicflow.text.analyzer import reason_to_skip
+from topicflow.tracking.added_topics import AddedTopic, Words, with_added_topics
 
 _CLEAR_LEAD = 1.5
 _SMALLEST_SHARE = 0.02
@@ -59,7 +59,7 @@ class Verdicts:
 class Assigner:
     """A fitted model, the gates added since, and the map from their slots to permanent topic ids."""
 
-    def __init__(self, model: TopicModel, gates: Sequence[Gate], topics: Sequence[Topic], unit: str) -> None:
+    def __init__(self, model: TopicModel, gates: Sequence[AddedTopic], topics: Sequence[Topic], unit: str) -> None:
         self.model, self.gates, self.unit = model, list(gates), unit
         self.n_slots, self.hierarchy = model.n_topics_ + len(gates), model.hierarchy_.with_more_topics(len(gates))
         self.live = [topic for topic in topics if topic.is_live]
@@ -70,7 +70,7 @@ class Assigner:
             self.position_of_slot[topic.slots] = position
 
     def judge(self, features: Features, words: Words) -> Verdicts:
-        unedited = with_gates(self.model.shares(features).astype(np.float64), self.gates, features, words)
+        unedited = with_added_topics(self.model.shares(features).astype(np.float64), self.gates, features, words)
         by_slot = (unedited + 1e-300) * (self.position_of_slot >= 0)
         # The winner is chosen before merged topics are added up, so that a merge moves no other topic's texts.
         slots = by_slot.argmax(axis=1)

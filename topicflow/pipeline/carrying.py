@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from topicflow.models.base import TopicModel
-from topicflow.models.matching import main_part, match, overlaps
 from topicflow.notices import notify
 from topicflow.pipeline.assignment import Assigner
 from topicflow.pipeline.changes import Change
@@ -14,6 +13,7 @@ from topicflow.pipeline.known import read_gates
 from topicflow.pipeline.passages import Passages
 from topicflow.pipeline.sampling import sample_passages
 from topicflow.store.manifest import Manifest, Topic
+from topicflow.tracking.matching import majority, match, overlaps
 
 if TYPE_CHECKING:
     from topicflow.pipeline.draft import Draft
@@ -39,7 +39,7 @@ def carry_topics(draft: "Draft", previous: Manifest, order: Sequence[int], slot_
         if slot in owners:
             topics[owners[slot]].slots.append(slot)
             continue
-        parent = main_part(shared[:, slot], new_sizes[slot])
+        parent = majority(shared[:, slot], new_sizes[slot])
         is_part = parent is not None and new_sizes[slot] >= _OLD_ENOUGH * slot_shares[slot] * len(texts)
         id_ = draft.add_topic([slot]).id
         draft.changes.append(Change("split", id_, [parent]) if is_part and parent is not None else Change("born", id_))
@@ -79,7 +79,7 @@ def _owners(model: TopicModel, topics: list[Topic], shared: np.ndarray, old_size
     owners |= match(free, old_sizes, shared.sum(axis=0), np.array([topic.edited for topic in topics]))
     for slot in set(range(shared.shape[1])) - owners.keys():
         # What the user merged or retired stays so, however many parts the new fit cuts it into.
-        parent = main_part(shared[:, slot], shared[:, slot].sum())
+        parent = majority(shared[:, slot], shared[:, slot].sum())
         if parent is not None and (topics[parent].retired or len(topics[parent].slots) > 1):
             owners[slot] = parent
     return owners
@@ -100,7 +100,7 @@ def _record_losses(draft: "Draft", ids: list[int], shared: np.ndarray, old_sizes
     live = [topic for topic in draft.topics if topic.is_live]
     for id_ in ids:
         into = np.array([shared[id_, [slot for slot in t.slots if slot < shared.shape[1]]].sum() for t in live])
-        heir = main_part(into, old_sizes[id_])
+        heir = majority(into, old_sizes[id_])
         draft.changes.append(Change("retired", id_) if heir is None else Change("merged", id_, [live[heir].id]))
         if draft.topics[id_].edited:
             notify(f"The edited topic {id_}, {draft.topics[id_].name!r}, has too few texts left to be kept.")

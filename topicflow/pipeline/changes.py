@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from topicflow.describe.trends import HISTORY, shifts
-from topicflow.pipeline.tables import Tables
+from topicflow.outputs.tables import Tables
 from topicflow.store.folder import ProjectFolder
 from topicflow.store.manifest import Manifest, Shard
 

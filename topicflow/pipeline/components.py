@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
+from topicflow.config import Config, EmbedSettings
 from topicflow.embed.cache import CachedEncoder
 from topicflow.embed.encoder import SentenceEncoder
 from topicflow.embed.hub import default_encoder, is_english_only
@@ -14,9 +15,8 @@ from topicflow.models import model_class
 from topicflow.models.base import TopicModel
 from topicflow.notices import notify
 from topicflow.pipeline.assignment import Assigner
-from topicflow.pipeline.config import Config, EmbedSettings
+from topicflow.pipeline.executors.progress import Progress
 from topicflow.pipeline.known import read_gates
-from topicflow.pipeline.progress import Progress
 from topicflow.pipeline.stages import Stage, embed_stage, segment_stage, text_stage
 from topicflow.segmenters import make_segmenter
 from topicflow.segmenters.protocol import Limits

@@ -7,16 +7,16 @@ import numpy as np
 import pyarrow as pa
 
 from topicflow.arrays import membership
+from topicflow.config import DescribeSettings
 from topicflow.describe.candidates import find_candidates
 from topicflow.describe.examples import typical
 from topicflow.describe.keywords import distinctive_keywords, heaviest_keywords
 from topicflow.describe.names import NameTerms, distinct_names, name_terms
 from topicflow.describe.terms import Embed, Terms
-from topicflow.models.space import Features
+from topicflow.models.common.features import Features
 from topicflow.pipeline.assignment import Assigner
-from topicflow.pipeline.config import DescribeSettings
 from topicflow.pipeline.passages import Passages
-from topicflow.text.term_weights import holders
+from topicflow.text.term_weights import document_frequencies
 from topicflow.text.vocabulary import Vocabulary
 
 _EXCERPT = 400
@@ -59,7 +59,7 @@ class Describer:
 
     def _topics(self) -> list[dict]:
         assigner, labels, count = self.assigner, self.verdicts.topics, self.settings.keywords
-        held = holders(self.features.counts, labels, len(assigner.live))
+        held = document_frequencies(self.features.counts, labels, len(assigner.live))
         components = assigner.model.components_
         components = np.pad(components, ((0, len(assigner.gates)), (0, held.shape[1] - components.shape[1])))
         weights = membership(assigner.position_of_slot, len(assigner.live)) @ components

@@ -8,34 +8,34 @@ from typing import Any, Self
 import numpy as np
 import pyarrow as pa
 
+from topicflow.clustering.neighbours import searching_on
+from topicflow.config import Config
 from topicflow.embed.devices import choose_device
 from topicflow.errors import ConfigError, TopicflowError
 from topicflow.hashing import fingerprint, text_key
 from topicflow.llm.chat import Chat
 from topicflow.models.base import TopicModel
-from topicflow.models.gates import Gate, fit_gate
-from topicflow.models.neighbours import searching_on
-from topicflow.models.space import Features
+from topicflow.models.common.features import Features
+from topicflow.outputs.quotes import quote_table
+from topicflow.outputs.tables import REJECT_SCHEMA
 from topicflow.pipeline import known
 from topicflow.pipeline.assignment import Assigner
 from topicflow.pipeline.carrying import carry_topics
 from topicflow.pipeline.changes import Change
-from topicflow.pipeline.cluster import Recipe, run_on_cluster
 from topicflow.pipeline.components import Components, make_chat, unfitted_model
-from topicflow.pipeline.config import Config
+from topicflow.pipeline.executors.local import Runner
+from topicflow.pipeline.executors.progress import Progress
+from topicflow.pipeline.executors.ray import Recipe, run_on_cluster
 from topicflow.pipeline.intake import Intake
 from topicflow.pipeline.passages import Passages
-from topicflow.pipeline.progress import Progress
 from topicflow.pipeline.publishing import publish
-from topicflow.pipeline.quotes import quote_table
 from topicflow.pipeline.reuse import compacted, lend_vectors
-from topicflow.pipeline.runner import Runner
 from topicflow.pipeline.sampling import sample_passages
 from topicflow.pipeline.stages import Stage
 from topicflow.pipeline.summarising import Summariser
-from topicflow.pipeline.tables import REJECT_SCHEMA
 from topicflow.store.folder import ProjectFolder
 from topicflow.store.manifest import Manifest, Shard, Topic
+from topicflow.tracking.added_topics import AddedTopic, fit_added_topic
 
 
 class Draft:
@@ -87,7 +87,7 @@ class Draft:
         return self.sample.features(self.model)
 
     @cached_property
-    def gates(self) -> list[Gate]:
+    def gates(self) -> list[AddedTopic]:
         return known.read_gates(self.folder, self.tables)
 
     @property
@@ -172,7 +172,7 @@ class Draft:
             inside, outside = np.flatnonzero(labels == label), np.flatnonzero((labels != label) & ~undecided)
             slots.append(None)
             if len(outside):
-                gate = fit_gate(features, texts.words, inside, outside, ignored)
+                gate = fit_added_topic(features, texts.words, inside, outside, ignored)
                 wins = gate.log_odds(features, texts.words) > 0
                 if wins[inside].mean() >= 0.5:
                     slots[-1] = taken[wins] = self.model.n_topics_ + len(self.gates)

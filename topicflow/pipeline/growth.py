@@ -3,12 +3,12 @@
 import numpy as np
 
 from topicflow.hashing import text_key
-from topicflow.models.births import DOUBTFUL, slow_and_sudden_themes
 from topicflow.pipeline.changes import Change
 from topicflow.pipeline.draft import Draft
 from topicflow.pipeline.known import read_known
 from topicflow.pipeline.passages import Passages
 from topicflow.pipeline.sampling import distinct, newest_passages
+from topicflow.tracking.births import DOUBTFUL, find_births
 
 _LARGEST_POOL = 10_000
 # Beyond this many times the known texts, too few of a text's neighbours would be known to tell anything by.
@@ -52,7 +52,7 @@ class Pool:
         assert self.features is not None
         slots = draft.assigner.judge(self.features.take(rows), unused.words).slots
         latest = np.array([id_ in draft.intake.fresh for id_ in unused.ids])
-        themes = slow_and_sudden_themes(self.known, unused.embeddings, unused.words, slots, latest, draft.config.seed)
+        themes = find_births(self.known, unused.embeddings, unused.words, slots, latest, draft.config.seed)
         return bool(themes.max() >= 0) and self._add(unused, themes)
 
     def _add(self, unused: Passages, themes: np.ndarray) -> bool:

@@ -7,7 +7,7 @@ from typing import Any
 
 from topicflow.errors import InputError
 from topicflow.notices import notify
-from topicflow.pipeline.progress import Progress
+from topicflow.pipeline.executors.progress import Progress
 from topicflow.pipeline.rows import RowSet
 from topicflow.readers.document import Document, InputSettings
 from topicflow.readers.finding import as_paths, is_standard_input, matches

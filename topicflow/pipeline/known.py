@@ -11,11 +11,11 @@ import pyarrow as pa
 
 from topicflow.arrays import unit_rows
 from topicflow.hashing import text_key
-from topicflow.models.births import Known, count_holders
-from topicflow.models.gates import Gate
 from topicflow.pipeline.columns import arrays_of, list_column
 from topicflow.pipeline.passages import Passages
 from topicflow.store.folder import ProjectFolder
+from topicflow.tracking.added_topics import AddedTopic
+from topicflow.tracking.births import ReferenceTexts, count_documents
 
 # The tables' kinds: texts of the last fit, and texts of the topics that have been added since.
 FITTED, ADDED = "known", "known-added"
@@ -37,7 +37,7 @@ def known_table(passages: Passages, slots: np.ndarray) -> pa.Table:
 
 
 def word_table(passages: Passages, earlier: pa.Table | None) -> pa.Table:
-    holders = count_holders(passages.words)
+    holders = count_documents(passages.words)
     holders.update(_as_counts(earlier) if earlier else {})
     words = sorted(word for word, count in holders.items() if count > 1)
     return pa.table({"word": pa.array(words, pa.string()), "texts": pa.array([holders[w] for w in words], pa.int32())})
@@ -47,18 +47,20 @@ def _as_counts(table: pa.Table) -> dict[str, int]:
     return dict(zip(table["word"].to_pylist(), table["texts"].to_pylist(), strict=True))
 
 
-def read_known(folder: ProjectFolder, tables: dict[str, str]) -> tuple[Known, set[bytes]]:
+def read_known(folder: ProjectFolder, tables: dict[str, str]) -> tuple[ReferenceTexts, set[bytes]]:
     """The known texts, and their keys."""
     table = pa.concat_tables(folder.read_table(tables[kind]) for kind in (FITTED, ADDED) if kind in tables)
     embeddings = unit_rows(np.array(arrays_of(table, "vector"), np.float32))
     holders = _as_counts(folder.read_table(tables[WORDS]))
-    return Known(embeddings, table["slot"].to_numpy(), holders), set(table["key"].to_pylist())
+    return ReferenceTexts(embeddings, table["slot"].to_numpy(), holders), set(table["key"].to_pylist())
 
 
-def gate_table(gates: Sequence[Gate]) -> pa.Table:
+def gate_table(gates: Sequence[AddedTopic]) -> pa.Table:
     return pa.Table.from_pylist([asdict(gate) for gate in gates])
 
 
-def read_gates(folder: ProjectFolder, tables: dict[str, str]) -> list[Gate]:
+def read_gates(folder: ProjectFolder, tables: dict[str, str]) -> list[AddedTopic]:
     rows = folder.read_table(tables["gates"]).to_pylist() if "gates" in tables else []
-    return [Gate(**row | {name: np.array(row[name], np.float32) for name in ("weights", "centre")}) for row in rows]
+    return [
+        AddedTopic(**row | {name: np.array(row[name], np.float32) for name in ("weights", "centre")}) for row in rows
+    ]

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from topicflow.arrays import centroids
 from topicflow.models.base import TopicModel
-from topicflow.models.space import Features
+from topicflow.models.common.features import Features
 from topicflow.pipeline.columns import flat, flat_words, flattened
 from topicflow.text.analyzer import has_words
 

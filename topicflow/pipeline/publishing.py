@@ -10,10 +10,10 @@ import pyarrow as pa
 
 from topicflow.hashing import fingerprint
 from topicflow.notices import notify
+from topicflow.outputs.exports import write_csv
+from topicflow.outputs.report.reporter import Reporter
+from topicflow.outputs.tables import LEVELS, Tables
 from topicflow.pipeline.changes import CHANGE_SCHEMA, MOVE_SCHEMA, Change, change_rows, moved_rows, surges
-from topicflow.pipeline.exporting import write_csv
-from topicflow.pipeline.reporting import Reporter
-from topicflow.pipeline.tables import LEVELS, Tables
 from topicflow.store.folder import ProjectFolder
 from topicflow.store.manifest import Manifest
 

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from topicflow.embed.cache import CachedEncoder
 from topicflow.pipeline.columns import arrays_of
+from topicflow.pipeline.executors.local import Runner
 from topicflow.pipeline.rows import write_shard
-from topicflow.pipeline.runner import Runner
 from topicflow.store.folder import ProjectFolder
 from topicflow.store.manifest import Shard
 from topicflow.text.sentences import pieces

@@ -6,8 +6,8 @@ from collections.abc import Collection, Sequence
 
 from topicflow.hashing import text_key
 from topicflow.pipeline.columns import arrays_of
+from topicflow.pipeline.executors.local import Runner
 from topicflow.pipeline.passages import Passages, passages_of
-from topicflow.pipeline.runner import Runner
 from topicflow.store.manifest import Shard
 
 # Documents count as long from about three pages, and a corpus as long when a quarter of them are.

@@ -14,8 +14,8 @@ from topicflow.metrics.masked_model import MaskedModel
 from topicflow.metrics.membership import agreement
 from topicflow.metrics.registry import AGREEMENT, METRICS, Evidence, check_metrics, overall_value
 from topicflow.notices import notify
+from topicflow.outputs.tables import Tables
 from topicflow.pipeline.components import choose_encoder
-from topicflow.pipeline.tables import Tables
 from topicflow.readers.values import as_text
 
 if TYPE_CHECKING:

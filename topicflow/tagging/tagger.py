@@ -15,7 +15,7 @@ from scipy import sparse
 from topicflow.arrays import membership, unit_rows
 from topicflow.errors import ConfigError
 from topicflow.files import atomic
-from topicflow.models.space import inverse_document_frequency
+from topicflow.models.common.features import inverse_document_frequency
 from topicflow.tagging.decisions import choose_thresholds
 from topicflow.tagging.network import Evidence, LabelAttention, fit_network, judge
 from topicflow.tagging.words import WordRule, fit_word_rule

@@ -8,7 +8,7 @@ from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.svm import LinearSVC
 
-from topicflow.models.space import tfidf
+from topicflow.models.common.features import tfidf
 
 _COST = 1.0
 _RATIO_POWER = 0.5

@@ -1,0 +1,1 @@
+"""Clustering of vectors: nearest neighbours, Leiden communities and k-means."""

@@ -1,0 +1,1 @@
+"""What each command does. Only these put the stages in order."""

@@ -1,0 +1,42 @@
+"""SSTM-style topics (Wang et al. 2023): a network that gives two views of a text the same sparse mixture."""
+
+from dataclasses import dataclass
+from typing import Annotated, ClassVar
+
+import numpy as np
+from pydantic import Field
+
+from topicflow.arrays import softmax
+from topicflow.models.base import Count, TopicModel
+from topicflow.models.common.features import Features
+from topicflow.text.term_weights import distinctiveness
+
+_WORDING_WEIGHT = 1.0
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class SSTMModel(TopicModel):
+    """It has no decoder. `alpha` is that of the Dirichlet prior: the smaller, the fewer topics a text has."""
+
+    name = "sstm"
+    has_own_keywords = False
+    search_space: ClassVar = {"alpha": [0.003, 0.01, 0.1], "dropout": [0.2, 0.4, 0.6]}
+
+    alpha: Annotated[float, Field(ge=1e-3, le=1)] = 0.01
+    dropout: Annotated[float, Field(ge=0, le=0.9)] = 0.4
+    steps: Count = 300
+
+    def _fit(self, features: Features) -> np.ndarray:
+        from topicflow.models.sstm.training import train_network
+
+        count = self._topic_count(features)
+        self.wording_rank_ = 2 * count + 10
+        vectors = features.joined(self.wording_rank_, _WORDING_WEIGHT)
+        learned = train_network(vectors, count, self.alpha, self.dropout, self.steps, self.random_state)
+        self.hidden_weights_, self.hidden_biases_, self.weights_, self.biases_ = learned
+        return distinctiveness(features.counts, self._shares(features).argmax(axis=1), count)
+
+    def _shares(self, features: Features) -> np.ndarray:
+        vectors = features.joined(self.wording_rank_, _WORDING_WEIGHT)
+        hidden = np.maximum(vectors @ self.hidden_weights_ + self.hidden_biases_, 0)
+        return softmax(np.hstack([vectors, hidden]).astype(np.float64) @ self.weights_ + self.biases_)

@@ -1,0 +1,1 @@
+"""What a user takes away: tables, exports, chapters and the report."""
