@@ -15,7 +15,7 @@ import numpy as np
 import torch
 from corpora import print_table
 
-from topicflow.commands.train import read_corpora, split_corpus
+from topicflow.commands.train.corpora import read_corpora, split_corpus
 from topicflow.config import Config
 from topicflow.metrics.boundaries import boundary_scores
 from topicflow.pipeline.executors.progress import Progress

@@ -15,7 +15,7 @@ import numpy as np
 from corpora import corpora, print_table
 
 import topicflow
-from topicflow.commands.train import read_corpora
+from topicflow.commands.train.corpora import read_corpora
 from topicflow.config import Config
 from topicflow.metrics.boundaries import boundary_scores
 from topicflow.segmenters import METHODS, TRAINED, make_segmenter

@@ -6,10 +6,16 @@ from typing import TYPE_CHECKING, Any
 from topicflow.errors import ConfigError, InputError, LockedError, ProjectError, TopicflowError
 
 if TYPE_CHECKING:
-    from topicflow.api.choosing import compare, propose, score, tune
+    from topicflow.api.choosing import compare, score
     from topicflow.api.running import ingest, load, run
-    from topicflow.api.segmenting import chapters, evaluate, explain_boundaries, segment
-    from topicflow.api.training import tag, train
+    from topicflow.commands.chapters import chapters
+    from topicflow.commands.evaluate import evaluate
+    from topicflow.commands.explain import explain_boundaries
+    from topicflow.commands.propose import propose
+    from topicflow.commands.segment import segment
+    from topicflow.commands.tag import tag
+    from topicflow.commands.train import train
+    from topicflow.commands.tune import tune
     from topicflow.project import Project
 
 __all__ = [
@@ -34,14 +40,31 @@ __all__ = [
     "tune",
 ]
 
+# Where each public name is defined. It is imported on first use, which keeps `topicflow --help` quick.
+_MODULE_OF = {
+    "Project": "topicflow.project",
+    "chapters": "topicflow.commands.chapters",
+    "compare": "topicflow.api.choosing",
+    "evaluate": "topicflow.commands.evaluate",
+    "explain_boundaries": "topicflow.commands.explain",
+    "ingest": "topicflow.api.running",
+    "load": "topicflow.api.running",
+    "propose": "topicflow.commands.propose",
+    "run": "topicflow.api.running",
+    "score": "topicflow.api.choosing",
+    "segment": "topicflow.commands.segment",
+    "tag": "topicflow.commands.tag",
+    "train": "topicflow.commands.train",
+    "tune": "topicflow.commands.tune",
+}
+
 
 def __getattr__(name: str) -> Any:
-    """Import on first use, which keeps `topicflow --help` quick."""
+    """Import a public name on first use."""
     if name == "models":
         return import_module("topicflow.models")
-    for module in ("running", "segmenting", "choosing", "training") if name in __all__ else ():
-        if found := getattr(import_module(f"topicflow.api.{module}"), name, None):
-            return found
+    if name in _MODULE_OF:
+        return getattr(import_module(_MODULE_OF[name]), name)
     raise AttributeError(f"module 'topicflow' has no attribute {name!r}")
 
 

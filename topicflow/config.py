@@ -9,21 +9,73 @@ from typing import Annotated, Any, Literal
 from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PositiveInt, ValidationError, field_validator
-from pydantic_core import PydanticCustomError
+from pydantic_core import ErrorDetails, PydanticCustomError
 
 from topicflow.errors import ConfigError, suggest
 from topicflow.llm.settings import ChatSettings
 from topicflow.readers.document import InputSettings
 
+# A TOML file, a mapping of settings, or None for the defaults.
 ConfigSource = str | os.PathLike | Mapping[str, Any] | None
-Names = Annotated[list[str], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
+
+# Seeds stay below this, so that each fits a signed 32-bit integer in any library that it is passed to.
+SEED_LIMIT = 2**31
+
+# What each preset stands for. Any setting that is given beside it wins.
+_PRESETS: dict[str, dict[str, Any]] = {
+    "fast": {"embed.variant": "static", "segment.method": "kernel", "model.sample": 10_000},
+}
+
+# Keys, or whole sections, that any refresh may change, since the fitted model does not depend on them.
+_CHANGEABLE_AFTER_FITTING = (
+    "input.",
+    "describe.",
+    "score.",
+    "refresh.",
+    "trends.",
+    "llm.",
+    "report.",
+    "train.",
+    "store.",
+    "cluster.",
+    "embed.device",
+    "embed.backend",
+    "embed.threads",
+)
+
+# Keys that a refit may change as well, since the stored words, vectors and segments do not depend on them.
+_CHANGEABLE_ON_REFIT = (
+    "seed",
+    "model.name",
+    "model.topics",
+    "model.sample",
+    "model.options",
+    "model.guides",
+    "text.stop_words",
+    "text.min_documents",
+    "text.max_terms",
+    "text.phrases",
+)
+
+
+def _wrap_single_name(value: Any) -> Any:
+    """Turn one string into a list of it, and leave any other value for validation."""
+    return [value] if isinstance(value, str) else value
+
+
+# A list of names, which may be written as one name alone.
+Names = Annotated[list[str], BeforeValidator(_wrap_single_name)]
 
 
 class Section(BaseModel):
+    """A group of settings. It cannot be changed, and refuses unknown keys."""
+
     model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True, allow_inf_nan=False)
 
 
 class TextSettings(Section):
+    """How text becomes words and a vocabulary."""
+
     languages: Names = []
     spacy_model: str | None = None
     stop_words: Names = []
@@ -33,6 +85,8 @@ class TextSettings(Section):
 
 
 class EmbedSettings(Section):
+    """Which encoder embeds the text, and where it runs."""
+
     encoder: str = "auto"
     revision: str | None = None
     prefix: str | None = None
@@ -43,6 +97,8 @@ class EmbedSettings(Section):
 
 
 class SegmentSettings(Section):
+    """How long documents are split into segments."""
+
     enabled: bool = True
     method: str = "attention"
     weights: str | None = None
@@ -51,6 +107,8 @@ class SegmentSettings(Section):
 
 
 class ModelSettings(Section):
+    """Which topic model is fitted, and on what."""
+
     name: str = "graph"
     topics: PositiveInt | Literal["auto"] = "auto"
     unit: Literal["auto", "document", "segment"] = "auto"
@@ -60,28 +118,38 @@ class ModelSettings(Section):
 
 
 class DescribeSettings(Section):
+    """How topics get their keywords, examples and names."""
+
     keywords: PositiveInt = 10
     examples: Annotated[int, Field(ge=0)] = 3
     names: Literal["keywords", "llm"] = "keywords"
 
 
 class ScoreSettings(Section):
+    """Which further metrics are stored, and how CPMI is computed."""
+
     extra: Names = []
     cpmi_model: str = "distilbert/distilbert-base-uncased"
     cpmi_samples: PositiveInt = 20
 
 
 class ReportSettings(Section):
+    """What the HTML report shows."""
+
     title: str | None = None
     text: bool = True
 
 
 class DescribedLabel(Section):
+    """A tagger's label, with a description of what it means."""
+
     name: str
     description: str
 
 
 class TrainSettings(Section):
+    """How `train` fits a segmenter or a tagger."""
+
     steps: PositiveInt | None = None
     holdout: Annotated[float, Field(ge=0, le=0.5)] = 0.2
     from_scratch: bool = False
@@ -92,16 +160,20 @@ class TrainSettings(Section):
 
 
 class RefreshSettings(Section):
+    """Whether a refresh may add topics, and when it refits."""
+
     births: bool = True
     refit_at: Annotated[float, Field(gt=0, le=1)] | None = None
 
 
 class TrendSettings(Section):
+    """How dates are grouped into periods."""
+
     timezone: str = "UTC"
 
     @field_validator("timezone")
     @classmethod
-    def _exists(cls, name: str) -> str:
+    def _check_timezone_exists(cls, name: str) -> str:
         try:
             return ZoneInfo(name).key
         except (KeyError, ValueError, OSError):
@@ -109,24 +181,24 @@ class TrendSettings(Section):
 
 
 class StoreSettings(Section):
+    """How much history a project folder keeps."""
+
     # With two, a reader that opened a version just before it was replaced can still finish.
     keep_versions: Annotated[int, Field(ge=2)] = 30
 
 
 class ClusterSettings(Section):
+    """The Ray cluster to run on, if any."""
+
     address: str | None = None
     workers: PositiveInt | None = None
 
 
-# What a preset stands for. Any setting that is given beside it wins.
-_PRESETS: dict[str, dict[str, Any]] = {
-    "fast": {"embed.variant": "static", "segment.method": "kernel", "model.sample": 10_000}
-}
-
-
 class Config(Section):
+    """Every setting, by section. docs/settings.md says what each one means."""
+
     preset: Literal["default", "fast"] = "default"
-    seed: Annotated[int, Field(ge=0, lt=2**31)] = 0
+    seed: Annotated[int, Field(ge=0, lt=SEED_LIMIT)] = 0
     input: InputSettings = InputSettings()
     text: TextSettings = TextSettings()
     embed: EmbedSettings = EmbedSettings()
@@ -143,63 +215,81 @@ class Config(Section):
     cluster: ClusterSettings = ClusterSettings()
 
     def checked_against(self, fitted: "Config", *, refit: bool = False) -> "Config":
-        """Refuse a change that only a new fit could honour."""
+        """Return these settings, unless they differ from the `fitted` ones in a way that only a new fit could honour.
+
+        With `refit`, the model, the seed and the vocabulary may differ too.
+        """
         for key in all_keys():
-            is_free = key.startswith(_FREE_AFTER_FITTING + _FREE_ON_REFIT * refit)
-            if not is_free and attrgetter(key)(self) != attrgetter(key)(fitted):
-                remedy = "refresh --refit" if key.startswith(_FREE_ON_REFIT) else "run"
+            if key.startswith(_CHANGEABLE_AFTER_FITTING):
+                continue
+            refit_may_change = key.startswith(_CHANGEABLE_ON_REFIT)
+            if refit and refit_may_change:
+                continue
+            value_in = attrgetter(key)
+            if value_in(self) != value_in(fitted):
+                remedy = "refresh --refit" if refit_may_change else "run"
                 raise ConfigError(f"{key} was fixed when the project was fitted. Change it with `topicflow {remedy}`.")
         return self
 
 
-_FREE_AFTER_FITTING = (
-    *("input.", "describe.", "score.", "refresh.", "trends.", "llm.", "report.", "train.", "store.", "cluster."),
-    *("embed.device", "embed.backend", "embed.threads"),
-)
-_FREE_ON_REFIT = (
-    *("seed", "model.name", "model.topics", "model.sample", "model.options", "model.guides"),
-    *("text.stop_words", "text.min_documents", "text.max_terms", "text.phrases"),
-)
-
-
 def build_config(base: ConfigSource, *overrides: Mapping[str, Any] | None) -> Config:
-    """Later layers win. Keys may be nested or dotted, as in `model.topics`."""
-    merged: dict[str, Any] = {}
-    where = ""
+    """Merge layers of settings into a validated `Config`.
+
+    Later layers win, and all of them win over a preset. Keys may be nested or dotted, as in `model.topics`.
+    """
+    error_prefix = ""
     if isinstance(base, str | os.PathLike):
-        where, base = f"{base} (with any flags): ", _read_toml(Path(base))
+        error_prefix = f"{base} (with any flags): "
+        base = _read_toml(Path(base))
+
+    explicit: dict[str, Any] = {}
     for layer in (base, *overrides):
-        _merge(merged, layer or {})
+        _merge_into(explicit, layer or {})
+
+    preset = _PRESETS.get(str(explicit.get("preset")), {})
     settings: dict[str, Any] = {}
-    for layer in (_PRESETS.get(str(merged.get("preset")), {}), merged):
-        _merge(settings, layer)
+    _merge_into(settings, preset)
+    _merge_into(settings, explicit)
     try:
         return Config.model_validate(settings)
     except ValidationError as error:
-        raise ConfigError(where + _explain(error)) from None
+        raise ConfigError(error_prefix + _validation_message(error)) from None
 
 
 def given(settings: Mapping[str, Any]) -> dict[str, Any]:
-    """The arguments that the caller really gave."""
+    """Drop the settings that are None, which stand for arguments that the caller left out."""
     return {key: value for key, value in settings.items() if value is not None}
 
 
 def input_overrides(columns: dict[str, Any], settings: dict[str, Any] | None) -> dict[str, Any]:
-    return {f"input.{key}": value for key, value in given(columns).items()} | (settings or {})
+    """Combine a call's `**columns`, as keys under `input`, with its `settings`, which win."""
+    input_settings = {f"input.{key}": value for key, value in given(columns).items()}
+    return input_settings | (settings or {})
 
 
 def parse_assignments(assignments: list[str]) -> dict[str, Any]:
-    """`KEY=VALUE` pairs. A value is read as TOML where it can be, and otherwise as text."""
+    """Parse the `KEY=VALUE` pairs of `--set`. A value is read as TOML where it can be, and otherwise as text."""
     settings = {}
     for assignment in assignments:
-        key, equals, value = assignment.partition("=")
-        if not equals:
+        key, equals_sign, value = assignment.partition("=")
+        if not equals_sign:
             raise ConfigError(f"--set {assignment}: write it as KEY=VALUE, for instance --set model.topics=12.")
         try:
             settings[key.strip()] = tomllib.loads(f"value = {value}")["value"]
         except tomllib.TOMLDecodeError:
             settings[key.strip()] = value
     return settings
+
+
+def all_keys() -> list[str]:
+    """Return the dotted key of every setting."""
+    keys: list[str] = []
+    for name, value in Config():
+        if isinstance(value, BaseModel):
+            keys.extend(f"{name}.{field}" for field, _ in value)
+        else:
+            keys.append(name)
+    return keys
 
 
 def _read_toml(path: Path) -> dict[str, Any]:
@@ -211,38 +301,65 @@ def _read_toml(path: Path) -> dict[str, Any]:
         raise ConfigError(f"{path}: not valid TOML in UTF-8: {error}. Mend that line.") from None
 
 
-def _merge(target: dict[str, Any], layer: Mapping[str, Any]) -> None:
+def _merge_into(target: dict[str, Any], layer: Mapping[str, Any]) -> None:
+    """Write a layer's settings over those in `target`, turning dotted keys into nested dicts and paths into text."""
     for key, value in layer.items():
-        head, _, rest = str(key).partition(".")
-        if rest or isinstance(value, Mapping):
-            if not isinstance(target.get(head), dict):
-                target[head] = {}
-            _merge(target[head], {rest: value} if rest else value)
+        name, _, inner_key = str(key).partition(".")
+        if inner_key:
+            value = {inner_key: value}
+        if isinstance(value, Mapping):
+            if not isinstance(target.get(name), dict):
+                target[name] = {}
+            _merge_into(target[name], value)
+        elif isinstance(value, os.PathLike):
+            target[name] = os.fspath(value)
         else:
-            target[head] = os.fspath(value) if isinstance(value, os.PathLike) else value
+            target[name] = value
 
 
-def all_keys() -> list[str]:
-    keys = []
-    for name, value in Config():
-        keys += [f"{name}.{key}" for key, _ in value] if isinstance(value, BaseModel) else [name]
-    return keys
+def _validation_message(error: ValidationError) -> str:
+    """Put pydantic's first complaint in the user's terms: the setting, what is wrong and what to write instead."""
+    problems = error.errors()
+    first = problems[0]
+    key = ".".join(str(part) for part in first["loc"])
+    if first["type"] == "extra_forbidden":
+        return _unknown_key_message(key, first["input"])
+    if first["type"] == "model_type":
+        section_keys = [known for known in all_keys() if known.startswith(f"{key}.")]
+        return f"{key} is a section, not a value. {suggest('', section_keys)}"
+    return _bad_value_message(key, problems)
 
 
-def _explain(error: ValidationError) -> str:
-    problem = error.errors()[0]
-    key, value = ".".join(map(str, problem["loc"])), problem["input"]
-    if problem["type"] == "extra_forbidden":
-        key = f"{key}.{next(iter(value))}" if isinstance(value, dict) and value else key
-        # The right name in the wrong section is a likelier slip than a misspelling.
-        elsewhere = [known for known in all_keys() if known.split(".")[-1] == key.split(".")[-1]]
-        advice = f"Did you mean {' or '.join(elsewhere)}?" if elsewhere else suggest(key, all_keys())
-        return f"There is no setting {key!r}. {advice}"
-    if problem["type"] == "model_type":
-        return f"{key} is a section, not a value. {suggest('', [k for k in all_keys() if k.startswith(key + '.')])}"
-    key = next((known for known in all_keys() if key.startswith(f"{known}.") and problem["type"] != "missing"), key)
-    causes = [
-        item["msg"].removeprefix("Input should ") for item in error.errors() if item["loc"][:2] == problem["loc"][:2]
+def _unknown_key_message(key: str, value: Any) -> str:
+    """Say that there is no such setting, and which one was probably meant."""
+    if isinstance(value, dict) and value:
+        # The section is unknown. Its first key completes the name, which makes for a better suggestion.
+        key = f"{key}.{next(iter(value))}"
+    # The right name in the wrong section is a likelier slip than a misspelling.
+    name = key.split(".")[-1]
+    in_other_sections = [known for known in all_keys() if known.split(".")[-1] == name]
+    if in_other_sections:
+        return f"There is no setting {key!r}. Did you mean {' or '.join(in_other_sections)}?"
+    return f"There is no setting {key!r}. {suggest(key, all_keys())}"
+
+
+def _bad_value_message(key: str, problems: list[ErrorDetails]) -> str:
+    """Say what the first problem's setting should be. One that takes several types has a problem for each."""
+    first = problems[0]
+    if first["type"] != "missing":
+        key = _enclosing_setting(key)
+    section_and_name = first["loc"][:2]
+    requirements = [
+        problem["msg"].removeprefix("Input should ") for problem in problems if problem["loc"][:2] == section_and_name
     ]
-    shown = "not usable" if problem["type"] == "secret" else f"{value!r:.80}"
-    return f"{key} is {shown}, but it should {', or '.join(causes)}."
+    # A value that holds a secret is never repeated.
+    shown_value = "not usable" if first["type"] == "secret" else f"{first['input']!r:.80}"
+    return f"{key} is {shown_value}, but it should {', or '.join(requirements)}."
+
+
+def _enclosing_setting(location: str) -> str:
+    """Return the key of the setting at a location, to which pydantic may have added a list index or a type's name."""
+    for key in all_keys():
+        if location.startswith(f"{key}."):
+            return key
+    return location

@@ -123,7 +123,8 @@ class Project:
         output: str | os.PathLike | None = None,
     ) -> dict[str, Any]:
         """The words that put a text, or the document with this `id`, in its topic. `output` names an HTML heat map."""
-        from topicflow.commands.explain import TopicExplainer, write_heat_map
+        from topicflow.commands.explain.heat_map import write_heat_map
+        from topicflow.commands.explain.topic import TopicExplainer
 
         if (text is None) == (id is None):
             raise ConfigError("Give either a text or the id of a document.")

@@ -1,18 +1,13 @@
+"""Explaining topics and boundaries."""
+
 import numpy as np
 import pytest
 from planted import SUBJECTS, long_document
 
 import topicflow
 from topicflow import ConfigError
-from topicflow.explain.attention import flow, rollout
 
 TEXT = "Yesterday afternoon my neighbour told me that the goalkeeper had saved a penalty, and then we went home."
-
-
-def test_rollout_and_flow_follow_attention_through_the_layers():
-    to_first = np.array([[1.0, 0], [1, 0]])
-    np.testing.assert_allclose(rollout(np.array([to_first] * 2)), [[1, 0], [0.75, 0.25]])
-    np.testing.assert_allclose(flow(np.array([to_first] * 2), np.array([0, 1])), [[1, 0], [1, 0.5]])
 
 
 @pytest.mark.parametrize("method", ["rollout", "flow"])

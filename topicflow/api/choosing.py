@@ -1,4 +1,4 @@
-"""The library's calls for judging and choosing: score, compare, tune and propose."""
+"""The library's calls for judging and choosing: score and compare."""
 
 import os
 from collections.abc import Sequence
@@ -68,43 +68,3 @@ def compare(
             Path(plot), "comparison.html", title="Models compared", figure=figures.comparison(list(table.rows))
         )
     return as_frame(table)
-
-
-def tune(
-    data: Any,
-    output: str | os.PathLike,
-    *,
-    models: str | Sequence[str] = (),
-    objectives: str | Sequence[str] = (),
-    trials: int = 30,
-    label: str | None = None,
-    encoder: str | os.PathLike | None = None,
-    config: ConfigSource = None,
-    settings: dict[str, Any] | None = None,
-    progress: bool = False,
-    **columns: Any,
-) -> "pd.DataFrame":
-    """Search the settings that are left open, write the chosen pipeline to `output`, and return every trial."""
-    from topicflow.commands.tune import tune_settings
-
-    resolved = build_config(config, given({"embed.encoder": encoder}), input_overrides(columns, settings))
-    goals = listed(models), listed(objectives), trials, label
-    return as_frame(tune_settings(data, Path(output).expanduser(), resolved, *goals, Progress(progress)))
-
-
-def propose(
-    data: Any,
-    output: str | os.PathLike,
-    *,
-    encoder: str | os.PathLike | None = None,
-    config: ConfigSource = None,
-    settings: dict[str, Any] | None = None,
-    progress: bool = False,
-    **columns: Any,
-) -> "pd.DataFrame":
-    """Have a language model list the topics, and write them to `output` as a pipeline to review and then run."""
-    from topicflow.commands.propose import propose_topics
-
-    named = given({"embed.encoder": encoder, "model.name": "topicgpt"})
-    resolved = build_config(config, input_overrides(columns, settings), named)
-    return as_frame(propose_topics(data, Path(output).expanduser(), resolved, Progress(progress)))

@@ -44,7 +44,7 @@ def segment(
     assignments: Set = None,
 ) -> None:
     """Split documents where the topic changes."""
-    from topicflow.api.segmenting import segmented
+    from topicflow.commands.segment import segmented
     from topicflow.config import build_config, given
     from topicflow.outputs.chapters import as_chapters, check_format
     from topicflow.pipeline.executors.progress import Progress
@@ -74,7 +74,7 @@ def evaluate(
     assignments: Set = None,
 ) -> None:
     """Score a segmenter on records with `units` and `boundaries`, beside never cutting."""
-    from topicflow.api.segmenting import evaluated
+    from topicflow.commands.evaluate import evaluated
 
     options = {"method": method, "min_sentences": min_sentences, "granularity": granularity, "encoder": encoder}
     settings = settings_from(text, id, date, split, assignments)

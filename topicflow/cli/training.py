@@ -40,9 +40,8 @@ def train(
     as_json: AsJson = False,
 ) -> None:
     """Train a segmenter on your documents, or a tagger on your labels."""
-    from topicflow.api.training import trained
     from topicflow.cli.display import say, show_rows
-    from topicflow.commands.train import how_to_use
+    from topicflow.commands.train import how_to_use, trained
     from topicflow.config import build_config, given
     from topicflow.pipeline.executors.progress import Progress
 

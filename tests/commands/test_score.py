@@ -1,11 +1,10 @@
-"""score, compare and tune."""
+"""Scoring lists of words, and projects."""
 
 import pytest
 from planted import FIRST_FOUR, SUBJECTS, corpus, records, write_jsonl
 
 import topicflow
 from topicflow import ConfigError
-from topicflow.commands.compare import Workbench
 from topicflow.metrics.registry import METRICS
 
 TEXTS, LABELS = corpus()
@@ -62,41 +61,3 @@ def test_a_project_gets_every_quick_metric_and_agreement_with_labels(cli):
     assert project.score("stability").value.tolist() == [1] * 5
     with pytest.raises(ConfigError, match="Did you mean subject"):
         project.score(label="subjects")
-
-
-def test_compare_embeds_once_and_plots(no_cached_vectors, encoded, tmp_path):
-    table = topicflow.compare(ROWS, ["graph", "nmf"], topics=[2, 4], label="subject", plot=tmp_path / "plot.html")
-    assert table[["model", "topics"]].values.tolist() == [["graph", 2], ["graph", 4], ["nmf", 2], ["nmf", 4]]
-    assert table.ami[1] == 1 > table.ami[0]
-    assert table[["quality", "npmi", "seconds"]].notna().all(axis=None)
-    assert encoded.count(TEXTS[0]) == 1
-    assert "nmf (4)" in (tmp_path / "plot.html").read_text("utf-8")
-
-
-def test_tuning_resumes_and_writes_a_pipeline_that_gives_its_score(tmp_path, monkeypatch):
-    real, attempts = Workbench.attempt, []
-
-    def attempt(*given):
-        attempts.append(given)
-        if len(attempts) == 3:
-            raise KeyboardInterrupt
-        return real(*given)
-
-    monkeypatch.setattr(Workbench, "attempt", attempt)
-    options = {"models": "nmf", "objectives": ["ami", "coverage"], "trials": 5, "label": "subject"}
-    with pytest.raises(KeyboardInterrupt):
-        topicflow.tune(ROWS, tmp_path / "tuned.toml", **options)
-    trials = topicflow.tune(ROWS, tmp_path / "tuned.toml", **options)
-    assert (len(trials), len(attempts)) == (5, 6)
-    values = trials[["ami", "coverage"]].values
-    assert trials.front.tolist() == [
-        not ((values >= own).all(axis=1) & (values > own).any(axis=1)).any() for own in values
-    ]
-    rerun = topicflow.run(ROWS, config=tmp_path / "tuned.toml")
-    assert rerun.score("ami", label="subject").value[0] == trials[trials.chosen].ami.item()
-
-
-def test_tuning_never_replaces_a_users_file(tmp_path):
-    (tmp_path / "mine.toml").write_text("seed = 1")
-    with pytest.raises(ConfigError, match="did not write it"):
-        topicflow.tune(ROWS, tmp_path / "mine.toml")

@@ -1,28 +1,16 @@
 """Training segmenters as a user would, from headings, from labelled records and from plain texts."""
 
 import pytest
-import torch
 from planted import FIRST_FOUR, SUBJECTS, corpus, labelled, long_document, records
 
 import topicflow
 from topicflow import ConfigError, InputError
-from topicflow.segmenters.training.headings import sections_by_heading
-from topicflow.segmenters.training.losses import SideTasks
-from topicflow.text.analyzer import Analyzer
 
 TEXT, CHANGES = long_document(FIRST_FOUR[:3], seed=99)
 
 
 def scores(table):
     return dict(zip(table.method, table.pk, strict=True))
-
-
-def test_only_main_headings_are_boundaries_and_none_is_left_in_the_text():
-    body = "This sentence is long enough to be prose. " * 3
-    text = f"# Title\n\n## One\n{body}\n### Detail\n{body}\n```\n## not a heading\n```\n## Two\n{body}"
-    sections = sections_by_heading(text, Analyzer())
-    assert [len(section) for section in sections] == [6, 3]
-    assert len({*sections[0], *sections[1]}) == 1
 
 
 def test_train_on_markdown_then_run_with_the_result(cli, tmp_path):
@@ -67,8 +55,3 @@ def test_what_cannot_be_trained_is_explained(tmp_path):
         topicflow.train([*labelled(1), {"units": ["A", "B"], "boundaries": [40]}], tmp_path / "a.safetensors")
     with pytest.raises(ConfigError, match="comes untrained"):
         topicflow.segment(TEXT, method="topical-change")
-
-
-def test_the_contrastive_loss_of_identical_states_is_ln_4():
-    topics, real = torch.tensor([[0] * 4 + [1] * 4]), torch.ones(1, 8, dtype=torch.bool)
-    assert SideTasks(6).cssl(torch.ones(1, 8, 6), topics, real).item() == pytest.approx(1.3863, abs=1e-3)

@@ -1,0 +1,119 @@
+"""Explaining a text's topic by the words that pull its embedding towards that topic."""
+
+import random
+from collections.abc import Collection, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from topicflow.arrays import centroids, largest
+from topicflow.commands.assign import Fitted
+from topicflow.errors import ConfigError, InputError, suggest
+from topicflow.explain.words import METHODS, WordTracer
+from topicflow.outputs.tables import Tables
+from topicflow.pipeline.known import read_known
+
+# An explanation is checked by deleting this share of the words: enough to move the score, with most of the text left.
+_DELETED_SHARE = 0.15
+
+# The check's baseline is the mean of this many random deletions. Each steadies it, and costs one more embedding.
+_RANDOM_DELETIONS = 5
+
+
+class WeightedWord(NamedTuple):
+    """A word's character span in its text, and how much it counts towards the topic, up to 1."""
+
+    start: int
+    end: int
+    weight: float
+
+
+class TopicExplainer:
+    """Finds the words that put a text in its topic, for a project whose encoder has attention."""
+
+    def __init__(self, fitted: Fitted) -> None:
+        encoder = fitted.components.encoder
+        if not (encoder and fitted.assigner.model.uses_embeddings):
+            raise ConfigError(
+                f"Model {fitted.config.model.name} uses no encoder, so it has no attention to show. Read its keywords."
+            )
+        if encoder.is_static:
+            raise ConfigError("This project has static vectors, which have no attention to show. Read the keywords.")
+        self.fitted = fitted
+        self.tracer = WordTracer(encoder)
+        self.directions = _topic_directions(fitted)
+
+    def text_of(self, document_id: str) -> str:
+        """Return the stored text of one of the project's documents."""
+        tables = Tables(self.fitted.folder, self.fitted.manifest)
+        for shard in tables.shard_tables(["id", "text"], []):
+            row = shard["id"].index(document_id).as_py()
+            if row >= 0:
+                return shard["text"][row].as_py()
+        raise InputError(
+            f"There is no document {document_id!r} in this project. `topicflow export PROJECT documents` lists the ids."
+        )
+
+    def explain(self, text: str, method: str) -> dict[str, Any]:
+        """Return the text's topic and each word's weight in it, traced by `rollout` or `flow`.
+
+        As a check on the weights, the result also has the topic's score without the top words, and without as many
+        random ones.
+        """
+        if method not in METHODS:
+            raise ConfigError(f"There is no method {method!r}. {suggest(method, METHODS)}")
+        (assignment,) = self.fitted.verdicts([text])
+        topic = assignment["topic"]
+        if topic is None:
+            raise InputError(f"{text!r:.60} has no words, and so no topic. Give some text.")
+
+        position = self.fitted.assigner.ids.tolist().index(topic)
+        words = [WeightedWord(*word) for word in self.tracer.weights(text, self.directions[position], method)]
+
+        n_deleted = max(1, round(_DELETED_SHARE * len(words)))
+        shortened_texts = [_delete_words(text, words, deleted) for deleted in _choose_deletions(words, n_deleted)]
+        scores = [_topic_share(shortened, topic) for shortened in self.fitted.verdicts(shortened_texts)]
+        return {
+            "text": text,
+            "topic": topic,
+            "name": self.fitted.manifest.topics[topic].name,
+            "score": round(_topic_share(assignment, topic), 4),
+            "deleted": n_deleted,
+            "score_without_top": round(scores[0], 4),
+            "score_without_random": round(float(np.mean(scores[1:])), 4),
+            "words": [{"word": text[word.start : word.end], **word._asdict()} for word in words],
+        }
+
+
+def _topic_directions(fitted: Fitted) -> np.ndarray:
+    """Return each live topic's centroid, measured from the mean embedding, of shape (topics, dimensions)."""
+    known = read_known(fitted.folder, fitted.manifest.tables)[0]
+    centred = known.embeddings - known.embeddings.mean(axis=0)
+    topic_positions = fitted.assigner.position_of_slot[known.topics]
+    return centroids(centred, topic_positions, len(fitted.assigner.live))
+
+
+def _choose_deletions(words: Sequence[WeightedWord], n_deleted: int) -> list[list[int]]:
+    """Return lists of word indices to delete: first the heaviest words, and then several random choices."""
+    weights = np.array([word.weight for word in words])
+    deletions = [largest(weights, n_deleted).tolist()]
+    rng = random.Random(0)
+    for _ in range(_RANDOM_DELETIONS):
+        deletions.append(rng.sample(range(len(words)), n_deleted))
+    return deletions
+
+
+def _delete_words(text: str, words: Sequence[WeightedWord], indices: Collection[int]) -> str:
+    """Return the text without the words at these indices."""
+    kept_parts = []
+    kept_from = 0
+    for index in sorted(indices):
+        kept_parts.append(text[kept_from : words[index].start])
+        kept_from = words[index].end
+    kept_parts.append(text[kept_from:])
+    return "".join(kept_parts)
+
+
+def _topic_share(assignment: dict[str, Any], topic: int) -> float:
+    """Return one topic's share of an assigned text, which is 0 if the topic is not among its shares."""
+    return sum(entry["share"] for entry in assignment["shares"] if entry["topic"] == topic)

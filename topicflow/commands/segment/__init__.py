@@ -1,0 +1,97 @@
+"""`segment`: split documents where the topic changes, with no project and no topic model."""
+
+import os
+from collections.abc import Iterator
+from typing import Any
+
+from topicflow.config import Config, ConfigSource, build_config, given, input_overrides
+from topicflow.errors import ConfigError
+from topicflow.pipeline.executors.progress import Progress
+
+# A lower ceiling would leave hardly any room for text beside the encoder's special tokens.
+_LOWEST_TOKEN_CEILING = 4
+
+
+def segment(
+    data: Any,
+    /,
+    *,
+    method: str | None = None,
+    segments: int | None = None,
+    max_tokens: int | None = None,
+    min_sentences: int | None = None,
+    granularity: float | None = None,
+    encoder: str | os.PathLike | None = None,
+    config: ConfigSource = None,
+    settings: dict[str, Any] | None = None,
+    **columns: Any,
+) -> list[dict[str, Any]]:
+    """Split text where the topic changes.
+
+    Args:
+        data: One text, one record with `units`, paths, a list or a DataFrame. A string is always a text here, so
+            give a file as a `Path`.
+        method: The segmentation method; `attention` by default.
+        segments: The exact number of segments for each document.
+        max_tokens: The most tokens that a segment may have. It outranks `segments`.
+        min_sentences: The fewest sentences, or given units, that a segment may have.
+        granularity: How finely to cut. It is 1 by default; 2 cuts more, and 0.5 less.
+        encoder: A sentence-transformers model or folder.
+        config: A TOML file of settings, or a mapping of them.
+        settings: Settings by dotted key, as `--set` takes them. They override the other arguments.
+        **columns: How to read `data`, as for `ingest`: `text`, `id`, `date` and `split`.
+
+    Returns:
+        For one text or record, its segments, each with `start`, `end` and `text`. Otherwise one result for each
+        document, with `id`, `boundaries` and `segments`.
+    """
+    named_settings = {
+        "segment.method": method,
+        "embed.encoder": encoder,
+        "segment.min_sentences": min_sentences,
+        "segment.granularity": granularity,
+    }
+    resolved = build_config(config, given(named_settings), input_overrides(columns, settings))
+    results = list(segmented(as_records(data), resolved, segments, max_tokens, Progress()))
+    if isinstance(data, str | dict):
+        return results[0]["segments"]
+    return results
+
+
+def segmented(
+    data: Any, config: Config, segments: int | None, max_tokens: int | None, progress: Progress
+) -> Iterator[dict[str, Any]]:
+    """Read all of `data`, and return an iterator that segments it and gives one result for each document."""
+    _check_whole_number("segments", segments, minimum=1)
+    _check_whole_number("max_tokens", max_tokens, minimum=_LOWEST_TOKEN_CEILING)
+
+    # Imported after the checks, so that a mistake is reported without waiting for the heavy libraries.
+    from topicflow.commands.segment.chunker import segment_documents
+    from topicflow.readers.sources import read_documents
+    from topicflow.segmenters.protocol import Limits
+
+    limits = Limits(
+        segments=segments,
+        max_tokens=max_tokens,
+        min_units=config.segment.min_sentences,
+        granularity=config.segment.granularity,
+    )
+    documents = list(read_documents(data, config.input))
+    return segment_documents(documents, config, limits, progress)
+
+
+def as_records(data: Any) -> Any:
+    """Wrap one text or one record in a list, so that a string is not read as a path. Other input is unchanged."""
+    if isinstance(data, str):
+        return [{"text": data}]
+    if isinstance(data, dict):
+        return [data]
+    return data
+
+
+def _check_whole_number(name: str, value: int | None, *, minimum: int) -> None:
+    """Refuse an argument that was given and is not a whole number of at least `minimum`."""
+    if value is None:
+        return
+    if not isinstance(value, int) or value < minimum:
+        raise ConfigError(f"{name} is {value!r}. Give a whole number of at least {minimum}.")

@@ -1,0 +1,128 @@
+"""Cutting documents: split each into units, embed the units, and let a segmenter choose the boundaries."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from topicflow.commands.segment.results import document_result
+from topicflow.config import Config
+from topicflow.embed.cache import CachedEncoder
+from topicflow.embed.protocol import Advance
+from topicflow.notices import notify
+from topicflow.pipeline.components import choose_encoder, choose_languages
+from topicflow.pipeline.executors.progress import Progress
+from topicflow.pipeline.rows import in_batches
+from topicflow.readers.document import Document
+from topicflow.segmenters import cut_all, make_segmenter
+from topicflow.segmenters.protocol import Cuts, Limits, Units
+from topicflow.segmenters.splitting import split_to_count, split_to_fit
+from topicflow.text.analyzer import Analysis, Analyzer
+from topicflow.text.sentences import pieces
+
+
+def segment_documents(
+    documents: Sequence[Document], config: Config, limits: Limits, progress: Progress
+) -> Iterator[dict[str, Any]]:
+    """Yield each document's result in order, and then report how many missed the requested number of segments."""
+    chunker = Chunker(config, limits, [document.text for document in documents])
+    n_characters = sum(len(document.text) for document in documents)
+    n_missed = 0
+    with progress.stage("Segmenting", n_characters) as advance:
+        for batch in in_batches(documents):
+            for result in chunker.segment(batch, advance):
+                if limits.segments is not None and len(result["segments"]) != limits.segments:
+                    n_missed += 1
+                yield result
+    if n_missed:
+        notify(
+            f"{n_missed} document(s) do not have exactly {limits.segments} segments: "
+            "they have too few units, or --max-tokens needs more cuts."
+        )
+
+
+class Chunker:
+    """Cuts documents into segments, with an analyser and an encoder that suit the language of `texts`."""
+
+    def __init__(self, config: Config, limits: Limits, texts: Sequence[str]) -> None:
+        self.segmenter = make_segmenter(config.segment.method, config.segment.weights)
+        self.limits = limits
+        languages = choose_languages(config, texts)
+        self.analyzer = Analyzer(languages, spacy_model=config.text.spacy_model)
+        self.encoder = choose_encoder(config.embed, languages)
+
+    def segment(self, documents: list[Document], advance: Advance) -> Iterator[dict[str, Any]]:
+        """Yield the `id`, `boundaries` and `segments` of each document of a batch."""
+        analyses = [self.analyzer.analyze(document.text) for document in documents]
+        units_by_document = list(self.embed_units(documents, analyses, advance))
+        cuts_by_position = dict(cut_all(self.segmenter, units_by_document, self.limits))
+        for position, document in enumerate(documents):
+            units = units_by_document[position]
+            cuts = self._enforce_token_ceiling(units, cuts_by_position[position])
+            yield document_result(document, analyses[position], units, cuts, self.analyzer.languages)
+
+    def embed_units(self, documents: list[Document], analyses: list[Analysis], advance: Advance) -> Iterator[Units]:
+        """Yield each document as embedded units. The whole batch goes through the encoder in one call."""
+        starts_by_document = []
+        texts_by_document = []
+        for document, analysis in zip(documents, analyses, strict=True):
+            starts = self._unit_starts(document, analysis)
+            starts_by_document.append(starts)
+            texts_by_document.append(pieces(document.text, starts))
+
+        all_texts = [text for texts in texts_by_document for text in texts]
+        all_vectors = CachedEncoder(self.encoder).encode(all_texts, advance)
+        document_ends = np.cumsum([len(texts) for texts in texts_by_document])
+        vectors_by_document = np.split(all_vectors, document_ends[:-1])
+
+        for document, starts, texts, vectors in zip(
+            documents, starts_by_document, texts_by_document, vectors_by_document, strict=True
+        ):
+            yield self._as_units(document, starts, texts, vectors)
+
+    def _unit_starts(self, document: Document, analysis: Analysis) -> list[int]:
+        """Return where each unit starts: the given units or the sentences, split further if the limits need it."""
+        text = document.text
+        starts = document.unit_starts or analysis.sentence_starts
+        if self.limits.max_tokens:
+            starts = split_to_fit(text, starts, self.encoder.count_tokens, self.limits.max_tokens)
+        if self.limits.segments and not document.unit_starts:
+            starts = split_to_count(text, starts, self.limits.segments)
+        # An empty unit at the very end starts nothing.
+        starts = [start for start in starts if start < len(text)]
+        return starts or [0]
+
+    def _as_units(self, document: Document, starts: list[int], texts: list[str], vectors: np.ndarray) -> Units:
+        """Add token counts, speakers and times to a document's unit texts and their vectors (units, dimensions)."""
+        # A given unit that was split for the token ceiling lends its speaker and time to each part.
+        given_units = np.searchsorted(document.unit_starts or starts, starts, side="right") - 1
+        speakers = None
+        if document.speakers:
+            speakers = [document.speakers[unit] for unit in given_units]
+        start_seconds = None
+        if document.start_seconds:
+            start_seconds = [document.start_seconds[unit] for unit in given_units]
+        return Units(texts, vectors, self.encoder.count_tokens(texts), speakers, start_seconds, self.encoder.space)
+
+    def _enforce_token_ceiling(self, units: Units, cuts: Cuts) -> Cuts:
+        """Cut again under a lower ceiling until every segment, counted as one text, is within `max_tokens`.
+
+        The segmenter adds up its units' tokens, but with some tokenisers joined text has more than its parts had.
+        """
+        max_tokens = self.limits.max_tokens
+        if not max_tokens or len(units) < 2:
+            return cuts
+        ceiling = max_tokens
+        while True:
+            excess = self._tokens_in_longest_segment(units, cuts) - max_tokens
+            if excess <= 0 or ceiling == 1:
+                return cuts
+            ceiling = max(1, ceiling - excess)
+            cuts = self.segmenter.cut(units, replace(self.limits, max_tokens=ceiling))
+
+    def _tokens_in_longest_segment(self, units: Units, cuts: Cuts) -> int:
+        edges = [0, *cuts.boundaries, len(units)]
+        segment_texts = ["".join(units.texts[start:end]) for start, end in pairwise(edges)]
+        return int(self.encoder.count_tokens(segment_texts).max())

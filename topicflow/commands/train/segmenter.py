@@ -1,0 +1,144 @@
+"""Training or adapting a segmenter, and scoring it on documents that it has not seen."""
+
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from topicflow.commands.evaluate import rounded_boundary_scores
+from topicflow.commands.train.corpora import Corpus, CorpusSplit, read_corpora, split_corpus
+from topicflow.commands.train.paths import check_weights_file, tuned_encoder_folder
+from topicflow.config import Config
+from topicflow.embed.devices import choose_device
+from topicflow.embed.encoder import SentenceEncoder
+from topicflow.errors import ConfigError, suggest
+from topicflow.notices import notify
+from topicflow.outputs.tables import Rows
+from topicflow.pipeline.executors.progress import Progress
+from topicflow.segmenters import TRAINED, make_segmenter
+from topicflow.segmenters.attention import AttentionSegmenter
+from topicflow.segmenters.protocol import Limits, Segmenter
+from topicflow.segmenters.training.assembly import Labelled
+from topicflow.segmenters.weights import save_weights
+
+# The default for a network that starts from random weights. More steps fit the corpus better and take longer.
+_STEPS_FROM_SCRATCH = 1100
+
+# The default for a network that starts from trained weights, which has less to learn.
+_STEPS_TO_ADAPT = 300
+
+_SCORE_COLUMNS = ["corpus", "documents", "method", "pk", "window_diff", "f1", "boundary_similarity"]
+
+
+def train_segmenter(data: Any, output: Path, config: Config, progress: Progress) -> Rows:
+    """Train a segmenter and save it. Return its held-out scores, beside the default's and those of never cutting."""
+    _check_trainable(output, config)
+    corpora, encoder = read_corpora(data, config)
+    original_splits = [split_corpus(corpus, encoder, config, progress) for corpus in corpora]
+
+    splits = original_splits
+    if config.train.encoder_steps:
+        tuned_encoder = _fine_tune_encoder(encoder, original_splits, tuned_encoder_folder(output), config, progress)
+        splits = [split_corpus(corpus, tuned_encoder, config, progress) for corpus in corpora]
+
+    if config.segment.method == "attention":
+        network = _train_attention_network(corpora, splits, config, progress)
+    else:
+        network = _train_pair_network(corpora, splits, config, progress)
+    save_weights(network, config.segment.method, output)
+
+    trained = make_segmenter(config.segment.method, output)
+    default = AttentionSegmenter()
+    rows = []
+    for corpus, split, original_split in zip(corpora, splits, original_splits, strict=True):
+        if split.held_out:
+            rows.append(_score_row(corpus, "trained", trained, split.held_out))
+            # The default segmenter is scored as it would be used: with the encoder as it was before fine-tuning.
+            rows.append(_score_row(corpus, "default", default, original_split.held_out))
+            rows.append(_score_row(corpus, "never cut", None, split.held_out))
+    return Rows(_SCORE_COLUMNS, rows)
+
+
+def _check_trainable(output: Path, config: Config) -> None:
+    """Refuse a method that has no weights, and outputs that would replace something else."""
+    method = config.segment.method
+    if method not in TRAINED:
+        raise ConfigError(f"Method {method!r} cannot be trained. {suggest(method, TRAINED)}")
+    check_weights_file(output)
+    if config.train.encoder_steps:
+        folder = tuned_encoder_folder(output)
+        if folder.exists():
+            raise ConfigError(f"{folder} exists, and a project may use it. Remove it, or change -o.")
+
+
+def _fine_tune_encoder(
+    encoder: SentenceEncoder, splits: list[CorpusSplit], folder: Path, config: Config, progress: Progress
+) -> SentenceEncoder:
+    """Fine-tune the encoder on every corpus's training documents, save it in `folder`, and load it from there."""
+    from topicflow.segmenters.training.encoder_tuning import tune_encoder
+
+    documents = [document for split in splits for document in split.training]
+    steps = config.train.encoder_steps
+    device = choose_device(config.embed.device)
+    if device == "cpu":
+        notify("Fine-tuning the encoder without a GPU, which is slow.")
+    with progress.stage("Tuning", steps) as advance:
+        tune_encoder(encoder, documents, folder, device, steps, config.seed, partial(advance, 1))
+    runtime_settings = config.embed.model_dump(include={"variant", "device", "backend", "threads"})
+    return SentenceEncoder(str(folder), **runtime_settings)
+
+
+def _train_attention_network(
+    corpora: list[Corpus], splits: list[CorpusSplit], config: Config, progress: Progress
+) -> Any:
+    """Train the `attention` method's network, from the configured weights or from scratch."""
+    from topicflow.segmenters.training.trainer import prepare, train
+
+    settings = config.train
+    default_steps = _STEPS_FROM_SCRATCH if settings.from_scratch else _STEPS_TO_ADAPT
+    steps = settings.steps or default_steps
+
+    prepared = []
+    for corpus, split in progress.track("Preparing", list(zip(corpora, splits, strict=True))):
+        prepared.append(prepare(split.training, corpus.repeats, steps, config.seed))
+
+    initial_network = None
+    if not settings.from_scratch:
+        initial_weights = make_segmenter("attention", config.segment.weights).weights
+        initial_network = AttentionSegmenter(initial_weights).network
+
+    encoder_identity = splits[0].training[0].units.encoder
+    with progress.stage("Training", steps) as advance:
+        on_step = partial(advance, 1)
+        return train(
+            prepared, encoder_identity, settings.ideas, steps, config.seed, start=initial_network, on_step=on_step
+        )
+
+
+def _train_pair_network(corpora: list[Corpus], splits: list[CorpusSplit], config: Config, progress: Progress) -> Any:
+    """Train from scratch the network of a method that compares the text on the two sides of a gap."""
+    from topicflow.segmenters.training.pairs import train_pairs
+
+    documents = []
+    for corpus, split in zip(corpora, splits, strict=True):
+        documents.extend(split.training * corpus.repeats)
+    steps = config.train.steps or _STEPS_FROM_SCRATCH
+    span = TRAINED[config.segment.method].span
+    with progress.stage("Training", steps) as advance:
+        return train_pairs(documents, span, steps, config.seed, partial(advance, 1))
+
+
+def _score_row(
+    corpus: Corpus, method: str, segmenter: Segmenter | None, documents: Sequence[Labelled]
+) -> dict[str, Any]:
+    """Score a segmenter on a corpus's held-out documents. With no segmenter, nothing is cut."""
+    predictions = []
+    for document in documents:
+        if segmenter and len(document.units) > 1:
+            predictions.append(segmenter.cut(document.units, Limits()).boundaries)
+        else:
+            predictions.append([])
+    unit_counts = [len(document.units) for document in documents]
+    truth = [document.boundaries for document in documents]
+    scores = rounded_boundary_scores(unit_counts, truth, predictions)
+    return {"corpus": corpus.name, "documents": len(documents), "method": method, **scores}
