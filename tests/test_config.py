@@ -1,3 +1,5 @@
+"""Layering settings, and explaining mistakes in them."""
+
 from pathlib import Path
 
 import pytest
@@ -11,11 +13,13 @@ ROOT = Path(__file__).parent.parent
 
 def test_later_layers_win(tmp_path):
     (tmp_path / "a.toml").write_text('seed = 3\n[model]\nname = "nmf"\ntopics = 4\n')
-    config = build_config(
-        tmp_path / "a.toml", {"model.topics": "9"}, parse_assignments(["input.id=007", "text.phrases=false"])
-    )
-    assert (config.seed, config.model.name, config.model.topics) == (3, "nmf", 9)
-    assert (config.input.id, config.text.phrases) == ("007", False)
+    assignments = parse_assignments(["input.id=007", "text.phrases=false"])
+    config = build_config(tmp_path / "a.toml", {"model.topics": "9"}, assignments)
+    assert config.seed == 3
+    assert config.model.name == "nmf"
+    assert config.model.topics == 9
+    assert config.input.id == "007"
+    assert config.text.phrases is False
 
 
 @pytest.mark.parametrize(

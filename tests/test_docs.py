@@ -15,6 +15,25 @@ def examples(page):
     return re.findall(r"^```(sh|python)\n(.*?)^```", page.read_text("utf-8"), re.MULTILINE | re.DOTALL)
 
 
+def shell_words(line):
+    """Split a command line as a shell would, with its wildcards expanded."""
+    words = []
+    for word in shlex.split(line, comments=True):
+        if "*" in word:
+            words.extend(sorted(Path().glob(word)))
+        else:
+            words.append(word)
+    return words
+
+
+def anchors(page):
+    """The link anchors of a page's headings, as GitHub makes them."""
+    headings = re.findall(r"^#+ (.*)", page.read_text("utf-8"), re.MULTILINE)
+    return [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+
+
+@pytest.mark.download
+@pytest.mark.slow
 @pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
 def test_examples_run(page, cli, tmp_path, monkeypatch):
     for folder in "data", "docs", "pipelines":
@@ -23,14 +42,12 @@ def test_examples_run(page, cli, tmp_path, monkeypatch):
     for language, code in examples(page):
         if language == "python":
             exec(code, {})
-        for line in code.splitlines() if language == "sh" else []:
-            program, *arguments = (
-                found
-                for word in shlex.split(line, comments=True)
-                for found in (sorted(Path().glob(word)) if "*" in word else [word])
-            )
-            done = cli(*arguments)
-            assert (program, done.status) == ("topicflow", 0), done.err
+            continue
+        for line in code.splitlines():
+            program, *arguments = shell_words(line)
+            assert program == "topicflow"
+            outcome = cli(*arguments)
+            assert outcome.status == 0, outcome.err
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -39,5 +56,4 @@ def test_links_lead_somewhere(page):
         target = page.parent / file if file else page
         assert target.exists()
         if anchor:
-            headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE)
-            assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+            assert anchor in anchors(target)

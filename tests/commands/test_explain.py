@@ -7,6 +7,8 @@ from planted import SUBJECTS, long_document
 import topicflow
 from topicflow import ConfigError
 
+pytestmark = pytest.mark.download
+
 TEXT = "Yesterday afternoon my neighbour told me that the goalkeeper had saved a penalty, and then we went home."
 
 

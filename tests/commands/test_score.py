@@ -7,6 +7,8 @@ import topicflow
 from topicflow import ConfigError
 from topicflow.metrics.registry import METRICS
 
+pytestmark = pytest.mark.download
+
 TEXTS, LABELS = corpus()
 ROWS = [row | {"subject": label} for row, label in zip(records(TEXTS), LABELS, strict=True)]
 GOOD = [SUBJECTS[subject].split()[:8] for subject in FIRST_FOUR[:2]]

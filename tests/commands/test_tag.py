@@ -10,8 +10,11 @@ import topicflow
 from topicflow import ConfigError, InputError
 from topicflow.tagging.decisions import label_pairs
 
+pytestmark = pytest.mark.download
+
 
 def mixtures(count, seed=0):
+    """Records with one or two labels, and a sentence for each."""
     rng = random.Random(seed)
     mixes = [rng.sample(FIRST_FOUR, rng.choice([1, 2])) for _ in range(count)]
     return [{"text": " ".join(sentence(subject, rng) for subject in mix), "labels": mix} for mix in mixes]
@@ -47,6 +50,7 @@ def test_unseen_texts_are_tagged_alike_alone_and_in_a_batch(tagger):
     assert topicflow.tag(tagger, unseen[3:4]).labels[0] == tagged.labels[3]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("spelled", ["; ".join, str])
 def test_labels_in_a_csv_cell_and_in_any_row_order_train_the_same_tagger(tmp_path, cli, spelled):
     records = mixtures(30)
@@ -56,6 +60,7 @@ def test_labels_in_a_csv_cell_and_in_any_row_order_train_the_same_tagger(tmp_pat
     assert (tmp_path / "a.safetensors").read_bytes() == (tmp_path / "b.safetensors").read_bytes()
 
 
+@pytest.mark.slow
 def test_a_description_teaches_a_code_that_has_two_examples(tmp_path):
     rare = [{"text": text, "labels": ["X7"]} for text in ("The doctor saw a patient.", "A nurse gave the vaccine.")]
     about = {"train.labels": [{"name": "X7", "description": "medicine, illness, hospital surgery and therapy"}]}
@@ -77,18 +82,18 @@ def test_the_command_counts_labels_that_occur_together(tagger, tmp_path, cli):
 
 
 def test_mistakes_are_explained(tmp_path, caplog):
-    records, path = mixtures(30), tmp_path / "a.safetensors"
+    records = mixtures(30)
+    path = tmp_path / "a.safetensors"
     with pytest.raises(InputError, match=r"no column 'lables'.*labels"):
         topicflow.train(records, path, label="lables")
     with pytest.raises(InputError, match="at least 10"):
         topicflow.train(records[:4], path, label="labels")
     with pytest.raises(InputError, match="nothing to learn"):
-        topicflow.train([record | {"labels": at} for at, record in enumerate(records)], path, label="labels")
+        topicflow.train([record | {"labels": row} for row, record in enumerate(records)], path, label="labels")
+    with_commas = [record | {"labels": ", ".join(sorted(record["labels"]))} for record in records]
+    misspelt = {"train.labels": [{"name": "cookng", "description": "food"}]}
     with pytest.raises(ConfigError, match=r"'cookng'.*cooking"):
-        with_commas = [record | {"labels": ", ".join(sorted(record["labels"]))} for record in records]
-        topicflow.train(
-            with_commas, path, label="labels", settings={"train.labels": [{"name": "cookng", "description": "food"}]}
-        )
+        topicflow.train(with_commas, path, label="labels", settings=misspelt)
     assert "train.separator=," in caplog.text
     with pytest.raises(ConfigError, match="not a tagger"):
         topicflow.tag(write_jsonl(path, records), ["Hello"])

@@ -6,13 +6,16 @@ from planted import FIRST_FOUR, SUBJECTS, corpus, labelled, long_document, recor
 import topicflow
 from topicflow import ConfigError, InputError
 
+pytestmark = pytest.mark.download
+
 TEXT, CHANGES = long_document(FIRST_FOUR[:3], seed=99)
 
 
-def scores(table):
+def pk_by_method(table):
     return dict(zip(table.method, table.pk, strict=True))
 
 
+@pytest.mark.slow
 def test_train_on_markdown_then_run_with_the_result(cli, tmp_path):
     (tmp_path / "notes").mkdir()
     for number, record in enumerate(labelled(12)):
@@ -29,17 +32,19 @@ def test_train_on_markdown_then_run_with_the_result(cli, tmp_path):
     assert project.segments.query("id == 'again0'").start.tolist() == [0, *CHANGES]
 
 
+@pytest.mark.slow
 def test_from_scratch_on_unlabelled_texts_with_fixed_patterns(tmp_path):
     texts = [long_document([subject], 12, seed)[0] for seed in range(4) for subject in SUBJECTS]
     settings = {"train": {"steps": 40, "from_scratch": True, "ideas": ["patterns"]}}
-    found = scores(topicflow.train(texts, tmp_path / "a.safetensors", settings=settings))
-    assert found["trained"] < found["never cut"]
+    pk = pk_by_method(topicflow.train(texts, tmp_path / "a.safetensors", settings=settings))
+    assert pk["trained"] < pk["never cut"]
 
 
+@pytest.mark.slow
 def test_the_encoder_can_be_fine_tuned_and_pair_weights_suit_one_encoder(tmp_path):
     settings = {"train": {"steps": 60, "encoder_steps": 1}}
-    found = scores(topicflow.train(labelled(6), tmp_path / "a.safetensors", method="siamese", settings=settings))
-    assert found["trained"] < found["never cut"]
+    pk = pk_by_method(topicflow.train(labelled(6), tmp_path / "a.safetensors", method="siamese", settings=settings))
+    assert pk["trained"] < pk["never cut"]
     with pytest.raises(ConfigError, match="another encoder"):
         topicflow.segment(TEXT, method="siamese", settings={"segment.weights": tmp_path / "a.safetensors"})
     with pytest.raises(ConfigError, match="method=siamese"):
