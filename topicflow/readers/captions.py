@@ -1,10 +1,13 @@
-"""WebVTT and SRT. Cues are found by their timing lines, which is the one thing that every writer gets right."""
+"""Reading WebVTT and SRT captions as transcripts.
+
+Cues are found by their timing lines, which is the one thing that every caption program gets right.
+"""
 
 import html
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from pathlib import Path
 
@@ -12,81 +15,214 @@ from topicflow.errors import InputError
 from topicflow.readers.document import InputSettings, Record
 from topicflow.readers.plain_text import plain_text
 from topicflow.readers.rejects import BadRow, refuse_or_skip
-from topicflow.readers.transcripts import CLOCK, SPEAKER, Turn, seconds, transcript_record
+from topicflow.readers.transcripts import SPEAKER_NAME, TIMESTAMP, Turn, timestamp_seconds, transcript_record
 
-_TIMING = re.compile(rf"\s*({CLOCK})\s*-{{1,3}} ?>\s*({CLOCK})")
+# A cue's times, such as "00:01:02,500 --> 00:01:04,000". Some programs misspell the arrow.
+_TIMING = re.compile(rf"\s*(?P<start>{TIMESTAMP})\s*-{{1,3}} ?>\s*(?P<end>{TIMESTAMP})")
+
+# A line that is meant as a cue's times, readable or not. A damaged one must be reported, not taken for speech.
+_LOOKS_LIKE_TIMING = re.compile(r"\s*\d+:\d\S*\s*-->")
+
+# The opening of a WebVTT block that holds a header, a comment or styling.
 _NOT_SPEECH = re.compile(r"(WEBVTT|NOTE|STYLE|REGION)(\s|$)")
-_VOICE = re.compile(r"<v(?:\.[\w.-]{1,80})?\s([^<>]{0,200})>")
-_TAG = re.compile(r"</?(?:[cibuv]|ruby|rt|lang|font)(?:[.\s][^<>]{0,200})?>|<\d[\d:.]{3,20}>|\{\\[^{}]{0,80}\}", re.I)
-_NAMED = re.compile(rf"(>>+\s*|- )?(?:({SPEAKER})[:：](?:\s+|$))?")
-_ROLLING_SHARE = 0.4
+
+# WebVTT's way to name a speaker: "<v Ann Lee>".
+_VOICE_TAG = re.compile(r"<v(?:\.[\w.-]{1,80})?\s(?P<name>[^<>]{0,200})>")
+
+# Only the known kinds of markup are removed, so that "a < b" stays text.
+_MARKUP = re.compile(
+    r"</?(?:[cibuv]|ruby|rt|lang|font)(?:[.\s][^<>]{0,200})?>"  # <i>, </font>, <v Ann>
+    r"|<\d[\d:.]{3,20}>"  # The time of one word: <00:01.200>
+    r"|\{\\[^{}]{0,80}\}",  # A position code: {\an8}
+    re.IGNORECASE,
+)
+
+# ">>" or a dash opens a line when the speaker changes.
+_SPEAKER_CHANGE = re.compile(r">>+\s*|- ")
+
+# "Ann Lee: " before the words.
+_NAME_PREFIX = re.compile(rf"(?P<name>{SPEAKER_NAME})[:：](?:\s+|$)")
+
+# The WEBVTT header belongs on the first line. This allows for some blank lines above it.
+_HEADER_LINES = 5
+
+# Captions count as rolling when this share of the cues repeat the line before. A lower share would delete real
+# repetition, and a higher one would leave doubled lines.
+_MIN_ROLLING_SHARE = 0.4
+
+# They must also show a repeated line above a new one this often. Once may be chance.
+_MIN_ROLLING_CUES = 2
 
 
-@dataclass
+@dataclass(frozen=True)
 class Cue:
+    """The lines that are on screen together, and when, in seconds."""
+
     start: float
     end: float
     lines: list[str]
 
 
+@dataclass(frozen=True)
+class _CaptionLine:
+    """One line of a cue, taken apart into its words and its signs of who is speaking."""
+
+    cue: Cue
+    opens_cue: bool
+    # The name in a WebVTT voice tag, or None if there is no such tag.
+    voice: str | None
+    # The ">>" or dash that opens the line, or "".
+    change_mark: str
+    # The line without its markup and its change mark.
+    text: str
+    # What stands before a colon at the start of `text`, if that could be a name.
+    name: str | None
+    text_after_name: str
+
+
 def read_captions(path: Path, settings: InputSettings) -> Iterator[Record]:
+    """Yield a WebVTT or SRT file as one transcript record, or nothing if the file is empty."""
     content = plain_text(path, settings)
-    cues = _without_rolling_repeats(list(_cues(path, re.split(r"\r\n|\r|\n", content), settings)))
-    if turns := list(_turns(cues)):
+    lines = re.split(r"\r\n|\r|\n", content)
+    cues = [cue for cue in _parse_cues(path, lines, settings) if cue.lines]
+    turns = list(_speaker_turns(_without_rolling_repeats(cues)))
+    if turns:
         yield transcript_record(turns)
     elif content.strip():
         raise InputError(f"{path}: no caption with words in it was found. Check that this is a WebVTT or SRT file.")
 
 
-def _cues(path: Path, lines: list[str], settings: InputSettings) -> Iterator[Cue]:
-    is_webvtt = "".join(lines[:5]).lstrip().startswith("WEBVTT")
-    timed = [at for at, line in enumerate(lines) if _TIMING.match(line) or re.match(r"\s*\d+:\d\S*\s*-->", line)]
-    for at, following in pairwise([*timed, len(lines)]):
-        body = lines[at + 1 : following]
-        # The line before the next timing is that cue's counter or id, if it is a number or stands apart.
-        if following < len(lines) and body and (body[-1].strip().isdigit() or (is_webvtt and body[-2:-1] == [""])):
+def _parse_cues(path: Path, lines: list[str], settings: InputSettings) -> Iterator[Cue]:
+    """Yield a cue for each timing line, with the speech between it and the next."""
+    is_webvtt = "".join(lines[:_HEADER_LINES]).lstrip().startswith("WEBVTT")
+    timing_indices = [index for index, line in enumerate(lines) if _is_timing_line(line)]
+    for index, next_index in pairwise([*timing_indices, len(lines)]):
+        timing = _TIMING.match(lines[index])
+        if not timing:
+            reason = f"cannot read the times in {lines[index]!r:.60}. Write them like 00:01:02,500 --> 00:01:04,000."
+            refuse_or_skip(BadRow(path, f"line {index + 1}", reason), settings)
+            continue
+
+        body = lines[index + 1 : next_index]
+        has_next_cue = next_index < len(lines)
+        if has_next_cue and _ends_with_cue_id(body, is_webvtt):
             body.pop()
-        blocks = "\n".join(body).split("\n\n")
-        spoken = [blocks[0], *(block for block in blocks[1:] if not (is_webvtt and _NOT_SPEECH.match(block.lstrip())))]
-        if is_webvtt and body[:1] == [""] and _NOT_SPEECH.match(spoken[0].lstrip()):
-            del spoken[0]
-        if timing := _TIMING.match(lines[at]):
-            start = seconds(timing[1])
-            own = [line.strip() for line in "\n".join(spoken).split("\n") if line.strip()]
-            yield Cue(start, max(start, seconds(timing[2])), own)
-        else:
-            reason = f"cannot read the times in {lines[at]!r:.60}. Write them like 00:01:02,500 --> 00:01:04,000."
-            refuse_or_skip(BadRow(path, f"line {at + 1}", reason), settings)
+        start = timestamp_seconds(timing["start"])
+        end = max(start, timestamp_seconds(timing["end"]))
+        yield Cue(start, end, _spoken_lines(body, is_webvtt))
+
+
+def _is_timing_line(line: str) -> bool:
+    return bool(_TIMING.match(line) or _LOOKS_LIKE_TIMING.match(line))
+
+
+def _ends_with_cue_id(body: list[str], is_webvtt: bool) -> bool:
+    """Tell whether the last line is the next cue's id: a number or, in WebVTT, any line after a blank one."""
+    if not body:
+        return False
+    is_counter = body[-1].strip().isdigit()
+    follows_blank_line = len(body) > 1 and body[-2] == ""
+    return is_counter or (is_webvtt and follows_blank_line)
+
+
+def _spoken_lines(body: list[str], is_webvtt: bool) -> list[str]:
+    """Return the lines under a timing line, without blank ones and WebVTT's comment and style blocks."""
+    spoken = []
+    for position, block in enumerate("\n".join(body).split("\n\n")):
+        # Text directly under the timing line is speech, even if it starts with "NOTE".
+        follows_blank_line = position > 0 or body[:1] == [""]
+        if is_webvtt and follows_blank_line and _NOT_SPEECH.match(block.lstrip()):
+            continue
+        for line in block.split("\n"):
+            if line.strip():
+                spoken.append(line.strip())
+    return spoken
 
 
 def _without_rolling_repeats(cues: list[Cue]) -> list[Cue]:
-    """Automatic captions show each line again above the next. A speaker who repeats a line now and then is kept."""
-    cues = [cue for cue in cues if cue.lines]
-    repeats = [_untagged(before.lines[-1]) == _untagged(cue.lines[0]) for before, cue in pairwise(cues)]
-    rolled = sum(repeat and len(cue.lines) > 1 for repeat, cue in zip(repeats, cues[1:], strict=True))
-    if rolled < 2 or sum(repeats) < _ROLLING_SHARE * len(cues):
-        return cues
-    return [Cue(cue.start, cue.end, cue.lines[repeat:]) for cue, repeat in zip(cues, [False, *repeats], strict=True)]
+    """Drop the lines that automatic captions show a second time, above the next line.
+
+    A speaker who repeats a line now and then is kept. Every cue must have at least one line.
+    """
+    trimmed = cues[:1]
+    n_repeats = 0
+    n_repeats_above_new_line = 0
+    for previous, cue in pairwise(cues):
+        if _without_markup(previous.lines[-1]) != _without_markup(cue.lines[0]):
+            trimmed.append(cue)
+            continue
+        trimmed.append(replace(cue, lines=cue.lines[1:]))
+        n_repeats += 1
+        if len(cue.lines) > 1:
+            n_repeats_above_new_line += 1
+
+    are_rolling = n_repeats_above_new_line >= _MIN_ROLLING_CUES and n_repeats >= _MIN_ROLLING_SHARE * len(cues)
+    return trimmed if are_rolling else cues
 
 
-def _turns(cues: list[Cue]) -> Iterator[Turn]:
-    lines = [(cue, line, _untagged(line), i == 0) for cue in cues for i, line in enumerate(cue.lines)]
-    prefixes = [_NAMED.match(text) for _, _, text, _ in lines]
-    # "Note:" is not a speaker. A name is one that opens the file, follows a mark for a new speaker, or recurs.
-    uses = Counter(prefix[2] for prefix in prefixes if prefix)
-    names = {p[2] for at, p in enumerate(prefixes) if p and p[2] and (at == 0 or p[1] or uses[p[2]] > 1)}
-    names |= set(uses) - {None} if uses[None] < len(lines) / 2 else set()
+def _speaker_turns(cues: list[Cue]) -> Iterator[Turn]:
+    """Yield each line's words with its speaker, who carries over from line to line until another is marked."""
+    lines = []
+    for cue in cues:
+        for position in range(len(cue.lines)):
+            lines.append(_parse_line(cue, position))
+    names = _speaker_names(lines)
+
     speaker: str | None = None
-    for (cue, line, text, opens_cue), prefix in zip(lines, prefixes, strict=True):
-        if voice := _VOICE.search(line):
-            speaker = html.unescape(voice[1]).strip() or None
-        elif prefix and prefix[2] in names:
-            speaker, text = prefix[2], text[prefix.end() :]
-        elif prefix and prefix[1]:
-            speaker, text = speaker if prefix[1] == "- " and opens_cue else None, text[prefix.end(1) :]
+    for line in lines:
+        text = line.text
+        if line.voice is not None:
+            speaker = line.voice or None
+            # The tag has named the speaker, so all the rest is speech.
+            text = line.change_mark + line.text
+        elif line.name in names:
+            speaker = line.name
+            text = line.text_after_name
+        elif line.change_mark:
+            # A dash that opens a cue only sets the first line of a dialogue apart from the second.
+            is_same_speaker = line.change_mark == "- " and line.opens_cue
+            if not is_same_speaker:
+                speaker = None
         if text:
-            yield Turn(text, speaker, cue.start, cue.end)
+            yield Turn(text, speaker, line.cue.start, line.cue.end)
 
 
-def _untagged(line: str) -> str:
-    return " ".join(html.unescape(_TAG.sub("", line)).split())
+def _parse_line(cue: Cue, position: int) -> _CaptionLine:
+    """Take apart the cue's line at `position`."""
+    voice_tag = _VOICE_TAG.search(cue.lines[position])
+    text = _without_markup(cue.lines[position])
+    change = _SPEAKER_CHANGE.match(text)
+    change_mark = change[0] if change else ""
+    text = text.removeprefix(change_mark)
+    prefix = _NAME_PREFIX.match(text)
+    return _CaptionLine(
+        cue=cue,
+        opens_cue=position == 0,
+        voice=html.unescape(voice_tag["name"]).strip() if voice_tag else None,
+        change_mark=change_mark,
+        text=text,
+        name=prefix["name"] if prefix else None,
+        text_after_name=text[prefix.end() :] if prefix else text,
+    )
+
+
+def _speaker_names(lines: list[_CaptionLine]) -> set[str]:
+    """Return the prefixes that name speakers, as opposed to words such as "Note:".
+
+    Where most lines have a prefix, all are names. Elsewhere a name opens the file, follows a change mark, or recurs.
+    """
+    name_counts = Counter(line.name for line in lines if line.name)
+    if name_counts.total() > len(lines) / 2:
+        return set(name_counts)
+
+    names = set()
+    for index, line in enumerate(lines):
+        if line.name and (index == 0 or line.change_mark or name_counts[line.name] > 1):
+            names.add(line.name)
+    return names
+
+
+def _without_markup(line: str) -> str:
+    """Return a line as it is displayed: without tags, with entities decoded and with single spaces."""
+    displayed = html.unescape(_MARKUP.sub("", line))
+    return " ".join(displayed.split())

@@ -1,4 +1,4 @@
-"""Dates as people and programs write them, in ISO 8601."""
+"""Converting dates, as people and programs write them, to ISO 8601."""
 
 import re
 import warnings
@@ -11,105 +11,176 @@ from topicflow.errors import InputError
 from topicflow.readers.document import Document, InputSettings
 from topicflow.readers.rejects import BadRow, skippable
 
-_NO_DATE = {"", "na", "n/a", "nan", "nat", "null", "none", "-", "--", "#n/a", "0000-00-00"}
-_DAY_AND_MONTH = re.compile(r"(\d{1,2})([./-]) ?(\d{1,2})\2 ?(\d{4}|\d\d)(?!\d)")
+# What exports write, in lower case, where there is no date.
+_MISSING_DATES = {"", "na", "n/a", "nan", "nat", "null", "none", "-", "--", "#n/a", "0000-00-00"}
+
+# A date such as 04/03/2024, in which either of the first two numbers may be the day.
+_YEAR_LAST_DATE = re.compile(
+    r"(?P<first>\d{1,2})(?P<separator>[./-]) ?(?P<second>\d{1,2})(?P=separator) ?(?P<year>\d{4}|\d\d)(?!\d)"
+)
+
+# 2024 or 2024-03, which are ISO 8601 as they stand.
+_YEAR_OR_MONTH = re.compile(r"\d{4}(-(0[1-9]|1[0-2]))?")
+
+# 2024年3月4日, as Chinese and Japanese write it.
+_CJK_DATE = re.compile(r"^(\d{4})年(\d{1,2})月(\d{1,2})日")
+
+# A number above this can only be the day.
+_LAST_MONTH = 12
+
+# Excel stores a date as the number of days since this one.
 _EXCEL_EPOCH = datetime(1899, 12, 30)
-_ZONES = {"EST": -5, "EDT": -4, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7, "CET": 1, "CEST": 2, "JST": 9}
+
+# Excel's day numbers have this many digits from 1927 to 2173.
+_EXCEL_SERIAL_DIGITS = 5
+
+# The length of YYYYMMDD.
+_COMPACT_DATE_DIGITS = 8
+
+# The length of YYYYMMDDHHMMSS.
+_COMPACT_TIME_DIGITS = 14
+
+# A Unix time's number of digits shows its unit: seconds, milliseconds, microseconds or nanoseconds.
+_UNIX_TICKS_PER_SECOND = {9: 1, 10: 1, 12: 10**3, 13: 10**3, 16: 10**6, 19: 10**9}
+
+# Hours ahead of UTC, for common zone names. CST and IST are absent because each names several zones.
+_ZONE_HOURS = {"EST": -5, "EDT": -4, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7, "CET": 1, "CEST": 2, "JST": 9}
+
+# dateutil fills in what a text leaves out from a default. These differ in year, month and day, so parsing with both
+# shows which parts are missing. Both are in leap years and in months of 31 days, so that any given day fits.
+_PARSER_DEFAULTS = (datetime(2004, 1, 1), datetime(2012, 3, 3))
 
 
 def with_iso_dates(documents: Iterable[Document], settings: InputSettings) -> Iterator[Document]:
-    """Rewrite one file's dates. Rows wait until some date shows whether the day or the month comes first."""
-    day_first = {"day-first": True, "month-first": False}.get(settings.date_order)
-    waiting: list[Document] = []
+    """Yield one source's documents, in order, with their dates rewritten in ISO 8601.
+
+    From an ambiguous date on, documents are held back until some date shows whether the day or the month comes first.
+    """
+    day_first = None
+    if settings.date_order != "auto":
+        day_first = settings.date_order == "day-first"
+
+    pending: list[Document] = []
     for document in documents:
-        waiting.append(document)
+        pending.append(document)
         if day_first is None:
-            day_first = _shows_day_first(document.date)
-        if day_first is not None or not _is_ambiguous(waiting[0].date):
-            for held in waiting:
-                with skippable(settings):
-                    yield _converted(held, day_first)
-            waiting.clear()
-    if waiting:
-        first = waiting[0]
+            day_first = _infer_day_first(document.date)
+        if day_first is None and _is_ambiguous(pending[0].date):
+            continue
+        for ready in pending:
+            with skippable(settings):
+                ready.date = _document_date(ready, day_first)
+                yield ready
+        pending.clear()
+
+    if pending:
+        first = pending[0]
         raise InputError(
             f"{first.source}, {first.place}: the date {first.date!r} is ambiguous, and no other row settles it. "
             "Use --set input.date_order=day-first or month-first."
         )
 
 
-def _shows_day_first(value: str | None) -> bool | None:
-    if match := _DAY_AND_MONTH.match(value or ""):
-        # Dotted dates are day-first wherever they are in use.
-        if int(match[3]) > 12:
-            return False
-        if int(match[1]) > 12 or match[2] == ".":
-            return True
+def parse_date(value: str, day_first: bool) -> str | None:
+    """Return a date in ISO 8601, or None if the value stands for a missing date.
+
+    The precision given is kept: a year, a month, a day or a time. Raises ValueError rather than guess a part.
+    """
+    value = value.strip()
+    if value.lower() in _MISSING_DATES:
+        return None
+    if _YEAR_OR_MONTH.fullmatch(value):
+        return value
+    if re.fullmatch(r"\d+(\.\d+)?", value):
+        return format_iso(_parse_number(value))
+
+    value = _CJK_DATE.sub(r"\1-\2-\3", value)
+    value = _with_year_first(value, day_first)
+    try:
+        return format_iso(datetime.fromisoformat(value))
+    except ValueError:
+        return _parse_free_text(value)
+
+
+def format_iso(moment: datetime) -> str:
+    """Format a time in ISO 8601. Midnight with no zone, which is how spreadsheets store a day, becomes that day."""
+    return moment.isoformat().removesuffix("T00:00:00")
+
+
+def _infer_day_first(value: str | None) -> bool | None:
+    """Tell whether a date has its day before its month, or return None if it does not show."""
+    match = _YEAR_LAST_DATE.match(value or "")
+    if not match:
+        return None
+    if int(match["second"]) > _LAST_MONTH:
+        return False
+    # Dotted dates are day-first wherever they are in use.
+    if int(match["first"]) > _LAST_MONTH or match["separator"] == ".":
+        return True
     return None
 
 
 def _is_ambiguous(value: str | None) -> bool:
-    match = _DAY_AND_MONTH.match(value or "")
-    return bool(match and int(match[1]) != int(match[3]))
+    """Tell whether the order of day and month makes a difference to this date."""
+    match = _YEAR_LAST_DATE.match(value or "")
+    return match is not None and int(match["first"]) != int(match["second"])
 
 
-def _converted(document: Document, day_first: bool | None) -> Document:
+def _document_date(document: Document, day_first: bool | None) -> str | None:
+    """Return a document's date in ISO 8601, or raise BadRow. `day_first` is None while the order is unknown."""
+    value = document.date or ""
     try:
-        document.date = parse_date(document.date or "", day_first is not False)
+        return parse_date(value, day_first=day_first is not False)
     except (ValueError, OverflowError, OSError):
-        mixed = _DAY_AND_MONTH.match(document.date or "") and day_first is not None
-        order = f" with the {'day' if day_first else 'month'} first, as the other rows have it" if mixed else ""
+        order = ""
+        if day_first is not None and _YEAR_LAST_DATE.match(value):
+            first_part = "day" if day_first else "month"
+            order = f" with the {first_part} first, as the other rows have it"
         reason = (
             f"cannot read {document.date!r:.60} as a date{order}. "
             "Write it like 2024-03-25, leave it empty, or name another column with --date."
         )
         raise BadRow(document.source, document.place, reason) from None
-    return document
 
 
-def parse_date(value: str, day_first: bool) -> str | None:
-    """Keeps the precision given: a year, a month, a day or a time. Raises ValueError rather than guess a part."""
-    value = value.strip()
-    if value.lower() in _NO_DATE:
-        return None
-    if re.fullmatch(r"\d{4}(-(0[1-9]|1[0-2]))?", value):
+def _with_year_first(value: str, day_first: bool) -> str:
+    """Rewrite a leading date such as 25/03/24 as 2024-03-25, and leave any other text as it is."""
+    match = _YEAR_LAST_DATE.match(value)
+    if not match:
         return value
-    if re.fullmatch(r"\d+(\.\d+)?", value):
-        return _iso(_from_number(value))
-    value = re.sub(r"^(\d{4})年(\d{1,2})月(\d{1,2})日", r"\1-\2-\3", value)
-    if match := _DAY_AND_MONTH.match(value):
-        day, month = (match[1], match[3]) if day_first else (match[3], match[1])
-        year = match[4] if len(match[4]) == 4 else datetime.strptime(match[4], "%y").year
-        datetime(int(year), int(month), int(day))  # The parser below would swap an impossible month.
-        value = f"{year}-{month:0>2}-{day:0>2}{value[match.end() :]}"
-    try:
-        return _iso(datetime.fromisoformat(value))
-    except ValueError:
-        return _spelled_out(value)
+    day = match["first"] if day_first else match["second"]
+    month = match["second"] if day_first else match["first"]
+    year = match["year"]
+    if len(year) == 2:
+        year = str(datetime.strptime(year, "%y").year)
+    # This raises ValueError for an impossible month, which dateutil would swap with the day.
+    datetime(int(year), int(month), int(day))
+    time_of_day = value[match.end() :]
+    return f"{year}-{month:0>2}-{day:0>2}{time_of_day}"
 
 
-def _from_number(value: str) -> datetime:
-    digits = len(value.partition(".")[0])
-    if digits == 5:
-        return _EXCEL_EPOCH + timedelta(seconds=round(float(value) * 86400))
-    if digits in (8, 14) and value.isdigit():
-        return datetime.strptime(value.ljust(14, "0"), "%Y%m%d%H%M%S")
-    if digits in (9, 10, 12, 13, 16, 19):  # Since 1970, in seconds or their thousandths, millionths or billionths.
-        return datetime.fromtimestamp(float(value) / 1000 ** ((digits - 9) // 3), UTC)
+def _parse_number(value: str) -> datetime:
+    """Read a number as an Excel day, as YYYYMMDD[HHMMSS] or as a Unix time, according to its length."""
+    n_digits = len(value.partition(".")[0])
+    if n_digits == _EXCEL_SERIAL_DIGITS:
+        seconds = float(value) * timedelta(days=1).total_seconds()
+        return _EXCEL_EPOCH + timedelta(seconds=round(seconds))
+    if n_digits in (_COMPACT_DATE_DIGITS, _COMPACT_TIME_DIGITS) and value.isdigit():
+        return datetime.strptime(value.ljust(_COMPACT_TIME_DIGITS, "0"), "%Y%m%d%H%M%S")
+    if n_digits in _UNIX_TICKS_PER_SECOND:
+        return datetime.fromtimestamp(float(value) / _UNIX_TICKS_PER_SECOND[n_digits], UTC)
     raise ValueError(value)
 
 
-def _spelled_out(value: str) -> str:
-    zones = {name: hours * 3600 for name, hours in _ZONES.items()}
+def _parse_free_text(value: str) -> str:
+    """Return a date such as "4 March 2024" in ISO 8601. The day may be missing, but not the month or the year."""
+    zone_seconds = {name: hours * 3600 for name, hours in _ZONE_HOURS.items()}
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # Any other zone name leaves the time as written.
-        # A part that the text leaves out comes from the default, so two defaults show which are missing.
-        one, other = (parser.parse(value, default=datetime(2000 + 4 * i, i, i), tzinfos=zones) for i in (1, 3))
-    if (one.year, one.month) != (other.year, other.month):
+        parsed = parser.parse(value, default=_PARSER_DEFAULTS[0], tzinfos=zone_seconds)
+        reparsed = parser.parse(value, default=_PARSER_DEFAULTS[1], tzinfos=zone_seconds)
+    if parsed.year != reparsed.year or parsed.month != reparsed.month:
         raise ValueError(value)
-    return _iso(one) if one.day == other.day else f"{one.year:04}-{one.month:02}"
-
-
-def _iso(moment: datetime) -> str:
-    """Midnight with no zone is how spreadsheets store a plain day."""
-    return moment.isoformat().removesuffix("T00:00:00")
+    if parsed.day != reparsed.day:
+        return f"{parsed.year:04}-{parsed.month:02}"
+    return format_iso(parsed)

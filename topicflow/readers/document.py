@@ -1,4 +1,4 @@
-"""The record that carries one input row, and the settings for reading it."""
+"""The records that carry one input row, and the settings for reading it."""
 
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
@@ -10,46 +10,62 @@ WHOLE_FILE = "whole file"
 
 
 class InputSettings(BaseModel):
+    """How input is read: the `input` section of the settings. A setting left empty is detected."""
+
     model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
 
+    # The columns that hold the text, the id and the date. Several text columns are joined.
     text: list[str] = []
     id: str | None = None
     date: str | None = None
+    # What one document is, in a file of prose.
     split: Literal["file", "paragraph", "line"] = "file"
+    # How to read a date such as 04/03/2024.
     date_order: Literal["auto", "day-first", "month-first"] = "auto"
     encoding: str | None = None
     delimiter: str | None = None
+    # A suffix without its dot, such as "csv", which overrides the files' own.
     format: str | None = None
+    # The sheet or database table to read, or "*" for all.
     table: str | None = None
+    # Whether prose made of "Speaker: words" lines is read as a transcript.
     speaker_lines: bool | Literal["auto"] = "auto"
     bad_rows: Literal["stop", "skip"] = "stop"
     repeated_ids: Literal["error", "last"] = "error"
 
     @field_validator("text", mode="before")
     @classmethod
-    def _one_or_many(cls, value: Any) -> Any:
+    def _wrap_single_column(cls, value: Any) -> Any:
+        """Accept one column name in place of a list of them."""
         return value if isinstance(value, list | tuple) else [value]
 
 
 class Record(NamedTuple):
-    """A row as a reader found it. `place` is for messages, such as "line 4"."""
+    """A row as a reader found it, before its text, id and date are picked out."""
 
+    # Where the row is in its source, for messages, such as "line 4".
     place: str
     fields: dict[str, Any]
 
 
 @dataclass
 class Document:
-    """`unit_starts` is set when the input came already split; speakers and times then have one entry per unit."""
+    """One input text, with its id, its date and the rest of its row."""
 
     id: str
     text: str
+    # In ISO 8601.
     date: str | None = None
+    # The row's other columns.
     meta: dict[str, Any] = field(default_factory=dict)
+    # If the input came already split into units, the character offset in `text` at which each starts.
     unit_starts: list[int] | None = None
+    # These three have one entry per unit, where the input gave them.
     speakers: list[str | None] | None = None
     start_seconds: list[float | None] | None = None
     end_seconds: list[float | None] | None = None
+    # True if the row had no id, so that one was made from its text and date.
     id_is_derived: bool = False
+    # The file, and the place in it, for messages.
     source: str = ""
     place: str = ""

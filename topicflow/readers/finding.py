@@ -1,100 +1,167 @@
-"""From paths, folders and globs to files, each with a name that does not depend on the working directory."""
+"""Finding the files in paths, folders and globs, and giving each a name that ignores the working directory."""
 
 import glob
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from itertools import takewhile
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 from topicflow.errors import InputError
 from topicflow.notices import notify
-from topicflow.readers.decoding import format_suffix
-from topicflow.readers.formats import SUFFIXES, refusal
+from topicflow.readers.compression import format_suffix
+from topicflow.readers.formats import SUFFIXES, unsupported_format_message
 
 # Marks a project folder, whose tables are results and not input.
 _PROJECT_MARKER = "topicflow.json"
-_PATTERN = re.compile(r"[*?\[]")
+
+# Microsoft Office keeps a lock file with this prefix beside each file that it has open.
+_OFFICE_LOCK_PREFIX = "~$"
+
+# Any of these characters makes a path a glob.
+_WILDCARD = re.compile(r"[*?\[]")
+
+# A longer string in a list is a text. File systems allow about 255 bytes in a name.
+_MAX_PATH_CHARACTERS = 250
+
+# The notice about files in other formats names this many, which keeps it to a line.
+_EXAMPLES_IN_NOTICE = 3
+
+
+@dataclass(frozen=True)
+class InputFile:
+    """A file to read, and its name, which becomes its id if the whole file is one document."""
+
+    path: Path
+    name: str
 
 
 def is_standard_input(path: Path) -> bool:
+    """Tell whether a path stands for standard input."""
     return str(path) in ("-", "/dev/stdin")
 
 
 def as_paths(data: Any) -> list[Path] | None:
-    """The paths that `data` names, or None if it holds the documents themselves."""
+    """Return the paths that `data` names, or None if it holds the documents themselves."""
     if isinstance(data, str | os.PathLike):
         return [Path(data)]
-    if isinstance(data, list | tuple) and data and all(map(_names_a_file, data)):
+    if isinstance(data, list | tuple) and data and all(_is_path(item) for item in data):
         return [Path(item) for item in data]
     return None
 
 
-def _names_a_file(item: Any) -> bool:
-    """In a list, a string is a text unless it is plainly a path. "data" stays a text even beside such a folder."""
+def matches(path: Path) -> list[Path]:
+    """Return the path itself if it exists, and otherwise what it matches as a glob, sorted."""
+    if os.path.exists(path):  # noqa: PTH110 (Path.exists raises on a name that is too long)
+        return [path]
+    names = glob.glob(str(path), recursive=True)  # noqa: PTH207 (Path.glob refuses absolute patterns)
+    paths = [Path(name) for name in sorted(names)]
+    return [match for match in paths if not match.name.startswith(_OFFICE_LOCK_PREFIX)]
+
+
+def find_files(paths: Sequence[Path], roots: Sequence[Path] = (), *, any_suffix: bool = False) -> list[InputFile]:
+    """Return each readable file under `paths` once, with a name that no other has.
+
+    `roots` are the paths that a project has read before. A file in a folder among them is named as it was then.
+    With `any_suffix`, a file that is given directly is accepted whatever its suffix.
+    """
+    root_folders = [root.resolve() for root in roots if root.is_dir()]
+    files_by_location: dict[Path, InputFile] = {}
+    for path in paths:
+        given = path.expanduser()
+        if is_standard_input(given):
+            files_by_location[Path("-").absolute()] = InputFile(given, "-")
+            continue
+        for file in _expand(given, any_suffix=any_suffix):
+            location = file.path.parent.resolve() / file.path.name
+            name = _name_within_roots(location, root_folders) or file.name
+            files_by_location.setdefault(location, InputFile(file.path, name))
+    return _with_distinct_names(files_by_location)
+
+
+def _is_path(item: Any) -> bool:
+    """Tell whether an item of a list is plainly a path. "data" is a text, even beside a folder of that name."""
     if not isinstance(item, str):
         return isinstance(item, os.PathLike)
-    if len(item) > 250 or re.search(r"[\n\0]", item):
+    if len(item) > _MAX_PATH_CHARACTERS or re.search(r"[\n\0]", item):
         return False
-    has_format = format_suffix(Path(item)) in set(SUFFIXES) - {""}
+    suffix = format_suffix(Path(item))
+    has_known_suffix = suffix != "" and suffix in SUFFIXES
     if os.path.exists(item):  # noqa: PTH110 (Path.exists raises on a name that is too long)
-        return has_format or os.sep in item.lstrip(os.sep)
-    return has_format and " " not in item
+        return has_known_suffix or os.sep in item.lstrip(os.sep)
+    return has_known_suffix and " " not in item
 
 
-def matches(path: Path) -> list[Path]:
-    """The path itself if it exists, and otherwise what it matches as a glob."""
-    if os.path.exists(path):  # noqa: PTH110
-        return [path]
-    found = glob.glob(str(path), recursive=True)  # noqa: PTH207 (Path.glob refuses absolute patterns)
-    return [Path(match) for match in sorted(found) if not Path(match).name.startswith("~$")]
+def _expand(given: Path, *, any_suffix: bool) -> Iterator[InputFile]:
+    """Yield the files that one file, folder or glob stands for."""
+    matched = matches(given)
+    if not matched:
+        raise InputError(f"{given!s:.200}: no such file or folder. Check the path; in Python, put texts in a list.")
+    base = given.parent if matched == [given] else _folder_before_wildcard(given)
+    for path in matched:
+        if path.is_dir():
+            for file in _files_in_folder(path):
+                name = Path(path.resolve().name, file.relative_to(path))
+                yield InputFile(file, name.as_posix())
+        elif any_suffix or format_suffix(path) in SUFFIXES:
+            yield InputFile(path, path.relative_to(base).as_posix())
+        else:
+            raise InputError(f"{path}: {unsupported_format_message(path)}")
 
 
-def find_files(
-    paths: Sequence[Path], roots: Sequence[Path] = (), *, any_suffix: bool = False
-) -> list[tuple[Path, str]]:
-    """Each readable file once. One that lies in a folder among `roots` is named as it was when that was read."""
-    folders = [root.resolve() for root in roots if root.is_dir()]
-    files: dict[Path, tuple[Path, str]] = {}
-    for given in (path.expanduser() for path in paths):
-        if is_standard_input(given):
-            files[Path("-").absolute()] = given, "-"
-            continue
-        if not (found := matches(given)):
-            raise InputError(
-                f"{str(given)[:200]}: no such file or folder. Check the path; in Python, put texts in a list."
-            )
-        base = (
-            given.parent if found == [given] else Path(*takewhile(lambda part: not _PATTERN.search(part), given.parts))
-        )
-        for path in found:
-            if not (path.is_dir() or any_suffix or format_suffix(path) in SUFFIXES):
-                raise InputError(f"{path}: {refusal(path)}")
-            for file in _walk(path) if path.is_dir() else [path]:
-                place = file.parent.resolve() / file.name
-                name = Path(path.resolve().name, file.relative_to(path)) if path.is_dir() else path.relative_to(base)
-                name = next((place.relative_to(f.parent) for f in folders if place.is_relative_to(f)), name)
-                files.setdefault(place, (file, name.as_posix()))
-    if len({name for _, name in files.values()}) == len(files):
-        return list(files.values())
-    common = os.path.commonpath(list(files))
-    return [(file, place.relative_to(common).as_posix()) for place, (file, _) in files.items()]
+def _folder_before_wildcard(pattern: Path) -> Path:
+    """Return the fixed start of a glob: `notes` for `notes/*/a.txt`."""
+    fixed_parts = takewhile(lambda part: not _WILDCARD.search(part), pattern.parts)
+    return Path(*fixed_parts)
 
 
-def _walk(folder: Path) -> list[Path]:
-    files: list[Path] = []
-    passed_over: list[Path] = []
+def _name_within_roots(location: Path, root_folders: list[Path]) -> str | None:
+    """Return a file's path from the first of the folders that holds it, that folder's name included."""
+    for folder in root_folders:
+        if location.is_relative_to(folder):
+            return location.relative_to(folder.parent).as_posix()
+    return None
 
-    def refuse(error: OSError) -> None:
-        raise InputError(f"{error.filename}: cannot be listed ({error.strerror}). Check its permissions.")
 
-    for parent, folders, names in os.walk(folder, onerror=refuse):
-        folders[:] = [name for name in folders if name[0] != "." and not Path(parent, name, _PROJECT_MARKER).exists()]
+def _with_distinct_names(files_by_location: dict[Path, InputFile]) -> list[InputFile]:
+    """Return the files, all renamed by their paths from their common folder if any two share a name."""
+    files = list(files_by_location.values())
+    if len({file.name for file in files}) == len(files):
+        return files
+    common_folder = os.path.commonpath(list(files_by_location))
+    renamed = []
+    for location, file in files_by_location.items():
+        renamed.append(InputFile(file.path, location.relative_to(common_folder).as_posix()))
+    return renamed
+
+
+def _files_in_folder(folder: Path) -> list[Path]:
+    """List the readable files at any depth in a folder, sorted, leaving out hidden files and project folders."""
+    readable = []
+    unsupported = []
+    for parent, subfolders, names in os.walk(folder, onerror=_raise_listing_error):
+        # os.walk enters only the folders that are left in this list.
+        subfolders[:] = [name for name in subfolders if not _is_hidden_or_project(Path(parent, name))]
         for name in names:
-            if not name.startswith((".", "~$")):
-                (files if format_suffix(Path(name)) in SUFFIXES else passed_over).append(Path(parent, name))
-    if passed_over:
-        examples = ", ".join(path.name for path in sorted(passed_over)[:3])
-        notify(f"{folder}: passed over {len(passed_over)} file(s) in other formats, such as {examples}.")
-    return sorted(files)
+            if name.startswith((".", _OFFICE_LOCK_PREFIX)):
+                continue
+            path = Path(parent, name)
+            if format_suffix(path) in SUFFIXES:
+                readable.append(path)
+            else:
+                unsupported.append(path)
+    if unsupported:
+        examples = ", ".join(path.name for path in sorted(unsupported)[:_EXAMPLES_IN_NOTICE])
+        notify(f"{folder}: passed over {len(unsupported)} file(s) in other formats, such as {examples}.")
+    return sorted(readable)
+
+
+def _is_hidden_or_project(folder: Path) -> bool:
+    return folder.name.startswith(".") or (folder / _PROJECT_MARKER).exists()
+
+
+def _raise_listing_error(error: OSError) -> NoReturn:
+    """Report a folder that cannot be listed, which os.walk would otherwise pass over in silence."""
+    raise InputError(f"{error.filename}: cannot be listed ({error.strerror}). Check its permissions.")

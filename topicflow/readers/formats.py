@@ -1,4 +1,4 @@
-"""Which reader reads which kind of file."""
+"""The table of readers, by file suffix. A new format takes one line here."""
 
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -15,30 +15,53 @@ from topicflow.readers.plain_text import plain_text
 from topicflow.readers.sqlite import read_sqlite
 from topicflow.readers.word import word_text
 
+# Readers of files that hold rows or a transcript. They yield records.
 RECORD_READERS: dict[str, Callable[[Path, InputSettings], Iterator[Record]]] = {
-    **dict.fromkeys([".csv", ".tsv", ".tab"], read_delimited),
-    **dict.fromkeys([".jsonl", ".ndjson"], read_json_lines),
+    ".csv": read_delimited,
+    ".tsv": read_delimited,
+    ".tab": read_delimited,
+    ".jsonl": read_json_lines,
+    ".ndjson": read_json_lines,
     ".json": read_json,
     ".parquet": read_parquet,
-    **dict.fromkeys([".xlsx", ".xlsm"], read_excel),
-    **dict.fromkeys([".sqlite", ".sqlite3", ".db"], read_sqlite),
-    **dict.fromkeys([".vtt", ".srt"], read_captions),
+    ".xlsx": read_excel,
+    ".xlsm": read_excel,
+    ".sqlite": read_sqlite,
+    ".sqlite3": read_sqlite,
+    ".db": read_sqlite,
+    ".vtt": read_captions,
+    ".srt": read_captions,
 }
-# These give text with a blank line between paragraphs, and headings marked as in Markdown.
+
+# Readers of prose. They return text with a blank line between paragraphs, and headings marked as in Markdown.
 PROSE_READERS: dict[str, Callable[[Path, InputSettings], str]] = {
-    **dict.fromkeys([".txt", ".text", ".md", ".markdown", ".rst", ""], plain_text),
-    **dict.fromkeys([".html", ".htm", ".xhtml"], html_text),
+    ".txt": plain_text,
+    ".text": plain_text,
+    ".md": plain_text,
+    ".markdown": plain_text,
+    ".rst": plain_text,
+    "": plain_text,
+    ".html": html_text,
+    ".htm": html_text,
+    ".xhtml": html_text,
     ".docx": word_text,
     ".pdf": pdf_text,
 }
+
+# Every suffix that can be read. A zip file has no reader of its own, because it is read like a folder.
 SUFFIXES = [*RECORD_READERS, *PROSE_READERS, ".zip"]
+
+# Office formats that have no reader, and the one that the user can save each as.
 _SAVE_AS = {".xls": ".xlsx", ".xlsb": ".xlsx", ".ods": ".xlsx", ".doc": ".docx", ".odt": ".docx", ".rtf": ".docx"}
 
 
-def refusal(path: Path) -> str:
-    if newer := _SAVE_AS.get(path.suffix.lower()):
-        return f"cannot read {path.suffix} files. Save it as {newer}."
+def unsupported_format_message(path: Path) -> str:
+    """Say that a file's format has no reader, and what the user can do about it."""
+    readable_suffix = _SAVE_AS.get(path.suffix.lower())
+    if readable_suffix:
+        return f"cannot read {path.suffix} files. Save it as {readable_suffix}."
+    known = " ".join(suffix for suffix in SUFFIXES if suffix)
     return (
         f"cannot read {path.suffix} files. If it is really one of these, say which with --set input.format=NAME: "
-        f"{' '.join(filter(None, SUFFIXES))}."
+        f"{known}."
     )

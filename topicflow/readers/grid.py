@@ -1,95 +1,116 @@
-"""Turning rows of cells into records: finding the header under any title rows, and naming the columns."""
+"""Turning rows of cells, from a CSV file or a sheet, into records. The header may lie under title rows."""
 
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from itertools import chain, islice, zip_longest
 from pathlib import Path
 from typing import Any
 
-from topicflow.errors import InputError, suggest
 from topicflow.notices import notify
+from topicflow.readers.columns import column_key, distinct_column_names
 from topicflow.readers.document import InputSettings, Record
 from topicflow.readers.rejects import BadRow, refuse_or_skip
+from topicflow.readers.values import is_filled
 
-_HEADER_WITHIN = 30
+# The header is looked for in this many rows. Looking further would risk passing over data as title rows.
+HEADER_SEARCH_ROWS = 30
 
+# A row's usual number of filled cells is taken from this many rows, so that data rows outnumber title rows.
+_SAMPLE_ROWS = 200
 
-def filled(row: Sequence[Any]) -> int:
-    return sum(cell is not None and bool(str(cell).strip()) for cell in row)
+# A header fills at least this share of a usual row's cells. It is below 1 because some columns have no name.
+_MIN_HEADER_FILL = 0.6
 
+# A row with one filled cell is a title, unless the table has only one column.
+_MIN_HEADER_CELLS = 2
 
-def plain_name(name: object) -> str:
-    """A column name as it is compared: without case, or space around it."""
-    return " ".join(unicodedata.normalize("NFC", str(name)).split()).casefold()
-
-
-def header_index(rows: Sequence[Sequence[Any]], expected: set[str]) -> int:
-    """The first row that names an expected column, or else the first one about as full as the rows below it."""
-    usual = Counter(filled(row) for row in rows).most_common(1)[0][0]
-    full = next(i for i, row in enumerate(rows) if filled(row) >= min(usual, max(2, 0.6 * usual)))
-    for i, row in enumerate(rows[: min(full + 2, _HEADER_WITHIN)]):
-        if (expected | {"text"}) & {plain_name(cell) for cell in row} and (i <= full or not _all_labels(rows[full])):
-            return i
-    return full if full < _HEADER_WITHIN else 0
+# A digit or a closing colon marks a cell such as "Exported on:" or "2024-03-04", rather than a column's name.
+_NOT_A_COLUMN_NAME = re.compile(r"\d|:\s*$")
 
 
-def _all_labels(row: Sequence[Any]) -> bool:
-    return all(isinstance(cell, str) and cell.strip() and not re.search(r"\d|:\s*$", cell) for cell in row)
+@dataclass(frozen=True)
+class GridRow:
+    """A row of cells, and its place in the file, such as "line 4"."""
+
+    place: str
+    cells: list[Any]
+
+
+def count_filled(cells: Sequence[Any]) -> int:
+    """Count the cells that hold more than white space."""
+    return sum(1 for cell in cells if is_filled(cell))
+
+
+def find_header(rows: Sequence[Sequence[Any]], expected_keys: set[str]) -> int:
+    """Return the index of the header among a table's first rows, of which there must be at least one.
+
+    It is the first row that names `text` or an expected column, or else the first about as full as the usual row.
+    """
+    first_full = _first_full_row(rows)
+    # The first full row may still be a title, such as "Exported on:, 2024-03-04". The next one is then tried too.
+    last_candidate = first_full if _looks_like_column_names(rows[first_full]) else first_full + 1
+    n_candidates = min(last_candidate + 1, HEADER_SEARCH_ROWS)
+    text_keys = expected_keys | {"text"}
+    for index, row in enumerate(rows[:n_candidates]):
+        if any(column_key(cell) in text_keys for cell in row):
+            return index
+    return first_full if first_full < HEADER_SEARCH_ROWS else 0
 
 
 def records_from_grid(
-    path: Path, rows: Iterable[tuple[str, list[Any]]], settings: InputSettings, *, ragged: bool = False
+    path: Path, rows: Iterable[GridRow], settings: InputSettings, *, allow_extra_cells: bool = False
 ) -> Iterator[Record]:
-    """In a `ragged` grid, a cell past the header's end is in an unnamed column. In any other it is a fault."""
-    remaining = ((place, row) for place, row in rows if filled(row))
-    head = list(islice(remaining, 200))
+    """Find the header, and yield a record for each row under it that is not empty.
+
+    A filled cell past the header's end makes a bad row. With `allow_extra_cells`, it goes in an unnamed column.
+    """
+    filled_rows = (row for row in rows if count_filled(row.cells))
+    head = list(islice(filled_rows, _SAMPLE_ROWS))
     if not head:
         return
-    top = header_index([row for _, row in head], {plain_name(name) for name in settings.text})
-    header_place, header = head[top]
-    if top:
-        notify(f"{path}: the header is at {header_place}; passed over {top} title row(s) above it.")
-    names = column_names(header)
-    for place, row in chain(head[top + 1 :], remaining):
-        if filled(row[len(header) :]) and not ragged:
+    text_keys = {column_key(name) for name in settings.text}
+    header_index = find_header([row.cells for row in head], text_keys)
+    header = head[header_index]
+    if header_index > 0:
+        notify(f"{path}: the header is at {header.place}; passed over {header_index} title row(s) above it.")
+
+    names = distinct_column_names(header.cells)
+    for row in chain(head[header_index + 1 :], filled_rows):
+        extra_cells = row.cells[len(header.cells) :]
+        if count_filled(extra_cells) and not allow_extra_cells:
             reason = (
-                f"{len(row)} fields, but the header ({header_place}) has {len(header)}. "
+                f"{len(row.cells)} fields, but the header ({header.place}) has {len(header.cells)}. "
                 "Put quotes around text that holds a comma or other separator, or use --set input.delimiter=CHAR."
             )
-            refuse_or_skip(BadRow(path, place, reason), settings)
-        elif row != header:  # Exports that were joined end to end repeat their header.
-            names = names if len(row) <= len(names) else column_names([*header, *[None] * (len(row) - len(header))])
-            cells = zip_longest(names, row, header)
-            yield Record(place, {name: cell for name, cell, label in cells if filled([label, cell])})
+            refuse_or_skip(BadRow(path, row.place, reason), settings)
+            continue
+        if row.cells == header.cells:
+            continue  # Exports that were joined end to end repeat their header.
+        if len(row.cells) > len(names):
+            unnamed_columns = [None] * len(extra_cells)
+            names = distinct_column_names(header.cells + unnamed_columns)
+        yield Record(row.place, _named_cells(names, header.cells, row.cells))
 
 
-def choose_tables(path: Path, kind: str, headers: dict[str, list[Any]], settings: InputSettings) -> list[str]:
-    """Which of a file's sheets or tables to read. `headers` has, for each, the cells that may name its columns."""
-    if settings.table == "*" or (len(headers) < 2 and not settings.table):
-        return list(headers)
-    if settings.table:
-        if named := [name for name in headers if plain_name(name) == plain_name(settings.table)]:
-            return named[:1]
-        raise InputError(f"{path}: there is no {kind} {settings.table!r} with rows. {suggest(settings.table, headers)}")
-    wanted = {plain_name(name) for name in settings.text or ["text"]}
-    fitting = [name for name, cells in headers.items() if wanted <= set(map(plain_name, cells))]
-    if len(fitting) != 1:
-        raise InputError(
-            f"{path}: the text could be in the {kind} {' or '.join(map(repr, fitting or headers))}. "
-            "Name one with --set input.table=NAME, or read all with --set input.table='*'."
-        )
-    notify(f"{path}: reading the {kind} {fitting[0]!r}, the one with the text column. input.table names another.")
-    return fitting
+def _first_full_row(rows: Sequence[Sequence[Any]]) -> int:
+    """Return the index of the first row that has about as many filled cells as is usual in the table."""
+    filled_counts = [count_filled(row) for row in rows]
+    usual_count, _ = Counter(filled_counts).most_common(1)[0]
+    required_count = max(_MIN_HEADER_CELLS, _MIN_HEADER_FILL * usual_count)
+    required_count = min(required_count, usual_count)
+    return next(index for index, count in enumerate(filled_counts) if count >= required_count)
 
 
-def column_names(header: Iterable[Any]) -> list[str]:
-    """Distinct names, so that no column hides another."""
-    names: list[str] = []
-    for position, cell in enumerate(header, 1):
-        name = " ".join(str(cell).split()) if filled([cell]) else f"column {position}"
-        while name in names:
-            name = f"{name} ({position})"
-        names.append(name)
-    return names
+def _looks_like_column_names(row: Sequence[Any]) -> bool:
+    return all(isinstance(cell, str) and cell.strip() and not _NOT_A_COLUMN_NAME.search(cell) for cell in row)
+
+
+def _named_cells(names: list[str], header: list[Any], cells: list[Any]) -> dict[str, Any]:
+    """Map column names to a row's cells, leaving out the empty cells of columns that have no header."""
+    fields = {}
+    for name, header_cell, cell in zip_longest(names, header, cells):
+        if is_filled(header_cell) or is_filled(cell):
+            fields[name] = cell
+    return fields

@@ -1,70 +1,148 @@
-"""Web pages as plain text: a blank line between blocks, and headings marked as in Markdown."""
+"""Reading web pages as plain text: a blank line between blocks, and headings marked as in Markdown."""
 
 import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from topicflow.readers.decoding import open_bytes, open_text
+from topicflow.readers.compression import open_bytes
+from topicflow.readers.decoding import open_text
 from topicflow.readers.document import WHOLE_FILE, InputSettings
 from topicflow.readers.limits import read_all
 from topicflow.readers.rejects import BadRow
 
-_UNSEEN = {"head", "script", "style", "noscript", "template", "svg", "nav", "iframe", "select", "button", "title"}
-_BLOCKS = {
-    *("p", "div", "section", "article", "main", "aside", "header", "footer", "blockquote", "pre", "address", "hr"),
-    *("ul", "ol", "li", "dl", "dt", "dd", "table", "caption", "tr", "figure", "figcaption", "details", "summary"),
+# Elements that are not displayed, or are controls and menus rather than content.
+_SKIPPED_TAGS = {"head", "script", "style", "noscript", "template", "svg", "nav", "iframe", "select", "button", "title"}
+
+# Elements that a browser starts on a new line. Each begins and ends a paragraph.
+_BLOCK_TAGS = {
+    "address",
+    "article",
+    "aside",
+    "blockquote",
+    "caption",
+    "dd",
+    "details",
+    "div",
+    "dl",
+    "dt",
+    "figcaption",
+    "figure",
+    "footer",
+    "header",
+    "hr",
+    "li",
+    "main",
+    "ol",
+    "p",
+    "pre",
+    "section",
+    "summary",
+    "table",
+    "tr",
+    "ul",
 }
-_HEADING = re.compile(r"h([1-6])")
-_DECLARED = re.compile(rb"<meta[^>]{0,200}charset\s*=\s*[\"']?([\w-]+)", re.IGNORECASE)
-# Stand-ins that survive the collapsing of white space.
-_BLOCK_END, _LINE_END = "\x01", "\x02"
+
+# The number of "#" marks that each heading gets.
+_HEADING_LEVELS = {"h1": 1, "h2": 2, "h3": 3, "h4": 4, "h5": 5, "h6": 6}
+
+# Matches both <meta charset="..."> and the older <meta content="text/html; charset=...">.
+_META_CHARSET = re.compile(rb"<meta[^>]{0,200}charset\s*=\s*[\"']?([\w-]+)", re.IGNORECASE)
+
+# A page should declare its encoding in its first 1,024 bytes. This allows for those that do it later.
+_CHARSET_SEARCH_BYTES = 4096
+
+# Stands in for a paragraph break while white space is collapsed, which a control character survives.
+_PARAGRAPH_BREAK = "\x01"
+
+# Stands in for a line break in the same way.
+_LINE_BREAK = "\x02"
 
 
 def html_text(path: Path, settings: InputSettings) -> str:
-    from lxml import etree, html
-
-    with open_text(path, settings.encoding, hint=_declared_encoding(path)) as file:
-        source = re.sub("[\x01\x02]", " ", read_all(path, file))
-    parser = html.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True)
-    root = etree.fromstring(source.encode() or b" ", parser)
-    if fatal := parser.error_log.filter_from_fatals():
-        raise BadRow(path, WHOLE_FILE, f"not readable as HTML ({fatal[0].message.strip()}). Save the page as text.")
+    """Return the text that a reader of the page would see, without its navigation."""
+    root = _parse_page(path, settings)
     if root is None:
         return ""
-    flat = re.sub(r"\s+", " ", "".join(_parts(root)))
-    blocks = (re.sub(f" ?{_LINE_END} ?", "\n", block).strip() for block in flat.split(_BLOCK_END))
-    return "\n\n".join(block for block in blocks if block.strip("# "))
+    collapsed = re.sub(r"\s+", " ", "".join(_text_pieces(root)))
+    paragraphs = []
+    for block in collapsed.split(_PARAGRAPH_BREAK):
+        paragraph = re.sub(f" ?{_LINE_BREAK} ?", "\n", block).strip()
+        # An empty heading leaves only its marks.
+        if paragraph.strip("# "):
+            paragraphs.append(paragraph)
+    return "\n\n".join(paragraphs)
+
+
+def _parse_page(path: Path, settings: InputSettings) -> Any:
+    """Return the page's root element, or None if it is empty."""
+    from lxml import etree, html
+
+    with open_text(path, settings.encoding, declared=_declared_encoding(path)) as file:
+        source = read_all(path, file)
+    source = source.replace(_PARAGRAPH_BREAK, " ").replace(_LINE_BREAK, " ")
+    parser = html.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True)
+    root = etree.fromstring(source.encode() or b" ", parser)
+    fatal_errors = parser.error_log.filter_from_fatals()
+    if fatal_errors:
+        cause = fatal_errors[0].message.strip()
+        raise BadRow(path, WHOLE_FILE, f"not readable as HTML ({cause}). Save the page as text.")
+    return root
 
 
 def _declared_encoding(path: Path) -> str | None:
+    """Return the encoding that the page's <meta> tag names, if any."""
     with open_bytes(path) as file:
-        declared = _DECLARED.search(file.read(4096))
-    return declared[1].decode() if declared else None
+        declaration = _META_CHARSET.search(file.read(_CHARSET_SEARCH_BYTES))
+    return declaration[1].decode() if declaration else None
 
 
-def _parts(root: Any) -> Iterator[str]:
+def _text_pieces(root: Any) -> Iterator[str]:
+    """Yield the page's text in reading order, with heading marks and the stand-ins for breaks."""
     from lxml import etree
 
-    walk, in_heading, in_pre = etree.iterwalk(root, events=("start", "end")), 0, 0
-    for event, element in walk:
-        tag, step = element.tag, 1 if event == "start" else -1
-        heading = _HEADING.fullmatch(tag)
-        if heading or (tag in _BLOCKS and not in_heading):
-            yield _BLOCK_END
-        in_heading, in_pre = in_heading + step * bool(heading), in_pre + step * (tag == "pre")
+    open_headings = 0
+    open_preformatted = 0
+    walker = etree.iterwalk(root, events=("start", "end"))
+    for event, element in walker:
+        tag = element.tag
+        is_heading = tag in _HEADING_LEVELS
+        # A heading stays on one line, whatever it holds.
+        if is_heading or (tag in _BLOCK_TAGS and not open_headings):
+            yield _PARAGRAPH_BREAK
+
+        depth_change = 1 if event == "start" else -1
+        if is_heading:
+            open_headings += depth_change
+        elif tag == "pre":
+            open_preformatted += depth_change
+
         if event == "end":
-            yield " " * (tag in ("td", "th"))
-        elif _is_unseen(element):
-            walk.skip_subtree()
+            if tag in ("td", "th"):
+                yield " "
+            text = element.tail or ""
+        elif _is_skipped(element):
+            walker.skip_subtree()  # The element's "end" event still follows.
             continue
-        elif heading or tag == "br":
-            yield "#" * int(heading[1]) + " " if heading else " " if in_heading else _LINE_END
-        text = (element.text if event == "start" else element.tail) or ""
-        yield text.replace("\n", _LINE_END) if in_pre else text
+        else:
+            yield _opening_mark(tag, in_heading=open_headings > 0)
+            text = element.text or ""
+        yield text.replace("\n", _LINE_BREAK) if open_preformatted else text
 
 
-def _is_unseen(element: Any) -> bool:
-    hidden = element.get("hidden") is not None or re.search(r"display\s*:\s*none", element.get("style", ""))
-    is_permalink = element.tag == "a" and element.text in ("¶", "#") and element.get("href", "").startswith("#")
-    return bool(element.tag in _UNSEEN or element.get("role") == "navigation" or hidden or is_permalink)
+def _opening_mark(tag: str, *, in_heading: bool) -> str:
+    """Return what an opening tag adds to the text: a heading's marks, a line break, or nothing."""
+    if tag in _HEADING_LEVELS:
+        return "#" * _HEADING_LEVELS[tag] + " "
+    if tag == "br":
+        return " " if in_heading else _LINE_BREAK
+    return ""
+
+
+def _is_skipped(element: Any) -> bool:
+    """Tell whether an element is hidden, is navigation, or is the "¶" link beside a heading."""
+    if element.tag in _SKIPPED_TAGS or element.get("role") == "navigation":
+        return True
+    if element.get("hidden") is not None or re.search(r"display\s*:\s*none", element.get("style", "")):
+        return True
+    return element.tag == "a" and element.text in ("¶", "#") and element.get("href", "").startswith("#")

@@ -1,4 +1,4 @@
-"""JSON Lines, and JSON files that hold a list of records."""
+"""Reading JSON Lines, and JSON files that hold records or a transcript."""
 
 import json
 import re
@@ -6,85 +6,138 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from topicflow.readers.decoding import open_text, without_fence
+from topicflow.readers.decoding import open_text
 from topicflow.readers.document import InputSettings, Record
-from topicflow.readers.limits import JSON_CHARACTERS, NESTING, read_all, read_lines
+from topicflow.readers.limits import MAX_JSON_CHARACTERS, MAX_NESTING, read_all, read_lines
+from topicflow.readers.plain_text import without_code_fence
 from topicflow.readers.rejects import BadRow, skippable
-from topicflow.readers.transcripts import transcript_record, whisper_turns
+from topicflow.readers.transcripts import transcript_record
+from topicflow.readers.whisper import whisper_turns
+
+# A file that opens with "[{" is one JSON list, whatever its suffix says.
+_LIST_OF_OBJECTS = re.compile(r"\s*\[\s*\{")
+
+# Enough of a file to find that opening after any white space.
+_OPENING_CHARACTERS = 200
+
+# Files that were joined end to end have this in the middle.
+_BYTE_ORDER_MARK = "\ufeff"
 
 
 def read_json_lines(path: Path, settings: InputSettings) -> Iterator[Record]:
+    """Return the records of a JSON Lines file, or of a JSON list that was saved as one."""
     with open_text(path, settings.encoding) as file:
-        is_one_list = re.match(r"\s*\[\s*\{", file.read(200))
-    return read_json(path, settings) if is_one_list else _lines(path, settings)
-
-
-def _lines(path: Path, settings: InputSettings) -> Iterator[Record]:
-    with open_text(path, settings.encoding) as file:
-        for number, line in enumerate(without_fence(read_lines(path, file)), 1):
-            # Files that were joined end to end have a byte-order mark in the middle.
-            if line := line.strip().lstrip("\ufeff"):
-                with skippable(settings):
-                    yield as_record(path, f"line {number}", _parse(path, line, number))
+        opening = file.read(_OPENING_CHARACTERS)
+    if _LIST_OF_OBJECTS.match(opening):
+        return read_json(path, settings)
+    return _read_line_by_line(path, settings)
 
 
 def read_json(path: Path, settings: InputSettings) -> Iterator[Record]:
+    """Yield the records of a JSON file. A Whisper transcript is one record."""
     with open_text(path, settings.encoding) as file:
-        content = read_all(path, file, JSON_CHARACTERS)
+        content = read_all(path, file, MAX_JSON_CHARACTERS)
     if not content.strip():
         return
     try:
-        value = _parse(path, content, 1)
+        value = _parse_json(path, content, first_line=1)
     except BadRow as error:
         if "Extra data" not in str(error):
             raise
-        yield from _lines(path, settings)  # JSON Lines is often saved as .json.
+        yield from _read_line_by_line(path, settings)  # JSON Lines is often saved as .json.
         return
-    if turns := whisper_turns(value):
+
+    turns = whisper_turns(value)
+    if turns:
         yield transcript_record(turns)
         return
-    for number, item in enumerate(_items(value), 1):
+    for number, item in enumerate(_list_items(value), 1):
         with skippable(settings):
             yield as_record(path, f"record {number}", item)
 
 
-def _items(value: Any) -> list[Any]:
-    """The records of a list, of a wrapper such as {"data": [...]}, or a single one."""
-    if isinstance(value, dict) and value and (rows := _rows_of_columns(value)):
-        return rows
-    if isinstance(value, dict) and not {"text", "units"} & {key.lower() for key in value}:
-        lists = [item for item in value.values() if isinstance(item, list) and item and isinstance(item[0], dict)]
-        if len(lists) == 1:
-            return lists[0]
-    return value if isinstance(value, list) else [value]
+def as_record(source: object, place: str, value: Any) -> Record:
+    """Make a record of a dict, a text or a missing value. Raise BadRow for anything else."""
+    if isinstance(value, dict):
+        return Record(place, {str(key): item for key, item in value.items()})
+    # Only NaN is unequal to itself.
+    if isinstance(value, str) or value is None or value != value:
+        return Record(place, {"text": value})
+    raise BadRow(source, place, f'found {type(value).__name__} {value!r:.40}. Give a text, or a record with a "text".')
 
 
-def _rows_of_columns(value: dict) -> list[dict] | None:
-    """pandas' default layout, {"text": {"0": ...}}, or columns as lists, {"text": [...]}."""
-    columns = list(value.values())
-    are_indexed = all(isinstance(column, dict) and column.keys() == columns[0].keys() for column in columns)
-    if are_indexed and all(key.isdigit() for key in columns[0]):
-        return [{name: column[key] for name, column in value.items()} for key in columns[0]]
-    are_lists = all(isinstance(column, list) and len(column) == len(columns[0]) for column in columns)
-    if are_lists and "units" not in value and not any(isinstance(item, dict) for item in columns[0]):
-        return [dict(zip(value, row, strict=True)) for row in zip(*columns, strict=True)]
-    return None
+def _read_line_by_line(path: Path, settings: InputSettings) -> Iterator[Record]:
+    """Yield a record for each line that is not blank."""
+    with open_text(path, settings.encoding) as file:
+        lines = without_code_fence(read_lines(path, file))
+        for number, line in enumerate(lines, 1):
+            content = line.strip().lstrip(_BYTE_ORDER_MARK)
+            if not content:
+                continue
+            with skippable(settings):
+                value = _parse_json(path, content, first_line=number)
+                yield as_record(path, f"line {number}", value)
 
 
-def _parse(path: Path, content: str, first_line: int) -> Any:
+def _parse_json(path: Path, content: str, first_line: int) -> Any:
+    """Parse JSON that starts at `first_line` of its file. Raise BadRow, with the place, if it is not valid."""
     try:
         return json.loads(content, strict=False)
     except json.JSONDecodeError as error:
         place = f"line {first_line + error.lineno - 1}, column {error.colno}"
         raise BadRow(path, place, f"not valid JSON ({error.msg}). Mend or remove that record.") from None
     except (RecursionError, ValueError):
-        reason = f"the JSON nests over {NESTING} deep, or holds a huge number. Mend or remove that record."
+        reason = f"the JSON nests over {MAX_NESTING} deep, or holds a huge number. Mend or remove that record."
         raise BadRow(path, f"line {first_line}", reason) from None
 
 
-def as_record(source: object, place: str, value: Any) -> Record:
-    if isinstance(value, dict):
-        return Record(place, {str(key): item for key, item in value.items()})
-    if isinstance(value, str) or value is None or value != value:
-        return Record(place, {"text": value})
-    raise BadRow(source, place, f'found {type(value).__name__} {value!r:.40}. Give a text, or a record with a "text".')
+def _list_items(value: Any) -> list[Any]:
+    """Return the rows in a file's JSON value: a list, a table stored by column, a wrapped list, or a single row."""
+    if isinstance(value, list):
+        return value
+    if isinstance(value, dict) and value:
+        rows = _rows_from_indexed_columns(value) or _rows_from_list_columns(value) or _rows_from_wrapper(value)
+        if rows:
+            return rows
+    return [value]
+
+
+def _rows_from_indexed_columns(table: dict[str, Any]) -> list[dict] | None:
+    """Return the rows of pandas' default layout, {"text": {"0": ...}}, or None for another layout."""
+    columns = list(table.values())
+    if not all(isinstance(column, dict) for column in columns):
+        return None
+    row_keys = columns[0].keys()
+    have_same_rows = all(column.keys() == row_keys for column in columns)
+    if not have_same_rows or not all(key.isdigit() for key in row_keys):
+        return None
+    rows = []
+    for key in row_keys:
+        rows.append({name: column[key] for name, column in table.items()})
+    return rows
+
+
+def _rows_from_list_columns(table: dict[str, Any]) -> list[dict] | None:
+    """Return the rows of columns given as lists, {"text": [...]}, or None for another layout."""
+    columns = list(table.values())
+    if not all(isinstance(column, list) for column in columns):
+        return None
+    have_same_length = all(len(column) == len(columns[0]) for column in columns)
+    is_one_split_document = "units" in table
+    wraps_records = any(isinstance(item, dict) for item in columns[0])
+    if not have_same_length or is_one_split_document or wraps_records:
+        return None
+    return [dict(zip(table, row, strict=True)) for row in zip(*columns, strict=True)]
+
+
+def _rows_from_wrapper(wrapper: dict[str, Any]) -> list[Any] | None:
+    """Return the one list of objects in a wrapper such as {"count": 3, "data": [...]}, or None."""
+    is_itself_a_record = any(key.lower() in ("text", "units") for key in wrapper)
+    if is_itself_a_record:
+        return None
+    lists = [item for item in wrapper.values() if _is_list_of_objects(item)]
+    return lists[0] if len(lists) == 1 else None
+
+
+def _is_list_of_objects(value: Any) -> bool:
+    return isinstance(value, list) and len(value) > 0 and isinstance(value[0], dict)

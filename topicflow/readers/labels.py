@@ -1,8 +1,9 @@
-"""The known boundaries and labels that a record carries."""
+"""Reading the known boundaries and labels that a document carries, for training and evaluation."""
 
 import ast
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import chain
 from typing import Any
 
 from topicflow.errors import InputError, suggest
@@ -10,8 +11,12 @@ from topicflow.notices import notify
 from topicflow.readers.document import Document
 from topicflow.readers.values import as_text
 
+# The characters that people put between several labels in one cell.
+_USUAL_SEPARATORS = (",", ";", "|")
+
 
 def true_boundaries(document: Document) -> list[int]:
+    """Return a labelled document's boundaries: the sorted indices of the units that start a segment."""
     where = f"{document.source}, {document.place}"
     if document.unit_starts is None:
         raise InputError(f"{where}: a labelled record needs the lists `units` and `boundaries`. Add them.")
@@ -19,37 +24,56 @@ def true_boundaries(document: Document) -> list[int]:
 
 
 def checked_boundaries(boundaries: Any, n_units: int, where: str) -> list[int]:
+    """Return boundaries sorted and distinct. Raise InputError unless they are integers from 1 to `n_units` - 1."""
     remedy = f"List the indices of the units that start a segment, from 1 to {n_units - 1}."
     if not isinstance(boundaries, list):
         raise InputError(f"{where}: there is no list `boundaries`. {remedy}")
-    if wrong := [b for b in boundaries if type(b) is not int or not 0 < b < n_units]:
-        raise InputError(f"{where}: boundary {wrong[0]!r} is out of range. {remedy}")
+    for boundary in boundaries:
+        # isinstance would let True pass for 1.
+        if type(boundary) is not int or not 0 < boundary < n_units:
+            raise InputError(f"{where}: boundary {boundary!r} is out of range. {remedy}")
     return sorted(set(boundaries))
 
 
 def label_lists(documents: Sequence[Document], column: str, separator: str) -> list[list[str]]:
-    """Each document's labels, sorted, from a list or from text with a separator."""
-    columns = list(dict.fromkeys(name for document in documents for name in document.meta))
+    """Return each document's sorted labels, from a column that holds lists, or text with a separator."""
+    all_names = chain.from_iterable(document.meta for document in documents)
+    columns = list(dict.fromkeys(all_names))
     if column not in columns:
         advice = suggest(column, columns) if columns else "Give a table with a column of labels beside the text."
         raise InputError(f"--label: there is no column {column!r}. {advice}")
-    lists = [_labels_in(document, column, separator) for document in documents]
-    labels = {label for own in lists for label in own}
-    for mark in sorted(set(",;|") - {separator}):
-        for label in sorted(labels):
-            if mark in label and all(part.strip() in labels for part in label.split(mark)):
-                notify(f"{label!r} is read as one label. If it is several, add --set 'train.separator={mark}'.")
-                break
-    return lists
+    labels_by_document = [_document_labels(document, column, separator) for document in documents]
+    _suggest_other_separators(set(chain.from_iterable(labels_by_document)), separator)
+    return labels_by_document
 
 
-def _labels_in(document: Document, column: str, separator: str) -> list[str]:
+def _document_labels(document: Document, column: str, separator: str) -> list[str]:
+    """Return the distinct labels in one document's cell, sorted."""
     value = document.meta.get(column)
     if isinstance(value, str) and value.lstrip().startswith("["):
         # This is how pandas writes a list to CSV.
         with suppress(ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
             value = list(ast.literal_eval(value.strip()))
-    values = value.split(separator) if isinstance(value, str) else value if isinstance(value, list) else [value]
-    if any(isinstance(item, dict | list) for item in values):
+
+    if isinstance(value, str):
+        items: list[Any] = value.split(separator)
+    elif isinstance(value, list):
+        items = value
+    else:
+        items = [value]
+    if any(isinstance(item, dict | list) for item in items):
         raise InputError(f"{document.source}, {document.place}: {column} is nested. Give a label, or a list of labels.")
-    return sorted({as_text(item).strip() for item in values} - {""})
+    labels = {as_text(item).strip() for item in items}
+    labels.discard("")
+    return sorted(labels)
+
+
+def _suggest_other_separators(labels: set[str], separator: str) -> None:
+    """Tell the user of a label such as "a;b" whose parts are labels too, once for each separator."""
+    for candidate in _USUAL_SEPARATORS:
+        if candidate == separator:
+            continue
+        for label in sorted(labels):
+            if candidate in label and all(part.strip() in labels for part in label.split(candidate)):
+                notify(f"{label!r} is read as one label. If it is several, add --set 'train.separator={candidate}'.")
+                break

@@ -1,40 +1,46 @@
-"""From one source's records to documents with ids, dates and metadata."""
+"""Turning one source's records into documents with ids, dates and metadata."""
 
-import unicodedata
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import accumulate, chain, islice
 from typing import Any, TypeVar
 
-from topicflow.hashing import fingerprint
 from topicflow.readers import limits
-from topicflow.readers.columns import UNIT_FIELDS, Columns, choose_columns
+from topicflow.readers.columns import Columns, choose_columns, column_key
 from topicflow.readers.dates import with_iso_dates
 from topicflow.readers.document import Document, InputSettings, Record
-from topicflow.readers.grid import plain_name
+from topicflow.readers.ids import with_ids
 from topicflow.readers.rejects import BadRow, refuse_or_skip
-from topicflow.readers.values import as_text, is_blank, plain
+from topicflow.readers.values import as_json_value, as_text, is_blank
 
 T = TypeVar("T")
-_SAMPLE = 1000
+
+# The columns are chosen from this many records: enough to meet sparse columns, and few enough to hold in memory.
+_SAMPLE_RECORDS = 1000
 
 
-def documents_from(
+def documents_from_records(
     source: str, records: Iterable[Record], settings: InputSettings, *, keep_empty: bool = False
 ) -> Iterator[Document]:
-    """`keep_empty` is for lists and DataFrames, whose callers match results to rows by position."""
-    cleaned = _each(partial(_cleaned, source), records, settings)
-    rows = (record for record in cleaned if keep_empty or not all(map(is_blank, record.fields.values())))
-    sample = list(islice(rows, _SAMPLE))
+    """Yield a document for each record of one source, in order.
+
+    Wholly empty records are dropped, unless `keep_empty`. That is for lists and DataFrames, whose callers match
+    results to rows by position.
+    """
+    records = _convert_each(partial(_with_json_values, source), records, settings)
+    if not keep_empty:
+        records = (record for record in records if not _is_empty(record))
+    sample = list(islice(records, _SAMPLE_RECORDS))
     if not sample:
         return
     columns = choose_columns(source, sample, settings)
-    documents = _each(lambda record: _document(source, record, columns), chain(sample, rows), settings)
-    yield from _with_ids(with_iso_dates(documents, settings), settings)
+    documents = _convert_each(partial(_build_document, source, columns), chain(sample, records), settings)
+    documents = with_iso_dates(documents, settings)
+    yield from with_ids(documents, settings)
 
 
-def _each(convert: Callable[[Record], T], records: Iterable[Record], settings: InputSettings) -> Iterator[T]:
+def _convert_each(convert: Callable[[Record], T], records: Iterable[Record], settings: InputSettings) -> Iterator[T]:
+    """Yield `convert(record)` for each record, and refuse or skip those for which it raises BadRow."""
     for record in records:
         try:
             yield convert(record)
@@ -42,80 +48,93 @@ def _each(convert: Callable[[Record], T], records: Iterable[Record], settings: I
             refuse_or_skip(error, settings)
 
 
-def _cleaned(source: str, record: Record) -> Record:
+def _with_json_values(source: str, record: Record) -> Record:
+    """Return the record with only values that JSON can hold. Raise BadRow if it nests too deeply to convert."""
     if limits.nests_too_deeply(record.fields):
-        raise BadRow(source, record.place, f"the record nests over {limits.NESTING} deep. Flatten or remove it.")
-    return Record(record.place, plain(record.fields))
+        raise BadRow(source, record.place, f"the record nests over {limits.MAX_NESTING} deep. Flatten or remove it.")
+    return Record(record.place, as_json_value(record.fields))
 
 
-def _document(source: str, record: Record, columns: Columns) -> Document:
-    used: dict[str, Any] = {}
+def _is_empty(record: Record) -> bool:
+    return all(is_blank(value) for value in record.fields.values())
+
+
+def _build_document(source: str, columns: Columns, record: Record) -> Document:
+    """Make a document of a record. Its date is still as it was typed, and its id may be empty."""
+    chosen_keys = {*columns.text, columns.id, columns.date}
+    chosen_values: dict[str, Any] = {}
     meta = {}
     for name, value in record.fields.items():
-        key = plain_name(name)
-        if key not in used and (key in columns.text or key in (columns.id, columns.date)):
-            used[key] = value
+        key = column_key(name)
+        # Of two columns such as "Text" and "text", the second is metadata.
+        if key in chosen_keys and key not in chosen_values:
+            chosen_values[key] = value
         else:
             meta[name] = value
-    parts = [used.get(name) for name in columns.text]
+
     document = Document(
-        id=as_text(used.get(columns.id)).strip(),
+        id=as_text(chosen_values.get(columns.id)).strip(),
         text="",
-        date=as_text(used.get(columns.date)).strip(),
+        date=as_text(chosen_values.get(columns.date)).strip(),
         meta=meta,
         source=source,
         place=record.place,
     )
-    if isinstance(meta.get("units"), list) and all(map(is_blank, parts)):
-        _take_units(document)
-    elif any(isinstance(part, list | dict) for part in parts):
+    text_values = [chosen_values.get(key) for key in columns.text]
+    if isinstance(meta.get("units"), list) and all(is_blank(value) for value in text_values):
+        _move_units_out_of_meta(document)
+    elif any(isinstance(value, list | dict) for value in text_values):
         raise BadRow(source, record.place, "the text is a list or an object. Give a string, or a list under `units`.")
     else:
-        document.text = "\n\n".join(as_text(part) for part in parts if len(parts) == 1 or not is_blank(part))
-    if len(document.text) > limits.RECORD_CHARACTERS:
-        raise limits.too_long(f"{source}, {record.place}", limits.RECORD_CHARACTERS)
+        document.text = _join_text_columns(text_values)
+    if len(document.text) > limits.MAX_RECORD_CHARACTERS:
+        raise limits.too_long_error(f"{source}, {record.place}", limits.MAX_RECORD_CHARACTERS)
     return document
 
 
-def _take_units(document: Document) -> None:
-    units, speakers, times, ends = (document.meta.pop(name, None) for name in UNIT_FIELDS)
-    where = document.source, document.place
-    if not all(isinstance(unit, str) for unit in units):
-        raise BadRow(*where, "`units` must be a list of strings.")
-    for name, values in {"speakers": speakers, "start_seconds": times, "end_seconds": ends}.items():
-        if values is not None and (not isinstance(values, list) or len(values) != len(units)):
-            raise BadRow(*where, f"`{name}` must be a list with one entry for each of the {len(units)} units.")
-    if not all(time is None or isinstance(time, int | float) for time in [*(times or []), *(ends or [])]):
-        raise BadRow(*where, "`start_seconds` and `end_seconds` must hold numbers.")
+def _join_text_columns(values: list[Any]) -> str:
+    """Join several columns as paragraphs, leaving out blank ones. A single column is kept exactly as it is."""
+    if len(values) == 1:
+        return as_text(values[0])
+    return "\n\n".join(as_text(value) for value in values if not is_blank(value))
+
+
+def _move_units_out_of_meta(document: Document) -> None:
+    """Set the text, unit offsets, speakers and times of a document that came already split, from its metadata."""
+    _check_units(document)
+    units = document.meta.pop("units")
+    speakers = document.meta.pop("speakers", None)
+
     document.text = "\n".join(units)
-    document.unit_starts = list(accumulate((len(unit) + 1 for unit in units[:-1]), initial=0))
-    document.speakers = [as_text(speaker) or None for speaker in speakers] if speakers else None
-    document.start_seconds, document.end_seconds = (
-        [None if time is None else float(time) for time in values] if values else None for values in (times, ends)
-    )
+    lengths_with_newline = [len(unit) + 1 for unit in units[:-1]]
+    document.unit_starts = list(accumulate(lengths_with_newline, initial=0))
+    if speakers:
+        document.speakers = [as_text(speaker) or None for speaker in speakers]
+    document.start_seconds = _as_seconds(document.meta.pop("start_seconds", None))
+    document.end_seconds = _as_seconds(document.meta.pop("end_seconds", None))
 
 
-def _as_it_reads(text: str) -> str:
-    """Saving a file again may change its line ends, spaces and accents' code points, and must not change its ids."""
-    return " ".join(unicodedata.normalize("NFC", text).split())
+def _check_units(document: Document) -> None:
+    """Raise BadRow unless the units are strings, and any speakers and times have one valid entry for each."""
+    units = document.meta["units"]
+    if not all(isinstance(unit, str) for unit in units):
+        raise BadRow(document.source, document.place, "`units` must be a list of strings.")
+
+    for name in ("speakers", "start_seconds", "end_seconds"):
+        values = document.meta.get(name)
+        has_one_per_unit = isinstance(values, list) and len(values) == len(units)
+        if values is not None and not has_one_per_unit:
+            reason = f"`{name}` must be a list with one entry for each of the {len(units)} units."
+            raise BadRow(document.source, document.place, reason)
+
+    for name in ("start_seconds", "end_seconds"):
+        times = document.meta.get(name) or []
+        if not all(time is None or isinstance(time, int | float) for time in times):
+            raise BadRow(document.source, document.place, "`start_seconds` and `end_seconds` must hold numbers.")
 
 
-def _with_ids(documents: Iterable[Document], settings: InputSettings) -> Iterator[Document]:
-    occurrences: Counter[str] = Counter()
-    places: dict[str, str] = {}
-    for document in documents:
-        if not document.id:
-            content = fingerprint(_as_it_reads(document.text), document.date)[:16]
-            occurrences[content] += 1
-            document.id_is_derived = True
-            document.id = content if occurrences[content] == 1 else f"{content}-{occurrences[content]}"
-        elif document.id in places and settings.repeated_ids == "error":
-            reason = (
-                f"duplicate id {document.id!r}, first seen at {places[document.id]}. Name a column of unique ids "
-                "with --id, or keep the last row of each with --set input.repeated_ids=last."
-            )
-            refuse_or_skip(BadRow(document.source, document.place, reason), settings)
-            continue
-        else:
-            places[document.id] = document.place
-        yield document
+def _as_seconds(times: list[float | None] | None) -> list[float | None] | None:
+    """Return the times as floats, keeping gaps, or None if there are no times."""
+    if not times:
+        return None
+    return [None if time is None else float(time) for time in times]

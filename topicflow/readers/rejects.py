@@ -1,4 +1,4 @@
-"""Rows that cannot be used. They stop the command, or are counted and listed, as `input.bad_rows` says."""
+"""Handling rows that cannot be used. They stop the command, or are counted and listed, as `input.bad_rows` says."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,8 +9,13 @@ from topicflow.errors import InputError
 from topicflow.notices import notify
 from topicflow.readers.document import InputSettings
 
+# When skipped rows are gathered for a table, only this many get a notice each, so that they do not flood the terminal.
+_MAX_ANNOUNCED = 10
+
 
 class Reject(NamedTuple):
+    """A row that was skipped: its file, its place in the file, and why."""
+
     source: str
     place: str
     reason: str
@@ -24,22 +29,24 @@ class BadRow(InputError):
         self.reject = Reject(str(source), place, reason)
 
 
-_listed: ContextVar[list[Reject] | None] = ContextVar("rejects", default=None)
-_ANNOUNCED = 10
+# The list of the innermost `collect_rejects` block, or None outside one.
+_collected_rejects: ContextVar[list[Reject] | None] = ContextVar("rejects", default=None)
 
 
 def refuse_or_skip(error: BadRow, settings: InputSettings) -> None:
+    """Raise InputError for a bad row or, if `input.bad_rows` is "skip", report it and return."""
     if settings.bad_rows == "stop":
         raise InputError(f"{error} To skip what cannot be used, add --set input.bad_rows=skip.") from None
-    listed = _listed.get()
-    if listed is None or len(listed) < _ANNOUNCED:
+    rejects = _collected_rejects.get()
+    if rejects is None or len(rejects) < _MAX_ANNOUNCED:
         notify(f"Skipped {error}")
-    if listed is not None:
-        listed.append(error.reject)
+    if rejects is not None:
+        rejects.append(error.reject)
 
 
 @contextmanager
 def skippable(settings: InputSettings) -> Iterator[None]:
+    """Pass any BadRow that the block raises to `refuse_or_skip`."""
     try:
         yield
     except BadRow as error:
@@ -49,13 +56,13 @@ def skippable(settings: InputSettings) -> Iterator[None]:
 @contextmanager
 def collect_rejects() -> Iterator[list[Reject]]:
     """Gather the block's skipped rows for a table. Outside such a block, each is announced."""
-    listed: list[Reject] = []
-    token = _listed.set(listed)
+    rejects: list[Reject] = []
+    token = _collected_rejects.set(rejects)
     try:
-        yield listed
+        yield rejects
     finally:
-        _listed.reset(token)
-    if listed:
+        _collected_rejects.reset(token)
+    if rejects:
         notify(
-            f"Skipped {len(listed)} unusable row(s) or file(s) in all. `topicflow export PROJECT rejected` lists them."
+            f"Skipped {len(rejects)} unusable row(s) or file(s) in all. `topicflow export PROJECT rejected` lists them."
         )

@@ -1,4 +1,4 @@
-"""The documents in whatever the user gave: paths, globs, standard input, texts, records or a DataFrame."""
+"""Reading the documents in whatever the user gave: paths, globs, standard input, texts, records or a DataFrame."""
 
 import lzma
 import zlib
@@ -9,28 +9,42 @@ from typing import Any
 
 from topicflow.errors import ConfigError, InputError, suggest
 from topicflow.notices import notify
-from topicflow.readers.decoding import format_suffix, undecodable_line
+from topicflow.readers.archives import zip_members
+from topicflow.readers.columns import distinct_column_names
+from topicflow.readers.compression import format_suffix
+from topicflow.readers.decoding import first_undecodable_line
 from topicflow.readers.document import WHOLE_FILE, Document, InputSettings, Record
 from topicflow.readers.finding import as_paths, find_files, is_standard_input
 from topicflow.readers.formats import PROSE_READERS, RECORD_READERS, SUFFIXES
-from topicflow.readers.grid import column_names
 from topicflow.readers.json_records import as_record
 from topicflow.readers.plain_text import split_prose
-from topicflow.readers.records import documents_from
+from topicflow.readers.records import documents_from_records
 from topicflow.readers.rejects import skippable
-from topicflow.readers.spooling import standard_input, zip_members
-from topicflow.readers.transcripts import speaker_lines, transcript_record
+from topicflow.readers.speaker_lines import speaker_line_turns
+from topicflow.readers.standard_input import copy_standard_input, detect_format
+from topicflow.readers.transcripts import transcript_record
 
 
 def read_documents(
     data: Any, settings: InputSettings, *, allow_empty: bool = False, roots: Sequence[Path] = ()
 ) -> Iterator[Document]:
-    """Documents in input order, read as they are needed. `roots` are the paths that a project has read before."""
+    """Yield the documents in paths, a list or a DataFrame, in input order, reading them as they are needed.
+
+    Input with no documents raises InputError, unless `allow_empty`. `roots` are the paths that a project has read
+    before, so that a file among them gets the same id again.
+    """
     if settings.format and f".{settings.format}" not in SUFFIXES:
-        known = [suffix[1:] for suffix in SUFFIXES if suffix]
+        known = [suffix.removeprefix(".") for suffix in SUFFIXES if suffix]
         raise ConfigError(f"input.format: there is no format {settings.format!r}. {suggest(settings.format, known)}")
+
     paths = as_paths(data)
-    documents = _from_memory(data, settings) if paths is None else _from_paths(paths, settings, roots)
+    if paths is not None:
+        documents = _read_paths(paths, settings, roots)
+    elif hasattr(data, "itertuples"):  # Recognises a DataFrame without importing pandas.
+        documents = _read_dataframe(data, settings)
+    else:
+        documents = _read_list(data, settings)
+
     first = next(documents, None)
     if first is not None:
         yield first
@@ -40,13 +54,18 @@ def read_documents(
         raise InputError(f"{where}: no documents; it is empty or has only a header. Give input with some rows in it.")
 
 
-def _from_memory(data: Any, settings: InputSettings) -> Iterator[Document]:
-    if hasattr(data, "itertuples"):
-        frame = data.reset_index() if any(name and name not in data.columns for name in data.index.names) else data
-        names = column_names(frame.columns)
-        rows = enumerate(frame.itertuples(index=False, name=None))
-        records: Iterable[Record] = (Record(f"row {i}", dict(zip(names, row, strict=True))) for i, row in rows)
-        return documents_from("DataFrame", records, settings, keep_empty=True)
+def _read_dataframe(frame: Any, settings: InputSettings) -> Iterator[Document]:
+    """Return a document for each row of a DataFrame. A named index counts as a column."""
+    if any(name and name not in frame.columns for name in frame.index.names):
+        frame = frame.reset_index()
+    names = distinct_column_names(frame.columns)
+    rows = (dict(zip(names, row, strict=True)) for row in frame.itertuples(index=False, name=None))
+    records = (Record(f"row {index}", fields) for index, fields in enumerate(rows))
+    return documents_from_records("DataFrame", records, settings, keep_empty=True)
+
+
+def _read_list(data: Any, settings: InputSettings) -> Iterator[Document]:
+    """Return a document for each text or dict in a list or other iterable."""
     if not isinstance(data, Iterable) or isinstance(data, dict | bytes):
         raise InputError(
             f"Cannot read a {type(data).__name__}. Give paths, a list of texts or records, or a DataFrame."
@@ -54,32 +73,39 @@ def _from_memory(data: Any, settings: InputSettings) -> Iterator[Document]:
     items = list(data)
     if not any(isinstance(item, dict) for item in items):
         settings = InputSettings(bad_rows=settings.bad_rows)  # Bare texts have no columns to choose from.
-    records = (as_record("list", f"item {i}", item) for i, item in enumerate(items))
-    return documents_from("list", records, settings, keep_empty=True)
+    records = (as_record("list", f"item {index}", item) for index, item in enumerate(items))
+    return documents_from_records("list", records, settings, keep_empty=True)
 
 
-def _from_paths(paths: list[Path], settings: InputSettings, roots: Sequence[Path]) -> Iterator[Document]:
-    for path, name in find_files(paths, roots, any_suffix=bool(settings.format)):
-        if is_standard_input(path):
-            with standard_input(settings) as (copy, suffix):
-                yield from _from_file(copy, suffix, "", settings)
+def _read_paths(paths: list[Path], settings: InputSettings, roots: Sequence[Path]) -> Iterator[Document]:
+    """Yield the documents of every file that the paths stand for."""
+    forced_suffix = f".{settings.format}" if settings.format else None
+    for file in find_files(paths, roots, any_suffix=forced_suffix is not None):
+        if is_standard_input(file.path):
+            with copy_standard_input() as copy:
+                suffix = forced_suffix or detect_format(copy, settings)
+                yield from _read_file_or_archive(copy.path, suffix, "", settings)
         else:
-            yield from _from_file(
-                path, f".{settings.format}" if settings.format else format_suffix(path), name, settings
-            )
+            suffix = forced_suffix or format_suffix(file.path)
+            yield from _read_file_or_archive(file.path, suffix, file.name, settings)
 
 
-def _from_file(path: Path, suffix: str, name: str, settings: InputSettings) -> Iterator[Document]:
+def _read_file_or_archive(path: Path, suffix: str, name: str, settings: InputSettings) -> Iterator[Document]:
+    """Yield the documents of a file, or of each member of a zip file. A failure to read it becomes InputError.
+
+    `suffix` selects the reader. `name` is what documents call the file, and is empty for standard input.
+    """
     try:
         if suffix == ".zip":
-            for copy, inner in zip_members(path):
-                yield from _from_file(copy, format_suffix(copy), f"{name}/{inner}", settings)
+            for copy, member_name in zip_members(path):
+                yield from _read_file_or_archive(copy, format_suffix(copy), f"{name}/{member_name}", settings)
         else:
             with skippable(settings):
-                yield from _documents(path, suffix, name, settings)
+                yield from _read_file(path, suffix, name, settings)
     except UnicodeDecodeError as error:
+        line = first_undecodable_line(path, error.encoding)
         raise InputError(
-            f"{path}, line {undecodable_line(path, error.encoding)}: these bytes are not in the file's encoding, "
+            f"{path}, line {line}: these bytes are not in the file's encoding, "
             f"{error.encoding}. Save it as UTF-8, or use --set input.encoding=NAME."
         ) from None
     except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
@@ -87,24 +113,35 @@ def _from_file(path: Path, suffix: str, name: str, settings: InputSettings) -> I
         raise InputError(f"{path}: cannot be read ({cause}). Check that it is whole and readable.") from None
 
 
-def _documents(path: Path, suffix: str, name: str, settings: InputSettings) -> Iterator[Document]:
-    records = RECORD_READERS[suffix](path, settings) if suffix in RECORD_READERS else _prose(path, suffix, settings)
-    if (first := next(records, None)) is None:
+def _read_file(path: Path, suffix: str, name: str, settings: InputSettings) -> Iterator[Document]:
+    """Yield the documents of one file, using the reader for `suffix`."""
+    if suffix in RECORD_READERS:
+        records = RECORD_READERS[suffix](path, settings)
+    else:
+        records = _prose_records(PROSE_READERS[suffix](path, settings), settings)
+    first = next(records, None)
+    if first is None:
         return
     records = chain([first], records)
-    if suffix in PROSE_READERS or first.place == WHOLE_FILE:
-        # These have no columns to choose from, and a whole file is known by its name.
-        extra = {"file": name} | ({"id": name} if first.place == WHOLE_FILE else {}) if name else {}
-        records, settings = (Record(place, fields | extra) for place, fields in records), InputSettings()
-    yield from documents_from(str(path), records, settings)
+
+    is_one_document = first.place == WHOLE_FILE
+    if is_one_document or suffix in PROSE_READERS:
+        settings = InputSettings()  # Prose and transcripts have no columns to choose from.
+        if name:
+            file_fields = {"file": name}
+            if is_one_document:
+                file_fields["id"] = name
+            records = (Record(record.place, record.fields | file_fields) for record in records)
+    yield from documents_from_records(str(path), records, settings)
 
 
-def _prose(path: Path, suffix: str, settings: InputSettings) -> Iterator[Record]:
-    text, wanted = PROSE_READERS[suffix](path, settings), settings.speaker_lines
-    if settings.split == "file" and wanted and (turns := speaker_lines(text, certain=wanted is True)):
-        if wanted == "auto":
-            notify(
-                'Files of "Speaker: words" lines are read as transcripts. --set input.speaker_lines=false stops that.'
-            )
-        return iter([transcript_record(turns)])
-    return split_prose(text, settings.split)
+def _prose_records(text: str, settings: InputSettings) -> Iterator[Record]:
+    """Return prose as one transcript if it consists of speaker lines, and otherwise cut as `input.split` says."""
+    turns = None
+    if settings.split == "file" and settings.speaker_lines:
+        turns = speaker_line_turns(text, assume_transcript=settings.speaker_lines is True)
+    if not turns:
+        return split_prose(text, settings.split)
+    if settings.speaker_lines == "auto":
+        notify('Files of "Speaker: words" lines are read as transcripts. --set input.speaker_lines=false stops that.')
+    return iter([transcript_record(turns)])

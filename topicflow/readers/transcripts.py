@@ -1,115 +1,113 @@
-"""Speech in any format, as one record of sentences with their speakers and times."""
+"""Turning speech, from any format, into one record of sentences with their speakers and times."""
 
 import re
-from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
 from topicflow.readers.document import WHOLE_FILE, Record
 
-CLOCK = r"(?:\d{1,4}[:：]){1,2}\d{1,2}(?:[.,，．。:]\d{1,7})?"
+# A time such as 1:02 or 00:01:02,500, with ASCII or full-width punctuation.
+TIMESTAMP = r"(?:\d{1,4}[:：]){1,2}\d{1,2}(?:[.,，．。:]\d{1,7})?"
+
+# One word of a name. It starts with any letter but a to z, so that scripts with no capitals have names too.
 _NAME_WORD = r"[^\W\d_a-z][\w.'’-]{0,24}"
-SPEAKER = rf"{_NAME_WORD}(?:,? (?:{_NAME_WORD}|\d{{1,3}}|van|von|de|der)){{0,3}}(?: \([^()\n]{{1,30}}\))?"
-_STAMP = rf"[\[(]?({CLOCK})[\])]?"
-_SPEAKER_LINE = re.compile(rf"\s*(?:{_STAMP}\s+(?:- )?)?({SPEAKER}|[a-z][\w.]{{1,20}})(?: {_STAMP})?(?::(?:\s+|$)|：)")
-_STOP = r"[.!?…][\"'”’)]?"
-_SENTENCE_GAP = re.compile(rf"(?<!\b[A-Z])(?<!\b[DM]r)(?<!\bMrs)(?<!\bMs)({_STOP}) (?![a-z])|([。！？])(?![」』”])")
-_ENDS_SENTENCE = re.compile(rf"(?:{_STOP}|[。！？][」』”]?)$")
-_UNSPACED = re.compile(r"[\u3000-\u9fff\uff00-\uffef]")
+
+# A speaker's name, such as "Ann", "Speaker 2" or "Dr. van Dam (chair)". Its length is bounded to leave out sentences.
+SPEAKER_NAME = (
+    rf"{_NAME_WORD}"
+    rf"(?:,? (?:{_NAME_WORD}|\d{{1,3}}|van|von|de|der)){{0,3}}"  # Up to three more words.
+    r"(?: \([^()\n]{1,30}\))?"  # A role, in brackets.
+)
+
+# The punctuation that ends a sentence, with any closing quote or bracket.
+_END_PUNCTUATION = r"[.!?…][\"'”’)]?"
+
+# The end of a sentence within a text. Whichever group matches holds the punctuation.
+_SENTENCE_BREAK = re.compile(
+    r"(?<!\b[A-Z])(?<!\b[DM]r)(?<!\bMrs)(?<!\bMs)"  # Not after an initial or a title.
+    rf"({_END_PUNCTUATION}) (?![a-z])"  # Not before a lower-case word.
+    r"|([。！？])(?![」』”])"  # Chinese and Japanese need no space, but are not cut before a closing quote.
+)
+
+# The end of a text whose last sentence is complete.
+_SENTENCE_END = re.compile(rf"(?:{_END_PUNCTUATION}|[。！？][」』”]?)$")
+
+# That pattern fits in a text's last few characters, so no more are searched.
+_SENTENCE_END_CHARACTERS = 3
+
+# Chinese and Japanese characters and punctuation, which are joined without a space.
+_CJK_CHARACTER = re.compile(r"[\u3000-\u9fff\uff00-\uffef]")
+
 # Captions with no punctuation are cut at about the length of a long sentence.
-_LONG_SENTENCE = 250
-_FEWEST_TURNS = 4
+_LONG_SENTENCE_CHARACTERS = 250
 
 
 @dataclass(frozen=True)
 class Turn:
+    """A stretch of speech by one speaker, with its start and end in seconds where they are known."""
+
     text: str
     speaker: str | None = None
     start: float | None = None
     end: float | None = None
 
 
-def seconds(clock: str) -> float:
-    parts = re.split("[:：]", re.sub("[,，．。]", ".", clock))
-    if len(parts) == 4:  # Some writers put a colon before the milliseconds.
-        parts[2:] = [".".join(parts[2:])]
-    return round(sum(float(part) * 60**power for power, part in enumerate(reversed(parts))), 3)
+def timestamp_seconds(timestamp: str) -> float:
+    """Convert a time that matches `TIMESTAMP` to seconds, rounded to the millisecond."""
+    with_decimal_point = re.sub("[,，．。]", ".", timestamp)
+    parts = re.split("[:：]", with_decimal_point)
+    if len(parts) == 4:  # Some programs put a colon before the milliseconds.
+        hours, minutes, seconds, fraction = parts
+        parts = [hours, minutes, f"{seconds}.{fraction}"]
+    seconds_by_part = [float(part) * 60**power for power, part in enumerate(reversed(parts))]
+    return round(sum(seconds_by_part), 3)
 
 
 def transcript_record(turns: Iterable[Turn]) -> Record:
-    """A cue is not a sentence, so cues are joined and cut again. A sentence has the times of the cues that it is in."""
-    units: list[Turn] = []
+    """Make one record of a transcript, whose `units` are its sentences, with their speakers and times where known."""
+    sentences = _regroup_as_sentences(turns)
+    fields: dict[str, Any] = {"units": [sentence.text for sentence in sentences]}
+    optional_fields: dict[str, list[Any]] = {
+        "speakers": [sentence.speaker for sentence in sentences],
+        "start_seconds": [sentence.start for sentence in sentences],
+        "end_seconds": [sentence.end for sentence in sentences],
+    }
+    for name, values in optional_fields.items():
+        if any(value is not None for value in values):
+            fields[name] = values
+    return Record(WHOLE_FILE, fields)
+
+
+def _regroup_as_sentences(turns: Iterable[Turn]) -> list[Turn]:
+    """Cut and join turns so that each is one sentence. A sentence has the times of the turns that it spans."""
+    sentences: list[Turn] = []
     for turn in turns:
-        for sentence in _SENTENCE_GAP.sub(r"\1\2\n", " ".join(turn.text.split())).split("\n"):
-            if sentence := sentence.strip():
-                _append(units, replace(turn, text=sentence))
-    columns = {"speakers": "speaker", "start_seconds": "start", "end_seconds": "end"}
-    found = {name: [getattr(unit, field) for unit in units] for name, field in columns.items()}
-    known = {name: values for name, values in found.items() if any(value is not None for value in values)}
-    return Record(WHOLE_FILE, {"units": [unit.text for unit in units]} | known)
+        for text in _split_at_sentence_ends(turn.text):
+            fragment = replace(turn, text=text)
+            if sentences and _continues_sentence(sentences[-1], fragment):
+                sentences[-1] = _join_turns(sentences[-1], fragment)
+            else:
+                sentences.append(fragment)
+    return sentences
 
 
-def _append(units: list[Turn], part: Turn) -> None:
-    last = units[-1] if units else None
-    if (
-        not last
-        or last.speaker != part.speaker
-        or _ENDS_SENTENCE.search(last.text[-3:])
-        or len(last.text) > _LONG_SENTENCE
-    ):
-        units.append(part)
-    else:
-        gap = "" if _UNSPACED.match(last.text[-1]) and _UNSPACED.match(part.text) else " "
-        ends = [end for end in (last.end, part.end) if end is not None]
-        units[-1] = replace(last, text=last.text + gap + part.text, end=max(ends, default=None))
+def _split_at_sentence_ends(text: str) -> list[str]:
+    one_line = " ".join(text.split())
+    pieces = _SENTENCE_BREAK.sub(r"\1\2\n", one_line).split("\n")
+    return [piece.strip() for piece in pieces if piece.strip()]
 
 
-def speaker_lines(text: str, *, certain: bool) -> list[Turn] | None:
-    """The turns of "Speaker: words" lines. Unless `certain`, None if the text does not plainly consist of them."""
-    lines = [line for line in text.splitlines() if line.strip()]
-    prefixes = [_SPEAKER_LINE.match(line) for line in lines]
-    uses = Counter(prefix[2] for prefix in prefixes if prefix)
-    # The fields of a form or an e-mail occur once each. People take turns.
-    recurring = [count for count in uses.values() if count > 1]
-    if not certain and (len(recurring) < 2 or sum(recurring) < max(_FEWEST_TURNS, len(lines) / 2)):
-        return None
-    turns, current = [], Turn("")
-    for line, prefix in zip(lines, prefixes, strict=True):
-        if (
-            prefix
-            and (uses[prefix[2]] > 1 or current.speaker or certain)
-            and (uses[prefix[2]] > 1 or not prefix[2].islower())
-        ):
-            stamp = prefix[1] or prefix[3]
-            current, line = Turn("", prefix[2], seconds(stamp) if stamp else None), line[prefix.end() :]
-        turns.append(replace(current, text=line))
-    return turns
+def _continues_sentence(sentence: Turn, fragment: Turn) -> bool:
+    """Tell whether a fragment belongs to the sentence before it: the same speaker's, unfinished and not too long."""
+    is_finished = _SENTENCE_END.search(sentence.text[-_SENTENCE_END_CHARACTERS:])
+    is_too_long = len(sentence.text) > _LONG_SENTENCE_CHARACTERS
+    return sentence.speaker == fragment.speaker and not is_finished and not is_too_long
 
 
-def whisper_turns(value: Any) -> list[Turn] | None:
-    """The turns of Whisper's JSON, or of its relatives' (WhisperX, whisper.cpp). None for other JSON."""
-    cpp: Any = value.get("transcription") if isinstance(value, dict) else None
-    if _all_have(cpp, "offsets", dict):
-        offsets = [{end: time / 1000 for end, time in item["offsets"].items() if type(time) is int} for item in cpp]
-        value = {
-            "segments": [
-                item | {"start": o.get("from"), "end": o.get("to")} for item, o in zip(cpp, offsets, strict=True)
-            ]
-        }
-    segments: Any = value.get("segments") if isinstance(value, dict) else None
-    if not (
-        _all_have(segments, "text", str) and all(_all_have(segments, end, int | float) for end in ("start", "end"))
-    ):
-        return None
-    return [
-        Turn(s["text"], None if s.get("speaker") is None else str(s["speaker"]), s["start"], s["end"]) for s in segments
-    ]
-
-
-def _all_have(items: Any, key: str, kind: Any) -> bool:
-    return (
-        isinstance(items, list)
-        and bool(items)
-        and all(isinstance(i, dict) and isinstance(i.get(key), kind) for i in items)
-    )
+def _join_turns(first: Turn, second: Turn) -> Turn:
+    """Return one turn with the text of both, from the first's start to the later of their ends."""
+    is_unspaced = _CJK_CHARACTER.match(first.text[-1]) and _CJK_CHARACTER.match(second.text)
+    separator = "" if is_unspaced else " "
+    known_ends = [end for end in (first.end, second.end) if end is not None]
+    return replace(first, text=first.text + separator + second.text, end=max(known_ends, default=None))

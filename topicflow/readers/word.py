@@ -1,53 +1,100 @@
-"""The body of a Word document: paragraphs, headings, tables and text boxes, with tracked changes accepted."""
+"""Reading the body of a Word document: paragraphs, headings, tables and text boxes, with tracked changes accepted."""
 
 import re
 from pathlib import Path
 from typing import Any
 
 from topicflow.errors import InputError
-from topicflow.readers.decoding import open_seekable
+from topicflow.readers.compression import open_seekable
 from topicflow.readers.document import WHOLE_FILE, InputSettings
-from topicflow.readers.limits import check_archive
+from topicflow.readers.limits import check_archive_size
 from topicflow.readers.rejects import BadRow
 
-_W = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
-# A second copy of a text box for old readers, and the place that moved text came from.
-_NOT_SHOWN = ("{http://schemas.openxmlformats.org/markup-compatibility/2006}Fallback", f"{_W}moveFrom", f"{_W}del")
-_MARKS = {f"{_W}tab": "\t", f"{_W}br": "\n", f"{_W}cr": "\n", f"{_W}noBreakHyphen": "-"}
+# The XML namespace of a Word document's elements.
+_WORD = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
+
+# A paragraph's element, which holds runs.
+_PARAGRAPH_TAG = f"{_WORD}p"
+
+# A run's element: a stretch of one formatting, which holds text and special characters.
+_RUN_TAG = f"{_WORD}r"
+
+# The element that holds the text itself.
+_TEXT_TAG = f"{_WORD}t"
+
+# Elements whose text is not in the document as it finally reads.
+_HIDDEN_TAGS = (
+    "{http://schemas.openxmlformats.org/markup-compatibility/2006}Fallback",  # A text box's copy for old programs.
+    f"{_WORD}moveFrom",  # The place that moved text came from.
+    f"{_WORD}del",  # A tracked deletion.
+)
+
+# Elements that stand for one character.
+_CHARACTER_TAGS = {f"{_WORD}tab": "\t", f"{_WORD}br": "\n", f"{_WORD}cr": "\n", f"{_WORD}noBreakHyphen": "-"}
+
+# Word has nine levels of heading, and Markdown has six.
+_MAX_HEADING_LEVEL = 6
 
 
 def word_text(path: Path, settings: InputSettings) -> str:
+    """Return a .docx file's paragraphs with blank lines between them, and its headings marked as in Markdown."""
+    document = _open_document(path)
+    body = document.element.body
+    for hidden in list(body.iter(*_HIDDEN_TAGS)):
+        hidden.getparent().remove(hidden)
+
+    heading_levels = {style.style_id: _heading_level(style.name or "") for style in document.styles}
+    paragraphs = []
+    for paragraph in body.iter(_PARAGRAPH_TAG):
+        text = _paragraph_text(paragraph).strip()
+        if not text:
+            continue
+        level = heading_levels.get(paragraph.style, 0)
+        if level:
+            text = "#" * level + " " + " ".join(text.split())
+        paragraphs.append(text)
+    return "\n\n".join(paragraphs)
+
+
+def _open_document(path: Path) -> Any:
+    """Open a .docx file with python-docx. Raise BadRow if it is damaged or has a password."""
     import docx
 
     try:
         with open_seekable(path) as file:
-            check_archive(path, file)
-            document = docx.Document(file)
+            check_archive_size(path, file)
+            return docx.Document(file)
     except InputError:
         raise
     except Exception as error:  # python-docx lets through whatever its zip and XML parsers raise.
         reason = f"not a readable Word file ({error}). Open it, remove any password, and save it as .docx."
         raise BadRow(path, WHOLE_FILE, reason) from None
-    for hidden in list(document.element.body.iter(*_NOT_SHOWN)):
-        hidden.getparent().remove(hidden)
-    levels = {style.style_id: _heading_level(style.name or "") for style in document.styles}
-    blocks = []
-    for paragraph in document.element.body.iter(f"{_W}p"):
-        if text := _text(paragraph).strip():
-            level = levels.get(paragraph.style, 0)
-            blocks.append(f"{'#' * level} {' '.join(text.split())}" if level else text)
-    return "\n\n".join(blocks)
 
 
 def _heading_level(style_name: str) -> int:
-    """Built-in styles have English names in the file, whatever the language of Word."""
-    found = re.fullmatch(r"heading (\d)", style_name.lower())
-    return min(int(found[1]), 6) if found else int(style_name.lower() == "title")
+    """Return the Markdown heading level for a paragraph style, or 0 for body text.
+
+    Built-in styles have English names in the file, whatever the language of Word.
+    """
+    name = style_name.lower()
+    if name == "title":
+        return 1
+    heading = re.fullmatch(r"heading (\d)", name)
+    if heading:
+        return min(int(heading[1]), _MAX_HEADING_LEVEL)
+    return 0
 
 
-def _text(paragraph: Any) -> str:
-    """A text box's paragraphs lie inside another, and are read in their own turn."""
-    runs = (run for run in paragraph.iter(f"{_W}r") if next(run.iterancestors(f"{_W}p")) is paragraph)
-    return "".join(
-        part.text or "" if part.tag == f"{_W}t" else _MARKS.get(part.tag, "") for run in runs for part in run
-    )
+def _paragraph_text(paragraph: Any) -> str:
+    """Return a paragraph's text, without that of any text box inside it, whose paragraphs are read separately."""
+    pieces = []
+    for run in paragraph.iter(_RUN_TAG):
+        nearest_paragraph = next(run.iterancestors(_PARAGRAPH_TAG))
+        if nearest_paragraph is not paragraph:
+            continue
+        for element in run:
+            if element.tag == _TEXT_TAG:
+                pieces.append(element.text or "")
+            elif element.tag in _CHARACTER_TAGS:
+                pieces.append(_CHARACTER_TAGS[element.tag])
+    return "".join(pieces)

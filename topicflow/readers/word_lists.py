@@ -1,9 +1,9 @@
-"""Topics from any tool, as lists of words."""
+"""Reading topics from any tool, given as lists of words."""
 
 import unicodedata
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from topicflow.errors import InputError
 from topicflow.readers.document import InputSettings, Record
@@ -11,30 +11,65 @@ from topicflow.readers.json_records import read_json_lines
 from topicflow.readers.values import as_text
 
 
-def read_word_lists(source: Path | Iterable[Any], top: int | None) -> tuple[list[str], list[list[str]]]:
-    """Ids, and distinct lower-case terms, from JSON Lines or from Python lists. "new_york" is a phrase."""
+class WordLists(NamedTuple):
+    """The ids of some topics and, in the same order, each topic's terms."""
+
+    ids: list[str]
+    terms: list[list[str]]
+
+
+def read_word_lists(source: Path | Iterable[Any], top: int | None) -> WordLists:
+    """Read topics from a JSON Lines file, or from Python lists or dicts, keeping the first `top` terms of each.
+
+    A topic's terms are distinct and in lower case, and "new_york" becomes the phrase "new york".
+    """
     if isinstance(source, Path):
-        try:
-            where, records = str(source), list(read_json_lines(source, InputSettings()))
-        except (OSError, UnicodeDecodeError) as error:
-            cause = getattr(error, "strerror", None) or error
-            raise InputError(f"{source}: cannot be read ({cause}). Give a JSON Lines file in UTF-8.") from None
+        where = str(source)
+        records = _records_from_file(source)
     else:
         where = "words"
-        records = [
-            Record(f"item {i}", item if isinstance(item, dict) else {"words": item}) for i, item in enumerate(source)
-        ]
+        records = _records_from_items(source)
     if not records:
         raise InputError(
             f'{where}: there are no word lists. Give lines such as {{"id": "a", "words": ["bank", "loan"]}}.'
         )
-    ids, lists = [], []
-    for number, (place, fields) in enumerate(records):
-        # `export topics` writes the second pair of names.
+
+    ids = []
+    terms = []
+    for index, (place, fields) in enumerate(records):
+        # `export topics` calls these two fields `topic` and `keywords`.
+        topic_id = fields.get("id", fields.get("topic", index))
         words = fields.get("words", fields.get("keywords"))
         if not isinstance(words, list | tuple) or not all(isinstance(word, str) for word in words):
             raise InputError(f'{where}, {place}: `words` must be a list of strings, such as ["bank", "loan"].')
-        ids.append(as_text(fields.get("id", fields.get("topic", number))))
-        terms = (" ".join(unicodedata.normalize("NFKC", word).lower().replace("_", " ").split()) for word in words)
-        lists.append(list(dict.fromkeys(filter(None, terms)))[:top])
-    return ids, lists
+        ids.append(as_text(topic_id))
+        terms.append(_distinct_terms(words)[:top])
+    return WordLists(ids, terms)
+
+
+def _records_from_file(path: Path) -> list[Record]:
+    try:
+        return list(read_json_lines(path, InputSettings()))
+    except (OSError, UnicodeDecodeError) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise InputError(f"{path}: cannot be read ({cause}). Give a JSON Lines file in UTF-8.") from None
+
+
+def _records_from_items(items: Iterable[Any]) -> list[Record]:
+    """Make a record of each item, which is a dict or a bare list of words."""
+    records = []
+    for index, item in enumerate(items):
+        fields = item if isinstance(item, dict) else {"words": item}
+        records.append(Record(f"item {index}", fields))
+    return records
+
+
+def _distinct_terms(words: Iterable[str]) -> list[str]:
+    """Normalise words to lower-case terms, and drop blank and repeated ones while keeping their order."""
+    terms = []
+    for word in words:
+        normalized = unicodedata.normalize("NFKC", word).lower().replace("_", " ")
+        term = " ".join(normalized.split())
+        if term:
+            terms.append(term)
+    return list(dict.fromkeys(terms))

@@ -1,0 +1,48 @@
+from datetime import datetime
+
+import openpyxl
+import pytest
+
+import topicflow
+from topicflow import InputError
+
+
+def save_workbook(path, **rows_by_sheet):
+    """Save a sheet for each keyword, after an empty one. Cell A3 of each shows leading zeros."""
+    workbook = openpyxl.Workbook()
+    for name, rows in rows_by_sheet.items():
+        sheet = workbook.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+        sheet["A3"].number_format = "000"
+    workbook.save(path)
+    return path
+
+
+def test_cells_are_read_as_they_are_shown(tmp_path):
+    rows = [
+        ["Tickets"],
+        ["id", "text", "date"],
+        [7, "One_x000D_\nline", datetime(2024, 3, 4)],
+        [8.0, "Two", None, "aside"],
+    ]
+    path = save_workbook(tmp_path / "in.xlsx", Notes=[["About"], ["Nothing"]], Data=rows)
+    documents = topicflow.ingest(path)
+    assert documents.id.tolist() == ["007", "8"]
+    assert documents.text.tolist() == ["One\r\nline", "Two"]
+    assert documents.date[0] == "2024-03-04"
+    assert documents.meta[1] == {"column 4": "aside"}
+
+
+def test_two_likely_sheets_need_a_choice(tmp_path):
+    path = save_workbook(tmp_path / "in.xlsx", May=[["text"], ["One"]], June=[["text"], ["Two"]])
+    with pytest.raises(InputError, match=r"'May' or 'June'.*input\.table"):
+        topicflow.ingest(path)
+    assert topicflow.ingest(path, settings={"input.table": "june"}).text.tolist() == ["Two"]
+    assert topicflow.ingest(path, settings={"input.table": "*"}).text.tolist() == ["One", "Two"]
+
+
+def test_a_formula_with_no_stored_result_is_not_read_as_empty(tmp_path):
+    path = save_workbook(tmp_path / "in.xlsx", Data=[["text"], ["=B1&C1"]])
+    with pytest.raises(InputError, match="cell A2 is a formula"):
+        topicflow.ingest(path)
