@@ -1,4 +1,4 @@
-"""Exact nearest neighbours by cosine, and the graph that they make."""
+"""Exact nearest neighbours by cosine similarity, and the graph that they make."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,13 +9,21 @@ from scipy import sparse
 
 from topicflow.arrays import unit_rows
 
-_BLOCK_CELLS, _GPU_BLOCK_CELLS = 1 << 23, 1 << 26
-_GROUP = 16
+# Similarities are computed this many at a time, which bounds their memory at 32 MB in single precision.
+_BLOCK_CELLS = 1 << 23
+# A GPU needs larger blocks to be kept busy: these take 256 MB.
+_GPU_BLOCK_CELLS = 1 << 26
+# Columns are searched in groups of this size, so that most of a row is ruled out by one maximum per group.
+_GROUP_SIZE = 16
+# A small corpus gets this many neighbours times the root of its size, since more would link its topics together.
+_NEIGHBOURS_PER_ROOT = 0.7
+
 _device = ContextVar("device", default="cpu")
 
 
 @contextmanager
 def searching_on(device: str) -> Iterator[None]:
+    """Make `nearest` use this torch device, such as "cuda", inside the `with` block."""
     token = _device.set(device)
     try:
         yield
@@ -24,65 +32,103 @@ def searching_on(device: str) -> Iterator[None]:
 
 
 def nearest(vectors: np.ndarray, count: int, queries: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
-    """Indices and similarities of shape (queries, count), nearest first. With no queries, each row's other rows."""
-    asking = vectors if queries is None else queries
-    count = min(count, len(vectors) - (queries is None))
-    if count and len(asking) and _device.get() != "cpu":
+    """Find the `count` rows of `vectors` that are most similar to each query.
+
+    `vectors` is (rows, dimensions) and `queries` is (queries, dimensions), both with rows of unit length. With no
+    queries, each row is a query, and is not its own neighbour. Returns the indices and the similarities, both of
+    shape (queries, count) and nearest first. `count` is lowered if there are too few rows.
+    """
+    if queries is None:
+        query_vectors = vectors
+        count = min(count, len(vectors) - 1)
+    else:
+        query_vectors = queries
+        count = min(count, len(vectors))
+    n_queries = len(query_vectors)
+    if count and n_queries and _device.get() != "cpu":
         return nearest_with_torch(vectors, count, queries, _device.get())
-    indices, similarities = np.zeros((len(asking), count), np.int64), np.zeros((len(asking), count), np.float32)
-    step, padded = max(1, _BLOCK_CELLS // len(vectors)), np.pad(vectors, ((0, -len(vectors) % _GROUP), (0, 0)))
-    for start in range(0, len(asking) if count else 0, step):
-        block = asking[start : start + step] @ padded.T
+
+    indices = np.zeros((n_queries, count), np.int64)
+    similarities = np.zeros((n_queries, count), np.float32)
+    if not count:
+        return indices, similarities
+
+    block_rows = max(1, _BLOCK_CELLS // len(vectors))
+    n_padding_rows = -len(vectors) % _GROUP_SIZE
+    padded = np.pad(vectors, ((0, n_padding_rows), (0, 0)))
+    for start in range(0, n_queries, block_rows):
+        rows = slice(start, start + block_rows)
+        block = query_vectors[rows] @ padded.T
         block[:, len(vectors) :] = -np.inf
         if queries is None:
             np.fill_diagonal(block[:, start:], -np.inf)
-        indices[start : start + step] = top = _top_columns(block, count)
-        similarities[start : start + step] = np.take_along_axis(block, top, axis=1)
+        indices[rows] = _top_columns(block, count)
+        similarities[rows] = np.take_along_axis(block, indices[rows], axis=1)
     return indices, similarities
 
 
 def _top_columns(block: np.ndarray, count: int) -> np.ndarray:
-    """The largest values lie in the groups of columns with the largest maxima, so only those are searched."""
-    n_groups = block.shape[1] // _GROUP
-    maxima, kept = block.reshape(len(block), _GROUP, n_groups).max(axis=1), min(count, n_groups)
-    groups = np.argpartition(maxima, -kept, axis=1)[:, -kept:]
-    columns = (groups[:, :, None] + n_groups * np.arange(_GROUP)).reshape(len(block), -1)
+    """The columns of each row's `count` largest values, largest first.
+
+    The largest values lie in the groups of columns with the largest maxima, so only those groups are searched.
+    Group g has the columns g, g + n_groups, g + 2 * n_groups and so on.
+    """
+    n_groups = block.shape[1] // _GROUP_SIZE
+    group_maxima = block.reshape(len(block), _GROUP_SIZE, n_groups).max(axis=1)
+    n_searched = min(count, n_groups)
+    best_groups = np.argpartition(group_maxima, -n_searched, axis=1)[:, -n_searched:]
+
+    columns = (best_groups[:, :, None] + n_groups * np.arange(_GROUP_SIZE)).reshape(len(block), -1)
     values = np.take_along_axis(block, columns, axis=1)
     top = np.argpartition(values, -count, axis=1)[:, -count:]
     order = np.argsort(-np.take_along_axis(values, top, axis=1), axis=1, kind="stable")
-    return np.take_along_axis(columns, np.take_along_axis(top, order, axis=1), axis=1)
+    sorted_top = np.take_along_axis(top, order, axis=1)
+    return np.take_along_axis(columns, sorted_top, axis=1)
 
 
 def nearest_with_torch(
     vectors: np.ndarray, count: int, queries: np.ndarray | None, device: str
 ) -> tuple[np.ndarray, np.ndarray]:
+    """The search that `nearest` makes, on a torch device. There must be at least `count` neighbours to find."""
     import torch
 
-    known = torch.tensor(vectors, dtype=torch.float32, device=device)
-    asking = known if queries is None else torch.tensor(queries, dtype=torch.float32, device=device)
-    found, step = [], max(1, _GPU_BLOCK_CELLS // len(vectors))
-    for start in range(0, len(asking), step):
-        block = asking[start : start + step] @ known.T
+    searched = torch.tensor(vectors, dtype=torch.float32, device=device)
+    query_vectors = searched if queries is None else torch.tensor(queries, dtype=torch.float32, device=device)
+    block_rows = max(1, _GPU_BLOCK_CELLS // len(vectors))
+    indices = []
+    similarities = []
+    for start in range(0, len(query_vectors), block_rows):
+        block = query_vectors[start : start + block_rows] @ searched.T
         if queries is None:
             block.diagonal(start).fill_(-np.inf)
-        found.append(block.topk(count, dim=1))
-    similarities, indices = (torch.cat(parts).cpu().numpy() for parts in zip(*found, strict=True))
-    return indices, similarities
+        top = block.topk(count, dim=1)
+        indices.append(top.indices)
+        similarities.append(top.values)
+    return torch.cat(indices).cpu().numpy(), torch.cat(similarities).cpu().numpy()
 
 
 def neighbour_graph(vectors: np.ndarray, count: int) -> sparse.csr_matrix:
-    """Symmetric adjacency; mutual neighbours weigh double. Small corpora get fewer neighbours."""
-    n = len(vectors)
-    indices, _ = nearest(vectors, min(count, max(2, round(np.sqrt(n) * 0.7))))
-    ends = np.arange(n + 1) * indices.shape[1]
-    directed = sparse.csr_matrix((np.ones(indices.size, np.float32), indices.ravel(), ends), shape=(n, n))
+    """The symmetric adjacency matrix, of shape (rows, rows), that links each row to its `count` nearest.
+
+    An edge weighs 2 between mutual neighbours, and 1 otherwise. Small corpora get fewer neighbours.
+    """
+    n_rows = len(vectors)
+    max_count = max(2, round(np.sqrt(n_rows) * _NEIGHBOURS_PER_ROOT))
+    indices, _ = nearest(vectors, min(count, max_count))
+    row_starts = np.arange(n_rows + 1) * indices.shape[1]
+    weights = np.ones(indices.size, np.float32)
+    directed = sparse.csr_matrix((weights, indices.ravel(), row_starts), shape=(n_rows, n_rows))
     return (directed + directed.T).tocsr().sorted_indices()
 
 
 def smoothed(vectors: np.ndarray, graph: sparse.csr_matrix, steps: int) -> np.ndarray:
-    """Average each vector with its neighbours, which draws clusters tight and leaves the gaps between them."""
-    looped = graph + sparse.identity(len(vectors), np.float32, "csr")
-    walk = sparse.diags(1 / np.asarray(looped.sum(axis=1)).ravel()) @ looped
+    """Average each vector with its neighbours in `graph`, `steps` times, and scale it to unit length.
+
+    This draws clusters tight and leaves the gaps between them. The result has the shape of `vectors`.
+    """
+    with_self_loops = graph + sparse.identity(len(vectors), np.float32, "csr")
+    degrees = np.asarray(with_self_loops.sum(axis=1)).ravel()
+    transitions = sparse.diags(1 / degrees) @ with_self_loops
     for _ in range(steps):
-        vectors = walk @ vectors
+        vectors = transitions @ vectors
     return unit_rows(vectors)

@@ -1,4 +1,4 @@
-"""Splitting vectors into an exact number of groups.
+"""Splitting vectors into an exact number of clusters.
 
 k-means is written out here, in single precision: a fit calls it hundreds of times, and scikit-learn's seeding and
 set-up made that five times as slow.
@@ -8,82 +8,152 @@ import numpy as np
 
 from topicflow.arrays import membership
 
+# Seeding looks at a sample of this many rows, so that its time does not grow with the corpus.
 _SEEDING_ROWS = 2500
-_FINE_STEPS, _STEPS = 15, 50
-
-
-def kmeans(vectors: np.ndarray, centres: np.ndarray, steps: int = _STEPS) -> np.ndarray:
-    """Lloyd's steps from these centres. No group is left empty, even where vectors repeat."""
-    labels, centres = np.full(len(vectors), -1), centres.copy()
-    for _ in range(steps):
-        scores = vectors @ centres.T
-        scores -= np.einsum("ij,ij->i", centres, centres) / 2
-        before, labels = labels, scores.argmax(axis=1)
-        if np.count_nonzero(labels != before) <= len(labels) // 2000:
-            break
-        means, sizes = group_means(vectors, labels)
-        centres[np.flatnonzero(sizes)] = means[sizes > 0]
-    for empty in np.setdiff1d(np.arange(len(centres)), labels):
-        labels[np.argmax(labels == np.bincount(labels).argmax())] = empty
-    return labels
-
-
-def spread_centres(vectors: np.ndarray, count: int, seed: int) -> np.ndarray:
-    """Greedy k-means++ on a sample: of a few far rows, the one that brings the rest nearest."""
-    rng = np.random.default_rng(seed)
-    sample = vectors[rng.permutation(len(vectors))[: max(_SEEDING_ROWS, 2 * count)]]
-    columns, squares = np.ascontiguousarray(sample.T), np.einsum("ij,ij->i", sample, sample)
-    chosen, nearest = [0], np.maximum(squares + squares[0] - 2 * sample @ sample[0], 0)
-    for draws in rng.random((count - 1, 2 + int(np.log(count)))):
-        totals = np.cumsum(nearest, dtype=np.float64)
-        tried = np.minimum(totals.searchsorted(draws * totals[-1]), len(sample) - 1)
-        distances = np.clip(squares + squares[tried, None] - 2 * sample[tried] @ columns, 0, nearest)
-        best = distances.sum(axis=1).argmin()
-        chosen.append(tried[best])
-        nearest = distances[best]
-    return sample[chosen]
-
-
-def ward_merge(means: np.ndarray, sizes: np.ndarray, count: int) -> np.ndarray:
-    """Join weighted groups by Ward's rule until `count` remain. Returns each group's new label."""
-    means, sizes, labels = means.astype(np.float64), sizes.astype(np.float64), np.arange(len(means))
-
-    def costs(i: int) -> np.ndarray:
-        row = ((means - means[i]) ** 2).sum(axis=1) * sizes * sizes[i] / (sizes + sizes[i])
-        row[(labels != np.arange(len(means))) | (labels == i)] = np.inf
-        return row
-
-    cost = np.array([costs(i) for i in range(len(means))])
-    for _ in range(len(means) - count):
-        kept, gone = divmod(int(cost.argmin()), len(means))
-        means[kept] = np.average(means[[kept, gone]], axis=0, weights=sizes[[kept, gone]])
-        sizes[kept] += sizes[gone]
-        labels[labels == gone] = kept
-        cost[gone] = cost[:, gone] = np.inf
-        cost[kept] = cost[:, kept] = costs(kept)
-    return np.unique(labels, return_inverse=True)[1]
-
-
-def group_means(vectors: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    sizes = np.bincount(labels)
-    return (membership(labels, len(sizes)) @ vectors) / np.maximum(sizes, 1)[:, None].astype(vectors.dtype), sizes
+# A bound on the time of k-means, which normally settles sooner.
+_MAX_STEPS = 50
+# The fine clusters are only merged afterwards, so they need not settle.
+_MAX_FINE_STEPS = 15
+# k-means has settled once a step moves at most one row in this many. The last few moves change little.
+_ROWS_PER_MOVE = 2000
+# With several fine clusters for each one wanted, every true cluster is likely to get a seed.
+_FINE_PER_CLUSTER = 3
+# When few clusters are wanted, a finer split than that costs little.
+_MIN_FINE_CLUSTERS = 60
+# Ward's merging takes time for every pair of fine clusters, so their surplus is capped.
+_MAX_SURPLUS_CLUSTERS = 400
+# A fine cluster needs a few rows for its mean to be steadier than a single row.
+_ROWS_PER_FINE_CLUSTER = 4
 
 
 def exact_partition(vectors: np.ndarray, count: int, seed: int) -> np.ndarray:
-    """k-means started from a merged finer split, which avoids most of its poor local optima."""
+    """Split vectors of shape (rows, dimensions) into exactly `count` clusters, and return each row's label.
+
+    k-means first makes a finer split, which Ward's rule merges down to `count`. A last k-means starts from there,
+    which avoids most of its poor local optima.
+    """
     if count == 1:
         return np.zeros(len(vectors), np.int64)
-    vectors, n_fine = vectors.astype(np.float32), max(count, min(len(vectors) // 4, max(3 * count, 60), count + 400))
-    fine = kmeans(vectors, spread_centres(vectors, n_fine, seed), _FINE_STEPS)
-    merged = ward_merge(*group_means(vectors, fine), count)[fine]
-    return kmeans(vectors, group_means(vectors, merged)[0])
+    vectors = vectors.astype(np.float32)
+    seeds = kmeans_plus_plus(vectors, _count_fine_clusters(len(vectors), count), seed)
+    fine_labels = kmeans(vectors, seeds, _MAX_FINE_STEPS)
+    fine_means, fine_sizes = group_means(vectors, fine_labels)
+    merged_labels = ward_merge(fine_means, fine_sizes, count)[fine_labels]
+    merged_means, _ = group_means(vectors, merged_labels)
+    return kmeans(vectors, merged_means)
+
+
+def _count_fine_clusters(n_rows: int, count: int) -> int:
+    """How many clusters to make before merging them down to `count`."""
+    wanted = max(_FINE_PER_CLUSTER * count, _MIN_FINE_CLUSTERS)
+    allowed = min(n_rows // _ROWS_PER_FINE_CLUSTER, count + _MAX_SURPLUS_CLUSTERS)
+    return max(count, min(wanted, allowed))
+
+
+def kmeans(vectors: np.ndarray, centres: np.ndarray, steps: int = _MAX_STEPS) -> np.ndarray:
+    """Run Lloyd's algorithm from `centres`, of shape (clusters, dimensions), and return each row's label.
+
+    No cluster is left empty, even where vectors repeat.
+    """
+    labels = np.full(len(vectors), -1)
+    centres = centres.copy()
+    for _ in range(steps):
+        # The nearest centre c to a row x is the one with the largest x.c - |c|^2 / 2.
+        scores = vectors @ centres.T
+        scores -= _squared_lengths(centres) / 2
+        previous_labels = labels
+        labels = scores.argmax(axis=1)
+        if np.count_nonzero(labels != previous_labels) <= len(labels) // _ROWS_PER_MOVE:
+            break
+        means, sizes = group_means(vectors, labels)
+        occupied = np.flatnonzero(sizes)
+        centres[occupied] = means[occupied]
+
+    for empty_cluster in np.setdiff1d(np.arange(len(centres)), labels):
+        largest_cluster = np.bincount(labels).argmax()
+        first_member = np.argmax(labels == largest_cluster)
+        labels[first_member] = empty_cluster
+    return labels
+
+
+def kmeans_plus_plus(vectors: np.ndarray, count: int, seed: int) -> np.ndarray:
+    """Choose starting centres, of shape (count, dimensions), by greedy k-means++ on a sample of the rows.
+
+    Each step draws a few rows, favouring those far from every centre, and keeps the one that brings the rest nearest.
+    """
+    rng = np.random.default_rng(seed)
+    sample = vectors[rng.permutation(len(vectors))[: max(_SEEDING_ROWS, 2 * count)]]
+    transposed = np.ascontiguousarray(sample.T)
+    squares = _squared_lengths(sample)
+    n_trials = 2 + int(np.log(count))
+
+    chosen = [0]
+    # Each row's squared distance to the nearest centre chosen so far.
+    distances = np.maximum(squares + squares[0] - 2 * sample @ sample[0], 0)
+    for draws in rng.random((count - 1, n_trials)):
+        cumulative = np.cumsum(distances, dtype=np.float64)
+        trials = np.minimum(cumulative.searchsorted(draws * cumulative[-1]), len(sample) - 1)
+        distances_to_trials = squares + squares[trials, None] - 2 * sample[trials] @ transposed
+        distances_if_chosen = np.clip(distances_to_trials, 0, distances)
+        best = distances_if_chosen.sum(axis=1).argmin()
+        chosen.append(trials[best])
+        distances = distances_if_chosen[best]
+    return sample[chosen]
+
+
+def _squared_lengths(vectors: np.ndarray) -> np.ndarray:
+    return np.einsum("ij,ij->i", vectors, vectors)
+
+
+def ward_merge(means: np.ndarray, sizes: np.ndarray, count: int) -> np.ndarray:
+    """Merge clusters by Ward's rule until `count` remain, and return each cluster's new label, numbered from 0.
+
+    `means` is (clusters, dimensions), and `sizes` gives each cluster's weight.
+    """
+    means = means.astype(np.float64)
+    sizes = sizes.astype(np.float64)
+    n_clusters = len(means)
+    labels = np.arange(n_clusters)
+    costs = np.array([_ward_costs(means, sizes, labels, cluster) for cluster in range(n_clusters)])
+    for _ in range(n_clusters - count):
+        kept, absorbed = divmod(int(costs.argmin()), n_clusters)
+        means[kept] = np.average(means[[kept, absorbed]], axis=0, weights=sizes[[kept, absorbed]])
+        sizes[kept] += sizes[absorbed]
+        labels[labels == absorbed] = kept
+        costs[absorbed] = costs[:, absorbed] = np.inf
+        costs[kept] = costs[:, kept] = _ward_costs(means, sizes, labels, kept)
+    _, new_labels = np.unique(labels, return_inverse=True)
+    return new_labels
+
+
+def _ward_costs(means: np.ndarray, sizes: np.ndarray, labels: np.ndarray, cluster: int) -> np.ndarray:
+    """How much the squared error would rise if `cluster` were merged with each other; infinite where it cannot be."""
+    squared_distances = ((means - means[cluster]) ** 2).sum(axis=1)
+    costs = squared_distances * sizes * sizes[cluster] / (sizes + sizes[cluster])
+    is_absorbed = labels != np.arange(len(means))
+    costs[is_absorbed | (labels == cluster)] = np.inf
+    return costs
+
+
+def group_means(vectors: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The mean vector of each label, of shape (labels, dimensions), and how many rows have each label.
+
+    The means are not scaled to unit length. A label with no rows has a zero mean.
+    """
+    sizes = np.bincount(labels)
+    sums = membership(labels, len(sizes)) @ vectors
+    means = sums / np.maximum(sizes, 1)[:, None].astype(vectors.dtype)
+    return means, sizes
 
 
 def principal(vectors: np.ndarray, rank: int) -> np.ndarray:
-    """The vectors on their `rank` strongest axes."""
-    if vectors.shape[1] <= rank:
+    """Project vectors of shape (rows, dimensions) on at most `rank` principal axes, without centring them."""
+    n_rows, n_dimensions = vectors.shape
+    if n_dimensions <= rank:
         return vectors
-    if len(vectors) < vectors.shape[1]:
-        strengths, positions = np.linalg.eigh(vectors @ vectors.T)
-        return positions[:, -rank:] * np.sqrt(np.maximum(strengths[-rank:], 0))
-    return vectors @ np.linalg.eigh(vectors.T @ vectors)[1][:, -rank:]
+    if n_rows < n_dimensions:
+        # The Gram matrix is the smaller one here, and its eigenvectors give the projections directly.
+        eigenvalues, eigenvectors = np.linalg.eigh(vectors @ vectors.T)
+        return eigenvectors[:, -rank:] * np.sqrt(np.maximum(eigenvalues[-rank:], 0))
+    _, axes = np.linalg.eigh(vectors.T @ vectors)
+    return vectors @ axes[:, -rank:]

@@ -1,69 +1,116 @@
-"""A heading for each topic, with no language model."""
+"""A name for each topic, made from its terms with no language model."""
 
 import re
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
 from topicflow.describe.candidates import Candidates
 from topicflow.describe.terms import Terms
 
-_MEANING_WEIGHT, _OWNERSHIP_WEIGHT, _NOUN_WEIGHT, _PHRASE_BONUS = 1.5, 0.2, 0.7, 0.5
-# A name is complete once its terms are in this share of the texts, and the next term is this much weaker.
-_ENOUGH_REACH, _MUCH_WEAKER = 0.75, 1.2
-_LONGEST, _SPARE = 3, 6
+# These five weights are relative to a term's log distinctiveness.
+# A name should say what the whole topic is about, so similarity to the centroid counts for more than in keywords.
+_SIMILARITY_WEIGHT = 1.5
+# A name may share a term with a sibling topic, so exclusivity counts for little.
+_EXCLUSIVITY_WEIGHT = 0.2
+# Names read best as nouns.
+_NOUN_WEIGHT = 0.7
+# A phrase gains this much if it ends in a noun, and loses as much if it does not.
+_PHRASE_WEIGHT = 0.5
+# A term that covers other texts than the earlier ones do helps the name to span its topic.
+_NEW_TEXTS_WEIGHT = 0.5
+# Added to a share before its logarithm is taken, so that a share of 0 does not rule a term out.
+_SMOOTHING = 0.1
+
+# A name may end once its terms are in this share of the topic's texts, which is most of them.
+_ENOUGH_COVERAGE = 0.75
+# It then ends if the next term's log score is this far below the first's, which makes it under a third as good.
+_WEAK_TERM_GAP = 1.2
+# A longer name reads as a list of keywords.
+_MAX_NAME_TERMS = 3
+# As many again are kept in reserve, to tell similar names apart.
+_MAX_PROPOSED_TERMS = 6
 
 
-class NameTerms(NamedTuple):
-    """The first `length` terms make the name. The others serve to tell it from a similar one."""
+@dataclass(frozen=True)
+class NameTerms:
+    """The terms proposed for a name. The first `length` make it, and the others can tell it from a similar one."""
 
     terms: list[int]
     length: int
 
 
-def name_terms(found: Candidates, terms: Terms) -> NameTerms:
-    scores = (
-        np.log(found.merit)
-        + _MEANING_WEIGHT * np.log(found.closeness)
-        + _OWNERSHIP_WEIGHT * np.log(found.ownership)
-        + _NOUN_WEIGHT * np.log(0.1 + terms.nounlike[found.terms])
-        + _PHRASE_BONUS * terms.are_phrases[found.terms] * (2 * terms.nounlike[found.terms] - 1)
-    )
+def name_terms(candidates: Candidates, terms: Terms) -> NameTerms:
+    """Pick the terms of a group's name from its candidates, one at a time, and decide how many it needs."""
+    scores = _name_scores(candidates, terms)
+    n_texts_with_term = np.maximum(candidates.presence.sum(axis=0), 1)
     picked: list[int] = []
-    length, left, missed = 0, list(range(len(found.terms))), np.ones(len(found.holds), np.float32)
-    while left and len(picked) < _SPARE:
-        # A term earns its place by the texts that it adds, so a name spans its topic and does not repeat itself.
-        fresh = (missed @ found.holds)[left] / np.maximum(found.holds.sum(axis=0)[left], 1)
-        best = left[np.argmax(scores[left] + 0.5 * np.log(0.1 + fresh))]
-        complete = picked and 1 - missed.mean() >= _ENOUGH_REACH and scores[best] < scores[picked[0]] - _MUCH_WEAKER
-        length += length == len(picked) < _LONGEST and not complete
+    length = 0
+    remaining = list(range(len(candidates.terms)))
+    # 1 for each text that has none of the picked terms.
+    uncovered = np.ones(len(candidates.presence), np.float32)
+    while remaining and len(picked) < _MAX_PROPOSED_TERMS:
+        share_of_new_texts = (uncovered @ candidates.presence)[remaining] / n_texts_with_term[remaining]
+        gains = scores[remaining] + _NEW_TEXTS_WEIGHT * np.log(_SMOOTHING + share_of_new_texts)
+        best = remaining[np.argmax(gains)]
+
+        name_is_growing = length == len(picked) and length < _MAX_NAME_TERMS
+        covers_enough = 1 - uncovered.mean() >= _ENOUGH_COVERAGE
+        is_weak = bool(picked) and scores[best] < scores[picked[0]] - _WEAK_TERM_GAP
+        if name_is_growing and not (covers_enough and is_weak):
+            length += 1
+
         picked.append(best)
-        missed *= 1 - found.holds[:, best]
-        left = [i for i in left if not terms.overlap(found.terms[i], found.terms[best])]
-    return NameTerms([found.terms[i] for i in picked], length)
+        uncovered *= 1 - candidates.presence[:, best]
+        remaining = [i for i in remaining if not terms.overlap(candidates.terms[i], candidates.terms[best])]
+    return NameTerms([candidates.terms[i] for i in picked], length)
+
+
+def _name_scores(candidates: Candidates, terms: Terms) -> np.ndarray:
+    """How well each candidate would serve as a name by itself, on a log scale."""
+    noun_scores = terms.noun_scores[candidates.terms]
+    phrase_weights = np.where(terms.are_phrases[candidates.terms], _PHRASE_WEIGHT, 0)
+    return (
+        np.log(candidates.distinctiveness)
+        + _SIMILARITY_WEIGHT * np.log(candidates.similarity)
+        + _EXCLUSIVITY_WEIGHT * np.log(candidates.exclusivity)
+        + _NOUN_WEIGHT * np.log(_SMOOTHING + noun_scores)
+        + phrase_weights * (2 * noun_scores - 1)
+    )
 
 
 def heading(labels: Sequence[str], language: str) -> str:
+    """Join one or more terms into a heading, such as "Fee, card & refund"."""
     if language in ("zh", "ja"):
         return "、".join(labels)
-    text = " & ".join(filter(None, [", ".join(labels[:-1]), labels[-1]]))
-    # "iPod" keeps its own spelling.
-    return text[0].upper() + text[1:] if text.split()[0].islower() else text
+    text = labels[-1]
+    if len(labels) > 1:
+        text = f"{', '.join(labels[:-1])} & {text}"
+    # A first word such as "iPod" keeps its spelling.
+    if text.split()[0].islower():
+        return text[0].upper() + text[1:]
+    return text
 
 
 def distinct_names(proposals: Sequence[NameTerms], terms: Terms, taken: Iterable[str] = ()) -> list[str]:
-    """Lengthen a name until its words are not those of an earlier one; failing that, number it."""
-    used = set(map(_words, taken))
+    """Write a name for each proposal, whose words are not those of an earlier name or of one in `taken`.
+
+    A name that clashes is lengthened, and failing that numbered.
+    """
+    used = set(map(_word_set, taken))
     names = []
     for proposal in proposals:
         labels = [terms.label(term) for term in proposal.terms] or ["topic"]
-        options = [heading(labels[:n], terms.language) for n in range(max(1, proposal.length), len(labels) + 1)]
-        options += [f"{options[0]} ({n})" for n in range(2, len(used) + 2)]
-        names.append(next(name for name in options if _words(name) not in used))
-        used.add(_words(names[-1]))
+        lengths = range(max(1, proposal.length), len(labels) + 1)
+        lengthened = [heading(labels[:length], terms.language) for length in lengths]
+        numbered = [f"{lengthened[0]} ({number})" for number in range(2, len(used) + 2)]
+        name = next(option for option in lengthened + numbered if _word_set(option) not in used)
+        names.append(name)
+        used.add(_word_set(name))
     return names
 
 
-def _words(name: str) -> frozenset[str]:
+def _word_set(name: str) -> frozenset[str]:
+    """A name's words, without their order or case."""
     return frozenset(re.findall(r"\w+", name.casefold()))

@@ -4,39 +4,66 @@ from collections.abc import Iterator
 from datetime import date, datetime, time, timedelta, tzinfo
 from typing import NamedTuple
 
+# From finest to coarsest.
 PERIODS = ("day", "week", "month", "quarter", "year", "decade")
+# The lengths of the periods that are whole months.
 _MONTHS = {"month": 1, "quarter": 3, "year": 12, "decade": 120}
-_DAYS = dict(zip(PERIODS, (1, 7, 30, 91, 365, 3652), strict=True))
-_MOST_PERIODS, _FEWEST_ROWS = 60, 5
+# Exact for days and weeks, and typical for the others.
+_DAYS = {"day": 1, "week": 7, "month": 30, "quarter": 91, "year": 365, "decade": 3652}
+# The lengths of "2024", "2024-03" and "2024-03-31".
+_ISO_LENGTHS = {"year": 4, "month": 7, "day": 10}
+
+# A chart of more periods than this is hard to read.
+_MAX_PERIODS = 60
+# A period with fewer rows than this has shares that are mostly noise.
+_MIN_ROWS_PER_PERIOD = 5
+# However few the rows, a year of them may be shown by month.
+_ALWAYS_ALLOWED_PERIODS = 12
+# The first and last rows of a whole period still fall a little way inside it: up to one part in this many.
+_SLACK_DIVISOR = 12
 
 
 class Moment(NamedTuple):
-    """`precision` is the period that the date names: a year, a month or a day. It is None for a time of day."""
+    """When a row happened. `precision` is the period that its date names, or None if it has a time of day."""
 
     start: datetime
     precision: str | None
 
     def fits_in(self, period: str) -> bool:
+        """Whether the date is precise enough to be placed in a period of this length."""
         return _DAYS[self.precision or "day"] <= _DAYS[period]
 
     @property
     def end(self) -> datetime:
-        return datetime.combine(following(self.start.date(), self.precision), time()) if self.precision else self.start
+        """The end of the year, month or day that the date names. A time of day ends as it starts."""
+        if not self.precision:
+            return self.start
+        return _midnight(following(self.start.date(), self.precision))
 
 
 def moment(iso: str, zone: tzinfo) -> Moment:
-    """A time with an offset is moved to `zone`. One without is taken as written."""
-    precision = {4: "year", 7: "month", 10: "day"}.get(len(iso))
-    parsed = datetime.fromisoformat(iso + "-01-01"[len(iso) - 4 :] if precision else iso)
-    return Moment((parsed.astimezone(zone) if parsed.tzinfo else parsed).replace(tzinfo=None), precision)
+    """Parse an ISO 8601 year, month, day or time. A time with an offset is moved to `zone`; any other is as written."""
+    precision = next((period for period, length in _ISO_LENGTHS.items() if length == len(iso)), None)
+    if precision == "year":
+        iso += "-01-01"
+    elif precision == "month":
+        iso += "-01"
+    start = datetime.fromisoformat(iso)
+    if start.tzinfo:
+        start = start.astimezone(zone).replace(tzinfo=None)
+    return Moment(start, precision)
 
 
 def start_of(day: date, period: str) -> date:
+    """The first day of the period that has this day in it."""
     if period == "decade":
         return date(max(1, day.year // 10 * 10), 1, 1)
     if period in _MONTHS:
-        return date(day.year, day.month - (day.month - 1) % _MONTHS[period], 1)
-    return day - timedelta(day.weekday() if period == "week" else 0)
+        months_into_period = (day.month - 1) % _MONTHS[period]
+        return date(day.year, day.month - months_into_period, 1)
+    if period == "week":
+        return day - timedelta(day.weekday())
+    return day
 
 
 def following(start: date, period: str) -> date:
@@ -51,35 +78,50 @@ def following(start: date, period: str) -> date:
 
 
 def label(start: date, period: str) -> str:
+    """The name of the period that starts on this day, such as "2024-W05", "2024-03", "2024-Q1" or "2020s"."""
     if period == "week":
-        return "{:04}-W{:02}".format(*start.isocalendar())
+        year, week, _ = start.isocalendar()
+        return f"{year:04}-W{week:02}"
     if period == "decade":
         return f"{start.year // 10}0s"
     if period == "quarter":
         return f"{start.year:04}-Q{(start.month + 2) // 3}"
-    return start.isoformat()[: {"day": 10, "month": 7, "year": 4}[period]]
+    return start.isoformat()[: _ISO_LENGTHS[period]]
 
 
 def starts_between(first: date, last: date, period: str) -> Iterator[date]:
-    while first <= last and first < date.max:
-        yield first
-        first = following(first, period)
+    """The start of every period from the one that starts on `first` to the one that has `last` in it."""
+    start = first
+    while start <= last and start < date.max:
+        yield start
+        start = following(start, period)
 
 
 def suitable_period(moments: list[Moment]) -> str:
-    """The finest that most dates can be placed in, and that cuts the bulk of them into few enough periods."""
-    starts = sorted(own.start for own in moments)
-    days = (starts[-1 - len(starts) // 100] - starts[len(starts) // 100]).days
-    most = min(_MOST_PERIODS, max(12, len(moments) // _FEWEST_ROWS))
+    """The finest period that most of the dates are precise enough for, and that gives few enough periods to read."""
+    starts = sorted(when.start for when in moments)
+    # The earliest and latest 1% may be stray dates, which should not set the span.
+    n_outliers = len(starts) // 100
+    span_in_days = (starts[-1 - n_outliers] - starts[n_outliers]).days
+    max_periods = min(_MAX_PERIODS, max(_ALWAYS_ALLOWED_PERIODS, len(moments) // _MIN_ROWS_PER_PERIOD))
     for period in PERIODS:
-        if days <= most * _DAYS[period] and 2 * sum(own.fits_in(period) for own in moments) > len(moments):
+        if span_in_days > max_periods * _DAYS[period]:
+            continue
+        n_precise_enough = sum(when.fits_in(period) for when in moments)
+        if 2 * n_precise_enough > len(moments):
             return period
     return "decade"
 
 
 def is_partial(start: date, period: str, first: Moment, last: Moment, now: datetime) -> bool:
-    """Whether the data begin or end well inside the period, or the period is not over."""
-    opening, closing = (datetime.combine(day, time()) for day in (start, following(start, period)))
-    # The first and last rows of a whole period still fall a little way inside it.
-    slack = (closing - opening) / 12
-    return first.start - opening > slack or closing - last.end > slack or closing > now
+    """Whether the data, which run from `first` to `last`, begin or end well inside a period, or it is not over."""
+    period_start = _midnight(start)
+    period_end = _midnight(following(start, period))
+    slack = (period_end - period_start) / _SLACK_DIVISOR
+    data_begin_late = first.start - period_start > slack
+    data_end_early = period_end - last.end > slack
+    return data_begin_late or data_end_early or period_end > now
+
+
+def _midnight(day: date) -> datetime:
+    return datetime.combine(day, time())

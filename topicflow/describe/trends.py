@@ -2,43 +2,79 @@
 
 import numpy as np
 
-_Z = 1.959964
-# The chance of any false alarm among all the topics of one period.
-_FALSE_ALARMS = 0.02
-_LEAST_RATIO, _FEWEST_TEXTS = 1.5, 5
+# A share is compared with this many earlier periods: enough to see how much it varies, and still recent.
 HISTORY = 8
+
+# The normal quantile for a two-sided 95% interval.
+_Z = 1.959964
+# The chance of any false alarm among all the topics of one period: about one a year in weekly refreshes.
+_FALSE_ALARM_RATE = 0.02
+# In a large corpus a tiny change is significant, so a share must also have moved by this factor.
+_MIN_RATIO = 1.5
+# Fewer texts than this are not a surge, however rare the topic was.
+_MIN_SURGE_TEXTS = 5
 
 
 def wilson(counts: np.ndarray, total: float) -> tuple[np.ndarray, np.ndarray]:
-    """The 95% interval of each share (Wilson 1927)."""
+    """The lower and upper ends of the 95% interval of each share `counts / total` (Wilson 1927)."""
     centre = (counts + _Z**2 / 2) / (total + _Z**2)
-    half = _Z / (total + _Z**2) * np.sqrt(np.maximum(counts * (total - counts), 0) / total + _Z**2 / 4)
-    return np.maximum(centre - half, 0), np.minimum(centre + half, 1)
+    count_variance = np.maximum(counts * (total - counts), 0) / total
+    half_width = _Z / (total + _Z**2) * np.sqrt(count_variance + _Z**2 / 4)
+    return np.maximum(centre - half_width, 0), np.minimum(centre + half_width, 1)
 
 
 def shifts(counts: np.ndarray, history: np.ndarray) -> list[str | None]:
-    """Whether each topic is surging or fading, given its count now and in earlier periods, (periods, topics)."""
-    surging = _moved(counts, history) > 0
-    # One topic's surge shrinks every other's share, which is no news.
-    fading = (_moved(counts * ~surging, history * ~surging) < 0) & ~surging
-    return ["surging" if up else "fading" if down else None for up, down in zip(surging, fading, strict=True)]
+    """Say of each topic whether it is "surging", "fading" or neither (None).
+
+    `counts` is (topics,), for the period in question. `history` is (periods, topics), for earlier ones.
+    """
+    is_surging = _directions(counts, history) > 0
+    # One topic's surge shrinks every other's share, which is no news, so fading is tested without the surges.
+    is_fading = _directions(np.where(is_surging, 0, counts), np.where(is_surging, 0, history)) < 0
+    trends: list[str | None] = []
+    for surging, fading in zip(is_surging, is_fading, strict=True):
+        if surging:
+            trends.append("surging")
+        elif fading:
+            trends.append("fading")
+        else:
+            trends.append(None)
+    return trends
 
 
-def _moved(counts: np.ndarray, history: np.ndarray) -> np.ndarray:
-    """1, -1 or 0. An exact binomial test, on counts scaled down by how much more than chance each topic varies."""
+def _directions(counts: np.ndarray, history: np.ndarray) -> np.ndarray:
+    """For each topic, 1 if its share has risen, -1 if it has fallen, and 0 if the change may be chance or is small.
+
+    The test is an exact binomial one, on counts scaled down by how much more than chance each topic usually varies.
+    """
     from scipy.special import betainc
 
     history = history[history.sum(axis=1) > 0]
     if not counts.any() or not len(history):
         return np.zeros(len(counts), int)
-    before = history.sum(axis=0)
-    usual = (before + 0.5) / (before.sum() + 1)
-    expected = np.outer(history.sum(axis=1), usual)
-    spread = np.maximum(
-        1, ((history - expected) ** 2 / (expected * (1 - usual))).sum(axis=0) / max(1, len(history) - 1)
-    )
-    now, then, odds = counts / spread, before / spread, counts.sum() / (counts.sum() + before.sum())
-    level, due = _FALSE_ALARMS / (2 * len(counts)), usual * counts.sum()
-    up = (betainc(now + 1e-9, then + 1, odds) < level) & (counts >= np.maximum(_FEWEST_TEXTS, _LEAST_RATIO * due))
-    down = (betainc(then + 1e-9, now + 1, 1 - odds) < level) & (counts * _LEAST_RATIO <= due)
-    return up.astype(int) - down
+    past_counts = history.sum(axis=0)
+    usual_shares = (past_counts + 0.5) / (past_counts.sum() + 1)
+    dispersion = _dispersion(history, usual_shares)
+    scaled_counts = counts / dispersion
+    scaled_past_counts = past_counts / dispersion
+
+    # If nothing has changed, each of a topic's texts falls in this period with this probability.
+    probability = counts.sum() / (counts.sum() + past_counts.sum())
+    # The incomplete beta function gives the binomial tails, and allows counts that are not whole.
+    p_rise = betainc(scaled_counts + 1e-9, scaled_past_counts + 1, probability)
+    p_fall = betainc(scaled_past_counts + 1e-9, scaled_counts + 1, 1 - probability)
+    # Bonferroni's correction, for two tests of each topic.
+    significance = _FALSE_ALARM_RATE / (2 * len(counts))
+
+    expected = usual_shares * counts.sum()
+    has_risen = (p_rise < significance) & (counts >= np.maximum(_MIN_SURGE_TEXTS, _MIN_RATIO * expected))
+    has_fallen = (p_fall < significance) & (counts * _MIN_RATIO <= expected)
+    return np.select([has_risen, has_fallen], [1, -1], 0)
+
+
+def _dispersion(history: np.ndarray, usual_shares: np.ndarray) -> np.ndarray:
+    """Pearson's estimate of how many times the binomial variance each topic's counts have had, and at least 1."""
+    expected = np.outer(history.sum(axis=1), usual_shares)
+    chi_squared = ((history - expected) ** 2 / (expected * (1 - usual_shares))).sum(axis=0)
+    degrees_of_freedom = max(1, len(history) - 1)
+    return np.maximum(1, chi_squared / degrees_of_freedom)

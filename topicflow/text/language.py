@@ -1,4 +1,4 @@
-"""Which languages a corpus is in."""
+"""Detecting which languages a corpus is in."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -7,35 +7,51 @@ from typing import Any
 
 from topicflow.hashing import text_key
 
+# This many texts give each language's share to within a few points.
 SAMPLE_SIZE = 400
-_LEAST_SHARE = 0.15
-_SURE = 0.9
-_FEWEST_WORDS = 8
+# The start of a text is enough to tell its language.
+_SAMPLE_CHARACTERS = 1000
+# A language with a smaller share is taken for quotations or wrong guesses.
+_MIN_SHARE = 0.15
+# Only a confident guess counts as a vote: short texts are often guessed wrongly.
+_MIN_PROBABILITY = 0.9
+# With fewer confident guesses than this share of the texts, those few are not typical.
+_MIN_CONFIDENT_SHARE = 0.25
+# A guess from fewer distinct ASCII words would be noise, and a wrong one costs the download of another encoder.
+_MIN_DISTINCT_WORDS = 8
+# The identifier tells apart some varieties that share a tokeniser and stop words. `zxx` is "no language".
+_SPACY_CODES = {"no": "nb", "wuu": "zh", "yue": "zh", "pcm": "en", "zxx": "en", "arz": "ar", "ary": "ar"}
+
+
+def detect_languages(texts: Sequence[str]) -> list[str]:
+    """The ISO 639-1 codes of the languages that have a real share of the texts, commonest first.
+
+    It is English where there is too little text to tell. The order of the texts does not matter.
+    """
+    in_hash_order = sorted(set(texts), key=text_key)
+    sample = [text[:_SAMPLE_CHARACTERS] for text in in_hash_order[:SAMPLE_SIZE] if any(map(str.isalpha, text))]
+    words = {word for text in sample for word in text.lower().split()}
+    if len(words) < _MIN_DISTINCT_WORDS and all(map(str.isascii, words)):
+        return ["en"]
+
+    votes = Counter(_SPACY_CODES.get(language, language) for language in _guess_languages(sample))
+    languages = [code for code, count in votes.most_common() if count >= _MIN_SHARE * votes.total()]
+    return languages or ["en"]
+
+
+def _guess_languages(texts: list[str]) -> list[str]:
+    """The language of each text that can be told with confidence, or one guess for them all if few can."""
+    guesses = [_identifier().classify(text) for text in texts]
+    confident = [language for language, probability in guesses if probability >= _MIN_PROBABILITY]
+    if len(confident) >= _MIN_CONFIDENT_SHARE * len(texts):
+        return confident
+    language, _ = _identifier().classify(" ".join(texts))
+    return [language]
 
 
 @cache
 def _identifier() -> Any:
+    """The language identifier, loaded once."""
     from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
     return LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
-
-
-def detect_languages(texts: Sequence[str]) -> list[str]:
-    """ISO 639-1 codes of the languages that hold a real share of the texts, commonest first."""
-    sample = [text[:1000] for text in sorted(set(texts), key=text_key)[:SAMPLE_SIZE] if any(map(str.isalpha, text))]
-    guesses = [_identifier().classify(text) for text in sample]
-    votes = Counter(language for language, probability in guesses if probability >= _SURE)
-    if votes.total() < len(sample) / 4:
-        # The texts are too short to tell one by one, and the few sure votes are not typical.
-        votes = Counter([_identifier().classify(" ".join(sample))[0]])
-    words = {word for text in sample for word in text.lower().split()}
-    if len(words) < _FEWEST_WORDS and all(map(str.isascii, words)):
-        return ["en"]  # Any guess would be noise, and a wrong one costs the download of another encoder.
-    merged: Counter[str] = Counter()
-    for language, count in votes.items():
-        merged[_SPACY_CODES.get(language, language)] += count
-    return [code for code, count in merged.most_common() if count >= _LEAST_SHARE * merged.total()] or ["en"]
-
-
-# The identifier tells apart some varieties that share a tokeniser and stop words. `zxx` is "no language".
-_SPACY_CODES = {"no": "nb", "wuu": "zh", "yue": "zh", "pcm": "en", "zxx": "en", "arz": "ar", "ary": "ar"}

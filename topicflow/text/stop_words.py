@@ -16,14 +16,15 @@ _MORE_ENGLISH = """
     able try tried trying use uses way thing things lot actually probably maybe including include includes
     shall cannot vs versus instead
 """
+# English titles and names turn up in text of every language.
+_ENGLISH_IN_TITLES = ["the", "of", "and", "with"]
 
 
 def stop_words(languages: Sequence[str]) -> set[str]:
-    """In lower case, from spaCy's lists."""
-    # English titles and names turn up in text of every language.
-    words = set(_MORE_ENGLISH.split() if "en" in languages else ["the", "of", "and", "with"])
+    """The stop words of these languages, in lower case, from spaCy's lists."""
+    words = set(_MORE_ENGLISH.split() if "en" in languages else _ENGLISH_IN_TITLES)
     for code in languages:
-        if listed := _spacy_list(code):
+        if listed := _spacy_stop_words(code):
             words |= listed
         else:
             notify(f"spaCy has no stop words for language {code!r}. List your own in text.stop_words.")
@@ -31,7 +32,8 @@ def stop_words(languages: Sequence[str]) -> set[str]:
 
 
 @cache
-def _spacy_list(code: str) -> frozenset[str]:
+def _spacy_stop_words(code: str) -> frozenset[str]:
+    """The stop words that spaCy lists for one language, or an empty set if it has no list."""
     path = language_folder(code) / "stop_words.py"
     if not path.is_file():
         return frozenset()

@@ -11,29 +11,37 @@ from scipy import sparse
 from topicflow.text.coding import CodedWords
 from topicflow.text.phrases import find_phrases
 
-_UNSPACED = re.compile(r"(?<=[\u3040-\u9fff]) (?=[\u3040-\u9fff])")
-_COMMONEST_SHARE = 0.6
-_ENOUGH_TERMS = 30
+# A term in more than this share of the documents is boilerplate, and cannot tell topics apart.
+_MAX_DOCUMENT_SHARE = 0.6
+# If the limits on document frequency leave fewer terms than this, they are lifted: topics would have no keywords.
+_MIN_TERMS = 30
+# Two words may meet once or twice by chance.
+_MIN_PHRASE_COUNT = 3
+
+# English words that mostly come before a verb.
 _BEFORE_VERBS = {"to", "i", "we", "you", "he", "she", "they", "it", "not", "be", "is", "are", "was", "were", "will"}
-_AFTER_VERBS = {"the", "a", "an", "that", "nothing"} | {
-    "my",
-    "our",
-    "his",
-    "her",
-    "their",
-    "its",
-    "me",
-    "us",
-    "him",
-    "them",
-}
+# English words that mostly start a verb's object.
+_AFTER_VERBS = {
+    "the", "a", "an", "that", "nothing", "my", "our", "his", "her", "their", "its", "me", "us", "him", "them",
+}  # fmt: skip
+
+# A capital that opens a sentence or fills a headline says little, so any other spelling gets this many votes to its 1.
+_RELIABLE_WORD_VOTES = 100
+# The same for a phrase, of which only the second word's capital is looked at.
+_RELIABLE_PHRASE_VOTES = 10
+# Chinese and Japanese phrases are written with no space.
+_SPACE_IN_CJK = re.compile(r"(?<=[\u3040-\u9fff]) (?=[\u3040-\u9fff])")
 
 
 @dataclass(frozen=True)
 class Vocabulary:
-    """`terms` are in lower case, a phrase being two words and a space. `labels` spell them as the corpus does.
+    """The words and two-word phrases that are counted. Each has a column, which is its position in every field.
 
-    `headedness` is how often a term stands where a noun would, from 0 to 1. It needs no tagger, and is rough.
+    Attributes:
+        terms: The terms in lower case. A phrase is two words and a space.
+        labels: The terms as the corpus spells them, for showing.
+        headedness: How often each term stands where a noun would, from 0 to 1. It needs no tagger, and is rough.
+
     """
 
     terms: list[str]
@@ -42,31 +50,48 @@ class Vocabulary:
 
     @cached_property
     def index(self) -> dict[str, int]:
+        """The column of each term."""
         return {term: column for column, term in enumerate(self.terms)}
 
     @cached_property
     def _phrases(self) -> dict[tuple[str, ...], int]:
+        """The column of each phrase, by its two words."""
         return {tuple(term.split(" ")): column for term, column in self.index.items() if " " in term}
 
     def extended(self, other: "Vocabulary") -> "Vocabulary":
-        """With the other's new terms after its own, which keep their columns."""
-        new = [column for column, term in enumerate(other.terms) if term not in self.index]
-        terms, labels = ([names[column] for column in new] for names in (other.terms, other.labels))
+        """This vocabulary, followed by the terms that only `other` has. The present terms keep their columns."""
+        new_columns = [column for column, term in enumerate(other.terms) if term not in self.index]
         return Vocabulary(
-            self.terms + terms, self.labels + labels, np.concatenate([self.headedness, other.headedness[new]])
+            terms=self.terms + [other.terms[column] for column in new_columns],
+            labels=self.labels + [other.labels[column] for column in new_columns],
+            headedness=np.concatenate([self.headedness, other.headedness[new_columns]]),
         )
 
     def count(self, documents: Sequence[Sequence[str]]) -> sparse.csr_matrix:
-        """Counts of shape (documents, terms). The words of a phrase count on their own too."""
+        """Count the terms in lists of words, giving shape (documents, terms). A phrase's words count singly too."""
         coded = CodedWords(documents)
-        columns = np.array([self.index.get(word, -1) for word in coded.words])[coded.codes]
-        words, known = np.flatnonzero(columns >= 0), coded.index
-        phrases = {
-            (known[a], known[b]): column for (a, b), column in self._phrases.items() if a in known and b in known
-        }
-        starts, which = coded.find_pairs(list(phrases))
-        found = np.concatenate([columns[words], np.array(list(phrases.values()), np.int64)[which]])
-        return coded.tally(np.concatenate([words, starts]), found, len(self.terms))
+        column_of_code = np.array([self.index.get(word, -1) for word in coded.words])
+        token_columns = column_of_code[coded.codes]
+        word_positions = np.flatnonzero(token_columns >= 0)
+
+        pairs = []
+        pair_columns = []
+        for (first, second), column in self._phrases.items():
+            if first in coded.index and second in coded.index:
+                pairs.append((coded.index[first], coded.index[second]))
+                pair_columns.append(column)
+        phrase_positions, pair_indices = coded.find_pairs(pairs)
+        phrase_columns = np.array(pair_columns, np.int64)[pair_indices]
+
+        positions = np.concatenate([word_positions, phrase_positions])
+        columns = np.concatenate([token_columns[word_positions], phrase_columns])
+        return coded.tally(positions, columns, len(self.terms))
+
+
+def word_presence(documents: Sequence[Sequence[str]], words: list[str]) -> sparse.csr_matrix:
+    """Whether each document has each of these lower-case words, as booleans of shape (documents, words)."""
+    vocabulary = Vocabulary(terms=words, labels=words, headedness=np.zeros(len(words)))
+    return vocabulary.count(documents) > 0
 
 
 def build_vocabulary(
@@ -77,47 +102,84 @@ def build_vocabulary(
     max_terms: int = 30_000,
     phrases: bool = True,
 ) -> Vocabulary:
-    """Limits count documents. They give way, one after another, on a corpus too small to leave enough terms."""
+    """Choose the terms of a corpus, given as lists of words. They come in alphabetical order.
+
+    Stop words, single characters, terms in fewer than `min_documents` and terms in most documents are left out, and
+    the `max_terms` commonest of the rest are kept. On a corpus too small to leave enough terms, the limits on
+    document frequency are lifted. If there is still none, stop words count too.
+    """
     coded = CodedWords(documents)
     is_content = coded.where(lambda word: word not in stop_words and len(word) > 1)
-    words_seen = {word: n for word, n in zip(coded.words, coded.holders().tolist(), strict=True) if word}
-    content = {word: n for word, n in words_seen.items() if is_content[coded.index[word]]}
-    pairs = find_phrases(coded, is_content, max(3, min_documents)) if phrases and content else []
-    starts, which = coded.find_pairs(pairs)
-    for (first, second), n in zip(pairs, coded.tally(starts, which, len(pairs)).getnnz(axis=0), strict=True):
-        content[f"{coded.words[first]} {coded.words[second]}"] = n
-    for least, most in (min_documents, _COMMONEST_SHARE * len(documents)), (1, len(documents)):
-        kept = {term: n for term, n in content.items() if least <= n <= most}
-        if len(kept) >= _ENOUGH_TERMS:
-            break
-    kept = kept or words_seen
-    terms = sorted(sorted(kept, key=lambda term: (-kept[term], term))[:max_terms])
-    return Vocabulary(terms, _spellings(coded, starts, terms), _headedness(coded, terms, is_content))
+    word_frequencies = dict(zip(coded.words, coded.document_frequencies().tolist(), strict=True))
+    del word_frequencies[""]  # The break.
+    candidates = {word: frequency for word, frequency in word_frequencies.items() if is_content[coded.index[word]]}
+
+    pairs = []
+    if phrases and candidates:
+        pairs = find_phrases(coded, is_content, max(_MIN_PHRASE_COUNT, min_documents))
+    phrase_positions, pair_indices = coded.find_pairs(pairs)
+    phrase_frequencies = coded.tally(phrase_positions, pair_indices, len(pairs)).getnnz(axis=0)
+    for (first, second), frequency in zip(pairs, phrase_frequencies, strict=True):
+        candidates[f"{coded.words[first]} {coded.words[second]}"] = frequency
+
+    max_documents = _MAX_DOCUMENT_SHARE * len(documents)
+    kept = {term: frequency for term, frequency in candidates.items() if min_documents <= frequency <= max_documents}
+    if len(kept) < _MIN_TERMS:
+        kept = candidates or word_frequencies
+    commonest_first = sorted(kept, key=lambda term: (-kept[term], term))
+    terms = sorted(commonest_first[:max_terms])
+    return Vocabulary(terms, _labels(coded, phrase_positions, terms), _headedness(coded, terms, is_content))
 
 
 def _headedness(coded: CodedWords, terms: list[str], is_content: np.ndarray) -> np.ndarray:
-    """A noun tends to end a run of content words, and in English is not followed by its object or led by "to"."""
-    before, words, after = coded.codes[:-2], coded.codes[1:-1], coded.codes[2:]
-    may_follow, may_lead = (
-        ~is_content & ~coded.where(_AFTER_VERBS.__contains__),
-        ~coded.where(_BEFORE_VERBS.__contains__),
-    )
-    shares = (np.bincount(words, may_lead[before] & may_follow[after]) + 0.5) / (np.bincount(words) + 1)
-    return shares[[coded.index.get(term.rpartition(" ")[2], 0) for term in terms]].astype(np.float32)
+    """The smoothed share of each term's uses in which its last word stands where a noun would.
+
+    A noun tends to end a run of content words, and in English is not followed by an object or led by "to".
+    """
+    previous_codes = coded.codes[:-2]
+    codes = coded.codes[1:-1]
+    next_codes = coded.codes[2:]
+    may_precede_noun = ~coded.where(lambda word: word in _BEFORE_VERBS)
+    may_follow_noun = ~is_content & ~coded.where(lambda word: word in _AFTER_VERBS)
+    in_noun_position = may_precede_noun[previous_codes] & may_follow_noun[next_codes]
+    shares = (np.bincount(codes, in_noun_position) + 0.5) / (np.bincount(codes) + 1)
+    last_words = [term.split(" ")[-1] for term in terms]
+    return shares[[coded.index.get(word, 0) for word in last_words]].astype(np.float32)
 
 
-def _spellings(coded: CodedWords, phrase_starts: np.ndarray, terms: list[str]) -> list[str]:
-    """Each term's commonest spelling, such as "NASA". Capitals that open a sentence or fill a headline say little."""
-    spellings, tokens = coded.spellings, coded.spelled
-    is_plain, is_lower = np.array([(word == word.lower(), word.islower()) for word in spellings]).T
-    telling = is_plain[tokens] | is_lower[np.roll(tokens, 1)]
-    votes = dict(zip(spellings, np.bincount(tokens, np.where(telling, 100, 1)).tolist(), strict=True))
-    keys, which = np.unique(tokens[phrase_starts] * len(spellings) + tokens[phrase_starts + 1], return_inverse=True)
-    for key, count in zip(keys.tolist(), np.bincount(which, np.where(telling[phrase_starts + 1], 10, 1)), strict=True):
-        votes[" ".join(spellings[part] for part in divmod(key, len(spellings)))] = count
-    wanted, best = set(terms), dict[str, str]()
-    for _, spelling in sorted((-count, spelling) for spelling, count in votes.items() if spelling.lower() in wanted):
-        best.setdefault(spelling.lower(), spelling)
-    # A phrase met only in headlines takes its words' usual spellings.
-    spelled = (" ".join(best.get(w.lower(), w) if w.isupper() else w for w in best[term].split(" ")) for term in terms)
-    return [_UNSPACED.sub("", spelling) for spelling in spelled]
+def _labels(coded: CodedWords, phrase_positions: np.ndarray, terms: list[str]) -> list[str]:
+    """Each term's usual spelling, such as "NASA"."""
+    votes = _spelling_votes(coded, phrase_positions)
+    wanted = set(terms)
+    spellings = [spelling for spelling in votes if spelling.lower() in wanted]
+    usual_spelling: dict[str, str] = {}
+    for spelling in sorted(spellings, key=lambda spelling: (-votes[spelling], spelling)):
+        usual_spelling.setdefault(spelling.lower(), spelling)
+
+    labels = []
+    for term in terms:
+        words = usual_spelling[term].split(" ")
+        # A phrase met only in headlines takes its words' usual spellings.
+        words = [usual_spelling.get(word.lower(), word) if word.isupper() else word for word in words]
+        labels.append(_SPACE_IN_CJK.sub("", " ".join(words)))
+    return labels
+
+
+def _spelling_votes(coded: CodedWords, phrase_positions: np.ndarray) -> dict[str, float]:
+    """The weighted number of uses of each spelling of a word or phrase."""
+    spellings = coded.spellings
+    tokens = coded.spelling_codes
+    has_no_capital = np.array([spelling == spelling.lower() for spelling in spellings])
+    is_lower_case_word = np.array([spelling.islower() for spelling in spellings])
+    # A capital is the word's own only if the word before it is in lower case.
+    is_reliable = has_no_capital[tokens] | is_lower_case_word[np.roll(tokens, 1)]
+    word_votes = np.bincount(tokens, np.where(is_reliable, _RELIABLE_WORD_VOTES, 1))
+    votes = dict(zip(spellings, word_votes.tolist(), strict=True))
+
+    keys = tokens[phrase_positions] * len(spellings) + tokens[phrase_positions + 1]
+    distinct_keys, key_indices = np.unique(keys, return_inverse=True)
+    phrase_votes = np.bincount(key_indices, np.where(is_reliable[phrase_positions + 1], _RELIABLE_PHRASE_VOTES, 1))
+    for key, n_votes in zip(distinct_keys.tolist(), phrase_votes, strict=True):
+        first, second = divmod(key, len(spellings))
+        votes[f"{spellings[first]} {spellings[second]}"] = n_votes
+    return votes

@@ -1,4 +1,7 @@
-"""A topic added after the fit. It can take a text from the others, and never moves one between them."""
+"""Topics added after the fit, each as a one-vs-rest classifier.
+
+An added topic can take a text from the other topics, and never moves one between them.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,17 +13,38 @@ from topicflow.arrays import largest
 from topicflow.models.common.familiarity import Familiarity, fit_familiarity
 from topicflow.models.common.features import Features
 from topicflow.text.term_weights import distinctiveness
-from topicflow.text.vocabulary import Vocabulary, build_vocabulary
+from topicflow.text.vocabulary import build_vocabulary, word_presence
 
+# The words of each text.
 Words = Sequence[Sequence[str]]
 
-_WORDS, _WORD_SCALE = 60, 0.5
-_REGULARITY, _BALANCE = 3.0, 0.8
+# The classifier sees only the topic's most distinctive words, since it may have few texts to learn from.
+_MAX_WORDS = 60
+# Twice as many other texts as members, so that a word in every member does not pass for boilerplate.
+_TEXTS_PER_MEMBER = 3
+# A word in fewer texts than this may be there by chance.
+_MIN_DOCUMENT_FREQUENCY = 3
+# The value of a word's feature, beside a vector of length 1: one word should count for less than the whole text.
+_WORD_WEIGHT = 0.5
+# One word says less in an article than in a title, so its weight falls in texts of more words than this.
+_SHORT_TEXT_WORDS = 20
+# The weight then falls a little more slowly than the square root of the length grows.
+_LENGTH_POWER = 0.4
+# scikit-learn's C. It is above the default of 1 because vectors of unit length need large weights.
+_INVERSE_REGULARISATION = 3.0
+# Members are few, so they are weighted up. A power of 1 would balance the classes, and take in more outsiders.
+_CLASS_BALANCE_POWER = 0.8
+# Log odds are clipped to this size, which is already certainty, so that their exponential cannot overflow.
+_MAX_LOG_ODDS = 30
 
 
 @dataclass(frozen=True)
 class AddedTopic:
-    """A logistic rule on a text's vector and on some words, which the model's vocabulary need not have."""
+    """A logistic classifier that says whether a text belongs to a topic added after the fit.
+
+    `weights` has an entry for each dimension of a text's vector, and then one for each of `words`, which the model's
+    vocabulary need not have. A text is familiar if its similarity to `centre` is at least `floor`.
+    """
 
     words: list[str]
     weights: np.ndarray
@@ -29,44 +53,68 @@ class AddedTopic:
     floor: float
 
     def log_odds(self, features: Features, words: Words) -> np.ndarray:
-        return _inputs(features, words, self.words) @ self.weights + self.bias
+        """The log odds that each text belongs to the topic, of shape (texts,)."""
+        return _classifier_inputs(features, words, self.words) @ self.weights + self.bias
 
     def knows(self, features: Features) -> np.ndarray:
+        """Whether each text is as near the topic's centre as its members usually are, of shape (texts,)."""
         return Familiarity(self.centre[None], self.floor).knows(features)
 
 
 def fit_added_topic(
     features: Features, words: Words, inside: np.ndarray, outside: np.ndarray, stop_words: set[str]
 ) -> AddedTopic:
-    """`inside` and `outside` are rows. Rows in neither are undecided, and do not count."""
+    """Train the classifier that tells a new topic's texts from the rest.
+
+    `inside` and `outside` are the row numbers of members and of other texts. Rows in neither do not count.
+    """
     from sklearn.linear_model import LogisticRegression
 
-    rows, labels = np.concatenate([inside, outside]), np.repeat([1, 0], [len(inside), len(outside)])
-    # Twice as many others as members, so that a word in every member does not pass for boilerplate.
-    near = [words[row] for row in rows[: 3 * len(inside)]]
-    vocabulary = build_vocabulary(near, stop_words, min_documents=3, phrases=False)
-    telling = distinctiveness(vocabulary.count(near), labels[: len(near)], 2)[1]
-    chosen = [vocabulary.terms[term] for term in largest(telling, _WORDS)]
-    rule = LogisticRegression(C=_REGULARITY, class_weight={1: max(1, len(outside) / len(inside)) ** _BALANCE, 0: 1})
-    rule.set_params(max_iter=500).fit(_inputs(features, words, chosen)[rows], labels)
-    usual = fit_familiarity(features.take(inside), np.zeros(len(inside), np.int64), 1)
+    rows = np.concatenate([inside, outside])
+    labels = np.repeat([1, 0], [len(inside), len(outside)])
+    n_compared = _TEXTS_PER_MEMBER * len(inside)
+    topic_words = _distinctive_words([words[row] for row in rows[:n_compared]], labels[:n_compared], stop_words)
+
+    member_weight = max(1, len(outside) / len(inside)) ** _CLASS_BALANCE_POWER
+    classifier = LogisticRegression(C=_INVERSE_REGULARISATION, class_weight={1: member_weight, 0: 1}, max_iter=500)
+    classifier.fit(_classifier_inputs(features, words, topic_words)[rows], labels)
+
+    familiarity = fit_familiarity(features.take(inside), np.zeros(len(inside), np.int64), 1)
     return AddedTopic(
-        chosen, rule.coef_[0].astype(np.float32), float(rule.intercept_[0]), usual.centres[0], usual.floor
+        words=topic_words,
+        weights=classifier.coef_[0].astype(np.float32),
+        bias=float(classifier.intercept_[0]),
+        centre=familiarity.centres[0],
+        floor=familiarity.floor,
     )
 
 
-def with_added_topics(shares: np.ndarray, gates: Sequence[AddedTopic], features: Features, words: Words) -> np.ndarray:
-    """One more column for each gate, which is the largest so far exactly where its odds are above even."""
-    for gate in gates:
-        odds = np.exp(np.clip(gate.log_odds(features, words).astype(np.float64), -30, 30))
+def with_added_topics(
+    shares: np.ndarray, added_topics: Sequence[AddedTopic], features: Features, words: Words
+) -> np.ndarray:
+    """Extend topic shares of shape (texts, topics) by one column for each added topic. Rows still sum to 1.
+
+    An added topic's share is the largest so far exactly where its odds are above even.
+    """
+    for topic in added_topics:
+        log_odds = topic.log_odds(features, words).astype(np.float64)
+        odds = np.exp(np.clip(log_odds, -_MAX_LOG_ODDS, _MAX_LOG_ODDS))
         shares = np.column_stack([shares, odds * shares.max(axis=1)])
         shares /= shares.sum(axis=1, keepdims=True)
     return shares
 
 
-def _inputs(features: Features, words: Words, chosen: list[str]) -> np.ndarray:
-    held = Vocabulary(chosen, chosen, np.zeros(len(chosen))).count(words) > 0
-    # One word says less in an article than in a title.
-    scale = sparse.diags(_WORD_SCALE * np.minimum(1, (20 / np.maximum([len(own) for own in words], 1)) ** 0.4))
+def _distinctive_words(words: Words, labels: np.ndarray, stop_words: set[str]) -> list[str]:
+    """The words that best mark out the texts labelled 1 from those labelled 0."""
+    vocabulary = build_vocabulary(words, stop_words, min_documents=_MIN_DOCUMENT_FREQUENCY, phrases=False)
+    scores = distinctiveness(vocabulary.count(words), labels, 2)[1]
+    return [vocabulary.terms[term] for term in largest(scores, _MAX_WORDS)]
+
+
+def _classifier_inputs(features: Features, words: Words, topic_words: list[str]) -> np.ndarray:
+    """Each text's vector, and then whether it has each topic word: shape (texts, dimensions + topic words)."""
+    lengths = np.maximum([len(text_words) for text_words in words], 1)
+    word_weights = _WORD_WEIGHT * np.minimum(1, (_SHORT_TEXT_WORDS / lengths) ** _LENGTH_POWER)
+    word_features = sparse.diags(word_weights) @ word_presence(words, topic_words)
     vectors = features.vectors if features.meaning is None else features.meaning
-    return np.hstack([vectors, (scale @ held).toarray().astype(np.float32)])
+    return np.hstack([vectors, word_features.toarray().astype(np.float32)])

@@ -1,25 +1,39 @@
-"""Which topics of a new fit are the topics of an old one, judged by where each puts the same texts."""
+"""Matching the topics of a new fit to those of an old one, by where each fit puts the same texts."""
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-_SAME_TOPIC = 0.45
+# Two topics are the same from this Dice coefficient up, which is when they share nearly half of their texts.
+_MIN_DICE = 0.45
+# No Dice coefficient is above 1, so with this bonus a favoured topic beats any other that wants the same match.
+_FAVOURED_BONUS = 1.0
 
 
 def overlaps(old: np.ndarray, new: np.ndarray, n_old: int, n_new: int) -> np.ndarray:
-    """Counts of shape (old topics, new topics). A label of -1 is in no topic."""
-    both = (old >= 0) & (new >= 0)
-    return np.bincount(old[both] * n_new + new[both], minlength=n_old * n_new).reshape(n_old, n_new)
+    """Count the texts that each old topic shares with each new one, in an array of shape (n_old, n_new).
+
+    `old` and `new` give each text's topic in the two fits. A label of -1 is in no topic.
+    """
+    in_both = (old >= 0) & (new >= 0)
+    cells = old[in_both] * n_new + new[in_both]
+    return np.bincount(cells, minlength=n_old * n_new).reshape(n_old, n_new)
 
 
 def match(shared: np.ndarray, old_sizes: np.ndarray, new_sizes: np.ndarray, favoured: np.ndarray) -> dict[int, int]:
-    """New topic -> old topic, one to one, by the largest total Dice overlap. `favoured` old topics choose first."""
+    """Pair new topics with old ones, one to one, for the largest total Dice coefficient. Returns {new: old}.
+
+    `shared` is (old topics, new topics), as `overlaps` gives it. `favoured` marks the old topics that choose first.
+    A topic that overlaps no other enough is left out.
+    """
     dice = 2 * shared / np.maximum(old_sizes[:, None] + new_sizes, 1)
-    worth = (dice >= _SAME_TOPIC) * (dice + favoured[:, None])
-    olds, news = linear_sum_assignment(worth, maximize=True)
-    return {int(new): int(old) for old, new in zip(olds, news, strict=True) if worth[old, new] > 0}
+    bonus = np.where(favoured, _FAVOURED_BONUS, 0)
+    scores = np.where(dice >= _MIN_DICE, dice + bonus[:, None], 0)
+    old_topics, new_topics = linear_sum_assignment(scores, maximize=True)
+    return {int(new): int(old) for old, new in zip(old_topics, new_topics, strict=True) if scores[old, new] > 0}
 
 
 def majority(shared: np.ndarray, size: float) -> int | None:
-    """The position that holds at least half of `size` texts, if one does."""
-    return int(shared.argmax()) if shared.any() and 2 * shared.max() >= size else None
+    """The index of the count in `shared` that is at least half of `size`, or None if there is none."""
+    if shared.any() and 2 * shared.max() >= size:
+        return int(shared.argmax())
+    return None
