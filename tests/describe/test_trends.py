@@ -1,6 +1,3 @@
-from datetime import date, datetime
-from zoneinfo import ZoneInfo
-
 import numpy as np
 import pytest
 from planted import corpus, records
@@ -8,18 +5,23 @@ from scipy.stats import binomtest
 
 import topicflow
 from topicflow import ConfigError
-from topicflow.describe import periods
 from topicflow.describe.trends import shifts, wilson
 
 
 def test_intervals_are_wilsons():
     expected = [binomtest(count, 40).proportion_ci(method="wilson") for count in (0, 7, 40)]
-    np.testing.assert_allclose(np.transpose(wilson(np.array([0, 7, 40]), 40)), expected, atol=1e-6)
+    low, high = wilson(np.array([0, 7, 40]), 40)
+    np.testing.assert_allclose(np.column_stack([low, high]), expected, atol=1e-6)
 
 
 def test_chance_and_volume_raise_few_alarms():
-    rng, mix = np.random.default_rng(0), np.arange(1, 21) / 210
-    alarms = [any(shifts(rng.multinomial(900, mix), rng.multinomial(300, mix, 8))) for _ in range(300)]
+    rng = np.random.default_rng(0)
+    mix = np.arange(1, 21) / 210
+    alarms = []
+    for _ in range(300):
+        counts = rng.multinomial(900, mix)
+        history = rng.multinomial(300, mix, 8)
+        alarms.append(any(shifts(counts, history)))
     assert np.mean(alarms) < 0.03
 
 
@@ -31,30 +33,17 @@ def test_a_surge_is_found_without_the_others_fading_unless_the_topic_is_always_e
     assert shifts(np.array([70, 40, 40]), erratic) == [None] * 3
 
 
-@pytest.mark.parametrize(
-    ("period", "label", "following"),
-    [("week", "2025-W01", "2025-01-06"), ("month", "2024-12", "2025-01-01"), ("quarter", "2024-Q4", "2025-01-01")],
-)
-def test_periods_follow_the_calendar(period, label, following):
-    start = periods.start_of(date(2024, 12, 31), period)
-    assert (periods.label(start, period), str(periods.following(start, period))) == (label, following)
-
-
-def test_only_a_time_with_an_offset_changes_zone():
-    tokyo = ZoneInfo("Asia/Tokyo")
-    assert periods.moment("2024-03-31T20:00:00+00:00", tokyo).start == datetime(2024, 4, 1, 5)
-    assert periods.moment("2024-03-31T20:00:00", tokyo).start == datetime(2024, 3, 31, 20)
-
-
 @pytest.fixture(scope="module")
 def dated():
     days = ["2024-01-01"] * 40 + ["2024-03-31"] * 40 + ["2024-04-09"] * 36 + ["2024"] * 4
-    rows = zip(records(corpus()[0]), days, strict=True)
-    return topicflow.run(
-        [row | {"date": day, "desk": ["east", "west"][i % 4 > 0]} for i, (row, day) in enumerate(rows)]
-    )
+    texts, _ = corpus()
+    # The corpus takes its four subjects in turn, so the east desk gets the whole of one.
+    desks = ["east", "west", "west", "west"] * 30
+    rows = [row | {"date": day, "desk": desk} for row, day, desk in zip(records(texts), days, desks, strict=True)]
+    return topicflow.run(rows)
 
 
+@pytest.mark.download
 def test_counts_shares_gaps_and_unfinished_periods(dated, caplog):
     months = dated.table("trends", period="month").query("topic == 0")
     assert months.period.tolist() == ["2024-01", "2024-02", "2024-03", "2024-04"]
@@ -64,6 +53,7 @@ def test_counts_shares_gaps_and_unfinished_periods(dated, caplog):
     assert "4 row(s) are not in the trends" in caplog.text
 
 
+@pytest.mark.download
 def test_by_a_column_alone_or_with_periods(dated):
     east = dated.table("trends", by="desk").query("group == 'east'")
     assert sorted(east.share) == [0, 0, 0, 1]

@@ -1,0 +1,41 @@
+import numpy as np
+import pytest
+from scipy import sparse
+from sklearn.metrics import adjusted_rand_score
+
+from topicflow.arrays import unit_rows
+from topicflow.clustering.communities import choose_count, communities, cut_share
+
+
+def chain_of_cliques():
+    """Three cliques of six nodes, each linked to the next by one edge, and each node's clique."""
+    labels = np.repeat([0, 1, 2], 6)
+    adjacency = (labels[:, None] == labels).astype(np.float32)
+    np.fill_diagonal(adjacency, 0)
+    for node in (5, 11):
+        adjacency[node, node + 1] = 1
+        adjacency[node + 1, node] = 1
+    return sparse.csr_matrix(adjacency), labels
+
+
+def test_cliques_are_communities():
+    graph, labels = chain_of_cliques()
+    assert adjusted_rand_score(labels, communities(graph, 1.0, 0)) == 1
+
+
+def test_the_cut_share_counts_edges_between_clusters():
+    graph, labels = chain_of_cliques()
+    assert cut_share(graph, labels) == pytest.approx(2 / (3 * 15 + 2))
+
+
+@pytest.mark.parametrize("sizes", [[50, 50], [120, 60, 30, 30], [25] * 12], ids=["two", "uneven", "many"])
+@pytest.mark.parametrize("seed", [1, 2])
+def test_the_planted_count_is_chosen(sizes, seed):
+    rng = np.random.default_rng(seed)
+    centres = rng.normal(size=(len(sizes), 60))
+    vectors = np.repeat(centres, sizes, axis=0) + rng.normal(size=(sum(sizes), 60))
+    assert choose_count(unit_rows(vectors).astype(np.float32), seed) == len(sizes)
+
+
+def test_a_few_vectors_are_one_cluster():
+    assert choose_count(np.eye(4, dtype=np.float32), 0) == 1

@@ -1,0 +1,43 @@
+from itertools import pairwise
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from topicflow.text.analyzer import Analyzer
+from topicflow.text.sentences import pieces
+
+ENGLISH = Analyzer()
+
+
+def sentences(text, analyzer=ENGLISH):
+    return pieces(text, analyzer.analyze(text).sentence_starts)
+
+
+def test_sentences_keep_their_space_and_quotes():
+    text = '  Dr. Lee left.  "Why?" she asked.\r\n\r\nA heading\n\n- one\n- two'
+    assert sentences(text) == [
+        "  Dr. Lee left.  ",
+        '"Why?" ',
+        "she asked.\r\n\r\n",
+        "A heading\n\n",
+        "- one\n",
+        "- two",
+    ]
+
+
+def test_a_chinese_stop_ends_a_sentence():
+    assert sentences("今天天气很好。我们去北京大学。", Analyzer(["zh"])) == ["今天天气很好。", "我们去北京大学。"]
+
+
+@given(st.text(alphabet='ab .!?\n\r"。中💳\u0301<>/@', max_size=200))
+def test_offsets_rise_and_cover_any_text(text):
+    analysis = ENGLISH.analyze(text)
+    assert analysis.sentence_starts[0] == 0
+    assert all(start < next_start < len(text) for start, next_start in pairwise(analysis.sentence_starts))
+    assert analysis.offsets == sorted(analysis.offsets)
+
+
+@pytest.mark.parametrize("text", ["word " * 2000, "字" * 3000, "x" * 3000], ids=["words", "chinese", "one word"])
+def test_an_unpunctuated_run_is_broken_up(text):
+    assert max(map(len, sentences(text))) <= 400
