@@ -8,6 +8,7 @@ FILE, or left out.
 
 import argparse
 import tempfile
+from functools import partial
 from pathlib import Path
 from statistics import fmean
 
@@ -19,54 +20,85 @@ from topicflow.commands.train.corpora import read_corpora
 from topicflow.config import Config
 from topicflow.metrics.boundaries import boundary_scores
 from topicflow.segmenters import METHODS, TRAINED, make_segmenter
-from topicflow.segmenters.likeness import cosines
 from topicflow.segmenters.protocol import Limits
+from topicflow.segmenters.similarity import cosines
 from topicflow.segmenters.training.labelled import embedded
+
+# The usual default of semantic chunkers: they cut at the 5% of gaps with the largest distance.
+_CUT_PERCENTILE = 95
+
+
+def never_cut(units):
+    """Leave the document whole."""
+    return []
 
 
 def percentile_rule(units):
-    """Cut at the 5% of gaps where a sentence, with its two neighbours, is least like the next."""
+    """Cut at the gaps where a sentence, with its two neighbours, is least similar to the next."""
     padded = np.pad(units.vectors, ((1, 1), (0, 0)))
     windows = padded[:-2] + padded[1:-1] + padded[2:]
     distances = 1 - cosines(windows[:-1], windows[1:])
-    return (1 + np.flatnonzero(distances > np.percentile(distances, 95))).tolist()
+    is_cut = distances > np.percentile(distances, _CUT_PERCENTILE)
+    return (1 + np.flatnonzero(is_cut)).tolist()
 
 
-def systems(training, scratch):
-    yield "never cut", lambda units: []
+def default_boundaries(segmenter, units):
+    """Return a segmenter's boundaries when the user sets no limits."""
+    return segmenter.cut(units, Limits()).boundaries
+
+
+def systems(training_file, scratch):
+    """Yield the name of each system to compare, and its function from units to boundaries."""
+    yield "never cut", never_cut
     yield "percentile rule", percentile_rule
     for method in METHODS:
         weights = None
-        if method in TRAINED and not TRAINED[method].shipped:
-            if not training:
+        comes_untrained = method in TRAINED and not TRAINED[method].shipped
+        if comes_untrained:
+            if not training_file:
                 continue
             weights = Path(scratch, f"{method}.safetensors")
-            topicflow.train(training, weights, method=method, settings={"train.holdout": 0})
-        segmenter = make_segmenter(method, weights)
-        yield f"`{method}`", lambda units, segmenter=segmenter: segmenter.cut(units, Limits()).boundaries
+            topicflow.train(training_file, weights, method=method, settings={"train.holdout": 0})
+        yield f"`{method}`", partial(default_boundaries, make_segmenter(method, weights))
 
 
-def scores(cut, documents):
+def embedded_corpus(path):
+    """Read a file of labelled records, and embed their units with the encoder for their language."""
+    (corpus,), encoder = read_corpora(path, Config())
+    return embedded(corpus.documents, encoder, lambda characters: None)
+
+
+def score_corpus(cut, documents):
+    """Score a system on one corpus. Return None if it was trained with another encoder than the corpus needs."""
     try:
-        return boundary_scores([(len(d.units), d.boundaries, cut(d.units)) for d in documents])
-    except topicflow.ConfigError:  # It was trained with another encoder than this corpus needs.
+        results = [(len(document.units), document.boundaries, cut(document.units)) for document in documents]
+    except topicflow.ConfigError:
         return None
+    return boundary_scores(results)
+
+
+def score_system(cut, documents_by_corpus):
+    """Return a system's Pk on each corpus, and then its mean Pk and mean F1."""
+    scores_by_corpus = [score_corpus(cut, documents) for documents in documents_by_corpus.values()]
+    pk_cells = [scores["pk"] if scores else "" for scores in scores_by_corpus]
+    mean_pk = fmean(scores["pk"] for scores in scores_by_corpus if scores)
+    mean_f1 = fmean(scores["f1"] for scores in scores_by_corpus if scores)
+    return [*pk_cells, mean_pk, mean_f1]
 
 
 def main():
+    """Print the table of methods by corpora."""
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("folders", nargs="+")
     parser.add_argument("--train", type=Path)
-    arguments, data, rows = parser.parse_args(), {}, []
-    for name, path in corpora(arguments.folders).items():
-        (corpus,), encoder = read_corpora(path, Config())
-        data[name] = embedded(corpus.documents, encoder, lambda characters: None)
+    arguments = parser.parse_args()
+
+    documents_by_corpus = {name: embedded_corpus(path) for name, path in corpora(arguments.folders).items()}
+    rows = []
     with tempfile.TemporaryDirectory() as scratch:
         for name, cut in systems(arguments.train, scratch):
-            found = [scores(cut, documents) for documents in data.values()]
-            means = [fmean(own[metric] for own in found if own) for metric in ("pk", "f1")]
-            rows.append([name, *(own["pk"] if own else "" for own in found), *means])
-    print_table(["Method", *data, "Mean Pk", "Mean F1"], rows)
+            rows.append([name, *score_system(cut, documents_by_corpus)])
+    print_table(["Method", *documents_by_corpus, "Mean Pk", "Mean F1"], rows)
 
 
 if __name__ == "__main__":

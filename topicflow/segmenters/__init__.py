@@ -14,14 +14,17 @@ from topicflow.segmenters.protocol import Cuts, Limits, Segmenter, Units
 from topicflow.segmenters.tadam import TadamSegmenter
 from topicflow.segmenters.texttiling import TextTilingSegmenter
 
-_UNITS_AT_ONCE = 400
+# Short documents are cut in batches of about this many units. Larger batches share more overhead and take more memory.
+_UNITS_PER_BATCH = 400
 
-# These read a file of weights.
+# The methods that read a file of weights, by name.
 TRAINED: dict[str, Any] = {
     "attention": AttentionSegmenter,
     "siamese": SiameseSegmenter,
     "topical-change": TopicalChangeSegmenter,
 }
+
+# Every method, by the name that users give.
 METHODS: dict[str, Callable[..., Segmenter]] = TRAINED | {
     "kernel": KernelSegmenter,
     "texttiling": TextTilingSegmenter,
@@ -31,26 +34,44 @@ METHODS: dict[str, Callable[..., Segmenter]] = TRAINED | {
 
 
 def make_segmenter(method: str, weights: str | Path | None = None) -> Segmenter:
+    """Build the segmenter with this name, from a file of trained weights if one is given."""
     if method not in METHODS:
         raise ConfigError(f"There is no segmentation method {method!r}. {suggest(method, METHODS)}")
     if weights is None:
         return METHODS[method]()
     if method not in TRAINED:
         raise ConfigError(f"segment.weights: {method} is not trained. Leave the setting out, or change the method.")
-    if not (path := Path(weights).expanduser()).is_file():
+    path = Path(weights).expanduser()
+    if not path.is_file():
         raise ConfigError(f"segment.weights: {path}: no such file. Give a file made by `topicflow train`.")
     return TRAINED[method](path)
 
 
 def cut_all(segmenter: Segmenter, documents: Sequence[Units], limits: Limits) -> Iterator[tuple[int, Cuts]]:
-    """Each document's position and cuts, shortest first. A method may take those of one length together."""
-    by_length = sorted(range(len(documents)), key=lambda at: len(documents[at]))
-    for length, group in groupby(by_length, lambda at: len(documents[at])):
-        positions, step = list(group), max(1, _UNITS_AT_ONCE // length)
-        for some in (positions[start : start + step] for start in range(0, len(positions), step)):
-            if length < 2:
-                yield from ((at, Cuts([], [])) for at in some)
-            elif hasattr(segmenter, "cut_together"):
-                yield from zip(some, segmenter.cut_together([documents[at] for at in some], limits), strict=True)
-            else:
-                yield from ((at, segmenter.cut(documents[at], limits)) for at in some)
+    """Segment many documents, yielding each one's index in `documents` and its cuts, shortest document first."""
+    for indices in _batches_of_equal_length(documents):
+        batch = [documents[index] for index in indices]
+        yield from zip(indices, _cut_batch(segmenter, batch, limits), strict=True)
+
+
+def _batches_of_equal_length(documents: Sequence[Units]) -> Iterator[list[int]]:
+    """Group the documents' indices into batches whose members have the same number of units."""
+    lengths = [len(units) for units in documents]
+    shortest_first = sorted(range(len(documents)), key=lambda index: lengths[index])
+    for length, group in groupby(shortest_first, key=lambda index: lengths[index]):
+        indices = list(group)
+        batch_size = max(1, _UNITS_PER_BATCH // length)
+        for start in range(0, len(indices), batch_size):
+            yield indices[start : start + batch_size]
+
+
+def _cut_batch(segmenter: Segmenter, batch: Sequence[Units], limits: Limits) -> Iterator[Cuts]:
+    """Segment documents of equal length, in one call if the method offers `cut_together`."""
+    if len(batch[0]) < 2:
+        for _ in batch:
+            yield Cuts([], [])
+    elif hasattr(segmenter, "cut_together"):
+        yield from segmenter.cut_together(batch, limits)
+    else:
+        for units in batch:
+            yield segmenter.cut(units, limits)

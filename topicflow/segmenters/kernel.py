@@ -8,48 +8,87 @@ from topicflow.arrays import unit_rows
 from topicflow.segmenters.decoding import best_cuts
 from topicflow.segmenters.protocol import Cuts, Limits, Units
 
+# Identical units have no variance. This floor keeps the penalty positive, so that they are not cut.
+_MIN_VARIANCE = 1e-6
+
+# The penalty grows with the logarithm of the length. Shorter texts count as this long, or cuts in them would be cheap.
+_MIN_LENGTH_FOR_PENALTY = 8
+
+# How repetitive a text is comes from all pairs of its first units, so their number is capped.
+_UNITS_FOR_REPETITION = 200
+
+# Sets how fast the confidence goes from 0 to 1 as a cut's gain passes its penalty.
+_CONFIDENCE_EXPONENT = 3
+
+
+class KernelSegmenter:
+    """Cuts wherever that removes more scatter than a penalty. It needs no training, and may leave a document whole."""
+
+    identity = "kernel 1"
+    weights = None
+
+    def cut(self, units: Units, limits: Limits) -> Cuts:
+        """Segment one document within the limits."""
+        scatter = Scatter(units.vectors)
+        penalty = scatter.penalty / np.sqrt(limits.granularity)
+        boundaries = best_cuts(scatter, units.tokens, penalty, limits)
+
+        confidences = []
+        segments = pairwise([0, *boundaries, len(units)])
+        for (start, cut), (_, end) in pairwise(segments):
+            gain = max(0.0, scatter.gain(start, cut, end))
+            # A cut that just pays its penalty has a confidence of one half.
+            odds = (gain / scatter.penalty) ** _CONFIDENCE_EXPONENT
+            confidences.append(float(odds / (1 + odds)))
+        return Cuts(boundaries, confidences)
+
 
 class Scatter:
-    """The summed squared distance of a span's vectors from their mean, from prefix sums: memory is linear."""
+    """A segment cost: the summed squared distance of a segment's vectors from their mean.
+
+    It is built from one document's vectors, of shape (units, dimension), and keeps prefix sums, so memory is linear.
+    `penalty` is the gain that a cut must exceed to be more than chance.
+    """
 
     def __init__(self, vectors: np.ndarray) -> None:
         centred = vectors - vectors.mean(axis=0)
-        self.sums = np.vstack([np.zeros(vectors.shape[1]), np.cumsum(centred, axis=0, dtype=np.float64)])
-        self.sum_norms = np.einsum("ij,ij->i", self.sums, self.sums)
-        self.squares = np.concatenate([[0], np.cumsum(np.einsum("ij,ij->i", centred, centred), dtype=np.float64)])
-        self.penalty = _penalty(centred)
+        self._prefix_sums = np.vstack([np.zeros(vectors.shape[1]), np.cumsum(centred, axis=0, dtype=np.float64)])
+        self._prefix_squared_norms = _squared_norms(self._prefix_sums)
+        self._sums_of_squares = np.concatenate([[0], np.cumsum(_squared_norms(centred), dtype=np.float64)])
+        self.penalty = _chance_gain(centred)
 
     def __call__(self, first: int, end: int) -> np.ndarray:
-        span_norms = self.sum_norms[end] + self.sum_norms[first:end] - 2 * self.sums[first:end] @ self.sums[end]
-        return self.squares[end] - self.squares[first:end] - span_norms / np.arange(end - first, 0, -1)
+        """Return the scatter of each segment [start, end) for start in first..end-1, of shape (end - first,)."""
+        cross_terms = 2 * self._prefix_sums[first:end] @ self._prefix_sums[end]
+        squared_sums = self._prefix_squared_norms[end] + self._prefix_squared_norms[first:end] - cross_terms
+        sums_of_squares = self._sums_of_squares[end] - self._sums_of_squares[first:end]
+        lengths = np.arange(end - first, 0, -1)
+        return sums_of_squares - squared_sums / lengths
 
     def gain(self, start: int, cut: int, end: int) -> float:
-        """How much scatter a cut removes from a span."""
-        left, right = self.sums[cut] - self.sums[start], self.sums[end] - self.sums[cut]
+        """Return how much scatter a cut removes from the segment [start, end)."""
+        left = self._prefix_sums[cut] - self._prefix_sums[start]
+        right = self._prefix_sums[end] - self._prefix_sums[cut]
         whole = left + right
         return float(left @ left / (cut - start) + right @ right / (end - cut) - whole @ whole / (end - start))
 
 
-def _penalty(centred: np.ndarray) -> float:
-    """A little more than the best cut gains in a text of one topic, which grows slowly with its length."""
-    n = len(centred)
-    variance, log_n = max(float(np.sum(centred**2)) / max(1, n - 1), 1e-6), np.log(max(n, 8))
-    # Repetitive text varies in few directions, where chance alone gains more: the tail of a chi-square.
-    steps = unit_rows(np.diff(centred[:200], axis=0))
-    cosines = (steps @ steps.T)[np.triu_indices(len(steps), 2)]
-    tail = log_n * np.sum(cosines**2) / max(1, len(cosines))
-    return variance * max(np.sqrt(log_n), 1 + 2 * np.sqrt(tail) + 2 * tail)
+def _squared_norms(rows: np.ndarray) -> np.ndarray:
+    return np.einsum("ij,ij->i", rows, rows)
 
 
-class KernelSegmenter:
-    """Needs no training, and may leave a document whole."""
+def _chance_gain(centred: np.ndarray) -> float:
+    """Estimate a little more than the best cut gains in a text of one topic, which grows slowly with its length."""
+    n_units = len(centred)
+    variance = float(np.sum(centred**2)) / max(1, n_units - 1)
+    variance = max(variance, _MIN_VARIANCE)
+    log_length = np.log(max(n_units, _MIN_LENGTH_FOR_PENALTY))
 
-    identity, weights = "kernel 1", None
-
-    def cut(self, units: Units, limits: Limits) -> Cuts:
-        scatter = Scatter(units.vectors)
-        boundaries = best_cuts(scatter, units.tokens, scatter.penalty / np.sqrt(limits.granularity), limits)
-        spans = pairwise(pairwise([0, *boundaries, len(units)]))
-        # A cut that just pays its penalty has a confidence of one half.
-        ratios = [max(0.0, scatter.gain(start, cut, end)) / scatter.penalty for (start, cut), (_, end) in spans]
-        return Cuts(boundaries, [float(ratio**3 / (1 + ratio**3)) for ratio in ratios])
+    # Repetitive text varies in few directions, where chance alone gains more. The mean squared cosine between
+    # unrelated steps estimates one over the number of directions, which gives a bound on a chi-square's tail.
+    steps = unit_rows(np.diff(centred[:_UNITS_FOR_REPETITION], axis=0))
+    non_adjacent_pairs = np.triu_indices(len(steps), 2)
+    cosines = (steps @ steps.T)[non_adjacent_pairs]
+    tail = log_length * np.sum(cosines**2) / max(1, len(cosines))
+    chi_square_bound = 1 + 2 * np.sqrt(tail) + 2 * tail
+    return variance * max(np.sqrt(log_length), chi_square_bound)

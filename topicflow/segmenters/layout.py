@@ -1,63 +1,94 @@
-"""Evidence that the training corpora lack, whose odds are set and not learned: layout, handovers and long silences."""
+"""How paragraph breaks and headings change the odds of a boundary.
+
+The training corpora have neither, so these factors are set and not learned.
+"""
 
 import re
-from itertools import pairwise
 
 import numpy as np
 
-from topicflow.segmenters.protocol import Units
-
+# A heading that starts with `#`, or is underlined with `===` or `---`.
 _MARKDOWN_HEADING = re.compile(r"\s*#{1,6} \S|[^\n]+\n(={3,}|-{3,})\s*$")
+
 # In a text with paragraphs, this share of the topic changes is taken to fall between them.
-_AT_BREAKS = 0.95
-_MARKED_HEADING, _LIKELY_HEADING, _UNDER_HEADING = 100.0, 5.0, 0.001
-_RARE, _HANDOVER = 0.1, 8.0
-_LONG_PAUSE, _AFTER_LONG_PAUSE = 20.0, 8.0
+_SHARE_OF_CHANGES_AT_BREAKS = 0.95
 
+# One or two blank lines mark a title or a signature, and say nothing about the other gaps.
+_MIN_PARAGRAPH_BREAKS = 3
 
-def _after_breaks(texts: list[str]) -> np.ndarray:
-    return np.array([False, *(text[len(text.rstrip()) :].count("\n") > 1 for text in texts[:-1])])
+# Nor do blank lines at a smaller share of the gaps than this.
+_MIN_SHARE_OF_BREAKS = 0.03
+
+# A Markdown heading is the author's own statement that a section starts.
+_MARKDOWN_HEADING_ODDS = 100.0
+
+# A short line that stands alone may be a heading, but may as well be a caption or a greeting.
+_LIKELY_HEADING_ODDS = 5.0
+
+# A cut just under a heading would part it from its text.
+_UNDER_HEADING_ODDS = 0.001
+
+# A heading fits on one line, so it has fewer characters than this.
+_MAX_HEADING_CHARACTERS = 70
+
+# Where this share of the units look like headings, the text is a list or a chat.
+_MAX_SHARE_OF_HEADINGS = 0.25
 
 
 def paragraph_starts(texts: list[str]) -> np.ndarray | None:
-    """Which units start a paragraph, or None for a text that is not in paragraphs."""
-    starts = _after_breaks(texts)
-    # One or two breaks in a long text mark a title or a signature, and say nothing about the other gaps.
-    return starts if starts.sum() >= 3 and 0.03 < starts[1:].mean() < _AT_BREAKS else None
+    """Mark the units that follow a paragraph break, in shape (units,). Return None if the text is not in paragraphs."""
+    starts = _follows_blank_line(texts)
+    if starts.sum() < _MIN_PARAGRAPH_BREAKS:
+        return None
+    share_of_gaps = starts[1:].mean()
+    if _MIN_SHARE_OF_BREAKS < share_of_gaps < _SHARE_OF_CHANGES_AT_BREAKS:
+        return starts
+    return None
 
 
 def layout_odds(texts: list[str]) -> np.ndarray:
-    """For each unit, the factor by which the layout changes the odds that it starts a segment."""
-    after_break, odds = _after_breaks(texts), np.ones(len(texts))
-    if paragraph_starts(texts) is not None:
-        share = after_break[1:].mean()
-        odds = np.where(after_break, _AT_BREAKS / share, (1 - _AT_BREAKS) / (1 - share))
-    marked = np.array([bool(_MARKDOWN_HEADING.match(text)) for text in texts])
-    short = np.array([len(text.strip()) < 70 and text.rstrip()[-1:].isalnum() for text in texts])
-    likely = short & (after_break | (np.arange(len(texts)) == 0)) & np.roll(after_break, -1)
-    # Where most lines look like headings, they are a list or a chat.
-    likely &= likely.mean() < 0.25
-    odds *= np.where(marked, _MARKED_HEADING, np.where(likely, _LIKELY_HEADING, 1))
-    odds[1:][(marked | likely)[:-1]] = _UNDER_HEADING
+    """Return the factor by which the layout multiplies the odds that each unit starts a segment. Shape (units,)."""
+    is_markdown_heading = np.array([bool(_MARKDOWN_HEADING.match(text)) for text in texts])
+    is_likely_heading = _likely_headings(texts)
+    heading_odds = np.ones(len(texts))
+    heading_odds[is_likely_heading] = _LIKELY_HEADING_ODDS
+    heading_odds[is_markdown_heading] = _MARKDOWN_HEADING_ODDS
+
+    odds = _paragraph_odds(texts) * heading_odds
+    is_heading = is_markdown_heading | is_likely_heading
+    under_headings = np.flatnonzero(is_heading[:-1]) + 1
+    odds[under_headings] = _UNDER_HEADING_ODDS
     return odds
 
 
-def pauses(units: Units) -> tuple[np.ndarray, np.ndarray] | None:
-    """Seconds from each unit's start back to the last one's, and how many of them that one's words do not explain."""
-    if not units.start_seconds or None in units.start_seconds:
-        return None
-    times, spoken = np.array(units.start_seconds, float), np.roll(units.tokens, 1) + 1
-    waits = np.diff(times, prepend=times[0])
-    return waits, waits - spoken * np.median(waits / spoken)
+def _paragraph_odds(texts: list[str]) -> np.ndarray:
+    """Return each gap's likelihood ratio for a topic change, given whether it is a paragraph break."""
+    starts = paragraph_starts(texts)
+    if starts is None:
+        return np.ones(len(texts))
+    share_of_gaps = starts[1:].mean()
+    odds_at_break = _SHARE_OF_CHANGES_AT_BREAKS / share_of_gaps
+    odds_inside_paragraph = (1 - _SHARE_OF_CHANGES_AT_BREAKS) / (1 - share_of_gaps)
+    return np.where(starts, odds_at_break, odds_inside_paragraph)
 
 
-def speech_odds(units: Units) -> np.ndarray:
-    """Turn-taking is learned. This is for talks, where a new speaker or a long silence is rare, and says more."""
-    odds = np.ones(len(units))
-    if units.speakers:
-        handovers = np.array([False, *(a != b for a, b in pairwise(units.speakers))])
-        odds[handovers] = _HANDOVER if handovers.mean() < _RARE else 1
-    if found := pauses(units):
-        silences = found[1] > _LONG_PAUSE
-        odds[silences] *= _AFTER_LONG_PAUSE if silences.mean() < _RARE else 1
-    return odds
+def _likely_headings(texts: list[str]) -> np.ndarray:
+    """Mark the short units that have a paragraph to themselves and no closing punctuation."""
+    starts_paragraph = _follows_blank_line(texts)
+    ends_paragraph = np.roll(starts_paragraph, -1)
+    starts_paragraph[0] = True
+    is_short = np.array([len(text.strip()) < _MAX_HEADING_CHARACTERS for text in texts])
+    is_unpunctuated = np.array([text.rstrip()[-1:].isalnum() for text in texts])
+    is_likely = is_short & is_unpunctuated & starts_paragraph & ends_paragraph
+    if is_likely.mean() >= _MAX_SHARE_OF_HEADINGS:
+        return np.zeros(len(texts), bool)
+    return is_likely
+
+
+def _follows_blank_line(texts: list[str]) -> np.ndarray:
+    """Mark the units that have a blank line before them. The first has none."""
+    follows = [False]
+    for previous in texts[:-1]:
+        trailing_space = previous[len(previous.rstrip()) :]
+        follows.append(trailing_space.count("\n") > 1)
+    return np.array(follows)

@@ -1,35 +1,72 @@
-"""TextTiling (Hearst 1997) on sentence vectors: cut in the deepest valleys of likeness between adjacent blocks."""
+"""TextTiling (Hearst 1997) on sentence vectors: cut in the deepest valleys of similarity between adjacent blocks."""
 
 import numpy as np
 from scipy.ndimage import uniform_filter1d
 
 from topicflow.segmenters.decoding import cuts_by_margin
-from topicflow.segmenters.likeness import across_gaps
 from topicflow.segmenters.protocol import Cuts, Limits, Units
+from topicflow.segmenters.similarity import similarity_across_gaps
 
-_BLOCK = 4
+# The units compared on each side of a gap. Larger blocks are less noisy, and miss short segments.
+_BLOCK_UNITS = 4
 
+# Each gap's similarity is averaged with its two neighbours', so that a ripple is not taken for a valley.
+_SMOOTHING_GAPS = 3
 
-def depths(likeness: np.ndarray) -> np.ndarray:
-    """From each point, the climb to the nearest peak on the left plus that on the right."""
+# Lets a valley pass whose depth equals the cutoff, as that of a document's only valley does.
+_CUTOFF_TOLERANCE = 1e-6
 
-    def peaks_behind(values: np.ndarray) -> np.ndarray:
-        starts_descent = np.concatenate([[True], values[1:] > values[:-1]])
-        return values[np.maximum.accumulate(np.where(starts_descent, np.arange(len(values)), 0))]
+# A valley shallower than this is noise, however flat the rest of the document is.
+_MIN_CUTOFF = 1e-3
 
-    return peaks_behind(likeness) + peaks_behind(likeness[::-1])[::-1] - 2 * likeness
+# Margins are read as log-odds. This sets how fast the confidence rises with a valley's depth.
+_MARGIN_SCALE = 2
 
 
 class TextTilingSegmenter:
-    """The cutoff is relative to the document, so one of a single topic is cut too."""
+    """Cuts where similarity dips most. The cutoff is relative to the document, so one of a single topic is cut too."""
 
-    identity, weights = "texttiling 1", None
+    identity = "texttiling 1"
+    weights = None
 
     def cut(self, units: Units, limits: Limits) -> Cuts:
-        likeness = uniform_filter1d(across_gaps(units.vectors, _BLOCK)[1:], 3, mode="nearest")
-        depth, padded = depths(likeness), np.pad(likeness, 1, constant_values=-np.inf)
-        valleys = (likeness < padded[:-2]) & (likeness <= padded[2:])
-        found = depth[valleys] if valleys.any() else np.ones(1)
-        cutoff = max(found.mean() - found.std() / 2 - 1e-6, 1e-3) / limits.granularity
-        margins = np.where(valleys, depth / cutoff - 1, -1 - likeness / 2 - 0.5)
-        return cuts_by_margin(np.concatenate([[0], 2 * margins]), units.tokens, limits)
+        """Segment one document within the limits."""
+        # The first unit has no gap before it.
+        similarity = similarity_across_gaps(units.vectors, _BLOCK_UNITS)[1:]
+        similarity = uniform_filter1d(similarity, _SMOOTHING_GAPS, mode="nearest")
+        depths = depth_scores(similarity)
+        is_valley = _local_minima(similarity)
+        cutoff = _depth_cutoff(depths[is_valley]) / limits.granularity
+
+        valley_margins = depths / cutoff - 1
+        # Other gaps score from -2 to -1, below every valley, and are cut only if a limit demands it.
+        other_margins = -1 - similarity / 2 - 0.5
+        margins = _MARGIN_SCALE * np.where(is_valley, valley_margins, other_margins)
+        return cuts_by_margin(np.concatenate([[0], margins]), units.tokens, limits)
+
+
+def depth_scores(similarity: np.ndarray) -> np.ndarray:
+    """Return each gap's depth: the climb to the nearest peak on its left plus that on its right. Shape (gaps,)."""
+    left_peaks = _peaks_to_the_left(similarity)
+    right_peaks = _peaks_to_the_left(similarity[::-1])[::-1]
+    return left_peaks + right_peaks - 2 * similarity
+
+
+def _peaks_to_the_left(values: np.ndarray) -> np.ndarray:
+    """Return the height reached from each point by walking left until the values fall."""
+    stops_walk = np.concatenate([[True], values[1:] > values[:-1]])
+    stop_positions = np.where(stops_walk, np.arange(len(values)), 0)
+    return values[np.maximum.accumulate(stop_positions)]
+
+
+def _local_minima(values: np.ndarray) -> np.ndarray:
+    """Mark the points below their left neighbour and not above their right one. The two ends never count."""
+    padded = np.pad(values, 1, constant_values=-np.inf)
+    return (values < padded[:-2]) & (values <= padded[2:])
+
+
+def _depth_cutoff(valley_depths: np.ndarray) -> float:
+    """Return the depth that a valley needs for a cut: the mean depth less half a standard deviation."""
+    if len(valley_depths) == 0:
+        valley_depths = np.ones(1)
+    return max(valley_depths.mean() - valley_depths.std() / 2 - _CUTOFF_TOLERANCE, _MIN_CUTOFF)

@@ -14,52 +14,63 @@ from topicflow.hashing import file_key
 
 
 def save_weights(network: Any, method: str, path: Path) -> None:
+    """Write a network's weights to `path`, with the method's name and the shape needed to rebuild it."""
     from safetensors.torch import save
 
     # One key, because the order of several is not fixed and the file's hash should be.
-    about = json.dumps({"method": method, "shape": asdict(network.shape)})
+    description = json.dumps({"method": method, "shape": asdict(network.shape)})
     with atomic(path) as scratch:
-        scratch.write_bytes(save(network.state_dict(), metadata={"topicflow": about}))
+        scratch.write_bytes(save(network.state_dict(), metadata={"topicflow": description}))
 
 
-class Trained:
-    """A segmenter that reads its network from a file when it is first needed. A subclass supplies `_build`."""
+def _read_shape(path: Path, method: str) -> dict[str, Any]:
+    """Read the network's shape from a file of weights, and refuse a file that is not this method's."""
+    try:
+        with safe_open(path, "np") as file:
+            description = json.loads(file.metadata()["topicflow"])
+    except (SafetensorError, KeyError, TypeError, ValueError):
+        raise ConfigError(f"{path} does not hold a segmenter. Give a file made by `topicflow train`.") from None
+    stored_method = description["method"]
+    if stored_method != method:
+        raise ConfigError(f"{path} was trained for method {stored_method}. Add --set segment.method={stored_method}.")
+    return description["shape"]
 
+
+class TrainedSegmenter:
+    """The base of the segmenters that read a network from a file. A subclass supplies `_build_network` and `cut`."""
+
+    # The method's name, as users give it and as its files record it.
     method: ClassVar[str]
+    # The weights that come with the package, if any do.
     shipped: ClassVar[Path | None] = None
 
     def __init__(self, weights: Path | None = None) -> None:
-        if not (path := weights or self.shipped):
+        path = weights or self.shipped
+        if not path:
             raise ConfigError(
                 f"Method {self.method} comes untrained. Run `topicflow train INPUT --method {self.method} -o FILE`, "
                 "and then add --set segment.weights=FILE."
             )
         self.weights = path
-        try:
-            with safe_open(path, "np") as file:
-                about = json.loads(file.metadata()["topicflow"])
-        except (SafetensorError, KeyError, TypeError, ValueError):
-            raise ConfigError(f"{path} does not hold a segmenter. Give a file made by `topicflow train`.") from None
-        if about["method"] != self.method:
-            raise ConfigError(
-                f"{path} was trained for method {about['method']}. Add --set segment.method={about['method']}."
-            )
-        self.shape = about["shape"]
+        self.shape = _read_shape(path, self.method)
 
     @cached_property
     def identity(self) -> str:
+        """The method's name and version, and a hash of its weights."""
         return f"{self.method} 1 {file_key(self.weights)}"
 
     @cached_property
     def network(self) -> Any:
+        """The torch network, loaded when it is first needed and ready for inference."""
         import torch
         from safetensors.torch import load_file
 
         # Building the layers draws random numbers, which must not disturb the caller's.
         with torch.random.fork_rng(devices=[]):
-            network = self._build()
+            network = self._build_network()
         network.load_state_dict(load_file(self.weights))
         return network.eval()
 
-    def _build(self) -> Any:
+    def _build_network(self) -> Any:
+        """Build an untrained network of the stored shape."""
         raise NotImplementedError

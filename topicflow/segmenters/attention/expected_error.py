@@ -1,23 +1,78 @@
-"""From probabilities to cuts: the segmentation with the least expected error, so that an unsure model cuts less."""
+"""From probabilities to cuts: the segmentation with the least expected error, so that an unsure model cuts less.
+
+The error is Pk, which slides a window half a segment wide over the document, and counts the windows wrongly said to
+hold a boundary or to hold none. A segment says that the windows inside it hold none. Its cost is what that is
+expected to add to the count, less a reward for starting on a likely gap.
+"""
+
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.ndimage import maximum_filter1d
 
-from topicflow.segmenters.decoding import best_cuts
+from topicflow.segmenters.decoding import SegmentCost, best_cuts
 from topicflow.segmenters.protocol import Cuts, Limits
 
-# Beside each gap's own probability, the network says whether any of this many gaps around it is a boundary.
-WIDTHS = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64)
-# What an exact hit is worth beside a whole segment's windows, and the probability at which it pays. That falls as
-# segments lengthen, because the probability of a boundary is then spread over more gaps.
-_HIT_WEIGHT, _HIT_THRESHOLD = 1.5, 0.5
-_DECAY = 0.6
+# The network gives the probability of a boundary within each of these numbers of gaps, since Pk's window depends on
+# the document. Width 1 is the gap itself. Trained weights have one output for each.
+WINDOW_WIDTHS = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64)
+
+# Probabilities stay this far from 0 and 1, so that multiplying their odds always moves them.
+_PROBABILITY_MARGIN = 1e-6
+
+# The odds are multiplied by the granularity to this power. It sets how strongly that setting acts.
+_GRANULARITY_EXPONENT = 1.5
+
+# Each gap starts with at least this probability, so that a heading can lift one that the network rules out.
+_MIN_GAP_PROBABILITY = 1e-3
+
+# Pk's window is never narrower than this.
+_MIN_PK_WINDOW = 2.0
+
+# Widths near Pk's window are blended by a Gaussian in log width. Higher leans more on the nearest one.
+_WIDTH_SHARPNESS = 8
+
+# A width with under this share of the best one's weight is left out, to save time.
+_MIN_RELATIVE_WEIGHT = 0.05
+
+# A window is better cut than whole above this probability. Tuned near one half; lower gives more cuts.
 _WINDOW_THRESHOLD = 0.49
-# A cut inside a paragraph, or under a heading, costs this much for each unit of its log-odds.
+
+# What an exact hit is worth beside a whole segment's windows. It trades Pk against boundary F1.
+_HIT_WEIGHT = 1.5
+
+# The probability at which an exact hit pays, where segments are shortest.
+_HIT_THRESHOLD = 0.5
+
+# That threshold falls by this power of the segment length, as a boundary's probability is spread over more gaps.
+_HIT_THRESHOLD_DECAY = 0.6
+
+# A little of the log-probability ranks gaps that are all unlikely, for when a limit forces a cut.
+_TIE_BREAK_WEIGHT = 0.005
+
+# Keeps that logarithm finite.
+_TIE_BREAK_FLOOR = 1e-9
+
+# A cut inside a paragraph, or under a heading, costs this much for each unit of log-odds against it.
 _LAYOUT_WEIGHT = 0.1
 
+# A confidence speaks of a change at or near the cut, so its window has at least one gap on each side.
+_MIN_CONFIDENCE_WINDOW = 3
 
-def with_odds(probabilities: np.ndarray, factor: float | np.ndarray) -> np.ndarray:
+
+@dataclass(frozen=True)
+class _WindowCosts:
+    """The expected cost of leaving windows of one width uncut.
+
+    `cumulative[i]`, of shape (units + 1,), sums it over the windows whose first gap comes before unit i + 1.
+    """
+
+    width: int
+    cumulative: np.ndarray
+
+
+def multiply_odds(probabilities: np.ndarray, factor: float | np.ndarray) -> np.ndarray:
+    """Return the probabilities whose odds are `factor` times those of the given ones."""
     return probabilities * factor / (1 + probabilities * (factor - 1))
 
 
@@ -26,42 +81,76 @@ def decode(
     widths: tuple[int, ...],
     tokens: np.ndarray,
     limits: Limits,
-    layout: float | np.ndarray = 1.0,
+    prior_odds: float | np.ndarray = 1.0,
 ) -> Cuts:
-    """`probabilities[i, w]` is that of a boundary among the `widths[w]` gaps centred on the one before unit i.
+    """Choose the cuts with the least expected error, within the limits.
 
-    Pk counts the windows, half a segment wide, that are wrongly called whole or cut. A segment's cost is what
-    calling its windows whole is expected to add to that count, less a reward for starting on a likely gap.
-    `layout` multiplies each gap's odds.
+    `probabilities[i, w]`, of shape (units, widths), is that of a boundary among the `widths[w]` gaps centred on the
+    one before unit i. `tokens` has shape (units,), as does `prior_odds`, which multiplies each gap's odds.
     """
-    n = len(probabilities)
-    probabilities = with_odds(np.clip(probabilities.astype(np.float64), 1e-6, 1 - 1e-6), limits.granularity**1.5)
-    exact = with_odds(np.maximum(probabilities[:, 0], 1e-3), layout) * (np.arange(n) > 0)
-    half_segment = max(2.0, n / (2 * (limits.segments or exact.sum() + 1)))
-    weights = np.exp(-8 * np.log(np.array(widths) / min(half_segment, widths[-1])) ** 2)
-    inner = []
-    for column in np.flatnonzero(weights > 0.05 * weights.max()):
+    probabilities = np.clip(probabilities.astype(np.float64), _PROBABILITY_MARGIN, 1 - _PROBABILITY_MARGIN)
+    probabilities = multiply_odds(probabilities, limits.granularity**_GRANULARITY_EXPONENT)
+    gap_probabilities = multiply_odds(np.maximum(probabilities[:, 0], _MIN_GAP_PROBABILITY), prior_odds)
+    gap_probabilities[0] = 0
+
+    expected_segments = limits.segments or gap_probabilities.sum() + 1
+    pk_window = max(_MIN_PK_WINDOW, len(probabilities) / (2 * expected_segments))
+    window_costs = _window_costs(probabilities, gap_probabilities, widths, pk_window)
+    rewards = _start_rewards(gap_probabilities, prior_odds, pk_window)
+    cost = _segment_cost(window_costs, rewards, pk_window, avoid_short=bool(limits.segments))
+    boundaries = best_cuts(cost, tokens, 0.0, limits)
+
+    confidence_window = max(_MIN_CONFIDENCE_WINDOW, pk_window)
+    nearest_width = int(np.argmin(np.abs(np.array(widths) - confidence_window)))
+    confidences = np.maximum(probabilities[boundaries, nearest_width], gap_probabilities[boundaries])
+    return Cuts(boundaries, confidences.tolist())
+
+
+def _window_costs(
+    probabilities: np.ndarray, gap_probabilities: np.ndarray, widths: tuple[int, ...], pk_window: float
+) -> list[_WindowCosts]:
+    """Work out the cost of leaving each window uncut, for the widths nearest to Pk's window."""
+    n_units = len(probabilities)
+    log_ratios = np.log(np.array(widths) / min(pk_window, widths[-1]))
+    weights = np.exp(-_WIDTH_SHARPNESS * log_ratios**2)
+    window_costs = []
+    for column in np.flatnonzero(weights > _MIN_RELATIVE_WEIGHT * weights.max()):
         width = widths[column]
-        any_cut = np.maximum(probabilities[:, column], maximum_filter1d(exact, width))
-        # `totals[i]` sums the windows whose first gap comes before unit i + 1.
-        by_first_gap = np.pad(any_cut[1 + width // 2 :], (0, n))[:n] - _WINDOW_THRESHOLD
-        totals = np.concatenate([[0], np.cumsum(by_first_gap)]) * 2 * weights[column] / weights.sum() / half_segment
-        inner.append((width, totals))
-    # The logarithm ranks gaps that are all unlikely, for when a limit forces a cut.
-    reward = _HIT_WEIGHT * (exact - _HIT_THRESHOLD * (2 / half_segment) ** _DECAY) + 0.005 * np.log(exact + 1e-9)
-    reward += _LAYOUT_WEIGHT * np.log(np.minimum(layout, 1))
-    reward[0] = 0
+        # The prior odds may have made one gap likelier than the network thought its whole window.
+        by_centre = np.maximum(probabilities[:, column], maximum_filter1d(gap_probabilities, width))
+        by_first_gap = np.pad(by_centre[1 + width // 2 :], (0, n_units))[:n_units]
+        excess = np.concatenate([[0], np.cumsum(by_first_gap - _WINDOW_THRESHOLD)])
+        # Uncut, a window is wrong with probability p, and cut with 1 - p. The difference is twice p's excess over 1/2.
+        cumulative = excess * 2 * weights[column] / weights.sum() / pk_window
+        window_costs.append(_WindowCosts(width, cumulative))
+    return window_costs
+
+
+def _start_rewards(gap_probabilities: np.ndarray, prior_odds: float | np.ndarray, pk_window: float) -> np.ndarray:
+    """Return the reward for starting a segment exactly at each unit, of shape (units,)."""
+    threshold = _HIT_THRESHOLD * (_MIN_PK_WINDOW / pk_window) ** _HIT_THRESHOLD_DECAY
+    rewards = _HIT_WEIGHT * (gap_probabilities - threshold)
+    rewards += _TIE_BREAK_WEIGHT * np.log(gap_probabilities + _TIE_BREAK_FLOOR)
+    rewards += _LAYOUT_WEIGHT * np.log(np.minimum(prior_odds, 1))
+    rewards[0] = 0
+    return rewards
+
+
+def _segment_cost(
+    window_costs: list[_WindowCosts], rewards: np.ndarray, pk_window: float, *, avoid_short: bool
+) -> SegmentCost:
+    """Build the cost function that the search minimises: a segment's uncut windows, less its start's reward."""
 
     def cost(first: int, end: int) -> np.ndarray:
-        total = -reward[first:end]
-        if limits.segments:
-            # A stub spans few windows, so without this a cut that must be made would go to the document's edge.
-            total += np.maximum(0, 1 - np.arange(end - first, 0, -1) / half_segment)
-        for width, totals in inner:
-            last = max(first, end - width)
-            total[: last - first] += totals[last] - totals[first:last]
-        return total
+        costs = -rewards[first:end]
+        if avoid_short:
+            # A very short segment spans few windows, so a cut that must be made would go to the document's edge.
+            lengths = np.arange(end - first, 0, -1)
+            costs += np.maximum(0, 1 - lengths / pk_window)
+        for windows in window_costs:
+            # Segments that start here or later are too short to hold a window.
+            too_late = max(first, end - windows.width)
+            costs[: too_late - first] += windows.cumulative[too_late] - windows.cumulative[first:too_late]
+        return costs
 
-    boundaries = best_cuts(cost, tokens, 0.0, limits)
-    near = probabilities[:, int(np.argmin(np.abs(np.array(widths) - max(3, half_segment))))]
-    return Cuts(boundaries, [float(max(near[cut], exact[cut])) for cut in boundaries])
+    return cost

@@ -1,130 +1,164 @@
-"""What the network is told about each unit and the gap before it. None of it depends on the encoder or language."""
+"""The network's input: features of each unit and the gap before it, which suit any encoder and language.
 
-import re
-import zlib
+Trained weights depend on the order of the features, and on every constant here but the chunk size.
+"""
+
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from itertools import combinations
 
 import numpy as np
 from scipy.ndimage import maximum_filter1d, minimum_filter1d
 
 from topicflow.arrays import unit_rows
-from topicflow.segmenters.attention.change_points import change_probabilities
-from topicflow.segmenters.layout import pauses
-from topicflow.segmenters.likeness import all_sides, cosines, padded
+from topicflow.segmenters.attention.change_points import change_point_features
+from topicflow.segmenters.attention.cues import pause_features, speaker_features, surface_features
+from topicflow.segmenters.attention.lexical import hashed_tfidf
 from topicflow.segmenters.protocol import Units
+from topicflow.segmenters.similarity import cosines, pad_units, window_sums_by_size
 
-# A unit attends to this many on each side.
-SPAN = 32
-_WINDOWS = (1, 2, 3, 5, 8, 16, 32, 64)
-_PATCH = 3
-# In Chinese and Japanese, each two adjacent characters stand in for a word.
-_WORD = re.compile(r"(?=([\u3040-\u9fff]{2}))|([^\W\u3040-\u9fff]+)")
-_WORD_BUCKETS = 256
+# A unit attends to this many on each side. A fixed number keeps the cost linear in the length.
+ATTENTION_RADIUS = 32
+
+# Short units, such as "Okay.", have unreliable vectors. A unit's weight grows up to this many tokens.
+_FULL_WEIGHT_TOKENS = 30
+
+# Keeps the weight of a unit without tokens above zero.
+_MIN_SQUARED_WEIGHT = 0.01
+
+# The two sides of a gap are compared at these sizes in units, from a turn of chat to a part of a lecture.
+_WINDOW_SIZES = (1, 2, 3, 5, 8, 16, 32, 64)
+
+# Added to a standard deviation, so that standardising a flat curve does not magnify its noise.
+_MIN_SPREAD = 0.01
+
+# Scales the cosine of two windows to the size of the standardised features.
+_WINDOW_COSINE_SCALE = 2
+
+# The same for the cosine of two single units, which is usually smaller.
+_UNIT_COSINE_SCALE = 3
+
+# Every pair among this many units on each side of a gap is a feature, so their number grows with its square.
+_PAIRWISE_RADIUS = 3
+
+# A unit's best match is sought within this many units, as well as across the whole attention radius.
+_NEAR_MATCH_RADIUS = 5
+
+# Similarities are computed for this many units at a time, so that no (units, units) matrix is needed.
+_CHUNK_UNITS = 128
 
 
 @dataclass(frozen=True)
 class GapFeatures:
-    """`values` is (units, features). `band[i, SPAN + d]` holds unit i's likeness to unit i + d: meaning, wording."""
+    """The network's input for one document. For several documents, both arrays gain a first axis.
+
+    Attributes:
+        values: The features, of shape (units, features).
+        band: Similarities between nearby units, of shape (units, 2 * ATTENTION_RADIUS + 1, 2).
+            `band[i, ATTENTION_RADIUS + d]` holds the cosines of units i and i + d: by embedding, and by TF-IDF.
+
+    """
 
     values: np.ndarray
     band: np.ndarray
 
 
 def gap_features(units: Units) -> GapFeatures:
-    found = stacked_features([units])
-    return GapFeatures(found.values[0], found.band[0])
+    """Compute the network's input for one document."""
+    stacked = stacked_features([units])
+    return GapFeatures(stacked.values[0], stacked.band[0])
 
 
 def stacked_features(documents: Sequence[Units]) -> GapFeatures:
-    """For documents with the same number of units, along a first axis. Together they cost far less than one by one."""
-    vectors, tokens = (np.stack([getattr(units, name) for units in documents]) for name in ("vectors", "tokens"))
-    # Short units, such as "Okay.", have unreliable vectors.
-    weights = np.sqrt(np.minimum(tokens, 30) / 30 + 0.01)[..., None].astype(np.float32)
-    meaning = unit_rows(vectors - weights.mT @ vectors / weights.sum(axis=1, keepdims=True))
-    wording = np.stack([_word_vectors(units.texts) for units in documents])
-    band = np.stack([_band(meaning), _band(wording)], axis=-1)
+    """Compute the network's input for documents with the same number of units, far faster than one by one."""
+    embeddings = np.stack([units.vectors for units in documents])
+    weights = _unit_weights(np.stack([units.tokens for units in documents]))
+    # Without the document's mean, what is left is how its units differ from one another.
+    mean_embedding = weights.mT @ embeddings / weights.sum(axis=1, keepdims=True)
+    centred_embeddings = unit_rows(embeddings - mean_embedding)
+    tfidf = np.stack([hashed_tfidf(units.texts) for units in documents])
+    centred_tfidf = tfidf - tfidf.mean(axis=1, keepdims=True)
+    band = np.stack([_similarity_band(centred_embeddings), _similarity_band(tfidf)], axis=-1)
+
+    # Each column has shape (documents, units).
     columns = [
-        *_window_likeness(vectors * weights),
-        *_window_likeness(meaning * weights),
-        *_window_likeness(wording * weights),
-        *_patch(band),
-        *change_probabilities(meaning * weights),
-        *change_probabilities((wording - wording.mean(axis=1, keepdims=True)) * weights),
-        *np.array([[*_surface(units), *_conversation(units)] for units in documents]).swapaxes(0, 1),
+        *_window_features(embeddings * weights),
+        *_window_features(centred_embeddings * weights),
+        *_window_features(tfidf * weights),
+        *_pairwise_features(band),
+        *_best_match_features(band),
+        *change_point_features(centred_embeddings * weights),
+        *change_point_features(centred_tfidf * weights),
+        *_cue_features(documents),
     ]
     return GapFeatures(np.stack(columns, axis=-1, dtype=np.float32), band)
 
 
-@lru_cache(maxsize=100_000)
-def _word_hash(word: str) -> int:
-    # Six letters stand in for a stem in any language.
-    return zlib.crc32(word[:6].encode("utf-8", "replace"))
+def _unit_weights(tokens: np.ndarray) -> np.ndarray:
+    """Weigh each unit by its length: shape (documents, units, 1), from token counts of (documents, units)."""
+    fullness = np.minimum(tokens, _FULL_WEIGHT_TOKENS) / _FULL_WEIGHT_TOKENS
+    return np.sqrt(fullness + _MIN_SQUARED_WEIGHT)[..., None].astype(np.float32)
 
 
-def _word_vectors(texts: list[str]) -> np.ndarray:
-    """TF-IDF within the document, hashed to a few dimensions. Words met once link nothing, and are left out."""
-    hashes = [set(map(_word_hash, map("".join, _WORD.findall(text.lower())))) for text in texts]
-    rows = np.repeat(np.arange(len(texts)), [len(found) for found in hashes])
-    words = np.array([word for found in hashes for word in found], np.int64)
-    _, inverse, counts = np.unique(words, return_inverse=True, return_counts=True)
-    weights = np.log((len(texts) + 1) / counts[inverse]) ** 1.5 * (counts[inverse] > 1) * np.where(words & 1, 1, -1)
-    cells = np.bincount(rows * _WORD_BUCKETS + (words >> 1) % _WORD_BUCKETS, weights, len(texts) * _WORD_BUCKETS)
-    return unit_rows(cells.reshape(len(texts), -1).astype(np.float32))
-
-
-def _band(vectors: np.ndarray) -> np.ndarray:
-    around, blocks = padded(vectors, SPAN, SPAN), []
-    for start in range(0, vectors.shape[1], 128):
-        products = vectors[:, start : start + 128] @ around[:, start : start + 128 + 2 * SPAN].mT
+def _similarity_band(vectors: np.ndarray) -> np.ndarray:
+    """Return each unit's dot products with its neighbours, of shape (documents, units, 2 * ATTENTION_RADIUS + 1)."""
+    padded = pad_units(vectors, ATTENTION_RADIUS, ATTENTION_RADIUS)
+    band_columns = np.arange(2 * ATTENTION_RADIUS + 1)
+    chunks = []
+    for start in range(0, vectors.shape[1], _CHUNK_UNITS):
+        end = start + _CHUNK_UNITS
+        products = vectors[:, start:end] @ padded[:, start : end + 2 * ATTENTION_RADIUS].mT
         rows = np.arange(products.shape[1])[:, None]
-        blocks.append(products[:, rows, rows + np.arange(2 * SPAN + 1)])
-    return np.concatenate(blocks, axis=1)
+        chunks.append(products[:, rows, rows + band_columns])
+    return np.concatenate(chunks, axis=1)
 
 
-def _window_likeness(vectors: np.ndarray) -> list[np.ndarray]:
-    """At each scale: the cosine of the units before and after a gap, standardised, and how deep a valley it is."""
+def _window_features(vectors: np.ndarray) -> list[np.ndarray]:
+    """Describe the similarity across each gap at each window size: raw, standardised, and against nearby gaps."""
     columns = []
-    for size, pair in zip(_WINDOWS, all_sides(vectors, _WINDOWS), strict=True):
-        cosine = cosines(*pair)
-        cosine[:, 0] = mean = cosine[:, 1:].mean(axis=1)
-        spread = cosine.std(axis=1, keepdims=True) + 0.01
-        above_lowest = cosine - minimum_filter1d(cosine, 2 * size + 1)
-        below_highest = maximum_filter1d(cosine, 2 * size + 1) - cosine
-        columns += [2 * cosine, (cosine - mean[:, None]) / spread, above_lowest / spread, below_highest / spread]
+    for size, (before, after) in zip(_WINDOW_SIZES, window_sums_by_size(vectors, _WINDOW_SIZES), strict=True):
+        similarity = cosines(before, after)
+        mean = similarity[:, 1:].mean(axis=1)
+        # The first unit has no gap before it, so it gets a neutral value.
+        similarity[:, 0] = mean
+        spread = similarity.std(axis=1, keepdims=True) + _MIN_SPREAD
+        above_lowest_nearby = similarity - minimum_filter1d(similarity, 2 * size + 1)
+        below_highest_nearby = maximum_filter1d(similarity, 2 * size + 1) - similarity
+        columns.append(_WINDOW_COSINE_SCALE * similarity)
+        columns.append((similarity - mean[:, None]) / spread)
+        columns.append(above_lowest_nearby / spread)
+        columns.append(below_highest_nearby / spread)
     return columns
 
 
-def _patch(band: np.ndarray) -> list[np.ndarray]:
-    """The likeness of each pair of units near the gap, and each unit's best match behind and ahead."""
-    by_kind = np.moveaxis(band, -1, 0)
-    n, around = band.shape[1], padded(by_kind, _PATCH, _PATCH)
-    pairs = [(a, b) for a in range(-_PATCH, _PATCH) for b in range(a + 1, _PATCH)]
-    sides = slice(SPAN - 1), slice(SPAN - 5, SPAN), slice(SPAN + 1, SPAN + 6), slice(SPAN + 2, None)
-    near = [around[..., _PATCH + a : _PATCH + a + n, SPAN + b - a] for a, b in pairs]
-    return [3 * values for both in (*near, *(by_kind[..., side].max(axis=-1) for side in sides)) for values in both]
-
-
-def _surface(units: Units) -> list[np.ndarray]:
-    n, position = len(units), np.arange(len(units))
-    lengths = np.log1p(units.tokens)
-    own = [lengths - 2.5, lengths - lengths.mean(), np.array(["?" in text or "？" in text for text in units.texts])]
-    ends = [np.log1p(np.minimum(distance, 128)) - 2.5 for distance in (position, n - 1 - position)]
-    whole = [np.full(n, value) for value in (np.log(min(n, 1000)) - 4, lengths.mean() - 2.5, own[2].mean() * 3)]
-    return [*own, *(np.roll(values, 1) for values in own), *ends, position == 0, *whole]
-
-
-def _conversation(units: Units) -> list[np.ndarray]:
-    """Speaker changes and pauses; all zero where the input has none."""
-    n = len(units)
-    columns = [np.zeros(n) for _ in range(8)]
-    if units.speakers:
-        _, who, turns = np.unique(
-            [speaker or "" for speaker in units.speakers], return_inverse=True, return_counts=True
-        )
-        columns[:5] = [np.ones(n), who != np.roll(who, 1), who == np.roll(who, 2), who == who[0], 2 * turns[who] / n]
-    if found := pauses(units):
-        waits, silences = found
-        columns[5:] = [np.ones(n), np.log1p(np.clip(waits, 0, 60)), np.arcsinh(np.clip(silences, -30, 30))]
+def _pairwise_features(band: np.ndarray) -> list[np.ndarray]:
+    """Return the similarity of each pair of units near each gap, by embedding and by TF-IDF."""
+    n_units = band.shape[1]
+    padded_bands = pad_units(np.moveaxis(band, -1, 0), _PAIRWISE_RADIUS, _PAIRWISE_RADIUS)
+    columns = []
+    for first, second in combinations(range(2 * _PAIRWISE_RADIUS), 2):
+        for padded in padded_bands:
+            similarity = padded[:, first : first + n_units, ATTENTION_RADIUS + second - first]
+            columns.append(_UNIT_COSINE_SCALE * similarity)
     return columns
+
+
+def _best_match_features(band: np.ndarray) -> list[np.ndarray]:
+    """Return each unit's highest similarity behind and ahead, near and far, by embedding and by TF-IDF."""
+    itself = ATTENTION_RADIUS
+    # The far ranges leave out the adjacent unit.
+    far_behind = slice(0, itself - 1)
+    near_behind = slice(itself - _NEAR_MATCH_RADIUS, itself)
+    near_ahead = slice(itself + 1, itself + 1 + _NEAR_MATCH_RADIUS)
+    far_ahead = slice(itself + 2, None)
+    columns = []
+    for neighbours in (far_behind, near_behind, near_ahead, far_ahead):
+        for similarities in np.moveaxis(band, -1, 0):
+            columns.append(_UNIT_COSINE_SCALE * similarities[..., neighbours].max(axis=-1))
+    return columns
+
+
+def _cue_features(documents: Sequence[Units]) -> np.ndarray:
+    """Return the features that need no vectors, of shape (features, documents, units)."""
+    by_document = [surface_features(units) + speaker_features(units) + pause_features(units) for units in documents]
+    return np.array(by_document).swapaxes(0, 1)

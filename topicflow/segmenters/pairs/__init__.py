@@ -1,4 +1,4 @@
-"""Segmenters that users train: each asks of the two sides of a gap whether they share a topic."""
+"""Segmenters that users train: each classifies the two sides of a gap as one topic or two."""
 
 from typing import Any, ClassVar
 
@@ -9,46 +9,80 @@ from topicflow.arrays import unit_rows
 from topicflow.errors import ConfigError
 from topicflow.segmenters.decoding import cuts_by_margin
 from topicflow.segmenters.layout import paragraph_starts
-from topicflow.segmenters.likeness import sides
 from topicflow.segmenters.protocol import Cuts, Limits, Units
-from topicflow.segmenters.weights import Trained
+from topicflow.segmenters.similarity import window_sums
+from topicflow.segmenters.weights import TrainedSegmenter
+
+# Log-odds far below any threshold, for gaps that should be cut only if a limit demands it.
+_RULED_OUT = -20.0
 
 
-class PairSegmenter(Trained):
-    # How many units make a side.
+class PairSegmenter(TrainedSegmenter):
+    """The base of the segmenters that cut where a pair classifier's score passes a trained threshold."""
+
+    # How many units make one side of a gap.
     span: ClassVar[int]
 
-    def _build(self) -> Any:
+    def _build_network(self) -> Any:
         from topicflow.segmenters.pairs.network import PairNetwork, PairShape
 
         return PairNetwork(PairShape(**self.shape))
 
     def cut(self, units: Units, limits: Limits) -> Cuts:
+        """Segment one document within the limits. Its vectors must be from the encoder used in training."""
         if units.encoder != self.shape["encoder"]:
             raise ConfigError(f"{self.weights} was trained with another encoder. Use that one, or train again.")
-        margins = change_scores(self.network, units, self.span) - self.shape["threshold"] + np.log(limits.granularity)
+        scores = change_scores(self.network, units, self.span)
+        margins = scores - self.shape["threshold"] + np.log(limits.granularity)
         return cuts_by_margin(margins, units.tokens, limits)
 
 
 class SiameseSegmenter(PairSegmenter):
-    """In the style of Lee et al. 2023: adjacent sentences, with heads for same topic, next sentence and topic label."""
+    """Compares adjacent sentences, in the style of Lee et al. 2023.
 
-    method, span = "siamese", 1
+    It is trained with three heads: same topic, next sentence and topic label.
+    """
+
+    method = "siamese"
+    span = 1
 
 
 class TopicalChangeSegmenter(PairSegmenter):
-    """In the style of Aumiller et al. 2021: adjacent paragraphs, or runs of sentences where a text has none."""
+    """Compares adjacent paragraphs, in the style of Aumiller et al. 2021.
 
-    method, span = "topical-change", 4
+    In a text without paragraphs, runs of sentences stand in for them.
+    """
+
+    method = "topical-change"
+    span = 4
 
 
 def change_scores(network: Any, units: Units, span: int) -> np.ndarray:
-    """For each unit, the log-odds that the topic changes before it; very low where no cut may fall."""
-    scores = np.full(len(units), -20.0)
-    if span > 1 and (starts := paragraph_starts(units.texts)) is not None:
-        paragraphs = unit_rows(np.add.reduceat(units.vectors, [0, *np.flatnonzero(starts)]))
-        scores[starts] = network.change(paragraphs[:-1], paragraphs[1:])
-        return scores
-    scores[1:] = network.change(*(unit_rows(side[1:]) for side in sides(units.vectors, span)))
-    # Overlapping runs see one change several times, so only the clearest view of it counts.
-    return scores - 20 * (scores < maximum_filter1d(scores, 2 * span - 1))
+    """Return the log-odds that the topic changes before each unit, of shape (units,).
+
+    With a `span` above 1, a text in paragraphs is scored only between them.
+    """
+    starts = paragraph_starts(units.texts) if span > 1 else None
+    if starts is not None:
+        return _scores_between_paragraphs(network, units.vectors, starts)
+    return _scores_between_windows(network, units.vectors, span)
+
+
+def _scores_between_paragraphs(network: Any, vectors: np.ndarray, starts_paragraph: np.ndarray) -> np.ndarray:
+    """Score each paragraph break by the centroids of the paragraphs around it, and rule out the other gaps."""
+    first_units = [0, *np.flatnonzero(starts_paragraph)]
+    centroids = unit_rows(np.add.reduceat(vectors, first_units))
+    scores = np.full(len(vectors), _RULED_OUT)
+    scores[starts_paragraph] = network.change_log_odds(centroids[:-1], centroids[1:])
+    return scores
+
+
+def _scores_between_windows(network: Any, vectors: np.ndarray, span: int) -> np.ndarray:
+    """Score each gap by the centroids of the `span` units on either side."""
+    before, after = window_sums(vectors, span)
+    scores = np.full(len(vectors), _RULED_OUT)
+    scores[1:] = network.change_log_odds(unit_rows(before[1:]), unit_rows(after[1:]))
+    # Overlapping windows see one change several times, so only the highest score among them counts.
+    is_below_neighbour = scores < maximum_filter1d(scores, 2 * span - 1)
+    scores[is_below_neighbour] += _RULED_OUT
+    return scores

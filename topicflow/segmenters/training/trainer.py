@@ -1,4 +1,4 @@
-"""The training loop."""
+"""Training the attention network: `prepare` each corpus, then `train` on them all."""
 
 import random
 from collections.abc import Callable, Collection, Sequence
@@ -6,66 +6,101 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
-from scipy.ndimage import maximum_filter1d
 from torch import Tensor
-from torch.nn.utils.rnn import pad_sequence
 
-from topicflow.segmenters.attention.expected_error import WIDTHS
-from topicflow.segmenters.attention.features import gap_features
 from topicflow.segmenters.attention.network import Network, Shape
-from topicflow.segmenters.training.assembly import Labelled, assemble
+from topicflow.segmenters.training.assembly import Labelled
+from topicflow.segmenters.training.augmentation import augment
+from topicflow.segmenters.training.examples import UNITS_PER_BATCH, BatchSampler, Example, make_example
 from topicflow.segmenters.training.losses import SideTasks, boundary_loss
 
-_CROP = 96
-_BATCHES, _UNITS_PER_BATCH = 5, 300
-_ENOUGH_BOUNDARIES, _ENOUGH_UNITS = 800, 16_000
-_UNITS_PER_WEIGHT, _FEWEST_UNITS = 75_000, 4_000
-_SIDE_WEIGHT = 0.2
+# A corpus with fewer boundaries counts for less, in proportion, or it would be learned by heart.
+_BOUNDARIES_FOR_FULL_WEIGHT = 800
+
+# So does one with fewer units, by the square root.
+_UNITS_FOR_FULL_WEIGHT = 16_000
+
+# A corpus of full weight is augmented to this many units. More give more variety, and take more time and memory.
+_AUGMENTED_UNITS_PER_WEIGHT = 75_000
+
+# Beyond this multiple of a corpus's size, further variations mostly repeat the others.
+_MAX_AUGMENTATION_FACTOR = 7
+
+# Even a tiny corpus or a short run gets this many units, so that its batches differ.
+_MIN_AUGMENTED_UNITS = 4_000
+
+# This share of the examples are put out of order for the `tssp` task. They teach no boundaries, so it is small.
 _SHUFFLED_SHARE = 0.15
+
 # In this share of the examples the vectors are distorted and hidden, so that other encoders work too.
-_FOREIGN_SHARE = 0.25
-_VECTOR_NOISE, _FEATURE_NOISE = 1.3, 0.3
+_OTHER_ENCODER_SHARE = 0.25
+
+# A step averages this many batches, each from one corpus, so that it sees several kinds of text.
+_BATCHES_PER_STEP = 5
+
+# Just under 1, so that rounding cannot carry a draw past the last corpus.
+_MAX_DRAW_OFFSET = 0.999
+
+# The peak learning rate for a new network.
+_LEARNING_RATE_FROM_SCRATCH = 3e-3
+
+# Lower for a trained one, so that it keeps what it knows.
+_LEARNING_RATE_TO_ADAPT = 1e-3
+
+# The rate rises over this share of the schedule, so that the first noisy gradients do no harm.
+_WARM_UP_SHARE = 0.1
+
+# The schedule is this much longer than the run, so that even a run of one step has a warm-up to be in.
+_EXTRA_SCHEDULE_STEPS = 20
+
+# Keeps the weights small. Higher fits the training corpora less closely.
+_WEIGHT_DECAY = 0.1
+
+# Gradients are clipped to this norm, so that one odd batch cannot undo the rest.
+_MAX_GRADIENT_NORM = 1.0
+
+# Side tasks only shape the states, so each counts for less than the boundaries do.
+_SIDE_TASK_WEIGHT = 0.2
+
+# The length of the noise added to each unit vector, which keeps the network from learning sentences by heart.
+_VECTOR_NOISE = 1.3
+
+# The standard deviation of the noise added to each feature, for the same reason.
+_FEATURE_NOISE = 0.3
+
+# The segment number of padding. It is above any real one, since the side tasks need the numbers in rising order.
+_PADDING_SEGMENT_ID = 10**6
 
 
 @dataclass(frozen=True)
-class Example:
-    """Tensors with one row per unit."""
+class PreparedCorpus:
+    """A corpus's training examples, and how often it is drawn on relative to the other corpora."""
 
-    features: Tensor
-    band: Tensor
-    vectors: Tensor
-    targets: Tensor
-    topics: Tensor
-    follows: Tensor
-    shuffled: Tensor
-
-    def __len__(self) -> int:
-        return len(self.features)
+    examples: list[Example]
+    weight: float
 
 
-def prepare(documents: Sequence[Labelled], repeats: int, steps: int, seed: int) -> tuple[list[Example], float]:
-    """A corpus's examples and its weight. A small one counts for less, or it would be learned by heart."""
-    n_units, n_boundaries = sum(len(d.units) for d in documents), sum(len(d.boundaries) for d in documents)
-    weight = repeats * min(1, n_boundaries / _ENOUGH_BOUNDARIES, (n_units / _ENOUGH_UNITS) ** 0.5)
-    # Variations are worth making only up to a few times the corpus's size, and only as many as will be read.
-    size = max(_FEWEST_UNITS, min(_UNITS_PER_WEIGHT * weight, 7 * n_units, _UNITS_PER_BATCH * steps))
-    rng, parts = random.Random(seed), ((False, 1 - _FOREIGN_SHARE), (True, _FOREIGN_SHARE))
-    made = (assemble(documents, int(share * size), _SHUFFLED_SHARE, rng, foreign=foreign) for foreign, share in parts)
-    return [_example(document) for part in made for document in part], weight
+def prepare(documents: Sequence[Labelled], repeats: int, steps: int, seed: int) -> PreparedCorpus:
+    """Augment one corpus into enough examples for `steps` steps, and weigh it. `repeats` multiplies its weight."""
+    n_units = sum(len(document.units) for document in documents)
+    n_boundaries = sum(len(document.boundaries) for document in documents)
+    weight = repeats * min(1, n_boundaries / _BOUNDARIES_FOR_FULL_WEIGHT, (n_units / _UNITS_FOR_FULL_WEIGHT) ** 0.5)
 
+    units_to_be_read = UNITS_PER_BATCH * steps
+    n_augmented = min(_AUGMENTED_UNITS_PER_WEIGHT * weight, _MAX_AUGMENTATION_FACTOR * n_units, units_to_be_read)
+    n_augmented = max(_MIN_AUGMENTED_UNITS, n_augmented)
 
-def _example(document: Labelled) -> Example:
-    found, n = gap_features(document.units), len(document.units)
-    starts = np.isin(np.arange(n), document.boundaries)
-    targets = np.column_stack([maximum_filter1d(starts, width, mode="constant") for width in WIDTHS])
-    vectors = document.units.vectors * bool(document.units.encoder)
-    halves = (torch.tensor(part, dtype=torch.float16) for part in (found.values, found.band, vectors))
-    others = targets, starts.cumsum(), document.follows, np.full(n, document.shuffled)
-    return Example(*halves, *map(torch.tensor, others))
+    rng = random.Random(seed)
+    examples = []
+    for other_encoder in (False, True):
+        share = _OTHER_ENCODER_SHARE if other_encoder else 1 - _OTHER_ENCODER_SHARE
+        for document in augment(documents, int(share * n_augmented), _SHUFFLED_SHARE, rng, other_encoder=other_encoder):
+            examples.append(make_example(document))
+    return PreparedCorpus(examples, weight)
 
 
 def train(
-    prepared: Sequence[tuple[list[Example], float]],
+    prepared: Sequence[PreparedCorpus],
     encoder: str,
     ideas: Collection[str],
     steps: int,
@@ -74,72 +109,92 @@ def train(
     start: Network | None = None,
     on_step: Callable[[], None] = lambda: None,
 ) -> Network:
-    """Corpora are drawn on by weight, not by size, so that no kind of text outweighs the others."""
+    """Train an attention network on the prepared corpora, from scratch or from the weights of `start`.
+
+    `encoder` identifies the encoder that embedded them, and `ideas` is the setting `train.ideas`. Corpora are drawn
+    on by weight, not by size, so that no kind of text outweighs the others.
+    """
     rng = random.Random(seed)
-    # Sorted by length, so that neighbours make a batch with little padding.
-    corpora = [sorted((e for e in own if "tssp" in ideas or not e.shuffled[0]), key=len) for own, _ in prepared]
-    odds = [np.cumsum([len(example) ** 0.7 for example in examples]).tolist() for examples in corpora]
-    weights = [weight for _, weight in prepared]
-    edges, first = np.cumsum(weights) / sum(weights), corpora[0][0]
+    samplers = [BatchSampler(_usable_examples(corpus, ideas)) for corpus in prepared]
+    corpus_weights = [corpus.weight for corpus in prepared]
+    example = prepared[0].examples[0]
+    shape = Shape(example.features.shape[1], encoder, example.vectors.shape[1], patterns="patterns" in ideas)
+
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(seed)
-        network = Network(Shape(first.features.shape[1], encoder, first.vectors.shape[1], patterns="patterns" in ideas))
-        if start:
-            _continue_from(start, network)
-        side = SideTasks(network.shape.width)
-        optimiser = torch.optim.AdamW([*network.parameters(), *side.parameters()], weight_decay=0.1, fused=True)
+        network = Network(shape)
+        learning_rate = _LEARNING_RATE_FROM_SCRATCH
+        if start is not None:
+            _copy_weights(start, network)
+            learning_rate = _LEARNING_RATE_TO_ADAPT
+        side_tasks = SideTasks(network.shape.width)
+        parameters = [*network.parameters(), *side_tasks.parameters()]
+        optimiser = torch.optim.AdamW(parameters, weight_decay=_WEIGHT_DECAY, fused=True)
         schedule = torch.optim.lr_scheduler.OneCycleLR(
-            optimiser, 1e-3 if start else 3e-3, total_steps=steps + 20, pct_start=0.1
+            optimiser, learning_rate, total_steps=steps + _EXTRA_SCHEDULE_STEPS, pct_start=_WARM_UP_SHARE
         )
         for _ in range(steps):
-            # Evenly spaced draws, so that every step has about the same mix.
-            drawn = np.searchsorted(edges, (np.arange(_BATCHES) + 0.999 * rng.random()) / _BATCHES)
-            batches = [_batch(corpora[at], odds[at], rng) for at in drawn]
+            batches = [samplers[index].draw(rng) for index in _draw_corpora(corpus_weights, rng)]
             optimiser.zero_grad()
-            torch.stack([_loss(network, side, batch, ideas) for batch in batches]).mean().backward()
-            torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)
+            losses = [_batch_loss(network, side_tasks, batch, ideas) for batch in batches]
+            torch.stack(losses).mean().backward()
+            torch.nn.utils.clip_grad_norm_(network.parameters(), _MAX_GRADIENT_NORM)
             optimiser.step()
             schedule.step()
             on_step()
     return network.eval()
 
 
-def _continue_from(start: Network, network: Network) -> None:
-    """With another encoder, the layers that read its vectors begin at zero."""
-    learned = start.state_dict()
-    if start.shape.encoder != network.shape.encoder:
-        learned["read_vectors.weight"] = network.read_vectors.weight
-        learned["mix_vectors.weight"] = torch.zeros_like(network.mix_vectors.weight)
-    network.load_state_dict(learned)
+def _usable_examples(corpus: PreparedCorpus, ideas: Collection[str]) -> list[Example]:
+    """Return a corpus's examples, without the shuffled ones unless the task that needs them is trained."""
+    if "tssp" in ideas:
+        return corpus.examples
+    return [example for example in corpus.examples if not example.is_shuffled[0]]
 
 
-def _batch(examples: Sequence[Example], odds: list[float], rng: random.Random) -> list[Tensor]:
-    (centre,) = rng.choices(range(len(examples)), cum_weights=odds)
-    near = examples[max(0, centre - len(examples) // 20) : centre + len(examples) // 20 + 1]
-    crops = []
-    for example in rng.choices(near, k=_UNITS_PER_BATCH // min(_CROP, len(examples[centre]) + 4)):
-        # Drawn past both ends and then clamped, so that openings and endings are seen as often as the middle.
-        start = max(0, min(rng.randint(-_CROP // 2, len(example) - _CROP // 2), len(example) - _CROP))
-        parts = [part[start : start + _CROP] for part in vars(example).values()]
-        crops.append([*parts, torch.ones(len(parts[0]), dtype=torch.bool)])
-    return [pad_sequence(list(column), batch_first=True) for column in zip(*crops, strict=True)]
+def _copy_weights(source: Network, target: Network) -> None:
+    """Start `target` from the weights of `source`. With another encoder, the layers that read vectors start anew."""
+    weights = source.state_dict()
+    if source.shape.encoder != target.shape.encoder:
+        weights["read_vectors.weight"] = target.read_vectors.weight
+        # At zero, the untrained layer above does not disturb the trained ones.
+        weights["mix_vectors.weight"] = torch.zeros_like(target.mix_vectors.weight)
+    target.load_state_dict(weights)
 
 
-def _loss(network: Network, side: SideTasks, batch: list[Tensor], ideas: Collection[str]) -> Tensor:
-    features, band, vectors, targets, topics, follows, shuffled, real = batch
-    topics = topics.masked_fill(~real, 10**6)
-    shown = vectors.any(dim=-1, keepdim=True)
-    # Noise keeps the network from learning particular sentences by heart.
-    vectors = (vectors + _VECTOR_NOISE * torch.randn(vectors.shape) / vectors.shape[-1] ** 0.5) * (
-        shown & real[..., None]
-    )
-    states, _ = network(features.float() + _FEATURE_NOISE * torch.randn(features.shape), band.float(), vectors, real)
-    gaps = real & (torch.arange(real.shape[1]) > 0)
-    tasks = {
-        "tssp": lambda: side.tssp(states, topics, follows, gaps),
-        "cssl": lambda: side.cssl(states, topics, real),
-        "same-topic": lambda: side.pair(states, topics, real, 0),
-        "next-sentence": lambda: side.pair(states, topics, real, 1),
-    }
-    side_loss = sum(task() for name, task in tasks.items() if name in ideas)
-    return boundary_loss(network.boundaries(states), targets.float(), gaps & ~shuffled) + _SIDE_WEIGHT * side_loss
+def _draw_corpora(weights: Sequence[float], rng: random.Random) -> np.ndarray:
+    """Draw the index of a corpus for each batch of a step. Systematic sampling gives every step about the same mix."""
+    cumulative_shares = np.cumsum(weights) / sum(weights)
+    offset = _MAX_DRAW_OFFSET * rng.random()
+    evenly_spaced = (np.arange(_BATCHES_PER_STEP) + offset) / _BATCHES_PER_STEP
+    return np.searchsorted(cumulative_shares, evenly_spaced)
+
+
+def _batch_loss(network: Network, side_tasks: SideTasks, batch: Example, ideas: Collection[str]) -> Tensor:
+    """Return one batch's boundary loss plus that of the chosen side tasks, with noise added to the inputs."""
+    vectors = _noisy_vectors(batch)
+    features = batch.features.float() + _FEATURE_NOISE * torch.randn(batch.features.shape)
+    states, _ = network(features, batch.band.float(), vectors, batch.is_real)
+
+    segment_ids = batch.segment_ids.masked_fill(~batch.is_real, _PADDING_SEGMENT_ID)
+    has_gap_before = batch.is_real & (torch.arange(batch.is_real.shape[1]) > 0)
+    side_losses = []
+    if "tssp" in ideas:
+        side_losses.append(side_tasks.tssp(states, segment_ids, batch.follows, has_gap_before))
+    if "cssl" in ideas:
+        side_losses.append(side_tasks.cssl(states, segment_ids, batch.is_real))
+    if "same-topic" in ideas:
+        side_losses.append(side_tasks.same_topic(states, segment_ids, batch.is_real))
+    if "next-sentence" in ideas:
+        side_losses.append(side_tasks.next_sentence(states, batch.is_real))
+
+    main_loss = boundary_loss(network.boundaries(states), batch.targets.float(), has_gap_before & ~batch.is_shuffled)
+    return main_loss + _SIDE_TASK_WEIGHT * sum(side_losses)
+
+
+def _noisy_vectors(batch: Example) -> Tensor:
+    """Add noise to a batch's vectors. Those that are hidden, or are padding, stay zero."""
+    dimension = batch.vectors.shape[-1]
+    noise = _VECTOR_NOISE * torch.randn(batch.vectors.shape) / dimension**0.5
+    is_visible = batch.vectors.any(dim=-1, keepdim=True)
+    return torch.where(is_visible, batch.vectors + noise, 0.0)
