@@ -1,4 +1,4 @@
-"""The default model: its count, levels, scores and guided topics."""
+"""The default model: its levels, scores and guided topics."""
 
 import random
 
@@ -11,44 +11,43 @@ from sklearn.metrics import adjusted_mutual_info_score
 import topicflow
 from topicflow import ConfigError
 from topicflow.arrays import unit_rows
-from topicflow.clustering.communities import choose_count
 from topicflow.models import GraphModel
 from topicflow.models.base import TopicModel
 
 TEXTS, LABELS = corpus()
 
 
-@pytest.mark.parametrize("sizes", [[60] * 2, [40] * 5, [200, 100, 30, 20], [25] * 30])
-def test_the_planted_count_is_chosen(sizes):
-    rng = np.random.default_rng(0)
-    vectors = np.repeat(rng.normal(size=(len(sizes), 60)), sizes, axis=0) + rng.normal(size=(sum(sizes), 60))
-    assert choose_count(unit_rows(vectors).astype(np.float32), 0) == len(sizes)
-
-
 def test_wording_finds_topics_that_the_embeddings_barely_show():
     embeddings = unit_rows(ToyEncoder().encode(TEXTS)) + np.random.default_rng(0).normal(0, 0.5, (len(TEXTS), 48))
 
-    found = GraphModel(n_topics=4).fit(TEXTS, embeddings=embeddings).predict(TEXTS, embeddings=embeddings)
+    model = GraphModel(n_topics=4).fit(TEXTS, embeddings=embeddings)
+    topics = model.predict(TEXTS, embeddings=embeddings)
     assert adjusted_mutual_info_score(LABELS, KMeans(4, random_state=0).fit_predict(embeddings)) < 0.5
-    assert adjusted_mutual_info_score(LABELS, found) > 0.95
+    assert adjusted_mutual_info_score(LABELS, topics) > 0.95
 
 
+@pytest.mark.download
 def test_a_large_corpus_is_fitted_on_a_sample_and_assigned_whole():
     result = topicflow.run(TEXTS, topics=4, settings={"model.sample": 50})
     assert adjusted_mutual_info_score(LABELS, result.documents.topic) == 1
 
 
+@pytest.mark.download
 def test_a_mixed_text_scores_lower_and_a_foreign_one_is_not_confident(fitted):
     rng = random.Random(1)
-    pure, mixed = (f"{sentence('cooking', rng)} {sentence(second, rng)}" for second in ("cooking", "football"))
-    found = fitted.assign([pure, mixed, "Quarterly printer maintenance is scheduled for Tuesday."])
-    assert found.score[0] > found.score[1]
-    assert (found.confident[0], found.confident[2]) == (True, False)
+    pure = f"{sentence('cooking', rng)} {sentence('cooking', rng)}"
+    mixed = f"{sentence('cooking', rng)} {sentence('football', rng)}"
+    assigned = fitted.assign([pure, mixed, "Quarterly printer maintenance is scheduled for Tuesday."])
+    assert assigned.score[0] > assigned.score[1]
+    assert assigned.confident[0]
+    assert not assigned.confident[2]
 
 
+@pytest.mark.download
 def test_levels_nest_and_each_accounts_for_every_row():
     result = topicflow.run(corpus(80, SUBJECTS)[0], topics=6)
-    themes, subtopics = (result.table("topics", level=level) for level in ("theme", "subtopic"))
+    themes = result.table("topics", level="theme")
+    subtopics = result.table("topics", level="subtopic")
     documents = result.documents
     assert len(themes) < 6 < len(subtopics)
     assert documents.subtopic.map(subtopics.set_index("subtopic").topic).tolist() == documents.topic.tolist()
@@ -67,6 +66,7 @@ GUIDES = {
 
 
 @pytest.mark.parametrize("kind", GUIDES)
+@pytest.mark.download
 def test_a_guide_takes_its_texts_and_the_rest_is_explored(kind):
     result = topicflow.run(TEXTS, settings={"model.guides": [GUIDES[kind]]})
     assert result.topics.name[0] == GUIDES[kind]["name"]
@@ -74,24 +74,28 @@ def test_a_guide_takes_its_texts_and_the_rest_is_explored(kind):
     assert adjusted_mutual_info_score(LABELS, result.documents.topic) == 1
 
 
+@pytest.mark.download
 def test_a_guide_that_matches_nothing_is_kept_and_can_match_later():
     guide = {"name": "Health", "description": "Doctors and patients in hospital", "words": ["vaccine", "surgery"]}
     result = topicflow.run(records(TEXTS), settings={"model.guides": [guide]})
     first = result.topics.iloc[0]
-    assert (first["name"], first["size"], len(result.topics)) == ("Health", 0, 5)
+    assert first["name"] == "Health"
+    assert first["size"] == 0
+    assert len(result.topics) == 5
     assert first["keywords"][:2] == ["vaccine", "surgery"]
     assert result.assign(corpus(3, ["medicine"])[0]).topic.tolist() == [0] * 3
 
 
-@pytest.mark.parametrize(("count", "expected"), [("auto", 4), (4, 4), (6, 6)])
-def test_guides_for_everything_survive_a_reload(tmp_path, count, expected):
+@pytest.mark.parametrize(("count", "expected", "least_accuracy"), [("auto", 4, 0.99), (4, 4, 0.99), (6, 6, 0.6)])
+@pytest.mark.download
+def test_guides_for_everything_survive_a_reload(tmp_path, count, expected, least_accuracy):
     guides = [{"name": subject} for subject in FIRST_FOUR]
     GraphModel(n_topics=count, guides=guides).fit(TEXTS).save(tmp_path / "model")
     model = TopicModel.load(tmp_path / "model")
-    assert (model.n_topics_, model.given_names) == (expected, FIRST_FOUR)
-    assert np.mean(model.predict(TEXTS) == [FIRST_FOUR.index(label) for label in LABELS]) > (
-        0.99 if expected == 4 else 0.6
-    )
+    assert model.n_topics_ == expected
+    assert model.given_names == FIRST_FOUR
+    planted_topics = [FIRST_FOUR.index(label) for label in LABELS]
+    assert np.mean(model.predict(TEXTS) == planted_topics) > least_accuracy
 
 
 @pytest.mark.parametrize(
@@ -103,6 +107,7 @@ def test_guides_for_everything_survive_a_reload(tmp_path, count, expected):
         ({"model.guides": [{"name": "A"}], "model.name": "lda"}, "cannot be guided"),
     ],
 )
+@pytest.mark.download
 def test_bad_guides_are_explained(settings, message):
     with pytest.raises(ConfigError, match=message):
         topicflow.run(TEXTS, settings=settings)

@@ -25,7 +25,11 @@ def test_variants_of_a_name_are_merged_and_rare_topics_dropped():
         reply = sensible(instruction, turns)
         if "Its broad topic" not in turns[-1]:
             return reply
-        return "Knitting" if TEXTS[0] in turns[-1] else f"{reply} news; Law" if len(turns[-1]) % 4 == 0 else reply
+        if TEXTS[0] in turns[-1]:
+            return "Knitting"
+        if len(turns[-1]) % 4 == 0:
+            return f"{reply} news; Law"
+        return reply
 
     assert sorted(fit(untidy).names_) == NAMES
 
@@ -35,11 +39,9 @@ def test_an_invented_label_or_quote_is_corrected_or_left_out():
         is_first_try = not turns[-1].endswith("Answer again.")
         if is_first_try and ("Its topic?" in turns[-1] or "Which words" in turns[-1]):
             return "Made up"
-        return (
-            "Still made up"
-            if any(TEXTS[0] in turn and "Which words" in turn for turn in turns)
-            else sensible(instruction, turns)
-        )
+        if any(TEXTS[0] in turn and "Which words" in turn for turn in turns):
+            return "Still made up"
+        return sensible(instruction, turns)
 
     model = fit(inventive)
     assert [model.names_[topic].lower() for topic in model.predict(TEXTS)] == LABELS
@@ -60,20 +62,23 @@ def test_a_classifier_extends_a_labelled_sample():
 
 def test_the_models_own_label_stands_even_where_the_classifier_differs():
     def contrary(instruction, turns):
-        return "Banking" if "Its topic?" in turns[-1] and TEXTS[0] in turns[-1] else sensible(instruction, turns)
+        if "Its topic?" in turns[-1] and TEXTS[0] in turns[-1]:
+            return "Banking"
+        return sensible(instruction, turns)
 
     model = fit(contrary)
-    assert (subject_of(TEXTS[0]), model.names_[model.predict(TEXTS[:1])[0]]) == ("cooking", "Banking")
+    [topic] = model.predict(TEXTS[:1])
+    assert subject_of(TEXTS[0]) == "cooking"
+    assert model.names_[topic] == "Banking"
 
 
 def test_seeds_and_instructions_reach_the_model(no_cached_replies):
     model = fit(guides=[{"name": "Music"}], instructions="Prefer hobbies.")
     assert model.names_[0] == "Music"
-    assert all(
-        "Prefer hobbies." in r.instruction
-        for r in model.llm.backend.requests
-        if r.turns[-1].endswith("topic?") and "Text" in r.turns[-1]
-    )
+    requests = model.llm.backend.requests
+    about_a_text = [r for r in requests if r.turns[-1].endswith("topic?") and "Text" in r.turns[-1]]
+    assert about_a_text
+    assert all("Prefer hobbies." in request.instruction for request in about_a_text)
 
 
 def test_a_model_that_never_answers_is_an_error():
@@ -81,10 +86,16 @@ def test_a_model_that_never_answers_is_an_error():
         fit(lambda instruction, turns: "")
 
 
+@pytest.mark.download
+@pytest.mark.slow
 def test_propose_then_review_then_run(server, cli, tmp_path):
-    source, listing = write_jsonl(tmp_path / "in.jsonl", records(TEXTS)), tmp_path / "topics.toml"
-    flags = [part for key, value in server.settings.items() for part in ("--set", f"llm.{key}={value}")]
-    assert sorted(row["name"] for row in cli("propose", source, "-o", listing, "--json", *flags).rows) == NAMES
+    source = write_jsonl(tmp_path / "in.jsonl", records(TEXTS))
+    listing = tmp_path / "topics.toml"
+    flags = []
+    for key, value in server.settings.items():
+        flags += ["--set", f"llm.{key}={value}"]
+    proposed = cli("propose", source, "-o", listing, "--json", *flags).rows
+    assert sorted(row["name"] for row in proposed) == NAMES
     assert not any("Its topic?" in body["messages"][-1]["content"] for body in server.bodies)
     listing.write_text(listing.read_text().replace("Texts about banking", "Money matters"))
     assert len(tomllib.loads(listing.read_text())["model"]["guides"]) == 4
@@ -93,4 +104,6 @@ def test_propose_then_review_then_run(server, cli, tmp_path):
     assert {"Short cooking", "Long cooking"} <= set(result.table("topics", level="subtopic").name)
     quotes = result.table("quotes")
     assert len(quotes) == len(TEXTS)
-    assert all(TEXTS[int(q.id[1:])][q.start : q.end] == q.quote for q in quotes.itertuples())
+    for row in quotes.itertuples():
+        text = TEXTS[int(row.id.removeprefix("r"))]
+        assert text[row.start : row.end] == row.quote

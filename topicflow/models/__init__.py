@@ -23,16 +23,21 @@ _CLASSES = {
 
 
 def check_model_name(name: str) -> str:
+    """Return `name` if a model has it, or raise a `ConfigError` that suggests the known names."""
     if name not in _CLASSES:
         raise ConfigError(f"There is no model {name!r}. {suggest(name, _CLASSES)}")
     return name
 
 
 def model_class(name: str) -> "type[TopicModel]":
-    return getattr(import_module(f"{__name__}.{check_model_name(name)}"), _CLASSES[name])
+    """Import and return the class of the model that the settings call `name`."""
+    check_model_name(name)
+    module = import_module(f"{__name__}.{name}")
+    return getattr(module, _CLASSES[name])
 
 
 def __getattr__(attribute: str) -> Any:
+    """Import a model's class when it is first asked for, as in `from topicflow.models import GraphModel`."""
     for name, class_name in _CLASSES.items():
         if attribute == class_name:
             return model_class(name)

@@ -11,16 +11,23 @@ from scipy.special import digamma
 
 from topicflow.arrays import membership
 from topicflow.clustering.partition import exact_partition
-from topicflow.models.base import Count, TopicModel
-from topicflow.models.common.features import Features
+from topicflow.models.base import TopicModel
+from topicflow.models.common.features import Features, lsa_rank_for
+from topicflow.models.common.parameters import Count
 
+# The number is fixed, because a stopping rule would make a text's shares depend on the rest of the batch.
 _INFERENCE_STEPS = 30
+# Inference holds one number for each topic and non-zero count. Batches of about this many bound its memory.
 _CELLS_AT_ONCE = 1 << 22
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class LDAModel(TopicModel):
-    """gensim's LDA, started from clusters of wording. It reads words only, and needs no encoder."""
+    """A topic model that runs gensim's LDA, started from clusters. It reads words only, and needs no encoder.
+
+    `passes` is the number of passes over the corpus. `alpha` is the Dirichlet prior on a text's shares, by default
+    1 over the number of topics.
+    """
 
     name = "lda"
     search_space: ClassVar = {"alpha": [0.02, 0.1, 0.5], "passes": [3, 5, 10]}
@@ -45,7 +52,7 @@ class LDAModel(TopicModel):
             random_state=self.random_state,
         )
         # From a random start, variational inference often settles with two subjects in one topic.
-        clusters = exact_partition(features.joined(2 * count + 10, 1), count, self.random_state)
+        clusters = exact_partition(features.joined(lsa_rank_for(count), weight=1), count, self.random_state)
         lda.state.sstats[...] = (membership(clusters, count) @ features.counts).toarray()
         lda.sync_state()
         lda.update(Sparse2Corpus(features.counts, documents_columns=False), passes=self.passes)
@@ -54,19 +61,27 @@ class LDAModel(TopicModel):
 
     def _shares(self, features: Features) -> np.ndarray:
         counts = features.counts
-        step = max(1, _CELLS_AT_ONCE * len(features) // max(1, counts.nnz * len(self.components_)))
-        parts = (counts[start : start + step] for start in range(0, len(features), step))
-        return np.vstack([infer_shares(part, self.word_weights_, self.alpha_) for part in parts])
+        n_cells = max(1, counts.nnz * len(self.components_))
+        batch_size = max(1, _CELLS_AT_ONCE * len(features) // n_cells)
+        shares = []
+        for start in range(0, len(features), batch_size):
+            batch = counts[start : start + batch_size]
+            shares.append(infer_shares(batch, self.word_weights_, self.alpha_))
+        return np.vstack(shares)
 
 
 def infer_shares(counts: sparse.csr_matrix, word_weights: np.ndarray, alpha: float) -> np.ndarray:
-    """gensim's variational inference from an even start. Its own start is random, so its answers vary."""
-    rows = np.repeat(np.arange(counts.shape[0]), np.diff(counts.indptr))
-    weights = word_weights[counts.indices]
+    """Infer shares of shape (texts, topics) from counts (texts, terms) and word weights (terms, topics).
+
+    This is gensim's variational inference from an even start. gensim starts at random, so its answers vary.
+    `gamma` holds the Dirichlet parameters of each text's shares, and `theta` is exp(E[log shares]).
+    """
+    text_of_cell = np.repeat(np.arange(counts.shape[0]), np.diff(counts.indptr))
+    weights_of_cell = word_weights[counts.indices]
     gamma = np.ones((counts.shape[0], word_weights.shape[1]), np.float32)
     for _ in range(_INFERENCE_STEPS):
         theta = np.exp(digamma(gamma) - digamma(gamma.sum(axis=1, keepdims=True)))
-        scaled = counts.data / (np.einsum("ij,ij->i", theta[rows], weights) + 1e-30)
-        ratios = sparse.csr_matrix((scaled, counts.indices, counts.indptr), shape=counts.shape)
+        normalisers = np.einsum("ij,ij->i", theta[text_of_cell], weights_of_cell) + 1e-30
+        ratios = sparse.csr_matrix((counts.data / normalisers, counts.indices, counts.indptr), shape=counts.shape)
         gamma = alpha + theta * (ratios @ word_weights)
     return gamma / gamma.sum(axis=1, keepdims=True)

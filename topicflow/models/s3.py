@@ -10,17 +10,25 @@ from sklearn.decomposition import FastICA
 
 from topicflow.arrays import softmax, unit_rows
 from topicflow.errors import ConfigError
-from topicflow.models.base import Count, TopicModel, Words
+from topicflow.models.base import TopicModel
 from topicflow.models.common.features import Features
+from topicflow.models.common.inputs import Words
+from topicflow.models.common.parameters import Count
 from topicflow.models.common.word_vectors import common_terms
 from topicflow.notices import notify
+
+# Singular values below this are rounding noise in single precision, and give no axis.
+_RANK_TOLERANCE = 1e-4
+# Shares are a softmax of positions times this, so a lead of one standard deviation gives odds of about 7 to 1.
+_SHARPNESS = 2
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class S3Model(TopicModel):
-    """A topic is an axis with two poles, so `components_` and `transform` are signed.
+    """An S³-style topic model, in which a topic is an independent axis of the embeddings, with two poles.
 
-    A text's topic is the axis along which it lies furthest towards the positive pole.
+    `components_` and `transform` are signed. A text's topic is the axis along which it lies furthest towards the
+    positive pole. `importance` says how words are ranked (see `word_importance`), and ICA is run `n_init` times.
     """
 
     name = "s3"
@@ -34,40 +42,68 @@ class S3Model(TopicModel):
     def _fit(self, features: Features) -> np.ndarray:
         assert features.embeddings is not None
         centred = features.embeddings - self.space_.meaning_mean
-        count, rank = self._topic_count(features), int(np.linalg.matrix_rank(centred, tol=1e-4))
+        count = self._topic_count(features)
+        rank = int(np.linalg.matrix_rank(centred, tol=_RANK_TOLERANCE))
         if rank == 0 or (count > rank and self.n_topics != "auto"):
             raise ConfigError(f"s3 can find at most {rank} topics in these embeddings, not {count}. Ask for fewer.")
+        count = min(count, rank)
+
         # ICA has several optima of about equal merit. Keep the one whose positive poles hold the texts best.
-        fits = [self._unmix(centred, min(count, rank), self.random_state + i) for i in range(self.n_init)]
-        self.unmixing_, converged = max(fits, key=lambda fit: (centred @ fit[0]).max(axis=1).mean())
-        if not converged:
+        runs = [_run_ica(centred, count, self.max_iter, self.random_state + run) for run in range(self.n_init)]
+        best = max(runs, key=lambda run: run.mean_top_position)
+        self.unmixing_ = best.unmixing
+        if not best.converged:
             notify(f"s3 had not converged after {self.max_iter} steps. model.options.max_iter allows more.")
+
         terms = common_terms(features.counts)
-        words = self._embed_beside_texts([self.vocabulary_.labels[term] for term in terms])
+        word_vectors = self._embed_phrases([self.vocabulary_.labels[term] for term in terms])
         components = np.zeros((self.unmixing_.shape[1], features.counts.shape[1]))
-        components[:, terms] = word_importance(self._sources(words), self.importance).T
+        components[:, terms] = word_importance(self._positions(word_vectors), self.importance).T
         return components
 
-    def _unmix(self, centred: np.ndarray, count: int, seed: int) -> tuple[np.ndarray, bool]:
-        ica = FastICA(count, max_iter=self.max_iter, whiten_solver="eigh", random_state=seed)
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            sources = ica.fit_transform(centred.astype(np.float64))
-        # ICA leaves the sign free. The long tail is the pole where a few texts say something particular.
-        signs = np.where((sources**3).mean(axis=0) < 0, -1, 1)
-        return (ica.components_.T * signs).astype(np.float32), ica.n_iter_ < self.max_iter
-
-    def _sources(self, embeddings: np.ndarray | None) -> np.ndarray:
+    def _positions(self, embeddings: np.ndarray | None) -> np.ndarray:
+        """Project embeddings on the axes, giving shape (rows, topics)."""
         return (embeddings - self.space_.meaning_mean) @ self.unmixing_
 
     def _shares(self, features: Features) -> np.ndarray:
-        return softmax(2 * self._sources(features.embeddings))
+        return softmax(_SHARPNESS * self._positions(features.embeddings))
 
     def transform(self, X: Iterable[str], *, embeddings: Any = None, words: Words | None = None) -> np.ndarray:
-        """Signed positions of shape (texts, topics), in standard deviations."""
-        return self._sources(self.features(X, embeddings=embeddings, words=words).embeddings)
+        """Return signed positions of shape (texts, topics), in standard deviations."""
+        features = self.features(X, embeddings=embeddings, words=words)
+        return self._positions(features.embeddings)
+
+
+@dataclass(frozen=True)
+class _IcaRun:
+    """The result of one run of ICA."""
+
+    # The axes, of shape (dimensions, topics).
+    unmixing: np.ndarray
+    converged: bool
+    # How far the texts lie along their best axes, on average.
+    mean_top_position: float
+
+
+def _run_ica(centred: np.ndarray, count: int, max_iter: int, seed: int) -> _IcaRun:
+    """Find `count` independent axes of centred embeddings, of shape (texts, dimensions)."""
+    ica = FastICA(count, max_iter=max_iter, whiten_solver="eigh", random_state=seed)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        positions = ica.fit_transform(centred.astype(np.float64))
+    # ICA leaves the sign free. The long tail is the pole where a few texts say something particular.
+    skewness = (positions**3).mean(axis=0)
+    signs = np.where(skewness < 0, -1, 1)
+    unmixing = (ica.components_.T * signs).astype(np.float32)
+    mean_top_position = float((centred @ unmixing).max(axis=1).mean())
+    return _IcaRun(unmixing, converged=ica.n_iter_ < max_iter, mean_top_position=mean_top_position)
 
 
 def word_importance(positions: np.ndarray, kind: str) -> np.ndarray:
-    """From words' positions on the axes: the position, its cosine to each axis, or both, always with its sign."""
-    return {"axial": positions, "angular": unit_rows(positions), "combined": positions**2 * unit_rows(positions)}[kind]
+    """Score words for each axis from their positions, of shape (words, topics), keeping the sign.
+
+    `kind` is "axial" for the position, "angular" for the cosine to the axis, or "combined" for both.
+    """
+    cosines = unit_rows(positions)
+    importances = {"axial": positions, "angular": cosines, "combined": positions**2 * cosines}
+    return importances[kind]

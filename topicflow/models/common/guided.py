@@ -6,41 +6,56 @@ from dataclasses import dataclass
 from topicflow.errors import ConfigError
 from topicflow.models.base import TopicModel
 from topicflow.models.common.features import Features
-from topicflow.models.common.guides import Guide, anchors
+from topicflow.models.common.guides import Guide, embed_guides
+from topicflow.models.common.inputs import tokenize
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class GuidedModel(TopicModel):
-    """`guides` are topics to keep, each a dict with a `name` and any of `description`, `words` and `examples`.
+    """A topic model that keeps the topics listed in `guides`.
 
-    They are the first rows of `components_`, and count towards `n_topics`.
+    Each guide is a dict with a `name` and any of `description`, `words` and `examples`. Guided topics are the first
+    rows of `components_`, and count towards `n_topics`.
     """
 
     guides: Sequence[Guide] = ()
 
     @property
     def given_names(self) -> list[str]:
-        return [Guide.model_validate(guide).name for guide in self.guides]
+        """The guides' names, in order."""
+        return [guide.name for guide in self._parsed_guides()]
 
     def given_words(self, topic: int) -> list[str]:
+        """Return a guided topic's seed words, or its name if it has none. Other topics have no given words."""
         if topic >= len(self.guides):
             return []
         guide = Guide.model_validate(self.guides[topic])
         return guide.words or [guide.name]
 
     def proposed_heading(self, topic: int) -> tuple[str, str]:
-        guide = Guide.model_validate(self.guides[topic]) if topic < len(self.guides) else None
-        return (guide.name, guide.description) if guide else ("", "")
+        """Return a guided topic's name and description, or two empty strings for any other topic."""
+        if topic >= len(self.guides):
+            return "", ""
+        guide = Guide.model_validate(self.guides[topic])
+        return guide.name, guide.description
 
     def check_params(self) -> None:
+        """Check the arguments, and that the guides have distinct names and do not outnumber the topics."""
         super().check_params()
-        if len({name.casefold() for name in self.given_names}) < len(self.guides):
+        distinct_names = {name.casefold() for name in self.given_names}
+        if len(distinct_names) < len(self.guides):
             raise ConfigError("Two guided topics have the same name. Join them, or rename one.")
         if self.n_topics != "auto" and self.n_topics < len(self.guides):
             raise ConfigError(
                 f"{len(self.guides)} topics are guided, but only {self.n_topics} asked for. Ask for more."
             )
 
-    def _features_of(self, guides: Sequence[Guide]) -> Features:
-        counts = self.vocabulary_.count(self._words([", ".join(guide.texts) for guide in guides]))
-        return self.space_.features(counts, anchors(guides, self._embed_beside_texts))
+    def _parsed_guides(self) -> list[Guide]:
+        """Return the guides as records; the constructor keeps them as given, often as dicts."""
+        return [Guide.model_validate(guide) for guide in self.guides]
+
+    def _guide_features(self, guides: Sequence[Guide]) -> Features:
+        """Compute features for guides, as if each were one text."""
+        texts = [", ".join(guide.texts) for guide in guides]
+        counts = self.vocabulary_.count(tokenize(texts, self.languages_))
+        return self.space_.features(counts, embed_guides(guides, self._embed_phrases))

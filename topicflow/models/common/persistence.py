@@ -12,36 +12,65 @@ from safetensors.numpy import load_file, save
 from topicflow.errors import ProjectError
 from topicflow.files import atomic
 
+# The version of the saved layout. A higher one is refused.
 MODEL_FORMAT = 1
-_DESCRIPTION, _ARRAYS = "model.json", "arrays.safetensors"
+# The file of the model's name, its parameters and the learned values that are not arrays.
+_DESCRIPTION = "model.json"
+# The file of the learned arrays.
+_ARRAYS = "arrays.safetensors"
+
+
+@dataclasses.dataclass(frozen=True)
+class SavedModel:
+    """The contents of a model's folder. In `learned`, a record's fields have keys such as `space_.idf`."""
+
+    name: str
+    params: dict[str, Any]
+    learned: dict[str, Any]
+
+
+def learned_attributes(model: object) -> dict[str, Any]:
+    """Collect what a fit has learned: the public attributes whose names end in an underscore."""
+    return {name: value for name, value in vars(model).items() if name.endswith("_") and not name.startswith("_")}
 
 
 def write_model(folder: Path, name: str, params: dict[str, Any], learned: dict[str, Any]) -> None:
+    """Write a model's name, parameters and learned attributes to a new or empty folder, in one atomic step."""
     if folder.exists() and (folder.is_file() or any(folder.iterdir())):
         raise ProjectError(f"{folder} already exists. Save the model to a new or empty folder.")
-    flat: dict[str, Any] = {}
-    for attribute, value in learned.items():
-        if dataclasses.is_dataclass(value):
-            flat |= {f"{attribute}.{field.name}": getattr(value, field.name) for field in dataclasses.fields(value)}
-        else:
-            flat[attribute] = value
+    flat = _flatten(learned)
     arrays = {key: np.ascontiguousarray(value) for key, value in flat.items() if isinstance(value, np.ndarray)}
     values = {key: value for key, value in flat.items() if key not in arrays}
     description = {"format": MODEL_FORMAT, "name": name, "params": params, "learned": values}
     with atomic(folder) as scratch:
         scratch.mkdir()
-        (scratch / _DESCRIPTION).write_text(json.dumps(description, default=_plain), encoding="utf-8")
+        (scratch / _DESCRIPTION).write_text(json.dumps(description, default=_to_json), encoding="utf-8")
         (scratch / _ARRAYS).write_bytes(save(arrays))
 
 
-def _plain(value: Any) -> Any:
+def _flatten(learned: dict[str, Any]) -> dict[str, Any]:
+    """Replace each record by its fields, under keys of the form `attribute.field`."""
+    flat: dict[str, Any] = {}
+    for attribute, value in learned.items():
+        if dataclasses.is_dataclass(value):
+            for field in dataclasses.fields(value):
+                flat[f"{attribute}.{field.name}"] = getattr(value, field.name)
+        else:
+            flat[attribute] = value
+    return flat
+
+
+def _to_json(value: Any) -> Any:
+    """Convert what JSON cannot hold: a pydantic model, a NumPy scalar or a collection such as a set."""
     if hasattr(value, "model_dump"):
         return value.model_dump()
-    return value.item() if isinstance(value, np.generic) else sorted(value)
+    if isinstance(value, np.generic):
+        return value.item()
+    return sorted(value)
 
 
-def read_model(folder: Path) -> tuple[str, dict[str, Any], dict[str, Any]]:
-    """The model's name, its parameters and its learned values, still flat."""
+def read_model(folder: Path) -> SavedModel:
+    """Read a model's folder, or raise a `ProjectError` if it is damaged or of a newer format."""
     try:
         description = json.loads((folder / _DESCRIPTION).read_bytes())
         arrays = load_file(folder / _ARRAYS)
@@ -49,11 +78,11 @@ def read_model(folder: Path) -> tuple[str, dict[str, Any], dict[str, Any]]:
         raise ProjectError(f"{folder} is not a saved model, or is damaged. Restore it from a copy.") from None
     if description["format"] > MODEL_FORMAT:
         raise ProjectError(f"{folder} was saved in a newer format ({description['format']}). Upgrade topicflow.")
-    return description["name"], description["params"], description["learned"] | arrays
+    return SavedModel(description["name"], description["params"], description["learned"] | arrays)
 
 
 def restore(model: object, flat: dict[str, Any]) -> None:
-    """Set the learned attributes. The class's annotations, not the file, say which of them are records."""
+    """Set a model's learned attributes. The class's annotations, not the file, say which of them are records."""
     hints = get_type_hints(type(model))
     records: dict[str, dict[str, Any]] = {}
     for key, value in flat.items():
@@ -63,4 +92,5 @@ def restore(model: object, flat: dict[str, Any]) -> None:
         else:
             setattr(model, attribute, value)
     for attribute, fields in records.items():
-        setattr(model, attribute, hints[attribute](**fields))
+        record_type = hints[attribute]
+        setattr(model, attribute, record_type(**fields))

@@ -2,21 +2,30 @@
 
 import warnings
 from dataclasses import dataclass
-from typing import Annotated, Any, ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
-from pydantic import Field
 
 from topicflow.arrays import softmax
 from topicflow.models.base import TopicModel
 from topicflow.models.common.features import Features
+from topicflow.models.common.parameters import AtLeastTwo
 
-Several = Annotated[int, Field(ge=2)]
+# The smallest cluster size is lowered until this many clusters would fit, so that a small corpus can have several.
+_ROOM_FOR_CLUSTERS = 6
+# The logit by which a typical text's best topic leads its second.
+_TYPICAL_LEAD = 4
+# A floor on the temperature, since the lead is zero where there is one topic.
+_MIN_TEMPERATURE = 1e-4
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class TopicVectorModel(TopicModel):
-    """UMAP and HDBSCAN answer differently for a text alone and in a batch, so they are used only in `fit`."""
+    """A topic model that assigns a text to the topic vector most similar to its embedding.
+
+    `n_neighbors` and `n_components` are UMAP's, and `min_cluster_size` is HDBSCAN's. Those two methods answer
+    differently for a text alone and in a batch, so they are used only in `fit`.
+    """
 
     fewest_texts = 10
     search_space: ClassVar = {
@@ -25,11 +34,12 @@ class TopicVectorModel(TopicModel):
         "min_cluster_size": [5, 10, 15, 30],
     }
 
-    n_neighbors: Several = 15
-    n_components: Several = 5
-    min_cluster_size: Several = 15
+    n_neighbors: AtLeastTwo = 15
+    n_components: AtLeastTwo = 5
+    min_cluster_size: AtLeastTwo = 15
 
     def _umap(self, n_texts: int, **options: Any) -> Any:
+        """Build a seeded UMAP whose settings fit a corpus of this size."""
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
             from umap import UMAP
@@ -44,13 +54,16 @@ class TopicVectorModel(TopicModel):
         )
 
     def _cluster_size(self, n_texts: int) -> int:
-        return max(2, min(self.min_cluster_size, n_texts // 6))
+        """Return `min_cluster_size`, lowered for a small corpus."""
+        return max(2, min(self.min_cluster_size, n_texts // _ROOM_FOR_CLUSTERS))
 
     def _keep_topic_vectors(self, topic_vectors: np.ndarray, embeddings: np.ndarray) -> None:
+        """Store topic vectors of shape (topics, dimensions), and fit the softmax temperature to the embeddings."""
         self.topic_vectors_ = topic_vectors.astype(np.float32)
-        # Cosines spread differently for each encoder, so the usual lead over the runner-up sets the softness.
+        # Cosines spread differently for each encoder, so the usual lead over the runner-up sets the temperature.
         best_two = np.sort(embeddings @ self.topic_vectors_.T, axis=1)[:, -2:]
-        self.temperature_ = max(float(np.mean(best_two[:, -1] - best_two[:, 0])) / 4, 1e-4)
+        mean_lead = float(np.mean(best_two[:, -1] - best_two[:, 0]))
+        self.temperature_ = max(mean_lead / _TYPICAL_LEAD, _MIN_TEMPERATURE)
 
     def _shares(self, features: Features) -> np.ndarray:
         assert features.embeddings is not None

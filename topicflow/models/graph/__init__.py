@@ -1,23 +1,24 @@
-"""The default model: clusters on a neighbour graph of meaning and wording, turned into one rule for any text."""
+"""The default model: clusters on a neighbour graph of meaning and wording, and a classifier that learns them."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Annotated, ClassVar, Literal
 
 import numpy as np
 from pydantic import Field
 from scipy import sparse
 
-from topicflow.models.base import Count
-from topicflow.models.common.classifier import Classifier, fit_classifier, revised
+from topicflow.models.common.classifier import Classifier, fit_classifier
 from topicflow.models.common.features import Features
 from topicflow.models.common.guided import GuidedModel
-from topicflow.models.common.guides import Guide, claim, completed
-from topicflow.models.graph.clustering import Clustering, cluster
-from topicflow.notices import notify
+from topicflow.models.common.parameters import Count
+from topicflow.models.graph.clustering import Clustering, ClusteringOptions, cluster
+from topicflow.models.graph.guided_clustering import cluster_around_guides
 from topicflow.text.term_weights import distinctiveness
 
 
 class _Learned:
+    """The attributes that `fit` learns, declared apart so that none becomes a constructor argument."""
+
     classifier_: Classifier
     wording_rank_: int
     wording_weight_: float
@@ -25,6 +26,12 @@ class _Learned:
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class GraphModel(_Learned, GuidedModel):
+    """A topic model that clusters texts on their neighbour graph, and trains a classifier to assign any text.
+
+    Each text is joined to its `n_neighbors` nearest. `wording_weight` is the weight of its words (LSA) beside that
+    of its embedding, which is 1.
+    """
+
     name = "graph"
     has_own_keywords = False
     search_space: ClassVar = {"n_neighbors": [5, 10, 20, 40], "wording_weight": ["auto", 0.0, 0.3, 0.6, 1.0]}
@@ -33,53 +40,39 @@ class GraphModel(_Learned, GuidedModel):
     wording_weight: Annotated[float, Field(ge=0, le=5)] | Literal["auto"] = "auto"
 
     def _fit(self, features: Features) -> np.ndarray:
-        if self.guides:
-            seeds = self._features_of([Guide.model_validate(guide) for guide in self.guides])
-            found = self._around_guides(features, seeds)
-        else:
-            seeds = features.take(np.arange(0))
-            found = self._cluster(features, self._topic_count(features))
-        self.wording_rank_, self.wording_weight_ = found.rank, found.weight
-        # Each guide is a text of its own topic too, so one that matches nothing yet can still receive texts.
-        vectors = np.vstack([self._vectors(features), self._vectors(seeds)])
-        counts = sparse.vstack([features.counts, seeds.counts], "csr")
-        labels = np.concatenate([found.labels, np.arange(len(seeds))])
-        rule = fit_classifier(vectors, counts, labels)
-        self.classifier_ = rule.calibrated(vectors[: len(features)], features.counts, found.graph)
+        no_texts = features.take(np.arange(0))
+        guides = self._guide_features(self._parsed_guides()) if self.guides else no_texts
+        clustering = self._cluster(features, guides)
+        self.wording_rank_ = clustering.wording_rank
+        self.wording_weight_ = clustering.wording_weight
+
+        # Each guide also counts as a text of its topic, so one that matches nothing yet can still receive texts.
+        vectors = np.vstack([self._vectors(features), self._vectors(guides)])
+        counts = sparse.vstack([features.counts, guides.counts], "csr")
+        labels = np.concatenate([clustering.labels, np.arange(len(guides))])
+        classifier = fit_classifier(vectors, counts, labels)
+        self.classifier_ = classifier.calibrated(vectors[: len(features)], features.counts, clustering.graph)
         return distinctiveness(counts, labels, labels.max() + 1)
 
     def _shares(self, features: Features) -> np.ndarray:
         return self.classifier_.shares(self._vectors(features), features.counts)
 
     def _vectors(self, features: Features) -> np.ndarray:
+        """Blend meaning and wording as the fit chose to."""
         return features.joined(self.wording_rank_, self.wording_weight_)
 
-    def _cluster(self, features: Features, count: int) -> Clustering:
-        weight = None if self.wording_weight == "auto" else self.wording_weight
-        return cluster(features, count, self.n_neighbors, weight, self.random_state)
-
-    def _around_guides(self, features: Features, seeds: Features) -> Clustering:
-        """The guides take their texts, and the rest are clustered as a corpus of their own."""
-        n_guides, seed = len(seeds), self.random_state
-        words, embed = self.vocabulary_.labels, self._embed_beside_texts
-        claimed = claim(features, seeds, words, embed, seed, take_all=self.n_topics == n_guides)
-        # Somewhat finer than the topics, so that a guide to one half of a topic does not take the other half.
-        whole = self._cluster(features, self._natural_count(features) * 3 // 2)
-        labels = completed(claimed, whole.labels)
-        wanted = 0 if self.n_topics == "auto" else self.n_topics - n_guides
-        if (labels < 0).sum() < 2 * wanted:
-            # The guides cover the corpus, so the extra topics come from the texts that fit them least.
-            labels[np.argsort((features.vectors @ seeds.vectors.T).max(axis=1))[: 5 * wanted]] = -1
-        rest = np.flatnonzero(labels < 0)
-        labels[rest] = n_guides
-        if len(rest) > 1:
-            others = features.take(rest)
-            labels[rest] += self._cluster(others, wanted or self._natural_count(others)).labels
-        used, compact = np.unique(labels, return_inverse=True)
-        for guide in np.setdiff1d(np.arange(n_guides), used):
-            notify(
-                f"No text matches the guided topic {self.given_names[guide]!r}; it is kept, empty. "
-                "If some should, give it a description, seed words or examples."
-            )
-        compact = revised(features.joined(whole.rank, whole.weight), features.counts, whole.graph, compact)
-        return replace(whole, labels=used[compact])
+    def _cluster(self, features: Features, guides: Features) -> Clustering:
+        """Cluster the texts, around the guides if there are any."""
+        wording_weight = None if self.wording_weight == "auto" else self.wording_weight
+        options = ClusteringOptions(self.n_neighbors, wording_weight, self.random_state)
+        if not self.guides:
+            return cluster(features, self._topic_count(features), options)
+        return cluster_around_guides(
+            features,
+            guides,
+            options,
+            n_topics=None if self.n_topics == "auto" else self.n_topics,
+            guide_names=self.given_names,
+            terms=self.vocabulary_.labels,
+            embed=self._embed_phrases,
+        )

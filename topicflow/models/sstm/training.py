@@ -1,4 +1,6 @@
-"""The losses of the self-supervised model, and the loop that lowers them."""
+"""Training the self-supervised model's network."""
+
+from dataclasses import dataclass
 
 import numpy as np
 import torch
@@ -6,71 +8,88 @@ import torch
 from topicflow.arrays import centroids
 from topicflow.clustering.neighbours import nearest, neighbour_graph, smoothed
 from topicflow.clustering.partition import exact_partition
+from topicflow.models.sstm.losses import covariance_loss, invariance_loss, prior_loss, variance_loss
 
-_HIDDEN, _BATCH, _NEIGHBOURS = 128, 512, 10
-_RATE, _SHARPNESS = 3e-3, 15.0
-_VARIANCE_WEIGHT, _COVARIANCE_WEIGHT, _PRIOR_WEIGHT = 1.0, 1.0, 1.0
-_SMOOTHING = 3
-
-
-def invariance_loss(one: torch.Tensor, other: torch.Tensor) -> torch.Tensor:
-    return (one - other).square().sum(dim=1).mean()
-
-
-def variance_loss(shares: torch.Tensor) -> torch.Tensor:
-    """From 0, when every topic varies about as much as one of several even ones can, to 1 when none varies."""
-    count = shares.shape[1]
-    wanted = 0.7 * max(count - 1, 1) ** 0.5 / count
-    return (1 - (shares.var(dim=0) + 1e-8).sqrt() / wanted).clamp(min=0).mean()
-
-
-def covariance_loss(shares: torch.Tensor) -> torch.Tensor:
-    centred = shares - shares.mean(dim=0)
-    covariance = centred.T @ centred / len(shares)
-    return (covariance - covariance.diag().diag()).square().sum()
+# The hidden layer can be small, since the output layer also reads the input directly.
+_HIDDEN_UNITS = 128
+# The losses compare the texts of a batch with each other, so batches are large.
+_BATCH_SIZE = 512
+# With many topics a batch grows, to hold about this many texts of each.
+_BATCH_TEXTS_PER_TOPIC = 6
+# A text's second view is one of its nearest texts, of which there are at most this many.
+_NEIGHBOURS = 10
+# In a small corpus they are at most a quarter of an average topic, so that they seldom belong to another.
+_TOPIC_SIZE_PER_NEIGHBOUR = 4
+# Adam's first learning rate, which falls linearly to zero.
+_LEARNING_RATE = 3e-3
+# The output layer starts as cluster centroids times this, since bare cosines would give nearly even shares.
+_START_SHARPNESS = 15.0
+# Rounds of averaging with neighbours, which draw those clusters together before k-means finds them.
+_SMOOTHING_STEPS = 3
 
 
-def prior_loss(shares: torch.Tensor, draws: torch.Tensor) -> torch.Tensor:
-    """Maximum mean discrepancy, with the diffusion kernel of the simplex. The draws' own term is constant."""
+@dataclass(frozen=True)
+class Network:
+    """A hidden ReLU layer, and an output layer that reads both the input and the hidden layer."""
 
-    def kernel(one: torch.Tensor, other: torch.Tensor) -> torch.Tensor:
-        return (-(one @ other.T).clamp(max=1 - 1e-5).acos().square()).exp().mean()
+    # Shape (dimensions, hidden units).
+    hidden_weights: np.ndarray
+    hidden_biases: np.ndarray
+    # Shape (dimensions + hidden units, topics).
+    output_weights: np.ndarray
+    output_biases: np.ndarray
 
-    own, drawn = (shares + 1e-8).sqrt(), draws.sqrt()
-    return kernel(own, own) - 2 * kernel(own, drawn)
 
+def train_network(vectors: np.ndarray, count: int, alpha: float, dropout: float, steps: int, seed: int) -> Network:
+    """Train a network from vectors of shape (texts, dimensions) to shares of `count` topics.
 
-def train_network(
-    vectors: np.ndarray, count: int, alpha: float, dropout: float, steps: int, seed: int
-) -> list[np.ndarray]:
-    """The weights and biases of a hidden layer, and of an output layer that reads both it and the input.
-
-    A text's views are itself and one of its neighbours, each with some features dropped.
+    A text's two views are itself and one of its neighbours, each with some features dropped.
     """
-    rng, (n, width) = np.random.default_rng(seed), vectors.shape
-    neighbours = nearest(vectors, min(_NEIGHBOURS, max(1, n // (4 * count))))[0]
-    # From a random start, two subjects often end in one topic.
-    clusters = exact_partition(smoothed(vectors, neighbour_graph(vectors, _NEIGHBOURS), _SMOOTHING), count, seed)
-    start = np.pad(_SHARPNESS * centroids(vectors, clusters, count).T, ((0, _HIDDEN), (0, 0)))
-    arrays = rng.normal(size=(width, _HIDDEN)) / 2, np.zeros(_HIDDEN), start, np.zeros(count)
-    parameters = [torch.tensor(array, dtype=torch.float32, requires_grad=True) for array in arrays]
-    optimiser = torch.optim.Adam(parameters, _RATE)
-    schedule = torch.optim.lr_scheduler.LinearLR(optimiser, 1.0, 0.0, steps)
+    rng = np.random.default_rng(seed)
+    n_texts, dimension = vectors.shape
+    n_neighbours = min(_NEIGHBOURS, max(1, n_texts // (_TOPIC_SIZE_PER_NEIGHBOUR * count)))
+    neighbours = nearest(vectors, n_neighbours)[0]
+    batch_size = max(_BATCH_SIZE, _BATCH_TEXTS_PER_TOPIC * count)
 
-    def shares_of(rows: np.ndarray) -> torch.Tensor:
-        kept = rng.random((len(rows), width), np.float32) >= dropout
-        view = torch.tensor(vectors[rows] * kept / (1 - dropout), dtype=torch.float32)
-        hidden = (view @ parameters[0] + parameters[1]).relu()
-        return (torch.hstack([view, hidden]) @ parameters[2] + parameters[3]).softmax(dim=1)
+    hidden_weights = _parameter(rng.normal(size=(dimension, _HIDDEN_UNITS)) / 2)
+    hidden_biases = _parameter(np.zeros(_HIDDEN_UNITS))
+    output_weights = _parameter(_starting_output_weights(vectors, count, seed))
+    output_biases = _parameter(np.zeros(count))
+    parameters = [hidden_weights, hidden_biases, output_weights, output_biases]
+    optimiser = torch.optim.Adam(parameters, _LEARNING_RATE)
+    schedule = torch.optim.lr_scheduler.LinearLR(optimiser, start_factor=1.0, end_factor=0.0, total_iters=steps)
+
+    def shares_with_dropout(rows: np.ndarray) -> torch.Tensor:
+        is_kept = rng.random((len(rows), dimension), np.float32) >= dropout
+        view = torch.tensor(vectors[rows] * is_kept / (1 - dropout), dtype=torch.float32)
+        hidden = (view @ hidden_weights + hidden_biases).relu()
+        return (torch.hstack([view, hidden]) @ output_weights + output_biases).softmax(dim=1)
 
     for _ in range(steps):
-        rows = rng.permutation(n)[: max(_BATCH, 6 * count)]
-        one, other = shares_of(rows), shares_of(neighbours[rows, rng.integers(neighbours.shape[1], size=len(rows))])
+        rows = rng.permutation(n_texts)[:batch_size]
+        shares = shares_with_dropout(rows)
+        chosen_neighbours = neighbours[rows, rng.integers(neighbours.shape[1], size=len(rows))]
+        neighbour_shares = shares_with_dropout(chosen_neighbours)
         draws = torch.tensor(rng.dirichlet(np.full(count, alpha), len(rows)), dtype=torch.float32)
-        loss = invariance_loss(one, other) + _PRIOR_WEIGHT * prior_loss(one, draws)
-        loss = loss + _VARIANCE_WEIGHT * variance_loss(one) + _COVARIANCE_WEIGHT * covariance_loss(one)
+        loss = invariance_loss(shares, neighbour_shares) + prior_loss(shares, draws)
+        loss = loss + variance_loss(shares) + covariance_loss(shares)
         optimiser.zero_grad()
         loss.backward()
         optimiser.step()
         schedule.step()
-    return [parameter.detach().numpy() for parameter in parameters]
+    return Network(*(parameter.detach().numpy() for parameter in parameters))
+
+
+def _starting_output_weights(vectors: np.ndarray, count: int, seed: int) -> np.ndarray:
+    """Return output weights that assign texts to k-means clusters, and ignore the hidden layer.
+
+    From a random start, two subjects often end in one topic.
+    """
+    graph = neighbour_graph(vectors, _NEIGHBOURS)
+    clusters = exact_partition(smoothed(vectors, graph, _SMOOTHING_STEPS), count, seed)
+    input_weights = _START_SHARPNESS * centroids(vectors, clusters, count).T
+    return np.pad(input_weights, ((0, _HIDDEN_UNITS), (0, 0)))
+
+
+def _parameter(values: np.ndarray) -> torch.Tensor:
+    return torch.tensor(values, dtype=torch.float32, requires_grad=True)

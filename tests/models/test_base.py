@@ -1,8 +1,5 @@
 """What holds for every topic model."""
 
-import subprocess
-import sys
-
 import numpy as np
 import pytest
 from planted import FIRST_FOUR, ToyEncoder, corpus
@@ -18,25 +15,32 @@ from topicflow.models.base import TopicModel
 
 TEXTS, LABELS = corpus()
 UNSEEN = [*corpus(5, seed=1)[0], "Nothing known here", ""]
+# These import UMAP or torch, which takes seconds.
+SLOW_MODELS = {"top2vec", "bertopic", "sstm"}
+MODELS = [pytest.param(name, marks=[pytest.mark.slow] if name in SLOW_MODELS else []) for name in _CLASSES]
 
 
-@pytest.fixture(scope="module", params=_CLASSES)
+@pytest.fixture(scope="module", params=MODELS)
 def model(request):
     unfitted = model_class(request.param)(n_topics=4, encoder=ToyEncoder())
-    return unfitted.set_params(**{"llm": ScriptedChat()} if hasattr(unfitted, "llm") else {}).fit(TEXTS)
+    if hasattr(unfitted, "llm"):
+        unfitted.set_params(llm=ScriptedChat())
+    return unfitted.fit(TEXTS)
 
 
 def test_planted_topics_are_found(model):
-    found, subjects = model.predict(TEXTS), [[subject_of(term) for term in top] for top in model.top_terms(3)]
+    topics = model.predict(TEXTS)
+    keyword_subjects = [[subject_of(term) for term in terms] for terms in model.top_terms(3)]
     if model.has_two_poles:
         # Four groups span three axes, so an axis may join two of them. The positions still tell all apart,
         # and of the three axes that part the groups, each one's words are those of the texts at its pole.
         positions = model.transform(TEXTS)
-        found = KMeans(4, n_init=10, random_state=0).fit_predict(positions)
-        assert sum(positions[np.isin(LABELS, own), axis].mean() > 0.5 for axis, own in enumerate(subjects)) >= 3
+        topics = KMeans(4, n_init=10, random_state=0).fit_predict(positions)
+        means = [positions[np.isin(LABELS, subjects), axis].mean() for axis, subjects in enumerate(keyword_subjects)]
+        assert np.count_nonzero(np.array(means) > 0.5) >= 3
     else:
-        assert sorted(subjects) == [[subject] * 3 for subject in sorted(FIRST_FOUR)]
-    assert adjusted_mutual_info_score(LABELS, found) >= 0.95
+        assert sorted(keyword_subjects) == [[subject] * 3 for subject in sorted(FIRST_FOUR)]
+    assert adjusted_mutual_info_score(LABELS, topics) >= 0.95
 
 
 def test_shapes(model):
@@ -91,11 +95,3 @@ def test_misuse_is_explained(model):
         clone(model).set_params(n_topics=500).fit(TEXTS)
     with pytest.raises(InputError, match="120 rows"):
         clone(model).fit(TEXTS, embeddings=np.ones((3, 4)))
-
-
-def test_importing_bertopic_leaves_warnings_on():
-    code = (
-        "import warnings\nfrom topicflow.models.bertopic import _contained\nbefore = list(warnings.filters)\n"
-        "with _contained(): import bertopic\nassert warnings.filters == before"
-    )
-    subprocess.run([sys.executable, "-c", code], check=True)

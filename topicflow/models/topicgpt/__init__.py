@@ -1,0 +1,188 @@
+"""A TopicGPT-style model. A language model lists the topics and labels a sample; a classifier does the rest."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from topicflow.clustering.neighbours import neighbour_graph
+from topicflow.errors import ConfigError, TopicflowError
+from topicflow.hashing import text_key
+from topicflow.llm import topic_lists
+from topicflow.llm.chat import Chat
+from topicflow.llm.settings import ChatSettings
+from topicflow.llm.topic_lists import Embed, Proposal
+from topicflow.models.common.classifier import Classifier, fit_classifier
+from topicflow.models.common.features import Features
+from topicflow.models.common.guided import GuidedModel
+from topicflow.models.common.guides import Guide
+from topicflow.models.common.hierarchy import Hierarchy
+from topicflow.models.common.inputs import Words
+from topicflow.models.common.parameters import Count
+from topicflow.models.topicgpt.labels import extend_labels, split_largest_topics
+from topicflow.models.topicgpt.proposals import add_descriptions, propose_subtopics, with_proposed_subtopics
+from topicflow.notices import notify
+from topicflow.text.term_weights import distinctiveness
+
+# Vectors this similar are of the same text, allowing for rounding.
+_SAME_TEXT_SIMILARITY = 0.9995
+# The share that goes to the language model's label. It is over half, so that the label always wins.
+_LABEL_SHARE = 0.55
+# The rest, which the classifier divides.
+_CLASSIFIER_SHARE = 0.45
+# The neighbours that shares are calibrated on: the default of the graph model.
+_CALIBRATION_NEIGHBOURS = 10
+
+
+class _Learned:
+    """The attributes that `fit` learns, declared apart so that none becomes a constructor argument."""
+
+    classifier_: Classifier
+    names_: list[str]
+    descriptions_: list[str]
+    # Empty for a subtopic that came from clustering.
+    subtopic_names_: list[str]
+    # The vectors and topics of the texts that the language model labelled.
+    labelled_vectors_: np.ndarray
+    labelled_topics_: np.ndarray
+    # For each verified quote: the key of its text, and its span.
+    quotes_: list[tuple[str, int, int]]
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class TopicGPTModel(_Learned, GuidedModel):
+    """A TopicGPT-style topic model, whose topics a language model proposes and a classifier assigns.
+
+    `llm` is a dict of the `llm` settings. It proposes topics from `read` texts, and labels `label` texts.
+    With `generate=False` the `guides` are the whole list. `instructions` say what kind of topic is wanted.
+    With `second_level`, it proposes subtopics too.
+    """
+
+    name = "topicgpt"
+    has_own_keywords = False
+
+    llm: Any = None
+    instructions: str = ""
+    generate: bool = True
+    read: Count = 200
+    label: Count = 500
+    second_level: bool = False
+
+    def check_params(self) -> None:
+        """Check the arguments, and that topics are either generated or listed."""
+        super().check_params()
+        if not (self.generate or self.guides):
+            raise ConfigError("topicgpt has generate=false and no guides. List the topics under model.guides.")
+
+    def proposed_heading(self, topic: int) -> tuple[str, str]:
+        """Return a topic's name and description, or two empty strings for one made by splitting another."""
+        if topic >= len(self.names_):
+            return "", ""
+        return self.names_[topic], self.descriptions_[topic]
+
+    @property
+    def subtopic_names(self) -> dict[int, str]:
+        """The names of the subtopics that the language model proposed, by subtopic number."""
+        return {subtopic: name for subtopic, name in enumerate(self.subtopic_names_) if name}
+
+    def propose(self, chat: Chat, texts: Sequence[str], embed: Embed) -> list[Proposal]:
+        """List topics with their descriptions. This is the first half of a fit, which a person may then review."""
+        topics = [Proposal(guide.name, guide.description, given=True) for guide in self._parsed_guides()]
+        if self.generate:
+            topics = topic_lists.generate(chat, texts[: self.read], topics, self.instructions)
+        if not topics:
+            raise TopicflowError(f"The language model proposed no topic: {chat.problem or 'it found none.'}")
+        most_topics = None if self.n_topics == "auto" else self.n_topics
+        topics = topic_lists.refine(chat, topics, embed, most_topics)
+        add_descriptions(chat, topics, texts)
+        return topics
+
+    def _learn(self, texts: list[str], words: Words, features: Features) -> np.ndarray:
+        chat = self.llm if isinstance(self.llm, Chat) else Chat(ChatSettings.model_validate(self.llm or {}))
+        topics = self.propose(chat, texts, self._embed_phrases)
+        self.names_ = [topic.name for topic in topics]
+        self.descriptions_ = [topic.description for topic in topics]
+
+        answers = topic_lists.assign(chat, texts[: self.label], topics, self.instructions)
+        rows = np.flatnonzero(answers >= 0)
+        if not len(rows):
+            raise TopicflowError(f"The language model labelled no text: {chat.problem}")
+        labels = answers[rows]
+        self.quotes_ = _verified_quotes(chat, [texts[row] for row in rows], [self.names_[label] for label in labels])
+        notify(
+            f"The language model labelled {len(rows)} of {len(texts)} texts; {len(self.quotes_)} quotes are verified. "
+            "A classifier trained on its labels assigns all other text."
+        )
+
+        components = self._fit_classifier(features, rows, labels)
+        self._proposed_subtopics: dict[int, list[Proposal]] = {}
+        if self.second_level:
+            for topic, name in enumerate(self.names_):
+                members = rows[self.labelled_topics_ == topic][: self.read]
+                subtopics = propose_subtopics(chat, texts, members, name, self.instructions, self._embed_phrases)
+                self._proposed_subtopics[topic] = subtopics
+        chat.report()
+        return components
+
+    def _fit_classifier(self, features: Features, rows: np.ndarray, row_labels: np.ndarray) -> np.ndarray:
+        """Extend the labels of `rows` to all texts, train the classifier on them, and return the components."""
+        # Each heading also counts as a text of its topic, so one with no texts yet can still receive some.
+        headings = self._guide_features(self._headings())
+        n_listed = len(headings)
+        vectors = np.vstack([features.vectors, headings.vectors])
+        counts = sparse.vstack([features.counts, headings.counts], "csr")
+        known_rows = np.append(rows, len(features) + np.arange(n_listed))
+        known_labels = np.append(row_labels, np.arange(n_listed))
+        labels = extend_labels(vectors, counts, known_rows, known_labels)
+
+        if self.n_topics != "auto" and self.n_topics > n_listed:
+            notify(
+                f"The language model listed {n_listed} topics of the {self.n_topics} asked for, "
+                "so the largest are split."
+            )
+            new_topics = range(n_listed, self.n_topics)
+            text_labels = labels[: len(features)]
+            labels[: len(features)] = split_largest_topics(features.vectors, text_labels, new_topics, self.random_state)
+
+        classifier = fit_classifier(vectors, counts, labels)
+        graph = neighbour_graph(features.vectors, _CALIBRATION_NEIGHBOURS)
+        self.classifier_ = classifier.calibrated(features.vectors, features.counts, graph)
+        self.labelled_vectors_ = features.vectors[rows]
+        self.labelled_topics_ = labels[rows]
+        return distinctiveness(counts, labels, labels.max() + 1)
+
+    def _headings(self) -> list[Guide]:
+        """Return a guide for every listed topic: the user's, and then the proposed names and descriptions."""
+        guides = self._parsed_guides()
+        for topic in range(len(guides), len(self.names_)):
+            guides.append(Guide(name=self.names_[topic], description=self.descriptions_[topic]))
+        return guides
+
+    def _hierarchy(self, features: Features, topics: np.ndarray) -> Hierarchy:
+        """Use the language model's subtopics where it proposed any, and those of clustering elsewhere."""
+        clustered = super()._hierarchy(features, topics)
+        hierarchy, self.subtopic_names_ = with_proposed_subtopics(clustered, self._proposed_subtopics, features.vectors)
+        return hierarchy
+
+    def _shares(self, features: Features) -> np.ndarray:
+        """Return the classifier's shares, except that a text that the language model labelled keeps that label."""
+        shares = self.classifier_.shares(features.vectors, features.counts)
+        similarity = features.vectors @ self.labelled_vectors_.T
+        labelled = np.flatnonzero(similarity.max(axis=1) > _SAME_TEXT_SIMILARITY)
+        labels = self.labelled_topics_[similarity[labelled].argmax(axis=1)]
+        shares[labelled] *= _CLASSIFIER_SHARE
+        shares[labelled, labels] += _LABEL_SHARE
+        return shares
+
+
+def _verified_quotes(chat: Chat, texts: list[str], topic_names: list[str]) -> list[tuple[str, int, int]]:
+    """Ask for the words in each text that support its topic, and keep those really there as (key, start, end)."""
+    spans = topic_lists.supporting_quotes(chat, texts, topic_names)
+    quotes = []
+    for text, span in zip(texts, spans, strict=True):
+        if span:
+            start, end = span
+            quotes.append((text_key(text).hex(), start, end))
+    return quotes
