@@ -2,25 +2,49 @@
 
 import random
 from collections import defaultdict
-from collections.abc import Callable, Sequence
-from itertools import combinations
-from typing import NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain, combinations
 
 import numpy as np
 
-_WINDOW, _STEP = 15, 10
+# Words in a window: about a sentence, which gives the model context and keeps each question cheap.
+_WINDOW = 15
+# Words from one window's start to the next. It is under a window's length, so adjacent words share a window.
+_STRIDE = 10
+# The weights of `_Cooccurrence.questions`: a difference of log-probabilities for each word, and the mean of the two.
+_QUESTION_WEIGHTS = np.array([0.5, -0.5, 0.5, -0.5])
 
 
-class Cloze(NamedTuple):
-    """Asks for ln p(words[target]), with that word masked and also the word at `hidden`, if any."""
+@dataclass(frozen=True)
+class Cloze:
+    """A question for a masked language model: ln P(words[target]), with that word masked and the one at `hidden`."""
 
     words: tuple[str, ...]
     target: int
     hidden: int | None
 
 
+# Gives a log-probability for each question.
 ClozeModel = Callable[[Sequence[Cloze]], np.ndarray]
-Meeting = tuple[tuple[str, ...], int, int]
+
+
+@dataclass(frozen=True)
+class _Cooccurrence:
+    """A window of text, and the positions in it of two words of one topic."""
+
+    window: tuple[str, ...]
+    first: int
+    second: int
+
+    def questions(self) -> list[Cloze]:
+        """The four questions that CPMI needs: each word with the other one visible, and then with it masked."""
+        return [
+            Cloze(self.window, self.first, hidden=None),
+            Cloze(self.window, self.first, hidden=self.second),
+            Cloze(self.window, self.second, hidden=None),
+            Cloze(self.window, self.second, hidden=self.first),
+        ]
 
 
 def cpmi(
@@ -31,40 +55,65 @@ def cpmi(
     samples: int = 20,
     seed: int = 0,
 ) -> list[float]:
-    """For each topic, the mean CPMI over up to `samples` meetings of two of its words in a window; 0 if none meet.
+    """Each topic's mean CPMI over up to `samples` co-occurrences of two of its words; 0 if there are none.
 
-    CPMI(i, j) = ln p(word i | i masked) - ln p(word i | i and j masked), averaged over both directions.
+    CPMI(i, j) = ln P(word i | i masked) - ln P(word i | i and j masked), averaged over both directions.
     """
-    meetings = _sample_meetings(topics, reference, samples, seed)
-    questions = list(dict.fromkeys(question for found in meetings for one in found for question in _questions(*one)))
-    answers = dict(zip(questions, model(questions), strict=True)) if questions else {}
-    signs = np.array([0.5, -0.5, 0.5, -0.5])
-    return [
-        float(np.mean([signs @ [answers[question] for question in _questions(*one)] for one in found] or [0.0]))
-        for found in meetings
-    ]
+    sampled = []
+    for cooccurrences in _find_cooccurrences(topics, reference):
+        size = min(samples, len(cooccurrences))
+        sampled.append(random.Random(seed).sample(cooccurrences, size))
+
+    questions: list[Cloze] = []
+    for cooccurrence in chain.from_iterable(sampled):
+        questions.extend(cooccurrence.questions())
+    answers = _ask_once_each(model, questions)
+    return [_mean_cpmi(cooccurrences, answers) for cooccurrences in sampled]
 
 
-def _questions(words: tuple[str, ...], i: int, j: int) -> list[Cloze]:
-    return [Cloze(words, i, None), Cloze(words, i, j), Cloze(words, j, None), Cloze(words, j, i)]
+def _ask_once_each(model: ClozeModel, questions: list[Cloze]) -> dict[Cloze, float]:
+    """The model's answer to each distinct question."""
+    distinct = list(dict.fromkeys(questions))
+    if not distinct:
+        return {}
+    return dict(zip(distinct, model(distinct), strict=True))
 
 
-def _sample_meetings(
-    topics: Sequence[Sequence[str]], reference: Sequence[Sequence[str]], samples: int, seed: int
-) -> list[list[Meeting]]:
-    topics_of = defaultdict(list)
+def _mean_cpmi(cooccurrences: list[_Cooccurrence], answers: dict[Cloze, float]) -> float:
+    """The mean CPMI of one topic's co-occurrences, from the model's answers; 0 if there are none."""
+    if not cooccurrences:
+        return 0.0
+    values = []
+    for cooccurrence in cooccurrences:
+        log_probabilities = [answers[question] for question in cooccurrence.questions()]
+        values.append(_QUESTION_WEIGHTS @ log_probabilities)
+    return float(np.mean(values))
+
+
+def _find_cooccurrences(
+    topics: Sequence[Sequence[str]], reference: Sequence[Sequence[str]]
+) -> list[list[_Cooccurrence]]:
+    """For each topic, every pair of its words that share a window. A repeated word counts at its first position."""
+    topics_of_word = defaultdict(list)
     for topic, words in enumerate(topics):
         for word in set(words):
-            topics_of[word].append(topic)
-    meetings: list[list[Meeting]] = [[] for _ in topics]
-    for document in reference:
-        # A text shorter than a window is one window, so that titles and tickets count.
-        for start in range(0, max(1, len(document) - _WINDOW + 1), _STEP):
-            window = tuple(document[start : start + _WINDOW])
-            first_places: dict[int, dict[str, int]] = defaultdict(dict)
-            for place, word in enumerate(window):
-                for topic in topics_of.get(word.lower(), ()):
-                    first_places[topic].setdefault(word.lower(), place)
-            for topic, places in first_places.items():
-                meetings[topic] += [(window, i, j) for i, j in combinations(places.values(), 2)]
-    return [random.Random(seed).sample(found, min(samples, len(found))) for found in meetings]
+            topics_of_word[word].append(topic)
+
+    cooccurrences: list[list[_Cooccurrence]] = [[] for _ in topics]
+    for window in _windows(reference):
+        positions_by_topic: dict[int, dict[str, int]] = defaultdict(dict)
+        for position, word in enumerate(map(str.lower, window)):
+            for topic in topics_of_word.get(word, ()):
+                positions_by_topic[topic].setdefault(word, position)
+        for topic, positions in positions_by_topic.items():
+            for first, second in combinations(positions.values(), 2):
+                cooccurrences[topic].append(_Cooccurrence(window, first, second))
+    return cooccurrences
+
+
+def _windows(documents: Sequence[Sequence[str]]) -> Iterator[tuple[str, ...]]:
+    """The sliding windows of each document. A shorter text is one window, so that titles and tickets count."""
+    for document in documents:
+        n_starts = max(1, len(document) - _WINDOW + 1)
+        for start in range(0, n_starts, _STRIDE):
+            yield tuple(document[start : start + _WINDOW])

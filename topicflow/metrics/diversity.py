@@ -1,29 +1,46 @@
-"""How little the topics' word lists overlap. Each function gives one value per list; their mean is the usual figure."""
+"""How little the topics' word lists overlap. Each measure gives one value per list; their mean is the usual figure."""
 
 from collections import Counter
 from collections.abc import Sequence
+from itertools import chain
 
 import numpy as np
 
+# The weight of each rank relative to the one above. At 0.9 the first ten words carry most of the weight.
 _PERSISTENCE = 0.9
 
 
 def diversity(topics: Sequence[Sequence[str]]) -> list[float]:
     """Distinct words as a share of those listed (Dieng et al. 2020). A word in three lists counts a third in each."""
-    lists = Counter(word for words in topics for word in words)
-    return [sum(1 / lists[word] for word in words) / max(1, len(words)) for words in topics]
+    times_listed = Counter(chain.from_iterable(topics))
+    values = []
+    for words in topics:
+        distinct = sum(1 / times_listed[word] for word in words)
+        values.append(distinct / max(1, len(words)))
+    return values
 
 
 def rank_biased_overlap(one: Sequence[str], other: Sequence[str]) -> float:
-    """Extrapolated, to the depth of the shorter list (Webber et al. 2010)."""
-    depths = np.arange(1, min(len(one), len(other)) + 1)
-    if not set(one) & set(other):
+    """The overlap of two ranked lists, from 0 to 1, in which the top ranks count most (Webber et al. 2010).
+
+    This is the extrapolated form, to the depth of the shorter list.
+    """
+    if set(one).isdisjoint(other):
         return 0.0
-    weighted = np.array([len(set(one[:d]) & set(other[:d])) / d for d in depths.tolist()]) * _PERSISTENCE**depths
+    depths = np.arange(1, min(len(one), len(other)) + 1)
+    agreements = []
+    for depth in depths.tolist():
+        shared = set(one[:depth]) & set(other[:depth])
+        agreements.append(len(shared) / depth)
+    weighted = np.array(agreements) * _PERSISTENCE**depths
     return float((1 - _PERSISTENCE) / _PERSISTENCE * weighted.sum() + weighted[-1])
 
 
 def inverted_rbo(topics: Sequence[Sequence[str]]) -> list[float]:
-    """1 less a list's mean overlap with the others (Bianchi et al. 2021); 1 if there are no others."""
-    overlaps = [sum(rank_biased_overlap(a, b) for j, b in enumerate(topics) if i != j) for i, a in enumerate(topics)]
-    return [1 - overlap / max(1, len(topics) - 1) for overlap in overlaps]
+    """One minus each list's mean rank-biased overlap with the others (Bianchi et al. 2021); 1 if it is alone."""
+    values = []
+    for position, words in enumerate(topics):
+        others = [*topics[:position], *topics[position + 1 :]]
+        total_overlap = sum(rank_biased_overlap(words, other) for other in others)
+        values.append(1 - total_overlap / max(1, len(others)))
+    return values

@@ -11,51 +11,75 @@ from topicflow.embed.hub import quiet_libraries
 from topicflow.errors import ConfigError
 from topicflow.metrics.cpmi import Cloze
 
-_BATCH = 32
+# Questions in one pass. Every token gets a logit for the whole vocabulary, so large batches take much memory.
+_BATCH_SIZE = 32
+# The word position given to padding and special tokens. Real positions start at 0.
+_NOT_A_WORD = -1
+# The hidden position of a question that hides no second word. It matches no token, not even padding.
+_NOTHING_HIDDEN = -2
 
 
 class MaskedModel:
+    """A Hugging Face masked language model, loaded on first use. `track` wraps the batches to show progress."""
+
     def __init__(self, name: str, device: str = "auto", track: Callable = lambda batches: batches) -> None:
-        self.name, self.device, self.track = name, device, track
+        self.name = name
+        self.device = device
+        self.track = track
+
+    def __call__(self, questions: Sequence[Cloze]) -> np.ndarray:
+        """The log-probability of each question's target word, of shape (questions,)."""
+        batches = [questions[start : start + _BATCH_SIZE] for start in range(0, len(questions), _BATCH_SIZE)]
+        return np.concatenate([self._answer_batch(batch) for batch in self.track(batches)])
 
     @cached_property
-    def _loaded(self) -> tuple[Any, Any]:
+    def _tokenizer_and_model(self) -> tuple[Any, Any]:
         with quiet_libraries():
             import torch
             from transformers import AutoModelForMaskedLM, AutoTokenizer
 
             try:
                 tokenizer = AutoTokenizer.from_pretrained(self.name, add_prefix_space=True)
-                model, report = AutoModelForMaskedLM.from_pretrained(
+                model, loading_info = AutoModelForMaskedLM.from_pretrained(
                     self.name, dtype=torch.float32, output_loading_info=True
                 )
             except (OSError, ValueError) as error:
-                raise self._unusable(f"it could not be loaded ({type(error).__name__})") from None
+                raise self._unusable_error(f"it could not be loaded ({type(error).__name__})") from None
         # transformers fills a missing head with random weights, which would give scores that mean nothing.
-        if report["missing_keys"] or tokenizer.mask_token_id is None:
-            raise self._unusable("it has no trained head for masked words")
+        if loading_info["missing_keys"] or tokenizer.mask_token_id is None:
+            raise self._unusable_error("it has no trained head for masked words")
         return tokenizer, model.to(choose_device(self.device)).eval()
 
-    def _unusable(self, cause: str) -> ConfigError:
+    def _unusable_error(self, cause: str) -> ConfigError:
         return ConfigError(f"score.cpmi_model is {self.name!r}, but {cause}. Name a masked language model.")
 
-    def __call__(self, questions: Sequence[Cloze]) -> np.ndarray:
-        """Log-probabilities; a word of several pieces gets the sum of theirs."""
-        batches = [questions[start : start + _BATCH] for start in range(0, len(questions), _BATCH)]
-        return np.concatenate([self._answer(batch) for batch in self.track(batches)])
-
-    def _answer(self, questions: Sequence[Cloze]) -> np.ndarray:
+    def _answer_batch(self, questions: Sequence[Cloze]) -> np.ndarray:
+        """Answer some questions in one pass. A word of several tokens gets the sum of their log-probabilities."""
         import torch
 
-        tokenizer, model = self._loaded
-        words = [list(question.words) for question in questions]
-        batch = tokenizer(words, is_split_into_words=True, padding=True, truncation=True, return_tensors="pt")
-        word_at = torch.tensor([[-1 if at is None else at for at in batch.word_ids(i)] for i in range(len(words))])
-        target = word_at == torch.tensor([[question.target] for question in questions])
-        hidden = word_at == torch.tensor([[-2 if q.hidden is None else q.hidden] for q in questions])
-        truth = batch["input_ids"][target]
-        batch["input_ids"] = batch["input_ids"].masked_fill(target | hidden, tokenizer.mask_token_id)
+        tokenizer, model = self._tokenizer_and_model
+        texts = [list(question.words) for question in questions]
+        batch = tokenizer(texts, is_split_into_words=True, padding=True, truncation=True, return_tensors="pt")
+
+        # These have shape (questions, tokens).
+        word_of_token = torch.tensor([_word_positions(batch, row) for row in range(len(questions))])
+        is_target = word_of_token == torch.tensor([[question.target] for question in questions])
+        is_hidden = word_of_token == torch.tensor([[_hidden_position(question)] for question in questions])
+
+        target_ids = batch["input_ids"][is_target]
+        batch["input_ids"] = batch["input_ids"].masked_fill(is_target | is_hidden, tokenizer.mask_token_id)
         with torch.inference_mode():
-            logits = model(**batch.to(model.device)).logits[target.to(model.device)].cpu()
-        pieces = logits.log_softmax(-1)[torch.arange(len(truth)), truth]
-        return np.bincount(target.nonzero()[:, 0].numpy(), pieces.numpy(), minlength=len(questions))
+            logits = model(**batch.to(model.device)).logits
+            target_logits = logits[is_target.to(model.device)].cpu()
+        log_probabilities = target_logits.log_softmax(-1)[torch.arange(len(target_ids)), target_ids]
+        question_of_token = is_target.nonzero()[:, 0]
+        return np.bincount(question_of_token.numpy(), log_probabilities.numpy(), minlength=len(questions))
+
+
+def _word_positions(batch: Any, row: int) -> list[int]:
+    """For each token of one row of a tokenized batch, the position of the word that it came from."""
+    return [_NOT_A_WORD if position is None else position for position in batch.word_ids(row)]
+
+
+def _hidden_position(question: Cloze) -> int:
+    return _NOTHING_HIDDEN if question.hidden is None else question.hidden

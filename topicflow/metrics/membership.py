@@ -1,47 +1,67 @@
-"""Measures of where a model put the texts. `labels` give each text's position in the list of topics."""
+"""Measures of where a model put the texts.
+
+`topics` and `texts` are lists of words. `labels`, of shape (texts,), gives the position of each text's topic.
+"""
 
 from collections import Counter
 from collections.abc import Sequence
+from itertools import chain
 
 import numpy as np
 
-Texts = Sequence[Sequence[str]]
+WordLists = Sequence[Sequence[str]]
 
 
-def coverage(topics: Texts, texts: Texts, labels: np.ndarray) -> list[float]:
+def coverage(topics: WordLists, texts: WordLists, labels: np.ndarray) -> list[float]:
     """The share of each topic's texts that hold one of its words."""
-    wanted = [set(words) for words in topics]
-    holding = [not wanted[label].isdisjoint(words) for words, label in zip(texts, labels, strict=True)]
-    return (
-        np.bincount(labels, holding, len(topics)) / np.maximum(np.bincount(labels, minlength=len(topics)), 1)
-    ).tolist()
+    topic_words = [set(words) for words in topics]
+    is_covered = [not topic_words[label].isdisjoint(words) for words, label in zip(texts, labels, strict=True)]
+    n_covered = np.bincount(labels, weights=is_covered, minlength=len(topics))
+    sizes = np.bincount(labels, minlength=len(topics))
+    return (n_covered / np.maximum(sizes, 1)).tolist()
 
 
-def information_gain(topics: Texts, texts: Texts, labels: np.ndarray) -> list[float]:
-    """Angelov 2020: over a topic's texts d and words w, the sum of P(d | w) ln(P(d, w) / (P(d) P(w)))."""
-    totals, n_tokens = Counter(word for words in texts for word in words), sum(map(len, texts))
-    wanted, gains = [set(words) for words in topics], [0.0] * len(topics)
+def information_gain(topics: WordLists, texts: WordLists, labels: np.ndarray) -> list[float]:
+    """How much each topic's words tell about its texts (Angelov 2020).
+
+    It is the sum, over the topic's texts d and words w, of P(d | w) ln(P(d, w) / (P(d) P(w))).
+    """
+    corpus_counts = Counter(chain.from_iterable(texts))
+    n_tokens = sum(map(len, texts))
+    topic_words = [set(words) for words in topics]
+    gains = [0.0] * len(topics)
     for words, label in zip(texts, labels, strict=True):
-        for word, count in Counter(word for word in words if word in wanted[label]).items():
-            gains[label] += float(count / totals[word] * np.log(count * n_tokens / (len(words) * totals[word])))
+        counts = Counter(word for word in words if word in topic_words[label])
+        for word, count in counts.items():
+            text_given_word = count / corpus_counts[word]
+            mutual_information = np.log(count * n_tokens / (len(words) * corpus_counts[word]))
+            gains[label] += float(text_given_word * mutual_information)
     return gains
 
 
-def best_f1(classes: np.ndarray, found: np.ndarray, n_classes: int) -> np.ndarray:
-    """For each class, its F1 with the found group that matches it best."""
-    shared = np.zeros((n_classes, found.max() + 1))
-    np.add.at(shared, (classes, found), 1)
-    return (2 * shared / np.maximum(shared.sum(axis=1, keepdims=True) + shared.sum(axis=0), 1)).max(axis=1)
+def best_f1(classes: np.ndarray, clusters: np.ndarray, n_classes: int) -> np.ndarray:
+    """Each class's F1 with the cluster that matches it best, of shape (n_classes,). Both arrays are (texts,)."""
+    contingency = np.zeros((n_classes, clusters.max() + 1))
+    np.add.at(contingency, (classes, clusters), 1)
+    class_sizes = contingency.sum(axis=1, keepdims=True)
+    cluster_sizes = contingency.sum(axis=0)
+    f1 = 2 * contingency / np.maximum(class_sizes + cluster_sizes, 1)
+    return f1.max(axis=1)
 
 
-def agreement(true: Sequence[str], found: Sequence[int]) -> dict[str, float]:
-    """With given labels. `purity` is harmonic purity (Amigó et al. 2009): the mean best F1, by size of class."""
+def agreement(true: Sequence[str], predicted: Sequence[int]) -> dict[str, float]:
+    """How well the texts' topics agree with their known labels, by AMI, NMI, ARI and purity.
+
+    Purity is harmonic (Amigó et al. 2009): each class's best F1, weighted by the size of the class.
+    """
     from sklearn import metrics
 
-    classes, groups = (np.unique(values, return_inverse=True)[1] for values in (true, found))
+    _, classes = np.unique(true, return_inverse=True)
+    _, clusters = np.unique(predicted, return_inverse=True)
+    f1_of_class = best_f1(classes, clusters, classes.max() + 1)
     return {
-        "ami": float(metrics.adjusted_mutual_info_score(classes, groups)),
-        "nmi": float(metrics.normalized_mutual_info_score(classes, groups)),
-        "ari": float(metrics.adjusted_rand_score(classes, groups)),
-        "purity": float(best_f1(classes, groups, classes.max() + 1)[classes].mean()),
+        "ami": float(metrics.adjusted_mutual_info_score(classes, clusters)),
+        "nmi": float(metrics.normalized_mutual_info_score(classes, clusters)),
+        "ari": float(metrics.adjusted_rand_score(classes, clusters)),
+        "purity": float(f1_of_class[classes].mean()),
     }

@@ -1,15 +1,15 @@
-"""Every measure of topics, by name, and what each may draw on."""
+"""Every metric of topics by name, with what it needs and how its values for each topic make one overall value."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property, partial
-from typing import NamedTuple
+from functools import cached_property
+from typing import Literal
 
 import numpy as np
 
 from topicflow.errors import ConfigError, suggest
 from topicflow.llm.chat import Chat
-from topicflow.metrics import judged, membership, semantic
+from topicflow.metrics import chat_scores, membership, semantic
 from topicflow.metrics.coherence import MEASURES, Reference
 from topicflow.metrics.cpmi import ClozeModel, cpmi
 from topicflow.metrics.diversity import diversity, inverted_rbo
@@ -17,74 +17,132 @@ from topicflow.metrics.diversity import diversity, inverted_rbo
 
 @dataclass
 class Evidence:
-    """`topics` are lists of lower-case words. Beside them, only what a metric `needs` has to be there."""
+    """The topics to score, and all that a metric may draw on. Only what the metric `needs` has to be filled in."""
 
+    # Each topic's words, in lower case and best first.
     topics: Sequence[Sequence[str]]
+    # The reference corpus, as the words of each text.
     texts: Sequence[Sequence[str]]
     stop_words: set[str]
     embed: semantic.Embed
     cloze: ClozeModel
+    # A function, so that no chat model is set up unless a metric asks for it.
     chat: Callable[[], Chat]
+    # How many co-occurrences CPMI samples for each topic.
     samples: int = 20
     seed: int = 0
-    # Each text's position in `topics`, and those that fits with other seeds give.
+    # The position in `topics` of each text's topic.
     labels: np.ndarray = field(default_factory=lambda: np.zeros(0, int))
+    # Fits the model again with other seeds, and yields each fit's labels.
     refits: Callable[[], Iterable[np.ndarray]] = tuple
 
     @cached_property
-    def lowered(self) -> list[list[str]]:
+    def lowercase_texts(self) -> list[list[str]]:
+        """The texts' words in lower case, without empty strings."""
         return [[word.lower() for word in words if word] for words in self.texts]
 
     @cached_property
     def reference(self) -> Reference:
-        return Reference(self.topics, self.lowered)
+        """Where the topics' words occur in the texts, which all the co-occurrence metrics share."""
+        return Reference(self.topics, self.lowercase_texts)
 
 
-class Metric(NamedTuple):
-    """`measure` gives one value per topic. The overall value is their mean, or their sum, or their mean by size."""
+@dataclass(frozen=True)
+class Metric:
+    """One way to score topics."""
 
+    # Gives one value for each topic, or None where a chat model gave no answer.
     measure: Callable[[Evidence], Sequence[float | None]]
+    # Any of "encoder", "texts" (a reference corpus), "project" (each text's topic), "chat" and "time" (it is slow).
     needs: tuple[str, ...] = ()
-    overall: str = "mean"
+    # How the topics' values combine: a mean, a sum, or a mean weighted by each topic's texts or by its words.
+    overall: Literal["mean", "sum", "by size", "by words"] = "mean"
 
 
-def _stability(found: Evidence) -> list[float]:
-    return np.mean([membership.best_f1(found.labels, other, len(found.topics)) for other in found.refits()], 0).tolist()
+def _coherence_metric(name: str) -> Metric:
+    """The metric for one of the co-occurrence measures."""
+    return Metric(lambda evidence: evidence.reference.coherence(name), needs=("texts",))
 
 
-def _cpmi(found: Evidence) -> list[float]:
-    natural = [list(filter(None, words)) for words in found.texts]
-    return cpmi(found.topics, natural, found.cloze, samples=found.samples, seed=found.seed)
+def _stability(evidence: Evidence) -> list[float]:
+    """Each topic's best F1 with a topic of another fit, averaged over fits with other seeds."""
+    n_topics = len(evidence.topics)
+    f1_by_refit = [membership.best_f1(evidence.labels, labels, n_topics) for labels in evidence.refits()]
+    return np.mean(f1_by_refit, axis=0).tolist()
+
+
+def _cpmi(evidence: Evidence) -> list[float]:
+    """Each topic's CPMI. The texts keep their case, since a language model reads them."""
+    texts = [[word for word in words if word] for words in evidence.texts]
+    return cpmi(evidence.topics, texts, evidence.cloze, samples=evidence.samples, seed=evidence.seed)
 
 
 METRICS = {
-    "quality": Metric(lambda e: semantic.quality(e.topics, e.embed, e.stop_words), ("encoder",)),
-    **{name: Metric(partial(lambda name, e: e.reference.coherence(name), name), ("texts",)) for name in MEASURES},
-    "missing-words": Metric(lambda e: e.reference.missing(), ("texts",), "sum"),
-    "embedding": Metric(lambda e: semantic.embedding_coherence(e.topics, e.embed), ("encoder",)),
-    "diversity": Metric(lambda e: diversity(e.topics), overall="by words"),
-    "inverted-rbo": Metric(lambda e: inverted_rbo(e.topics)),
-    "coverage": Metric(lambda e: membership.coverage(e.topics, e.lowered, e.labels), ("project",), "by size"),
-    "information-gain": Metric(
-        lambda e: membership.information_gain(e.topics, e.lowered, e.labels), ("project",), "sum"
+    "quality": Metric(
+        lambda evidence: semantic.quality(evidence.topics, evidence.embed, evidence.stop_words),
+        needs=("encoder",),
     ),
-    "stability": Metric(_stability, ("project", "time")),
-    "ctc-cpmi": Metric(_cpmi, ("texts", "time")),
-    "ctc-rating": Metric(lambda e: judged.ctc_rating(e.topics, e.chat()), ("chat", "time")),
-    "ctc-intrusion": Metric(lambda e: judged.ctc_intrusion(e.topics, e.chat()), ("chat", "time")),
-    "intrusion": Metric(lambda e: judged.planted_intrusion(e.topics, e.chat(), e.seed), ("chat", "time")),
+    **{name: _coherence_metric(name) for name in MEASURES},
+    "missing-words": Metric(lambda evidence: evidence.reference.missing(), needs=("texts",), overall="sum"),
+    "embedding": Metric(
+        lambda evidence: semantic.embedding_coherence(evidence.topics, evidence.embed),
+        needs=("encoder",),
+    ),
+    "diversity": Metric(lambda evidence: diversity(evidence.topics), overall="by words"),
+    "inverted-rbo": Metric(lambda evidence: inverted_rbo(evidence.topics)),
+    "coverage": Metric(
+        lambda evidence: membership.coverage(evidence.topics, evidence.lowercase_texts, evidence.labels),
+        needs=("project",),
+        overall="by size",
+    ),
+    "information-gain": Metric(
+        lambda evidence: membership.information_gain(evidence.topics, evidence.lowercase_texts, evidence.labels),
+        needs=("project",),
+        overall="sum",
+    ),
+    "stability": Metric(_stability, needs=("project", "time")),
+    "ctc-cpmi": Metric(_cpmi, needs=("texts", "time")),
+    "ctc-rating": Metric(
+        lambda evidence: chat_scores.ctc_rating(evidence.topics, evidence.chat()),
+        needs=("chat", "time"),
+    ),
+    "ctc-intrusion": Metric(
+        lambda evidence: chat_scores.ctc_intrusion(evidence.topics, evidence.chat()),
+        needs=("chat", "time"),
+    ),
+    "intrusion": Metric(
+        lambda evidence: chat_scores.planted_intrusion(evidence.topics, evidence.chat(), evidence.seed),
+        needs=("chat", "time"),
+    ),
 }
+
+# These compare the texts' topics with known labels, and have no value for a single topic.
 AGREEMENT = ("ami", "nmi", "ari", "purity")
 
 
 def check_metrics(names: Iterable[str], also: Sequence[str] = ()) -> None:
-    for name in set(names) - {*METRICS, *also}:
-        raise ConfigError(f"There is no metric {name!r}. {suggest(name, [*METRICS, *also])}")
+    """Raise ConfigError for a name that is in neither `METRICS` nor `also`."""
+    known = [*METRICS, *also]
+    for name in names:
+        if name not in known:
+            raise ConfigError(f"There is no metric {name!r}. {suggest(name, known)}")
 
 
-def overall_value(name: str, values: Sequence[float | None], found: Evidence) -> float | None:
-    """Topics that a chat model failed on are left out."""
-    sizes = {"by size": np.bincount(found.labels, minlength=len(values)), "by words": list(map(len, found.topics))}
-    weights = np.array(sizes.get(METRICS[name].overall, [1] * len(values))) * [value is not None for value in values]
+def overall_value(name: str, values: Sequence[float | None], evidence: Evidence) -> float | None:
+    """Combine a metric's values for each topic into one. Topics with no value are left out of it."""
+    overall = METRICS[name].overall
+    if overall == "by size":
+        weights = np.bincount(evidence.labels, minlength=len(values))
+    elif overall == "by words":
+        weights = np.array([len(words) for words in evidence.topics])
+    else:
+        weights = np.ones(len(values), int)
+    has_value = [value is not None for value in values]
+    weights = np.where(has_value, weights, 0)
+
     total = float(weights @ [value or 0 for value in values])
-    return total if METRICS[name].overall == "sum" else total / float(weights.sum()) if weights.any() else None
+    if overall == "sum":
+        return total
+    if not weights.any():
+        return None
+    return total / float(weights.sum())
