@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,63 +15,110 @@ from topicflow.errors import ConfigError
 from topicflow.explain.attention import flow, rollout
 
 METHODS = ("rollout", "flow")
-_LONGEST_FOR_FLOW, _OUTPUTS_FOR_FLOW = 64, 4
-# Attention takes memory by the square of the length.
-_LONGEST_PART = 256
+# One Chinese or Japanese character, or a run of other letters and digits that apostrophes or hyphens may join.
 WORD = re.compile(r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+(?:['’-][^\W\u3040-\u9fff]+)*")
+
+# Flow solves a maximum-flow problem for each input token, on a graph that grows with the square of the length.
+_MAX_FLOW_TOKENS = 64
+# For the same reason, flow is traced only from the few output tokens that count most.
+_FLOW_OUTPUTS = 4
+# Attention takes memory by the square of the length.
+_MAX_PART_TOKENS = 256
+# A cut inside a word may add tokens, so each part has some room to spare.
+_SPARE_TOKENS = 4
+
+
+class WeightedSpan(NamedTuple):
+    """A word or token, as character offsets into its text, and how much it counts."""
+
+    start: int
+    end: int
+    weight: float
 
 
 class WordTracer:
+    """Traces a direction in an encoder's embedding space back to a text's words, through the encoder's attention."""
+
     def __init__(self, encoder: SentenceEncoder) -> None:
         self.encoder = encoder
 
     @cached_property
     def _model(self) -> Any:
-        # Only eager attention gives its weights back.
+        """The encoder's torch model, loaded with eager attention, since no other kind gives its weights back."""
         return load_model(self.encoder.name, self.encoder.revision, for_export=True)
 
-    def weights(self, text: str, direction: np.ndarray, method: str) -> list[tuple[int, int, float]]:
-        """The span and weight of each word, the largest weight being 1. All of a long text is read, in parts."""
+    def weights(self, text: str, direction: np.ndarray, method: str) -> list[WeightedSpan]:
+        """Weigh each word by its pull towards `direction`, of shape (dimensions,). The largest weight is 1.
+
+        All of a long text is read, in parts.
+        """
         by_character = np.zeros(len(text))
-        for start, end in self._parts(text, method):
-            for (low, high), weight in self._token_weights(text[start:end], direction, method):
-                by_character[start + low : start + high] += weight / (high - low)
+        for part_start, part_end in self._part_spans(text, method):
+            for token in self._token_weights(text[part_start:part_end], direction, method):
+                characters = slice(part_start + token.start, part_start + token.end)
+                by_character[characters] += token.weight / (token.end - token.start)
+
         spans = [match.span() for match in WORD.finditer(text)]
-        totals = np.array([by_character[start:end].sum() for start, end in spans])
-        totals /= max(float(np.abs(totals).max(initial=0)), 1e-12)
-        return [(*span, round(float(weight), 3)) for span, weight in zip(spans, totals, strict=True)]
+        by_word = np.array([by_character[start:end].sum() for start, end in spans])
+        largest_weight = float(np.abs(by_word).max(initial=0))
+        by_word /= max(largest_weight, 1e-12)
+        words = []
+        for (start, end), weight in zip(spans, by_word, strict=True):
+            words.append(WeightedSpan(start, end, round(float(weight), 3)))
+        return words
 
-    def _parts(self, text: str, method: str) -> Iterator[tuple[int, int]]:
-        starts = [start for start, _ in self.encoder.tokenizer.encode(text, add_special_tokens=False).offsets]
-        if method == "flow" and len(starts) > _LONGEST_FOR_FLOW:
+    def _part_spans(self, text: str, method: str) -> Iterator[tuple[int, int]]:
+        """Cut a text into parts that fit the encoder, as character offsets. Refuse one that is too long for flow."""
+        encoding = self.encoder.tokenizer.encode(text, add_special_tokens=False)
+        token_starts = [start for start, _ in encoding.offsets]
+        if method == "flow" and len(token_starts) > _MAX_FLOW_TOKENS:
             raise ConfigError(
-                f"Attention flow takes up to {_LONGEST_FOR_FLOW} tokens, and this text has {len(starts)}. Use rollout."
+                f"Attention flow takes up to {_MAX_FLOW_TOKENS} tokens, and this text has {len(token_starts)}. "
+                "Use rollout."
             )
-        # A cut inside a word may add tokens, so there is some room to spare.
-        size = min(self.encoder.window, _LONGEST_PART) - 4
-        return pairwise([0, *starts[size::size], len(text)])
+        part_tokens = min(self.encoder.window, _MAX_PART_TOKENS) - _SPARE_TOKENS
+        cuts = token_starts[part_tokens::part_tokens]
+        return pairwise([0, *cuts, len(text)])
 
-    def _token_weights(self, text: str, direction: np.ndarray, method: str) -> Iterator[tuple[tuple[int, int], float]]:
+    def _token_weights(self, text: str, direction: np.ndarray, method: str) -> Iterator[WeightedSpan]:
+        """Weigh each token of a text that fits the encoder. Special tokens and the encoder's prefix are left out."""
+        prefix = self.encoder.card.prefix
+        encoding = self.encoder.tokenizer.encode(prefix + text)
+        layers, token_vectors = self._attention_and_outputs(encoding.ids, len(direction))
+        weights = _trace_to_inputs(layers, token_vectors @ direction, method)
+        for (start, end), weight in zip(encoding.offsets, weights, strict=True):
+            if end > start and end > len(prefix):
+                yield WeightedSpan(max(0, start - len(prefix)), end - len(prefix), float(weight))
+
+    def _attention_and_outputs(self, token_ids: list[int], dimensions: int) -> tuple[np.ndarray, np.ndarray]:
+        """Run the encoder for its attention, (layers, tokens, tokens), and its outputs, (tokens, dimensions)."""
         import torch
 
-        prefix, transformer = self.encoder.card.prefix, getattr(self._model[0], "auto_model", None)
-        encoding = self.encoder.tokenizer.encode(prefix + text)
-        with quiet_libraries(), torch.inference_mode():
-            output = (
-                transformer(input_ids=torch.tensor([encoding.ids]), output_attentions=True) if transformer else None
-            )
-        if not (output and output.attentions and output.last_hidden_state.shape[-1] == len(direction)):
+        transformer = getattr(self._model[0], "auto_model", None)
+        output = None
+        if transformer:
+            with quiet_libraries(), torch.inference_mode():
+                output = transformer(input_ids=torch.tensor([token_ids]), output_attentions=True)
+        if not output or not output.attentions or output.last_hidden_state.shape[-1] != dimensions:
             raise ConfigError(
                 f"{self.encoder.name} cannot be traced: it has no attention, or layers after its pooling."
             )
-        layers = torch.cat(output.attentions).mean(dim=1).numpy().astype(np.float64)
-        # Attention alone is the same whatever the topic, so each output counts by how far it leans this way.
-        leaning = output.last_hidden_state[0].numpy() @ direction
-        supply = np.maximum(leaning - np.median(leaning), 0) + 1e-9
-        top = largest(supply, _OUTPUTS_FOR_FLOW)
-        traced = supply @ rollout(layers) if method == "rollout" else supply[top] @ flow(layers, top)
-        # Every token gets a share of all attention. What tells is a share above the usual.
-        traced = np.maximum(traced - np.median(traced), 0)
-        for (start, end), weight in zip(encoding.offsets, traced, strict=True):
-            if end > max(start, len(prefix)):
-                yield (max(0, start - len(prefix)), end - len(prefix)), float(weight)
+        mean_over_heads = torch.cat(output.attentions).mean(dim=1)
+        return mean_over_heads.numpy().astype(np.float64), output.last_hidden_state[0].numpy()
+
+
+def _trace_to_inputs(layers: np.ndarray, projections: np.ndarray, method: str) -> np.ndarray:
+    """Each input token's weight, given each output token's projection on the direction. Both are (tokens,)."""
+    # Attention alone is the same whatever the topic, so each output counts by how far it points this way.
+    output_weights = _excess_over_median(projections) + 1e-9
+    if method == "rollout":
+        input_weights = output_weights @ rollout(layers)
+    else:
+        top = largest(output_weights, _FLOW_OUTPUTS)
+        input_weights = output_weights[top] @ flow(layers, top)
+    # Every token gets some attention, so only an unusually large share means anything.
+    return _excess_over_median(input_weights)
+
+
+def _excess_over_median(values: np.ndarray) -> np.ndarray:
+    return np.maximum(values - np.median(values), 0)

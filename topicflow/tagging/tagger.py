@@ -18,87 +18,155 @@ from topicflow.files import atomic
 from topicflow.models.common.features import inverse_document_frequency
 from topicflow.tagging.decisions import choose_thresholds
 from topicflow.tagging.network import Evidence, LabelAttention, fit_network, judge
-from topicflow.tagging.words import WordRule, fit_word_rule
+from topicflow.tagging.words import WordClassifier, fit_word_classifier
 
+# The version of the file's layout. A file with a higher one is refused.
 FORMAT = 1
+# Folds of cross-validation: each fit sees four fifths of the documents, and each fold costs a fit.
 FOLDS = 5
-_FIRST_SENTENCE = 3
-_KEY = "topicflow-tagger"
+# The first sentence is often a title or a subject line, so its words count this many times.
+_FIRST_SENTENCE_WEIGHT = 3
+# The entry of the safetensors metadata that holds the header, and marks the file as a tagger.
+_HEADER_KEY = "topicflow-tagger"
 
 
 @dataclass(frozen=True)
 class Sentences:
-    """One row for each sentence. `owners` numbers their documents, in order from 0; each has a sentence."""
+    """The sentences of some documents, with a row for each. Every document has at least one."""
 
+    # (sentences,): the position of each sentence's document, in order from 0.
     owners: np.ndarray
+    # (sentences, terms)
     counts: sparse.csr_matrix
+    # (sentences, dimensions)
     vectors: np.ndarray
 
     @property
     def document_counts(self) -> sparse.csr_matrix:
-        """The first sentence is often a title or a subject line, so its words count for more."""
-        weights = np.where(np.diff(self.owners, prepend=-1) > 0, _FIRST_SENTENCE, 1)
-        return membership(self.owners, self.owners[-1] + 1, weights) @ self.counts
+        """The term counts of each document, of shape (documents, terms), with its first sentence weighted up."""
+        starts_document = np.diff(self.owners, prepend=-1) > 0
+        weights = np.where(starts_document, _FIRST_SENTENCE_WEIGHT, 1)
+        n_documents = self.owners[-1] + 1
+        return membership(self.owners, n_documents, weights) @ self.counts
 
 
 @dataclass(frozen=True)
 class Tagger:
-    """`centre` is the mean sentence vector, and `thresholds` are log-odds."""
+    """A trained multi-label classifier: a word classifier, an attention network over sentences, and thresholds."""
 
+    # (dimensions,): the mean of the training sentences' vectors.
     centre: np.ndarray
+    # (labels,): the log-odds from which a document gets each label.
     thresholds: np.ndarray
-    words: WordRule
+    words: WordClassifier
     network: LabelAttention
 
     def judge(self, sentences: Sentences) -> tuple[np.ndarray, np.ndarray]:
         """Log-odds of shape (documents, labels), and attention of shape (sentences, labels)."""
-        scores = map(self.words.scores, (sentences.counts, sentences.document_counts))
-        return judge(self.network, Evidence(sentences.owners, unit_rows(sentences.vectors - self.centre), *scores))
+        evidence = Evidence(
+            owners=sentences.owners,
+            vectors=unit_rows(sentences.vectors - self.centre),
+            sentence_words=self.words.scores(sentences.counts),
+            document_words=self.words.scores(sentences.document_counts),
+        )
+        return judge(self.network, evidence)
+
+
+@dataclass(frozen=True)
+class _CrossValidatedWords:
+    """A word classifier, and scores of the training texts from the fits that left each of them out."""
+
+    classifier: WordClassifier
+    # (sentences, labels)
+    sentence_scores: np.ndarray
+    # (documents, labels)
+    document_scores: np.ndarray
 
 
 def fit_tagger(
     sentences: Sentences, truth: np.ndarray, names: np.ndarray, folds: np.ndarray, on_fold: Callable[[], None]
 ) -> tuple[Tagger, np.ndarray]:
-    """The tagger, and each document's log-odds from the fit that left its fold out. `names` has a vector per label."""
-    centre, counts = sentences.vectors.mean(axis=0), sentences.document_counts
-    vectors, names = unit_rows(sentences.vectors - centre), unit_rows(names - centre)
-    # The network must see the word rule as it does on new text, or it would trust it blindly.
-    by_sentence, by_document = np.zeros((len(vectors), len(names)), np.float32), np.zeros(truth.shape, np.float32)
-    held_out = [folds == fold for fold in np.unique(folds)]
-    idf, rules = inverse_document_frequency(counts), []
-    for held in held_out:
-        rule, rows = fit_word_rule(counts[~held], truth[~held], idf), held[sentences.owners]
-        rules.append(rule)
-        by_sentence[rows], by_document[held] = rule.scores(sentences.counts[rows]), rule.scores(counts[held])
+    """Train a tagger, and give with it each document's log-odds from the fit that left its fold out.
+
+    The boolean `truth` and the log-odds have shape (documents, labels). `names`, of shape (labels, dimensions), embeds
+    the labels' names. `folds` numbers each document's fold. `on_fold` is called twice for each fold, to show progress.
+    """
+    centre = sentences.vectors.mean(axis=0)
+    names = unit_rows(names - centre)
+    fold_masks = [folds == fold for fold in np.unique(folds)]
+
+    # The network must see word scores as they are on new text, or it would trust them blindly.
+    words = _cross_validate_words(sentences, truth, fold_masks, on_fold)
+    evidence = Evidence(
+        owners=sentences.owners,
+        vectors=unit_rows(sentences.vectors - centre),
+        sentence_words=words.sentence_scores,
+        document_words=words.document_scores,
+    )
+
+    log_odds = np.zeros(truth.shape, np.float32)
+    for held_out in fold_masks:
+        fold_network = fit_network(names, _select_documents(evidence, ~held_out), truth[~held_out])
+        log_odds[held_out], _ = judge(fold_network, _select_documents(evidence, held_out))
         on_fold()
 
-    def evidence(chosen: np.ndarray) -> Evidence:
-        rows = chosen[sentences.owners]
-        owners = (np.cumsum(chosen) - 1)[sentences.owners[rows]]
-        return Evidence(owners, vectors[rows], by_sentence[rows], by_document[chosen])
+    network = fit_network(names, evidence, truth)
+    return Tagger(centre, choose_thresholds(log_odds, truth), words.classifier, network), log_odds
 
-    odds = np.zeros(truth.shape, np.float32)
-    for held in held_out:
-        odds[held] = judge(fit_network(names, evidence(~held), truth[~held]), evidence(held))[0]
+
+def _cross_validate_words(
+    sentences: Sentences, truth: np.ndarray, fold_masks: list[np.ndarray], on_fold: Callable[[], None]
+) -> _CrossValidatedWords:
+    """Fit a word classifier without each fold in turn, and score that fold's sentences and documents with it."""
+    counts = sentences.document_counts
+    idf = inverse_document_frequency(counts)
+    sentence_scores = np.zeros((len(sentences.owners), truth.shape[1]), np.float32)
+    document_scores = np.zeros(truth.shape, np.float32)
+    classifiers = []
+    for held_out in fold_masks:
+        classifier = fit_word_classifier(counts[~held_out], truth[~held_out], idf)
+        held_out_sentences = held_out[sentences.owners]
+        sentence_scores[held_out_sentences] = classifier.scores(sentences.counts[held_out_sentences])
+        document_scores[held_out] = classifier.scores(counts[held_out])
+        classifiers.append(classifier)
         on_fold()
-    network = fit_network(names, evidence(np.ones(len(truth), bool)), truth)
-    # The folds' mean, since a rule from all the documents would score higher than the network has learned to expect.
-    words = WordRule(idf, np.mean([r.weights for r in rules], axis=0), np.mean([r.biases for r in rules], axis=0))
-    return Tagger(centre, choose_thresholds(odds, truth), words, network), odds
+
+    # The folds' mean is kept, since a fit on all the documents would score higher than the network learns to expect.
+    mean_weights = np.mean([classifier.weights for classifier in classifiers], axis=0)
+    mean_biases = np.mean([classifier.biases for classifier in classifiers], axis=0)
+    return _CrossValidatedWords(WordClassifier(idf, mean_weights, mean_biases), sentence_scores, document_scores)
+
+
+def _select_documents(evidence: Evidence, is_chosen: np.ndarray) -> Evidence:
+    """The evidence of the documents that a mask chooses, numbered again from 0."""
+    sentence_is_chosen = is_chosen[evidence.owners]
+    new_positions = np.cumsum(is_chosen) - 1
+    return Evidence(
+        owners=new_positions[evidence.owners[sentence_is_chosen]],
+        vectors=evidence.vectors[sentence_is_chosen],
+        sentence_words=evidence.sentence_words[sentence_is_chosen],
+        document_words=evidence.document_words[is_chosen],
+    )
 
 
 def save_tagger(tagger: Tagger, about: dict[str, Any], path: Path) -> None:
+    """Write a tagger as one safetensors file. `about`, such as its labels and encoder, goes in the header as JSON."""
     arrays = {"centre": tagger.centre, "thresholds": tagger.thresholds}
-    arrays |= {f"words.{name}": array for name, array in asdict(tagger.words).items()}
-    arrays |= {f"network.{name}": tensor.numpy() for name, tensor in tagger.network.state_dict().items()}
+    for name, array in asdict(tagger.words).items():
+        arrays[f"words.{name}"] = array
+    for name, tensor in tagger.network.state_dict().items():
+        arrays[f"network.{name}"] = tensor.numpy()
+    header = json.dumps({"format": FORMAT, "about": about})
     with atomic(path) as scratch:
-        scratch.write_bytes(save(arrays, metadata={_KEY: json.dumps({"format": FORMAT, "about": about})}))
+        scratch.write_bytes(save(arrays, metadata={_HEADER_KEY: header}))
 
 
 def load_tagger(path: Path) -> tuple[Tagger, dict[str, Any]]:
+    """Read a tagger, and the `about` that it was saved with. Raise ConfigError if the file is not a usable one."""
     try:
         with safe_open(path, "numpy") as file:
-            header = json.loads((file.metadata() or {})[_KEY])
+            metadata = file.metadata() or {}
+            header = json.loads(metadata[_HEADER_KEY])
             arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
     except (OSError, SafetensorError, KeyError, ValueError):
         raise ConfigError(
@@ -107,9 +175,13 @@ def load_tagger(path: Path) -> tuple[Tagger, dict[str, Any]]:
     if header["format"] > FORMAT:
         raise ConfigError(f"{path} was saved in a newer format ({header['format']}). Upgrade topicflow.")
 
-    def under(prefix: str) -> dict[str, np.ndarray]:
-        return {name.removeprefix(prefix): array for name, array in arrays.items() if name.startswith(prefix)}
+    words = WordClassifier(**_arrays_under("words.", arrays))
+    network_arrays = _arrays_under("network.", arrays)
+    network = LabelAttention(network_arrays["names"].T)
+    network.load_state_dict({name: torch.tensor(array) for name, array in network_arrays.items()})
+    return Tagger(arrays["centre"], arrays["thresholds"], words, network), header["about"]
 
-    network = LabelAttention(arrays["network.names"].T)
-    network.load_state_dict({name: torch.tensor(array) for name, array in under("network.").items()})
-    return Tagger(arrays["centre"], arrays["thresholds"], WordRule(**under("words.")), network), header["about"]
+
+def _arrays_under(prefix: str, arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """The arrays whose names start with a prefix, named without it."""
+    return {name.removeprefix(prefix): array for name, array in arrays.items() if name.startswith(prefix)}
