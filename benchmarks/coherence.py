@@ -21,24 +21,39 @@ from topicflow.metrics.coherence import Reference
 from topicflow.text.term_weights import distinctiveness
 from topicflow.text.vocabulary import build_vocabulary
 
+GENSIM_NAMES = {"npmi": "c_npmi", "uci": "c_uci", "c_v": "c_v", "umass": "u_mass"}
 
-def timed(work):
+
+def words_of_labels(texts, labels):
+    """Each label's ten most distinctive words."""
+    names, label_ids = np.unique(labels, return_inverse=True)
+    vocabulary = build_vocabulary(texts, set(STOPWORDS), phrases=False)
+    topics = []
+    for weights in distinctiveness(vocabulary.count(texts), label_ids, len(names)):
+        topics.append([vocabulary.terms[term] for term in largest(weights, 10)])
+    return topics
+
+
+def compare(metric, topics, texts, dictionary):
+    """One row of the table: a metric's value and time, here and in gensim."""
     started = time.perf_counter()
-    return float(np.mean(work())), time.perf_counter() - started
+    value = float(np.mean(Reference(topics, texts).coherence(metric)))
+    seconds = time.perf_counter() - started
+
+    started = time.perf_counter()
+    model = CoherenceModel(topics=topics, texts=texts, dictionary=dictionary, coherence=GENSIM_NAMES[metric])
+    gensim_value = float(model.get_coherence())
+    gensim_seconds = time.perf_counter() - started
+    return [metric, value, gensim_value, seconds, gensim_seconds, f"{gensim_seconds / seconds:.0f}"]
 
 
 def main():
+    """Print a row for each metric."""
     records = read(Path(sys.argv[1]))
     texts = [simple_preprocess(record["text"]) for record in records]
-    labels = np.unique([record["label"] for record in records], return_inverse=True)[1]
-    vocabulary, dictionary = build_vocabulary(texts, set(STOPWORDS), phrases=False), Dictionary(texts)
-    weights = distinctiveness(vocabulary.count(texts), labels, labels.max() + 1)
-    topics, rows = [[vocabulary.terms[term] for term in largest(row, 10)] for row in weights], []
-    for ours, theirs in {"npmi": "c_npmi", "uci": "c_uci", "c_v": "c_v", "umass": "u_mass"}.items():
-        given = {"topics": topics, "texts": texts, "dictionary": dictionary, "coherence": theirs}
-        value, seconds = timed(lambda ours=ours: Reference(topics, texts).coherence(ours))
-        their_value, their_seconds = timed(lambda given=given: CoherenceModel(**given).get_coherence())
-        rows.append([ours, value, their_value, seconds, their_seconds, f"{their_seconds / seconds:.0f}"])
+    topics = words_of_labels(texts, [record["label"] for record in records])
+    dictionary = Dictionary(texts)
+    rows = [compare(metric, topics, texts, dictionary) for metric in GENSIM_NAMES]
     print_table(["Metric", "Value", "gensim's", "Seconds", "gensim's", "Times as fast"], rows)
 
 

@@ -12,62 +12,110 @@ import json
 import sys
 import tempfile
 import time
+from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
-from corpora import corpora, print_table, read
-from processes import measured
+from corpora import corpora, cut_to_window, print_table, read
+from processes import Usage, measured
 
 from topicflow.embed.encoder import SentenceEncoder
 from topicflow.embed.hub import ENGLISH_ENCODER
 
+HEADER = [
+    "Corpus",
+    *("encode, seconds", "Peer's", "Times as fast"),
+    *("Process, seconds", "Peer's", "Times as fast"),
+    *("Peak MB", "Peer's"),
+    "Least cosine",
+]
 
-def encode_and_time(side, name, variant, source, result):
+
+@dataclass(frozen=True)
+class Timing:
+    """One side's vectors, the seconds that `encode` took, and what its whole process used."""
+
+    vectors: np.ndarray
+    encode_seconds: float
+    process: Usage
+
+
+def encode_and_time(side, name, variant, texts_path, result_path):
+    """Embed the texts with our encoder or the peer's, and save the vectors and the time. Runs in a child process."""
     if side == "peer":
         from sentence_transformers import SentenceTransformer
 
         encoder = SentenceTransformer(name)
     else:
         encoder = SentenceEncoder(name, variant=variant)
-    texts = json.loads(Path(source).read_text())
+    texts = json.loads(Path(texts_path).read_text())
+    # The first call does work that later ones do not, so it is not timed.
     encoder.encode(texts[:8])
     started = time.perf_counter()
     vectors = encoder.encode(texts)
-    np.savez(result, seconds=time.perf_counter() - started, vectors=vectors)
+    np.savez(result_path, seconds=time.perf_counter() - started, vectors=vectors)
 
 
-def compared(texts, encoder, variant, scratch):
-    offsets = (encoding.offsets for encoding in encoder.tokenizer.encode_batch(texts, add_special_tokens=False))
-    ends = (spans[encoder.window - 1][1] if len(spans) > encoder.window else None for spans in offsets)
-    (source := scratch / "texts.json").write_text(json.dumps([t[:end] for t, end in zip(texts, ends, strict=True)]))
-    sides = {side: scratch / f"{side}.npz" for side in ("ours", "peer")}
-    usage = [measured(__file__, "--side", side, encoder.name, variant, source, path) for side, path in sides.items()]
-    ours, theirs = (dict(np.load(path)) for path in sides.values())
-    cosines = np.sum(ours["vectors"] * theirs["vectors"], axis=1) / np.linalg.norm(theirs["vectors"], axis=1)
-    times = [(ours["seconds"], theirs["seconds"]), (usage[0].seconds, usage[1].seconds)]
-    cells = [cell for own, peer in times for cell in (f"{own:.1f}", f"{peer:.1f}", f"{peer / own:.2f}")]
-    return [*cells, usage[0].megabytes, usage[1].megabytes, f"{cosines.min():.5f}"]
+def time_in_child_process(side, name, variant, texts_path):
+    """Run `encode_and_time` in a process of its own."""
+    result_path = texts_path.with_name(f"{side}.npz")
+    usage = measured(__file__, "--side", side, name, variant, texts_path, result_path)
+    with np.load(result_path) as result:
+        return Timing(result["vectors"], float(result["seconds"]), usage)
+
+
+def time_cells(seconds, peer_seconds):
+    """Three cells of the table: both times, and their ratio."""
+    return [f"{seconds:.1f}", f"{peer_seconds:.1f}", f"{peer_seconds / seconds:.2f}"]
+
+
+def compare(texts, encoder, variant, scratch):
+    """Time both sides on one corpus, and give the figures of its row."""
+    texts_path = scratch / "texts.json"
+    texts_path.write_text(json.dumps(cut_to_window(texts, encoder)))
+    ours = time_in_child_process("ours", encoder.name, variant, texts_path)
+    peer = time_in_child_process("peer", encoder.name, variant, texts_path)
+    cosines = np.sum(ours.vectors * peer.vectors, axis=1) / np.linalg.norm(peer.vectors, axis=1)
+    return [
+        *time_cells(ours.encode_seconds, peer.encode_seconds),
+        *time_cells(ours.process.seconds, peer.process.seconds),
+        ours.process.megabytes,
+        peer.process.megabytes,
+        f"{cosines.min():.5f}",
+    ]
 
 
 def main():
+    """Print a row for each corpus."""
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("files", nargs="+")
     parser.add_argument("--encoder", default=ENGLISH_ENCODER)
     parser.add_argument("--random-weights", action="store_true")
     parser.add_argument("--variant", default="full")
     arguments = parser.parse_args()
-    data = {name: [record["text"] for record in read(path)] for name, path in corpora(arguments.files).items()}
+
+    texts_by_corpus = {}
+    for name, path in corpora(arguments.files).items():
+        texts_by_corpus[name] = [record["text"] for record in read(path)]
+
+    rows = []
     with tempfile.TemporaryDirectory() as scratch:
+        encoder_name = arguments.encoder
         if arguments.random_weights:
             from random_encoder import save_random_encoder
 
-            arguments.encoder = save_random_encoder(Path(scratch, "encoder"), [t for own in data.values() for t in own])
-        SentenceEncoder(arguments.encoder, variant=arguments.variant).encode(["The export is not timed."])
-        encoder = SentenceEncoder(arguments.encoder)
-        rows = [[name, *compared(texts, encoder, arguments.variant, Path(scratch))] for name, texts in data.items()]
-    times = [cell for what in ("encode", "Process") for cell in (f"{what}, seconds", "Peer's", "Times as fast")]
-    print_table(["Corpus", *times, "Peak MB", "Peer's", "Least cosine"], rows)
+            all_texts = list(chain.from_iterable(texts_by_corpus.values()))
+            encoder_name = save_random_encoder(Path(scratch, "encoder"), all_texts)
+        SentenceEncoder(encoder_name, variant=arguments.variant).encode(["The export is not timed."])
+        encoder = SentenceEncoder(encoder_name)
+        for name, texts in texts_by_corpus.items():
+            rows.append([name, *compare(texts, encoder, arguments.variant, Path(scratch))])
+    print_table(HEADER, rows)
 
 
 if __name__ == "__main__":
-    encode_and_time(*sys.argv[2:]) if sys.argv[1:2] == ["--side"] else main()
+    if sys.argv[1:2] == ["--side"]:
+        encode_and_time(*sys.argv[2:])
+    else:
+        main()

@@ -14,30 +14,45 @@ import topicflow
 from topicflow.embed.encoder import SentenceEncoder
 from topicflow.embed.hub import load_model
 
+# Speed is measured on this many texts of the first corpus, which keeps large encoders quick to time.
+TIMED_TEXTS = 400
+
 
 def texts_a_second(encode, texts):
+    """Measure an encoder's speed, after one untimed call."""
     encode(texts[:8])
     started = time.perf_counter()
     encode(texts)
     return round(len(texts) / (time.perf_counter() - started))
 
 
+def ami_with_encoder(records, encoder_name):
+    """Fit the default model with this encoder and the true count, and give its AMI with the labels."""
+    n_labels = len({record["label"] for record in records})
+    project = topicflow.run(records, encoder=encoder_name, topics=n_labels)
+    return float(project.score("ami", label="label").value[0])
+
+
 def main():
+    """Print a row for each encoder."""
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("folders", nargs="+")
     parser.add_argument("--encoder", nargs="+", required=True)
     parser.add_argument("--texts", type=int, default=1000)
-    arguments, rows = parser.parse_args(), []
-    data = {name: read(path)[: arguments.texts] for name, path in corpora(arguments.folders).items()}
-    timed = [record["text"] for record in next(iter(data.values()))][:400]
+    arguments = parser.parse_args()
+
+    records_by_corpus = {name: read(path)[: arguments.texts] for name, path in corpora(arguments.folders).items()}
+    first_corpus = next(iter(records_by_corpus.values()))
+    timed_texts = [record["text"] for record in first_corpus[:TIMED_TEXTS]]
+    rows = []
     for name in arguments.encoder:
-        encoder, row = SentenceEncoder(name), [name]
-        for records in data.values():
-            project = topicflow.run(records, encoder=name, topics=len({record["label"] for record in records}))
-            row.append(float(project.score("ami", label="label").value[0]))
-        reference = load_model(encoder.name, encoder.revision)
-        rows.append([*row, texts_a_second(encoder.encode, timed), texts_a_second(reference.encode, timed)])
-    print_table(["Encoder", *data, "Texts a second", "With sentence-transformers"], rows)
+        amis = [ami_with_encoder(records, name) for records in records_by_corpus.values()]
+        encoder = SentenceEncoder(name)
+        peer = load_model(encoder.name, encoder.revision)
+        speed = texts_a_second(encoder.encode, timed_texts)
+        peer_speed = texts_a_second(peer.encode, timed_texts)
+        rows.append([name, *amis, speed, peer_speed])
+    print_table(["Encoder", *records_by_corpus, "Texts a second", "With sentence-transformers"], rows)
 
 
 if __name__ == "__main__":

@@ -5,36 +5,46 @@ import subprocess
 import sys
 import tempfile
 import time
+from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
 
 from topicflow.files import cache_folder
 
+# Peak memory is reported in bytes on macOS, and in kilobytes on Linux.
+_MEMORY_UNITS_PER_MEGABYTE = 1024**2 if sys.platform == "darwin" else 1024
 
-class Usage(NamedTuple):
+
+@dataclass(frozen=True)
+class Usage:
+    """A finished process's wall-clock time, its peak memory, and all that it printed."""
+
     seconds: float
     megabytes: int
     output: str
 
 
 def measured(*arguments, cache=None):
-    """Run Python with these arguments, and with this folder as topicflow's cache."""
-    environment = os.environ | ({"TOPICFLOW_CACHE": str(cache)} if cache else {})
+    """Run Python with these arguments, and with this folder as topicflow's cache. Exit with its output if it fails."""
+    environment = dict(os.environ)
+    if cache:
+        environment["TOPICFLOW_CACHE"] = str(cache)
+    command = [sys.executable, *map(str, arguments)]
     with tempfile.TemporaryFile("w+") as output:
         started = time.perf_counter()
-        process = subprocess.Popen(
-            [sys.executable, *map(str, arguments)], env=environment, stdout=output, stderr=output
-        )
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds, process.returncode = time.perf_counter() - started, status
+        process = subprocess.Popen(command, env=environment, stdout=output, stderr=output)
+        # Unlike Popen.wait, this gives the child's peak memory. Popen must then be told that the child has ended.
+        _, status, resources = os.wait4(process.pid, 0)
+        seconds = time.perf_counter() - started
+        process.returncode = status
         output.seek(0)
-        if status:
-            sys.exit(output.read())
-        return Usage(seconds, usage.ru_maxrss >> (20 if sys.platform == "darwin" else 10), output.read())
+        printed = output.read()
+    if status:
+        sys.exit(printed)
+    return Usage(seconds, resources.ru_maxrss // _MEMORY_UNITS_PER_MEGABYTE, printed)
 
 
 def cache_without_vectors(parent):
-    """A new cache that shares the exported encoders."""
+    """Make a new cache that shares the exported encoders, so that embedding is timed and exporting is not."""
     cache = Path(tempfile.mkdtemp(dir=parent))
     (cache / "encoders").symlink_to(cache_folder("encoders"))
     return cache

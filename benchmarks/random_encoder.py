@@ -8,16 +8,30 @@ from transformers import BertConfig, BertModel, PreTrainedTokenizerFast
 
 
 def save_random_encoder(folder, texts, layers=6):
-    """Its vocabulary is learned from `texts`. Returns the name to load it by."""
+    """Save a random encoder whose vocabulary is learned from `texts`, and return the name to load it by."""
+    folder.mkdir(parents=True)
+    tokenizer = _train_tokenizer(texts, folder / "words.json")
+    config = BertConfig(
+        vocab_size=len(tokenizer),
+        hidden_size=384,
+        num_hidden_layers=layers,
+        num_attention_heads=12,
+        intermediate_size=1536,
+    )
+    torch.manual_seed(0)
+    BertModel(config).save_pretrained(folder / "bert")
+    tokenizer.save_pretrained(folder / "bert")
+
+    transformer = modules.Transformer(str(folder / "bert"), max_seq_length=256)
+    pooling = modules.Pooling(config.hidden_size, "mean")
+    SentenceTransformer(modules=[transformer, pooling], device="cpu").save(str(folder))
+    return str(folder)
+
+
+def _train_tokenizer(texts, path):
+    """Learn a WordPiece tokenizer from some texts, by way of a file at `path`."""
     learner = BertWordPieceTokenizer()
     learner.train_from_iterator(texts, min_frequency=1, show_progress=False)
-    folder.mkdir(parents=True)
-    BertWordPieceTokenizer(learner.get_vocab()).save(str(folder / "words.json"))
-    tokenizer = PreTrainedTokenizerFast(tokenizer_file=str(folder / "words.json"), pad_token="[PAD]")
-    shape = {"hidden_size": 384, "num_hidden_layers": layers, "num_attention_heads": 12, "intermediate_size": 1536}
-    torch.manual_seed(0)
-    for part in BertModel(BertConfig(vocab_size=len(tokenizer), **shape)), tokenizer:
-        part.save_pretrained(folder / "bert")
-    parts = [modules.Transformer(str(folder / "bert"), max_seq_length=256), modules.Pooling(384, "mean")]
-    SentenceTransformer(modules=parts, device="cpu").save(str(folder))
-    return str(folder)
+    # Only a tokenizer that is built from a vocabulary adds [CLS] and [SEP].
+    BertWordPieceTokenizer(learner.get_vocab()).save(str(path))
+    return PreTrainedTokenizerFast(tokenizer_file=str(path), pad_token="[PAD]")

@@ -11,11 +11,12 @@ BERTopic caches are not timed.
 import argparse
 import json
 import tempfile
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import synthetic
-from corpora import print_table, read
+from corpora import corpus_name, print_table, read, write
 from processes import cache_without_vectors, measured
 from sklearn.metrics import adjusted_mutual_info_score
 from topics import truncated_embeddings
@@ -23,78 +24,128 @@ from topics import truncated_embeddings
 import topicflow
 from topicflow.embed.encoder import SentenceEncoder
 
+# Below 4,096 texts UMAP finds neighbours exactly, and would not compile the code that it uses for more.
+WARM_UP_TEXTS = 4200
 
-class Contest:
+
+@dataclass(frozen=True)
+class Result:
+    """One process's time, its peak memory, and its topics' AMI with the labels."""
+
+    seconds: float
+    megabytes: int
+    ami: float
+
+
+class Trial:
+    """A corpus, written without its labels to a scratch folder, on which either system can be timed."""
+
     def __init__(self, records, scratch):
-        self.scratch, self.cache, self.labels = scratch, cache_without_vectors(scratch), []
-        self.source = synthetic.write(map(self._unlabelled, records), scratch / "texts.jsonl")
+        self.scratch = scratch
+        self.cache = cache_without_vectors(scratch)
+        self.labels = []
+        self.texts_path = write(map(self._set_label_aside, records), scratch / "texts.jsonl")
 
-    def _unlabelled(self, record):
+    def _set_label_aside(self, record):
+        """Keep a record's label for scoring, and return the fields that the systems may see."""
         self.labels.append(str(record["label"]))
         return {name: record[name] for name in ("text", "date") if name in record}
 
-    def product(self, *flags):
-        usage = measured("-m", "topicflow", "run", self.source, "-o", self.scratch / "out", *flags, cache=self.cache)
-        return self._figures(usage, topicflow.load(self.scratch / "out").documents.topic.fillna(-1))
+    def time_topicflow(self, *flags):
+        """Time `topicflow run` with these flags."""
+        project = self.scratch / "out"
+        usage = measured("-m", "topicflow", "run", self.texts_path, "-o", project, *flags, cache=self.cache)
+        return self._result(usage, topicflow.load(project).documents.topic.fillna(-1))
 
-    def bertopic(self, *embeddings):
-        result = self.scratch / "topics.json"
-        usage = measured(Path(__file__).with_name("bertopic_script.py"), self.source, result, *embeddings)
-        return self._figures(usage, json.loads(result.read_text()))
+    def time_bertopic(self, embeddings_path=None):
+        """Time the BERTopic script, on ready embeddings if they are given."""
+        topics_path = self.scratch / "topics.json"
+        command = [Path(__file__).with_name("bertopic_script.py"), self.texts_path, topics_path]
+        if embeddings_path:
+            command.append(embeddings_path)
+        usage = measured(*command)
+        return self._result(usage, json.loads(topics_path.read_text()))
 
-    def _figures(self, usage, topics):
-        return usage.seconds, usage.megabytes, adjusted_mutual_info_score(self.labels, topics)
-
-
-def run(path, scratch, *flags):
-    contest = Contest(read(path), scratch)
-    return contest.product(*flags), contest.bertopic()
-
-
-def fast(path, scratch):
-    return run(path, scratch, "--preset", "fast")
+    def _result(self, usage, topics):
+        return Result(usage.seconds, usage.megabytes, adjusted_mutual_info_score(self.labels, topics))
 
 
-def recount(path, scratch):
+def compare_run(path, scratch):
+    """Time a run with defaults, and BERTopic."""
+    trial = Trial(read(path), scratch)
+    return trial.time_topicflow(), trial.time_bertopic()
+
+
+def compare_recount(path, scratch):
+    """Time a second run with another count, and BERTopic on ready embeddings."""
     records = read(path)
-    contest = Contest(records, scratch)
-    np.save(scratch / "ready.npy", truncated_embeddings([record["text"] for record in records]))
-    contest.product()
-    return contest.product("--topics", len(set(contest.labels))), contest.bertopic(scratch / "ready.npy")
+    trial = Trial(records, scratch)
+    embeddings_path = scratch / "ready.npy"
+    np.save(embeddings_path, truncated_embeddings([record["text"] for record in records]))
+    # The first run embeds the texts, and its time is not reported.
+    trial.time_topicflow()
+    n_labels = len(set(trial.labels))
+    return trial.time_topicflow("--topics", n_labels), trial.time_bertopic(embeddings_path)
 
 
-def scale(count, scratch):
-    sizes = {Path(tempfile.mkdtemp(dir=scratch)): size for size in (count, count // 10)}
-    figures = [Contest(synthetic.records(size), own).product("--preset", "fast") for own, size in sizes.items()]
-    for own, size in sizes.items():
-        print(f"{size:,} texts: {sum(file.stat().st_size for file in own.glob('out/**/*')) / size:.0f} bytes each")
-    return figures
+def compare_fast(path, scratch):
+    """Time the fast preset, and BERTopic."""
+    trial = Trial(read(path), scratch)
+    return trial.time_topicflow("--preset", "fast"), trial.time_bertopic()
+
+
+def compare_scale(count, scratch):
+    """Time the fast preset on `count` synthetic texts and on a tenth of them, and print each project's size."""
+    results = []
+    for size in (count, count // 10):
+        folder = Path(tempfile.mkdtemp(dir=scratch))
+        results.append(Trial(synthetic.records(size), folder).time_topicflow("--preset", "fast"))
+        n_bytes = sum(file.stat().st_size for file in folder.glob("out/**/*"))
+        print(f"{size:,} texts: {n_bytes / size:.0f} bytes each")
+    return results
+
+
+# By the name of its flag. Each gives topicflow's result, and the one to compare it with.
+COMPARISONS = {"run": compare_run, "recount": compare_recount, "fast": compare_fast, "scale": compare_scale}
 
 
 def warm_up_bertopic(scratch):
-    """Its first run on a machine compiles for minutes. Below 4,096 texts it would skip part of that."""
-    np.save(scratch / "ready.npy", np.random.default_rng(0).normal(size=(4200, 384)).astype(np.float32))
-    Contest(synthetic.records(4200), scratch).bertopic(scratch / "ready.npy")
+    """Run BERTopic once, untimed, since its first run on a machine compiles for minutes."""
+    embeddings = np.random.default_rng(0).normal(size=(WARM_UP_TEXTS, 384))
+    np.save(scratch / "ready.npy", embeddings.astype(np.float32))
+    Trial(synthetic.records(WARM_UP_TEXTS), scratch).time_bertopic(scratch / "ready.npy")
+
+
+def table_row(name, ours, peer):
+    """One row of the table, from two results."""
+    times = [f"{ours.seconds:.1f}", f"{peer.seconds:.1f}", f"{peer.seconds / ours.seconds:.3g}"]
+    return [name, *times, ours.megabytes, peer.megabytes, ours.ami, peer.ami]
 
 
 def main():
+    """Print each comparison as it ends, and then the table."""
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    for task in run, recount, fast, scale:
-        parser.add_argument(f"--{task.__name__}", action="append", default=[], type=int if task is scale else Path)
-    arguments, rows = parser.parse_args(), []
-    for variant in "full", "static":
+    parser.add_argument("--run", action="append", default=[], type=Path)
+    parser.add_argument("--recount", action="append", default=[], type=Path)
+    parser.add_argument("--fast", action="append", default=[], type=Path)
+    parser.add_argument("--scale", action="append", default=[], type=int)
+    arguments = parser.parse_args()
+
+    for variant in ("full", "static"):
         SentenceEncoder(variant=variant).encode(["Ready"])
     if arguments.run or arguments.recount or arguments.fast:
         with tempfile.TemporaryDirectory() as scratch:
             warm_up_bertopic(Path(scratch))
-    for task in run, recount, fast, scale:
-        for given in getattr(arguments, task.__name__):
+
+    rows = []
+    for flag, compare in COMPARISONS.items():
+        for value in getattr(arguments, flag):
             with tempfile.TemporaryDirectory() as scratch:
-                ours, theirs = task(given, Path(scratch))
-            name = f"{task.__name__} {Path(str(given)).name.split('.')[0]}"
-            seconds = [f"{ours[0]:.1f}", f"{theirs[0]:.1f}", f"{theirs[0] / ours[0]:.3g}"]
-            rows.append([name, *seconds, ours[1], theirs[1], ours[2], theirs[2]])
-            print(*rows[-1], flush=True)
+                ours, peer = compare(value, Path(scratch))
+            subject = value if flag == "scale" else corpus_name(value)
+            row = table_row(f"{flag} {subject}", ours, peer)
+            print(*row, flush=True)
+            rows.append(row)
     print_table(["Work", "Seconds", "Peer's", "Times as fast", "Peak MB", "Peer's", "AMI", "Peer's"], rows)
 
 

@@ -3,11 +3,13 @@
 python benchmarks/synthetic.py COUNT FILE
 """
 
-import json
 import random
 import sys
 from datetime import date, timedelta
+from itertools import chain
 from pathlib import Path
+
+from corpora import write
 
 SUBJECTS = {
     "cooking": "recipe oven flour butter garlic sauce onion dough pepper soup kitchen pastry stew salad roast spice",
@@ -29,23 +31,27 @@ _FRAMES = [
     "Yesterday the {} was fine, but today the {} and the {} are not (case {}).",
     "Please ask about a {} with some {} for the {}, ticket {}.",
 ]
+# How often a text's third word is drawn from its subject. Otherwise it is drawn from all subjects, as noise.
+_ON_SUBJECT_SHARE = 0.7
 
 
 def records(count):
-    """Each text has a number of its own, as real tickets do, so the set of tokens grows with the corpus."""
-    rng, words = random.Random(0), {name: own.split() for name, own in SUBJECTS.items()}
-    names, anything = list(words), [word for own in words.values() for word in own]
+    """Yield labelled records, dated evenly over a year.
+
+    Each text has a number of its own, as real tickets do, so the set of tokens grows with the corpus.
+    """
+    rng = random.Random(0)
+    words_by_subject = {subject: words.split() for subject, words in SUBJECTS.items()}
+    all_words = list(chain.from_iterable(words_by_subject.values()))
+    subjects = list(SUBJECTS)
     for number in range(count):
-        label = rng.choice(names)
-        chosen = [*rng.sample(words[label], 2), rng.choice(words[label] if rng.random() < 0.7 else anything)]
+        subject = rng.choice(subjects)
+        words = rng.sample(words_by_subject[subject], 2)
+        stays_on_subject = rng.random() < _ON_SUBJECT_SHARE
+        words.append(rng.choice(words_by_subject[subject] if stays_on_subject else all_words))
+        text = rng.choice(_FRAMES).format(*words, number)
         day = date(2025, 1, 1) + timedelta(365 * number // count)
-        yield {"id": str(number), "date": str(day), "text": rng.choice(_FRAMES).format(*chosen, number), "label": label}
-
-
-def write(rows, path):
-    with path.open("w", encoding="utf-8") as file:
-        file.writelines(json.dumps(row) + "\n" for row in rows)
-    return path
+        yield {"id": str(number), "date": str(day), "text": text, "label": subject}
 
 
 if __name__ == "__main__":

@@ -10,6 +10,7 @@ import argparse
 import tempfile
 import time
 from collections import Counter
+from itertools import chain
 from pathlib import Path
 
 from corpora import corpora, print_table, read
@@ -23,42 +24,82 @@ from sklearn.svm import LinearSVC
 import topicflow
 
 
-def split(records, n_labels):
+def train_and_test(records):
+    """Divide the records by their `split`, or else by date."""
     if "split" in records[0]:
-        parts = [[record for record in records if record["split"] == name] for name in ("train", "test")]
-    else:
-        records, cut = sorted(records, key=lambda record: record["date"]), len(records) * 7 // 10
-        parts = records[:cut], records[cut:]
-    kept = dict(Counter(label for record in parts[0] for label in record["labels"]).most_common(n_labels))
-    return [[{"text": r["text"], "labels": [x for x in r["labels"] if x in kept]} for r in part] for part in parts]
+        train = [record for record in records if record["split"] == "train"]
+        test = [record for record in records if record["split"] == "test"]
+        return train, test
+    by_date = sorted(records, key=lambda record: record["date"])
+    n_train = len(records) * 7 // 10
+    return by_date[:n_train], by_date[n_train:]
 
 
-def tagger(train, texts, scheme):
+def commonest_labels(records, count):
+    """The set of the `count` labels that most records have."""
+    frequencies = Counter(chain.from_iterable(record["labels"] for record in records))
+    return {label for label, _ in frequencies.most_common(count)}
+
+
+def with_only_labels(records, kept):
+    """Each record's text, and those of its labels that are in `kept`."""
+    reduced = []
+    for record in records:
+        labels = [label for label in record["labels"] if label in kept]
+        reduced.append({"text": record["text"], "labels": labels})
+    return reduced
+
+
+def predict_with_tagger(train, texts, binarizer):
+    """Train topicflow's tagger, and give its labels for the texts, of shape (texts, labels)."""
     with tempfile.TemporaryDirectory() as scratch:
-        topicflow.train(train, path := Path(scratch, "tagger.safetensors"), label="labels")
-        return scheme.transform(topicflow.tag(path, [{"text": text} for text in texts]).labels)
+        path = Path(scratch, "tagger.safetensors")
+        topicflow.train(train, path, label="labels")
+        tagged = topicflow.tag(path, [{"text": text} for text in texts])
+    return binarizer.transform(tagged.labels)
 
 
-def svm(train, texts, scheme):
-    """Balanced classes, since the plain setting gives rare labels too seldom to be a fair peer."""
-    model = make_pipeline(TfidfVectorizer(sublinear_tf=True), OneVsRestClassifier(LinearSVC(class_weight="balanced")))
-    return model.fit([r["text"] for r in train], scheme.transform([r["labels"] for r in train])).predict(texts)
+def predict_with_svm(train, texts, binarizer):
+    """Train a one-vs-rest SVM, and give its labels for the texts, of shape (texts, labels)."""
+    # Without balanced classes it gives rare labels too seldom to be a fair peer.
+    classifier = OneVsRestClassifier(LinearSVC(class_weight="balanced"))
+    model = make_pipeline(TfidfVectorizer(sublinear_tf=True), classifier)
+    truth = binarizer.transform([record["labels"] for record in train])
+    model.fit([record["text"] for record in train], truth)
+    return model.predict(texts)
+
+
+SYSTEMS = {"tagger": predict_with_tagger, "svm": predict_with_svm}
+
+
+def score_systems(records, n_labels):
+    """Yield each system's figures on one corpus."""
+    train, test = train_and_test(records)
+    kept = commonest_labels(train, n_labels)
+    train = with_only_labels(train, kept)
+    test = with_only_labels(test, kept)
+    binarizer = MultiLabelBinarizer().fit(record["labels"] for record in train)
+    truth = binarizer.transform(record["labels"] for record in test)
+    for name, predict in SYSTEMS.items():
+        started = time.perf_counter()
+        predicted = predict(train, [record["text"] for record in test], binarizer)
+        seconds = round(time.perf_counter() - started)
+        macro_f1 = f1_score(truth, predicted, average="macro", zero_division=0)
+        micro_f1 = f1_score(truth, predicted, average="micro", zero_division=0)
+        yield [len(train), len(test), len(kept), name, macro_f1, micro_f1, seconds]
 
 
 def main():
+    """Print a row for each corpus and system."""
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("files", nargs="+")
     parser.add_argument("--labels", type=int, default=20)
-    arguments, rows = parser.parse_args(), []
+    arguments = parser.parse_args()
+
+    rows = []
     for name, path in corpora(arguments.files).items():
-        train, test = split(read(path), arguments.labels)
-        scheme = MultiLabelBinarizer().fit(record["labels"] for record in train)
-        truth = scheme.transform(record["labels"] for record in test)
-        for system in tagger, svm:
-            started, found = time.perf_counter(), system(train, [record["text"] for record in test], scheme)
-            scores = [f1_score(truth, found, average=kind, zero_division=0) for kind in ("macro", "micro")]
-            sizes = [len(train), len(test), len(scheme.classes_)]
-            rows.append([name, *sizes, system.__name__, *scores, round(time.perf_counter() - started)])
+        for figures in score_systems(read(path), arguments.labels):
+            rows.append([name, *figures])
     print_table(["Corpus", "Trained on", "Tested on", "Labels", "System", "Macro F1", "Micro F1", "Seconds"], rows)
 
 
