@@ -142,7 +142,7 @@ def fit_network(names: np.ndarray, evidence: Evidence, truth: np.ndarray) -> Lab
     return network
 
 
-def judge(network: LabelAttention, evidence: Evidence) -> tuple[np.ndarray, np.ndarray]:
+def predict(network: LabelAttention, evidence: Evidence) -> tuple[np.ndarray, np.ndarray]:
     """Run a trained network for log-odds of shape (documents, labels), and attention of shape (sentences, labels)."""
     log_odds = []
     attention = []

@@ -17,7 +17,7 @@ from topicflow.errors import ConfigError
 from topicflow.files import atomic
 from topicflow.models.common.features import inverse_document_frequency
 from topicflow.tagging.decisions import choose_thresholds
-from topicflow.tagging.network import Evidence, LabelAttention, fit_network, judge
+from topicflow.tagging.network import Evidence, LabelAttention, fit_network, predict
 from topicflow.tagging.words import WordClassifier, fit_word_classifier
 
 # The version of the file's layout. A file with a higher one is refused.
@@ -61,7 +61,7 @@ class Tagger:
     words: WordClassifier
     network: LabelAttention
 
-    def judge(self, sentences: Sentences) -> tuple[np.ndarray, np.ndarray]:
+    def predict(self, sentences: Sentences) -> tuple[np.ndarray, np.ndarray]:
         """Log-odds of shape (documents, labels), and attention of shape (sentences, labels)."""
         evidence = Evidence(
             owners=sentences.owners,
@@ -69,7 +69,7 @@ class Tagger:
             sentence_words=self.words.scores(sentences.counts),
             document_words=self.words.scores(sentences.document_counts),
         )
-        return judge(self.network, evidence)
+        return predict(self.network, evidence)
 
 
 @dataclass(frozen=True)
@@ -107,7 +107,7 @@ def fit_tagger(
     log_odds = np.zeros(truth.shape, np.float32)
     for held_out in fold_masks:
         fold_network = fit_network(names, _select_documents(evidence, ~held_out), truth[~held_out])
-        log_odds[held_out], _ = judge(fold_network, _select_documents(evidence, held_out))
+        log_odds[held_out], _ = predict(fold_network, _select_documents(evidence, held_out))
         on_fold()
 
     network = fit_network(names, evidence, truth)

@@ -52,7 +52,7 @@ class Labeller:
         """Yield each document's labels, likeliest first, with the sentence that each attended to most."""
         sentences = split_into_sentences(documents, self.analyzer)
         features = sentence_features(sentences, self.vocabulary, self.encoder, advance)
-        log_odds_by_document, attention = self.tagger.judge(features)
+        log_odds_by_document, attention = self.tagger.predict(features)
         document_edges = np.searchsorted(sentences.document_indices, np.arange(len(documents) + 1))
         for log_odds, (first, end) in zip(log_odds_by_document, pairwise(document_edges), strict=True):
             evidence = []
