@@ -7,54 +7,86 @@ from collections.abc import Iterable, Iterator
 from topicflow.errors import ConfigError, InputError, suggest
 
 FORMATS = ("markdown", "vtt")
+
+# Characters that Markdown reads as markup anywhere in a line.
 _INLINE_MARKUP = re.compile(r"[\\`*_\[\]<>&|~]")
+
+# What Markdown reads as a heading, a rule or a list item at the start of a line.
 _LINE_MARKUP = re.compile(r"^(\d*)([#+=-]|(?<=\d)[.)])", re.MULTILINE)
+
+# A WebVTT cue must end after it starts, and its times are in whole milliseconds.
+_MIN_CUE_SECONDS = 0.001
 
 
 def check_format(name: str) -> None:
+    """Raise a `ConfigError` unless `name` is a chapter format."""
     if name not in FORMATS:
         raise ConfigError(f"There is no chapter format {name!r}. {suggest(name, FORMATS)}")
 
 
 def as_chapters(results: Iterable[dict], format_name: str) -> str:
-    blocks = _markdown(results) if format_name == "markdown" else _webvtt(list(results))
+    """Format the results of `segment` as the text of a Markdown or WebVTT file."""
+    blocks = _markdown_blocks(results) if format_name == "markdown" else _webvtt_blocks(list(results))
     return "\n\n".join(blocks) + "\n"
 
 
-def _markdown(results: Iterable[dict]) -> Iterator[str]:
+def _markdown_blocks(results: Iterable[dict]) -> Iterator[str]:
+    """Yield a heading for each document, then a heading, the speakers and the text of each of its segments."""
     for result in results:
-        yield f"# {_escaped(' '.join(result['id'].split()))}"
+        id_on_one_line = " ".join(result["id"].split())
+        yield f"# {_escape_markdown(id_on_one_line)}"
         for number, segment in enumerate(result["segments"], 1):
-            start = segment.get("start_seconds")
-            yield f"## {'' if start is None else _clock(start)[:-4] + ' '}{_escaped(_title(segment, number))}"
+            yield _markdown_heading(segment, number)
             if segment.get("speakers"):
-                yield f"Speakers: {_escaped(', '.join(segment['speakers']))}"
-            yield _escaped(segment["text"])
+                speakers = ", ".join(segment["speakers"])
+                yield f"Speakers: {_escape_markdown(speakers)}"
+            yield _escape_markdown(segment["text"])
 
 
-def _webvtt(results: list[dict]) -> Iterator[str]:
+def _markdown_heading(segment: dict, number: int) -> str:
+    """Return a segment's heading: its start time, if it has one, and its title."""
+    title = _escape_markdown(_title(segment, number))
+    start = segment.get("start_seconds")
+    if start is None:
+        return f"## {title}"
+    whole_seconds, _, _ = _timestamp(start).partition(".")
+    return f"## {whole_seconds} {title}"
+
+
+def _webvtt_blocks(results: list[dict]) -> Iterator[str]:
+    """Yield the WebVTT header and one cue for each segment. A cue lasts until the next one starts."""
     if len(results) != 1:
         raise InputError(f"A WebVTT file holds one transcript, and the input has {len(results)}. Give one at a time.")
-    segments = results[0]["segments"]
+    transcript = results[0]
+    segments = transcript["segments"]
     starts = [segment.get("start_seconds") for segment in segments]
     if None in starts or not starts:
-        raise InputError(f"{results[0]['id']} has no times. Give captions or `start_seconds`, or use markdown.")
-    closing = segments[-1]["end_seconds"]
+        raise InputError(f"{transcript['id']} has no times. Give captions or `start_seconds`, or use markdown.")
+    ends = [*starts[1:], segments[-1]["end_seconds"]]
+
     yield "WEBVTT"
-    for number, (segment, start, end) in enumerate(zip(segments, starts, [*starts[1:], closing], strict=True), 1):
+    for number, (segment, start, end) in enumerate(zip(segments, starts, ends, strict=True), 1):
+        cue_end = max(end, start + _MIN_CUE_SECONDS)
         title = html.escape(_title(segment, number), quote=False)
-        yield f"{number}\n{_clock(start)} --> {_clock(max(end, start + 0.001))}\n{title}"
+        yield f"{number}\n{_timestamp(start)} --> {_timestamp(cue_end)}\n{title}"
 
 
 def _title(segment: dict, number: int) -> str:
+    """Return a segment's title, or "Chapter N" if it has none."""
     return segment["title"] or f"Chapter {number}"
 
 
-def _clock(seconds: float) -> str:
-    minutes, milliseconds = divmod(round(1000 * max(0, seconds)), 60_000)
-    return f"{minutes // 60:02}:{minutes % 60:02}:{milliseconds / 1000:06.3f}"
+def _timestamp(seconds: float) -> str:
+    """Format a time as HH:MM:SS.mmm."""
+    total_milliseconds = round(1000 * max(0, seconds))
+    total_minutes, milliseconds = divmod(total_milliseconds, 60_000)
+    hours, minutes = divmod(total_minutes, 60)
+    return f"{hours:02}:{minutes:02}:{milliseconds / 1000:06.3f}"
 
 
-def _escaped(text: str) -> str:
-    lines = "\n".join(line.strip() for line in text.strip().splitlines())
-    return _LINE_MARKUP.sub(r"\1\\\2", _INLINE_MARKUP.sub(r"\\\g<0>", lines))
+def _escape_markdown(text: str) -> str:
+    """Put a backslash before anything that Markdown would read as markup."""
+    # An indented line would become a code block.
+    unindented = "\n".join(line.strip() for line in text.strip().splitlines())
+    inline_escaped = _INLINE_MARKUP.sub(r"\\\g<0>", unindented)
+    return _LINE_MARKUP.sub(r"\1\\\2", inline_escaped)

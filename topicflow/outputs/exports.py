@@ -15,114 +15,194 @@ from topicflow.files import atomic
 from topicflow.outputs.tables import Rows
 
 FORMATS = ("jsonl", "csv", "parquet", "xlsx")
-_FORMULA = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
-_NUMBER = re.compile(r"-\d+([.,]\d+)?")
+_BINARY_FORMATS = ("parquet", "xlsx")
+
+# The starts of a cell that make a spreadsheet run it, with their full-width forms.
+_FORMULA_START = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
+
+# A negative number starts like a formula, but is harmless.
+_NEGATIVE_NUMBER = re.compile(r"-\d+([.,]\d+)?")
+
+# Characters that XML cannot hold, and an underscore that Excel would read as the start of an escape.
 _NOT_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
-_EXCEL_ROWS, _EXCEL_CELL = 1_048_576, 32_767
+
+# JSON allows these raw, but many readers take them for line ends.
+_UNICODE_LINE_ENDS = re.compile("[\x85\u2028\u2029]")
+
+# Excel's limit on the rows of a sheet.
+_MAX_EXCEL_ROWS = 1_048_576
+
+# Excel's limit on the characters in a cell.
+_MAX_EXCEL_CELL_LENGTH = 32_767
+
+# Excel keeps 15 digits of a number, so a longer integer is written as text.
+_MAX_EXCEL_INTEGER = 10**15 - 1
+
+# The fields of an item in the `examples` column of the topics table.
+_EXAMPLE_KEYS = {"id", "start", "end", "text"}
 
 
 def choose_format(wanted: str | None, path: Path | None) -> str:
-    """The format asked for, or else the one that the file's name implies."""
-    implied = path.suffix.lower()[1:] if path else ""
-    chosen = wanted or (implied if implied in FORMATS else "jsonl")
+    """Return the format asked for, or else the one that the file's name implies, or else JSON Lines."""
+    suffix = path.suffix.lower().removeprefix(".") if path else ""
+    implied = suffix if suffix in FORMATS else "jsonl"
+    chosen = wanted or implied
     if chosen not in FORMATS:
         raise ConfigError(f"There is no format {chosen!r}. {suggest(chosen, FORMATS)}")
-    if path is None and chosen in ("parquet", "xlsx"):
+    if path is None and chosen in _BINARY_FORMATS:
         raise ConfigError(f"{chosen} is a binary format, so it needs a file. Add -o FILE.")
     return chosen
 
 
 def write_file(table: Rows, path: Path, format_name: str) -> None:
+    """Write a table to a file, which is replaced in one atomic step."""
     if path.is_dir():
         raise ConfigError(f"{path} is a folder. Give the name of a file.")
-    if path.exists() and not path.is_file():  # A device or a pipe must be written to, not replaced.
-        return _write(table, path, format_name)
+    is_device_or_pipe = path.exists() and not path.is_file()
+    if is_device_or_pipe:
+        # It must be written to, not replaced.
+        _write_in_place(table, path, format_name)
+        return
     with atomic(path.resolve()) as scratch:
-        return _write(table, scratch, format_name)
-
-
-def _write(table: Rows, path: Path, format_name: str) -> None:
-    if format_name in ("jsonl", "csv"):
-        with path.open("w", encoding="utf-8", newline="") as file:
-            write_csv(table, file) if format_name == "csv" else write_json_lines(table.rows, file)
-    else:
-        (_write_parquet if format_name == "parquet" else _write_xlsx)(table, path)
+        _write_in_place(table, scratch, format_name)
 
 
 def write_json_lines(rows: Iterable[dict], file: IO[str]) -> None:
+    """Write each row as one line of JSON."""
     for row in rows:
         line = json.dumps(row, ensure_ascii=False)
-        # JSON allows these raw, but many readers take them for line ends.
-        file.write(re.sub("[\x85\u2028\u2029]", lambda match: f"\\u{ord(match[0]):04x}", line) + "\n")
+        line = _UNICODE_LINE_ENDS.sub(lambda match: f"\\u{ord(match[0]):04x}", line)
+        file.write(line + "\n")
 
 
 def write_csv(table: Rows, file: IO[str], *, for_excel: bool = True) -> None:
-    """Excel needs the byte-order mark to read UTF-8; a pipe is better off without it."""
-    file.write("\ufeff" * for_excel)
+    """Write a table as CSV.
+
+    `for_excel` adds the byte-order mark that Excel needs to read UTF-8. A pipe is better off without it.
+    """
+    if for_excel:
+        file.write("\ufeff")
     writer = csv.writer(file)
-    writer.writerow(map(_defused, table.columns))
-    writer.writerows([_defused(_flat(row.get(name))) for name in table.columns] for row in table.rows)
+    writer.writerow(_escape_formula(name) for name in table.columns)
+    for row in table.rows:
+        writer.writerow(_escape_formula(cell) for cell in _cells(row, table.columns))
 
 
-def _flat(value: Any) -> Any:
-    """A list or an object as one readable cell."""
-    if isinstance(value, list) and all(isinstance(item, str) for item in value):
-        return ", ".join(value)
-    if isinstance(value, list) and all(isinstance(item, dict) and item.keys() == _EXAMPLE_KEYS for item in value):
-        return " | ".join(item["text"] for item in value)
-    return json.dumps(value, ensure_ascii=False) if isinstance(value, list | dict) else value
+def _write_in_place(table: Rows, path: Path, format_name: str) -> None:
+    """Write a table straight to `path`, with the writer of its format."""
+    if format_name == "jsonl":
+        with path.open("w", encoding="utf-8", newline="") as file:
+            write_json_lines(table.rows, file)
+    elif format_name == "csv":
+        with path.open("w", encoding="utf-8", newline="") as file:
+            write_csv(table, file)
+    elif format_name == "parquet":
+        _write_parquet(table, path)
+    else:
+        _write_xlsx(table, path)
 
 
-_EXAMPLE_KEYS = {"id", "start", "end", "text"}
+def _cells(row: dict, columns: list[str]) -> list:
+    """Return a row's values as spreadsheet cells, in the order of the columns."""
+    return [_flatten(row.get(name)) for name in columns]
 
 
-def _defused(value: Any) -> Any:
-    risky = isinstance(value, str) and _FORMULA.match(value) and not _NUMBER.fullmatch(value)
-    return f"'{value}" if risky else value
+def _flatten(value: Any) -> Any:
+    """Turn a list or an object into one readable cell. Other values pass through."""
+    if isinstance(value, list):
+        if all(isinstance(item, str) for item in value):
+            return ", ".join(value)
+        if all(_is_example(item) for item in value):
+            return " | ".join(item["text"] for item in value)
+    if isinstance(value, list | dict):
+        return json.dumps(value, ensure_ascii=False)
+    return value
+
+
+def _is_example(item: Any) -> bool:
+    return isinstance(item, dict) and item.keys() == _EXAMPLE_KEYS
+
+
+def _escape_formula(value: Any) -> Any:
+    """Put an apostrophe before text that a spreadsheet would run as a formula."""
+    if isinstance(value, str) and _FORMULA_START.match(value) and not _NEGATIVE_NUMBER.fullmatch(value):
+        return f"'{value}"
+    return value
 
 
 def _write_parquet(table: Rows, path: Path) -> None:
     rows = list(table.rows)
-    pq.write_table(pa.table({name: _column([row.get(name) for row in rows]) for name in table.columns}), path)
+    columns = {}
+    for name in table.columns:
+        values = [row.get(name) for row in rows]
+        columns[name] = _parquet_column(values)
+    pq.write_table(pa.table(columns), path)
 
 
-def _column(values: list) -> pa.Array:
-    """Metadata of mixed types has no Parquet type, so it is written as text."""
+def _parquet_column(values: list) -> pa.Array:
+    """Build a typed column, or a column of text where the values have no one Parquet type."""
     try:
         array = pa.array(values)
-        if "struct<>" not in str(array.type):
-            return array
     except (pa.ArrowException, OverflowError):
-        pass
-    return pa.array([v if v is None or isinstance(v, str) else json.dumps(v, ensure_ascii=False) for v in values])
+        return _text_column(values)
+    # Arrow has a type for an empty object, but Parquet does not.
+    if "struct<>" in str(array.type):
+        return _text_column(values)
+    return array
+
+
+def _text_column(values: list) -> pa.Array:
+    """Build a column of strings, in which other values are written as JSON."""
+    texts = []
+    for value in values:
+        if value is None or isinstance(value, str):
+            texts.append(value)
+        else:
+            texts.append(json.dumps(value, ensure_ascii=False))
+    return pa.array(texts)
 
 
 def _write_xlsx(table: Rows, path: Path) -> None:
     from openpyxl import Workbook
-    from openpyxl.cell import WriteOnlyCell
 
-    lines = [table.columns, *([_flat(row.get(name)) for name in table.columns] for row in table.rows)]
-    if len(lines) > _EXCEL_ROWS:
-        raise ConfigError(f"Excel holds at most {_EXCEL_ROWS:,} rows, and this has {len(lines):,}. Use --format csv.")
-    for number, line in enumerate(lines, 1):
-        if any(isinstance(value, str) and len(_escaped(value)) > _EXCEL_CELL for value in line):
-            raise ConfigError(f"Row {number} has a cell over Excel's {_EXCEL_CELL:,} characters. Use --format csv.")
+    lines = [table.columns]
+    lines.extend(_cells(row, table.columns) for row in table.rows)
+    _check_excel_limits(lines)
+
     book = Workbook(write_only=True)
     sheet = book.create_sheet()
-
-    def cell(value: Any) -> Any:
-        # Excel keeps only 15 digits of a number.
-        if not isinstance(value, str) and not (isinstance(value, int) and abs(value) >= 10**15):
-            return value
-        typed = WriteOnlyCell(sheet, _escaped(_defused(str(value))))
-        typed.data_type = "s"
-        return typed
-
     for line in lines:
-        sheet.append([cell(value) for value in line])
+        sheet.append([_excel_cell(sheet, value) for value in line])
     book.save(path)
 
 
-def _escaped(text: str) -> str:
-    """Excel's own spelling of the characters that XML cannot hold."""
+def _check_excel_limits(lines: list[list]) -> None:
+    """Refuse a sheet that Excel would cut short."""
+    if len(lines) > _MAX_EXCEL_ROWS:
+        raise ConfigError(
+            f"Excel holds at most {_MAX_EXCEL_ROWS:,} rows, and this has {len(lines):,}. Use --format csv."
+        )
+    for number, line in enumerate(lines, 1):
+        for value in line:
+            if isinstance(value, str) and len(_escape_xml(value)) > _MAX_EXCEL_CELL_LENGTH:
+                raise ConfigError(
+                    f"Row {number} has a cell over Excel's {_MAX_EXCEL_CELL_LENGTH:,} characters. Use --format csv."
+                )
+
+
+def _excel_cell(sheet: Any, value: Any) -> Any:
+    """Wrap a string or a very long integer in a cell typed as text. Other values pass through."""
+    from openpyxl.cell import WriteOnlyCell
+
+    is_long_integer = isinstance(value, int) and abs(value) > _MAX_EXCEL_INTEGER
+    if not (isinstance(value, str) or is_long_integer):
+        return value
+    text = _escape_formula(str(value))
+    cell = WriteOnlyCell(sheet, _escape_xml(text))
+    cell.data_type = "s"
+    return cell
+
+
+def _escape_xml(text: str) -> str:
+    """Replace the characters that XML cannot hold with Excel's own escapes, such as `_x0001_`."""
     return _NOT_IN_XML.sub(lambda match: f"_x{ord(match[0]):04X}_", text)

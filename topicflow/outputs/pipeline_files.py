@@ -8,17 +8,21 @@ from topicflow.config import Config
 from topicflow.errors import ConfigError
 from topicflow.files import atomic
 
-_MARK = "# Written by topicflow."
+# Opens every pipeline that topicflow writes, so that it can tell its files from the user's.
+_HEADER = "# Written by topicflow."
 
 
 def check_writable(path: Path) -> None:
-    """A file that the user wrote is never replaced."""
-    if path.exists() and not (path.is_file() and path.read_bytes().startswith(_MARK.encode())):
+    """Raise a `ConfigError` if writing to `path` would replace something that topicflow did not write."""
+    if not path.exists():
+        return
+    written_by_topicflow = path.is_file() and path.read_bytes().startswith(_HEADER.encode())
+    if not written_by_topicflow:
         raise ConfigError(f"{path} exists, and topicflow did not write it. Give -o another name.")
 
 
 def write_pipeline(config: Config, path: Path, comment: str) -> None:
-    """Only what differs from the defaults."""
+    """Write the settings that differ from the defaults as TOML, with `comment` in the first line."""
     settings = config.model_dump(mode="json", exclude_defaults=True, exclude_none=True)
     with atomic(path) as scratch:
-        scratch.write_text(f"{_MARK} {comment}\n\n{tomli_w.dumps(settings)}", encoding="utf-8")
+        scratch.write_text(f"{_HEADER} {comment}\n\n{tomli_w.dumps(settings)}", encoding="utf-8")

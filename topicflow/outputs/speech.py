@@ -4,21 +4,37 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Mapping
 from typing import Any
 
+# Each is a list with one item for each unit of a transcript, or None if the input did not give it.
 SPEECH_COLUMNS = ["unit_starts", "speakers", "start_seconds", "end_seconds"]
 
 
 def speech_in(row: Mapping[str, Any], start: int, end: int) -> dict[str, Any]:
-    """`row` has `SPEECH_COLUMNS`. Only what the input gave is returned."""
-    starts, speakers, begins, ends = (row[name] for name in SPEECH_COLUMNS)
-    if not starts:
+    """Return the `speakers`, `start_seconds` and `end_seconds` of the characters from `start` to `end`.
+
+    `row` is a document with `SPEECH_COLUMNS`. Fields that the input did not give are left out.
+    """
+    unit_starts = row["unit_starts"]
+    if not unit_starts:
         return {}
-    first, after = bisect_right(starts, start) - 1, bisect_left(starts, end)
-    found: dict[str, Any] = {}
-    if speakers:
-        found["speakers"] = list(dict.fromkeys(filter(None, speakers[first:after])))
-    if begins:
-        # Cues may overlap, so the latest end counts. With no ends, it lasts until the last start that is known.
-        closing = ends[first:after] if ends else begins[first : after + 1]
-        found["start_seconds"] = begins[first]
-        found["end_seconds"] = max((time for time in closing if time is not None), default=None)
-    return found
+    first_unit = bisect_right(unit_starts, start) - 1
+    stop_unit = bisect_left(unit_starts, end)
+
+    speech: dict[str, Any] = {}
+    if row["speakers"]:
+        named_speakers = [speaker for speaker in row["speakers"][first_unit:stop_unit] if speaker]
+        speech["speakers"] = list(dict.fromkeys(named_speakers))
+    if row["start_seconds"]:
+        speech["start_seconds"] = row["start_seconds"][first_unit]
+        speech["end_seconds"] = _end_seconds(row, first_unit, stop_unit)
+    return speech
+
+
+def _end_seconds(row: Mapping[str, Any], first_unit: int, stop_unit: int) -> float | None:
+    """Return the time at which the units from `first_unit` up to, but not including, `stop_unit` end."""
+    if row["end_seconds"]:
+        # Cues may overlap, so the latest end counts.
+        times = row["end_seconds"][first_unit:stop_unit]
+    else:
+        # With no end times, the span lasts until the next unit starts, or else until the last start that is known.
+        times = row["start_seconds"][first_unit : stop_unit + 1]
+    return max((time for time in times if time is not None), default=None)

@@ -1,6 +1,7 @@
 """The tables that users see, read from one version. Nothing heavy is imported here."""
 
 import json
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
@@ -12,7 +13,10 @@ from topicflow.outputs.speech import SPEECH_COLUMNS, speech_in
 from topicflow.store.folder import ProjectFolder
 from topicflow.store.manifest import Manifest
 
+# The levels of the topic hierarchy, coarsest first.
 LEVELS = ("theme", "topic", "subtopic")
+_PARENT_LEVEL = {"topic": "theme", "subtopic": "topic"}
+
 TABLES = (
     "documents",
     "topics",
@@ -26,151 +30,242 @@ TABLES = (
     "rejected",
     "quotes",
 )
-REJECT_SCHEMA = pa.schema(dict.fromkeys(["source", "place", "reason"], pa.string()))
-_VERDICT = ["topic", "score", "confident", "skipped", "theme", "subtopic"]
+REJECT_SCHEMA = pa.schema({"source": pa.string(), "place": pa.string(), "reason": pa.string()})
 DOCUMENT_COLUMNS = ["id", "topic", "score", "confident", "skipped", "date", "theme", "subtopic"]
+
+# Those of `DOCUMENT_COLUMNS` that the assign stage writes. The rest come from the input.
+_ASSIGNMENT_COLUMNS = ["topic", "score", "confident", "skipped", "theme", "subtopic"]
+
+# More digits of a score or a share would only be noise to a reader.
+_DECIMALS = 4
 
 
 class Rows(NamedTuple):
-    """`rows` can be read once. It comes shard by shard, so a table of any size can be written out."""
+    """A table: its column names, and a dict for each row.
+
+    `rows` may be readable only once. It comes shard by shard, so a table of any size can be written out.
+    """
 
     columns: list[str]
     rows: Iterable[dict[str, Any]]
 
 
 class Tables:
+    """Builds the user's tables from the files of one version of a project."""
+
     def __init__(self, folder: ProjectFolder, manifest: Manifest) -> None:
-        self.folder, self.manifest = folder, manifest
+        self.folder = folder
+        self.manifest = manifest
 
     def get(
         self, name: str, *, level: str = "topic", text: bool = False, period: str | None = None, by: str | None = None
     ) -> Rows:
-        if name not in TABLES:
-            raise ConfigError(f"There is no table {name!r}. {suggest(name, TABLES)}")
-        if level not in LEVELS:
-            raise ConfigError(f"There is no level {level!r}. {suggest(level, LEVELS)}")
-        if level != "topic" and name != "topics":
-            raise ConfigError("Only `topics` has levels; `documents` gives all three as columns. Leave --level out.")
-        if text and name not in ("documents", "segments"):
-            raise ConfigError("Only `documents` and `segments` have text. Leave --with-text out.")
-        if (period or by) and name != "trends":
-            raise ConfigError("Only `trends` has periods and groups. Leave --period and --by out.")
-        match name:
-            case "trends":
-                from topicflow.outputs import trends
+        """Return one of `TABLES`.
 
-                rows = trends.trend_rows(self.manifest, self.shard_tables(trends.INPUTS, trends.RESULTS), period, by)
-                return Rows(trends.trend_columns(period, by), rows)
-            case "changes" | "rejected":
-                log = self.folder.read_table(self.manifest.tables[name])
-                return Rows(log.column_names, log.to_pylist())
+        `level` is for topics, `text` for documents and segments, and `period` and `by` for trends.
+        """
+        _check_request(name, level=level, text=text, period=period, by=by)
+        match name:
+            case "documents":
+                return self._documents(with_text=text)
+            case "topics":
+                return self._topics(level)
+            case "segments":
+                return self._segments(with_text=text)
+            case "shares":
+                return Rows(["id", "topic", "share"], self._share_rows())
+            case "scores":
+                return Rows(["metric", "topic", "value"], map(rounded, self.stored("scores")))
+            case "trends":
+                return self._trends(period, by)
             case "moves":
-                moves = (
-                    row for name in self.manifest.moves.values() for row in self.folder.read_table(name).to_pylist()
-                )
-                return Rows(["version", "id", "from", "to", "cause"], moves)
-            case "quotes":
-                stored = self.stored("quotes") if "quotes" in self.manifest.tables else []
-                return Rows(QUOTE_COLUMNS, quote_rows(stored, self.shard_tables(["id", "text"], ["topic", "segments"])))
+                return Rows(["version", "id", "from", "to", "cause"], self._move_rows())
             case "history":
                 return self._history()
-            case "topics":
-                return self._groups(level)
-            case "documents":
-                return self._documents(text)
-            case "segments":
-                return self._segments(text)
-            case "shares":
-                return Rows(["id", "topic", "share"], (share for _, share in self._nested("shares", [])))
-        return Rows(["metric", "topic", "value"], map(rounded, self.stored("scores")))
+            case "quotes":
+                return self._quotes()
+            case _:
+                # `changes` and `rejected` are logs, and are shown as they are stored.
+                log = self.folder.read_table(self.manifest.tables[name])
+                return Rows(log.column_names, log.to_pylist())
 
     def overall_scores(self) -> dict[str, float]:
-        return {
-            row["metric"]: row["value"]
-            for row in self.stored("scores")
-            if row["topic"] is None and row["value"] is not None
-        }
+        """Return each metric's value for the project as a whole."""
+        scores = {}
+        for row in self.stored("scores"):
+            if row["topic"] is None and row["value"] is not None:
+                scores[row["metric"]] = row["value"]
+        return scores
 
     def shard_tables(self, inputs: list[str], results: list[str]) -> Iterator[pa.Table]:
-        """The live rows of each shard, with these input columns and these columns of their assignment."""
+        """Yield each shard's live rows, with the `inputs` columns of the input and the `results` of its assignment."""
         for shard in self.manifest.shards:
-            parts = [(shard.rows, inputs), (shard.stages["assign"], results)]
-            columns = [column for name, wanted in parts for column in self.folder.read_table(name, wanted).columns]
-            table = pa.table(columns, names=[*inputs, *results])
+            input_table = self.folder.read_table(shard.rows, inputs)
+            result_table = self.folder.read_table(shard.stages["assign"], results)
+            table = pa.table([*input_table.columns, *result_table.columns], names=[*inputs, *results])
             yield table.take(shard.live_rows()) if shard.dropped else table
 
     def stored(self, name: str) -> list[dict]:
+        """Return the rows of a table that the manifest lists, as they are stored."""
         return self.folder.read_table(self.manifest.tables[name]).to_pylist()
 
+    def _documents(self, *, with_text: bool) -> Rows:
+        """Build the `documents` table: each input row with its topic and its metadata."""
+        output_names = metadata_names(self.shard_tables(["meta"], []))
+        inputs = ["id", "date", "meta"]
+        if with_text:
+            inputs.append("text")
+        return document_rows(self.shard_tables(inputs, _ASSIGNMENT_COLUMNS), output_names, text=with_text)
+
+    def _topics(self, level: str) -> Rows:
+        """Build the `topics` table, for one level of the hierarchy."""
+        sizes = {(row["level"], row["id"]): row["size"] for row in self.stored("sizes")}
+        scores = self._scores_by_topic() if level == "topic" else {}
+        rows = []
+        for description in self.stored("descriptions"):
+            if description["level"] == level:
+                topic_scores = scores.get(description["id"], {})
+                rows.append(self._topic_row(description, sizes, topic_scores))
+        # Only some rows may have negative keywords, so the widest row names the columns.
+        columns = list(max(rows, key=len))
+        return Rows(columns, sorted(rows, key=lambda row: row[level]))
+
+    def _topic_row(
+        self, description: dict, sizes: dict[tuple[str, int], int], scores: dict[str, float]
+    ) -> dict[str, Any]:
+        """Build the row of one theme, topic or subtopic. `sizes` is keyed by what is counted, and the id."""
+        level = description["level"]
+        id_ = description["id"]
+        row = {
+            level: id_,
+            "name": description["name"],
+            "keywords": description["keywords"],
+            "size": sizes.get((level, id_), 0),
+        }
+        if level == "topic":
+            # The manifest has the name in use, which the user may have edited.
+            topic = self.manifest.topics[id_]
+            row["name"] = topic.name
+            row["description"] = topic.description or None
+            row["segments"] = sizes.get(("segments", id_), 0)
+            row["confident"] = sizes.get(("confident", id_), 0)
+        if level in _PARENT_LEVEL:
+            row[_PARENT_LEVEL[level]] = description["parent"]
+        if description["negative_keywords"]:
+            row["negative_keywords"] = description["negative_keywords"]
+        row.update(rounded(scores))
+        row["examples"] = description["examples"]
+        return row
+
+    def _scores_by_topic(self) -> dict[int, dict[str, float]]:
+        scores: dict[int, dict[str, float]] = defaultdict(dict)
+        for row in self.stored("scores"):
+            scores[row["topic"]][row["metric"]] = row["value"]
+        return scores
+
+    def _segments(self, *, with_text: bool) -> Rows:
+        """Build the `segments` table: each segment's span and topic, with speakers and times where known."""
+        speech_columns = self._speech_columns()
+        columns = ["id", "start", "end", "topic", "score", *speech_columns]
+        if with_text:
+            columns.append("text")
+        return Rows(columns, self._segment_rows(speech_columns, with_text=with_text))
+
+    def _speech_columns(self) -> list[str]:
+        """List the columns for speakers and times that at least one document can fill."""
+        filled = set()
+        for table in self.shard_tables(["speakers", "start_seconds"], []):
+            filled.update(name for name in table.column_names if table[name].null_count < len(table))
+        columns = []
+        if "speakers" in filled:
+            columns.append("speakers")
+        if "start_seconds" in filled:
+            columns.extend(["start_seconds", "end_seconds"])
+        return columns
+
+    def _segment_rows(self, speech_columns: list[str], *, with_text: bool) -> Iterator[dict]:
+        inputs = ["id", *SPEECH_COLUMNS]
+        if with_text:
+            inputs.append("text")
+        for document in self._live_rows(inputs, ["segments"]):
+            for segment in document["segments"]:
+                row = {"id": document["id"], **rounded(segment)}
+                # Every row has every column, even if its document is no transcript.
+                row.update(dict.fromkeys(speech_columns))
+                row.update(speech_in(document, segment["start"], segment["end"]))
+                if with_text:
+                    row["text"] = document["text"][segment["start"] : segment["end"]]
+                yield row
+
+    def _share_rows(self) -> Iterator[dict]:
+        for document in self._live_rows(["id"], ["shares"]):
+            for share in document["shares"]:
+                yield {"id": document["id"], **rounded(share)}
+
+    def _live_rows(self, inputs: list[str], results: list[str]) -> Iterator[dict]:
+        """Yield the rows of `shard_tables` one by one."""
+        for table in self.shard_tables(inputs, results):
+            yield from table.to_pylist()
+
+    def _trends(self, period: str | None, by: str | None) -> Rows:
+        from topicflow.outputs import trends
+
+        shards = self.shard_tables(trends.INPUT_COLUMNS, trends.RESULT_COLUMNS)
+        rows = trends.trend_rows(self.manifest, shards, period, by)
+        return Rows(trends.trend_columns(period, by), rows)
+
+    def _move_rows(self) -> Iterator[dict]:
+        for file_name in self.manifest.moves.values():
+            yield from self.folder.read_table(file_name).to_pylist()
+
     def _history(self) -> Rows:
-        earlier = (self.folder.manifest(number) for number in self.folder.versions() if number < self.manifest.version)
-        rows = [version_row(manifest) for manifest in (*earlier, self.manifest)]
+        """Build the `history` table: this version and the earlier ones that the project keeps."""
+        earlier = [number for number in self.folder.versions() if number < self.manifest.version]
+        rows = [version_row(self.folder.manifest(number)) for number in earlier]
+        rows.append(version_row(self.manifest))
         return Rows(list(rows[0]), rows)
 
-    def _documents(self, text: bool) -> Rows:
-        names = metadata_names(self.shard_tables(["meta"], []))
-        tables = self.shard_tables(["id", "date", "meta", *["text"] * text], _VERDICT)
-        return document_rows(tables, names, text=text)
+    def _quotes(self) -> Rows:
+        quotes = self.stored("quotes") if "quotes" in self.manifest.tables else []
+        shards = self.shard_tables(["id", "text"], ["topic", "segments"])
+        return Rows(QUOTE_COLUMNS, quote_rows(quotes, shards))
 
-    def _segments(self, text: bool) -> Rows:
-        tables = self.shard_tables(["speakers", "start_seconds"], [])
-        known = {name for table in tables for name in table.column_names if table[name].null_count < len(table)}
-        spoken = [*["speakers"] * ("speakers" in known), *["start_seconds", "end_seconds"] * ("start_seconds" in known)]
 
-        def rows() -> Iterator[dict]:
-            for row, segment in self._nested("segments", [*SPEECH_COLUMNS, *["text"] * text]):
-                start, end = segment["start"], segment["end"]
-                extra = {"text": row["text"][start:end]} if text else {}
-                yield segment | dict.fromkeys(spoken) | speech_in(row, start, end) | extra
-
-        return Rows(["id", "start", "end", "topic", "score", *spoken, *["text"] * text], rows())
-
-    def _nested(self, column: str, inputs: list[str]) -> Iterator[tuple[dict, dict]]:
-        """Each item of a list column, with its row."""
-        for table in self.shard_tables(["id", *inputs], [column]):
-            for row in table.to_pylist():
-                yield from ((row, {"id": row["id"], **rounded(item)}) for item in row[column])
-
-    def _groups(self, level: str) -> Rows:
-        sizes = {(row["level"], row["id"]): row["size"] for row in self.stored("sizes")}
-        topics = self.manifest.topics if level == "topic" else []
-        scores: dict[int, dict[str, float]] = {}
-        for row in self.stored("scores") if level == "topic" else []:
-            scores.setdefault(row["topic"], {})[row["metric"]] = row["value"]
-        parent = {"topic": "theme", "subtopic": "topic"}.get(level)
-        rows = [
-            {
-                level: row["id"],
-                "name": topics[row["id"]].name if topics else row["name"],
-                "keywords": row["keywords"],
-                "size": sizes.get((level, row["id"]), 0),
-                **({"description": topics[row["id"]].description or None} if topics else {}),
-                **{count: sizes.get((count, row["id"]), 0) for count in ("segments", "confident") if topics},
-                **({parent: row["parent"]} if parent else {}),
-                **({"negative_keywords": row["negative_keywords"]} if row["negative_keywords"] else {}),
-                **rounded(scores.get(row["id"], {})),
-                "examples": row["examples"],
-            }
-            for row in self.stored("descriptions")
-            if row["level"] == level
-        ]
-        columns = max((list(row) for row in rows), key=len)
-        return Rows(columns, sorted(rows, key=lambda row: row[level]))
+def _check_request(name: str, *, level: str, text: bool, period: str | None, by: str | None) -> None:
+    """Refuse an unknown table, or an option that the table does not take."""
+    if name not in TABLES:
+        raise ConfigError(f"There is no table {name!r}. {suggest(name, TABLES)}")
+    if level not in LEVELS:
+        raise ConfigError(f"There is no level {level!r}. {suggest(level, LEVELS)}")
+    if level != "topic" and name != "topics":
+        raise ConfigError("Only `topics` has levels; `documents` gives all three as columns. Leave --level out.")
+    if text and name not in ("documents", "segments"):
+        raise ConfigError("Only `documents` and `segments` have text. Leave --with-text out.")
+    if (period or by) and name != "trends":
+        raise ConfigError("Only `trends` has periods and groups. Leave --period and --by out.")
 
 
 def version_row(manifest: Manifest) -> dict[str, Any]:
-    counts = {name: manifest.counts[name] for name in ("documents", "topics", "added", "updated", "removed", "moved")}
-    return {"version": manifest.version, "created": manifest.created, "action": manifest.action} | counts
+    """Return a version's row in the `history` table."""
+    row: dict[str, Any] = {"version": manifest.version, "created": manifest.created, "action": manifest.action}
+    for name in ("documents", "topics", "added", "updated", "removed", "moved"):
+        row[name] = manifest.counts[name]
+    return row
 
 
 def metadata_names(tables: Iterable[pa.Table]) -> dict[str, str]:
-    """Each metadata column's name in the output, where one that would collide gains the prefix `meta_`."""
-    found = dict.fromkeys(key for table in tables for meta in table["meta"].to_pylist() for key in json.loads(meta))
+    """Map each metadata column to its name in the output, where one that would collide gains the prefix `meta_`."""
+    # A dict, to keep the order of first appearance.
+    keys: dict[str, None] = {}
+    for table in tables:
+        for meta in table["meta"].to_pylist():
+            keys.update(dict.fromkeys(json.loads(meta)))
+
     # Compared without case, as databases and spreadsheets compare column names.
     reserved = {*DOCUMENT_COLUMNS, "text"}
-    taken = reserved | {key.casefold() for key in found}
+    taken = reserved | {key.casefold() for key in keys}
     names = {}
-    for key in found:
+    for key in keys:
         name = key
         if key.casefold() in reserved:
             while name.casefold() in taken:
@@ -181,16 +276,22 @@ def metadata_names(tables: Iterable[pa.Table]) -> dict[str, str]:
 
 
 def document_rows(tables: Iterable[pa.Table], names: dict[str, str], *, text: bool) -> Rows:
-    own = [*DOCUMENT_COLUMNS, *["text"] * text]
+    """Build a `documents` table from assigned shards. `names` comes from `metadata_names`."""
+    standard_columns = list(DOCUMENT_COLUMNS)
+    if text:
+        standard_columns.append("text")
 
     def rows() -> Iterator[dict]:
         for table in tables:
-            for row, meta in zip(table.select(own).to_pylist(), table["meta"].to_pylist(), strict=True):
-                values = json.loads(meta)
-                yield rounded(row) | {name: values.get(key) for key, name in names.items()}
+            documents = table.select(standard_columns).to_pylist()
+            for document, meta in zip(documents, table["meta"].to_pylist(), strict=True):
+                metadata = json.loads(meta)
+                renamed = {name: metadata.get(key) for key, name in names.items()}
+                yield rounded(document) | renamed
 
-    return Rows([*own, *names.values()], rows())
+    return Rows([*standard_columns, *names.values()], rows())
 
 
 def rounded(row: dict) -> dict:
-    return {key: round(value, 4) if isinstance(value, float) else value for key, value in row.items()}
+    """Return a copy of a row with its floats rounded for output."""
+    return {key: round(value, _DECIMALS) if isinstance(value, float) else value for key, value in row.items()}

@@ -3,8 +3,9 @@
 import json
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from datetime import date, datetime
-from typing import Any, NamedTuple
+from typing import Any
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -17,114 +18,198 @@ from topicflow.notices import notify
 from topicflow.readers.values import as_text
 from topicflow.store.manifest import Manifest
 
-INPUTS, RESULTS = ["date", "meta"], ["topic", "shares"]
-_FIGURES = ["topic", "name", "count", "total", "share", "low", "high"]
+# The columns of the input, and of its assignment, that `trend_rows` reads.
+INPUT_COLUMNS = ["date", "meta"]
+RESULT_COLUMNS = ["topic", "shares"]
+
+# The columns that every form of the table has.
+_TOPIC_COLUMNS = ["topic", "name", "count", "total", "share", "low", "high"]
+
 # Empty periods are listed, so that a chart shows the gap; but one mistyped year must not add thousands.
-_MOST_FILLED = 1000
+_MAX_FILLED_PERIODS = 1000
+
+# A period's first day and a group. Either is None where the table is not split that way.
+_Cell = tuple[date | None, str | None]
 
 
-class Entry(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class _Document:
+    """A document as the trends see it. It has `shares` only where long documents are modelled as segments."""
+
     moment: periods.Moment | None
     groups: list[str | None]
     topic: int
     shares: list[dict] | None
 
 
-def trend_columns(period: str | None, by: str | None) -> list[str]:
-    dated = bool(period or not by)
-    return [*["period", "start"] * dated, *["group"] * bool(by), *_FIGURES, *["partial", "trend"] * dated]
+class _TopicCounts:
+    """Each topic's number of documents and its weight, in each period and group.
 
-
-def trend_rows(manifest: Manifest, tables: Iterable[pa.Table], period: str | None, by: str | None) -> list[dict]:
-    """`by` alone gives no periods. `period` may be "auto", which it is when neither is given."""
-    if period not in (None, "auto", *periods.PERIODS):
-        raise ConfigError(f"There is no period {period!r}. {suggest(period, ['auto', *periods.PERIODS])}")
-    zone = ZoneInfo(manifest.config["trends"]["timezone"])
-    entries = list(_entries(tables, by, zone, mixed=manifest.settled.unit == "segment"))
-    tally = Tally(manifest)
-    if by and not period:
-        for entry in entries:
-            tally.add(None, entry)
-        return [{"group": group} | row for group in tally.groups for row in tally.figures(None, group)]
-    moments = [entry.moment for entry in entries if entry.moment]
-    if not moments:
-        notify("No row has a date, so there are no trends over time. Name a date column with --date, or use --by.")
-        return []
-    period = periods.suitable_period(moments) if period in (None, "auto") else period
-    for entry in entries:
-        if entry.moment and entry.moment.fits_in(period):
-            tally.add(periods.start_of(entry.moment.start.date(), period), entry)
-    moments = [own for own in moments if own.fits_in(period)]
-    if left_out := len(entries) - len(moments):
-        notify(f"{left_out} row(s) are not in the trends: they have no date, or one too coarse to place in a {period}.")
-    now = periods.moment(manifest.created, zone).start
-    return list(_over_time(tally, period, moments, now, grouped=bool(by))) if moments else []
-
-
-def _over_time(
-    tally: "Tally", period: str, moments: list[periods.Moment], now: datetime, *, grouped: bool
-) -> Iterator[dict]:
-    starts = sorted({start for start, _ in tally.counts if start})
-    filled = list(periods.starts_between(starts[0], starts[-1], period))
-    starts = filled if len(filled) <= max(_MOST_FILLED, 2 * len(starts)) else starts
-    first, last = min(moments, key=lambda own: own.start), max(moments, key=lambda own: own.end)
-    history: dict[str | None, deque[np.ndarray]] = defaultdict(lambda: deque(maxlen=HISTORY))
-    for start in starts:
-        head = {"period": periods.label(start, period), "start": start.isoformat()}
-        partial = periods.is_partial(start, period, first, last, now)
-        for group in tally.groups:
-            weights = tally.weights[start, group]
-            trends = shifts(weights, np.array(history[group]).reshape(-1, len(weights)))
-            history[group].extend([weights] if weights.any() else [])
-            for row, trend in zip(tally.figures(start, group), trends, strict=True):
-                yield head | ({"group": group} if grouped else {}) | row | {"partial": partial, "trend": trend}
-
-
-class Tally:
-    """By (period, group): each topic's documents, and its weight. A long document's weight is shared out."""
+    A document counts once, for its main topic. Its weight of 1 is shared among the topics of its segments.
+    """
 
     def __init__(self, manifest: Manifest) -> None:
         self.topics = manifest.live_topics
-        self.position = {topic.id: at for at, topic in enumerate(self.topics)}
-        self.counts: dict[tuple[date | None, str | None], np.ndarray] = defaultdict(
-            lambda: np.zeros(len(self.topics), int)
-        )
-        self.weights: dict[tuple[date | None, str | None], np.ndarray] = defaultdict(lambda: np.zeros(len(self.topics)))
+        self.index_of_topic = {topic.id: index for index, topic in enumerate(self.topics)}
+        n_topics = len(self.topics)
+        self.counts: dict[_Cell, np.ndarray] = defaultdict(lambda: np.zeros(n_topics, int))
+        self.weights: dict[_Cell, np.ndarray] = defaultdict(lambda: np.zeros(n_topics))
 
-    @property
+    def add(self, start: date | None, document: _Document) -> None:
+        """Count a document in the period that begins on `start`, once for each of its groups."""
+        shares = document.shares or [{"topic": document.topic, "share": 1}]
+        for group in document.groups:
+            self.counts[start, group][self.index_of_topic[document.topic]] += 1
+            for part in shares:
+                self.weights[start, group][self.index_of_topic[part["topic"]]] += part["share"]
+
     def groups(self) -> list[str | None]:
-        return sorted({group for _, group in self.counts}, key=lambda group: (group is None, group or ""))
+        """Return the groups in sorted order, with None last."""
+        groups = {group for _, group in self.counts}
+        return sorted(groups, key=lambda group: (group is None, group or ""))
 
-    def add(self, start: date | None, entry: Entry) -> None:
-        for group in entry.groups:
-            self.counts[start, group][self.position[entry.topic]] += 1
-            for part in entry.shares or [{"topic": entry.topic, "share": 1}]:
-                self.weights[start, group][self.position[part["topic"]]] += part["share"]
+    def period_starts(self) -> list[date]:
+        """Return the first day of each period that has been counted, in order."""
+        return sorted({start for start, _ in self.counts if start})
 
-    def figures(self, start: date | None, group: str | None) -> Iterator[dict[str, Any]]:
-        counts, weights = self.counts[start, group], self.weights[start, group]
-        total = int(counts.sum())
-        estimates = np.round([weights / max(total, 1), *wilson(weights, max(total, 1))], 4).T.tolist()
-        for topic, count, estimate in zip(self.topics, counts.tolist(), estimates, strict=True):
-            yield dict(
-                zip(_FIGURES, [topic.id, topic.name, count, total, *(estimate if total else [None] * 3)], strict=True)
-            )
+    def topic_rows(self, start: date | None, group: str | None) -> Iterator[dict[str, Any]]:
+        """Yield each topic's count, share and 95% interval in one period and group."""
+        counts = self.counts[start, group].tolist()
+        weights = self.weights[start, group]
+        total = sum(counts)
+        denominator = max(total, 1)
+        lows, highs = wilson(weights, denominator)
+        estimates = np.round([weights / denominator, lows, highs], 4).T.tolist()
+        for topic, count, (share, low, high) in zip(self.topics, counts, estimates, strict=True):
+            row: dict[str, Any] = {"topic": topic.id, "name": topic.name, "count": count, "total": total}
+            if total:
+                row.update(share=share, low=low, high=high)
+            else:
+                row.update(share=None, low=None, high=None)
+            yield row
 
 
-def _entries(tables: Iterable[pa.Table], by: str | None, zone: ZoneInfo, *, mixed: bool) -> Iterator[Entry]:
-    columns: dict[str, None] = {}
+def trend_columns(period: str | None, by: str | None) -> list[str]:
+    """Return the columns of the table that `trend_rows` builds for these options."""
+    columns = ["group", *_TOPIC_COLUMNS] if by else list(_TOPIC_COLUMNS)
+    if by and not period:
+        return columns
+    return ["period", "start", *columns, "partial", "trend"]
+
+
+def trend_rows(manifest: Manifest, tables: Iterable[pa.Table], period: str | None, by: str | None) -> list[dict]:
+    """Build the rows of the `trends` table from shards with `INPUT_COLUMNS` and `RESULT_COLUMNS`.
+
+    `by` alone gives groups and no periods. `period` may be "auto", which it is when neither is given.
+    """
+    if period not in (None, "auto", *periods.PERIODS):
+        raise ConfigError(f"There is no period {period!r}. {suggest(period, ['auto', *periods.PERIODS])}")
+    zone = ZoneInfo(manifest.config["trends"]["timezone"])
+    documents = _read_documents(tables, by, zone, with_shares=manifest.settled.unit == "segment")
+    if by and not period:
+        return _rows_by_group(manifest, documents)
+
+    moments = [document.moment for document in documents if document.moment]
+    if not moments:
+        notify("No row has a date, so there are no trends over time. Name a date column with --date, or use --by.")
+        return []
+    if period is None or period == "auto":
+        period = periods.suitable_period(moments)
+
+    counts = _TopicCounts(manifest)
+    counted_moments = []
+    for document in documents:
+        moment = document.moment
+        if moment and moment.fits_in(period):
+            counts.add(periods.start_of(moment.start.date(), period), document)
+            counted_moments.append(moment)
+
+    left_out = len(documents) - len(counted_moments)
+    if left_out:
+        notify(f"{left_out} row(s) are not in the trends: they have no date, or one too coarse to place in a {period}.")
+    if not counted_moments:
+        return []
+    now = periods.moment(manifest.created, zone).start
+    return list(_rows_by_period(counts, period, counted_moments, now, grouped=bool(by)))
+
+
+def _rows_by_group(manifest: Manifest, documents: list[_Document]) -> list[dict]:
+    """Build a row for each group and topic, over all time."""
+    counts = _TopicCounts(manifest)
+    for document in documents:
+        counts.add(None, document)
+    rows = []
+    for group in counts.groups():
+        for topic_row in counts.topic_rows(None, group):
+            rows.append({"group": group, **topic_row})
+    return rows
+
+
+def _rows_by_period(
+    counts: _TopicCounts, period: str, moments: list[periods.Moment], now: datetime, *, grouped: bool
+) -> Iterator[dict]:
+    """Yield a row for each period, group and topic, which says if the topic is surging or fading."""
+    earliest = min(moments, key=lambda moment: moment.start)
+    latest = max(moments, key=lambda moment: moment.end)
+    groups = counts.groups()
+    recent_weights: dict[str | None, deque[np.ndarray]] = defaultdict(lambda: deque(maxlen=HISTORY))
+    for start in _with_empty_periods(counts.period_starts(), period):
+        partial = periods.is_partial(start, period, earliest, latest, now)
+        for group in groups:
+            weights = counts.weights[start, group]
+            history = np.array(recent_weights[group]).reshape(-1, len(weights))
+            trends = shifts(weights, history)
+            if weights.any():
+                recent_weights[group].append(weights)
+
+            cell: dict[str, Any] = {"period": periods.label(start, period), "start": start.isoformat()}
+            if grouped:
+                cell["group"] = group
+            for topic_row, trend in zip(counts.topic_rows(start, group), trends, strict=True):
+                yield {**cell, **topic_row, "partial": partial, "trend": trend}
+
+
+def _with_empty_periods(starts: list[date], period: str) -> list[date]:
+    """Fill the gaps between the periods that have documents, unless that would add very many."""
+    filled = list(periods.starts_between(starts[0], starts[-1], period))
+    if len(filled) > max(_MAX_FILLED_PERIODS, 2 * len(starts)):
+        return starts
+    return filled
+
+
+def _read_documents(
+    tables: Iterable[pa.Table], by: str | None, zone: ZoneInfo, *, with_shares: bool
+) -> list[_Document]:
+    """Read the documents that have a topic, and check that the metadata has the column `by`."""
+    columns = ["date", "topic"]
+    if by:
+        columns.append("meta")
+    if with_shares:
+        columns.append("shares")
+
+    documents = []
+    metadata_columns: dict[str, None] = {}
     for table in tables:
-        for row in table.select(["date", "topic", *["meta"] * bool(by), *["shares"] * mixed]).to_pylist():
-            meta = json.loads(row["meta"]) if by else {}
-            columns |= dict.fromkeys(meta)
-            value = meta.get(by)
-            # A list of tags puts a row in each of their groups.
-            groups = [
-                as_text(item).strip() or None for item in (value or [None] if isinstance(value, list) else [value])
-            ]
-            if row["topic"] is not None:
-                moment = periods.moment(row["date"], zone) if row["date"] else None
-                yield Entry(moment, list(dict.fromkeys(groups)), row["topic"], row.get("shares"))
-    if by and by not in columns:
-        advice = suggest(by, columns) if columns else "The input had no columns but its text, id and date."
+        for row in table.select(columns).to_pylist():
+            metadata = json.loads(row["meta"]) if by else {}
+            metadata_columns.update(dict.fromkeys(metadata))
+            if row["topic"] is None:
+                continue
+            moment = periods.moment(row["date"], zone) if row["date"] else None
+            documents.append(_Document(moment, _groups_of(metadata.get(by)), row["topic"], row.get("shares")))
+
+    if by and by not in metadata_columns:
+        advice = "The input had no columns but its text, id and date."
+        if metadata_columns:
+            advice = suggest(by, metadata_columns)
         raise ConfigError(f"There is no metadata column {by!r}. {advice}")
+    return documents
+
+
+def _groups_of(value: Any) -> list[str | None]:
+    """Return the groups that a metadata value puts a row in: one for each tag of a list, and None for a blank."""
+    tags = value if isinstance(value, list) else [value]
+    if not tags:
+        tags = [None]
+    groups = [as_text(tag).strip() or None for tag in tags]
+    return list(dict.fromkeys(groups))

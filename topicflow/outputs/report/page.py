@@ -10,19 +10,22 @@ from markupsafe import Markup
 
 from topicflow.errors import ConfigError
 from topicflow.files import atomic
-from topicflow.outputs.report import figures, wording
+from topicflow.outputs.report import style, wording
 
 
 def render(template: str, **content: Any) -> str:
+    """Fill one of the files in `templates/` with `content`, which is escaped as HTML."""
     return _environment().get_template(template).render(**content)
 
 
 def check_page_path(path: Path) -> None:
+    """Raise a `ConfigError` unless `path` is a name for an HTML file."""
     if path.is_dir() or path.suffix.lower() not in (".html", ".htm"):
         raise ConfigError(f"{path}: this is written as a web page. Give a name that ends in .html.")
 
 
 def write_page(path: Path, template: str, **content: Any) -> None:
+    """Render a template to an HTML file, which is replaced in one atomic step."""
     check_page_path(path)
     with atomic(path.expanduser()) as scratch:
         scratch.write_text(render(template, **content), encoding="utf-8")
@@ -30,18 +33,30 @@ def write_page(path: Path, template: str, **content: Any) -> None:
 
 @cache
 def _environment() -> Environment:
-    loader = PackageLoader("topicflow.outputs.report", "templates")
+    """Set up Jinja, with the filters and globals that the templates use."""
     environment = Environment(
-        loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
+        loader=PackageLoader("topicflow.outputs.report", "templates"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
     )
+    # Compact JSON keeps the page small.
     environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
-    environment.filters |= {"colour": figures.colour, "trust": wording.trust, "counted": wording.counted}
-    environment.globals |= {"meanings": wording.MEANINGS, "plotly": _plotly}
+    environment.filters |= {
+        "colour": style.topic_colour,
+        "trust": wording.trust,
+        "counted": wording.counted,
+        "percent": wording.percent,
+        "thousands": wording.thousands,
+    }
+    environment.globals |= {"meanings": wording.MEANINGS, "plotly_script": _plotly_script}
     return environment
 
 
-def _plotly() -> Markup:
-    """The library's own copy of its script, found without the cost of importing it."""
+def _plotly_script() -> Markup:
+    """Read plotly.js from the installed package, without the cost of importing it."""
     spec = find_spec("plotly")
     assert spec and spec.origin
-    return Markup((Path(spec.origin).parent / "package_data" / "plotly.min.js").read_text("utf-8"))
+    script = Path(spec.origin).parent / "package_data" / "plotly.min.js"
+    return Markup(script.read_text("utf-8"))

@@ -1,10 +1,9 @@
 """What the report and the notebook plots show of one version. Large corpora are sampled, so the cost is bounded."""
 
-import heapq
 import json
-import re
+import math
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 
 import pyarrow as pa
@@ -13,71 +12,101 @@ import pyarrow.compute as pc
 from topicflow.errors import ConfigError, suggest
 from topicflow.notices import without_notices
 from topicflow.outputs import trends
-from topicflow.outputs.report import figures
+from topicflow.outputs.report import excerpts, figures
+from topicflow.outputs.report.figures.shares import LINES_SHOWN_AT_FIRST
 from topicflow.outputs.report.page import render
+from topicflow.outputs.report.style import Figure
 from topicflow.outputs.report.wording import counted
 from topicflow.outputs.tables import Tables
 from topicflow.readers.values import as_text
 
 PLOTS = ("topics", "hierarchy", "map", "trends", "breakdown", "document", "stability")
-_MOST_ROWS = 40_000
-_MOST_COLUMNS, _MOST_GROUPS = 4, 16
-_MOST_READINGS, _LONGEST_READING, _ALL_READINGS = 12, 80_000, 300_000
-_MOST_TREND_POINTS, _MOST_EARLIER_CHANGES = 12_000, 100
-_EXCERPT = 300
+
+# Every refresh writes a report, so the trends and groups of a larger corpus come from a sample.
+_MAX_SAMPLE_DOCUMENTS = 40_000
+
+# Each grouping column takes another pass over the sample, and adds a figure to the page.
+_MAX_GROUPING_COLUMNS = 4
+
+# As many groups as fit side by side in the grid.
+_MAX_GROUPS = 16
+
+# A column whose values repeat less than this, on average, holds names or ids and not groups.
+_MIN_ROWS_PER_GROUP = 5
+
+# A column with a longer value holds free text.
+_MAX_GROUP_NAME_LENGTH = 79
+
+# The chart gets only the latest rows of the trends table, which keeps the page small and quick to draw.
+_MAX_TREND_ROWS = 12_000
+
+# A surge or fade is news for this many periods.
+_RECENT_PERIODS = 3
+
+# The log grows with every refresh. `export changes` has all of it.
+_MAX_EARLIER_CHANGES = 100
+
+# Fewer topics have no hierarchy worth drawing.
+_MIN_HIERARCHY_TOPICS = 3
 
 
 class Reporter:
+    """Makes the HTML report, the notebook summary and the plots of one version of a project."""
+
     def __init__(self, tables: Tables) -> None:
-        self.tables, self.manifest = tables, tables.manifest
-        self.weight = "segments" if self.manifest.settled.unit == "segment" else "size"
+        self.tables = tables
+        self.manifest = tables.manifest
         self.with_text = self.manifest.config["report"]["text"]
-        self.topics = sorted(tables.get("topics").rows, key=lambda topic: -topic[self.weight])
-        self.step = -(-self.manifest.counts["documents"] // _MOST_ROWS)
+        self.by_segment = self.manifest.settled.unit == "segment"
+        self.size_column = "segments" if self.by_segment else "size"
+        self.topics = sorted(tables.get("topics").rows, key=lambda topic: -topic[self.size_column])
+        self.sample_one_in = math.ceil(self.manifest.counts["documents"] / _MAX_SAMPLE_DOCUMENTS)
 
     def page(self) -> str:
-        manifest, log = self.manifest, list(self.tables.get("changes").rows)
-        themes, subtopics = self._level("theme"), self._level("subtopic")
+        """Render the whole report as HTML."""
+        manifest = self.manifest
+        # A corpus without dates just has no trends section, which needs no notice.
         with without_notices():
-            over_time, columns = self._trend_rows(None, None), self._grouping_columns()
-            drawn = {f"by-{at}": self.plot("breakdown", by=column) for at, column in enumerate(columns)}
-        moving = _moving_lately(over_time)
-        drawn["map"] = self.plot("map")
-        if len({row["period"] for row in over_time}) > 1:
-            first = list(dict.fromkeys(row["topic"] for row in [*moving, *self.topics]))[:5]
-            drawn["trends"] = figures.trends(over_time[-_MOST_TREND_POINTS:], self.topics, first)
-        if len(self.topics) > 2:
-            drawn["hierarchy"] = figures.hierarchy(themes, self.topics, subtopics, weight=self.weight)
-        if "stability" in manifest.tables:
-            drawn["stability"] = self.plot("stability")
-        dates = sorted(date[:10] for table in self._sampled for date in table["date"].drop_null().to_pylist())
+            trend_rows = self._trend_rows()
+            grouping_columns = self._grouping_columns()
+            movers = _recent_movers(trend_rows)
+            page_figures = self._page_figures(trend_rows, movers, grouping_columns)
+
+        log = list(self.tables.get("changes").rows)
+        earlier_changes = [row for row in reversed(log) if row["version"] < manifest.version]
         return render(
             "report.html",
-            title=manifest.config["report"]["title"]
-            or f"{counted(len(self.topics), 'topic')} in {counted(manifest.counts['documents'], 'document')}",
-            topics=[topic | ({} if self.with_text else {"examples": []}) for topic in self.topics],
-            by_id={topic["topic"]: topic for topic in self.topics},
-            weight=self.weight,
-            themes=themes,
-            subtopics=subtopics,
-            figures=drawn,
-            points=self._points,
-            columns=columns,
-            moving=moving,
-            readings=self._readings(),
-            dates=dates[:1] + dates[-1:],
-            sampling=f"Based on one document in {self.step}." * (self.step > 1),
+            title=self._title(),
+            topics=self._page_topics(),
+            topic_by_id={topic["topic"]: topic for topic in self.topics},
+            by_segment=self.by_segment,
+            size_column=self.size_column,
+            themes=self._themes,
+            subtopics=self._subtopics,
+            figures=page_figures,
+            points=self._map_points,
+            grouping_columns=grouping_columns,
+            movers=movers,
+            reader_documents=excerpts.reader_documents(self.tables, with_text=self.with_text),
+            date_range=self._date_range(),
+            sample_one_in=self.sample_one_in,
             changes=[row for row in log if row["version"] == manifest.version],
-            earlier_changes=[row for row in log[::-1] if row["version"] < manifest.version][:_MOST_EARLIER_CHANGES],
+            earlier_changes=earlier_changes[:_MAX_EARLIER_CHANGES],
             scores=self.tables.overall_scores(),
             # A notice may quote a row.
-            notices=manifest.notices * self.with_text,
+            notices=manifest.notices if self.with_text else [],
             **manifest.model_dump(include={"version", "action", "created", "config", "settled", "counts", "drift"}),
         )
 
     def summary(self) -> str:
-        about = self.manifest.model_dump(include={"version", "counts"})
-        return render("summary.html", topics=self.topics, scores=self.tables.overall_scores(), **about)
+        """Render the short HTML table that a notebook shows for a project."""
+        return render(
+            "summary.html",
+            topics=self.topics,
+            scores=self.tables.overall_scores(),
+            version=self.manifest.version,
+            counts=self.manifest.counts,
+        )
 
     def plot(
         self,
@@ -87,117 +116,149 @@ class Reporter:
         period: str | None = None,
         by: str | None = None,
         id: str | None = None,
-    ) -> figures.Figure:
+    ) -> Figure:
+        """Draw one of `PLOTS`. `topics` and `period` are for trends, `by` for a breakdown and `id` for a document."""
         match kind:
             case "topics":
                 return figures.sizes(self.topics)
             case "hierarchy":
-                return figures.hierarchy(self._level("theme"), self.topics, self._level("subtopic"), weight=self.weight)
+                return figures.hierarchy(self._themes, self.topics, self._subtopics, size_column=self.size_column)
             case "map":
-                return figures.document_map(self._points, self.topics)
+                return figures.document_map(self._map_points, self.topics)
             case "trends":
-                if not (rows := self._trend_rows(period, None)):
-                    raise ConfigError("No row has a usable date, so there are no trends. Name the column with date=.")
-                return figures.trends(rows, self.topics, topics)
-            case "breakdown" if by:
-                rows = self._trend_rows(None, by)
-                largest = dict(Counter({row["group"]: row["total"] for row in rows}).most_common(_MOST_GROUPS))
-                return figures.breakdown([row for row in rows if row["group"] in largest], self.topics)
-            case "document" if id is not None:
-                if not (found := [row for row in self._rows_of([str(id)]) if row["topic"] is not None]):
-                    raise ConfigError(f"There is no document {id!r} with a topic. `documents` lists the ids.")
-                return figures.ribbon(found[0]["segments"], self.topics)
+                return self._plot_trends(topics, period)
+            case "breakdown":
+                return self._plot_breakdown(by)
+            case "document":
+                return self._plot_document(id)
             case "stability":
-                if not (tried := self.tables.stored("stability")):
-                    raise ConfigError("Only senmfk measures the stability of each count. Run with --model senmfk.")
-                return figures.stability(tried, next(row["topics"] for row in tried if row["chosen"]))
-            case "breakdown" | "document":
-                raise ConfigError(f"The {kind} plot needs {'by=COLUMN' if kind == 'breakdown' else 'id=ID'}. Add it.")
+                return self._plot_stability()
         raise ConfigError(f"There is no plot {kind!r}. {suggest(kind, PLOTS)}")
 
-    def _level(self, level: str) -> list[dict]:
-        return list(self.tables.get("topics", level=level).rows)
+    def _plot_trends(self, shown: Sequence[int] | None, period: str | None) -> Figure:
+        rows = self._trend_rows(period=period)
+        if not rows:
+            raise ConfigError("No row has a usable date, so there are no trends. Name the column with date=.")
+        return figures.trends(rows, self.topics, shown)
 
-    @cached_property
-    def _sampled(self) -> list[pa.Table]:
-        tables = self.tables.shard_tables(trends.INPUTS, trends.RESULTS)
-        if self.step == 1:
-            return list(tables)
-        # At random, since rows often cycle through their sources with a fixed period.
-        return [
-            table.filter(pc.less(pc.random(len(table), initializer=at), 1 / self.step))
-            for at, table in enumerate(tables)
-        ]
+    def _plot_breakdown(self, column: str | None) -> Figure:
+        """Draw the topics' shares in the largest groups of a metadata column."""
+        if not column:
+            raise ConfigError("The breakdown plot needs by=COLUMN. Add it.")
+        rows = self._trend_rows(by=column)
+        group_sizes = Counter({row["group"]: row["total"] for row in rows})
+        largest_groups = {group for group, _ in group_sizes.most_common(_MAX_GROUPS)}
+        shown_rows = [row for row in rows if row["group"] in largest_groups]
+        return figures.breakdown(shown_rows, self.topics)
 
-    def _trend_rows(self, period: str | None, by: str | None) -> list[dict]:
-        return trends.trend_rows(self.manifest, self._sampled, period, by)
+    def _plot_document(self, document_id: str | None) -> Figure:
+        if document_id is None:
+            raise ConfigError("The document plot needs id=ID. Add it.")
+        for document in excerpts.documents_with_ids(self.tables, [str(document_id)]):
+            if document["topic"] is not None:
+                return figures.ribbon(document["segments"], self.topics)
+        raise ConfigError(f"There is no document {document_id!r} with a topic. `documents` lists the ids.")
+
+    def _plot_stability(self) -> Figure:
+        tried = self.tables.stored("stability")
+        if not tried:
+            raise ConfigError("Only senmfk measures the stability of each count. Run with --model senmfk.")
+        chosen = next(row["topics"] for row in tried if row["chosen"])
+        return figures.stability(tried, chosen)
+
+    def _page_figures(self, trend_rows: list[dict], movers: list[dict], columns: list[str]) -> dict[str, Figure]:
+        """Draw the figures that this project has data for, under the names that the page's script knows them by."""
+        drawn = {f"by-{index}": self.plot("breakdown", by=column) for index, column in enumerate(columns)}
+        drawn["map"] = self.plot("map")
+        periods = {row["period"] for row in trend_rows}
+        if len(periods) > 1:
+            movers_then_largest = dict.fromkeys(row["topic"] for row in [*movers, *self.topics])
+            shown = list(movers_then_largest)[:LINES_SHOWN_AT_FIRST]
+            drawn["trends"] = figures.trends(trend_rows[-_MAX_TREND_ROWS:], self.topics, shown)
+        if len(self.topics) >= _MIN_HIERARCHY_TOPICS:
+            drawn["hierarchy"] = self.plot("hierarchy")
+        if "stability" in self.manifest.tables:
+            drawn["stability"] = self.plot("stability")
+        return drawn
+
+    def _title(self) -> str:
+        """Return the title from the settings, or else one such as "12 topics in 3,000 documents"."""
+        topics = counted(len(self.topics), "topic")
+        documents = counted(self.manifest.counts["documents"], "document")
+        return self.manifest.config["report"]["title"] or f"{topics} in {documents}"
+
+    def _page_topics(self) -> list[dict]:
+        """Return the topics, without their examples if the report leaves text out."""
+        if self.with_text:
+            return self.topics
+        return [{**topic, "examples": []} for topic in self.topics]
+
+    def _date_range(self) -> list[str]:
+        """Return the sample's first and last day, or nothing if it has no dates."""
+        days = []
+        for table in self._sample:
+            for timestamp in table["date"].drop_null().to_pylist():
+                days.append(timestamp[: len("YYYY-MM-DD")])
+        return [min(days), max(days)] if days else []
+
+    def _trend_rows(self, *, period: str | None = None, by: str | None = None) -> list[dict]:
+        return trends.trend_rows(self.manifest, self._sample, period, by)
 
     def _grouping_columns(self) -> list[str]:
-        """Metadata with a few values that cover most rows, such as a channel or a region."""
-        values: dict[str, Counter[str]] = defaultdict(Counter)
-        for table in self._sampled:
+        """Choose the metadata columns to break the topics down by."""
+        value_counts: dict[str, Counter[str]] = defaultdict(Counter)
+        for table in self._sample:
             for meta in table["meta"].to_pylist():
                 for column, value in json.loads(meta).items():
-                    values[column].update(filter(None, map(as_text, value if isinstance(value, list) else [value])))
-        return [
-            column
-            for column, counts in values.items()
-            if 1 < len(counts) <= counts.total() / 5
-            and 2 * sum(count for _, count in counts.most_common(_MOST_GROUPS)) > counts.total()
-            and max(map(len, counts)) < 80
-        ][:_MOST_COLUMNS]
-
-    def _rows_of(self, ids: Sequence[str]) -> Iterator[dict]:
-        wanted = pa.array(ids, pa.string())
-        for table in self.tables.shard_tables(["id", "text"], ["topic", "segments"]) if ids else []:
-            yield from table.filter(pc.is_in(table["id"], wanted)).to_pylist()
+                    tags = value if isinstance(value, list) else [value]
+                    texts = [as_text(tag) for tag in tags]
+                    value_counts[column].update(text for text in texts if text)
+        columns = [column for column, counts in value_counts.items() if _is_grouping_column(counts)]
+        return columns[:_MAX_GROUPING_COLUMNS]
 
     @cached_property
-    def _points(self) -> list[dict]:
-        """The map's places were fixed when the topics were last described. Topics and text are today's."""
-        places = self.tables.stored("map")
-        rows, points = {row["id"]: row for row in self._rows_of([place["id"] for place in places])}, []
-        for place in places:
-            row = rows.get(place["id"])
-            if row and row["topic"] is not None and place["start"] < len(row["text"]):
-                part = next(segment for segment in row["segments"] if segment["end"] > place["start"])
-                topic, end = (part["topic"], part["end"]) if self.weight == "segments" else (row["topic"], None)
-                text = self._shown(" ".join(row["text"][place["start"] : end][: 4 * _EXCERPT].split()), _EXCERPT)
-                points.append({"id": row["id"], "topic": topic, "text": text} | {a: round(place[a], 2) for a in "xy"})
-        return sorted(points, key=lambda point: (point["topic"], point["x"]))
+    def _themes(self) -> list[dict]:
+        return list(self.tables.get("topics", level="theme").rows)
 
-    def _readings(self) -> list[dict]:
-        """A few of the documents that pass through the most topics."""
-        candidates: list[tuple[int, int, str]] = []
-        for table in self.tables.shard_tables(["id"], ["segments"]):
-            for row in table.filter(pc.greater(pc.list_value_length(table["segments"]), 1)).slice(0, 2000).to_pylist():
-                parts = row["segments"]
-                if parts[-1]["end"] <= 20 * _LONGEST_READING:
-                    score = len({part["topic"] for part in parts}) * (parts[-1]["end"] <= _LONGEST_READING)
-                    candidates.append((score, -parts[-1]["end"], row["id"]))
-        chosen, room = [], _ALL_READINGS
-        for _, negative_length, id_ in heapq.nlargest(_MOST_READINGS, candidates):
-            if room > 0:
-                chosen.append(id_)
-                room -= min(-negative_length, _LONGEST_READING)
-        readings = []
-        for row in sorted(self._rows_of(chosen), key=lambda row: chosen.index(row["id"])):
-            limit = _LONGEST_READING // (len(row["segments"]) if len(row["text"]) > _LONGEST_READING else 1)
-            parts = [part for part in row["segments"] if part["topic"] is not None]
-            texts = [self._shown(_tidied(row["text"][part["start"] : part["end"]]), limit) for part in parts]
-            readings.append({"id": row["id"], "segments": [p | {"text": t} for p, t in zip(parts, texts, strict=True)]})
-        return readings
+    @cached_property
+    def _subtopics(self) -> list[dict]:
+        return list(self.tables.get("topics", level="subtopic").rows)
 
-    def _shown(self, text: str, limit: int) -> str:
-        return (text if len(text) <= limit else text[:limit] + "…") * self.with_text
+    @cached_property
+    def _map_points(self) -> list[dict]:
+        return excerpts.map_points(self.tables, by_segment=self.by_segment, with_text=self.with_text)
+
+    @cached_property
+    def _sample(self) -> list[pa.Table]:
+        """The rows that trends and groups are counted from, shard by shard."""
+        shards = self.tables.shard_tables(trends.INPUT_COLUMNS, trends.RESULT_COLUMNS)
+        if self.sample_one_in == 1:
+            return list(shards)
+        sample = []
+        for index, table in enumerate(shards):
+            # At random, since rows often cycle through their sources with a fixed period.
+            draws = pc.random(len(table), initializer=index)
+            sample.append(table.filter(pc.less(draws, 1 / self.sample_one_in)))
+        return sample
 
 
-def _tidied(text: str) -> str:
-    return re.sub(r"\n\s*\n\s*", "\n\n", text.strip())
+def _is_grouping_column(value_counts: Counter[str]) -> bool:
+    """Tell whether a column has a few short values that cover most rows, as a channel or a region does."""
+    n_values = len(value_counts)
+    n_rows = value_counts.total()
+    if n_values < 2 or n_values > n_rows / _MIN_ROWS_PER_GROUP:
+        return False
+    rows_shown = sum(count for _, count in value_counts.most_common(_MAX_GROUPS))
+    longest_name = max(len(value) for value in value_counts)
+    return rows_shown > n_rows / 2 and longest_name <= _MAX_GROUP_NAME_LENGTH
 
 
-def _moving_lately(rows: list[dict]) -> list[dict]:
-    """Each topic's latest surge or fade within the last three periods, surges first."""
-    recent = sorted({row["start"] for row in rows if row["total"]})[-3:]
-    latest = {row["topic"]: row for row in rows if row["trend"] and row["start"] in recent}
-    return sorted(latest.values(), key=lambda row: (row["trend"] != "surging", -row["share"]))
+def _recent_movers(trend_rows: list[dict]) -> list[dict]:
+    """Return each topic's latest surge or fade within the last few periods: surges first, then by share."""
+    starts = sorted({row["start"] for row in trend_rows if row["total"]})
+    recent_starts = starts[-_RECENT_PERIODS:]
+    latest_by_topic = {}
+    for row in trend_rows:
+        if row["trend"] and row["start"] in recent_starts:
+            latest_by_topic[row["topic"]] = row
+    return sorted(latest_by_topic.values(), key=lambda row: (row["trend"] != "surging", -row["share"]))

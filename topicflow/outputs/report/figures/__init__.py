@@ -1,0 +1,18 @@
+"""The figures of the report, the notebook plots and the other pages, as plain Plotly dicts."""
+
+from topicflow.outputs.report.figures.documents import attention, document_map, ribbon
+from topicflow.outputs.report.figures.models import comparison, stability
+from topicflow.outputs.report.figures.shares import breakdown, trends
+from topicflow.outputs.report.figures.topics import hierarchy, sizes
+
+__all__ = [
+    "attention",
+    "breakdown",
+    "comparison",
+    "document_map",
+    "hierarchy",
+    "ribbon",
+    "sizes",
+    "stability",
+    "trends",
+]

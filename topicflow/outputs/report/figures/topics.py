@@ -1,0 +1,97 @@
+"""Figures of the topics themselves: their sizes and their hierarchy."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from topicflow.outputs.report import style
+
+# With more topics than this, subtopic tiles would be too small to read, so they show only after a click.
+_MAX_TOPICS_WITH_SUBTOPICS = 10
+
+# Themes and subtopics are grey, which leaves colour to mean a topic.
+_THEME_COLOUR = "#eef1f5"
+_SUBTOPIC_COLOUR = "#f8fafc"
+
+
+@dataclass(frozen=True)
+class _Tile:
+    """A rectangle of the treemap. Plotly adds its children's areas to its `area`."""
+
+    id: str
+    parent: str
+    name: str
+    area: float
+    colour: str
+
+
+def sizes(topics: Sequence[dict]) -> style.Figure:
+    """Draw a bar for each topic's number of documents."""
+    bars = {
+        "type": "bar",
+        "orientation": "h",
+        "x": [topic["size"] for topic in topics],
+        "y": [style.topic_label(topic, width=45) for topic in topics],
+        "marker": {"color": [style.topic_colour(topic) for topic in topics]},
+    }
+    return style.figure(
+        [bars],
+        height=70 + 24 * len(topics),
+        xaxis=style.axis(title={"text": "Documents"}),
+        yaxis=style.axis(autorange="reversed", type="category"),
+    )
+
+
+def hierarchy(
+    themes: Sequence[dict], topics: Sequence[dict], subtopics: Sequence[dict], *, size_column: str
+) -> style.Figure:
+    """Draw themes, topics and subtopics as a treemap. A topic's area is its value in `size_column`."""
+    subtopics_by_topic = defaultdict(list)
+    for subtopic in subtopics:
+        subtopics_by_topic[subtopic["topic"]].append(subtopic)
+
+    tiles = [_Tile(f"theme {theme['theme']}", "", theme["name"], 0, _THEME_COLOUR) for theme in themes]
+    for topic in topics:
+        tiles += _topic_tiles(topic, subtopics_by_topic[topic["topic"]], topic[size_column])
+
+    shows_subtopics = len(topics) <= _MAX_TOPICS_WITH_SUBTOPICS
+    treemap = {
+        "type": "treemap",
+        "ids": [tile.id for tile in tiles],
+        "parents": [tile.parent for tile in tiles],
+        "labels": _tile_labels(tiles, shows_subtopics=shows_subtopics),
+        "values": [tile.area for tile in tiles],
+        "maxdepth": 3 if shows_subtopics else 2,
+        "marker": {"colors": [tile.colour for tile in tiles]},
+        "hoverinfo": "label+percent root",
+    }
+    return style.figure([treemap], height=480)
+
+
+def _topic_tiles(topic: dict, subtopics: list[dict], area: int) -> list[_Tile]:
+    """Build a topic's tile and, if it has several subtopics, theirs, which share out its area."""
+    tile_id = f"topic {topic['topic']}"
+    theme_id = f"theme {topic['theme']}"
+    colour = style.pale(style.topic_colour(topic))
+    total_size = sum(subtopic["size"] for subtopic in subtopics)
+    if len(subtopics) < 2 or total_size == 0:
+        return [_Tile(tile_id, theme_id, topic["name"], area, colour)]
+
+    tiles = [_Tile(tile_id, theme_id, topic["name"], 0, colour)]
+    scale = area / total_size
+    for subtopic in subtopics:
+        subtopic_id = f"part {subtopic['subtopic']}"
+        tiles.append(_Tile(subtopic_id, tile_id, subtopic["name"], scale * subtopic["size"], _SUBTOPIC_COLOUR))
+    return tiles
+
+
+def _tile_labels(tiles: list[_Tile], *, shows_subtopics: bool) -> list[str]:
+    """Label each tile. One that shows its children has only a strip for its name, so that stays on one line."""
+    showing_children = {tile.parent for tile in tiles if shows_subtopics or tile.parent.startswith("theme")}
+    labels = []
+    for tile in tiles:
+        if tile.id in showing_children:
+            labels.append(style.label(tile.name, width=45))
+        else:
+            labels.append(style.wrapped_label(tile.name, width=16))
+    return labels
