@@ -1,15 +1,68 @@
-"""The command line: parse, call the library, print."""
+"""The command line. Each command has a file, which parses its arguments, calls the library and prints.
+
+The library's modules are imported inside the commands, so that `--help` starts quickly.
+"""
 
 import atexit
 import gc
 import logging
 import os
 import sys
+from typing import NoReturn
 
 import typer
 
-from topicflow.cli import choosing, explaining, fitting, reading, segmenting, training
+from topicflow.cli import (
+    assign,
+    compare,
+    edit,
+    evaluate,
+    explain,
+    export,
+    history,
+    ingest,
+    propose,
+    refresh,
+    rollback,
+    run,
+    score,
+    search,
+    segment,
+    tag,
+    train,
+    tune,
+)
 from topicflow.errors import ConfigError, InputError, LockedError, ProjectError, TopicflowError
+
+# The exit status of any failure that has none of its own.
+_EXIT_FAILURE = 1
+
+# Bad input or settings get the usual status of a usage error.
+_EXIT_BAD_INPUT = 2
+
+# EX_TEMPFAIL in sysexits.h, which tells a scheduler that a later try may work.
+_EXIT_LOCKED = 75
+
+# In the order that `--help` lists them.
+_COMMANDS = (
+    run.run,
+    refresh.refresh,
+    edit.edit,
+    rollback.rollback,
+    history.history,
+    export.export,
+    assign.assign,
+    search.search,
+    ingest.ingest,
+    segment.segment,
+    evaluate.evaluate,
+    train.train,
+    tag.tag,
+    score.score,
+    compare.compare,
+    tune.tune,
+    propose.propose,
+)
 
 app = typer.Typer(
     help="Find the topics in a pile of text, and the places where each starts and ends.",
@@ -18,19 +71,13 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (
-    *(fitting.run, fitting.refresh, fitting.edit, fitting.rollback),
-    *(reading.history, reading.export, reading.assign, reading.search, reading.ingest),
-    *(segmenting.segment, segmenting.evaluate, training.train, training.tag),
-    *(choosing.score, choosing.compare, choosing.tune, choosing.propose),
-):
+for command in _COMMANDS:
     app.command()(command)
-app.add_typer(explaining.explain, name="explain")
-
-_BAD_INPUT, _LOCKED = 2, 75
+app.add_typer(explain.explain, name="explain")
 
 
 def _show_version(wanted: bool) -> None:
+    """Print the version and exit, if `--version` was given."""
     if wanted:
         from importlib.metadata import version
 
@@ -39,43 +86,63 @@ def _show_version(wanted: bool) -> None:
 
 
 @app.callback()
-def _options(
+def _global_options(
     version: bool = typer.Option(False, "--version", callback=_show_version, help="Show the version."),
 ) -> None:
-    pass
+    """Declare the options that come before a command."""
 
 
-class _ToStandardError(logging.Handler):
-    """Looks the stream up each time, because a progress bar swaps it while it is on show."""
+class _NoticeHandler(logging.Handler):
+    """Writes the library's notices to standard error."""
 
     def emit(self, record: logging.LogRecord) -> None:
+        # The stream is looked up each time, because a progress bar swaps it while it is on show.
         sys.stderr.write(f"note: {record.getMessage()}\n")
 
 
 def main(arguments: list[str] | None = None) -> None:
+    """Run a command, and turn any expected error into a message and an exit status.
+
+    By default, `arguments` are those of the process.
+    """
     if hasattr(sys.stdout, "reconfigure"):
         # Cron often sets no locale, and JSON Lines is UTF-8 whatever the locale.
         sys.stdout.reconfigure(encoding="utf-8", newline="\n")
-    if arguments is None:
-        # The process is ours. The libraries make a million lasting objects, which the collector would walk for seconds.
-        gc.set_threshold(200_000, 20, 20)
-        atexit.register(gc.freeze)
-    logger, handler = logging.getLogger("topicflow"), _ToStandardError()
+    owns_process = arguments is None
+    if owns_process:
+        _collect_garbage_rarely()
+
+    logger = logging.getLogger("topicflow")
+    handler = _NoticeHandler()
     logger.addHandler(handler)
     try:
         app(arguments, prog_name="topicflow")
     except LockedError as error:
-        _fail(error, _LOCKED)
+        _fail(error, _EXIT_LOCKED)
     except (InputError, ConfigError, ProjectError) as error:
-        _fail(error, _BAD_INPUT)
+        _fail(error, _EXIT_BAD_INPUT)
     except TopicflowError as error:
-        _fail(error, 1)
+        _fail(error, _EXIT_FAILURE)
     except OSError as error:
-        _fail(f"{error.filename or 'cannot write'}: {os.strerror(error.errno) if error.errno else error}.", 1)
+        _fail(_describe_os_error(error), _EXIT_FAILURE)
     finally:
         logger.removeHandler(handler)
 
 
-def _fail(message: object, status: int) -> None:
+def _collect_garbage_rarely() -> None:
+    """Spare the garbage collector from walking the libraries' million lasting objects, which takes seconds."""
+    gc.set_threshold(200_000, 20, 20)
+    atexit.register(gc.freeze)
+
+
+def _describe_os_error(error: OSError) -> str:
+    """Return the file and the cause, as in "out.csv: Permission denied."."""
+    place = error.filename or "cannot write"
+    cause = os.strerror(error.errno) if error.errno else error
+    return f"{place}: {cause}."
+
+
+def _fail(message: object, status: int) -> NoReturn:
+    """Print an error to standard error, and exit with `status`."""
     sys.stderr.write(f"error: {message}\n")
     raise SystemExit(status)

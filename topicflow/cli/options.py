@@ -1,47 +1,47 @@
-"""Arguments and output that several commands share."""
+"""The arguments and options that several commands share."""
 
-import sys
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Option
 
+# What to read, and how.
 Inputs = Annotated[list[Path], Argument(metavar="INPUT...", help="Files, folders or globs; - for standard input.")]
 ProjectPath = Annotated[Path, Argument(metavar="PROJECT", help="A project folder.")]
-Text = Annotated[list[str] | None, Option("--text", metavar="COLUMN", help="The text column; repeat to join several.")]
-Id = Annotated[str | None, Option("--id", metavar="COLUMN", help="The id column.")]
-Date = Annotated[str | None, Option("--date", metavar="COLUMN", help="The date column.")]
+TextColumns = Annotated[
+    list[str] | None, Option("--text", metavar="COLUMN", help="The text column; repeat to join several.")
+]
+IdColumn = Annotated[str | None, Option("--id", metavar="COLUMN", help="The id column.")]
+DateColumn = Annotated[str | None, Option("--date", metavar="COLUMN", help="The date column.")]
 Split = Annotated[str | None, Option(metavar="line|paragraph|file", help="What one document is in a text file.")]
-Set = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Any setting; may be repeated.")]
+
+# Settings.
+Overrides = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Any setting; may be repeated.")]
 ConfigFile = Annotated[Path | None, Option("--config", metavar="FILE", help="A TOML file of settings.")]
 Encoder = Annotated[str | None, Option(metavar="NAME", help="A sentence-transformers model or folder.")]
+
+# Segmenting.
+SegmentMethod = Annotated[
+    str | None,
+    Option(metavar="NAME", help="attention (default), kernel, texttiling, c99, tadam, siamese, topical-change."),
+]
+Granularity = Annotated[float | None, Option(metavar="X", help="1 by default; 2 cuts more, 0.5 less.")]
+MinSentences = Annotated[int | None, Option(metavar="N", help="No segment with fewer sentences or units.")]
+
+# Scoring and choosing a model.
+LabelColumn = Annotated[str | None, Option(metavar="COLUMN", help="Known labels, for AMI, NMI, ARI and purity.")]
+Models = Annotated[list[str] | None, Option("--model", metavar="NAME", help="A model to try; may be repeated.")]
+
+# Output.
+PipelineFile = Annotated[Path, Option("--output", "-o", metavar="FILE", help="The TOML pipeline to write.")]
 AsJson = Annotated[bool, Option("--json", help="Write JSON, not a table.")]
 
 
-def print_rows(rows: Iterable[dict]) -> None:
-    from topicflow.outputs.exports import write_json_lines
-
-    write_json_lines(rows, sys.stdout)
-
-
-def print_frame(frame: Any, as_json: bool, closing: str = "") -> None:
-    """A library call's DataFrame, as JSON Lines or as a table with a closing line."""
-    from topicflow.cli.display import say, show_rows
-    from topicflow.outputs.tables import Rows
-
-    rows = frame.astype(object).where(frame.notna(), None).to_dict("records")
-    if as_json:
-        print_rows(rows)
-    else:
-        show_rows(Rows(list(frame.columns), rows))
-        say("", closing)
-
-
 def settings_from(
-    text: list[str] | None, id: str | None, date: str | None, split: str | None, assignments: list[str] | None
+    text: list[str] | None, id: str | None, date: str | None, split: str | None, overrides: list[str] | None
 ) -> dict[str, Any]:
+    """Turn the input flags and each `--set KEY=VALUE` into the `settings` that the library's calls take."""
     from topicflow.config import input_overrides, parse_assignments
 
     columns = {"text": text or None, "id": id, "date": date, "split": split}
-    return input_overrides(columns, parse_assignments(assignments or []))
+    return input_overrides(columns, parse_assignments(overrides or []))

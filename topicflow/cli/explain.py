@@ -1,0 +1,111 @@
+"""The `explain boundaries` and `explain topic` commands."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option, Typer
+
+import topicflow
+from topicflow.cli.display import print_json_lines, print_lines, print_table, printable
+from topicflow.cli.options import (
+    AsJson,
+    ConfigFile,
+    DateColumn,
+    Encoder,
+    IdColumn,
+    Inputs,
+    Overrides,
+    ProjectPath,
+    Split,
+    TextColumns,
+    settings_from,
+)
+
+# A sentence is cut to this, so that it takes about one line of the table.
+_SENTENCE_CHARACTERS = 110
+
+# The table lists only the heaviest words. The heat map and the JSON have them all.
+_MAX_WORDS_SHOWN = 12
+
+# Each block of a bar stands for a tenth.
+_FULL_BAR_LENGTH = 10
+
+explain = Typer(help="Show the attention behind a boundary or a topic.", no_args_is_help=True, rich_markup_mode=None)
+HeatMap = Annotated[Path | None, Option("--output", "-o", metavar="FILE", help="Also write a heat map, as HTML.")]
+
+
+@explain.command()
+def boundaries(
+    inputs: Inputs,
+    output: HeatMap = None,
+    encoder: Encoder = None,
+    config: ConfigFile = None,
+    text: TextColumns = None,
+    id: IdColumn = None,
+    date: DateColumn = None,
+    split: Split = None,
+    overrides: Overrides = None,
+    as_json: AsJson = False,
+) -> None:
+    """For each cut, the sentences that the segmenter attended to."""
+    settings = settings_from(text, id, date, split, overrides)
+    cuts = topicflow.explain_boundaries(inputs, output=output, encoder=encoder, config=config, settings=settings)
+    if as_json:
+        print_json_lines(cuts)
+    elif not cuts:
+        print_lines("No boundary was found.")
+    else:
+        for cut in cuts:
+            _show_cut(cut)
+
+
+@explain.command()
+def topic(
+    project: ProjectPath,
+    text: Annotated[str | None, Argument(metavar="[TEXT]", help="Any text.")] = None,
+    id: Annotated[
+        str | None, Option("--id", metavar="ID", help="Instead of TEXT: one of the project's documents.")
+    ] = None,
+    method: Annotated[str, Option(metavar="rollout|flow", help="Flow is for short texts.")] = "rollout",
+    output: HeatMap = None,
+    as_json: AsJson = False,
+) -> None:
+    """The words that put a text in its topic."""
+    explained = topicflow.load(project).explain(text, id=id, method=method, output=output)
+    if as_json:
+        print_json_lines([explained])
+    else:
+        _show_words(explained)
+
+
+def _show_cut(cut: dict[str, Any]) -> None:
+    """Print the sentences around one cut, each with a bar for the attention that it got."""
+    largest_weight = max(sentence["weight"] for sentence in cut["sentences"]) or 1
+    rows = []
+    for sentence in cut["sentences"]:
+        follows_cut = sentence["index"] == cut["boundary"]
+        mark = "CUT >" if follows_cut else _bar(sentence["weight"] / largest_weight)
+        rows.append([sentence["index"], mark, sentence["text"][:_SENTENCE_CHARACTERS]])
+    heading = f"{cut['id']}: the cut before sentence {cut['boundary']}, confidence {cut['confidence']:.2f}"
+    print_lines(printable(heading))
+    print_table(["No.", "Attention", "Sentence"], rows)
+    print_lines("")
+
+
+def _show_words(explained: dict[str, Any]) -> None:
+    """Print the words that weigh most for a text's topic, and what deleting them does to its score."""
+    words = [word for word in explained["words"] if word["weight"] > 0]
+    words.sort(key=lambda word: -word["weight"])
+    rows = [[word["word"], f"{word['weight']:.2f}", _bar(word["weight"])] for word in words[:_MAX_WORDS_SHOWN]]
+    print_lines(printable(f"Topic {explained['topic']}: {explained['name']}"), "")
+    print_table(["Word", "Weight", ""], rows)
+    print_lines(
+        "",
+        f"The topic's score is {explained['score']:.2f}. Without the top {explained['deleted']} word(s) it is "
+        f"{explained['score_without_top']:.2f}; without as many at random, {explained['score_without_random']:.2f}.",
+    )
+
+
+def _bar(share: float) -> str:
+    """Draw a share from 0 to 1 as a bar of blocks."""
+    return "█" * round(_FULL_BAR_LENGTH * share)

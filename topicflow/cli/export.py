@@ -1,0 +1,43 @@
+"""The `export` command."""
+
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+import topicflow
+from topicflow.cli.display import print_json_lines
+from topicflow.cli.options import ProjectPath
+
+
+def export(
+    project: ProjectPath,
+    table: Annotated[
+        str,
+        Argument(
+            metavar="TABLE",
+            help="documents, topics, segments, shares, scores, trends, changes, moves, history, rejected, quotes.",
+        ),
+    ],
+    format: Annotated[str | None, Option(metavar="jsonl|csv|parquet|xlsx", help="By default, that of FILE.")] = None,
+    output: Annotated[Path | None, Option("--output", "-o", metavar="FILE", help="Write here, not to stdout.")] = None,
+    level: Annotated[str, Option(metavar="theme|topic|subtopic", help="For topics: coarser or finer ones.")] = "topic",
+    with_text: Annotated[bool, Option("--with-text", help="For documents and segments: add the text.")] = False,
+    period: Annotated[str | None, Option(metavar="day|week|month|quarter|year|decade|auto", help="For trends.")] = None,
+    by: Annotated[str | None, Option(metavar="COLUMN", help="For trends: group by this metadata column.")] = None,
+) -> None:
+    """Write one of a project's tables."""
+    from topicflow.outputs.exports import choose_format, write_csv
+
+    opened = topicflow.load(project)
+    options: dict[str, Any] = {"level": level, "with_text": with_text, "period": period, "by": by}
+    if output:
+        opened.export(table, output, format=format, **options)
+        return
+    format_name = choose_format(format, None)
+    exported = opened._rows(table, **options)
+    if format_name == "csv":
+        write_csv(exported, sys.stdout, for_excel=False)
+    else:
+        print_json_lines(exported.rows)
