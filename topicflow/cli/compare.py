@@ -1,7 +1,7 @@
 """The `compare` command."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
@@ -42,10 +42,12 @@ def compare(
 ) -> None:
     """Fit several models on one set of embeddings, and show their scores and times."""
     settings = settings_from(text, id, date, split, overrides)
+    # These are still as the user typed them. The library checks and converts them.
+    topic_counts: Any = topics or ()
     scores = topicflow.compare(
         inputs,
         models or (),
-        topics=topics or (),
+        topics=topic_counts,
         label=label,
         plot=output,
         encoder=encoder,

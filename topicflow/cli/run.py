@@ -1,7 +1,7 @@
 """The `run` command."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
@@ -50,17 +50,18 @@ def run(
 ) -> None:
     """Find topics and segments, and write a project folder."""
     settings = settings_from(text, id, date, split, overrides)
+    # These are still as the user typed them. The library checks and converts them.
+    unchecked: dict[str, Any] = {"preset": preset, "topics": topics}
     project = topicflow.run(
         inputs,
         output,
         config=config,
         settings=settings,
         progress=True,
-        preset=preset,
         model=model,
-        topics=topics,
         encoder=encoder,
         segment=False if no_segment else None,
+        **unchecked,
     )
     if as_json:
         print_json_lines([project._summary()])

@@ -127,8 +127,8 @@ class Tables:
                 topic_scores = scores.get(description["id"], {})
                 rows.append(self._topic_row(description, sizes, topic_scores))
         # Only some rows may have negative keywords, so the widest row names the columns.
-        columns = list(max(rows, key=len))
-        return Rows(columns, sorted(rows, key=lambda row: row[level]))
+        widest_row = max(rows, key=len)
+        return Rows(list(widest_row), sorted(rows, key=lambda row: row[level]))
 
     def _topic_row(
         self, description: dict, sizes: dict[tuple[str, int], int], scores: dict[str, float]
@@ -173,7 +173,7 @@ class Tables:
 
     def _speech_columns(self) -> list[str]:
         """List the columns for speakers and times that at least one document can fill."""
-        filled = set()
+        filled: set[str] = set()
         for table in self.shard_tables(["speakers", "start_seconds"], []):
             filled.update(name for name in table.column_names if table[name].null_count < len(table))
         columns = []
