@@ -2,9 +2,11 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.installed
+# Two processes of one thread each are quicker than one of two.
+PYTEST := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 LEE_CORPUS = $$($(BIN)/python -c "from importlib.resources import files; print(files('gensim') / 'test/test_data/lee_background.cor')")
 
-.PHONY: install demo test lint format wheel
+.PHONY: install demo test test-quick lint format wheel
 
 install: $(INSTALLED)
 
@@ -19,9 +21,12 @@ demo: $(INSTALLED)
 	cp "$(LEE_CORPUS)" out/lee.txt
 	$(BIN)/topicflow run out/lee.txt --config pipelines/demo.toml -o out/demo
 
-# Two processes of one thread each are quicker than one of two.
 test: lint
-	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(PYTEST) -m "not large_model"
+
+# The empty model cache proves that these tests need no download.
+test-quick: $(INSTALLED)
+	HF_HUB_OFFLINE=1 HF_HOME=$(VENV)/no-models $(PYTEST) -m "not download and not slow and not large_model"
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

@@ -21,7 +21,7 @@ def main():
     for name, path in corpora(sys.argv[1:]).items():
         texts = [record["text"] for record in read(path)[:1000]]
         project = topicflow.run(texts)
-        explainer, short = TopicExplainer(project._fitted), [text for text in texts if 40 < len(text) < 160][:40]
+        explainer, short = TopicExplainer(project._predictor), [text for text in texts if 40 < len(text) < 160][:40]
         for method in "rollout", "flow":
             explained = [explainer.explain(text, method) for text in short]
             wins = fmean(item["score_without_top"] < item["score_without_random"] for item in explained)

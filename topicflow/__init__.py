@@ -6,17 +6,18 @@ from typing import TYPE_CHECKING, Any
 from topicflow.errors import ConfigError, InputError, LockedError, ProjectError, TopicflowError
 
 if TYPE_CHECKING:
-    from topicflow.api.choosing import compare, score
-    from topicflow.api.running import ingest, load, run
     from topicflow.commands.chapters import chapters
+    from topicflow.commands.compare import compare
     from topicflow.commands.evaluate import evaluate
     from topicflow.commands.explain import explain_boundaries
+    from topicflow.commands.ingest import ingest
     from topicflow.commands.propose import propose
+    from topicflow.commands.score import score
     from topicflow.commands.segment import segment
     from topicflow.commands.tag import tag
     from topicflow.commands.train import train
     from topicflow.commands.tune import tune
-    from topicflow.project import Project
+    from topicflow.project import Project, load, run
 
 __all__ = [
     "ConfigError",
@@ -44,14 +45,14 @@ __all__ = [
 _MODULE_OF = {
     "Project": "topicflow.project",
     "chapters": "topicflow.commands.chapters",
-    "compare": "topicflow.api.choosing",
+    "compare": "topicflow.commands.compare",
     "evaluate": "topicflow.commands.evaluate",
     "explain_boundaries": "topicflow.commands.explain",
-    "ingest": "topicflow.api.running",
-    "load": "topicflow.api.running",
+    "ingest": "topicflow.commands.ingest",
+    "load": "topicflow.project",
     "propose": "topicflow.commands.propose",
-    "run": "topicflow.api.running",
-    "score": "topicflow.api.choosing",
+    "run": "topicflow.project",
+    "score": "topicflow.commands.score",
     "segment": "topicflow.commands.segment",
     "tag": "topicflow.commands.tag",
     "train": "topicflow.commands.train",

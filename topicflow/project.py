@@ -1,4 +1,4 @@
-"""A project as the library's users hold it."""
+"""A project as the library's users hold it, and the calls that make and open one."""
 
 import os
 import shutil
@@ -6,10 +6,10 @@ import tempfile
 import weakref
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from topicflow.commands.arguments import listed
-from topicflow.config import Config, build_config, input_overrides
+from topicflow.config import Config, ConfigSource, build_config, given, input_overrides
 from topicflow.errors import ConfigError
 from topicflow.outputs import exports
 from topicflow.outputs.frames import as_frame
@@ -21,9 +21,23 @@ from topicflow.store.manifest import Manifest
 if TYPE_CHECKING:
     import pandas as pd
 
-    from topicflow.commands.assign import Fitted
+    from topicflow.commands.assign import Predictor
     from topicflow.models.base import TopicModel
     from topicflow.outputs.report.reporter import Reporter
+
+# The parts of a manifest that mean something to a user. The rest name files.
+_INFO_FIELDS = {
+    "version",
+    "created",
+    "action",
+    "config",
+    "settled",
+    "sources",
+    "counts",
+    "drift",
+    "libraries",
+    "notices",
+}
 
 
 class Project:
@@ -32,49 +46,42 @@ class Project:
     def __init__(self, path: str | os.PathLike) -> None:
         self._folder = ProjectFolder(Path(path).expanduser().absolute())
         self._manifest = self._folder.current()
-        self._loaded: Fitted | None = None
+        self._loaded: Predictor | None = None
 
     @property
     def path(self) -> Path:
+        """The project's folder."""
         return self._folder.path
 
     @property
     def info(self) -> dict[str, Any]:
         """The version's number, date, settings, encoder, counts, library versions and notices."""
-        shown = {
-            "version",
-            "created",
-            "action",
-            "config",
-            "settled",
-            "sources",
-            "counts",
-            "drift",
-            "libraries",
-            "notices",
-        }
-        return self._manifest.model_dump(include=shown)
+        return self._manifest.model_dump(include=_INFO_FIELDS)
 
     @property
     def topics(self) -> "pd.DataFrame":
+        """A row for each live topic."""
         return self.table("topics")
 
     @property
     def documents(self) -> "pd.DataFrame":
+        """A row for each input row, with its topic."""
         return self.table("documents")
 
     @property
     def segments(self) -> "pd.DataFrame":
+        """A row for each segment, with its span and topic."""
         return self.table("segments")
 
     @property
     def scores(self) -> "pd.DataFrame":
+        """Each stored metric, overall and by topic."""
         return self.table("scores")
 
     @property
     def model(self) -> "TopicModel":
         """The fitted estimator. Its rows are in the model's own order, which is not that of the topic ids."""
-        return self._fitted.assigner.model
+        return self._predictor.assigner.model
 
     def table(
         self,
@@ -85,6 +92,15 @@ class Project:
         period: str | None = None,
         by: str | None = None,
     ) -> "pd.DataFrame":
+        """Return one of the tables that docs/reference.md lists.
+
+        Args:
+            name: The table.
+            level: For `topics`: "theme", "topic" or "subtopic".
+            with_text: For `documents` and `segments`: whether to add the text.
+            period: For `trends`: the length of a period, such as "week".
+            by: For `trends`: a metadata column to group by.
+        """
         return as_frame(self._rows(name, level=level, with_text=with_text, period=period, by=by))
 
     def export(self, name: str, file: str | os.PathLike, *, format: str | None = None, **options: Any) -> None:
@@ -93,11 +109,11 @@ class Project:
         exports.write_file(self._rows(name, **options), Path(file), format_name)
 
     def assign(self, data: Any, *, settings: dict[str, Any] | None = None, **columns: Any) -> "pd.DataFrame":
-        """Topics for other documents, which are not added to the project. `columns` are those of `ingest`."""
+        """Give topics to other documents, which are not added to the project. `columns` are those of `ingest`."""
         return as_frame(self._assigned(data, input_overrides(columns, settings), Progress()))
 
     def search(self, query: str, *, top: int = 5) -> "pd.DataFrame":
-        """The `top` nearest topics, documents and segments."""
+        """Return the `top` topics, documents and segments that are nearest to a query."""
         return as_frame(self._searched(query, top))
 
     def score(
@@ -109,7 +125,7 @@ class Project:
         progress: bool = False,
     ) -> "pd.DataFrame":
         """Measure the topics afresh; by default with every quick metric. `label` names a column of known labels."""
-        from topicflow.commands.score import score_project
+        from topicflow.commands.score.project import score_project
 
         config = self._config(settings or {})
         return as_frame(score_project(self._folder, self._manifest, config, listed(metrics), label, Progress(progress)))
@@ -122,14 +138,16 @@ class Project:
         method: str = "rollout",
         output: str | os.PathLike | None = None,
     ) -> dict[str, Any]:
-        """The words that put a text, or the document with this `id`, in its topic. `output` names an HTML heat map."""
+        """Find the words that put a text, or the document with this `id`, in its topic. `output` names a heat map."""
         from topicflow.commands.explain.heat_map import write_heat_map
         from topicflow.commands.explain.topic import TopicExplainer
 
         if (text is None) == (id is None):
             raise ConfigError("Give either a text or the id of a document.")
-        explainer = TopicExplainer(self._fitted)
-        explained = explainer.explain(explainer.text_of(str(id)) if text is None else text, method)
+        explainer = TopicExplainer(self._predictor)
+        if text is None:
+            text = explainer.text_of(str(id))
+        explained = explainer.explain(text, method)
         if output:
             write_heat_map([explained], Path(output))
         return explained
@@ -143,7 +161,7 @@ class Project:
         by: str | None = None,
         id: str | None = None,
     ) -> Any:
-        """A Plotly figure: topics, hierarchy, map, trends, breakdown (needs `by`), document (`id`) or stability."""
+        """Draw a Plotly figure: topics, hierarchy, map, trends, breakdown (`by`), document (`id`) or stability."""
         from plotly.graph_objects import Figure
 
         return Figure(self._reporter().plot(kind, topics=topics, period=period, by=by, id=id))
@@ -162,8 +180,11 @@ class Project:
         """Add new rows and update changed ones; with no `data`, from the recorded sources. Returns a summary."""
         from topicflow.commands.refresh import refresh_project
 
-        overrides, modes = input_overrides(columns, settings), {"prune": prune, "force": force, "refit": refit}
-        return self._summary_of(refresh_project(self._folder, data, overrides, Progress(progress), **modes))
+        overrides = input_overrides(columns, settings)
+        written = refresh_project(
+            self._folder, data, overrides, Progress(progress), prune=prune, force=force, refit=refit
+        )
+        return self._advance_to(written)
 
     def edit(
         self,
@@ -173,18 +194,18 @@ class Project:
         retire: Sequence[int] = (),
         progress: bool = False,
     ) -> dict[str, Any]:
-        """Each list in `merge` becomes one topic, with the id of its first. Returns a summary."""
+        """Rename, merge and retire topics, and return a summary. Each list in `merge` keeps the id of its first."""
         from topicflow.commands.edit import edit_project
 
         if not all(isinstance(group, Sequence) for group in merge):
             raise ConfigError(f"merge is {merge!r}. Give a list of groups, such as merge=[[3, 5]].")
-        return self._summary_of(edit_project(self._folder, rename or {}, merge, retire, Progress(progress)))
+        return self._advance_to(edit_project(self._folder, rename or {}, merge, retire, Progress(progress)))
 
     def rollback(self, version: int | None = None) -> dict[str, Any]:
         """Make an earlier version current again, as a new one. Returns a summary."""
-        from topicflow.commands.edit import roll_back
+        from topicflow.commands.rollback import roll_back
 
-        return self._summary_of(roll_back(self._folder, version))
+        return self._advance_to(roll_back(self._folder, version))
 
     def __repr__(self) -> str:
         counts = self._manifest.counts
@@ -201,11 +222,14 @@ class Project:
     def _rows(self, name: str, *, with_text: bool = False, **options: Any) -> Rows:
         return Tables(self._folder, self._manifest).get(name, text=with_text, **options)
 
-    def _summary_of(self, written: Manifest | None) -> dict[str, Any]:
-        self._manifest, self._loaded = written or self._folder.current(), None
+    def _advance_to(self, written: Manifest | None) -> dict[str, Any]:
+        """Move to the version that a command wrote, or else to the current one, and return the summary."""
+        self._manifest = written or self._folder.current()
+        self._loaded = None
         return self._summary(changed=written is not None)
 
     def _summary(self, *, changed: bool = True) -> dict[str, Any]:
+        """Return what the last command did, in the form that schedulers read."""
         manifest = self._manifest
         summary = {"project": str(self.path), "changed": changed} | version_row(manifest) | {"drift": manifest.drift}
         if not changed:
@@ -214,34 +238,76 @@ class Project:
         return summary | {"changes": changes, "notices": manifest.notices}
 
     def _assigned(self, data: Any, overrides: dict[str, Any], progress: Progress) -> Rows:
-        return self._fitted_for(self._config(overrides)).assign(data, progress)
+        return self._predictor_for(self._config(overrides)).assign(data, progress)
 
     def _searched(self, query: str, top: int) -> Rows:
         from topicflow.commands.search import search
 
-        return search(self._fitted, query, top)
+        return search(self._predictor, query, top)
 
     def _config(self, overrides: dict[str, Any]) -> Config:
-        """The stored settings with changes that cannot alter a text's topic."""
+        """Return the stored settings with these changes, refusing any that could alter a text's topic."""
         return build_config(self._manifest.config, overrides).checked_against(build_config(self._manifest.config))
 
     @property
-    def _fitted(self) -> "Fitted":
-        return self._loaded or self._fitted_for(self._config({}))
+    def _predictor(self) -> "Predictor":
+        return self._loaded or self._predictor_for(self._config({}))
 
-    def _fitted_for(self, config: Config) -> "Fitted":
-        from topicflow.commands.assign import Fitted
+    def _predictor_for(self, config: Config) -> "Predictor":
+        """Return the loaded model, loading it again if the settings have changed."""
+        from topicflow.commands.assign import Predictor
 
         if self._loaded is None or self._loaded.config != config:
-            self._loaded = Fitted(self._folder, self._manifest, config)
+            self._loaded = Predictor(self._folder, self._manifest, config)
         return self._loaded
 
 
-def temporary_folder() -> Path:
-    return Path(tempfile.mkdtemp(prefix="topicflow-"))
+def run(
+    data: Any,
+    output: str | os.PathLike | None = None,
+    *,
+    config: ConfigSource = None,
+    preset: Literal["default", "fast"] | None = None,
+    model: str | None = None,
+    topics: int | Literal["auto"] | None = None,
+    encoder: str | os.PathLike | None = None,
+    segment: bool | None = None,
+    settings: dict[str, Any] | None = None,
+    progress: bool = False,
+    **columns: Any,
+) -> Project:
+    """Find the topics of paths, a list of texts or records, or a DataFrame.
 
+    With no `output`, the project lies in a temporary folder for as long as the result is in use.
+    `settings` holds dotted keys, as `--set` does. `columns` are those of `ingest`.
+    """
+    named_settings = {
+        "preset": preset,
+        "model.name": model,
+        "model.topics": topics,
+        "embed.encoder": encoder,
+        "segment.enabled": segment,
+    }
+    resolved = build_config(config, given(named_settings), input_overrides(columns, settings))
 
-def delete_with(project: Project) -> Project:
-    """Tie a temporary project's folder to the life of the object."""
-    weakref.finalize(project, shutil.rmtree, project.path, ignore_errors=True)
+    from topicflow.commands.run import run_project
+
+    if output:
+        path = Path(output).expanduser()
+        run_project(data, ProjectFolder(path), resolved, Progress(progress))
+        return Project(path)
+
+    path = Path(tempfile.mkdtemp(prefix="topicflow-"))
+    try:
+        run_project(data, ProjectFolder(path), resolved, Progress(progress))
+    except BaseException:
+        shutil.rmtree(path, ignore_errors=True)
+        raise
+    project = Project(path)
+    weakref.finalize(project, shutil.rmtree, path, ignore_errors=True)
     return project
+
+
+def load(path: str | os.PathLike) -> Project:
+    """Open the current version of a project folder."""
+    return Project(path)

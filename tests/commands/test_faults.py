@@ -16,7 +16,7 @@ from planted import corpus, records, write_jsonl
 
 import topicflow
 from topicflow import InputError, LockedError, files
-from topicflow.pipeline.draft import Draft
+from topicflow.store.folder import ProjectFolder
 
 NEW = records(corpus(15, ["music", "cooking"], seed=4)[0], "new")
 
@@ -91,8 +91,16 @@ def test_a_full_disk(cli, project, outcomes, tmp_path, monkeypatch, writes_left)
 
 
 def test_a_second_refresh_is_turned_away_and_readers_are_not(project, outcomes, monkeypatch):
-    real, under_way, may_finish = Draft.finish, threading.Event(), threading.Event()
-    monkeypatch.setattr(Draft, "finish", lambda *given: (under_way.set(), may_finish.wait(60), real(*given))[-1])
+    real_publish = ProjectFolder.publish
+    under_way = threading.Event()
+    may_finish = threading.Event()
+
+    def publish_when_allowed(*arguments):
+        under_way.set()
+        may_finish.wait(60)
+        real_publish(*arguments)
+
+    monkeypatch.setattr(ProjectFolder, "publish", publish_when_allowed)
     first = threading.Thread(target=topicflow.load(project.path).refresh, args=[NEW])
     first.start()
     assert under_way.wait(60)

@@ -5,7 +5,7 @@ from planted import corpus, records
 
 import topicflow
 from topicflow import ConfigError
-from topicflow.commands.compare import Workbench
+from topicflow.commands.workbench import Workbench
 
 TEXTS, LABELS = corpus()
 ROWS = [row | {"subject": label} for row, label in zip(records(TEXTS), LABELS, strict=True)]

@@ -14,7 +14,7 @@ def ingest(
     overrides: Overrides = None,
 ) -> None:
     """Show the documents as the other commands read them."""
-    from topicflow.api.running import ingested
+    from topicflow.commands.ingest import ingested
     from topicflow.config import build_config
 
     settings = settings_from(text, id, date, split, overrides)

@@ -1,42 +1,57 @@
-"""Asking a fitted project about other text, without changing it."""
+"""`assign`: ask a fitted project about other text, without changing it."""
 
 from collections.abc import Iterator
 from typing import Any
 
 import pyarrow as pa
 
+from topicflow.commands.flow import PREPARATION
 from topicflow.config import Config
 from topicflow.outputs.tables import DOCUMENT_COLUMNS, Rows, document_rows, metadata_names
+from topicflow.pipeline.columns import with_columns
 from topicflow.pipeline.components import Components
 from topicflow.pipeline.executors.progress import Progress
-from topicflow.pipeline.rows import batches
-from topicflow.pipeline.stages import with_columns
+from topicflow.pipeline.row_stage import build_stages
+from topicflow.pipeline.rows import as_tables, count_characters
+from topicflow.pipeline.stages.assign import assign
+from topicflow.pipeline.topic_set import TopicSet
 from topicflow.readers.document import Document
 from topicflow.readers.sources import read_documents
 from topicflow.store.folder import ProjectFolder
 from topicflow.store.manifest import Manifest
 
 
-class Fitted:
+class Predictor:
+    """One version of a project with its model loaded, ready to give topics to any text."""
+
     def __init__(self, folder: ProjectFolder, manifest: Manifest, config: Config) -> None:
-        self.folder, self.manifest, self.config = folder, manifest, config
+        self.folder = folder
+        self.manifest = manifest
+        self.config = config
         self.components = Components(folder, config, manifest.settled)
-        self.assigner, last = self.components.assigning(manifest.model, manifest.tables, manifest.topics)
-        self.stages = [*self.components.stages(), last]
+        topics = TopicSet.of_version(self.components, manifest)
+        self.assigner = topics.assigner
+        self.stages = build_stages([*PREPARATION, assign(topics)], self.components)
 
     def assign(self, data: Any, progress: Progress) -> Rows:
+        """Read documents, and return a row with the topic of each."""
         # All the input is read first, so that a bad row stops the command before it has printed anything.
-        inputs = list(batches(read_documents(data, self.config.input, roots=self.manifest.source_paths)))
-        return document_rows(self._through_stages(inputs, progress), metadata_names(inputs), text=False)
+        documents = read_documents(data, self.config.input, roots=self.manifest.source_paths)
+        tables = list(as_tables(documents))
+        return document_rows(self._through_stages(tables, progress), metadata_names(tables), text=False)
 
-    def verdicts(self, texts: list[str]) -> list[dict]:
-        """The topic and shares of each text."""
-        inputs = list(batches(Document(str(number), text) for number, text in enumerate(texts)))
-        return [row for table in self._through_stages(inputs, Progress()) for row in table.to_pylist()]
+    def assign_texts(self, texts: list[str]) -> list[dict]:
+        """Return the topic, score and shares of each text."""
+        documents = [Document(str(number), text) for number, text in enumerate(texts)]
+        rows = []
+        for table in self._through_stages(list(as_tables(documents)), Progress()):
+            rows.extend(table.to_pylist())
+        return rows
 
-    def _through_stages(self, inputs: list[pa.Table], progress: Progress) -> Iterator[pa.Table]:
-        for table in inputs:
-            characters = sum(map(len, table["text"].to_pylist()))
+    def _through_stages(self, tables: list[pa.Table], progress: Progress) -> Iterator[pa.Table]:
+        """Run every per-row stage on each table in memory, and yield the columns that users see."""
+        for table in tables:
+            characters = count_characters(table)
             for stage in self.stages:
                 with progress.stage(stage.title, characters) as advance:
                     table = with_columns(table, stage.run(table, advance))

@@ -1,72 +1,65 @@
-"""One corpus, embedded once in a temporary project, on which many models or settings can be tried."""
+"""`compare`: fit several models, or several numbers of topics, on one set of embeddings."""
 
-import tempfile
-import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+import os
+from collections.abc import Sequence
+from itertools import product
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, Literal
 
-from topicflow.commands.run import first_draft
-from topicflow.config import Config, build_config
-from topicflow.metrics.registry import METRICS
-from topicflow.notices import collect_notices
-from topicflow.outputs.tables import Rows, Tables, rounded
-from topicflow.pipeline.components import Components, check_settings
-from topicflow.pipeline.draft import Draft
-from topicflow.pipeline.executors.local import Runner
+from topicflow.commands.arguments import listed
+from topicflow.commands.workbench import varied, workbench
+from topicflow.config import Config, ConfigSource, build_config, given, input_overrides
+from topicflow.outputs.frames import as_frame
+from topicflow.outputs.report import figures, page
+from topicflow.outputs.tables import Rows, rounded
+from topicflow.pipeline.components import check_settings
 from topicflow.pipeline.executors.progress import Progress
-from topicflow.pipeline.scoring import label_agreement, score_rows
-from topicflow.store.folder import ProjectFolder
 
-COMPARED = ("quality", "npmi", "c_v", "diversity", "coverage")
+if TYPE_CHECKING:
+    import pandas as pd
 
+Count = int | Literal["auto"]
 
-class Workbench:
-    def __init__(self, base: Draft) -> None:
-        self.base = base
+# Every model that needs no language model.
+_DEFAULT_MODELS = ("graph", "nmf", "lda", "senmfk", "s3", "top2vec", "bertopic", "sstm")
 
-    def attempt(self, settings: dict[str, Any], metrics: Sequence[str], label: str | None) -> dict[str, Any]:
-        """Fit with these settings on top of the bench's. `seconds` covers fitting, assigning and describing."""
-        base, started = self.base, time.perf_counter()
-        components = Components(base.folder, varied(base.config, settings), base.components.settled)
-        components.encoder = base.components.encoder
-        draft = Draft(Runner(base.folder, Progress()), components, base.intake, None)
-        draft.sample = base.sample
-        draft.fit()
-        manifest = draft.complete("run")
-        figures = {"topics": len(manifest.live_topics), "seconds": round(time.perf_counter() - started, 1)}
-        rows = score_rows(draft, [name for name in metrics if name in METRICS], must_succeed=True)
-        figures |= {row["metric"]: row["value"] for row in rows if row["topic"] is None}
-        return figures | (label_agreement(Tables(base.folder, manifest), label) if label else {})
+# The quick metrics that any model's topics can be given.
+_COMPARED_METRICS = ("quality", "npmi", "c_v", "diversity", "coverage")
 
 
-def varied(config: Config, settings: dict[str, Any]) -> Config:
-    """Options and guides belong to one model, and are not handed to another."""
-    stored = config.model_dump()
-    if settings.get("model.name", config.model.name) != config.model.name:
-        stored["model"] |= {"options": {}, "guides": []}
-    return build_config(stored, {"describe.names": "keywords", "score.extra": []}, settings)
+def compare(
+    data: Any,
+    models: str | Sequence[str] = (),
+    *,
+    topics: Count | Sequence[Count] = (),
+    label: str | None = None,
+    plot: str | os.PathLike | None = None,
+    encoder: str | os.PathLike | None = None,
+    config: ConfigSource = None,
+    settings: dict[str, Any] | None = None,
+    progress: bool = False,
+    **columns: Any,
+) -> "pd.DataFrame":
+    """Fit each model with each number of topics on one set of embeddings. `plot` names an HTML file to draw them in."""
+    resolved = build_config(config, given({"embed.encoder": encoder}), input_overrides(columns, settings))
+    if plot:
+        page.check_page_path(Path(plot))
+    pairs = product(listed(models) or _DEFAULT_MODELS, listed(topics) or [resolved.model.topics])
+    attempts = [{"model.name": name, "model.topics": count} for name, count in pairs]
+    rows = _try_each(attempts, data, resolved, label, Progress(progress))
+    if plot:
+        page.write_page(Path(plot), "comparison.html", title="Models compared", figure=figures.comparison(rows))
+    return as_frame(Rows(list(rows[0]), rows))
 
 
-@contextmanager
-def workbench(data: Any, config: Config, progress: Progress) -> Iterator[Workbench]:
-    with tempfile.TemporaryDirectory(prefix="topicflow-") as path, collect_notices():
-        yield Workbench(first_draft(data, ProjectFolder(Path(path)), config, progress, None, needs_encoder=True))
-
-
-def compare_models(
-    data: Any, config: Config, models: Sequence[str], counts: Sequence[int | str], label: str | None, progress: Progress
-) -> Rows:
-    attempts = [
-        {"model.name": name, "model.topics": count} for name in models for count in counts or [config.model.topics]
-    ]
+def _try_each(attempts: list[dict], data: Any, config: Config, label: str | None, progress: Progress) -> list[dict]:
+    """Fit with each attempt's settings, and return a row of figures for each."""
     for settings in attempts:
         check_settings(varied(config, settings))
+    metrics = list(dict.fromkeys([*_COMPARED_METRICS, *config.score.extra]))
+    rows = []
     with workbench(data, config, progress) as bench:
-        metrics = list(dict.fromkeys([*COMPARED, *config.score.extra]))
-        rows = [
-            rounded({"model": settings["model.name"]} | bench.attempt(settings, metrics, label))
-            for settings in progress.track("Comparing", attempts)
-        ]
-    return Rows(list(rows[0]), rows)
+        for settings in progress.track("Comparing", attempts):
+            row = {"model": settings["model.name"]} | bench.attempt(settings, metrics, label)
+            rows.append(rounded(row))
+    return rows

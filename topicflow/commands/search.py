@@ -1,61 +1,60 @@
-"""Finding the topics, documents and segments nearest to a query."""
+"""`search`: find the topics, documents and segments nearest to a query."""
 
 import heapq
 from collections import Counter
-from collections.abc import Iterator
 
 import numpy as np
+import pyarrow as pa
 
 from topicflow.arrays import largest, membership, unit_rows
-from topicflow.commands.assign import Fitted
+from topicflow.commands.assign import Predictor
 from topicflow.errors import ConfigError, InputError
 from topicflow.outputs.tables import Rows
-from topicflow.pipeline.describing import excerpt
-from topicflow.pipeline.executors.local import Runner
-from topicflow.pipeline.executors.progress import Progress
-from topicflow.pipeline.passages import Passages, passages_of
+from topicflow.pipeline.columns import segment_topics
+from topicflow.pipeline.corpus import Corpus
+from topicflow.pipeline.passages import Passages, excerpt, passages_of
 from topicflow.text.analyzer import has_words
 
 COLUMNS = ["kind", "similarity", "topic", "name", "id", "start", "end", "text"]
 
 
-def search(fitted: Fitted, query: str, top: int) -> Rows:
-    """By meaning where the project has an encoder, and otherwise by wording. One shard is in memory at a time."""
+def search(predictor: Predictor, query: str, top: int) -> Rows:
+    """Return the `top` nearest of each kind: by meaning where the project has an encoder, and otherwise by wording."""
     if not has_words(query):
         raise InputError(f"The query {query!r} has no words. Say what to look for.")
     if top < 1:
         raise ConfigError(f"top is {top}. Ask for at least 1 result.")
-    wanted = _query_vector(fitted, query)
-    names = {topic.id: topic.name for topic in fitted.manifest.live_topics}
-    sums = np.zeros((max(names) + 1, len(wanted)))
-    best: dict[str, list[dict]] = {"document": [], "segment": []}
-    for kind, passages, topics in _shard_passages(fitted):
-        vectors = passages.embeddings if passages.vectors else passages.features(fitted.assigner.model).vectors
-        assert vectors is not None
-        similarity = vectors @ wanted
-        if kind == "segment":
-            sums += membership(topics, len(sums)) @ vectors
-            # A document in one piece is listed as a document only.
-            pieces = Counter(passages.rows)
-            similarity[[pieces[row] == 1 for row in passages.rows]] = -np.inf
-        hits = [
-            _hit(kind, passages, i, similarity[i], topics[i]) for i in largest(similarity, top) if similarity[i] > 0
-        ]
-        best[kind] = heapq.nlargest(top, best[kind] + hits, key=lambda hit: hit["similarity"])
-    nearness = unit_rows(sums) @ wanted
-    nearest = [
-        {"kind": "topic", "similarity": round(float(nearness[id_]), 4), "topic": int(id_)}
-        for id_ in largest(nearness, top)
-        if nearness[id_] > 0
-    ]
-    found = [*nearest, *best["document"], *best["segment"]]
-    return Rows(COLUMNS, [dict.fromkeys(COLUMNS) | hit | {"name": names[hit["topic"]]} for hit in found])
+    query_vector = _query_vector(predictor, query)
+    names = {topic.id: topic.name for topic in predictor.manifest.live_topics}
+
+    topic_sums = np.zeros((max(names) + 1, len(query_vector)))
+    document_hits: list[dict] = []
+    segment_hits: list[dict] = []
+    corpus = Corpus.of_version(predictor.folder, predictor.manifest)
+    # One shard is in memory at a time.
+    for shard in corpus.shards:
+        table = corpus.read_live(shard)
+        table = table.filter(table["topic"].is_valid())
+        if not len(table):
+            continue
+        document_hits = _best(document_hits + _document_hits(predictor, table, query_vector, top), top)
+
+        segments = passages_of(table, by_segment=True)
+        topics = segment_topics(table).to_numpy()
+        vectors = _vectors(predictor, segments)
+        topic_sums += membership(topics, len(topic_sums)) @ vectors
+        similarities = _without_whole_documents(vectors @ query_vector, segments)
+        segment_hits = _best(segment_hits + _passage_hits("segment", segments, similarities, topics, top), top)
+
+    hits = [*_topic_hits(unit_rows(topic_sums) @ query_vector, top), *document_hits, *segment_hits]
+    return Rows(COLUMNS, [dict.fromkeys(COLUMNS) | hit | {"name": names[hit["topic"]]} for hit in hits])
 
 
-def _query_vector(fitted: Fitted, query: str) -> np.ndarray:
-    if encoder := fitted.components.cached_encoder:
+def _query_vector(predictor: Predictor, query: str) -> np.ndarray:
+    """Return the query's embedding, or its LSA vector in a project with no encoder."""
+    if encoder := predictor.components.cached_encoder:
         return unit_rows(encoder.encode([query]))[0]
-    vector = fitted.assigner.model.features([query]).vectors[0]
+    vector = predictor.assigner.model.features([query]).vectors[0]
     if not vector.any():
         raise InputError(
             f"No word of {query!r} is in this project's vocabulary, and it has no encoder. Try other words."
@@ -63,18 +62,53 @@ def _query_vector(fitted: Fitted, query: str) -> np.ndarray:
     return vector
 
 
-def _shard_passages(fitted: Fitted) -> Iterator[tuple[str, Passages, np.ndarray]]:
-    runner = Runner(fitted.folder, Progress())
-    for shard in fitted.manifest.shards:
-        table = runner.read(shard).take(shard.live_rows())
-        table = table.filter(table["topic"].is_valid())
-        if len(table):
-            yield "document", passages_of(table, by_segment=False), table["topic"].to_numpy()
-            of_segments = table["segments"].combine_chunks().flatten().field("topic").to_numpy()
-            yield "segment", passages_of(table, by_segment=True), of_segments
+def _vectors(predictor: Predictor, passages: Passages) -> np.ndarray:
+    """Return the passages' vectors in the query's space, of shape (passages, dimensions)."""
+    embeddings = passages.embeddings
+    if embeddings is None:
+        return passages.features(predictor.assigner.model).vectors
+    return embeddings
 
 
-def _hit(kind: str, passages: Passages, i: int, similarity: float, topic: int) -> dict:
-    start, end = passages.spans[i]
-    place = {"id": passages.ids[i], "start": start, "end": end, "text": excerpt(passages.texts[i])}
-    return {"kind": kind, "similarity": round(float(similarity), 4), "topic": int(topic), **place}
+def _without_whole_documents(similarities: np.ndarray, segments: Passages) -> np.ndarray:
+    """Rule out each segment that is all of its document, which is listed as a document only."""
+    n_segments = Counter(segments.rows)
+    is_whole = [n_segments[row] == 1 for row in segments.rows]
+    return np.where(is_whole, -np.inf, similarities)
+
+
+def _document_hits(predictor: Predictor, table: pa.Table, query_vector: np.ndarray, top: int) -> list[dict]:
+    documents = passages_of(table, by_segment=False)
+    similarities = _vectors(predictor, documents) @ query_vector
+    return _passage_hits("document", documents, similarities, table["topic"].to_numpy(), top)
+
+
+def _passage_hits(kind: str, passages: Passages, similarities: np.ndarray, topics: np.ndarray, top: int) -> list[dict]:
+    """Return a hit for each of the most similar passages that is similar at all."""
+    hits = []
+    for position in largest(similarities, top):
+        if similarities[position] > 0:
+            start, end = passages.spans[position]
+            place = {
+                "id": passages.ids[position],
+                "start": start,
+                "end": end,
+                "text": excerpt(passages.texts[position]),
+            }
+            hits.append(_hit(kind, similarities[position], topics[position]) | place)
+    return hits
+
+
+def _topic_hits(similarities: np.ndarray, top: int) -> list[dict]:
+    """Return a hit for each of the most similar topics that is similar at all. `similarities` go by topic id."""
+    return [
+        _hit("topic", similarities[topic], topic) for topic in largest(similarities, top) if similarities[topic] > 0
+    ]
+
+
+def _hit(kind: str, similarity: float, topic: int) -> dict:
+    return {"kind": kind, "similarity": round(float(similarity), 4), "topic": int(topic)}
+
+
+def _best(hits: list[dict], top: int) -> list[dict]:
+    return heapq.nlargest(top, hits, key=lambda hit: hit["similarity"])

@@ -1,1 +1,1 @@
-"""Settings, stages, and the runner that joins them to the project folder."""
+"""The stages of a run, the records that pass between them, and the executors that apply them to shards."""

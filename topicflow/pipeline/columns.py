@@ -6,38 +6,56 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+INTEGER_LISTS = pa.list_(pa.int32())
 
-def flat(table: pa.Table, name: str) -> np.ndarray:
-    """A list column's values, end to end."""
+
+def with_columns(table: pa.Table, added: pa.Table) -> pa.Table:
+    """Return a table with the columns of another, which has the same rows, after its own."""
+    return pa.table([*table.columns, *added.columns], names=[*table.column_names, *added.column_names])
+
+
+def list_lengths(table: pa.Table, name: str) -> np.ndarray:
+    """Return the length of each row's list in a list column."""
+    return pc.list_value_length(table[name]).to_numpy().astype(np.int64)
+
+
+def flat_values(table: pa.Table, name: str) -> np.ndarray:
+    """Return a list column's values, end to end."""
     return table[name].combine_chunks().flatten().to_numpy(zero_copy_only=False)
 
 
-def flattened(table: pa.Table, name: str) -> tuple[np.ndarray, np.ndarray]:
-    """A list column's values, and the row of each."""
-    return flat(table, name), np.repeat(np.arange(len(table)), _lengths(table, name))
+def rows_of_values(table: pa.Table, name: str) -> np.ndarray:
+    """Return the row that each of `flat_values` came from."""
+    return np.repeat(np.arange(len(table)), list_lengths(table, name))
 
 
 def arrays_of(table: pa.Table, name: str) -> list[np.ndarray]:
-    """A list column as one array per row, without copying."""
-    values = flat(table, name)
-    return [values[start:end] for start, end in pairwise([0, *np.cumsum(_lengths(table, name)).tolist()])]
+    """Return a list column as one array for each row, without copying."""
+    values = flat_values(table, name)
+    ends = np.cumsum(list_lengths(table, name)).tolist()
+    return [values[start:end] for start, end in pairwise([0, *ends])]
 
 
 def flat_words(table: pa.Table) -> list[str]:
-    """Equal words share one string, which takes a seventh of the memory."""
+    """Return every row's words, end to end. Equal words share one string, which takes a seventh of the memory."""
     encoded = table["words"].combine_chunks().flatten().dictionary_encode()
-    return np.array(encoded.dictionary.to_pylist(), object)[encoded.indices.to_numpy()].tolist()
+    distinct_words = np.array(encoded.dictionary.to_pylist(), object)
+    return distinct_words[encoded.indices.to_numpy()].tolist()
+
+
+def segment_topics(table: pa.Table) -> pa.Array:
+    """Return the topic of every segment of a table of assigned rows, end to end."""
+    return table["segments"].combine_chunks().flatten().field("topic")
 
 
 def list_column(values: np.ndarray, lengths: np.ndarray) -> pa.Array:
-    return pa.LargeListArray.from_arrays(np.concatenate([[0], np.cumsum(lengths)]), pa.array(values.ravel()))
+    """Build a list column from values laid end to end, and the length of each row's list."""
+    offsets = np.concatenate([[0], np.cumsum(lengths)])
+    return pa.LargeListArray.from_arrays(offsets, pa.array(values.ravel()))
 
 
 def record_lists(rows: np.ndarray, n_rows: int, **fields: np.ndarray) -> pa.Array:
-    """A list of records for each row. `rows` says whose each record is, in rising order."""
+    """Build a column with a list of records for each row. `rows` gives each record's row, in rising order."""
     records = pa.StructArray.from_arrays(list(fields.values()), list(fields))
-    return pa.ListArray.from_arrays(rows.searchsorted(np.arange(n_rows + 1)), records)
-
-
-def _lengths(table: pa.Table, name: str) -> np.ndarray:
-    return pc.list_value_length(table[name]).to_numpy().astype(np.int64)
+    offsets = rows.searchsorted(np.arange(n_rows + 1))
+    return pa.ListArray.from_arrays(offsets, records)

@@ -1,22 +1,34 @@
-"""What a model is shown: whole documents or their segments, with words and pooled vectors."""
+"""What a model is shown: whole documents or their segments, with their words and pooled vectors."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
-from itertools import chain
 
 import numpy as np
 import pyarrow as pa
 
 from topicflow.arrays import centroids
+from topicflow.hashing import text_key
 from topicflow.models.base import TopicModel
 from topicflow.models.common.features import Features
-from topicflow.pipeline.columns import flat, flat_words, flattened
+from topicflow.pipeline.columns import flat_values, flat_words, rows_of_values
 from topicflow.text.analyzer import has_words
+
+# An excerpt of this many characters is a short paragraph: enough to show what a text is about.
+_EXCERPT_LENGTH = 400
 
 
 @dataclass(frozen=True)
 class Passages:
-    """Parallel lists. `rows` says which row of the table each passage is from; `vectors` is empty with no encoder."""
+    """Documents or segments, as parallel lists with one entry for each.
+
+    Attributes:
+        rows: The row of the table that each passage came from.
+        ids: Its document's id.
+        spans: Its start and end in that document's text.
+        texts: Its text.
+        words: Its words.
+        vectors: Its embedding. The list is empty in a project with no encoder.
+    """
 
     rows: list[int]
     ids: list[str]
@@ -30,53 +42,104 @@ class Passages:
 
     @property
     def embeddings(self) -> np.ndarray | None:
+        """The vectors as one array of shape (passages, dimensions), or None if there are none."""
         return np.array(self.vectors) if self.vectors else None
 
     def features(self, model: TopicModel) -> Features:
+        """Work out the passages' features under a fitted model."""
         return model.features(self.texts, embeddings=self.embeddings, words=self.words)
 
     def take(self, positions: Sequence[int] | np.ndarray) -> "Passages":
-        return Passages(*([column[i] for i in positions] if column else [] for column in self._columns()))
+        """Return the passages at these positions."""
+        taken = {}
+        for field in fields(self):
+            values = getattr(self, field.name)
+            taken[field.name] = [values[position] for position in positions] if values else []
+        return Passages(**taken)
+
+    def distinct(self) -> "Passages":
+        """Return one passage for each text, in the order of the texts' hashes.
+
+        Of equal texts the one with the lowest id is kept, so that row order changes nothing.
+        """
+        position_of: dict[bytes, int] = {}
+        for position in sorted(range(len(self)), key=lambda at: (self.ids[at], self.spans[at])):
+            position_of.setdefault(text_key(self.texts[position]), position)
+        return self.take([position_of[key] for key in sorted(position_of)])
 
     @staticmethod
     def join(parts: Sequence["Passages"]) -> "Passages":
-        return Passages(*(list(chain(*(getattr(part, f.name) for part in parts))) for f in fields(Passages)))
-
-    def _columns(self) -> list[list]:
-        return [getattr(self, field.name) for field in fields(self)]
+        """Return the passages of all the parts, one part after another."""
+        joined: dict[str, list] = {field.name: [] for field in fields(Passages)}
+        for part in parts:
+            for name, values in joined.items():
+                values.extend(getattr(part, name))
+        return Passages(**joined)
 
 
 def passages_of(table: pa.Table, *, by_segment: bool) -> Passages:
-    """Rows with no words in them are left out."""
-    texts, ids = table["text"].to_pylist(), table["id"].to_pylist()
-    lengths = np.array([len(text) for text in texts], np.int64)
-    # With the rows laid end to end, one search places every word and sentence.
-    origins = np.cumsum(lengths + 1) - lengths - 1
-    starts, rows = np.zeros(len(texts), np.int64), np.arange(len(texts))
+    """Return a table's documents, or its segments. Rows with no words in them are left out."""
+    texts = table["text"].to_pylist()
+    ids = table["id"].to_pylist()
+    text_lengths = np.array([len(text) for text in texts], np.int64)
+
     if by_segment and "segment_starts" in table.column_names:
-        starts, rows = flattened(table, "segment_starts")
-    kept = np.array([has_words(text) for text in texts], bool)[rows]
-    starts, rows = starts[kept], rows[kept]
-    ends = np.where(np.diff(rows, append=-1) == 0, np.roll(starts, -1), lengths[rows])
+        starts = flat_values(table, "segment_starts")
+        rows = rows_of_values(table, "segment_starts")
+    else:
+        starts = np.zeros(len(texts), np.int64)
+        rows = np.arange(len(texts))
+    is_kept = np.array([has_words(text) for text in texts], bool)[rows]
+    starts = starts[is_kept]
+    rows = rows[is_kept]
+    row_goes_on = np.diff(rows, append=-1) == 0
+    ends = np.where(row_goes_on, np.roll(starts, -1), text_lengths[rows])
 
-    def places(column: str) -> np.ndarray:
-        offsets, owners = flattened(table, column)
-        return origins[owners] + offsets
+    # With the texts laid end to end, one search places every word and every sentence.
+    text_origins = np.cumsum(text_lengths + 1) - text_lengths - 1
+    joined_starts = text_origins[rows] + starts
+    joined_ends = text_origins[rows] + ends
 
-    words, word_places = flat_words(table), places("word_starts")
-    word_spans = zip(*(word_places.searchsorted(origins[rows] + edge).tolist() for edge in (starts, ends)), strict=True)
-    vectors = []
-    if "vectors" in table.column_names and len(rows):
-        owners = (origins[rows] + starts).searchsorted(places("piece_starts"), "right") - 1
-        pieces = flat(table, "vectors").reshape(len(owners), -1).astype(np.float32)
-        # By length, so that "Thanks." does not count as much as a full sentence.
-        vectors = list(centroids(pieces, owners, len(rows), flat(table, "piece_tokens") + 1))
     spans = list(zip(starts.tolist(), ends.tolist(), strict=True))
     return Passages(
         rows=rows.tolist(),
         ids=[ids[row] for row in rows],
         spans=spans,
         texts=[texts[row][start:end] for row, (start, end) in zip(rows, spans, strict=True)],
-        words=[words[low:high] for low, high in word_spans],
-        vectors=vectors,
+        words=_words_between(table, text_origins, joined_starts, joined_ends),
+        vectors=_pooled_vectors(table, text_origins, joined_starts),
     )
+
+
+def excerpt(text: str) -> str:
+    """Return the start of a text on one line, with an ellipsis if it goes on."""
+    one_line = " ".join(text[: 10 * _EXCERPT_LENGTH].split())
+    if len(one_line) <= _EXCERPT_LENGTH:
+        return one_line
+    return one_line[:_EXCERPT_LENGTH] + "…"
+
+
+def _joined_offsets(table: pa.Table, column: str, text_origins: np.ndarray) -> np.ndarray:
+    """Turn a column of offsets into each text into offsets into all the texts laid end to end."""
+    return text_origins[rows_of_values(table, column)] + flat_values(table, column)
+
+
+def _words_between(table: pa.Table, text_origins: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> list[list[str]]:
+    """Return the words that start within each span of the texts laid end to end."""
+    words = flat_words(table)
+    word_offsets = _joined_offsets(table, "word_starts", text_origins)
+    first_words = word_offsets.searchsorted(starts).tolist()
+    last_words = word_offsets.searchsorted(ends).tolist()
+    return [words[first:last] for first, last in zip(first_words, last_words, strict=True)]
+
+
+def _pooled_vectors(table: pa.Table, text_origins: np.ndarray, starts: np.ndarray) -> list[np.ndarray]:
+    """Return the mean vector of the embedded pieces in each passage, or nothing if the table has no vectors."""
+    if "vectors" not in table.column_names or not len(starts):
+        return []
+    piece_offsets = _joined_offsets(table, "piece_starts", text_origins)
+    passage_of_piece = starts.searchsorted(piece_offsets, "right") - 1
+    piece_vectors = flat_values(table, "vectors").reshape(len(passage_of_piece), -1).astype(np.float32)
+    # Weighted by length, so that "Thanks." does not count as much as a full sentence.
+    weights = flat_values(table, "piece_tokens") + 1
+    return list(centroids(piece_vectors, passage_of_piece, len(starts), weights))

@@ -2,71 +2,77 @@
 
 import heapq
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
+from typing import NamedTuple
 
 from topicflow.hashing import text_key
-from topicflow.pipeline.columns import arrays_of
-from topicflow.pipeline.executors.local import Runner
+from topicflow.pipeline.columns import list_lengths
+from topicflow.pipeline.corpus import Corpus
 from topicflow.pipeline.passages import Passages, passages_of
 from topicflow.store.manifest import Shard
 
-# Documents count as long from about three pages, and a corpus as long when a quarter of them are.
-_LONG_CHARACTERS = 8_000
-_LONG_SHARE = 0.25
+
+class _Candidate(NamedTuple):
+    """A row that may be sampled. Candidates sort by id, so the choice among equal rows ignores row order."""
+
+    id: str
+    shard: int
+    row: int
+    n_passages: int
 
 
-def sample_texts(runner: Runner, shards: Sequence[Shard], count: int) -> list[str]:
+def sample_texts(corpus: Corpus, count: int) -> list[str]:
+    """Return at most `count` distinct texts. This needs no stage beyond ingest."""
     chosen: list[str] = []
-    for _, texts in runner.live_column(shards, "text"):
-        chosen = heapq.nsmallest(count, {*chosen, *texts}, key=text_key)
+    for table in corpus.live_inputs(["text"]):
+        chosen = heapq.nsmallest(count, {*chosen, *table["text"].to_pylist()}, key=text_key)
     return chosen
 
 
-def is_mostly_long(runner: Runner, shards: Sequence[Shard]) -> bool:
-    """Judged on distinct texts. A Chinese or Japanese character counts for three."""
-    lengths = [len(text.encode()) for text in sample_texts(runner, shards, 1000) if text.strip()]
-    return sum(length >= _LONG_CHARACTERS for length in lengths) >= max(1, _LONG_SHARE * len(lengths))
-
-
-def sample_passages(
-    runner: Runner, shards: Sequence[Shard], count: int, *, by_segment: bool, always: Collection[str] = ()
-) -> Passages:
-    """About `count` distinct passages from whole documents, and those with ids in `always`, in hash order."""
+def sample_passages(corpus: Corpus, count: int, *, by_segment: bool, always: Collection[str] = ()) -> Passages:
+    """Return about `count` distinct passages from whole documents, and those of the documents with ids in `always`."""
     rows_by_shard: dict[int, list[int]] = defaultdict(list)
-    # Of identical rows the one with the lowest id is taken, so examples do not depend on row order either.
-    best: dict[str, tuple[str, int, int, int]] = {}
-    for number, shard in enumerate(shards):
-        table = runner.folder.read_table(shard.rows, ["content", "id"])
-        sizes = [1] * shard.size
-        if by_segment:
-            sizes = list(map(len, arrays_of(runner.folder.read_table(shard.stages["segment"]), "segment_starts")))
-        contents, ids = table["content"].to_pylist(), table["id"].to_pylist()
+    by_content: dict[str, _Candidate] = {}
+    for number, shard in enumerate(corpus.shards):
+        table = corpus.folder.read_table(shard.rows, ["content", "id"])
+        contents = table["content"].to_pylist()
+        ids = table["id"].to_pylist()
+        passage_counts = _passage_counts(corpus, shard, by_segment)
         for row in shard.live_rows():
             if ids[row] in always:
                 rows_by_shard[number].append(row)
-            entry = ids[row], number, row, sizes[row]
-            best[contents[row]] = min(entry, best.get(contents[row], entry))
-        best = {content: best[content] for content in heapq.nsmallest(count, best)}
+            candidate = _Candidate(ids[row], number, row, passage_counts[row])
+            by_content[contents[row]] = min(candidate, by_content.get(contents[row], candidate))
+        by_content = {content: by_content[content] for content in heapq.nsmallest(count, by_content)}
+
     room = count
-    for _, number, row, size in best.values():
-        if room > 0:
-            rows_by_shard[number].append(row)
-            room -= size
-    tables = (runner.read(shards[number]).take(rows) for number, rows in rows_by_shard.items())
-    return distinct(Passages.join([passages_of(table, by_segment=by_segment) for table in tables]))
+    for candidate in by_content.values():
+        if room <= 0:
+            break
+        rows_by_shard[candidate.shard].append(candidate.row)
+        room -= candidate.n_passages
+
+    parts = []
+    for number, rows in rows_by_shard.items():
+        table = corpus.read(corpus.shards[number]).take(rows)
+        parts.append(passages_of(table, by_segment=by_segment))
+    return Passages.join(parts).distinct()
 
 
-def newest_passages(runner: Runner, shards: Sequence[Shard], count: int, *, by_segment: bool) -> Passages:
-    """At most `count` distinct passages, from the last shards."""
-    parts: list[Passages] = []
-    for shard in reversed(shards):
-        if (room := count - sum(map(len, parts))) > 0:
-            passages = distinct(passages_of(runner.read(shard).take(shard.live_rows()), by_segment=by_segment))
+def passages_since_fit(corpus: Corpus, count: int, *, by_segment: bool) -> Passages:
+    """Return at most `count` distinct passages that arrived after the last fit, from the newest shards."""
+    parts = []
+    room = count
+    for shard in reversed(corpus.shards):
+        if shard.since_fit and room > 0:
+            passages = passages_of(corpus.read_live(shard), by_segment=by_segment).distinct()
             parts.append(passages.take(range(min(room, len(passages)))))
-    return distinct(Passages.join(parts))
+            room -= len(parts[-1])
+    return Passages.join(parts).distinct()
 
 
-def distinct(passages: Passages) -> Passages:
-    by_id = sorted(range(len(passages)), key=lambda i: (passages.ids[i], passages.spans[i]), reverse=True)
-    first = {text_key(passages.texts[i]): i for i in by_id}
-    return passages.take([first[key] for key in sorted(first)])
+def _passage_counts(corpus: Corpus, shard: Shard, by_segment: bool) -> list[int]:
+    """Return how many passages each of a shard's rows has."""
+    if not by_segment:
+        return [1] * shard.size
+    return list_lengths(corpus.folder.read_table(shard.stages["segment"]), "segment_starts").tolist()

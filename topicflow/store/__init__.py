@@ -1,1 +1,1 @@
-"""The project folder: shards, models and versions on disk."""
+"""The project folder, and the manifests of its versions."""

@@ -1,39 +1,56 @@
-"""What a version consists of."""
+"""The manifest: what a version of a project consists of."""
 
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ConfigDict, Field
 
+# The newest project format that this release reads, and the one that it writes.
 FORMAT = 1
 
+# What made a version.
+Action = Literal["run", "refresh", "refit", "edit", "rollback"]
 
-class Source(BaseModel):
+
+class Record(BaseModel):
+    """A part of a manifest. Where a field has an alias, that is its name in the stored file."""
+
+    model_config = ConfigDict(validate_by_name=True, serialize_by_alias=True)
+
+
+class Source(Record):
     """Paths that were read together, and the input settings that they were read with."""
 
     paths: list[str]
     settings: dict[str, Any]
 
 
-class Shard(BaseModel):
+class Shard(Record):
     """Some input rows, and what each stage made of them.
 
-    `dropped` lists rows since replaced or pruned. A `pooled` shard came after the last fit.
+    Attributes:
+        rows: The file of input rows.
+        size: How many rows that file has, dropped ones included.
+        characters: The total length of their texts.
+        since_fit: Whether they came after the last fit.
+        dropped: The rows that have since been replaced or pruned.
+        stages: Each stage's file of results, in the order that the stages ran.
     """
 
     rows: str
     size: int
     characters: int
-    pooled: bool = False
+    since_fit: bool = Field(default=False, validation_alias="pooled", serialization_alias="pooled")
     dropped: list[int] = []
     stages: dict[str, str] = {}
 
     def live_rows(self) -> list[int]:
+        """Return the rows that have not been dropped, in order."""
         return sorted(set(range(self.size)).difference(self.dropped))
 
 
-class Settled(BaseModel):
-    """What "auto" came to at the first fit. It holds for every later `assign` and refresh."""
+class Settled(Record):
+    """What each "auto" came to at the first fit. It holds for every later `assign` and refresh."""
 
     languages: list[str]
     encoder: dict[str, Any] | None = None
@@ -43,15 +60,24 @@ class Settled(BaseModel):
     unit: str = "document"
 
 
-class Topic(BaseModel):
-    """A permanent id. `slots` are the model's rows, and then the gates, that it stands for.
+class Topic(Record):
+    """A topic with a permanent id.
 
-    A retired topic keeps its slots and receives no texts. One that was merged away or lost in a refit has none.
-    `edited` topics were renamed or merged by the user, and `guide` is the name that a guided one was listed under.
+    Attributes:
+        id: Its position in the manifest's list, which never changes.
+        clusters: The clusters that it stands for: rows of the model, and after those, any added since the fit.
+            A topic that was merged away or lost in a refit has none.
+        name: Its name.
+        description: A few sentences about it, if it has any.
+        retired: Whether the user has ended it. It keeps its clusters, whose texts go to their next best topic.
+        edited: Whether the user has renamed it or merged others into it.
+        guide: The name that a guided topic was listed under.
     """
 
+    model_config = ConfigDict(frozen=True)
+
     id: int
-    slots: list[int]
+    clusters: list[int] = Field(validation_alias="slots", serialization_alias="slots")
     name: str = ""
     description: str = ""
     retired: bool = False
@@ -60,16 +86,20 @@ class Topic(BaseModel):
 
     @property
     def is_live(self) -> bool:
-        return bool(self.slots) and not self.retired
+        """Whether texts can be given this topic."""
+        return bool(self.clusters) and not self.retired
 
 
-class Manifest(BaseModel):
-    """Paths are relative to the project, so that it can be moved. `sources` are only where the input was."""
+class Manifest(Record):
+    """One version of a project: its settings, topics and counts, and the files that it uses.
+
+    File names are relative to the project, so that it can be moved. Only `sources` say where the input was.
+    """
 
     format: int = FORMAT
     version: int = 0
     created: str = ""
-    action: Literal["run", "refresh", "refit", "edit", "rollback"]
+    action: Action
     config: dict[str, Any]
     settled: Settled
     sources: list[Source]
@@ -86,18 +116,20 @@ class Manifest(BaseModel):
 
     @property
     def live_topics(self) -> list[Topic]:
+        """The topics that texts can be given."""
         return [topic for topic in self.topics if topic.is_live]
 
     @property
     def source_paths(self) -> list[Path]:
+        """Every file, folder and pattern that rows were read from."""
         return [Path(path) for source in self.sources for path in source.paths]
 
     def files(self) -> set[str]:
-        per_shard = (name for shard in self.shards for name in (shard.rows, *shard.stages.values()))
-        return {
-            self.model,
-            self.settled.segmenter_weights or "",
-            *self.tables.values(),
-            *self.moves.values(),
-            *per_shard,
-        }
+        """Return the names of all the shared files that this version uses."""
+        names = {self.model, *self.tables.values(), *self.moves.values()}
+        if self.settled.segmenter_weights:
+            names.add(self.settled.segmenter_weights)
+        for shard in self.shards:
+            names.add(shard.rows)
+            names.update(shard.stages.values())
+        return names

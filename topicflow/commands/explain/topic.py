@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from topicflow.arrays import centroids, largest
-from topicflow.commands.assign import Fitted
+from topicflow.commands.assign import Predictor
 from topicflow.errors import ConfigError, InputError, suggest
 from topicflow.explain.words import METHODS, WordTracer
 from topicflow.outputs.tables import Tables
-from topicflow.pipeline.known import read_known
+from topicflow.pipeline.reference_texts import read_reference_texts
 
 # An explanation is checked by deleting this share of the words: enough to move the score, with most of the text left.
 _DELETED_SHARE = 0.15
@@ -31,21 +31,21 @@ class WeightedWord(NamedTuple):
 class TopicExplainer:
     """Finds the words that put a text in its topic, for a project whose encoder has attention."""
 
-    def __init__(self, fitted: Fitted) -> None:
-        encoder = fitted.components.encoder
-        if not (encoder and fitted.assigner.model.uses_embeddings):
+    def __init__(self, predictor: Predictor) -> None:
+        encoder = predictor.components.encoder
+        if not (encoder and predictor.assigner.model.uses_embeddings):
             raise ConfigError(
-                f"Model {fitted.config.model.name} uses no encoder, so it has no attention to show. Read its keywords."
+                f"Model {predictor.config.model.name} uses no encoder, so it has no attention to show. Read its keywords."
             )
         if encoder.is_static:
             raise ConfigError("This project has static vectors, which have no attention to show. Read the keywords.")
-        self.fitted = fitted
+        self.predictor = predictor
         self.tracer = WordTracer(encoder)
-        self.directions = _topic_directions(fitted)
+        self.directions = _topic_directions(predictor)
 
     def text_of(self, document_id: str) -> str:
         """Return the stored text of one of the project's documents."""
-        tables = Tables(self.fitted.folder, self.fitted.manifest)
+        tables = Tables(self.predictor.folder, self.predictor.manifest)
         for shard in tables.shard_tables(["id", "text"], []):
             row = shard["id"].index(document_id).as_py()
             if row >= 0:
@@ -62,21 +62,21 @@ class TopicExplainer:
         """
         if method not in METHODS:
             raise ConfigError(f"There is no method {method!r}. {suggest(method, METHODS)}")
-        (assignment,) = self.fitted.verdicts([text])
+        (assignment,) = self.predictor.assign_texts([text])
         topic = assignment["topic"]
         if topic is None:
             raise InputError(f"{text!r:.60} has no words, and so no topic. Give some text.")
 
-        position = self.fitted.assigner.ids.tolist().index(topic)
+        position = self.predictor.assigner.ids.tolist().index(topic)
         words = [WeightedWord(*word) for word in self.tracer.weights(text, self.directions[position], method)]
 
         n_deleted = max(1, round(_DELETED_SHARE * len(words)))
         shortened_texts = [_delete_words(text, words, deleted) for deleted in _choose_deletions(words, n_deleted)]
-        scores = [_topic_share(shortened, topic) for shortened in self.fitted.verdicts(shortened_texts)]
+        scores = [_topic_share(shortened, topic) for shortened in self.predictor.assign_texts(shortened_texts)]
         return {
             "text": text,
             "topic": topic,
-            "name": self.fitted.manifest.topics[topic].name,
+            "name": self.predictor.manifest.topics[topic].name,
             "score": round(_topic_share(assignment, topic), 4),
             "deleted": n_deleted,
             "score_without_top": round(scores[0], 4),
@@ -85,12 +85,12 @@ class TopicExplainer:
         }
 
 
-def _topic_directions(fitted: Fitted) -> np.ndarray:
+def _topic_directions(predictor: Predictor) -> np.ndarray:
     """Return each live topic's centroid, measured from the mean embedding, of shape (topics, dimensions)."""
-    known = read_known(fitted.folder, fitted.manifest.tables)[0]
-    centred = known.embeddings - known.embeddings.mean(axis=0)
-    topic_positions = fitted.assigner.position_of_slot[known.topics]
-    return centroids(centred, topic_positions, len(fitted.assigner.live))
+    reference = read_reference_texts(predictor.folder, predictor.manifest.tables)
+    centred = reference.embeddings - reference.embeddings.mean(axis=0)
+    topic_positions = predictor.assigner.position_of_cluster[reference.topics]
+    return centroids(centred, topic_positions, len(predictor.assigner.live))
 
 
 def _choose_deletions(words: Sequence[WeightedWord], n_deleted: int) -> list[list[int]]:

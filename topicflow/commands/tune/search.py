@@ -10,8 +10,8 @@ import optuna
 from optuna.storages.journal import JournalFileBackend
 from optuna.trial import FrozenTrial, TrialState
 
-from topicflow.commands.compare import Workbench, varied, workbench
 from topicflow.commands.tune.space import suggest_settings
+from topicflow.commands.workbench import Workbench, varied, workbench
 from topicflow.config import SEED_LIMIT, Config, build_config
 from topicflow.errors import ConfigError, InputError
 from topicflow.hashing import fingerprint
@@ -20,7 +20,7 @@ from topicflow.outputs.pipeline_files import check_writable, write_pipeline
 from topicflow.outputs.tables import Rows, rounded
 from topicflow.pipeline.components import check_settings
 from topicflow.pipeline.executors.progress import Progress
-from topicflow.pipeline.scoring import check_goals
+from topicflow.pipeline.stages.score import check_goals
 
 # The first two favour few topics and coverage many, so that together they settle on a count.
 DEFAULT_OBJECTIVES = ("quality", "diversity", "coverage")
@@ -55,7 +55,7 @@ def tune_settings(
 
     with workbench(data, config, progress) as bench, _quiet_optuna():
         # A search is resumed only for the same corpus, settings and goals.
-        study_name = fingerprint(bench.base.corpus, config.model_dump(mode="json"), models, objectives, label)
+        study_name = fingerprint(bench.corpus_hash, config.model_dump(mode="json"), models, objectives, label)
         study = _open_study(output.with_name(f"{output.name}.trials"), study_name, len(objectives))
         n_done = len(study.get_trials(states=[TrialState.COMPLETE, TrialState.PRUNED]))
         if n_done:
@@ -90,7 +90,7 @@ def _run_trial(
 ) -> None:
     """Fit and score the study's next suggestion. One that the corpus cannot support is recorded as pruned."""
     trial = study.ask()
-    settings = suggest_settings(trial, models, bench.base.config, n_texts=len(bench.base.sample))
+    settings = suggest_settings(trial, models, bench.config, n_texts=len(bench.passages))
     try:
         scores = bench.attempt(settings, objectives, label)
     except InputError as error:

@@ -1,1 +1,1 @@
-"""Where and how the stages run: in this process or on Ray, with caching and progress."""
+"""Where per-row stages run: in this process, or on a Ray cluster. An executor knows no stage by name."""

@@ -1,51 +1,98 @@
-"""Running the per-row stages on Ray Data actors. They share the project folder with the driver, and nothing else."""
+"""Running per-row stages on Ray Data actors. They share the project folder with the driver, and nothing else."""
 
-import logging
-import os
-import warnings
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
-
-from pydantic import BaseModel
 
 from topicflow.config import Config
 from topicflow.errors import ConfigError, TopicflowError
 from topicflow.notices import collect_notices, notify
 from topicflow.pipeline.components import Components
-from topicflow.pipeline.executors.local import Runner
-from topicflow.pipeline.executors.progress import Progress
-from topicflow.pipeline.stages import Stage
+from topicflow.pipeline.corpus import Corpus
+from topicflow.pipeline.executors.local import LocalExecutor, with_result
+from topicflow.pipeline.executors.ray_connection import connected
+from topicflow.pipeline.row_stage import RowStage, StageBuilder, build_stages
 from topicflow.store.folder import ProjectFolder
-from topicflow.store.manifest import Settled, Shard, Topic
+from topicflow.store.manifest import Settled, Shard
 
+# A shard whose worker dies is tried this many times: enough to outlast lost nodes, and to stop if it kills them all.
 _TRIES = 5
-# Ray reads these as it starts. The second keeps a local cluster on the loopback address.
-_QUIET = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO": "0"}
-_LOCAL = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
 
 
-class Recipe(BaseModel):
-    """All that a worker needs to build the driver's stages. With no `model`, they end before assignment."""
+@dataclass(frozen=True)
+class Recipe:
+    """All that a worker needs to build the driver's stages."""
 
     folder: Path
     config: Config
     settled: Settled
-    model: str | None = None
-    tables: dict[str, str] = {}
-    topics: list[Topic] = []
+    builders: Sequence[StageBuilder]
+
+
+class RayExecutor(LocalExecutor):
+    """Has a Ray cluster write the stages' results, which are then found on disk like any finished ones."""
+
+    def apply(self, corpus: Corpus, builders: Sequence[StageBuilder]) -> Corpus:
+        """Return the corpus with these stages' results, sending the shards that lack any to the cluster."""
+        stages = build_stages(builders, self.components)
+        if unfinished := _unfinished(corpus, stages):
+            self._run_on_cluster(unfinished, builders, uses_encoder=any(stage.uses_encoder for stage in stages))
+        if lost := _unfinished(corpus, stages):
+            raise TopicflowError(
+                f"{corpus.folder.path}: {len(lost)} shard(s) did not come back from Ray. Check that all nodes share "
+                "this folder and have this release of topicflow, and repeat the command."
+            )
+        return self.apply_stages(corpus, stages)
+
+    def _run_on_cluster(self, shards: list[Shard], builders: Sequence[StageBuilder], *, uses_encoder: bool) -> None:
+        components = self.components
+        config = components.config
+        total = sum(shard.characters for shard in shards)
+        with connected(str(config.cluster.address)) as ray, components.progress.stage("On Ray", total) as advance:
+            resources = ray.cluster_resources()
+            may_use_gpus = uses_encoder and config.embed.device != "cpu" and config.embed.variant == "full"
+            on_gpus = may_use_gpus and bool(resources.get("GPU"))
+            n_processors = max(1, int(resources.get("GPU" if on_gpus else "CPU", 0)))
+            n_workers = min(len(shards), config.cluster.workers or n_processors)
+            folder = components.folder.path.absolute()
+            recipe = Recipe(folder, _worker_config(config, on_gpus), components.settled, builders)
+
+            items = [{"shard": shard.model_dump_json()} for shard in shards]
+            dataset = ray.data.from_items(items, override_num_blocks=len(shards))
+            dataset.context.enable_progress_bars = False
+            dataset.context.print_on_execution_start = False
+            results = dataset.map_batches(
+                Worker,
+                fn_constructor_args=[recipe],
+                batch_size=1,
+                compute=ray.data.ActorPoolStrategy(size=n_workers),
+                num_cpus=1,
+                num_gpus=1 if on_gpus else 0,
+                max_task_retries=_TRIES,
+            )
+            for result in results.iter_rows():
+                if result["problem"]:
+                    raise TopicflowError(f"On a Ray worker: {result['problem']}")
+                for notice in result["notices"].splitlines():
+                    notify(notice)
+                advance(result["characters"])
 
 
 class Worker:
-    """A stage's file is written atomically and named by its fingerprint, so a shard can safely be tried again."""
+    """A Ray actor that runs the stages on one shard at a time.
 
-    def __init__(self, recipe: str) -> None:
-        self.recipe = Recipe.model_validate_json(recipe)
-        self.stages: list[Stage] = []
+    A stage's file is written atomically and named by its fingerprint, so a shard can safely be tried again.
+    """
+
+    def __init__(self, recipe: Recipe) -> None:
+        self.components = Components(ProjectFolder(recipe.folder), recipe.config, recipe.settled)
+        self.builders = recipe.builders
+        self.stages: list[RowStage] = []
 
     def __call__(self, batch: dict[str, Any]) -> dict[str, list]:
-        (shard,) = map(Shard.model_validate_json, batch["shard"])
+        """Finish one shard, and return its size with any notices and any error for the driver to pass on."""
+        shard = Shard.model_validate_json(batch["shard"][0])
         problem = ""
         with collect_notices() as notices:
             try:
@@ -55,90 +102,28 @@ class Worker:
         return {"characters": [shard.characters], "notices": ["\n".join(notices)], "problem": [problem]}
 
     def _run(self, shard: Shard) -> None:
-        recipe, folder = self.recipe, ProjectFolder(self.recipe.folder)
+        folder = self.components.folder
         if not folder.has(shard.rows):
             raise ConfigError(f"{folder.path} is not there. Put the project on storage that all nodes mount there.")
         if not self.stages:
-            components = Components(folder, recipe.config, recipe.settled)
-            last = [components.assigning(recipe.model, recipe.tables, recipe.topics)[1]] if recipe.model else []
-            self.stages = [*components.stages(), *last]
-        Runner(folder, Progress()).apply([shard], self.stages)
+            self.stages = build_stages(self.builders, self.components)
+        LocalExecutor(self.components).apply_stages(Corpus(folder, [shard], sources=[]), self.stages)
 
 
-def run_on_cluster(recipe: Recipe, shards: Sequence[Shard], progress: Progress) -> None:
-    settings, embed = recipe.config.cluster, recipe.config.embed
-    with (
-        _connected(str(settings.address)) as ray,
-        progress.stage("On Ray", sum(s.characters for s in shards)) as advance,
-    ):
-        resources = ray.cluster_resources()
-        on_gpus = bool(resources.get("GPU")) and embed.device != "cpu" and embed.variant == "full" and not recipe.model
-        workers = min(len(shards), settings.workers or max(1, int(resources.get("GPU" if on_gpus else "CPU", 0))))
-        # Each worker is given one core, and sees only its own GPU.
-        own = embed.model_copy(update={"threads": embed.threads or 1, "device": "auto" if on_gpus else "cpu"})
-        sent = recipe.model_copy(update={"config": recipe.config.model_copy(update={"embed": own})})
-        dataset = ray.data.from_items([{"shard": s.model_dump_json()} for s in shards], override_num_blocks=len(shards))
-        dataset.context.enable_progress_bars = dataset.context.print_on_execution_start = False
-        done = dataset.map_batches(
-            Worker,
-            fn_constructor_args=[sent.model_dump_json()],
-            batch_size=1,
-            compute=ray.data.ActorPoolStrategy(size=workers),
-            num_cpus=1,
-            num_gpus=int(on_gpus),
-            max_task_retries=_TRIES,
-        )
-        for result in done.iter_rows():
-            if result["problem"]:
-                raise TopicflowError(f"On a Ray worker: {result['problem']}")
-            for notice in result["notices"].splitlines():
-                notify(notice)
-            advance(result["characters"])
+def _unfinished(corpus: Corpus, stages: Sequence[RowStage]) -> list[Shard]:
+    """Return the shards that lack the result of any of these stages."""
+    unfinished = []
+    for shard in corpus.shards:
+        finished = shard
+        for stage in stages:
+            finished = with_result(finished, stage)
+        if not all(corpus.folder.has(name) for name in finished.stages.values()):
+            unfinished.append(shard)
+    return unfinished
 
 
-@contextmanager
-def _connected(address: str) -> Iterator[Any]:
-    """Ray, silenced for the block. A connection that the caller has made is used, and left open."""
-    with _environment(_QUIET | (_LOCAL if address == "local" else {})), warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        try:
-            import ray.data
-        except ImportError:
-            raise ConfigError("cluster.address needs Ray. Install topicflow with its extra: `.[ray]`.") from None
-        warnings.simplefilter("ignore")  # Again, since the import turns Ray's own on.
-        logger, is_ours = logging.getLogger("ray.data"), not ray.is_initialized()
-        level = logger.level
-        logger.setLevel(logging.ERROR)
-        try:
-            if is_ours:
-                _start(ray, address)
-            yield ray
-        except ray.exceptions.RayError as error:
-            cause = str(error).strip().splitlines()[-1]
-            raise TopicflowError(f"Ray failed: {cause} Repeat the command; finished shards are kept.") from error
-        finally:
-            logger.setLevel(level)
-            if is_ours:
-                ray.shutdown()
-
-
-def _start(ray: Any, address: str) -> None:
-    # Only the shards' names pass through Ray, so its object store can be small.
-    local = {"include_dashboard": False, "object_store_memory": 200 << 20} if address == "local" else {}
-    try:
-        ray.init(address, log_to_driver=False, configure_logging=False, **local)
-    except (ConnectionError, ValueError) as error:
-        raise ConfigError(
-            f"cluster.address: no Ray cluster at {address!r} ({error}). Start one, or use local."
-        ) from None
-
-
-@contextmanager
-def _environment(defaults: dict[str, str]) -> Iterator[None]:
-    added = {name: value for name, value in defaults.items() if name not in os.environ}
-    os.environ.update(added)
-    try:
-        yield
-    finally:
-        for name in added:
-            os.environ.pop(name, None)
+def _worker_config(config: Config, on_gpus: bool) -> Config:
+    """Return the settings for a worker, which is given one core and sees only its own GPU."""
+    device = "auto" if on_gpus else "cpu"
+    embed = config.embed.model_copy(update={"threads": config.embed.threads or 1, "device": device})
+    return config.model_copy(update={"embed": embed})

@@ -1,0 +1,30 @@
+"""The runs of stages that several commands share."""
+
+from topicflow.pipeline.corpus import Corpus
+from topicflow.pipeline.executors.choice import choose_executor
+from topicflow.pipeline.row_stage import StageBuilder
+from topicflow.pipeline.sample import draw_sample
+from topicflow.pipeline.stages.assign import assign
+from topicflow.pipeline.stages.describe import describe, needs_describing
+from topicflow.pipeline.stages.embed import embed
+from topicflow.pipeline.stages.publish import publish
+from topicflow.pipeline.stages.score import score
+from topicflow.pipeline.stages.segment import segment
+from topicflow.pipeline.stages.tokenize import tokenize
+from topicflow.pipeline.topic_set import Fit, TopicSet
+from topicflow.store.manifest import Action, Manifest
+
+# What every row goes through before it is shown to a model, in `run`, `refresh` and `assign` alike.
+PREPARATION: list[StageBuilder] = [tokenize, embed, segment]
+
+
+def publish_update(
+    action: Action, corpus: Corpus, topics: TopicSet, current: Manifest, notices: list[str], fit: Fit | None = None
+) -> Manifest:
+    """Assign a project's rows, describe and score its topics again if that is due, and publish the next version."""
+    corpus = choose_executor(topics.components).apply(corpus, [assign(topics)])
+    if needs_describing(corpus, topics, current):
+        sample = draw_sample(corpus, topics, fit)
+        topics = describe(corpus, topics, sample, current)
+        topics = score(topics, sample)
+    return publish(action, corpus, topics, current, notices)

@@ -1,0 +1,65 @@
+"""`refresh`: bring a project's rows up to date, holding its topics fixed unless a refit is due."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from topicflow.config import Config, build_config
+from topicflow.notices import collect_notices
+from topicflow.pipeline.executors.progress import Progress
+from topicflow.pipeline.stages.ingest import ingest_more
+from topicflow.readers.finding import matches
+from topicflow.store.folder import ProjectFolder
+from topicflow.store.manifest import Manifest
+
+
+@dataclass(frozen=True)
+class _Settings:
+    """The settings of one refresh.
+
+    Attributes:
+        config: The project's settings from now on.
+        input_options: How to read this call's input. They do not become the project's.
+        have_changed: Whether `config` differs from the stored settings.
+    """
+
+    config: Config
+    input_options: dict[str, Any]
+    have_changed: bool
+
+
+def refresh_project(
+    folder: ProjectFolder,
+    data: Any,
+    overrides: dict[str, Any],
+    progress: Progress,
+    *,
+    prune: bool,
+    force: bool,
+    refit: bool,
+) -> Manifest | None:
+    """Read new input into a project. Return the new version, or None if there was nothing to change."""
+    with folder.updating() as current, collect_notices() as notices:
+        settings = _resolve_settings(current, overrides, refit)
+        # A refit needs no new input, so the sources need not be there for it.
+        if data is None and refit and not prune and not any(map(matches, current.source_paths)):
+            data = []
+        with progress.stage("Reading"):
+            corpus = ingest_more(data, folder, current, settings.input_options, prune=prune, force=force)
+        if not (corpus.changes or refit or settings.have_changed):
+            folder.collect_garbage(settings.config.store.keep_versions)
+            return None
+
+        # Imported only now, so that a refresh with nothing to do loads no model.
+        from topicflow.commands.refresh.update import update_project
+
+        return update_project(corpus, current, settings.config, progress, notices, refit=refit)
+
+
+def _resolve_settings(current: Manifest, overrides: dict[str, Any], refit: bool) -> _Settings:
+    """Apply a call's overrides to the stored settings, refusing any that only a new fit could honour."""
+    stored = build_config(current.config)
+    wanted = build_config(current.config, overrides).checked_against(stored, refit=refit)
+    given_input_keys = build_config(None, overrides).input.model_fields_set
+    input_options = {key: getattr(wanted.input, key) for key in given_input_keys}
+    config = wanted.model_copy(update={"input": stored.input})
+    return _Settings(config, input_options, have_changed=config != stored)

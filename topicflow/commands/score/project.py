@@ -1,0 +1,48 @@
+"""Scoring a project's topics afresh."""
+
+from collections.abc import Sequence
+
+from topicflow.config import Config
+from topicflow.metrics.registry import METRICS
+from topicflow.outputs.tables import Rows, Tables, rounded
+from topicflow.pipeline.components import Components
+from topicflow.pipeline.corpus import Corpus
+from topicflow.pipeline.executors.progress import Progress
+from topicflow.pipeline.sample import draw_sample
+from topicflow.pipeline.stages.score import SCORE_SCHEMA, check_goals, label_agreement, score_rows
+from topicflow.pipeline.topic_set import TopicSet
+from topicflow.store.folder import ProjectFolder
+from topicflow.store.manifest import Manifest
+
+
+def score_project(
+    folder: ProjectFolder,
+    manifest: Manifest,
+    config: Config,
+    metrics: Sequence[str],
+    label: str | None,
+    progress: Progress,
+) -> Rows:
+    """Measure a version's topics with these metrics, and against the known labels in a column if one is named."""
+    check_goals(metrics, label)
+    rows: list[dict] = []
+    if label:
+        for name, value in label_agreement(Tables(folder, manifest), label).items():
+            rows.append({"metric": name, "topic": None, "value": value})
+
+    topic_metrics = [name for name in metrics or _quick_metrics(manifest) if name in METRICS]
+    if topic_metrics:
+        components = Components(folder, config, manifest.settled, progress)
+        topics = TopicSet.of_version(components, manifest)
+        sample = draw_sample(Corpus.of_version(folder, manifest), topics)
+        rows.extend(score_rows(topics, sample, topic_metrics, must_succeed=True))
+        components.report_chat()
+    return Rows(SCORE_SCHEMA.names, map(rounded, rows))
+
+
+def _quick_metrics(manifest: Manifest) -> list[str]:
+    """Return every metric that is quick and needs no model beyond the project's own."""
+    unavailable = {"time"}
+    if not manifest.settled.encoder:
+        unavailable.add("encoder")
+    return [name for name, metric in METRICS.items() if unavailable.isdisjoint(metric.needs)]

@@ -1,0 +1,100 @@
+"""The stored tables of what topics were formed from: the texts that new ones are compared with, and added topics.
+
+They are kept apart from the rows, so that pruning or updating rows does not make old subjects look new.
+"""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+
+import numpy as np
+import pyarrow as pa
+
+from topicflow.arrays import unit_rows
+from topicflow.hashing import text_key
+from topicflow.pipeline.columns import arrays_of, list_column
+from topicflow.pipeline.passages import Passages
+from topicflow.store.folder import ProjectFolder
+from topicflow.tracking.added_topics import AddedTopic
+from topicflow.tracking.births import ReferenceTexts, count_documents
+
+# The kinds of table, as stored projects name them. The texts of the last fit:
+FITTED_TEXTS = "known"
+# The texts of the topics that have been added since:
+ADDED_TEXTS = "known-added"
+# How many of all those texts hold each word:
+WORD_FREQUENCIES = "known-words"
+# The classifier of each added topic:
+ADDED_TOPICS = "gates"
+
+
+def text_table(passages: Passages, clusters: np.ndarray) -> pa.Table:
+    """Build a table of reference texts. Embeddings take one byte a number, which is enough for finding neighbours."""
+    vectors = passages.embeddings
+    if vectors is None:
+        vectors = np.zeros((len(passages), 0))
+    largest_values = np.abs(vectors).max(axis=1, keepdims=True, initial=1e-9)
+    quantised = np.round(127 * vectors / largest_values).astype(np.int8)
+    return pa.table(
+        {
+            "id": pa.array(passages.ids, pa.string()),
+            "key": pa.array(map(text_key, passages.texts), pa.binary()),
+            "slot": pa.array(clusters, pa.int32()),
+            "vector": list_column(quantised, np.full(len(quantised), quantised.shape[1])),
+        }
+    )
+
+
+def word_table(passages: Passages, earlier: pa.Table | None = None) -> pa.Table:
+    """Build a table of the document frequency of each word that recurs, adding to an `earlier` one."""
+    frequencies = count_documents(passages.words)
+    if earlier:
+        frequencies.update(_frequencies_in(earlier))
+    words = sorted(word for word, count in frequencies.items() if count > 1)
+    counts = [frequencies[word] for word in words]
+    return pa.table({"word": pa.array(words, pa.string()), "texts": pa.array(counts, pa.int32())})
+
+
+def added_topic_table(added: Sequence[AddedTopic]) -> pa.Table:
+    """Build a table with a row for each added topic's classifier."""
+    return pa.Table.from_pylist([asdict(topic) for topic in added])
+
+
+def read_reference_texts(folder: ProjectFolder, tables: dict[str, str]) -> ReferenceTexts:
+    """Read the texts that a version's topics were formed from."""
+    table = _all_texts(folder, tables, ["slot", "vector"])
+    embeddings = unit_rows(np.array(arrays_of(table, "vector"), np.float32))
+    frequencies = _frequencies_in(folder.read_table(tables[WORD_FREQUENCIES]))
+    return ReferenceTexts(embeddings, table["slot"].to_numpy(), frequencies)
+
+
+def read_reference_keys(folder: ProjectFolder, tables: dict[str, str]) -> set[bytes]:
+    """Read the hashes of the texts that a version's topics were formed from."""
+    return set(_all_texts(folder, tables, ["key"])["key"].to_pylist())
+
+
+def read_added_topics(folder: ProjectFolder, tables: dict[str, str]) -> list[AddedTopic]:
+    """Read the classifiers of the topics that were added after the fit."""
+    if ADDED_TOPICS not in tables:
+        return []
+    added = []
+    for row in folder.read_table(tables[ADDED_TOPICS]).to_pylist():
+        row["weights"] = np.array(row["weights"], np.float32)
+        row["centre"] = np.array(row["centre"], np.float32)
+        added.append(AddedTopic(**row))
+    return added
+
+
+def ids_of_added_topics(folder: ProjectFolder, tables: dict[str, str]) -> set[str]:
+    """Read the ids of the documents that topics were formed from after the fit."""
+    if ADDED_TEXTS not in tables:
+        return set()
+    return set(folder.read_table(tables[ADDED_TEXTS], ["id"])["id"].to_pylist())
+
+
+def _all_texts(folder: ProjectFolder, tables: dict[str, str], columns: list[str]) -> pa.Table:
+    kinds = [kind for kind in (FITTED_TEXTS, ADDED_TEXTS) if kind in tables]
+    return pa.concat_tables(folder.read_table(tables[kind], columns) for kind in kinds)
+
+
+def _frequencies_in(table: pa.Table) -> dict[str, int]:
+    return dict(zip(table["word"].to_pylist(), table["texts"].to_pylist(), strict=True))

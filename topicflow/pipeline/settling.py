@@ -1,0 +1,88 @@
+"""Settling each "auto" at a project's first fit: the languages, the encoder, the segmenter and the unit."""
+
+from typing import Any
+
+from topicflow.config import Config
+from topicflow.embed.encoder import SentenceEncoder
+from topicflow.models import model_class
+from topicflow.notices import notify
+from topicflow.pipeline.components import Components, choose_encoder, choose_languages
+from topicflow.pipeline.corpus import Corpus
+from topicflow.pipeline.executors.progress import Progress
+from topicflow.pipeline.sampling import sample_texts
+from topicflow.segmenters import make_segmenter
+from topicflow.store.manifest import Manifest, Settled
+from topicflow.text.language import SAMPLE_SIZE
+
+# A document is long from about three pages. In UTF-8, a Chinese or Japanese character counts for three.
+_LONG_DOCUMENT_BYTES = 8_000
+
+# With this share of long documents, much of the corpus would be blurred by giving each of them one topic.
+_LONG_CORPUS_SHARE = 0.25
+
+# This many texts give that share to within a few points.
+_TEXTS_TO_MEASURE = 1_000
+
+
+def settle(
+    corpus: Corpus,
+    config: Config,
+    progress: Progress,
+    previous: Manifest | None = None,
+    *,
+    needs_encoder: bool = False,
+) -> Components:
+    """Choose the parts that suit a newly read corpus. `needs_encoder` adds one even if the model would not use it."""
+    settled = Settled(languages=_languages(corpus, config, previous))
+    encoder = None
+    if needs_encoder or config.segment.enabled or model_class(config.model.name).uses_embeddings:
+        encoder = choose_encoder(config.embed, settled.languages)
+        settled.encoder = _encoder_record(encoder)
+    if config.segment.enabled:
+        segmenter = make_segmenter(config.segment.method, config.segment.weights)
+        settled.segmenter = segmenter.identity
+        if segmenter.weights:
+            settled.segmenter_weights = corpus.folder.keep_copy(segmenter.weights, "models/segmenter")
+    settled.unit = _unit(corpus, config)
+
+    components = Components(corpus.folder, config, settled, progress)
+    components.encoder = encoder
+    return components
+
+
+def _languages(corpus: Corpus, config: Config, previous: Manifest | None) -> list[str]:
+    """Return the corpus's languages, without detecting them again if the last run had the same text."""
+    if previous and previous.action == "run" and previous.config["text"] == config.text.model_dump():
+        rows_before = [(shard.rows, shard.dropped) for shard in previous.shards]
+        rows_now = [(shard.rows, shard.dropped) for shard in corpus.shards]
+        if rows_before == rows_now:
+            return previous.settled.languages
+    return choose_languages(config, sample_texts(corpus, SAMPLE_SIZE))
+
+
+def _encoder_record(encoder: SentenceEncoder) -> dict[str, Any]:
+    """Return what a manifest keeps of an encoder, to find it again and to notice if it has changed."""
+    return {
+        "name": encoder.name,
+        "revision": encoder.revision,
+        "pooling": encoder.card.pooling,
+        "prefix": encoder.card.prefix,
+        "window": encoder.window,
+        "identity": encoder.identity,
+    }
+
+
+def _unit(corpus: Corpus, config: Config) -> str:
+    """Return whether topics are fitted on each "document" or on each "segment"."""
+    if config.model.unit != "auto":
+        return config.model.unit
+    if config.segment.enabled and _is_mostly_long(corpus):
+        notify("The documents are long, so topics are fitted on their segments. --set model.unit=document undoes this.")
+        return "segment"
+    return "document"
+
+
+def _is_mostly_long(corpus: Corpus) -> bool:
+    texts = [text for text in sample_texts(corpus, _TEXTS_TO_MEASURE) if text.strip()]
+    long_texts = [text for text in texts if len(text.encode()) >= _LONG_DOCUMENT_BYTES]
+    return len(long_texts) >= max(1, _LONG_CORPUS_SHARE * len(texts))

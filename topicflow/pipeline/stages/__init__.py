@@ -1,0 +1,4 @@
+"""The stages, in the order that data moves through them. None imports another; only commands put them in order.
+
+ingest -> tokenize -> embed -> segment -> fit -> match (or grow) -> assign -> describe -> score -> publish
+"""

@@ -1,0 +1,172 @@
+"""The assign stage: a topic for each row, and for each of its segments."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+
+from topicflow.embed.protocol import Advance
+from topicflow.pipeline.assigner import Assigner, Assignments
+from topicflow.pipeline.columns import record_lists
+from topicflow.pipeline.components import Components
+from topicflow.pipeline.passages import Passages, passages_of
+from topicflow.pipeline.reference_texts import ADDED_TOPICS
+from topicflow.pipeline.row_stage import RowStage, StageBuilder
+from topicflow.pipeline.topic_set import TopicSet
+from topicflow.store.manifest import Topic
+from topicflow.text.analyzer import reason_to_skip
+
+# Part of the stage's fingerprint. Raise it when the same rows and topics would give another result.
+_VERSION = 1
+
+# A model gives every topic some share of an uncut text. Below this one it is noise, and is not stored,
+_SMALLEST_STORED_SHARE = 0.02
+# and no more than this many are, so that the table does not grow with the number of topics.
+_MOST_STORED_SHARES = 10
+
+ASSIGNMENT_SCHEMA = pa.schema(
+    {
+        "topic": pa.int32(),
+        "theme": pa.int32(),
+        "subtopic": pa.int32(),
+        "score": pa.float32(),
+        "confident": pa.bool_(),
+        "familiar": pa.bool_(),
+        "skipped": pa.string(),
+        "shares": pa.list_(pa.struct({"topic": pa.int32(), "share": pa.float32()})),
+        "segments": pa.list_(
+            pa.struct({"start": pa.int32(), "end": pa.int32(), "topic": pa.int32(), "score": pa.float32()})
+        ),
+    }
+)
+
+
+@dataclass(frozen=True)
+class _Parts:
+    """How documents are made of passages. Both arrays are of shape (passages,).
+
+    Attributes:
+        documents: Each passage's document, numbered from 0 in rising order.
+        fractions: The fraction of its document's characters that each passage has.
+    """
+
+    documents: np.ndarray
+    fractions: np.ndarray
+
+    def sums(self, values: np.ndarray) -> np.ndarray:
+        """Add up a value of each passage by document."""
+        return np.bincount(self.documents, values)
+
+    def sums_by_label(self, labels: np.ndarray, values: np.ndarray, n_labels: int) -> np.ndarray:
+        """Add up a value of each passage by document and by the passage's label. Of shape (documents, labels)."""
+        n_documents = self.documents[-1] + 1
+        cells = self.documents * n_labels + labels
+        return np.bincount(cells, values, n_documents * n_labels).reshape(n_documents, n_labels)
+
+
+def assign(topics: TopicSet) -> StageBuilder:
+    """Return the builder of the stage that adds the columns of `ASSIGNMENT_SCHEMA`, for these topics."""
+    # Only plain values are bound, so that the builder can be sent to a cluster's workers.
+    return partial(_build_stage, topics.model_name, topics.topics, topics.tables)
+
+
+def _build_stage(model_name: str, topics: Sequence[Topic], tables: dict[str, str], components: Components) -> RowStage:
+    assigner = TopicSet(components, model_name, topics, tables).assigner
+    unit = components.settled.unit
+    clusters_of_topics = [(topic.id, topic.clusters) for topic in assigner.live]
+    settings = [_VERSION, [model_name, tables.get(ADDED_TOPICS)], clusters_of_topics, unit]
+    return RowStage("assign", "Assigning", settings, partial(_assign_rows, assigner, unit))
+
+
+def _assign_rows(assigner: Assigner, unit: str, table: pa.Table, advance: Advance) -> pa.Table:
+    """Return a result for each row, in order. A row with no words is skipped, with the reason."""
+    texts = table["text"].to_pylist()
+    segments = passages_of(table, by_segment=True)
+    rows_with_words = np.unique(np.array(segments.rows, np.int64))
+    wordless_rows = np.setdiff1d(np.arange(len(texts)), rows_with_words)
+    results = [pa.Table.from_pylist([_skipped(texts[row]) for row in wordless_rows], ASSIGNMENT_SCHEMA)]
+    if len(rows_with_words):
+        results.append(_assign_documents(assigner, unit, table, segments))
+    advance(sum(map(len, texts)))
+    input_order = np.argsort(np.concatenate([wordless_rows, rows_with_words]))
+    return pa.concat_tables(results).take(input_order)
+
+
+def _skipped(text: str) -> dict:
+    """Return the result of a row that has no words."""
+    segments = [{"start": 0, "end": len(text)}] if text else []
+    return {"confident": False, "skipped": reason_to_skip(text), "shares": [], "segments": segments}
+
+
+def _assign_documents(assigner: Assigner, unit: str, table: pa.Table, segments: Passages) -> pa.Table:
+    """Return a result for each of the table's rows that has any of these segments."""
+    rows, document_of_segment = np.unique(np.array(segments.rows, np.int64), return_inverse=True)
+    starts, ends = np.array(segments.spans).T
+    document_lengths = np.bincount(document_of_segment, ends - starts)
+    parts = _Parts(document_of_segment, (ends - starts) / document_lengths[document_of_segment])
+    is_cut = np.bincount(document_of_segment) > 1
+
+    assignments = assigner.assign(segments.features(assigner.model), segments.words)
+    columns = _document_columns(assigner, assignments, parts)
+    if unit == "document" and is_cut.any():
+        # The model was fitted on whole documents, so a document's own topic comes from all of it at once.
+        for name, values in _whole_document_columns(assigner, table.take(rows[is_cut])).items():
+            columns[name][is_cut] = values
+
+    # A cut document's shares are of its characters. An uncut one's are the model's.
+    character_shares = parts.sums_by_label(assignments.topics, parts.fractions, len(assigner.live))
+    model_shares = assignments.shares[document_of_segment.searchsorted(np.arange(len(rows)))]
+    shares = np.where(is_cut[:, None], character_shares, model_shares)
+
+    segment_fields = {
+        "start": starts,
+        "end": ends,
+        "topic": assigner.ids[assignments.topics],
+        "score": assignments.scores,
+    }
+    list_columns = {
+        "skipped": pa.nulls(len(rows)),
+        "shares": _share_lists(shares, is_cut, assigner.ids),
+        "segments": record_lists(document_of_segment, len(rows), **segment_fields),
+    }
+    return pa.table(columns | list_columns).select(ASSIGNMENT_SCHEMA.names).cast(ASSIGNMENT_SCHEMA)
+
+
+def _whole_document_columns(assigner: Assigner, table: pa.Table) -> dict[str, np.ndarray]:
+    """Return `_document_columns` for rows that are each taken as one passage."""
+    documents = passages_of(table, by_segment=False)
+    assignments = assigner.assign(documents.features(assigner.model), documents.words)
+    return _document_columns(assigner, assignments, _Parts(np.arange(len(documents)), np.ones(len(documents))))
+
+
+def _document_columns(assigner: Assigner, assignments: Assignments, parts: _Parts) -> dict[str, np.ndarray]:
+    """Give each document the topic with the most characters. That topic's own passages decide the other columns."""
+    topics = parts.sums_by_label(assignments.topics, parts.fractions, len(assigner.live)).argmax(axis=1)
+    document_topic_of_passage = topics[parts.documents]
+    fractions_in_topic = np.where(assignments.topics == document_topic_of_passage, parts.fractions, 0)
+    confident_fractions = np.where(assignments.clear & assignments.familiar, fractions_in_topic, 0)
+    familiar_fractions = np.where(assignments.familiar, parts.fractions, 0)
+    topic_shares = assignments.shares[np.arange(len(parts.documents)), document_topic_of_passage]
+    n_subtopics = len(assigner.hierarchy.parents)
+    return {
+        "topic": assigner.ids[topics],
+        "theme": assigner.themes[topics],
+        "subtopic": parts.sums_by_label(assignments.subtopics, fractions_in_topic, n_subtopics).argmax(axis=1),
+        "score": parts.sums(parts.fractions * topic_shares),
+        "confident": parts.sums(confident_fractions) > parts.sums(fractions_in_topic) / 2,
+        "familiar": parts.sums(familiar_fractions) > 0.5,
+    }
+
+
+def _share_lists(shares: np.ndarray, is_cut: np.ndarray, topic_ids: np.ndarray) -> pa.Array:
+    """List each document's topics, largest share first: all those of a cut document, and the main ones of the rest."""
+    order = np.argsort(-shares, axis=1, kind="stable")
+    ranked = np.take_along_axis(shares, order, axis=1)
+    is_large_enough = ranked >= np.minimum(_SMALLEST_STORED_SHARE, ranked[:, :1])
+    is_main = is_large_enough & (np.arange(ranked.shape[1]) < _MOST_STORED_SHARES)
+    is_present = ranked >= 1e-9
+    is_listed = np.where(is_cut[:, None], is_present, is_main)
+    documents = np.nonzero(is_listed)[0]
+    return record_lists(documents, len(shares), topic=topic_ids[order[is_listed]], share=ranked[is_listed])

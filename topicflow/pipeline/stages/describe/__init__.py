@@ -1,0 +1,101 @@
+"""The describe stage: keywords, a name and examples for every theme, topic and subtopic, and a map of the texts."""
+
+from dataclasses import replace
+from functools import partial
+
+import pyarrow as pa
+
+from topicflow.describe.layout import map_points
+from topicflow.pipeline.corpus import Corpus
+from topicflow.pipeline.reference_texts import ADDED_TOPICS
+from topicflow.pipeline.sample import Sample
+from topicflow.pipeline.stages.describe.headings import with_written_headings
+from topicflow.pipeline.stages.describe.table import description_table
+from topicflow.pipeline.topic_set import TopicSet
+from topicflow.store.manifest import Manifest, Topic
+
+# Part of the stage's fingerprint. Raise it when the same topics and settings would give another result.
+_VERSION = 1
+
+# Keywords and scores change slowly, so a refresh keeps them until the corpus has grown or shrunk by this share.
+_GROWTH_BEFORE_DESCRIBING_AGAIN = 0.2
+
+
+def describe(
+    corpus: Corpus, topics: TopicSet, sample: Sample, previous: Manifest | None = None, *, with_map: bool = True
+) -> TopicSet:
+    """Store the topics' descriptions and the map, and give a name to each topic that has none."""
+    inputs = _inputs(corpus, topics)
+    topics = topics.with_table("descriptions", inputs, partial(description_table, topics, sample))
+    if with_map:
+        topics = topics.with_table("map", inputs, partial(_map_table, sample, topics.components.config.seed))
+
+    unnamed = {topic.id for topic in topics.topics if not topic.name}
+    for topic_id, name in topics.described("name").items():
+        if topic_id in unnamed:
+            topics = topics.with_edit(topic_id, name=name)
+    if topics.components.config.describe.names == "llm":
+        topics = with_written_headings(topics, unnamed, previous)
+    return replace(topics, described_rows=corpus.n_rows)
+
+
+def needs_describing(corpus: Corpus, topics: TopicSet, previous: Manifest) -> bool:
+    """Return whether the last version's keywords, examples and scores no longer hold."""
+    if "descriptions" not in topics.tables:
+        return True
+    if list(map(_role, topics.topics)) != list(map(_role, previous.topics)):
+        return True
+    settings = topics.components.config.model_dump(mode="json")
+    if any(settings[section] != previous.config[section] for section in ("describe", "score")):
+        return True
+    if abs(corpus.n_rows - topics.described_rows) >= _GROWTH_BEFORE_DESCRIBING_AGAIN * topics.described_rows:
+        return True
+    return _examples_have_changed(corpus, previous)
+
+
+def _inputs(corpus: Corpus, topics: TopicSet) -> list:
+    """Return all that the descriptions and the map depend on."""
+    components = topics.components
+    return [
+        _VERSION,
+        corpus.fingerprint(by_segment=components.by_segment),
+        topics.model_name,
+        topics.tables.get(ADDED_TOPICS),
+        [topic.model_dump() for topic in topics.topics],
+        components.config.describe.model_dump(),
+    ]
+
+
+def _role(topic: Topic) -> tuple[list[int], bool]:
+    """Return what decides which texts a topic gets."""
+    return topic.clusters, topic.retired
+
+
+def _examples_have_changed(corpus: Corpus, previous: Manifest) -> bool:
+    """Return whether the user has removed or changed a text that is shown as an example, which must not live on."""
+    if not (corpus.changes.updated or corpus.changes.removed):
+        return False
+    descriptions = corpus.folder.read_table(previous.tables["descriptions"], ["examples"])
+    ids = {example["id"] for examples in descriptions["examples"].to_pylist() for example in examples}
+    return _content_hashes(Corpus.of_version(corpus.folder, previous), ids) != _content_hashes(corpus, ids)
+
+
+def _content_hashes(corpus: Corpus, ids: set[str]) -> dict[str, str]:
+    """Return a hash of the text of each of these documents that the corpus has."""
+    hashes = {}
+    for table in corpus.live_inputs(["id", "content"]):
+        hashes.update({row["id"]: row["content"] for row in table.to_pylist() if row["id"] in ids})
+    return hashes
+
+
+def _map_table(sample: Sample, seed: int) -> pa.Table:
+    """Build a table that places some of the sample's passages on a plane."""
+    positions, points = map_points(sample.features.vectors, sample.assignments.topics, seed)
+    return pa.table(
+        {
+            "id": [sample.passages.ids[position] for position in positions],
+            "start": [sample.passages.spans[position][0] for position in positions],
+            "x": points[:, 0],
+            "y": points[:, 1],
+        }
+    )

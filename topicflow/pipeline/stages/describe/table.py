@@ -1,0 +1,200 @@
+"""The table of descriptions, with a row for every theme, topic and subtopic."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import pyarrow as pa
+
+from topicflow.arrays import membership
+from topicflow.config import DescribeSettings
+from topicflow.describe.candidates import find_candidates
+from topicflow.describe.examples import typical
+from topicflow.describe.keywords import distinctive_keywords, heaviest_keywords
+from topicflow.describe.names import NameTerms, distinct_names, name_terms
+from topicflow.describe.terms import Terms
+from topicflow.pipeline.assigner import Assigner
+from topicflow.pipeline.passages import excerpt
+from topicflow.pipeline.sample import Sample
+from topicflow.pipeline.topic_set import TopicSet
+from topicflow.text.term_weights import document_frequencies
+from topicflow.text.vocabulary import Vocabulary, build_vocabulary
+
+_STRINGS = pa.list_(pa.string())
+_EXAMPLE = pa.struct({"id": pa.string(), "start": pa.int32(), "end": pa.int32(), "text": pa.string()})
+DESCRIPTION_SCHEMA = pa.schema(
+    {
+        "level": pa.string(),
+        "id": pa.int32(),
+        "parent": pa.int32(),
+        "name": pa.string(),
+        "keywords": _STRINGS,
+        "negative_keywords": _STRINGS,
+        # The keywords' single words, as the reference corpus spells them. Scores are computed on these.
+        "words": _STRINGS,
+        "examples": pa.list_(_EXAMPLE),
+    }
+)
+
+# Keywords are picked for how well they go together, which needs several candidates for each.
+_CANDIDATES_PER_KEYWORD = 5
+
+# Names are drawn from the same candidates, so there are never fewer than for the usual number of keywords.
+_FEWEST_CANDIDATES = 50
+
+# A name made of the model's own keywords has no more terms than any other name.
+_MOST_NAME_TERMS = 3
+
+
+@dataclass(frozen=True)
+class _Level:
+    """The groups of one level: the themes, the topics or the subtopics.
+
+    Attributes:
+        name: "theme", "topic" or "subtopic".
+        ids: Each group's id.
+        parents: The id of the group above each, or None.
+        labels: Each sampled passage's group, by its position in `ids`.
+        kept_names: The names that groups already have, by id.
+        model_keywords: The model's own keywords for each group, at the level that has them.
+        prefers_model_keywords: Whether those are shown, and not only used for a group with no texts.
+    """
+
+    name: str
+    ids: np.ndarray
+    parents: Sequence | np.ndarray
+    labels: np.ndarray
+    kept_names: dict[int, str] = field(default_factory=dict)
+    model_keywords: Sequence[list[int]] = ()
+    prefers_model_keywords: bool = False
+
+
+def description_table(topics: TopicSet, sample: Sample) -> pa.Table:
+    """Describe every theme, topic and subtopic from the sample's passages."""
+    model = topics.model
+    settings = topics.components.config.describe
+    with topics.components.progress.stage("Describing"):
+        vocabulary = model.vocabulary_
+        if topics.added:
+            vocabulary = _extended_vocabulary(topics, sample)
+            counts = vocabulary.count(sample.passages.words)
+            sample = replace(sample, features=replace(sample.features, counts=counts))
+        embed = model.encode if model.uses_embeddings else None
+        terms = Terms(vocabulary, model.languages_[0], embed)
+        rows = [
+            *_describe_level(_theme_level(topics.assigner, sample), sample, terms, settings),
+            *_describe_topics(topics.assigner, sample, terms, settings),
+            *_describe_level(_subtopic_level(topics.assigner, sample), sample, terms, settings),
+        ]
+    return pa.Table.from_pylist(rows, DESCRIPTION_SCHEMA)
+
+
+def _extended_vocabulary(topics: TopicSet, sample: Sample) -> Vocabulary:
+    """Return the model's vocabulary, with the words of the topics that have been added since it was fitted."""
+    model = topics.model
+    in_added_topic = sample.assignments.clusters >= model.n_topics_
+    members = np.flatnonzero(in_added_topic)
+    # With as many other texts, so that a word in all the added ones does not pass for boilerplate.
+    others = np.flatnonzero(~in_added_topic)[: len(members) + 10]
+    words = [sample.passages.words[position] for position in [*members, *others]]
+    options = topics.components.config.text.model_dump(include={"min_documents", "max_terms", "phrases"})
+    return model.vocabulary_.extended(build_vocabulary(words, model.all_stop_words(), **options))
+
+
+def _theme_level(assigner: Assigner, sample: Sample) -> _Level:
+    ids, theme_of_topic = np.unique(assigner.themes, return_inverse=True)
+    return _Level("theme", ids, [None] * len(ids), theme_of_topic[sample.assignments.topics])
+
+
+def _subtopic_level(assigner: Assigner, sample: Sample) -> _Level:
+    """Return the subtopics of the live topics."""
+    topic_positions = assigner.position_of_cluster[assigner.hierarchy.parents]
+    ids = np.flatnonzero(topic_positions >= 0)
+    parents = assigner.ids[topic_positions[ids]]
+    labels = np.searchsorted(ids, sample.assignments.subtopics)
+    return _Level("subtopic", ids, parents, labels, assigner.model.subtopic_names)
+
+
+def _describe_topics(assigner: Assigner, sample: Sample, terms: Terms, settings: DescribeSettings) -> list[dict]:
+    """Describe the live topics, for which the model has term weights of its own."""
+    model = assigner.model
+    labels = sample.assignments.topics
+    frequencies = document_frequencies(sample.features.counts, labels, len(assigner.live))
+    weights = _term_weights(assigner, n_terms=frequencies.shape[1])
+
+    model_keywords = []
+    for topic_weights, topic_frequencies in zip(weights, frequencies, strict=True):
+        # The model has no weights for a topic that was added later.
+        if topic_weights.any():
+            model_keywords.append(heaviest_keywords(topic_weights, topic_frequencies, terms, settings.keywords))
+        else:
+            model_keywords.append([])
+    kept_names = {topic.id: topic.name for topic in assigner.live if topic.name}
+    level = _Level("topic", assigner.ids, assigner.themes, labels, kept_names, model_keywords, model.has_own_keywords)
+    rows = _describe_level(level, sample, terms, settings)
+
+    for position, topic in enumerate(assigner.live):
+        guide_words = model.given_words(topic.clusters[0])
+        if guide_words and not frequencies[position].any():
+            rows[position]["keywords"] = guide_words[: settings.keywords]
+        if model.has_two_poles and weights[position].any():
+            no_frequencies = np.zeros_like(frequencies[position])
+            opposite = heaviest_keywords(-weights[position], no_frequencies, terms, settings.keywords)
+            rows[position]["negative_keywords"] = [terms.label(term) for term in opposite]
+    return rows
+
+
+def _term_weights(assigner: Assigner, n_terms: int) -> np.ndarray:
+    """Return the model's weight of each term in each live topic, of shape (topics, terms)."""
+    fitted = assigner.model.components_
+    padding = ((0, len(assigner.added)), (0, n_terms - fitted.shape[1]))
+    return membership(assigner.position_of_cluster, len(assigner.live)) @ np.pad(fitted, padding)
+
+
+def _describe_level(level: _Level, sample: Sample, terms: Terms, settings: DescribeSettings) -> list[dict]:
+    """Return a row of `DESCRIPTION_SCHEMA` for each of a level's groups."""
+    features = sample.features
+    n_candidates = max(_CANDIDATES_PER_KEYWORD * settings.keywords, _FEWEST_CANDIDATES)
+    candidates = find_candidates(features.counts, features.meaning, level.labels, len(level.ids), terms, n_candidates)
+    keywords = [distinctive_keywords(group_candidates, terms, settings.keywords) for group_candidates in candidates]
+    proposals = [name_terms(group_candidates, terms) for group_candidates in candidates]
+    for group, model_keywords in enumerate(level.model_keywords):
+        if (level.prefers_model_keywords and model_keywords) or not keywords[group]:
+            keywords[group] = model_keywords
+        if not proposals[group].terms:
+            proposals[group] = NameTerms(model_keywords, min(_MOST_NAME_TERMS, len(model_keywords)))
+    names = _names(level, proposals, terms)
+
+    rows = []
+    for group, group_id in enumerate(level.ids):
+        single_words = [word for term in keywords[group] for word in terms.words(term)]
+        rows.append(
+            {
+                "level": level.name,
+                "id": group_id,
+                "parent": level.parents[group],
+                "name": names[group_id],
+                "keywords": [terms.label(term) for term in keywords[group]],
+                "words": list(dict.fromkeys(single_words)),
+                "examples": _examples(sample, np.flatnonzero(level.labels == group), settings.examples),
+            }
+        )
+    return rows
+
+
+def _names(level: _Level, proposals: list[NameTerms], terms: Terms) -> dict[int, str]:
+    """Return each group's name by id: the one that it has, or a new one that differs from the others'."""
+    unnamed = [group for group, group_id in enumerate(level.ids) if group_id not in level.kept_names]
+    new_names = distinct_names([proposals[group] for group in unnamed], terms, level.kept_names.values())
+    return level.kept_names | dict(zip(level.ids[unnamed], new_names, strict=True))
+
+
+def _examples(sample: Sample, members: np.ndarray, count: int) -> list[dict]:
+    """Return the place and an excerpt of the most typical of the passages at these positions."""
+    passages = sample.passages
+    examples = []
+    for position in members[typical(sample.features.vectors[members], count)]:
+        start, end = passages.spans[position]
+        text = excerpt(passages.texts[position])
+        examples.append({"id": passages.ids[position], "start": start, "end": end, "text": text})
+    return examples

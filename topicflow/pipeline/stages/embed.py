@@ -1,0 +1,61 @@
+"""The embed stage: a vector for each *piece*, which is a whole text if that fits the encoder, or else a sentence."""
+
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+
+from topicflow.embed.cache import CachedEncoder
+from topicflow.embed.protocol import Advance, TokenAwareEncoder
+from topicflow.pipeline.columns import INTEGER_LISTS, list_column
+from topicflow.pipeline.components import Components
+from topicflow.pipeline.row_stage import RowStage
+from topicflow.store.folder import MAPPED
+from topicflow.text.analyzer import has_words
+from topicflow.text.sentences import pieces
+
+# Part of the stage's fingerprint. Raise it when the same rows and settings would give another result.
+_VERSION = 1
+
+
+def embed(components: Components) -> RowStage | None:
+    """Build the stage that adds `piece_starts`, `piece_tokens` and `vectors`, if the project has an encoder."""
+    encoder = components.encoder
+    if encoder is None:
+        return None
+    settings = [_VERSION, encoder.identity]
+    return RowStage("embed", "Embedding", settings, partial(_embed_rows, encoder), MAPPED, uses_encoder=True)
+
+
+def _embed_rows(encoder: TokenAwareEncoder, table: pa.Table, advance: Advance) -> pa.Table:
+    texts = table["text"].to_pylist()
+    text_tokens = encoder.count_tokens(texts)
+    given_units = table["unit_starts"].to_pylist()
+    sentences = table["sentence_starts"].to_pylist()
+
+    piece_starts: list[list[int]] = []
+    piece_texts: list[str] = []
+    for row, text in enumerate(texts):
+        if not has_words(text):
+            starts = []
+        elif text_tokens[row] <= encoder.window:
+            starts = [0]
+        else:
+            starts = given_units[row] or sentences[row]
+        piece_starts.append(starts)
+        piece_texts.extend(pieces(text, starts))
+    n_pieces = np.array([len(starts) for starts in piece_starts])
+
+    # A text in one piece has been counted already.
+    piece_tokens = np.repeat(text_tokens, n_pieces)
+    uncounted = np.flatnonzero(np.repeat(n_pieces > 1, n_pieces))
+    piece_tokens[uncounted] = encoder.count_tokens([piece_texts[piece] for piece in uncounted])
+
+    vectors = CachedEncoder(encoder).encode(piece_texts, advance).astype(np.float16)
+    return pa.table(
+        {
+            "piece_starts": pa.array(piece_starts, INTEGER_LISTS),
+            "piece_tokens": list_column(piece_tokens.astype(np.int32), n_pieces),
+            "vectors": list_column(vectors, n_pieces * encoder.dimension),
+        }
+    )

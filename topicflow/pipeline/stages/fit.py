@@ -1,0 +1,82 @@
+"""The fit stage: a topic model of a sample of the corpus."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import pyarrow as pa
+
+from topicflow.hashing import fingerprint, text_key
+from topicflow.pipeline import reference_texts
+from topicflow.pipeline.components import Components, unfitted_model
+from topicflow.pipeline.corpus import Corpus
+from topicflow.pipeline.fitting import fit_model
+from topicflow.pipeline.passages import Passages
+from topicflow.pipeline.reference_texts import FITTED_TEXTS, WORD_FREQUENCIES
+from topicflow.pipeline.sampling import sample_passages
+from topicflow.pipeline.topic_set import Fit, TopicSet
+
+# Part of a model's fingerprint. Raise it when the same corpus and settings would give another model.
+_VERSION = 1
+
+_QUOTE_SCHEMA = pa.schema(
+    {"id": pa.string(), "start": pa.int32(), "end": pa.int32(), "key": pa.binary(), "whole": pa.bool_()}
+)
+
+
+def fit(corpus: Corpus, components: Components, sample: Passages | None = None) -> Fit:
+    """Fit a model and store it, unless this corpus and these settings already have one.
+
+    A caller that fits many models can draw the `sample` once, and give it to each.
+    """
+    config = components.config
+    if sample is None:
+        sample = sample_passages(corpus, config.model.sample, by_segment=components.by_segment)
+    name = _model_name(corpus, components)
+    if not corpus.folder.has(name):
+        fit_model(components, sample, config.seed).save(corpus.folder.path / name)
+
+    topics = _with_model_evidence(TopicSet(components, name), sample)
+    features = sample.features(topics.model)
+    shares = topics.model.shares(features)
+    topics = topics.with_table(FITTED_TEXTS, name, partial(reference_texts.text_table, sample, shares.argmax(axis=1)))
+    topics = topics.with_table(WORD_FREQUENCIES, name, partial(reference_texts.word_table, sample))
+    return Fit(topics, sample, features, shares)
+
+
+def _model_name(corpus: Corpus, components: Components) -> str:
+    """Return the model's place in the project, which is a hash of all that leads to it."""
+    model = unfitted_model(components.config)
+    language_model = components.config.llm.model_dump() if hasattr(model, "llm") else None
+    corpus_hash = corpus.fingerprint(by_segment=components.by_segment)
+    return f"models/{fingerprint(_VERSION, corpus_hash, model.name, model.get_params(), language_model)}"
+
+
+def _with_model_evidence(topics: TopicSet, sample: Passages) -> TopicSet:
+    """Store what some models have beside their topics: quotes for them, or the stability of each count tried."""
+    model = topics.model
+    if hasattr(model, "quotes_"):
+        make_quotes = partial(_quote_table, model.quotes_, sample, topics.components.by_segment)
+        topics = topics.with_table("quotes", topics.model_name, make_quotes)
+    if hasattr(model, "stability_"):
+        counts_tried = [row | {"chosen": row["topics"] == model.n_topics_} for row in model.stability_]
+        topics = topics.with_table("stability", topics.model_name, partial(pa.Table.from_pylist, counts_tried))
+    return topics
+
+
+def _quote_table(quotes: Sequence[Sequence], sample: Passages, by_segment: bool) -> pa.Table:
+    """Build a table of each quote's place in its document. A quote is a passage's hash, and a span of that passage."""
+    position_of = {text_key(text).hex(): position for position, text in enumerate(sample.texts)}
+    rows = []
+    for key, start, end in quotes:
+        position = position_of[key]
+        passage_start = sample.spans[position][0]
+        rows.append(
+            {
+                "id": sample.ids[position],
+                "start": passage_start + start,
+                "end": passage_start + end,
+                "key": text_key(sample.texts[position][start:end]),
+                "whole": not by_segment,
+            }
+        )
+    return pa.Table.from_pylist(rows, _QUOTE_SCHEMA)

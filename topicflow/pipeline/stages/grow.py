@@ -1,0 +1,125 @@
+"""The grow stage of a refresh: how far the text since the last fit has drifted, and the new topics that it forms."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from topicflow.hashing import text_key
+from topicflow.models.base import TopicModel
+from topicflow.notices import notify
+from topicflow.pipeline.adding import add_clusters
+from topicflow.pipeline.changes import Change
+from topicflow.pipeline.corpus import Corpus
+from topicflow.pipeline.passages import Passages
+from topicflow.pipeline.reference_texts import read_reference_keys, read_reference_texts
+from topicflow.pipeline.sample import Sample, draw_passages
+from topicflow.pipeline.sampling import passages_since_fit
+from topicflow.pipeline.topic_set import TopicSet
+from topicflow.tracking.births import DOUBTFUL, ORDINARY, ReferenceTexts, find_births
+
+# The most recent texts that a refresh looks at, which bounds its time however long ago the fit was.
+_MOST_RECENT_TEXTS = 10_000
+
+# Beyond this many recent texts for each reference text, too few of a text's neighbours would be reference texts
+# to tell anything by.
+_MOST_RECENT_PER_REFERENCE = 9
+
+# Fewer recent texts than this say too little about drift to act on.
+_FEWEST_TEXTS_FOR_DRIFT = 50
+
+# With a quarter of the recent text unlike any topic, the topics no longer cover the corpus, and a refit is advised.
+_DRIFT_WORTH_A_REFIT = 0.25
+
+
+@dataclass(frozen=True)
+class Growth:
+    """The topics after a refresh, or word that the text has drifted so far that they are to be fitted afresh."""
+
+    topic_set: TopicSet
+    needs_refit: bool = False
+
+
+def grow(corpus: Corpus, topics: TopicSet) -> Growth:
+    """Measure the drift of the text since the last fit, and add a topic for each new subject in it."""
+    settings = topics.components.config.refresh
+    reference = read_reference_texts(corpus.folder, topics.tables)
+    recent = _recent_sample(corpus, topics, len(reference.topics))
+    if recent is None:
+        return Growth(replace(topics, drift={"texts": 0, "unfamiliar": 0, "unknown_words": 0, "topic_shift": 0}))
+
+    drift = _drift(recent, reference, topics)
+    if _has_drifted(drift, settings.refit_at):
+        notify(f"Drift is {drift['unfamiliar']:.0%}, which is past refresh.refit_at: fitting afresh.")
+        return Growth(topics, needs_refit=True)
+
+    if settings.births and topics.model.uses_embeddings:
+        grown = _with_births(corpus, topics, recent, reference)
+        if len(grown.topics) > len(topics.topics):
+            topics = grown
+            recent = replace(recent, assignments=topics.assigner.assign(recent.features, recent.passages.words))
+            drift = _drift(recent, reference, topics)
+    if _has_drifted(drift, _DRIFT_WORTH_A_REFIT):
+        notify(f"{drift['unfamiliar']:.0%} of the text since the last fit is unfamiliar. Consider --refit.")
+    return Growth(replace(topics, drift=drift))
+
+
+def _recent_sample(corpus: Corpus, topics: TopicSet, n_reference_texts: int) -> Sample | None:
+    """Return the newest texts since the last fit, if there are any. They stay from one refresh to the next."""
+    count = min(_MOST_RECENT_TEXTS, _MOST_RECENT_PER_REFERENCE * n_reference_texts)
+    passages = passages_since_fit(corpus, count, by_segment=topics.components.by_segment)
+    if not len(passages):
+        return None
+    features = passages.features(topics.model)
+    return Sample(passages, features, topics.assigner.assign(features, passages.words))
+
+
+def _drift(recent: Sample, reference: ReferenceTexts, topics: TopicSet) -> dict[str, float]:
+    """Measure the recent texts: the share unlike any topic, the share of unknown words, and the shift among topics."""
+    n_clusters = topics.assigner.n_clusters
+    shares_before = np.bincount(reference.topics, minlength=n_clusters) / len(reference.topics)
+    shares_now = np.bincount(recent.assignments.clusters, minlength=n_clusters) / len(recent.passages)
+    return {
+        "texts": len(recent.passages),
+        "unfamiliar": round(float(1 - recent.assignments.familiar.mean()), 4),
+        "unknown_words": round(_unknown_word_share(recent.passages, topics.model), 4),
+        "topic_shift": round(float(np.abs(shares_before - shares_now).sum() / 2), 4),
+    }
+
+
+def _unknown_word_share(passages: Passages, model: TopicModel) -> float:
+    """Return the share of the passages' words, stop words and single letters aside, that the vocabulary lacks."""
+    stop_words = model.all_stop_words()
+    words = [word.lower() for passage_words in passages.words for word in passage_words]
+    content_words = [word for word in words if len(word) > 1 and word not in stop_words]
+    unknown_words = [word for word in content_words if word not in model.vocabulary_.index]
+    return len(unknown_words) / max(1, len(content_words))
+
+
+def _has_drifted(drift: dict[str, float], limit: float | None) -> bool:
+    return limit is not None and drift["texts"] >= _FEWEST_TEXTS_FOR_DRIFT and drift["unfamiliar"] >= limit
+
+
+def _with_births(corpus: Corpus, topics: TopicSet, recent: Sample, reference: ReferenceTexts) -> TopicSet:
+    """Add a topic for each new subject among the recent texts that no topic has yet been formed from."""
+    used_keys = read_reference_keys(corpus.folder, topics.tables)
+    positions = np.flatnonzero([text_key(text) not in used_keys for text in recent.passages.texts])
+    unused = recent.passages.take(positions)
+    embeddings = unused.embeddings
+    if embeddings is None:
+        return topics
+    clusters = recent.assignments.clusters[positions]
+    is_latest = np.array([document_id in corpus.changes.new_ids for document_id in unused.ids])
+    subjects = find_births(reference, embeddings, unused.words, clusters, is_latest, topics.components.config.seed)
+    if subjects.max() < 0:
+        return topics
+
+    # Each new subject is told from the whole corpus, and not only from the other recent texts.
+    texts = Passages.join([draw_passages(corpus, topics), unused]).distinct()
+    subject_of_text = dict(zip(unused.texts, subjects, strict=True))
+    groups = np.array([subject_of_text.get(text, ORDINARY) for text in texts.texts])
+    added = add_clusters(topics, texts, groups, undecided=groups == DOUBTFUL)
+    topics = added.topic_set
+    for cluster in added.cluster_of_group.values():
+        topics = topics.with_change(Change("born", len(topics.topics)))
+        topics = topics.with_new_topic([cluster])
+    return topics

@@ -1,0 +1,225 @@
+"""The match stage: topic ids for a new fit's clusters, with the ids, names and edits of the last version carried over.
+
+Both fits assign the same texts, and a cluster takes the id of the old topic that had most of its texts.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from topicflow.models.base import TopicModel
+from topicflow.notices import notify
+from topicflow.pipeline.adding import add_clusters
+from topicflow.pipeline.assigner import Assigner
+from topicflow.pipeline.changes import Change
+from topicflow.pipeline.components import Components
+from topicflow.pipeline.corpus import Corpus
+from topicflow.pipeline.passages import Passages
+from topicflow.pipeline.reference_texts import ids_of_added_topics, read_added_topics
+from topicflow.pipeline.sampling import sample_passages
+from topicflow.pipeline.topic_set import Fit, TopicSet
+from topicflow.store.manifest import Manifest, Topic
+from topicflow.tracking import matching
+
+# Enough texts for a topic of one in a thousand to have ten of them.
+_TEXTS_TO_MATCH_ON = 10_000
+
+# A classifier for a lost topic cannot be learned from fewer texts than this.
+_FEWEST_TO_REBUILD = 3
+
+# A new cluster is a part of an old topic only if it has this share of the old texts that its size would suggest.
+# With fewer, it is mostly new text, and so a birth.
+_OLD_SHARE_OF_A_PART = 0.4
+
+
+@dataclass(frozen=True)
+class _Comparison:
+    """How the last version and the new model divide the same texts.
+
+    Attributes:
+        texts: A sample of the last version's passages.
+        old_topics: Each text's old topic id, retired ones included, or -1 if it was unfamiliar.
+        shared: How many texts each old topic has in common with each new cluster. Of shape (topics, clusters).
+    """
+
+    texts: Passages
+    old_topics: np.ndarray
+    shared: np.ndarray
+
+    @property
+    def old_sizes(self) -> np.ndarray:
+        return np.bincount(self.old_topics[self.old_topics >= 0], minlength=len(self.shared))
+
+    @property
+    def new_sizes(self) -> np.ndarray:
+        return self.shared.sum(axis=0)
+
+    def main_source(self, cluster: int) -> int | None:
+        """Return the old topic that at least half of a new cluster's texts came from, if there is one."""
+        return matching.majority(self.shared[:, cluster], self.new_sizes[cluster])
+
+
+def match(fit: Fit, previous: Manifest | None) -> TopicSet:
+    """Give each of a fit's clusters a topic: numbered by size in a new project, and otherwise the id that it had."""
+    topics = fit.topic_set
+    if previous is None:
+        for cluster in _numbering_order(fit):
+            topics = topics.with_new_topic([cluster])
+        return topics
+
+    comparison = _compare(topics, previous)
+    topics = _carry_ids(fit, previous, comparison)
+    topics = _with_a_live_topic(topics)
+    topics = _rebuild_edited_topics(topics, previous, comparison)
+    return _log_losses(topics, previous, comparison)
+
+
+def _numbering_order(fit: Fit) -> list[int]:
+    """Return the clusters in the order that they get new ids: guided ones as listed, and then the largest first."""
+    sizes = fit.cluster_sizes
+    n_guided = len(fit.topic_set.model.given_names)
+    unguided = sorted(range(n_guided, len(sizes)), key=lambda cluster: -sizes[cluster])
+    return [*range(n_guided), *unguided]
+
+
+def _compare(topics: TopicSet, previous: Manifest) -> _Comparison:
+    """Let the last version and the new model each assign a sample of the last version's texts."""
+    components = topics.components
+    model = topics.model
+    texts = sample_passages(
+        Corpus.of_version(components.folder, previous),
+        _TEXTS_TO_MATCH_ON,
+        by_segment=previous.settled.unit == "segment",
+        always=ids_of_added_topics(components.folder, previous.tables),
+    )
+    old_topics = np.zeros(0, np.int64)
+    new_clusters = np.zeros(0, np.int64)
+    if len(texts):
+        old_topics = _old_topics(components, previous, texts)
+        if previous.settled.encoder != components.settled.encoder:
+            texts = _embedded_again(texts, components, model)
+        features = texts.features(model)
+        new_clusters = np.where(model.familiarity_.knows(features), model.shares(features).argmax(axis=1), -1)
+    shared = matching.overlaps(old_topics, new_clusters, len(previous.topics), model.n_topics_)
+    return _Comparison(texts, old_topics, shared)
+
+
+def _old_topics(components: Components, previous: Manifest, texts: Passages) -> np.ndarray:
+    """Return each text's topic id in the last version, before any retirement, or -1 if it was unfamiliar."""
+    # Loaded with no encoder, since the project's may have changed, and the texts bring their vectors.
+    model = TopicModel.load(components.folder.path / previous.model)
+    assigner = Assigner(model, read_added_topics(components.folder, previous.tables), previous.topics)
+    assignments = assigner.assign(texts.features(model), texts.words)
+    topic_of_cluster = {cluster: topic.id for topic in previous.topics for cluster in topic.clusters}
+    topic_ids = [topic_of_cluster[cluster] for cluster in assignments.clusters]
+    return np.where(assignments.familiar, topic_ids, -1)
+
+
+def _embedded_again(texts: Passages, components: Components, model: TopicModel) -> Passages:
+    """Return the texts with vectors from the project's new encoder, or with none if the new model uses none."""
+    encoder = components.cached_encoder
+    if encoder and model.uses_embeddings:
+        return replace(texts, vectors=list(encoder.encode(texts.texts)))
+    return replace(texts, vectors=[])
+
+
+def _carry_ids(fit: Fit, previous: Manifest, comparison: _Comparison) -> TopicSet:
+    """Give each cluster to the old topic that it matches, or else to a new topic."""
+    emptied = [topic.model_copy(update={"clusters": []}) for topic in previous.topics]
+    topics = replace(fit.topic_set, topics=emptied)
+    topic_of_cluster = _matched_topics(topics.model, previous.topics, comparison)
+    cluster_shares = fit.cluster_sizes / len(fit.passages)
+    for cluster in _numbering_order(fit):
+        if cluster in topic_of_cluster:
+            topic = topics.topics[topic_of_cluster[cluster]]
+            topics = topics.with_edit(topic.id, clusters=[*topic.clusters, cluster])
+            continue
+        new_id = len(topics.topics)
+        source = comparison.main_source(cluster)
+        old_texts_of_a_part = _OLD_SHARE_OF_A_PART * cluster_shares[cluster] * len(comparison.texts)
+        if source is not None and comparison.new_sizes[cluster] >= old_texts_of_a_part:
+            change = Change("split", new_id, [source])
+        else:
+            change = Change("born", new_id)
+        topics = topics.with_new_topic([cluster]).with_change(change)
+    return topics
+
+
+def _matched_topics(model: TopicModel, old_topics: Sequence[Topic], comparison: _Comparison) -> dict[int, int]:
+    """Return the old topic id of each cluster that has one. Guided topics go by name, and the others by their texts."""
+    id_of_guide = {topic.guide: topic.id for topic in old_topics if topic.guide and topic.clusters}
+    topic_of_cluster = {}
+    for cluster, name in enumerate(model.given_names):
+        if name in id_of_guide:
+            topic_of_cluster[cluster] = id_of_guide[name]
+
+    unguided = comparison.shared.copy()
+    unguided[:, : len(model.given_names)] = 0
+    unguided[list(topic_of_cluster.values())] = 0
+    is_edited = np.array([topic.edited for topic in old_topics])
+    topic_of_cluster |= matching.match(unguided, comparison.old_sizes, comparison.new_sizes, is_edited)
+
+    # What the user merged or retired stays so, however many parts the new fit cuts it into.
+    for cluster in range(model.n_topics_):
+        source = comparison.main_source(cluster)
+        if cluster in topic_of_cluster or source is None:
+            continue
+        was_merged = len(old_topics[source].clusters) > 1
+        if was_merged or old_topics[source].retired:
+            topic_of_cluster[cluster] = source
+    return topic_of_cluster
+
+
+def _with_a_live_topic(topics: TopicSet) -> TopicSet:
+    """Give the clusters new topics if every one of them went to a retired topic, since every text needs a topic."""
+    if any(topic.is_live for topic in topics.topics):
+        return topics
+    for retired in [topic for topic in topics.topics if topic.clusters]:
+        topics = topics.with_change(Change("born", len(topics.topics)))
+        topics = topics.with_new_topic(retired.clusters)
+        topics = topics.with_edit(retired.id, clusters=[])
+    return topics
+
+
+def _lost_topics(topics: TopicSet, previous: Manifest) -> list[Topic]:
+    """Return the topics that were live and now have no cluster."""
+    return [topic for topic in previous.live_topics if not topics.topics[topic.id].clusters]
+
+
+def _rebuild_edited_topics(topics: TopicSet, previous: Manifest, comparison: _Comparison) -> TopicSet:
+    """Keep each topic that the user has worked on and the new fit lacks, as a cluster added beside the model's."""
+    sizes = comparison.old_sizes
+    rebuilt = [
+        topic
+        for topic in _lost_topics(topics, previous)
+        if topic.edited and _FEWEST_TO_REBUILD <= sizes[topic.id] < sizes.sum()
+    ]
+    if not rebuilt:
+        return topics
+    groups = np.full(len(comparison.texts), -1)
+    for group, topic in enumerate(rebuilt):
+        groups[comparison.old_topics == topic.id] = group
+    added = add_clusters(topics, comparison.texts, groups, undecided=comparison.old_topics < 0)
+    topics = added.topic_set
+    for group, cluster in added.cluster_of_group.items():
+        topic = rebuilt[group]
+        topics = topics.with_edit(topic.id, clusters=[cluster])
+        notify(f"The new fit lacks the edited topic {topic.id}, {topic.name!r}; it is kept beside it.")
+    return topics
+
+
+def _log_losses(topics: TopicSet, previous: Manifest, comparison: _Comparison) -> TopicSet:
+    """Log each lost topic as merged into the one that took most of its texts, or else as retired."""
+    live = [topic for topic in topics.topics if topic.is_live]
+    for lost in _lost_topics(topics, previous):
+        texts_taken = []
+        for topic in live:
+            fitted_clusters = [cluster for cluster in topic.clusters if cluster < topics.model.n_topics_]
+            texts_taken.append(comparison.shared[lost.id, fitted_clusters].sum())
+        heir = matching.majority(np.array(texts_taken), comparison.old_sizes[lost.id])
+        change = Change("retired", lost.id) if heir is None else Change("merged", lost.id, [live[heir].id])
+        topics = topics.with_change(change)
+        if lost.edited:
+            notify(f"The edited topic {lost.id}, {lost.name!r}, has too few texts left to be kept.")
+    return topics

@@ -1,0 +1,175 @@
+"""The publish stage: count what was assigned, log what changed, write the files people look at, and switch versions."""
+
+import io
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from importlib.metadata import version
+from typing import TYPE_CHECKING
+
+import pyarrow as pa
+
+from topicflow.notices import notify
+from topicflow.outputs.exports import write_csv
+from topicflow.outputs.report.reporter import Reporter
+from topicflow.outputs.tables import LEVELS, REJECT_SCHEMA, Tables
+from topicflow.pipeline.changes import Change
+from topicflow.pipeline.columns import segment_topics
+from topicflow.pipeline.corpus import Corpus
+from topicflow.pipeline.stages.publish.log import CHANGE_SCHEMA, MOVE_SCHEMA, change_rows, moved_rows
+from topicflow.pipeline.stages.publish.surges import find_surges
+from topicflow.store.folder import ProjectFolder
+from topicflow.store.manifest import Action, Manifest
+
+if TYPE_CHECKING:
+    from topicflow.pipeline.topic_set import TopicSet
+
+# The libraries whose versions can change a result, which each manifest records.
+_LIBRARIES = ("topicflow", "numpy", "scikit-learn", "spacy", "gensim", "sentence-transformers", "torch", "onnxruntime")
+
+
+@dataclass(frozen=True)
+class _Tally:
+    """What was assigned in a version.
+
+    Attributes:
+        sizes: By (level, id), the documents of each theme, topic and subtopic. The levels "confident" and "segments"
+            count each topic's confident documents, and its segments.
+        totals: The version's documents, segments and so on, as its manifest lists them.
+    """
+
+    sizes: Counter[tuple[str, int]]
+    totals: Counter[str]
+
+
+def publish(
+    action: Action, corpus: Corpus, topics: "TopicSet", previous: Manifest | None, notices: list[str]
+) -> Manifest:
+    """Make an assigned corpus and its described topics the project's next version."""
+    manifest = build_manifest(action, corpus, topics)
+    topics.components.report_chat()
+    return publish_manifest(corpus.folder, manifest, previous, topics.changes, notices, corpus.changes.new_ids)
+
+
+def build_manifest(action: Action, corpus: Corpus, topics: "TopicSet") -> Manifest:
+    """Return the manifest of a version that is not yet numbered, counted or logged."""
+    tables = dict(topics.tables)
+    if corpus.rejects is not None:
+        rows = [reject._asdict() for reject in corpus.rejects]
+        tables["rejected"] = corpus.folder.ensure_table(
+            "rejected", corpus.rejects, lambda: pa.Table.from_pylist(rows, REJECT_SCHEMA)
+        )
+    shards = corpus.shards
+    if action in ("run", "refit"):
+        shards = [shard.model_copy(update={"since_fit": False}) for shard in shards]
+    return Manifest(
+        action=action,
+        config=topics.components.config.model_dump(mode="json"),
+        settled=topics.components.settled,
+        sources=corpus.sources,
+        shards=shards,
+        model=topics.model_name,
+        topics=list(topics.topics),
+        tables=tables,
+        counts={
+            "added": corpus.changes.added,
+            "updated": corpus.changes.updated,
+            "removed": corpus.changes.removed,
+            "described": topics.described_rows,
+        },
+        drift=topics.drift,
+    )
+
+
+def with_same_content(manifest: Manifest, action: Action) -> Manifest:
+    """Return a copy of a version's manifest, to be published again by an action that assigns no row."""
+    counts = {"described": manifest.counts["described"]}
+    return manifest.model_copy(update={"action": action, "counts": counts}, deep=True)
+
+
+def publish_manifest(
+    folder: ProjectFolder,
+    manifest: Manifest,
+    previous: Manifest | None,
+    changes: Sequence[Change],
+    notices: list[str],
+    new_ids: Collection[str] = (),
+) -> Manifest:
+    """Complete a manifest and make it the current version. `new_ids` are the rows that a refresh has just added."""
+    manifest.version = previous.version + 1 if previous else 1
+    manifest.created = datetime.now(UTC).isoformat(timespec="seconds")
+    manifest.libraries = {name: version(name) for name in _LIBRARIES}
+    tables = Tables(folder, manifest)
+
+    tally = _tally(tables)
+    _record_counts(folder, manifest, tally)
+    n_skipped = manifest.counts["skipped"]
+    n_skipped_before = previous.counts["skipped"] if previous else 0
+    if n_skipped > n_skipped_before:
+        notify(f"{n_skipped} row(s) have no words, and so no topic. `export documents` gives the reasons.")
+
+    log = []
+    if previous:
+        _record_moves(folder, previous, manifest)
+        surges = find_surges(tables, new_ids, ignored={change.topic for change in changes})
+        topic_sizes = {topic.id: tally.sizes["topic", topic.id] for topic in manifest.topics}
+        log = folder.read_table(previous.tables["changes"]).to_pylist()
+        log.extend(change_rows(manifest, [*changes, *surges], topic_sizes))
+    manifest.tables["changes"] = _store_rows(folder, "changes", log, CHANGE_SCHEMA)
+    manifest.notices = list(notices)
+
+    folder.publish(manifest, {"topics.csv": _topics_csv(tables), "report.html": Reporter(tables).page()})
+    folder.collect_garbage(manifest.config["store"]["keep_versions"])
+    return manifest
+
+
+def _tally(tables: Tables) -> _Tally:
+    """Count the documents and segments of every topic, one shard at a time."""
+    sizes: Counter[tuple[str, int]] = Counter()
+    totals = Counter(documents=0, skipped=0, confident=0, unfamiliar=0, segments=0)
+    for table in tables.shard_tables([], [*LEVELS, "skipped", "confident", "familiar", "segments"]):
+        ids_by_level = {level: table[level] for level in LEVELS}
+        ids_by_level["confident"] = table["topic"].filter(table["confident"])
+        ids_by_level["segments"] = segment_topics(table)
+        for level, ids in ids_by_level.items():
+            sizes.update((level, group_id) for group_id in ids.drop_null().to_pylist())
+        totals.update(
+            documents=len(table),
+            skipped=len(table["skipped"].drop_null()),
+            confident=len(ids_by_level["confident"]),
+            unfamiliar=table["familiar"].to_pylist().count(False),
+            segments=len(ids_by_level["segments"]),
+        )
+    return _Tally(sizes, totals)
+
+
+def _record_counts(folder: ProjectFolder, manifest: Manifest, tally: _Tally) -> None:
+    """Put the totals in the manifest, and store the table of sizes."""
+    no_changes = dict.fromkeys(("added", "updated", "removed", "moved"), 0)
+    manifest.counts = no_changes | manifest.counts | dict(tally.totals)
+    manifest.counts["topics"] = len(manifest.live_topics)
+    manifest.counts["rejected"] = len(folder.read_table(manifest.tables["rejected"]))
+    rows = [{"level": level, "id": group_id, "size": size} for (level, group_id), size in sorted(tally.sizes.items())]
+    manifest.tables["sizes"] = _store_rows(folder, "sizes", rows)
+
+
+def _record_moves(folder: ProjectFolder, previous: Manifest, manifest: Manifest) -> None:
+    """Store the documents that changed topic. Earlier moves are kept for as long as their version is."""
+    newest_expired = manifest.version - manifest.config["store"]["keep_versions"]
+    manifest.moves = {number: name for number, name in previous.moves.items() if number > newest_expired}
+    rows = moved_rows(folder, previous, manifest)
+    if rows:
+        manifest.moves[manifest.version] = _store_rows(folder, "moves", rows, MOVE_SCHEMA)
+    manifest.counts["moved"] = len(rows)
+
+
+def _store_rows(folder: ProjectFolder, kind: str, rows: list[dict], schema: pa.Schema | None = None) -> str:
+    """Store a small table under a hash of its rows, and return its name."""
+    return folder.ensure_table(kind, rows, lambda: pa.Table.from_pylist(rows, schema))
+
+
+def _topics_csv(tables: Tables) -> str:
+    spreadsheet = io.StringIO()
+    write_csv(tables.get("topics"), spreadsheet)
+    return spreadsheet.getvalue()

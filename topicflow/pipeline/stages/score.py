@@ -1,0 +1,125 @@
+"""The score stage: the same measures of every model's topics, against the corpus itself."""
+
+import json
+from collections.abc import Iterator, Sequence
+from functools import cache, partial
+
+import numpy as np
+import pyarrow as pa
+
+from topicflow.embed.cache import CachedEncoder
+from topicflow.errors import ConfigError, TopicflowError, suggest
+from topicflow.metrics.masked_model import MaskedModel
+from topicflow.metrics.membership import agreement
+from topicflow.metrics.registry import AGREEMENT, METRICS, Evidence, check_metrics, overall_value
+from topicflow.notices import notify
+from topicflow.outputs.tables import Tables
+from topicflow.pipeline.components import Components, choose_encoder
+from topicflow.pipeline.fitting import fit_model
+from topicflow.pipeline.sample import Sample
+from topicflow.pipeline.topic_set import TopicSet
+from topicflow.readers.values import as_text
+
+SCORE_SCHEMA = pa.schema({"metric": pa.string(), "topic": pa.int32(), "value": pa.float64()})
+
+# Coherence is reported on a topic's top ten words throughout the literature.
+_TOP_WORDS = 10
+
+# Each refit that measures stability takes as long as the fit, so there are few.
+_STABILITY_REFITS = 3
+
+
+def score(topics: TopicSet, sample: Sample) -> TopicSet:
+    """Measure described topics with the metrics of every run, and store the result."""
+    rows = score_rows(topics, sample, _usual_metrics(topics.components))
+    return topics.with_table("scores", rows, partial(pa.Table.from_pylist, rows, SCORE_SCHEMA))
+
+
+def score_rows(topics: TopicSet, sample: Sample, metrics: Sequence[str], *, must_succeed: bool = False) -> list[dict]:
+    """Return, for each metric, a row with no topic for its overall value and then a row for each topic.
+
+    With `must_succeed`, a language model that could score no topic is an error.
+    """
+    components = topics.components
+    evidence = _evidence(topics, sample)
+    rows: list[dict] = []
+    for metric in metrics:
+        values = METRICS[metric].measure(evidence)
+        overall = overall_value(metric, values, evidence)
+        if must_succeed and overall is None and "chat" in METRICS[metric].needs and components.chat.problem:
+            raise TopicflowError(f"No topic could be scored by {metric}: {components.chat.problem}")
+        rows.append({"metric": metric, "topic": None, "value": overall})
+        for topic, value in zip(topics.assigner.live, values, strict=True):
+            rows.append({"metric": metric, "topic": topic.id, "value": value})
+    return rows
+
+
+def check_goals(metrics: Sequence[str], label: str | None) -> None:
+    """Refuse unknown metrics, and those that compare topics with labels if no column of labels is named."""
+    check_metrics(metrics, AGREEMENT)
+    if set(metrics) & set(AGREEMENT) and not label:
+        raise ConfigError("ami, nmi, ari and purity compare topics with labels. Name their column with --label.")
+
+
+def label_agreement(tables: Tables, column: str) -> dict[str, float]:
+    """Measure how well the topics agree with a metadata column, over all rows that have both a label and a topic."""
+    labels = []
+    topics = []
+    other_columns: set[str] = set()
+    n_rows = 0
+    for table in tables.shard_tables(["meta"], ["topic"]):
+        n_rows += len(table)
+        for row in table.to_pylist():
+            meta = json.loads(row["meta"])
+            other_columns.update(meta.keys() - {column})
+            label = as_text(meta.get(column)).strip()
+            if label and row["topic"] is not None:
+                labels.append(label)
+                topics.append(row["topic"])
+    if not labels:
+        advice = suggest(column, sorted(other_columns)) if other_columns else "Add such a column to the input."
+        raise ConfigError(f"No row has a label in column {column!r}. {advice}")
+    if len(labels) < n_rows:
+        notify(f"{n_rows - len(labels)} row(s) lack a label or a topic, and are left out of the agreement.")
+    return agreement(labels, topics)
+
+
+def _usual_metrics(components: Components) -> list[str]:
+    """Return the metrics of every run. A project with no encoder has only the lexical ones."""
+    metrics = ["npmi", "c_v", "diversity", *components.config.score.extra]
+    if components.settled.encoder:
+        metrics.insert(0, "quality")
+    return list(dict.fromkeys(metrics))
+
+
+def _evidence(topics: TopicSet, sample: Sample) -> Evidence:
+    """Gather what the metrics may draw on. Models are loaded only by the metrics that need them."""
+    components = topics.components
+    config = components.config
+    words = topics.described("words")
+
+    @cache
+    def encoder() -> CachedEncoder:
+        return components.cached_encoder or CachedEncoder(choose_encoder(config.embed, components.settled.languages))
+
+    track_scoring = partial(components.progress.track, "Scoring")
+    return Evidence(
+        topics=[words[topic.id][:_TOP_WORDS] for topic in topics.assigner.live],
+        texts=sample.passages.words,
+        stop_words=topics.model.all_stop_words(),
+        embed=lambda phrases: encoder().encode(phrases),
+        cloze=MaskedModel(config.score.cpmi_model, config.embed.device, track_scoring),
+        chat=lambda: components.chat,
+        samples=config.score.cpmi_samples,
+        seed=config.seed,
+        labels=sample.assignments.topics,
+        refits=partial(_refitted_clusters, components, sample),
+    )
+
+
+def _refitted_clusters(components: Components, sample: Sample) -> Iterator[np.ndarray]:
+    """Yield each sampled passage's cluster under models that were fitted with other seeds."""
+    for step in components.progress.track("Refitting", range(1, _STABILITY_REFITS + 1)):
+        seed = (components.config.seed + 1000 * step) % 2**31
+        model = fit_model(components, sample.passages, seed)
+        yield model.shares(sample.passages.features(model)).argmax(axis=1)

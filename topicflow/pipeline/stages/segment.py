@@ -1,0 +1,74 @@
+"""The segment stage: the places where a long document's topic changes."""
+
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+
+from topicflow.embed.protocol import Advance
+from topicflow.pipeline.columns import INTEGER_LISTS, arrays_of, list_lengths
+from topicflow.pipeline.components import Components
+from topicflow.pipeline.row_stage import RowStage
+from topicflow.pipeline.rows import count_characters
+from topicflow.segmenters import cut_all, make_segmenter
+from topicflow.segmenters.protocol import Limits, Segmenter, Units
+from topicflow.text.sentences import pieces
+
+# Part of the stage's fingerprint. Raise it when the same rows and settings would give another result.
+_VERSION = 1
+
+
+def segment(components: Components) -> RowStage | None:
+    """Build the stage that adds `segment_starts` to each row, unless segmentation is off."""
+    options = components.config.segment
+    if components.encoder is None or not options.enabled:
+        return None
+    segmenter = _project_segmenter(components)
+    limits = Limits(min_units=options.min_sentences, granularity=options.granularity)
+    settings = [_VERSION, segmenter.identity, limits.granularity, limits.min_units]
+    run = partial(_segment_rows, segmenter, limits, components.encoder.space)
+    return RowStage("segment", "Segmenting", settings, run)
+
+
+def _project_segmenter(components: Components) -> Segmenter:
+    """Load the segmenter with the project's own copy of its weights, if it has weights."""
+    folder = components.folder
+    method = components.config.segment.method
+    weights = components.settled.segmenter_weights
+    if not weights:
+        return make_segmenter(method, None)
+    if not folder.has(weights):
+        raise folder.damaged(folder.path / weights)
+    return make_segmenter(method, folder.path / weights)
+
+
+def _segment_rows(segmenter: Segmenter, limits: Limits, space: str, table: pa.Table, advance: Advance) -> pa.Table:
+    """Cut the rows that were embedded in several pieces. Each of the others is one segment."""
+    segment_starts = [[0]] * len(table)
+    is_long = list_lengths(table, "piece_starts") > 1
+    advance(count_characters(table.select(["text"]).filter(~is_long)))
+
+    long_rows = np.flatnonzero(is_long)
+    long_table = table.filter(is_long)
+    text_lengths = [len(text) for text in long_table["text"].to_pylist()]
+    piece_starts = arrays_of(long_table, "piece_starts")
+    for position, cuts in cut_all(segmenter, _as_units(long_table, space), limits):
+        offsets = piece_starts[position][cuts.boundaries]
+        # An empty unit at the very end starts nothing.
+        offsets = offsets[offsets < text_lengths[position]]
+        segment_starts[long_rows[position]] = [0, *offsets.tolist()]
+        advance(text_lengths[position])
+    return pa.table({"segment_starts": pa.array(segment_starts, INTEGER_LISTS)})
+
+
+def _as_units(table: pa.Table, space: str) -> list[Units]:
+    """Return each row as a segmenter takes it. `space` names the encoder that the vectors came from."""
+    piece_starts = arrays_of(table, "piece_starts")
+    piece_tokens = arrays_of(table, "piece_tokens")
+    vectors = arrays_of(table, "vectors")
+    documents = []
+    for number, row in enumerate(table.select(["text", "speakers", "start_seconds"]).to_pylist()):
+        texts = pieces(row["text"], piece_starts[number].tolist())
+        unit_vectors = vectors[number].reshape(len(texts), -1).astype(np.float32)
+        documents.append(Units(texts, unit_vectors, piece_tokens[number], row["speakers"], row["start_seconds"], space))
+    return documents

@@ -1,0 +1,119 @@
+"""The records of a version's topics, and of the fit that they came from."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from topicflow.models.base import TopicModel
+from topicflow.models.common.features import Features
+from topicflow.pipeline.assigner import Assigner
+from topicflow.pipeline.changes import Change
+from topicflow.pipeline.components import Components
+from topicflow.pipeline.passages import Passages
+from topicflow.pipeline.reference_texts import read_added_topics
+from topicflow.store.manifest import Manifest, Topic
+from topicflow.tracking.added_topics import AddedTopic
+
+
+@dataclass(frozen=True)
+class TopicSet:
+    """A version's topics, with all that is needed to give a text one of them.
+
+    Attributes:
+        components: The project's settings and parts.
+        model_name: Where the fitted model lies in the project.
+        topics: Every topic that the project has had, by id. Ended ones stay, so that no id is given out twice.
+        tables: The stored tables about these topics, by kind.
+        changes: What has happened to the topics since the last version.
+        drift: How far the text that came after the fit has moved from it.
+        described_rows: How many rows there were when the keywords and scores were last worked out.
+    """
+
+    components: Components
+    model_name: str
+    topics: Sequence[Topic] = ()
+    tables: dict[str, str] = field(default_factory=dict)
+    changes: Sequence[Change] = ()
+    drift: dict[str, float] = field(default_factory=dict)
+    described_rows: int = 0
+
+    @classmethod
+    def of_version(cls, components: Components, manifest: Manifest) -> "TopicSet":
+        """Return the topics of a stored version."""
+        return cls(
+            components,
+            manifest.model,
+            topics=manifest.topics,
+            tables=manifest.tables,
+            drift=manifest.drift,
+            described_rows=manifest.counts["described"],
+        )
+
+    @property
+    def model(self) -> TopicModel:
+        """The fitted model. It is always the saved one, so that `run` and a later `assign` cannot differ."""
+        return self.components.load_model(self.model_name)
+
+    @cached_property
+    def added(self) -> list[AddedTopic]:
+        """The classifiers of the clusters that were added after the fit."""
+        return read_added_topics(self.components.folder, self.tables)
+
+    @cached_property
+    def assigner(self) -> Assigner:
+        """What gives passages these topics."""
+        return Assigner(self.model, self.added, self.topics)
+
+    def described(self, column: str) -> dict[int, Any]:
+        """Return one column of the topics' stored descriptions, by id."""
+        table = self.components.folder.read_table(self.tables["descriptions"], ["level", "id", column])
+        return {row["id"]: row[column] for row in table.to_pylist() if row["level"] == "topic"}
+
+    def with_table(self, kind: str, inputs: object, make: Callable[[], pa.Table]) -> "TopicSet":
+        """Return these topics with one more stored table, which is made only if these `inputs` have not yet had it."""
+        name = self.components.folder.ensure_table(kind, inputs, make)
+        return replace(self, tables=self.tables | {kind: name})
+
+    def with_new_topic(self, clusters: list[int]) -> "TopicSet":
+        """Return these topics and one more, which has the next id and stands for these clusters."""
+        first = clusters[0]
+        name, description = self.model.proposed_heading(first)
+        guide = dict(enumerate(self.model.given_names)).get(first)
+        topic = Topic(id=len(self.topics), clusters=clusters, name=name, description=description, guide=guide)
+        return replace(self, topics=[*self.topics, topic])
+
+    def with_edit(self, topic_id: int, **fields: Any) -> "TopicSet":
+        """Return these topics with some fields of one of them replaced."""
+        topics = list(self.topics)
+        topics[topic_id] = topics[topic_id].model_copy(update=fields)
+        return replace(self, topics=topics)
+
+    def with_change(self, change: Change) -> "TopicSet":
+        """Return these topics with one more entry in their log."""
+        return replace(self, changes=[*self.changes, change])
+
+
+@dataclass(frozen=True)
+class Fit:
+    """A newly fitted model whose clusters have no topic ids yet, and the sample that it was fitted on.
+
+    Attributes:
+        topic_set: The model and its tables, with no topics.
+        passages: The sample.
+        features: The sample's features.
+        shares: The model's answer for the sample, of shape (passages, clusters).
+    """
+
+    topic_set: TopicSet
+    passages: Passages
+    features: Features
+    shares: np.ndarray
+
+    @property
+    def cluster_sizes(self) -> np.ndarray:
+        """How many of the sample's passages each cluster has."""
+        return np.bincount(self.shares.argmax(axis=1), minlength=self.shares.shape[1])
