@@ -13,6 +13,8 @@ from planted import corpus, records
 import topicflow
 from topicflow.store.manifest import FORMAT
 
+pytestmark = pytest.mark.download
+
 
 @pytest.fixture(params=range(1, FORMAT + 1))
 def stored(request, tmp_path):
@@ -36,6 +38,12 @@ def test_its_texts_keep_their_topics_through_assign_a_refresh_and_a_refit(stored
     project.refresh(refit=True)
     assert "Food" in set(project.topics.name)
     assert project.rollback(1)["topics"] == 4
+
+
+def test_settings_that_came_later_behave_as_its_release_did(stored):
+    project, _ = stored
+    assert project.info["config"]["input"]["rules"] == 1
+    assert project.refresh([])["changed"] is False
 
 
 def test_its_tagger_still_tags(stored):

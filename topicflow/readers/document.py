@@ -32,6 +32,8 @@ class InputSettings(BaseModel):
     speaker_lines: bool | Literal["auto"] = "auto"
     bad_rows: Literal["stop", "skip"] = "stop"
     repeated_ids: Literal["error", "last"] = "error"
+    # The edition of the rules that detect columns and formats. A project made by release 0.1 keeps edition 1.
+    rules: Literal[1, 2] = 2
 
     @field_validator("text", mode="before")
     @classmethod

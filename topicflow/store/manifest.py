@@ -1,9 +1,11 @@
 """The manifest: what a version of a project consists of."""
 
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+
+from topicflow.store.migration import with_released_input_values, with_released_values
 
 # The newest project format that this release reads, and the one that it writes.
 FORMAT = 1
@@ -22,7 +24,7 @@ class Source(Record):
     """Paths that were read together, and the input settings that they were read with."""
 
     paths: list[str]
-    settings: dict[str, Any]
+    settings: Annotated[dict[str, Any], AfterValidator(with_released_input_values)]
 
 
 class Shard(Record):
@@ -100,7 +102,7 @@ class Manifest(Record):
     version: int = 0
     created: str = ""
     action: Action
-    config: dict[str, Any]
+    config: Annotated[dict[str, Any], AfterValidator(with_released_values)]
     settled: Settled
     sources: list[Source]
     shards: list[Shard]

@@ -1,0 +1,23 @@
+"""Reading the settings of a project that an earlier release stored, so that its results do not move."""
+
+from typing import Any
+
+# Settings that release 0.1 lacked, each with the value that behaves as that release did.
+# A manifest holds every setting of the release that wrote it, so one that lacks a key was written before it existed.
+RELEASED_VALUES: dict[str, Any] = {
+    "input.rules": 1,
+}
+
+
+def with_released_values(config: dict[str, Any]) -> dict[str, Any]:
+    """Return stored settings, with the old behaviour for each setting that they are too old to hold."""
+    completed = dict(config)
+    for key, value in RELEASED_VALUES.items():
+        section, name = key.split(".")
+        completed[section] = {name: value} | completed.get(section, {})
+    return completed
+
+
+def with_released_input_values(settings: dict[str, Any]) -> dict[str, Any]:
+    """Do as `with_released_values` does, for the input settings of one source."""
+    return with_released_values({"input": settings})["input"]
