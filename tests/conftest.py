@@ -1,3 +1,5 @@
+"""Fixtures that every package's tests share."""
+
 import json
 import shutil
 from dataclasses import dataclass
@@ -18,8 +20,11 @@ def pytest_configure(config):
 
 
 def pytest_ignore_collect(collection_path, config):
-    is_other = collection_path.name.startswith("test_") and collection_path.name != "test_devices.py"
-    return (config.option.markexpr == "gpu" and is_other) or None
+    """Under `-m gpu`, import no test file but the one that has GPU tests. None leaves the choice to pytest."""
+    is_other_test_file = collection_path.name.startswith("test_") and collection_path.name != "test_devices.py"
+    if config.option.markexpr == "gpu" and is_other_test_file:
+        return True
+    return None
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -47,8 +52,14 @@ def encoded(monkeypatch):
     """Every text that reaches the real encoder."""
     from topicflow.embed.encoder import SentenceEncoder
 
-    seen, real = [], SentenceEncoder.encode
-    monkeypatch.setattr(SentenceEncoder, "encode", lambda self, texts: seen.extend(texts) or real(self, texts))
+    seen = []
+    real_encode = SentenceEncoder.encode
+
+    def encode(self, texts):
+        seen.extend(texts)
+        return real_encode(self, texts)
+
+    monkeypatch.setattr(SentenceEncoder, "encode", encode)
     return seen
 
 
@@ -60,11 +71,14 @@ def fitted(tmp_path_factory, cache):
 
 @pytest.fixture
 def project(fitted, tmp_path):
+    """A copy of the `fitted` project, which a test may change."""
     return topicflow.load(shutil.copytree(fitted.path, tmp_path / "project"))
 
 
 @dataclass
 class Outcome:
+    """A command's exit status and what it printed."""
+
     status: int
     out: str
     err: str
@@ -77,6 +91,7 @@ class Outcome:
 
 @pytest.fixture
 def cli(capsys):
+    """A function that runs a topicflow command in this process, and returns its `Outcome`."""
     from topicflow.cli import main
 
     def call(*arguments):
@@ -100,4 +115,5 @@ def server(no_cached_replies):
 
 @pytest.fixture
 def no_cached_replies(cache):
+    """Empty the cache of language models' replies."""
     shutil.rmtree(cache / "replies", ignore_errors=True)

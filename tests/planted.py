@@ -24,6 +24,7 @@ _FRAMES = [
 
 
 def sentence(subject, rng):
+    """A random sentence with four of the subject's words."""
     return rng.choice(_FRAMES).format(*rng.sample(SUBJECTS[subject].split(), 4))
 
 
@@ -42,10 +43,12 @@ def long_document(subjects, length=14, seed=0):
 
 
 def records(texts, prefix="r", **meta):
+    """Input rows for these texts, with numbered ids and the same `meta` columns."""
     return [{"id": f"{prefix}{i}", "text": text, **meta} for i, text in enumerate(texts)]
 
 
 def write_jsonl(path, rows):
+    """Write rows as JSON Lines, and return the path."""
     path.write_text("".join(json.dumps(row) + "\n" for row in rows), encoding="utf-8")
     return path
 
@@ -54,13 +57,21 @@ class ToyEncoder:
     """The mean of random word vectors, in which the words of one subject lie close together."""
 
     def encode(self, texts):
-        return np.array([sum(map(self._word, re.findall(r"\w+", text.lower())), self._noise("")) for text in texts])
+        return np.array([self._text(text) for text in texts])
+
+    def _text(self, text):
+        vector = self._noise("")
+        for word in re.findall(r"\w+", text.lower()):
+            vector = vector + self._word(word)
+        return vector
 
     def _word(self, word):
         if word in SUBJECTS:
             return self._noise(f"subject {word}")
-        subject = next((name for name, words in SUBJECTS.items() if word in words.split()), None)
-        return self._noise(word) + self._noise(f"subject {subject}") if subject else 0.3 * self._noise(word)
+        for subject, words in SUBJECTS.items():
+            if word in words.split():
+                return self._noise(word) + self._noise(f"subject {subject}")
+        return 0.3 * self._noise(word)
 
     def _noise(self, key):
         return np.random.default_rng(zlib.crc32(key.encode())).normal(size=48).astype(np.float32)
@@ -70,7 +81,8 @@ def labelled(count):
     """Records with known boundaries."""
     rng = random.Random(0)
     orders = [rng.sample(list(SUBJECTS), 3) for _ in range(count)]
-    return [
-        {"units": [sentence(s, rng) for s in order for _ in range(6)], "boundaries": [6, 12], "segment_labels": order}
-        for order in orders
-    ]
+    documents = []
+    for order in orders:
+        units = [sentence(subject, rng) for subject in order for _ in range(6)]
+        documents.append({"units": units, "boundaries": [6, 12], "segment_labels": order})
+    return documents

@@ -3,29 +3,41 @@
 import numpy as np
 from scipy import sparse
 
+# Dividing by at least this keeps a zero row from becoming NaN.
+_MIN_NORM = 1e-12
+
 
 def unit_rows(vectors: np.ndarray) -> np.ndarray:
     """Scale each row to length 1. A zero row stays zero."""
-    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)
+    norms = np.linalg.norm(vectors, axis=-1, keepdims=True)
+    return vectors / np.maximum(norms, _MIN_NORM)
 
 
 def membership(labels: np.ndarray, n_groups: int, weights: np.ndarray | None = None) -> sparse.csr_matrix:
-    """A (groups, rows) matrix whose product with a table sums that table's rows by group. Label -1 is in no group."""
+    """Build the sparse (groups, rows) matrix that says which rows are in each group.
+
+    Its product with a table sums that table's rows by group. `labels` and `weights` have shape (rows,).
+    Label -1 is in no group.
+    """
     rows = np.flatnonzero(labels >= 0)
     values = np.ones(len(rows), np.float32) if weights is None else weights[rows].astype(np.float32)
     return sparse.csr_matrix((values, (labels[rows], rows)), shape=(n_groups, len(labels)))
 
 
 def centroids(vectors: np.ndarray, labels: np.ndarray, n_groups: int, weights: np.ndarray | None = None) -> np.ndarray:
-    """The unit-length mean direction of each group."""
+    """Return each group's mean vector, scaled to length 1.
+
+    `vectors` has shape (rows, dimension), `labels` and `weights` (rows,), and the result (groups, dimension).
+    """
     return unit_rows(membership(labels, n_groups, weights) @ vectors)
 
 
 def softmax(scores: np.ndarray) -> np.ndarray:
+    """Turn (rows, classes) scores into probabilities that sum to 1 in each row."""
     weights = np.exp(scores - scores.max(axis=1, keepdims=True))
     return weights / weights.sum(axis=1, keepdims=True)
 
 
 def largest(values: np.ndarray, count: int) -> np.ndarray:
-    """Indices of the largest values, largest first, with ties in index order."""
+    """Return the indices of the `count` largest of the 1-D `values`, largest first, with ties in index order."""
     return np.argsort(-values, kind="stable")[:count]

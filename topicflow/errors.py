@@ -3,9 +3,12 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 
+# A little stricter than difflib's default, so that only likely misspellings are offered.
+_MIN_NAME_SIMILARITY = 0.7
+
 
 class TopicflowError(Exception):
-    """Base class. The message names the place, the cause and the remedy."""
+    """The base of every topicflow error. The message names the place, the cause and the remedy."""
 
 
 class InputError(TopicflowError, ValueError):
@@ -25,7 +28,9 @@ class LockedError(ProjectError):
 
 
 def suggest(given: str, known: Iterable[str]) -> str:
-    """Answer an unknown name with the near ones, or with all of them when none is near."""
+    """Write the hint for an unknown name: the known names that are like it, or all of them when none is."""
     choices = list(known)
-    near = get_close_matches(given, choices, n=3, cutoff=0.7)
-    return f"Did you mean {' or '.join(near)}?" if near else f"Choose from: {', '.join(choices)}."
+    similar = get_close_matches(given, choices, n=3, cutoff=_MIN_NAME_SIMILARITY)
+    if similar:
+        return f"Did you mean {' or '.join(similar)}?"
+    return f"Choose from: {', '.join(choices)}."

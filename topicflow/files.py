@@ -10,6 +10,7 @@ from pathlib import Path
 
 from topicflow.errors import ConfigError
 
+# The suffix of a scratch path, by which the leftovers of a killed process can be found.
 PARTIAL = ".partial"
 
 
@@ -29,7 +30,7 @@ def atomic(path: Path) -> Iterator[Path]:
 
 
 def _flush(path: Path) -> None:
-    """Without this, a power cut can keep the rename and lose the content."""
+    """Force a file or folder to disk. Without this, a power cut can keep the rename and lose the content."""
     if os.name == "nt" and path.is_dir():
         return
     descriptor = os.open(path, os.O_RDWR if os.name == "nt" else os.O_RDONLY)
@@ -40,6 +41,7 @@ def _flush(path: Path) -> None:
 
 
 def remove(path: Path) -> None:
+    """Delete a file or a whole folder, if it exists."""
     if path.is_dir():
         shutil.rmtree(path, ignore_errors=True)
     else:
@@ -47,13 +49,15 @@ def remove(path: Path) -> None:
 
 
 def write_json(path: Path, value: object) -> None:
+    """Write a value as indented UTF-8 JSON, atomically."""
     with atomic(path) as scratch:
         scratch.write_text(json.dumps(value, indent=1, ensure_ascii=False) + "\n", encoding="utf-8")
 
 
 def cache_folder(*parts: str) -> Path:
-    """A folder in the user-level cache, which `TOPICFLOW_CACHE` moves."""
-    if not (root := os.environ.get("TOPICFLOW_CACHE")):
+    """Return a folder in the user-level cache, creating it if need be. `TOPICFLOW_CACHE` moves the cache."""
+    root = os.environ.get("TOPICFLOW_CACHE")
+    if not root:
         from platformdirs import user_cache_dir
 
         root = user_cache_dir("topicflow")

@@ -10,11 +10,16 @@ from contextvars import ContextVar
 
 logger = logging.getLogger("topicflow")
 logger.addHandler(logging.NullHandler())
+
+# The list that the innermost `collect_notices` block is filling, if any.
 _collected: ContextVar[list[str] | None] = ContextVar("notices", default=None)
+
+# True inside `without_notices`.
 _muted = ContextVar("muted", default=False)
 
 
 def notify(message: str) -> None:
+    """Log a notice for the user. Inside `collect_notices`, it is also gathered, and repeats are left out."""
     if _muted.get():
         return
     collected = _collected.get()
@@ -27,7 +32,7 @@ def notify(message: str) -> None:
 
 @contextmanager
 def without_notices() -> Iterator[None]:
-    """For work that the user did not ask for, where advice would only puzzle."""
+    """Silence the block's notices. This is for work that the user did not ask for, where advice would only puzzle."""
     token = _muted.set(True)
     try:
         yield

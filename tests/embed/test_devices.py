@@ -30,13 +30,14 @@ def expected(folder):
     return SentenceTransformer(folder, device="cpu").encode(TEXTS, normalize_embeddings=True)
 
 
-def on_a_device_with_room(room, monkeypatch):
-    real = Replica._forward
+def limit_device_memory(max_texts, monkeypatch):
+    """Make every batch of more than `max_texts` run out of memory."""
+    real_forward = Replica._forward
 
     def forward(self, texts, token_ids):
-        if len(texts) > room:
+        if len(texts) > max_texts:
             raise torch.OutOfMemoryError("CUDA out of memory.")
-        return real(self, texts, token_ids)
+        return real_forward(self, texts, token_ids)
 
     monkeypatch.setattr(Replica, "_forward", forward)
 
@@ -49,20 +50,26 @@ def test_torch_gives_the_vectors_of_sentence_transformers(folder, expected, devi
 
 
 def test_several_devices_share_the_work(folder, expected, monkeypatch):
-    used, real = set(), Replica.encode
-    monkeypatch.setattr(Replica, "encode", lambda self, *part: used.add(id(self.model)) or real(self, *part))
+    models_used = set()
+    real_encode = Replica.encode
+
+    def encode(self, texts, token_ids):
+        models_used.add(id(self.model))
+        return real_encode(self, texts, token_ids)
+
+    monkeypatch.setattr(Replica, "encode", encode)
     monkeypatch.setattr(encoding, "choose_devices", lambda wanted: ["cpu", "cpu"])
-    monkeypatch.setattr(encoding, "_PART_CHARACTERS", 300)
+    monkeypatch.setattr(encoding, "_BATCH_CHARACTERS", 300)
     np.testing.assert_allclose(SentenceEncoder(folder).encode(TEXTS), expected, atol=1e-5)
-    assert len(used) == 2
+    assert len(models_used) == 2
 
 
 def test_batches_shrink_after_out_of_memory(folder, expected, monkeypatch, caplog):
-    on_a_device_with_room(3, monkeypatch)
+    limit_device_memory(3, monkeypatch)
     encoder = SentenceEncoder(folder, device="cpu", backend="torch")
     np.testing.assert_allclose(encoder.encode(TEXTS), expected, atol=1e-5)
     assert "ran out of memory" in caplog.text
-    on_a_device_with_room(0, monkeypatch)
+    limit_device_memory(0, monkeypatch)
     with pytest.raises(TopicflowError, match="device=cpu"):
         encoder.encode(TEXTS)
 
@@ -71,7 +78,13 @@ def test_batches_shrink_after_out_of_memory(folder, expected, monkeypatch, caplo
 @pytest.mark.parametrize("n_queries", [None, 7])
 def test_neighbours_are_exact_with_torch_and_without(device, n_queries):
     vectors = unit_rows(np.random.default_rng(0).normal(size=(301, 12))).astype(np.float32)
-    queries = -vectors[:n_queries] if n_queries else None
-    similarities = queries @ vectors.T if n_queries else vectors @ vectors.T - 9 * np.eye(len(vectors))
+    if n_queries:
+        queries = -vectors[:n_queries]
+        similarities = queries @ vectors.T
+    else:
+        queries = None
+        similarities = vectors @ vectors.T
+        # A vector is not its own neighbour.
+        np.fill_diagonal(similarities, -np.inf)
     for indices, _ in nearest(vectors, 5, queries), nearest_with_torch(vectors, 5, queries, choose_device(device)):
         np.testing.assert_array_equal(indices, np.argsort(-similarities, axis=1)[:, :5])

@@ -14,9 +14,12 @@ from topicflow.llm.settings import ChatSettings
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
+pytestmark = [pytest.mark.large_model, pytest.mark.slow]
+
 
 @pytest.fixture
 def endpoint(tmp_path):
+    """The address of a server that has started to listen."""
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     command = [
@@ -46,9 +49,10 @@ def endpoint(tmp_path):
 
 def test_choosing_and_writing(endpoint):
     chat = Chat(ChatSettings(endpoint=endpoint, model=MODEL, concurrency=2))
-    shown = ("What is the capital of Italy?", "Rome")
-    questions = [(*shown, f"What is the capital of {country}?") for country in ("France", "Germany")]
+    example = ("What is the capital of Italy?", "Rome")
+    questions = [(*example, f"What is the capital of {country}?") for country in ("France", "Germany")]
     choices = chat.choose("", [Request("Answer in one word.", turns, ("Berlin", "Paris")) for turns in questions])
     assert [choice and choice.option for choice in choices] == [1, 0], chat.problem
-    assert "Paris" in chat.ask("", [Request("Answer in one word.", questions[0])], lambda _, reply: reply)[0]
+    replies = chat.ask("", [Request("Answer in one word.", questions[0])], lambda _, reply: reply)
+    assert "Paris" in replies[0]
     assert chat.usage["tokens_in"] > chat.usage["tokens_out"] > 0

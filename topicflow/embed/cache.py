@@ -18,69 +18,94 @@ from topicflow.notices import notify
 
 T = TypeVar("T")
 
-# An interrupted run loses one batch. Batches grow until one takes a few seconds, which keeps a GPU fed.
-_FIRST_BATCH_CHARACTERS, _BATCH_SECONDS = 200_000, 2.0
+# An interrupted run loses one batch, so the first is small.
+_FIRST_BATCH_CHARACTERS = 200_000
+
+# Batches grow until one takes this long, which keeps a GPU busy.
+_BATCH_SECONDS = 2.0
+
+# Fourfold steps reach a GPU's batch size in a few batches.
+_BATCH_GROWTH = 4
+
+# Older builds of SQLite allow 999 parameters in a statement.
 _KEYS_PER_QUERY = 900
+
+# Long enough for another process to finish writing a batch.
+_LOCK_TIMEOUT_SECONDS = 120
+
+# Little-endian float16, so that a cache file means the same on every machine.
+_STORED_TYPE = "<f2"
 
 
 class CachedEncoder:
-    """Encodes each distinct text once. Vectors are rounded to float16, so a hit and a miss give the same numbers."""
+    """An encoder that stores its vectors on disk, so that each distinct text is encoded once.
+
+    Vectors are rounded to float16, so a hit and a miss give the same numbers.
+    """
 
     def __init__(self, encoder: TokenAwareEncoder) -> None:
         self.encoder = encoder
 
     def encode(self, texts: Sequence[str], advance: Advance = lambda characters: None) -> np.ndarray:
-        """`advance` hears how many characters each finished batch held."""
+        """Return (texts, dimension) vectors, encoding only the texts that the cache lacks.
+
+        `advance` is called with the number of characters in each finished batch.
+        """
         if self.encoder.is_static:
             vectors = self.encoder.encode(texts).astype(np.float16).astype(np.float32)
-            advance(sum(map(len, texts)))
+            advance(_count_characters(texts))
             return vectors
+
         stripped = [text.strip() for text in texts]
         keys = {text: text_key(text) for text in stripped}
-        found = self._read(list(keys.values()))
+        stored = self._read(list(keys.values()))
+        missing = [text for text, key in keys.items() if key not in stored]
         # Similar lengths side by side make full batches.
-        missing = sorted((text for text, key in keys.items() if key not in found), key=len)
-        advance(sum(map(len, texts)) - sum(map(len, missing)))
-        for batch in _batches(missing):
-            vectors = self.encoder.encode(batch).astype("<f2")
-            fresh = {keys[text]: vector.tobytes() for text, vector in zip(batch, vectors, strict=True)}
-            self._write(fresh)
-            found |= fresh
-            advance(sum(map(len, batch)))
-        flat = np.frombuffer(b"".join(found[keys[text]] for text in stripped), "<f2")
-        return flat.reshape(len(texts), self.encoder.dimension).astype(np.float32)
+        missing.sort(key=len)
+        advance(_count_characters(texts) - _count_characters(missing))
+
+        for batch in _growing_batches(missing):
+            vectors = self.encoder.encode(batch).astype(_STORED_TYPE)
+            encoded = {keys[text]: vector.tobytes() for text, vector in zip(batch, vectors, strict=True)}
+            self._write(encoded)
+            stored.update(encoded)
+            advance(_count_characters(batch))
+
+        joined = b"".join(stored[keys[text]] for text in stripped)
+        values = np.frombuffer(joined, _STORED_TYPE)
+        return values.reshape(len(texts), self.encoder.dimension).astype(np.float32)
 
     def remember(self, known: Iterable[tuple[str, np.ndarray]]) -> None:
-        """Store vectors that this encoder made earlier."""
-        if not self.encoder.is_static:
-            self._write({text_key(text.strip()): vector.astype("<f2").tobytes() for text, vector in known})
+        """Store (text, vector) pairs that this encoder made earlier."""
+        if self.encoder.is_static:
+            return
+        self._write({text_key(text.strip()): vector.astype(_STORED_TYPE).tobytes() for text, vector in known})
 
     @property
     def path(self) -> Path:
+        """The SQLite file that holds this encoder's vectors."""
         return cache_folder("vectors") / f"{self.encoder.identity}.sqlite"
 
     def _read(self, keys: list[bytes]) -> dict[bytes, bytes]:
-        def select(database: sqlite3.Connection) -> list[tuple]:
-            rows: list[tuple] = []
-            for start in range(0, len(keys), _KEYS_PER_QUERY):
-                some = keys[start : start + _KEYS_PER_QUERY]
-                marks = ",".join("?" * len(some))
-                rows += database.execute(f"SELECT key, vector, checksum FROM vectors WHERE key IN ({marks})", some)
-            return rows
-
-        rows = self._query(select)
-        sound = {key: vector for key, vector, check in rows if type(vector) is bytes and zlib.crc32(vector) == check}
-        if len(sound) < len(rows):
-            notify(f"{len(rows) - len(sound)} cached vectors are damaged; embedding those texts again.")
-        return sound
+        """Return the stored vectors by key, leaving out any that fail their checksum."""
+        rows = self._query(lambda database: _select_rows(database, keys))
+        intact = {}
+        for key, vector, checksum in rows:
+            if isinstance(vector, bytes) and zlib.crc32(vector) == checksum:
+                intact[key] = vector
+        if len(intact) < len(rows):
+            notify(f"{len(rows) - len(intact)} cached vectors are damaged; embedding those texts again.")
+        return intact
 
     def _write(self, vectors: dict[bytes, bytes]) -> None:
+        """Store vectors by key, each with its checksum."""
         rows = [(key, vector, zlib.crc32(vector)) for key, vector in vectors.items()]
         self._query(lambda database: database.executemany("INSERT OR REPLACE INTO vectors VALUES (?, ?, ?)", rows))
 
     def _query(self, work: Callable[[sqlite3.Connection], T]) -> T:
+        """Run `work` on the database, and start a new file if this one is damaged."""
         try:
-            return self._transact(work)
+            return self._in_transaction(work)
         except sqlite3.OperationalError as error:
             raise TopicflowError(
                 f"{self.path}: cannot use the cache ({error}). Free some space there, or set TOPICFLOW_CACHE."
@@ -88,17 +113,38 @@ class CachedEncoder:
         except sqlite3.DatabaseError:
             notify(f"The vector cache {self.path} is damaged; starting it afresh.")
             self.path.unlink()
-            return self._transact(work)
+            return self._in_transaction(work)
 
-    def _transact(self, work: Callable[[sqlite3.Connection], T]) -> T:
-        with closing(sqlite3.connect(self.path, timeout=120)) as database, database:
+    def _in_transaction(self, work: Callable[[sqlite3.Connection], T]) -> T:
+        """Open the database, run `work` in one transaction, and close it."""
+        with closing(sqlite3.connect(self.path, timeout=_LOCK_TIMEOUT_SECONDS)) as database, database:
             database.execute("CREATE TABLE IF NOT EXISTS vectors (key BLOB PRIMARY KEY, vector BLOB, checksum INTEGER)")
             return work(database)
 
 
-def _batches(texts: list[str]) -> Iterator[list[str]]:
-    ends, start, size = np.cumsum([len(text) for text in texts]), 0, _FIRST_BATCH_CHARACTERS
+def _count_characters(texts: Sequence[str]) -> int:
+    return sum(len(text) for text in texts)
+
+
+def _select_rows(database: sqlite3.Connection, keys: list[bytes]) -> list[tuple]:
+    """Fetch the (key, vector, checksum) row of each key that is stored."""
+    rows: list[tuple] = []
+    for start in range(0, len(keys), _KEYS_PER_QUERY):
+        batch = keys[start : start + _KEYS_PER_QUERY]
+        placeholders = ",".join("?" * len(batch))
+        rows.extend(database.execute(f"SELECT key, vector, checksum FROM vectors WHERE key IN ({placeholders})", batch))
+    return rows
+
+
+def _growing_batches(texts: list[str]) -> Iterator[list[str]]:
+    """Yield the texts in batches, which grow for as long as the caller finishes each one quickly."""
+    characters_so_far = np.cumsum([len(text) for text in texts])
+    batch_characters = _FIRST_BATCH_CHARACTERS
+    start = 0
     while start < len(texts):
-        end, began = int(ends.searchsorted(ends[start] + size, "right")), time.monotonic()
+        end = int(characters_so_far.searchsorted(characters_so_far[start] + batch_characters, "right"))
+        started_at = time.monotonic()
         yield texts[start:end]
-        start, size = end, size * (4 if time.monotonic() - began < _BATCH_SECONDS else 1)
+        if time.monotonic() - started_at < _BATCH_SECONDS:
+            batch_characters *= _BATCH_GROWTH
+        start = end

@@ -11,13 +11,20 @@ from topicflow.embed.hub import default_prefix
 from topicflow.errors import ConfigError
 from topicflow.files import atomic, write_json
 
-# Static models read any length, and some others claim to. Passes longer than this cost too much memory.
-_LONGEST_PASS = 8192
+# Static models read any length, and some others claim to. Longer inputs than this cost too much memory.
+_MAX_TOKENS = 8192
+
+# Both the pooling of a model that has only token vectors, and the variant that distils such vectors.
 STATIC = "static"
 
 
 @dataclass(frozen=True)
 class Card:
+    """The facts about an encoder that planning and caching need.
+
+    `max_tokens` includes the special tokens and the `prefix`, which is put before every text.
+    """
+
     max_tokens: int
     dimension: int
     pooling: str
@@ -25,7 +32,7 @@ class Card:
 
 
 def read_card(folder: Path) -> tuple[Card, Tokenizer] | None:
-    """None if the card is missing or damaged."""
+    """Load a cached card and its tokeniser. Return None if either is missing or damaged."""
     try:
         card = Card(**json.loads((folder / "card.json").read_text("utf-8")))
         return card, Tokenizer.from_file(str(folder / "tokenizer.json"))
@@ -34,6 +41,24 @@ def read_card(folder: Path) -> tuple[Card, Tokenizer] | None:
 
 
 def write_card(folder: Path, name: str, model: Any, prefix: str | None) -> tuple[Card, Tokenizer]:
+    """Take the card and tokeniser from a loaded `SentenceTransformer`, save both in `folder`, and return them."""
+    tokenizer = _copy_tokenizer(name, model)
+    # Tokenisers often claim more than the model was trained on, so ask the model.
+    model_limit = model.max_seq_length or _MAX_TOKENS
+    card = Card(
+        max_tokens=int(min(model_limit, _MAX_TOKENS)),
+        dimension=model.get_embedding_dimension(),
+        pooling=_pooling_name(model),
+        prefix=default_prefix(name, model) if prefix is None else prefix,
+    )
+    with atomic(folder / "tokenizer.json") as scratch:
+        tokenizer.save(str(scratch))
+    write_json(folder / "card.json", asdict(card))
+    return card, tokenizer
+
+
+def _copy_tokenizer(name: str, model: Any) -> Tokenizer:
+    """Copy the model's tokeniser, with no padding or truncation, and lower-casing if the model does that itself."""
     source = getattr(model.tokenizer, "backend_tokenizer", model.tokenizer)
     if not isinstance(source, Tokenizer):
         raise ConfigError(f"Encoder {name!r} has no fast tokeniser (tokenizer.json). Choose another with --encoder.")
@@ -41,16 +66,18 @@ def write_card(folder: Path, name: str, model: Any, prefix: str | None) -> tuple
     tokenizer.no_padding()
     tokenizer.no_truncation()
     if getattr(model[0], "do_lower_case", False):
-        tokenizer.normalizer = normalizers.Sequence([normalizers.Lowercase(), *filter(None, [tokenizer.normalizer])])
-    poolings = (str(module.pooling_mode) for module in model if hasattr(module, "pooling_mode"))
-    card = Card(
-        # Tokenisers often claim more than the model was trained on, so ask the model.
-        max_tokens=int(min(model.max_seq_length or _LONGEST_PASS, _LONGEST_PASS)),
-        dimension=model.get_embedding_dimension(),
-        pooling=STATIC if type(model[0]).__name__ == "StaticEmbedding" else next(poolings, "built in"),
-        prefix=default_prefix(name, model) if prefix is None else prefix,
-    )
-    with atomic(folder / "tokenizer.json") as scratch:
-        tokenizer.save(str(scratch))
-    write_json(folder / "card.json", asdict(card))
-    return card, tokenizer
+        steps: list[Any] = [normalizers.Lowercase()]
+        if tokenizer.normalizer:
+            steps.append(tokenizer.normalizer)
+        tokenizer.normalizer = normalizers.Sequence(steps)
+    return tokenizer
+
+
+def _pooling_name(model: Any) -> str:
+    """Name the way in which the model turns token vectors into one vector."""
+    if type(model[0]).__name__ == "StaticEmbedding":
+        return STATIC
+    for module in model:
+        if hasattr(module, "pooling_mode"):
+            return str(module.pooling_mode)
+    return "built in"

@@ -1,4 +1,4 @@
-"""Which processors there are to work on."""
+"""Finding the CPU cores and GPUs that this process may use."""
 
 import ctypes
 import os
@@ -9,30 +9,41 @@ from topicflow.errors import ConfigError
 
 
 def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """Count the CPU cores that this process may run on."""
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
 
 
 def choose_devices(wanted: str) -> list[str]:
-    """`auto` and `cuda` give every visible GPU."""
-    if wanted == "cpu" or (wanted == "auto" and not _has_gpu_driver()):
+    """Turn the `embed.device` setting into torch device names. `auto` and `cuda` give every visible GPU."""
+    if wanted == "cpu":
         return ["cpu"]
-    import torch
-
-    present = [f"cuda:{number}" for number in range(torch.cuda.device_count())]
-    present += ["mps"] * torch.backends.mps.is_available()
-    if chosen := [device for device in present if wanted in ("auto", device, device.partition(":")[0])]:
-        return chosen
     if wanted == "auto":
-        return ["cpu"]
-    raise ConfigError(f"embed.device is {wanted!r}, but torch finds no such device. Set it to 'auto' or 'cpu'.")
+        gpus = _visible_gpus() if _has_gpu_driver() else []
+        return gpus or ["cpu"]
+    matching = [gpu for gpu in _visible_gpus() if gpu == wanted or gpu.startswith(f"{wanted}:")]
+    if not matching:
+        raise ConfigError(f"embed.device is {wanted!r}, but torch finds no such device. Set it to 'auto' or 'cpu'.")
+    return matching
 
 
 def choose_device(wanted: str) -> str:
+    """Return the first device that the `embed.device` setting allows."""
     return choose_devices(wanted)[0]
 
 
+def _visible_gpus() -> list[str]:
+    import torch
+
+    gpus = [f"cuda:{number}" for number in range(torch.cuda.device_count())]
+    if torch.backends.mps.is_available():
+        gpus.append("mps")
+    return gpus
+
+
 def _has_gpu_driver() -> bool:
-    """Asking torch costs seconds, so it is asked only where there is Metal, ROCm or CUDA to find."""
+    """Tell whether Metal, ROCm or CUDA is installed, without the seconds that importing torch takes."""
     if sys.platform == "darwin" or Path("/dev/kfd").exists():
         return True
     try:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
@@ -18,19 +19,35 @@ from topicflow.embed.card import STATIC, Card, read_card, write_card
 from topicflow.embed.devices import choose_devices
 from topicflow.embed.onnx_backend import OnnxBackend
 from topicflow.embed.protocol import Backend
-from topicflow.embed.torch_backend import PROBE, TorchBackend
+from topicflow.embed.torch_backend import EXAMPLE_TEXT, TorchBackend
 from topicflow.errors import ConfigError
 from topicflow.files import atomic, cache_folder, remove
 from topicflow.hashing import fingerprint
 from topicflow.notices import notify
 
-_PART_CHARACTERS = 250_000
+# Texts go to the back end in batches of about this size, so that one is tokenised while another is encoded.
+_BATCH_CHARACTERS = 250_000
+
+# Counting tokens this many texts at a time bounds the memory that their encodings take.
+_TEXTS_PER_COUNT = 1024
+
+# A window shorter than this would hardly hold a phrase.
+_MIN_WINDOW = 8
+
+
+@dataclass(frozen=True)
+class _Chunk:
+    """A text, or a part of one, that fits the model's window. `token_ids` include the prefix and special tokens."""
+
+    text: str
+    token_ids: list[int]
 
 
 class SentenceEncoder:
-    """Loads nothing until it is needed. A text longer than the window is read in parts, which are averaged.
+    """Turns texts into unit vectors with a sentence-transformers model, which is loaded only when it is needed.
 
-    `variant` is `full`, `int8` or `static`. A model that is static to begin with has no other.
+    A text longer than the window is read in chunks, whose vectors are averaged.
+    `variant` is `full`, `int8` or `static`. A model that is static to begin with has no other variant.
     """
 
     def __init__(
@@ -45,125 +62,165 @@ class SentenceEncoder:
         threads: int | None = None,
     ) -> None:
         self.name = hub.full_name(name)
-        self._wanted_revision, self._wanted_prefix, self._variant = revision, prefix, variant
-        self._device, self._backend_name, self._threads = device, backend, threads
+        self._wanted_revision = revision
+        self._wanted_prefix = prefix
+        self._variant = variant
+        self._device = device
+        self._backend_name = backend
+        self._threads = threads
 
     @cached_property
     def revision(self) -> str:
+        """The model's commit on the hub, or a hash of its folder."""
         return hub.resolve_revision(self.name, self._wanted_revision)
 
     @property
     def card(self) -> Card:
-        return self._card_and_tokenizer[0]
+        """The model's token limit, dimension, pooling and prefix."""
+        card, _ = self._card_and_tokenizer
+        return card
 
     @property
     def tokenizer(self) -> Tokenizer:
-        return self._card_and_tokenizer[1]
+        """The model's tokeniser, with no padding or truncation."""
+        _, tokenizer = self._card_and_tokenizer
+        return tokenizer
 
     @property
     def is_static(self) -> bool:
-        return STATIC in (self._variant, self.card.pooling)
+        """Whether a text's vector is a mean of fixed token vectors, with no transformer pass."""
+        return self.card.pooling == STATIC or self._variant == STATIC
 
     @property
     def space(self) -> str:
-        """int8's is the full model's."""
+        """A fingerprint of the vector space. The int8 variant shares the full model's."""
         if self.is_static:
             return fingerprint(self.revision, STATIC)
         return fingerprint(self.revision, self.card.pooling, self.card.prefix, self.card.max_tokens)
 
     @property
     def identity(self) -> str:
-        return fingerprint(self.space, "int8") if self._variant == "int8" and not self.is_static else self.space
+        """A fingerprint of the exact vectors, which names their cache."""
+        if self._variant == "int8" and not self.is_static:
+            return fingerprint(self.space, "int8")
+        return self.space
 
     @property
     def dimension(self) -> int:
+        """The length of a vector."""
         return self.card.dimension
 
     @cached_property
     def window(self) -> int:
+        """The tokens of text that one pass reads, after the prefix and the special tokens."""
         if self.is_static:
             return static.WINDOW
-        window = self.card.max_tokens - len(self.tokenizer.encode(self.card.prefix.strip()))
-        if window < 8:
+        reserved_tokens = len(self.tokenizer.encode(self.card.prefix.strip()))
+        window = self.card.max_tokens - reserved_tokens
+        if window < _MIN_WINDOW:
             raise ConfigError(f"embed.prefix leaves no room for text in {self.card.max_tokens} tokens. Shorten it.")
         return window
 
+    @cached_property
+    def backend(self) -> Backend:
+        """The back end that runs the model: a static table, ONNX Runtime or torch."""
+        backend = self._static_backend() if self.is_static else self._transformer_backend()
+        # Free the large model that the card and the export were made from.
+        self.__dict__.pop("_reference_model", None)
+        return backend
+
     def count_tokens(self, texts: Sequence[str]) -> np.ndarray:
-        counts = []
-        for start in range(0, len(texts), 1024):
-            encodings = self.tokenizer.encode_batch_fast(texts[start : start + 1024], add_special_tokens=False)
-            counts += [len(encoding) for encoding in encodings]
+        """Count each text's tokens, without the prefix or special tokens. The result has shape (texts,)."""
+        counts: list[int] = []
+        for start in range(0, len(texts), _TEXTS_PER_COUNT):
+            batch = texts[start : start + _TEXTS_PER_COUNT]
+            encodings = self.tokenizer.encode_batch_fast(batch, add_special_tokens=False)
+            counts.extend(len(encoding) for encoding in encodings)
         return np.array(counts, dtype=np.int64)
 
     def encode(self, texts: Sequence[str]) -> np.ndarray:
-        """Unit vectors of shape (texts, dimension)."""
-        if not len(texts):
+        """Return unit vectors of shape (texts, dimension)."""
+        if len(texts) == 0:
             return np.zeros((0, self.dimension), np.float32)
-        # Similar lengths side by side make full batches.
-        lengths = np.array([len(text) for text in texts])
-        order = np.argsort(lengths, kind="stable")
-        parts = np.split(order, np.flatnonzero(np.diff(np.cumsum(lengths[order]) // _PART_CHARACTERS)) + 1)
-        pool = ThreadPoolExecutor(self.backend.lanes)
+        batches = _batches_by_length(texts)
+        pool = ThreadPoolExecutor(self.backend.concurrency)
         try:
-            # Each thread gets the caller's context, so that its notices are collected.
-            work = [pool.submit(copy_context().run, self._encode, [texts[row] for row in rows]) for rows in parts]
-            return np.concatenate([future.result() for future in work])[np.argsort(order)]
+            futures = []
+            for rows in batches:
+                batch = [texts[row] for row in rows]
+                # Each thread gets the caller's context, so that its notices are collected.
+                futures.append(pool.submit(copy_context().run, self._encode_batch, batch))
+            vectors = np.concatenate([future.result() for future in futures])
         finally:
             pool.shutdown(cancel_futures=True)
+        input_order = np.argsort(np.concatenate(batches))
+        return vectors[input_order]
 
-    def _encode(self, texts: list[str]) -> np.ndarray:
+    def _encode_batch(self, texts: list[str]) -> np.ndarray:
+        """Encode one batch. A long text's vector is the mean of its chunks' vectors, weighted by their lengths."""
         stripped = [text.strip() for text in texts]
         if self.is_static:
             encodings = self.tokenizer.encode_batch_fast(stripped, add_special_tokens=False)
             return unit_rows(self.backend.encode(stripped, [encoding.ids for encoding in encodings]))
-        encodings = self.tokenizer.encode_batch_fast([self.card.prefix + text for text in stripped])
-        owners, parts, token_ids = [], [], []
-        for row, (text, encoding) in enumerate(zip(stripped, encodings, strict=True)):
-            for part, ids in self._within_window(text, encoding.ids):
-                owners.append(row)
-                parts.append(part)
-                token_ids.append(ids)
-        vectors = unit_rows(self.backend.encode(parts, token_ids))
-        return centroids(vectors, np.array(owners), len(texts), np.array([len(ids) for ids in token_ids]))
 
-    def _within_window(self, text: str, ids: list[int]) -> list[tuple[str, list[int]]]:
-        if len(ids) <= self.card.max_tokens:
-            return [(text, ids)]
-        starts = [start for start, _ in self.tokenizer.encode(text, add_special_tokens=False).offsets]
-        n_parts = len(starts) // self.window + 1
-        cuts = {starts[len(starts) * i // n_parts] for i in range(1, n_parts)} - {0, len(text)} or {len(text) // 2}
-        parts = [text[start:end].strip() for start, end in pairwise([0, *sorted(cuts), len(text)])]
-        # A cut inside a word changes its tokens, so each part is measured again.
-        return [
-            fitting
-            for part in parts
-            for fitting in self._within_window(part, self.tokenizer.encode(self.card.prefix + part).ids)
-        ]
+        encodings = self.tokenizer.encode_batch_fast([self.card.prefix + text for text in stripped])
+        chunks = []
+        text_of_chunk = []
+        for row, (text, encoding) in enumerate(zip(stripped, encodings, strict=True)):
+            for chunk in self._split_to_fit(text, encoding.ids):
+                chunks.append(chunk)
+                text_of_chunk.append(row)
+        token_ids = [chunk.token_ids for chunk in chunks]
+        chunk_vectors = unit_rows(self.backend.encode([chunk.text for chunk in chunks], token_ids))
+        chunk_lengths = np.array([len(ids) for ids in token_ids])
+        return centroids(chunk_vectors, np.array(text_of_chunk), len(texts), chunk_lengths)
+
+    def _split_to_fit(self, text: str, token_ids: list[int]) -> list[_Chunk]:
+        """Split a text into chunks of about equal length that each fit the window."""
+        if len(token_ids) <= self.card.max_tokens:
+            return [_Chunk(text, token_ids)]
+        chunks = []
+        for start, end in pairwise([0, *self._cut_offsets(text), len(text)]):
+            part = text[start:end].strip()
+            # A cut inside a word changes its tokens, so each part is measured again.
+            part_ids = self.tokenizer.encode(self.card.prefix + part).ids
+            chunks.extend(self._split_to_fit(part, part_ids))
+        return chunks
+
+    def _cut_offsets(self, text: str) -> list[int]:
+        """Return the character offsets, at least one, that share a long text's tokens out evenly."""
+        token_starts = [start for start, _ in self.tokenizer.encode(text, add_special_tokens=False).offsets]
+        n_tokens = len(token_starts)
+        n_parts = n_tokens // self.window + 1
+        cuts = {token_starts[n_tokens * part // n_parts] for part in range(1, n_parts)}
+        cuts -= {0, len(text)}
+        if not cuts:
+            return [len(text) // 2]
+        return sorted(cuts)
 
     @cached_property
     def _folder(self) -> Path:
+        """The cache folder for this model's card, export and static table."""
         return cache_folder("encoders", fingerprint(self.revision, Path(self.name).name, self._wanted_prefix))
 
     @cached_property
     def _reference_model(self) -> Any:
+        """The `SentenceTransformer` that the card and the export are made from."""
         return hub.load_model(self.name, self.revision, for_export=True)
 
     @cached_property
     def _card_and_tokenizer(self) -> tuple[Card, Tokenizer]:
-        return read_card(self._folder) or write_card(
-            self._folder, self.name, self._reference_model, self._wanted_prefix
-        )
-
-    @cached_property
-    def backend(self) -> Backend:
-        backend = self._static_backend() if self.is_static else self._transformer_backend()
-        self.__dict__.pop("_reference_model", None)  # It is large, and has served.
-        return backend
+        cached = read_card(self._folder)
+        if cached is not None:
+            return cached
+        return write_card(self._folder, self.name, self._reference_model, self._wanted_prefix)
 
     def _transformer_backend(self) -> Backend:
+        """Choose ONNX Runtime on a CPU and torch on a GPU, unless the settings ask for one of them."""
         needs_onnx = self._backend_name == "onnx" or self._variant == "int8"
         devices = ["cpu"] if needs_onnx else choose_devices(self._device)
-        if needs_onnx or (devices == ["cpu"] and self._backend_name != "torch"):
+        prefers_onnx = devices == ["cpu"] and self._backend_name != "torch"
+        if needs_onnx or prefers_onnx:
             try:
                 return self._onnx_backend()
             except onnx_export.ExportError as error:
@@ -171,37 +228,52 @@ class SentenceEncoder:
                 if needs_onnx:
                     raise ConfigError(f"{problem} Set embed.backend=torch and embed.variant=full.") from None
                 notify(f"{problem} Using torch, which gives the same vectors more slowly.")
-        probe_ids = self.tokenizer.encode(self.card.prefix + PROBE).ids
-        return TorchBackend(hub.load_model(self.name, self.revision), self.card.prefix, probe_ids, devices)
+        example_ids = self.tokenizer.encode(self.card.prefix + EXAMPLE_TEXT).ids
+        return TorchBackend(hub.load_model(self.name, self.revision), self.card.prefix, example_ids, devices)
 
     def _onnx_backend(self) -> OnnxBackend:
+        """Open the cached ONNX export, making it first if it is missing or damaged."""
         folder = self._folder / "onnx"
-
-        def opened() -> OnnxBackend:
-            graph = folder / onnx_export.GRAPH
-            return OnnxBackend(int8.quantised(graph) if self._variant == "int8" else graph, self._threads)
-
         with FileLock(self._folder / "export.lock"):
             if folder.exists():
                 try:
-                    return opened()
+                    return self._open_export(folder)
                 except Exception:  # ONNX Runtime's errors share no narrower base.
                     notify(f"The cached export of {self.name} is damaged; exporting it again.")
                     remove(folder)
             onnx_export.export(self._reference_model, self.card, self.tokenizer, folder)
-            return opened()
+            return self._open_export(folder)
+
+    def _open_export(self, folder: Path) -> OnnxBackend:
+        graph = folder / onnx_export.GRAPH_FILE
+        if self._variant == "int8":
+            graph = int8.quantised_graph(graph)
+        return OnnxBackend(graph, self._threads)
 
     def _static_backend(self) -> static.StaticBackend:
+        """Open the cached table of token vectors, making it first if it is missing or damaged."""
         path = self._folder / "static.npy"
         with FileLock(self._folder / "static.lock"):
             try:
-                return static.StaticBackend(np.load(path, mmap_mode="r"))
+                table = np.load(path, mmap_mode="r")
             except (OSError, ValueError, EOFError):
-                if self.card.pooling == STATIC:
-                    table = static.published_table(self.name, self.revision)
-                else:
-                    notify(f"Distilling static vectors from {self.name}. This is done once.")
-                    table = static.distil(self._transformer_backend(), self.tokenizer)
+                table = self._make_static_table()
                 with atomic(path) as scratch, scratch.open("wb") as file:
                     np.save(file, table)
-                return static.StaticBackend(table)
+        return static.StaticBackend(table)
+
+    def _make_static_table(self) -> np.ndarray:
+        """Read a static model's (vocabulary, dimension) token vectors, or distil them from a transformer."""
+        if self.card.pooling == STATIC:
+            return static.published_table(self.name, self.revision)
+        notify(f"Distilling static vectors from {self.name}. This is done once.")
+        return static.distil(self._transformer_backend(), self.tokenizer)
+
+
+def _batches_by_length(texts: Sequence[str]) -> list[np.ndarray]:
+    """Group the texts' row numbers into batches, shortest texts first, so that the back end can fill its own."""
+    lengths = np.array([len(text) for text in texts])
+    order = np.argsort(lengths, kind="stable")
+    batch_numbers = np.cumsum(lengths[order]) // _BATCH_CHARACTERS
+    batch_starts = np.flatnonzero(np.diff(batch_numbers)) + 1
+    return np.split(order, batch_starts)

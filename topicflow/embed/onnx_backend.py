@@ -13,38 +13,49 @@ from topicflow.embed.protocol import TokenIds
 # Batches this small keep the activations in the processor's cache.
 _BATCH_TOKENS = 512
 
+# ONNX Runtime's level for fatal errors. Lesser ones reach the caller as exceptions, and need no log line.
+_LOG_FATAL_ONLY = 4
+
 
 def equal_length_batches(lengths: Sequence[int], batch_tokens: int) -> list[list[int]]:
     """Group rows of one length, longest first. With no padding, a vector cannot depend on its batch."""
-    by_length = defaultdict(list)
+    rows_by_length = defaultdict(list)
     for row, length in enumerate(lengths):
-        by_length[length].append(row)
+        rows_by_length[length].append(row)
     batches = []
-    for length, rows in sorted(by_length.items(), reverse=True):
-        size = max(1, batch_tokens // max(1, length))
-        batches += [rows[start : start + size] for start in range(0, len(rows), size)]
+    for length, rows in sorted(rows_by_length.items(), reverse=True):
+        batch_size = max(1, batch_tokens // max(1, length))
+        for start in range(0, len(rows), batch_size):
+            batches.append(rows[start : start + batch_size])
     return batches
 
 
 class OnnxBackend:
-    """One single-threaded call per core, which beats one call that shares all cores."""
+    """Runs an exported encoder on the CPU, with one single-threaded call per core.
 
-    lanes = 1
+    That is faster than one call that shares all the cores.
+    """
+
+    concurrency = 1
 
     def __init__(self, path: Path, threads: int | None = None) -> None:
         import onnxruntime
 
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
-        options.log_severity_level = 4
+        options.log_severity_level = _LOG_FATAL_ONLY
         self.session = onnxruntime.InferenceSession(str(path), options, providers=["CPUExecutionProvider"])
         self.threads = threads or usable_cores()
 
     def encode(self, texts: Sequence[str], token_ids: TokenIds) -> np.ndarray:
-        def forward(rows: list[int]) -> np.ndarray:
-            return self.session.run(None, {"input_ids": np.array([token_ids[row] for row in rows], np.int64)})[0]
+        """Return (texts, dimension) vectors, from the token ids alone."""
+
+        def encode_rows(rows: list[int]) -> np.ndarray:
+            input_ids = np.array([token_ids[row] for row in rows], np.int64)
+            return self.session.run(None, {"input_ids": input_ids})[0]
 
         batches = equal_length_batches([len(ids) for ids in token_ids], _BATCH_TOKENS)
         with ThreadPoolExecutor(self.threads) as pool:
-            vectors = np.concatenate(list(pool.map(forward, batches)))
-        return vectors[np.argsort(np.concatenate(batches))]
+            vectors = np.concatenate(list(pool.map(encode_rows, batches)))
+        input_order = np.argsort(np.concatenate(batches))
+        return vectors[input_order]

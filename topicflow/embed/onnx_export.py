@@ -10,11 +10,17 @@ from topicflow.arrays import unit_rows
 from topicflow.embed.card import Card
 from topicflow.embed.hub import quiet_libraries
 from topicflow.embed.onnx_backend import OnnxBackend
-from topicflow.embed.torch_backend import PROBE, model_inputs
+from topicflow.embed.torch_backend import EXAMPLE_TEXT, model_inputs
 from topicflow.files import atomic
 
-GRAPH = "model.onnx"
-_LEAST_COSINE = 0.9995
+# The graph's name in the export folder. A large model's weights lie beside it in other files.
+GRAPH_FILE = "model.onnx"
+
+# A faithful export differs from torch only by rounding, which leaves the cosine above this.
+_MIN_COSINE = 0.9995
+
+# The int8 rewrite gives ReduceMax its axes as an attribute, which later operator sets do not accept.
+_OPSET_VERSION = 17
 
 
 class ExportError(Exception):
@@ -22,32 +28,36 @@ class ExportError(Exception):
 
 
 def export(model: Any, card: Card, tokenizer: Tokenizer, folder: Path) -> None:
-    """Write `folder`, but only if the graph in it agrees with torch. Large models need several files."""
+    """Export a `SentenceTransformer` to `folder`, which appears only if the graph gives torch's vectors."""
     with atomic(folder) as scratch, quiet_libraries():
         scratch.mkdir()
         try:
-            _trace(model, card.prefix, scratch / GRAPH)
-            cosine = _agreement(model, card, tokenizer, scratch / GRAPH)
+            _trace(model, card.prefix, scratch / GRAPH_FILE)
+            cosine = _lowest_cosine_to_torch(model, card, tokenizer, scratch / GRAPH_FILE)
         except OSError:
             raise
         except Exception as error:  # Tracing runs the model's own code, which can raise anything.
             raise ExportError(f"{type(error).__name__}: {str(error).strip()[:200]}") from error
-        if not cosine >= _LEAST_COSINE:
+        if np.isnan(cosine) or cosine < _MIN_COSINE:
             raise ExportError(f"its vectors have a cosine of {cosine:.4f} to torch's")
 
 
 def _trace(model: Any, prefix: str, path: Path) -> None:
+    """Write the graph that takes (texts, tokens) ids, with no padding, to (texts, dimension) vectors."""
     import torch
 
-    example = model.preprocess([PROBE, PROBE], prompt=prefix or None)
+    example = model.preprocess([EXAMPLE_TEXT, EXAMPLE_TEXT], prompt=prefix or None)
 
     class Unpadded(torch.nn.Module):
+        """The model with token ids as its only input."""
+
         def __init__(self) -> None:
             super().__init__()
             self.model = model
 
         def forward(self, input_ids: Any) -> Any:
-            return self.model(model_inputs(example, input_ids, torch.ones_like(input_ids)))["sentence_embedding"]
+            attention_mask = torch.ones_like(input_ids)
+            return self.model(model_inputs(example, input_ids, attention_mask))["sentence_embedding"]
 
     with torch.no_grad():
         torch.onnx.export(
@@ -57,16 +67,17 @@ def _trace(model: Any, prefix: str, path: Path) -> None:
             input_names=["input_ids"],
             output_names=["vectors"],
             dynamic_axes={"input_ids": {0: "batch", 1: "tokens"}, "vectors": {0: "batch"}},
-            opset_version=17,
+            opset_version=_OPSET_VERSION,
             dynamo=False,
         )
 
 
-def _agreement(model: Any, card: Card, tokenizer: Tokenizer, path: Path) -> float:
-    """The lowest cosine over texts of several lengths and scripts, since tracing can freeze a shape."""
+def _lowest_cosine_to_torch(model: Any, card: Card, tokenizer: Tokenizer, path: Path) -> float:
+    """Compare the export with torch on texts of several lengths and scripts, since tracing can freeze a shape."""
     long_text = " ".join(["the river rose"] * min(100, card.max_tokens // 8))
     texts = ["Yes", "No", "Old", "The CAFÉ charged €12, twice!", "今天 下雨", long_text]
-    token_ids = [encoding.ids for encoding in tokenizer.encode_batch([card.prefix + text for text in texts])]
-    exported = OnnxBackend(path).encode(texts, token_ids)
+    encodings = tokenizer.encode_batch([card.prefix + text for text in texts])
+    exported = OnnxBackend(path).encode(texts, [encoding.ids for encoding in encodings])
     reference = model.encode(texts, prompt=card.prefix, show_progress_bar=False)
-    return float(np.min(np.sum(unit_rows(exported) * unit_rows(reference), axis=1)))
+    cosines = np.sum(unit_rows(exported) * unit_rows(reference), axis=1)
+    return float(cosines.min())

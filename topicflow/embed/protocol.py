@@ -1,25 +1,31 @@
-"""What the other stages need of an encoder."""
+"""What the other stages need of an encoder, and what an encoder needs of a back end."""
 
 from collections.abc import Callable, Sequence
 from typing import Protocol
 
 import numpy as np
 
+# A progress callback, which is given the amount of work just finished.
 Advance = Callable[[int], None]
+
+# The token ids of each text.
 TokenIds = Sequence[Sequence[int]]
 
 
 class Backend(Protocol):
-    """Runs a model on texts that fit its window. `lanes` is how many calls at once keep it busy."""
+    """Runs a model on texts that fit its window. `concurrency` is how many calls at once keep it busy."""
 
-    lanes: int
+    concurrency: int
 
-    def encode(self, texts: Sequence[str], token_ids: TokenIds) -> np.ndarray: ...
+    def encode(self, texts: Sequence[str], token_ids: TokenIds) -> np.ndarray:
+        """Return (texts, dimension) vectors, which need not have length 1."""
 
 
 class Encoder(Protocol):
+    """Anything that turns texts into vectors."""
+
     def encode(self, texts: Sequence[str], /) -> np.ndarray:
-        """One row per text."""
+        """Return vectors of shape (texts, dimension)."""
 
 
 class TokenAwareEncoder(Encoder, Protocol):
@@ -27,21 +33,23 @@ class TokenAwareEncoder(Encoder, Protocol):
 
     @property
     def identity(self) -> str:
-        """Equal for two encoders only if they give the same vectors, on whatever device."""
+        """A fingerprint that two encoders share only if they give the same vectors, on whatever device."""
 
     @property
     def space(self) -> str:
-        """Equal for encoders whose vectors can stand in for each other."""
+        """A fingerprint that encoders share if their vectors can stand in for each other."""
 
     @property
     def window(self) -> int:
-        """Tokens of text that one pass reads, after the prefix and the special tokens."""
+        """The tokens of text that one pass reads, after the prefix and the special tokens."""
 
     @property
-    def dimension(self) -> int: ...
+    def dimension(self) -> int:
+        """The length of a vector."""
 
     @property
     def is_static(self) -> bool:
-        """Whether a vector is quicker to make than to look up."""
+        """Whether a vector is a mean of fixed token vectors, and so quicker to make than to look up."""
 
-    def count_tokens(self, texts: Sequence[str], /) -> np.ndarray: ...
+    def count_tokens(self, texts: Sequence[str], /) -> np.ndarray:
+        """Count each text's tokens. The result has shape (texts,)."""

@@ -1,4 +1,4 @@
-"""Static token vectors: a text's vector is the weighted mean of its tokens', with no transformer pass."""
+"""Static token vectors: a text's vector is the weighted mean of its tokens' vectors, with no transformer pass."""
 
 from collections.abc import Sequence
 from itertools import chain
@@ -12,65 +12,108 @@ from topicflow.arrays import unit_rows
 from topicflow.embed.hub import quiet_libraries
 from topicflow.embed.protocol import Backend, TokenIds
 
-# A text of more tokens than this is split into sentences and segmented.
+# A static model reads any length, but a text of more tokens than this is split into sentences and segmented.
 WINDOW = 1024
-_RARITY = 1e-4
-_PHRASE = "people often ask about the"
-_TOKENS_AT_ONCE = 8192
+
+# The `a` of smooth inverse frequency weighting: a token with this share of all text gets half the full weight.
+_SIF_SMOOTHING = 1e-4
+
+# A context with no subject, which almost any word can follow.
+_NEUTRAL_PHRASE = "people often ask about the"
+
+# Distilling this many tokens at a time bounds the memory that a large vocabulary takes.
+_TOKENS_PER_BATCH = 8192
 
 
 class StaticBackend:
-    lanes = 1
+    """Encodes a text by adding up its tokens' rows of a (vocabulary, dimension) table."""
+
+    concurrency = 1
 
     def __init__(self, table: np.ndarray) -> None:
         self.table = table
 
     def encode(self, texts: Sequence[str], token_ids: TokenIds) -> np.ndarray:
-        ends = np.cumsum([0, *map(len, token_ids)])
-        tokens = np.fromiter(chain.from_iterable(token_ids), np.int32, ends[-1])
-        counts = sparse.csr_matrix((np.ones(len(tokens), np.float32), tokens, ends), (len(texts), len(self.table)))
-        counts.sum_duplicates()
-        return counts @ self.table
+        """Return (texts, dimension) sums of token vectors."""
+        row_offsets = np.cumsum([0, *map(len, token_ids)])
+        tokens = np.fromiter(chain.from_iterable(token_ids), np.int32, row_offsets[-1])
+        ones = np.ones(len(tokens), np.float32)
+        token_counts = sparse.csr_matrix((ones, tokens, row_offsets), shape=(len(texts), len(self.table)))
+        token_counts.sum_duplicates()
+        return token_counts @ self.table
 
 
 def distil(backend: Backend, tokenizer: Tokenizer) -> np.ndarray:
-    """Model2vec-style: each token is encoded alone and after a bland phrase, and weighted by the rarity of its rank.
+    """Distil a (vocabulary, dimension) table of token vectors from a transformer, model2vec-style.
 
-    It also weighs as much as it moves that phrase's vector, which says how much the encoder heeds it.
+    Each token that has a letter is encoded alone and after a neutral phrase; other tokens get zeros. A token weighs
+    more if it is rare, and if it moves the phrase's vector far, which shows that the encoder attends to it.
+
     There is no PCA, whose axes could turn with a library's version and leave stored vectors in another space.
     For the same reason, any change here needs a new `SentenceEncoder.space`.
     """
-    size, phrase = tokenizer.get_vocab_size(), tokenizer.encode(_PHRASE)
-    is_word = np.array([any(map(str.isalpha, text)) for text in tokenizer.decode_batch([[i] for i in range(size)])])
-    own = [at for at, is_special in enumerate(phrase.special_tokens_mask) if not is_special]
+    vocabulary_size = tokenizer.get_vocab_size()
+    token_texts = tokenizer.decode_batch([[token] for token in range(vocabulary_size)])
+    is_word = np.array([any(map(str.isalpha, text)) for text in token_texts])
+    words = np.flatnonzero(is_word).tolist()
 
-    def encoded(texts: list[list[int]]) -> np.ndarray:
-        return unit_rows(backend.encode(tokenizer.decode_batch(texts), texts))
+    phrase = tokenizer.encode(_NEUTRAL_PHRASE)
+    text_positions = [position for position, is_special in enumerate(phrase.special_tokens_mask) if not is_special]
+    text_start = text_positions[0]
+    text_end = text_positions[-1] + 1
+    opening = phrase.ids[:text_start]
+    opening_and_phrase = phrase.ids[:text_end]
+    closing = phrase.ids[text_end:]
 
-    def each_word_after(before: list[int]) -> np.ndarray:
-        texts = [[*before, word, *phrase.ids[own[-1] + 1 :]] for word in np.flatnonzero(is_word).tolist()]
-        return np.vstack([encoded(texts[at : at + _TOKENS_AT_ONCE]) for at in range(0, len(texts), _TOKENS_AT_ONCE)])
+    alone = _encode_ids(backend, tokenizer, [[*opening, word, *closing] for word in words])
+    in_phrase = _encode_ids(backend, tokenizer, [[*opening_and_phrase, word, *closing] for word in words])
+    phrase_vector = _encode_ids(backend, tokenizer, [phrase.ids])
 
-    alone, in_phrase = each_word_after(phrase.ids[: own[0]]), each_word_after(phrase.ids[: own[-1] + 1])
-    frequency = 1 / (np.arange(len(alone)) + 3)
-    weights = np.sum((in_phrase - encoded([phrase.ids])) ** 2, axis=1) / (1 + frequency / frequency.sum() / _RARITY)
-    table = np.zeros((size, alone.shape[1]), np.float32)
-    table[is_word] = sum(unit_rows(part - part.mean(axis=0)) for part in (alone, in_phrase)) * weights[:, None]
+    squared_shifts = np.sum((in_phrase - phrase_vector) ** 2, axis=1)
+    weights = squared_shifts / (1 + _zipf_probabilities(len(words)) / _SIF_SMOOTHING)
+    directions = _centred_unit_rows(alone) + _centred_unit_rows(in_phrase)
+    table = np.zeros((vocabulary_size, alone.shape[1]), np.float32)
+    table[is_word] = directions * weights[:, None]
     return table
 
 
+def _encode_ids(backend: Backend, tokenizer: Tokenizer, token_ids: list[list[int]]) -> np.ndarray:
+    """Return (sequences, dimension) unit vectors for sequences of token ids."""
+    vectors = []
+    for start in range(0, len(token_ids), _TOKENS_PER_BATCH):
+        batch = token_ids[start : start + _TOKENS_PER_BATCH]
+        vectors.append(unit_rows(backend.encode(tokenizer.decode_batch(batch), batch)))
+    return np.vstack(vectors)
+
+
+def _zipf_probabilities(n_words: int) -> np.ndarray:
+    """Estimate each word's share of all text by Zipf's law, taking its place in the vocabulary as its rank."""
+    frequencies = 1 / (np.arange(n_words) + 3)
+    return frequencies / frequencies.sum()
+
+
+def _centred_unit_rows(vectors: np.ndarray) -> np.ndarray:
+    return unit_rows(vectors - vectors.mean(axis=0))
+
+
 def published_table(name: str, revision: str) -> np.ndarray:
-    """The vectors of a model2vec model, or of sentence-transformers' static kind, with any weights folded in."""
+    """Load the (vocabulary, dimension) token vectors of a published static model, with any weights folded in.
+
+    The model is a model2vec one, or of sentence-transformers' static kind.
+    """
     from huggingface_hub import snapshot_download
     from model2vec import StaticModel
 
     with quiet_libraries():
-        wanted = ["*.json", "*model.safetensors"]
-        folder = name if Path(name).is_dir() else snapshot_download(name, revision=revision, allow_patterns=wanted)
+        if Path(name).is_dir():
+            folder = name
+        else:
+            folder = snapshot_download(name, revision=revision, allow_patterns=["*.json", "*model.safetensors"])
         model = StaticModel.from_pretrained(folder)
-    table = (model.embedding if model.token_mapping is None else model.embedding[model.token_mapping]).astype(
-        np.float32
-    )
+    table = model.embedding
+    if model.token_mapping is not None:
+        table = table[model.token_mapping]
+    table = table.astype(np.float32)
     if model.weights is not None:
         table *= model.weights[:, None]
     if model.unk_token_id is not None:

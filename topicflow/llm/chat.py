@@ -1,4 +1,4 @@
-"""Asking many questions: cached, validated, concurrent, and within a budget."""
+"""Asking a language model many questions: cached, validated, concurrent, and within a budget."""
 
 import json
 import re
@@ -19,7 +19,12 @@ from topicflow.llm.settings import LOCAL_MODEL, ChatSettings
 from topicflow.notices import notify
 
 T = TypeVar("T")
+
+# Takes a title and some items, and yields the items while it shows progress.
 Track = Callable[[str, Sequence[Any]], Iterable[Any]]
+
+# An invalid reply is asked for once more, with the fault named.
+_ATTEMPTS = 2
 
 
 @dataclass(frozen=True)
@@ -31,12 +36,16 @@ class Choice:
 
 
 def quoted(text: str) -> str:
-    """A user's text inside a prompt: on one line and in quotes that it cannot close."""
+    """Quote a user's text for a prompt: on one line, and in quotes that the text cannot close."""
     return json.dumps(" ".join(text.split()), ensure_ascii=False)
 
 
 class Chat:
-    """A question that fails has the answer None, so that one bad reply never loses the work on the others."""
+    """Puts questions to a language model, caches its replies, and keeps to the budget.
+
+    A question that fails has the answer None, so that one bad reply never loses the work on the others.
+    `problem` describes the latest failure, and `usage` counts what has been used since the last `report`.
+    """
 
     def __init__(
         self,
@@ -46,60 +55,87 @@ class Chat:
         device: str = "auto",
         track: Track | None = None,
     ) -> None:
-        self.settings, self.backend = settings, backend or _backend(settings, device)
-        self.track: Track = track or (lambda title, items: items)
+        self.settings = settings
+        self.backend = backend or _make_backend(settings, device)
+        self.track: Track = track or _without_progress
         self.usage: Counter[str] = Counter()
-        self._spent: Counter[str] = Counter()
-        self.problem, self._stopped = "", False
+        self.problem = ""
+        self._total_calls = 0
+        self._total_tokens = 0
+        self._stopped = False
         self._lock = threading.Lock()
 
     def ask(self, title: str, requests: Sequence[Request], parse: Callable[[int, str], T]) -> list[T | None]:
-        """`parse` gets a request's position and its reply. If it raises ValueError, the model is told why, once."""
-        return self._all(title, requests, lambda at, reply: parse(at, reply.text.strip()))
+        """Ask open questions, and return each reply as `parse` reads it.
+
+        `parse` gets a request's position and its reply. If it raises ValueError, the model is told why, once.
+        """
+        return self._answer_all(title, requests, lambda position, reply: parse(position, reply.text.strip()))
 
     def choose(self, title: str, requests: Sequence[Request]) -> list[Choice | None]:
-        return self._all(title, requests, lambda at, reply: _choice(reply, requests[at].options))
+        """Ask multiple-choice questions, and return which of each request's options the model chose."""
+        return self._answer_all(
+            title, requests, lambda position, reply: _parse_choice(reply, requests[position].options)
+        )
 
     def excerpt(self, text: str) -> str:
-        self.usage["texts_cut"] += len(text) > self.settings.document_characters
+        """Cut a text to the length that a prompt may hold, and count the cut for `report`."""
+        if len(text) > self.settings.document_characters:
+            self.usage["texts_cut"] += 1
         return text[: self.settings.document_characters]
 
     def report(self) -> None:
-        """Say what has been used since the last report."""
-        used, self.usage = self.usage, Counter()
-        if used:
-            cut = f" {used['texts_cut']} prompt(s) held only the start of a text (llm.document_characters)."
-            failed = f" {used['failed']} question(s) got no usable answer; the last problem: {self.problem}"
-            notify(
-                f"Language model: {used['calls']} calls, {used['cached']} cached replies, {used['tokens_in']:,} tokens "
-                f"in and {used['tokens_out']:,} out.{cut * bool(used['texts_cut'])}{failed * bool(used['failed'])}"
-            )
+        """Give a notice of the calls, tokens, cut texts and failures since the last report."""
+        usage = self.usage
+        self.usage = Counter()
+        if not usage:
+            return
+        message = (
+            f"Language model: {usage['calls']} calls, {usage['cached']} cached replies, "
+            f"{usage['tokens_in']:,} tokens in and {usage['tokens_out']:,} out."
+        )
+        if usage["texts_cut"]:
+            message += f" {usage['texts_cut']} prompt(s) held only the start of a text (llm.document_characters)."
+        if usage["failed"]:
+            message += f" {usage['failed']} question(s) got no usable answer; the last problem: {self.problem}"
+        notify(message)
 
-    def _all(self, title: str, requests: Sequence[Request], read: Callable[[int, Reply], T]) -> list[T | None]:
-        positions = self.track(title, range(len(requests))) if len(requests) > 1 else range(len(requests))
+    def _answer_all(self, title: str, requests: Sequence[Request], parse: Callable[[int, Reply], T]) -> list[T | None]:
+        """Answer the requests, as many at once as the back end allows, and return the answers in order."""
+        positions: Iterable[int] = range(len(requests))
+        if len(requests) > 1:
+            positions = self.track(title, range(len(requests)))
         if self.backend.concurrency == 1:
-            return [self._answer(at, requests[at], read) for at in positions]
+            return [self._answer(position, requests[position], parse) for position in positions]
         pool = ThreadPoolExecutor(self.backend.concurrency)
         try:
-            futures = [pool.submit(self._answer, at, request, read) for at, request in enumerate(requests)]
-            return [futures[at].result() for at in positions]
+            futures = [pool.submit(self._answer, position, request, parse) for position, request in enumerate(requests)]
+            return [futures[position].result() for position in positions]
         finally:
             pool.shutdown(cancel_futures=True)
 
-    def _answer(self, at: int, request: Request, read: Callable[[int, Reply], T]) -> T | None:
+    def _answer(self, position: int, request: Request, parse: Callable[[int, Reply], T]) -> T | None:
+        """Answer one request from the cache, or else from the model. Only a valid reply is cached."""
         path = cache_folder("replies") / f"{fingerprint(self.backend.identity, asdict(request))}.json"
         try:
-            answer = read(at, Reply(**json.loads(path.read_bytes())))
-            self._count(cached=1)
-            return answer
+            cached_reply = Reply(**json.loads(path.read_bytes()))
+            answer = parse(position, cached_reply)
         except (OSError, ValueError, TypeError, AttributeError):
             pass  # Not cached, or damaged.
-        for _ in range(2):
+        else:
+            self._count(cached=1)
+            return answer
+
+        for _ in range(_ATTEMPTS):
             try:
-                reply = self._call(request)
-                answer = read(at, reply)
-            except (ReplyError, UnavailableError) as error:
-                self.problem, self._stopped = str(error), self._stopped or isinstance(error, UnavailableError)
+                reply = self._call_within_budget(request)
+                answer = parse(position, reply)
+            except UnavailableError as error:
+                self.problem = str(error)
+                self._stopped = True
+                break
+            except ReplyError as error:
+                self.problem = str(error)
                 break
             except ValueError as error:
                 self.problem = f"a reply was not valid. {error}"
@@ -110,41 +146,59 @@ class Chat:
         self._count(failed=1)
         return None
 
-    def _call(self, request: Request) -> Reply:
+    def _call_within_budget(self, request: Request) -> Reply:
+        """Send one request to the back end, unless the budget is spent or the model has proved unavailable."""
         with self._lock:
             if self._stopped:
                 raise UnavailableError(self.problem)
-            spent = self._spent
-            if spent["calls"] >= self.settings.max_calls or spent["tokens"] >= (self.settings.max_tokens or np.inf):
+            if self._budget_is_spent():
                 raise UnavailableError(
                     "the budget is spent. Raise llm.max_calls or llm.max_tokens; replies so far are cached."
                 )
-            spent["calls"] += 1
+            self._total_calls += 1
         reply = self.backend.reply(request)
+        with self._lock:
+            self._total_tokens += reply.tokens_in + reply.tokens_out
         self._count(calls=1, tokens_in=reply.tokens_in, tokens_out=reply.tokens_out)
         return reply
 
+    def _budget_is_spent(self) -> bool:
+        if self._total_calls >= self.settings.max_calls:
+            return True
+        return self.settings.max_tokens is not None and self._total_tokens >= self.settings.max_tokens
+
     def _count(self, **amounts: int) -> None:
+        """Add to `usage`, from any thread."""
         with self._lock:
             self.usage.update(amounts)
-            self._spent["tokens"] += amounts.get("tokens_in", 0) + amounts.get("tokens_out", 0)
 
 
-def _choice(reply: Reply, options: Sequence[str]) -> Choice:
+def _without_progress(title: str, items: Sequence[Any]) -> Iterable[Any]:
+    return items
+
+
+def _parse_choice(reply: Reply, options: Sequence[str]) -> Choice:
+    """Find the option that a reply means: the most probable, the longest that it starts with, or the only one named."""
     if reply.probabilities and len(reply.probabilities) == len(options):
         return Choice(int(np.argmax(reply.probabilities)), reply.probabilities)
-    said = reply.text.casefold().strip(" \n\"'*`")
-    named = [
-        at for at, option in enumerate(options) if re.search(rf"(?<!\w){re.escape(option.casefold())}(?!\w)", said)
-    ]
-    opening = [at for at in named if said.startswith(options[at].casefold())]
-    if opening or len(named) == 1:
-        return Choice(max(opening or named, key=lambda at: len(options[at])), None)
+    text = reply.text.casefold().strip(" \n\"'*`")
+    named = [position for position, option in enumerate(options) if _contains_words(text, option.casefold())]
+    leading = [position for position in named if text.startswith(options[position].casefold())]
+    if leading:
+        longest = max(leading, key=lambda position: len(options[position]))
+        return Choice(longest, None)
+    if len(named) == 1:
+        return Choice(named[0], None)
     raise ValueError(f"The answer must be exactly one of: {', '.join(options)}.")
 
 
-def _backend(settings: ChatSettings, device: str) -> Backend:
-    """Text leaves the machine only for an endpoint that the user has named."""
+def _contains_words(text: str, phrase: str) -> bool:
+    """Tell whether the phrase is in the text as whole words."""
+    return re.search(rf"(?<!\w){re.escape(phrase)}(?!\w)", text) is not None
+
+
+def _make_backend(settings: ChatSettings, device: str) -> Backend:
+    """Make the back end that the settings ask for. Text leaves the machine only for an endpoint that they name."""
     if settings.endpoint is None:
         from topicflow.llm.local import LocalBackend
 

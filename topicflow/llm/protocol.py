@@ -8,7 +8,11 @@ from topicflow.errors import TopicflowError
 
 @dataclass(frozen=True)
 class Request:
-    """`turns` alternate between the user and the model, and end with the user. `options` are the allowed answers."""
+    """One question for a language model.
+
+    `turns` alternate between the user and the model, and end with the user. `options`, if there are any, are the
+    allowed answers. `max_tokens` limits the reply's length.
+    """
 
     instruction: str
     turns: tuple[str, ...]
@@ -18,7 +22,7 @@ class Request:
 
 @dataclass(frozen=True)
 class Reply:
-    """`probabilities` has one entry per option, where the back end can tell."""
+    """A language model's answer to one request. `probabilities` has one entry per option, if the back end can tell."""
 
     text: str
     probabilities: list[float] | None = None
@@ -35,16 +39,24 @@ class UnavailableError(TopicflowError):
 
 
 class Backend(Protocol):
+    """A language model that answers requests, on this machine or on a server."""
+
     @property
     def identity(self) -> str:
-        """Names the model in the reply cache."""
+        """The model's name in the reply cache."""
 
     @property
-    def concurrency(self) -> int: ...
+    def concurrency(self) -> int:
+        """How many requests may run at once."""
 
-    def reply(self, request: Request) -> Reply: ...
+    def reply(self, request: Request) -> Reply:
+        """Answer one request, or raise `ReplyError` or `UnavailableError`."""
 
 
 def as_messages(request: Request) -> list[dict[str, str]]:
-    turns = [{"role": "assistant" if at % 2 else "user", "content": turn} for at, turn in enumerate(request.turns)]
-    return [{"role": "system", "content": request.instruction}, *turns]
+    """Write a request as chat messages, each with a role and its content."""
+    messages = [{"role": "system", "content": request.instruction}]
+    for position, turn in enumerate(request.turns):
+        role = "user" if position % 2 == 0 else "assistant"
+        messages.append({"role": role, "content": turn})
+    return messages

@@ -6,11 +6,15 @@ from urllib.parse import urlsplit
 from pydantic import BaseModel, ConfigDict, PositiveFloat, PositiveInt, field_validator
 from pydantic_core import PydanticCustomError
 
+# The default when there is no endpoint: small enough to name topics on a CPU.
 LOCAL_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
 
 
 class ChatSettings(BaseModel):
-    """No key is ever a setting, since settings are stored with the project."""
+    """The `llm` settings: the model, where it runs, and its budget.
+
+    No key is ever a setting, since settings are stored with the project.
+    """
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, hide_input_in_errors=True)
 
@@ -25,13 +29,16 @@ class ChatSettings(BaseModel):
 
     @field_validator("endpoint")
     @classmethod
-    def _plain_address(cls, address: str | None) -> str | None:
-        parts = urlsplit(address or "")
-        if address and (
-            parts.scheme not in ("http", "https") or not parts.hostname or "@" in parts.netloc or parts.query
-        ):
+    def _check_endpoint(cls, address: str | None) -> str | None:
+        """Accept only a web address that has no place for a key in it."""
+        if not address:
+            return None
+        parts = urlsplit(address)
+        is_web_address = parts.scheme in ("http", "https") and parts.hostname
+        may_hold_key = "@" in parts.netloc or parts.query
+        if not is_web_address or may_hold_key:
             raise PydanticCustomError(
                 "secret",
                 "Input should be an address like http://localhost:8080/v1, with no key; put that in TOPICFLOW_LLM_KEY",
             )
-        return address or None
+        return address

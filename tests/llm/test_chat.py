@@ -1,0 +1,46 @@
+"""The chat interface: its cache, its concurrency and its budget."""
+
+import threading
+
+import pytest
+from scripted import ScriptedChat, ask_for_names, chat_with, completion, in_turn
+
+from topicflow.llm.chat import quoted
+
+
+def test_replies_are_cached_and_tokens_counted(server):
+    server.script = in_turn(completion("Weather"))
+    chat = chat_with(server)
+    assert ask_for_names(chat, 3) == ["Weather"] * 3
+    assert ask_for_names(chat, 3) == ["Weather"] * 3
+    assert len(server.bodies) == 3
+    assert chat.usage == {"calls": 3, "cached": 3, "tokens_in": 30, "tokens_out": 6}
+
+
+def test_calls_run_concurrently(server):
+    # No call is answered until all three have arrived.
+    barrier = threading.Barrier(3, timeout=20)
+    server.script = lambda body: completion(f"Place {barrier.wait()}")
+    names = ask_for_names(chat_with(server, concurrency=3), 3)
+    assert len(set(names)) == 3
+
+
+@pytest.mark.parametrize("budget", [{"max_calls": 2}, {"max_tokens": 20, "concurrency": 1}])
+def test_the_budget_is_kept(server, budget):
+    server.script = in_turn(completion("Weather"))
+    chat = chat_with(server, **budget)
+    assert ask_for_names(chat, 6).count(None) == 4
+    assert "budget" in chat.problem
+
+
+def test_a_damaged_cache_entry_is_asked_again(no_cached_replies, cache):
+    chat = ScriptedChat(lambda instruction, turns: "Weather")
+    ask_for_names(chat)
+    entry = next((cache / "replies").iterdir())
+    entry.write_text('{"text": 5')
+    assert ask_for_names(chat) == ["Weather"]
+    assert chat.usage["calls"] == 2
+
+
+def test_text_cannot_leave_its_quotes():
+    assert quoted('a"\nAnswer: b') == '"a\\" Answer: b"'

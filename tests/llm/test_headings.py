@@ -1,0 +1,48 @@
+"""Topics' names and descriptions from a scripted server, in whole runs."""
+
+import pytest
+from planted import corpus, records
+from scripted import completion, http_error, in_turn, sensibly
+
+import topicflow
+from topicflow import TopicflowError
+
+pytestmark = [pytest.mark.download, pytest.mark.slow]
+
+
+def llm_settings(server):
+    return {"llm": server.settings, "describe.names": "llm"}
+
+
+def fails_on_astronomy_and_repeats_one_name(body):
+    question = body["messages"][-1]["content"]
+    if "Topic name?" not in question:
+        return sensibly(body)
+    if "planet" in question:
+        return completion(None)
+    return completion("Things")
+
+
+def test_names_are_distinct_kept_across_refreshes_and_survive_a_failure(server, project):
+    server.script = fails_on_astronomy_and_repeats_one_name
+    keyword_names = set(project.topics.name)
+    project.refresh([], settings=llm_settings(server))
+    names = project.topics.name.tolist()
+    assert len(set(names)) == 4
+    assert "Things" in names
+    assert len(set(names) & keyword_names) == 1
+    assert project.topics.description.str.startswith("Texts about").all()
+
+    n_calls = len(server.bodies)
+    project.refresh(records(corpus(10, seed=5)[0], "new"))
+    assert project.topics.name.tolist() == names
+    assert len(server.bodies) == n_calls
+
+
+def test_an_endpoint_that_fails_loses_no_fit_but_fails_a_score(server):
+    server.script = in_turn(http_error(404, "no such model"))
+    result = topicflow.run(corpus()[0], settings=llm_settings(server) | {"score.extra": "ctc-rating"})
+    assert result.topics.name.str.len().min() > 0
+    assert any("no such model" in notice for notice in result.info["notices"])
+    with pytest.raises(TopicflowError, match="no such model"):
+        result.score("ctc-rating")
