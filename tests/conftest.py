@@ -27,6 +27,14 @@ def pytest_ignore_collect(collection_path, config):
     return None
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Mark each test whose fixtures load the real encoder, before `-m` reads the marks."""
+    for item in items:
+        if {"fitted", "encoded"} & set(item.fixturenames):
+            item.add_marker(pytest.mark.download)
+
+
 @pytest.fixture(scope="session", autouse=True)
 def cache(tmp_path_factory):
     """Tests share one cache, which is not the user's."""

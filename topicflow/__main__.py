@@ -1,3 +1,5 @@
+"""The entry point of `python -m topicflow`."""
+
 from topicflow.cli import main
 
 main()

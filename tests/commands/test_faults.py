@@ -18,6 +18,8 @@ import topicflow
 from topicflow import InputError, LockedError, files
 from topicflow.store.folder import ProjectFolder
 
+pytestmark = [pytest.mark.download, pytest.mark.slow]
+
 NEW = records(corpus(15, ["music", "cooking"], seed=4)[0], "new")
 
 

@@ -10,6 +10,8 @@ from scripted import subject_of
 import topicflow
 from topicflow import ConfigError, InputError, ProjectError
 
+pytestmark = pytest.mark.download
+
 ROWS = records(corpus()[0])
 MORE = records(corpus(8, seed=1)[0], "more")
 MUSIC = records(corpus(30, ["music"], seed=2)[0], "music")

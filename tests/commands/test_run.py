@@ -15,6 +15,8 @@ from topicflow.embed import cache
 from topicflow.embed.encoder import SentenceEncoder
 from topicflow.pipeline import rows
 
+pytestmark = pytest.mark.download
+
 TEXTS, LABELS = corpus()
 VERDICT = ["id", "topic", "confident", "theme", "subtopic"]
 
@@ -105,6 +107,7 @@ def test_s3_lists_both_poles():
     )
 
 
+@pytest.mark.large_model
 def test_cpmi_is_one_setting_away(project):
     scores = topicflow.run(
         records(TEXTS), project.path, settings={"score.extra": "ctc-cpmi", "score.cpmi_samples": 4}
@@ -112,6 +115,7 @@ def test_cpmi_is_one_setting_away(project):
     assert scores[scores.metric == "ctc-cpmi"].value.notna().sum() == 5
 
 
+@pytest.mark.large_model
 def test_other_languages_get_the_multilingual_encoder():
     subjects = [["银行", "利率", "贷款", "股票", "投资"], ["足球", "比赛", "球员", "教练", "冠军"]]
     rng = random.Random(0)

@@ -15,6 +15,8 @@ import topicflow
 from topicflow.embed.onnx_backend import OnnxBackend
 from topicflow.pipeline import rows
 
+pytestmark = [pytest.mark.download, pytest.mark.slow]
+
 TEXTS, LABELS = corpus()
 LONG = long_document(["cooking", "football", "astronomy"], 40)[0]
 

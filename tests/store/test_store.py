@@ -6,6 +6,8 @@ from planted import corpus, records
 import topicflow
 from topicflow import ProjectError
 
+pytestmark = pytest.mark.download
+
 ROWS = records(corpus()[0])
 
 

@@ -34,9 +34,8 @@ class TopicExplainer:
     def __init__(self, predictor: Predictor) -> None:
         encoder = predictor.components.encoder
         if not (encoder and predictor.assigner.model.uses_embeddings):
-            raise ConfigError(
-                f"Model {predictor.config.model.name} uses no encoder, so it has no attention to show. Read its keywords."
-            )
+            name = predictor.config.model.name
+            raise ConfigError(f"Model {name} uses no encoder, so it has no attention to show. Read its keywords.")
         if encoder.is_static:
             raise ConfigError("This project has static vectors, which have no attention to show. Read the keywords.")
         self.predictor = predictor
