@@ -34,7 +34,9 @@ def write_sources():
         lines.append(f'T-{number},"{text} Спасибо за помощь",{13 + number % 9}/03/2024')
     Path("tickets.csv").write_bytes("\n".join([*lines, ""]).encode("cp1251"))
 
-    turns = [f"{('Ana Diaz', 'Bo Chen')[number % 2]}  0:{10 + number}\n{text}\n" for number, text in enumerate(texts[36:42])]
+    turns = [
+        f"{('Ana Diaz', 'Bo Chen')[number % 2]}  0:{10 + number}\n{text}\n" for number, text in enumerate(texts[36:42])
+    ]
     Path("otter.txt").write_text("\n".join([*turns, "Transcribed by https://otter.ai\n"]), encoding="utf-8")
 
     Path("notes").mkdir()

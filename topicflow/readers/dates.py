@@ -64,7 +64,7 @@ def with_iso_dates(documents: Iterable[Document], settings: InputSettings) -> It
     for document in documents:
         pending.append(document)
         if day_first is None:
-            day_first = _infer_day_first(document.date)
+            day_first = infer_day_first(document.date)
         if day_first is None and _is_ambiguous(pending[0].date):
             continue
         for ready in pending:
@@ -107,7 +107,7 @@ def format_iso(moment: datetime) -> str:
     return moment.isoformat().removesuffix("T00:00:00")
 
 
-def _infer_day_first(value: str | None) -> bool | None:
+def infer_day_first(value: str | None) -> bool | None:
     """Tell whether a date has its day before its month, or return None if it does not show."""
     match = _YEAR_LAST_DATE.match(value or "")
     if not match:

@@ -6,10 +6,10 @@ from itertools import accumulate, chain, islice
 from typing import Any, TypeVar
 
 from topicflow.readers import limits
-from topicflow.readers.columns import Columns, choose_columns, column_key
-from topicflow.readers.dates import with_iso_dates
+from topicflow.readers.columns import Columns, column_key
 from topicflow.readers.document import Document, InputSettings, Record
 from topicflow.readers.ids import with_ids
+from topicflow.readers.layouts import LayoutMemory
 from topicflow.readers.rejects import BadRow, refuse_or_skip
 from topicflow.readers.values import as_json_value, as_text, is_blank
 
@@ -20,22 +20,28 @@ _SAMPLE_RECORDS = 1000
 
 
 def documents_from_records(
-    source: str, records: Iterable[Record], settings: InputSettings, *, keep_empty: bool = False
+    source: str,
+    records: Iterable[Record],
+    settings: InputSettings,
+    memory: LayoutMemory | None = None,
+    *,
+    keep_empty: bool = False,
 ) -> Iterator[Document]:
     """Yield a document for each record of one source, in order.
 
     Wholly empty records are dropped, unless `keep_empty`. That is for lists and DataFrames, whose callers match
-    results to rows by position.
+    results to rows by position. `memory` holds the layouts of a project's earlier tables.
     """
+    memory = memory or LayoutMemory()
     records = _convert_each(partial(_with_json_values, source), records, settings)
     if not keep_empty:
         records = (record for record in records if not _is_empty(record))
     sample = list(islice(records, _SAMPLE_RECORDS))
     if not sample:
         return
-    columns = choose_columns(source, sample, settings)
+    columns = memory.choose_columns(source, sample, settings)
     documents = _convert_each(partial(_build_document, source, columns), chain(sample, records), settings)
-    documents = with_iso_dates(documents, settings)
+    documents = memory.with_iso_dates(documents, settings)
     yield from with_ids(documents, settings)
 
 

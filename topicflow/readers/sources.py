@@ -14,9 +14,10 @@ from topicflow.readers.columns import distinct_column_names
 from topicflow.readers.compression import format_suffix
 from topicflow.readers.decoding import first_undecodable_line
 from topicflow.readers.document import WHOLE_FILE, Document, InputSettings, Record
-from topicflow.readers.finding import as_paths, find_files, is_standard_input
+from topicflow.readers.finding import InputFile, as_paths, find_files, is_standard_input
 from topicflow.readers.formats import PROSE_READERS, RECORD_READERS, SUFFIXES
 from topicflow.readers.json_records import as_record
+from topicflow.readers.layouts import LayoutMemory
 from topicflow.readers.plain_text import split_prose
 from topicflow.readers.records import documents_from_records
 from topicflow.readers.rejects import skippable
@@ -26,45 +27,61 @@ from topicflow.readers.transcripts import transcript_record
 
 
 def read_documents(
-    data: Any, settings: InputSettings, *, allow_empty: bool = False, roots: Sequence[Path] = ()
+    data: Any,
+    settings: InputSettings,
+    *,
+    allow_empty: bool = False,
+    roots: Sequence[Path] = (),
+    memory: LayoutMemory | None = None,
 ) -> Iterator[Document]:
     """Yield the documents in paths, a list or a DataFrame, in input order, reading them as they are needed.
 
     Input with no documents raises InputError, unless `allow_empty`. `roots` are the paths that a project has read
-    before, so that a file among them gets the same id again.
+    before, so that a file among them gets the same id again. `memory` holds the layouts of its earlier tables.
     """
-    if settings.format and f".{settings.format}" not in SUFFIXES:
-        known = [suffix.removeprefix(".") for suffix in SUFFIXES if suffix]
-        raise ConfigError(f"input.format: there is no format {settings.format!r}. {suggest(settings.format, known)}")
-
+    _check_format(settings)
     paths = as_paths(data)
     if paths is not None:
-        documents = _read_paths(paths, settings, roots)
+        documents: Iterator[Document] = chain.from_iterable(
+            read_file(file, settings, memory) for file in list_files(paths, settings, roots)
+        )
     elif hasattr(data, "itertuples"):  # Recognises a DataFrame without importing pandas.
-        documents = _read_dataframe(data, settings)
+        documents = _read_dataframe(data, settings, memory)
     else:
-        documents = _read_list(data, settings)
+        documents = _read_list(data, settings, memory)
 
     first = next(documents, None)
     if first is not None:
         yield first
         yield from documents
     elif not allow_empty:
-        where = "The input" if paths is None else ", ".join(map(str, paths))
-        raise InputError(f"{where}: no documents; it is empty or has only a header. Give input with some rows in it.")
+        raise no_documents_error(paths)
 
 
-def _read_dataframe(frame: Any, settings: InputSettings) -> Iterator[Document]:
+def no_documents_error(paths: list[Path] | None) -> InputError:
+    """Return the error for input that holds no document. `paths` is None for Python objects."""
+    where = "The input" if paths is None else ", ".join(map(str, paths))
+    return InputError(f"{where}: no documents; it is empty or has only a header. Give input with some rows in it.")
+
+
+def _check_format(settings: InputSettings) -> None:
+    """Raise ConfigError if `input.format` names a format that has no reader."""
+    if settings.format and f".{settings.format}" not in SUFFIXES:
+        known = [suffix.removeprefix(".") for suffix in SUFFIXES if suffix]
+        raise ConfigError(f"input.format: there is no format {settings.format!r}. {suggest(settings.format, known)}")
+
+
+def _read_dataframe(frame: Any, settings: InputSettings, memory: LayoutMemory | None) -> Iterator[Document]:
     """Return a document for each row of a DataFrame. A named index counts as a column."""
     if any(name and name not in frame.columns for name in frame.index.names):
         frame = frame.reset_index()
     names = distinct_column_names(frame.columns)
     rows = (dict(zip(names, row, strict=True)) for row in frame.itertuples(index=False, name=None))
     records = (Record(f"row {index}", fields) for index, fields in enumerate(rows))
-    return documents_from_records("DataFrame", records, settings, keep_empty=True)
+    return documents_from_records("DataFrame", records, settings, memory, keep_empty=True)
 
 
-def _read_list(data: Any, settings: InputSettings) -> Iterator[Document]:
+def _read_list(data: Any, settings: InputSettings, memory: LayoutMemory | None) -> Iterator[Document]:
     """Return a document for each text or dict in a list or other iterable."""
     if not isinstance(data, Iterable) or isinstance(data, dict | bytes):
         raise InputError(
@@ -73,24 +90,32 @@ def _read_list(data: Any, settings: InputSettings) -> Iterator[Document]:
     items = list(data)
     if not any(isinstance(item, dict) for item in items):
         settings = InputSettings(bad_rows=settings.bad_rows)  # Bare texts have no columns to choose from.
+        memory = None
     records = (as_record("list", f"item {index}", item) for index, item in enumerate(items))
-    return documents_from_records("list", records, settings, keep_empty=True)
+    return documents_from_records("list", records, settings, memory, keep_empty=True)
 
 
-def _read_paths(paths: list[Path], settings: InputSettings, roots: Sequence[Path]) -> Iterator[Document]:
-    """Yield the documents of every file that the paths stand for."""
+def list_files(paths: list[Path], settings: InputSettings, roots: Sequence[Path] = ()) -> list[InputFile]:
+    """Return every file that the paths stand for, in the order that they are read."""
+    _check_format(settings)
+    return find_files(paths, roots, any_suffix=bool(settings.format))
+
+
+def read_file(file: InputFile, settings: InputSettings, memory: LayoutMemory | None = None) -> Iterator[Document]:
+    """Yield the documents of one of the files that `list_files` gives."""
     forced_suffix = f".{settings.format}" if settings.format else None
-    for file in find_files(paths, roots, any_suffix=forced_suffix is not None):
-        if is_standard_input(file.path):
-            with copy_standard_input() as copy:
-                suffix = forced_suffix or detect_format(copy, settings)
-                yield from _read_file_or_archive(copy.path, suffix, "", settings)
-        else:
-            suffix = forced_suffix or format_suffix(file.path)
-            yield from _read_file_or_archive(file.path, suffix, file.name, settings)
+    if is_standard_input(file.path):
+        with copy_standard_input() as copy:
+            suffix = forced_suffix or detect_format(copy, settings)
+            yield from _read_file_or_archive(copy.path, suffix, "", settings, memory)
+    else:
+        suffix = forced_suffix or format_suffix(file.path)
+        yield from _read_file_or_archive(file.path, suffix, file.name, settings, memory)
 
 
-def _read_file_or_archive(path: Path, suffix: str, name: str, settings: InputSettings) -> Iterator[Document]:
+def _read_file_or_archive(
+    path: Path, suffix: str, name: str, settings: InputSettings, memory: LayoutMemory | None
+) -> Iterator[Document]:
     """Yield the documents of a file, or of each member of a zip file. A failure to read it becomes InputError.
 
     `suffix` selects the reader. `name` is what documents call the file, and is empty for standard input.
@@ -98,10 +123,10 @@ def _read_file_or_archive(path: Path, suffix: str, name: str, settings: InputSet
     try:
         if suffix == ".zip":
             for copy, member_name in zip_members(path):
-                yield from _read_file_or_archive(copy, format_suffix(copy), f"{name}/{member_name}", settings)
+                yield from _read_file_or_archive(copy, format_suffix(copy), f"{name}/{member_name}", settings, memory)
         else:
             with skippable(settings):
-                yield from _read_file(path, suffix, name, settings)
+                yield from _read_file(path, suffix, name, settings, memory)
     except UnicodeDecodeError as error:
         line = first_undecodable_line(path, error.encoding)
         raise InputError(
@@ -113,7 +138,9 @@ def _read_file_or_archive(path: Path, suffix: str, name: str, settings: InputSet
         raise InputError(f"{path}: cannot be read ({cause}). Check that it is whole and readable.") from None
 
 
-def _read_file(path: Path, suffix: str, name: str, settings: InputSettings) -> Iterator[Document]:
+def _read_file(
+    path: Path, suffix: str, name: str, settings: InputSettings, memory: LayoutMemory | None
+) -> Iterator[Document]:
     """Yield the documents of one file, using the reader for `suffix`."""
     if suffix in RECORD_READERS:
         records = RECORD_READERS[suffix](path, settings)
@@ -127,12 +154,13 @@ def _read_file(path: Path, suffix: str, name: str, settings: InputSettings) -> I
     is_one_document = first.place == WHOLE_FILE
     if is_one_document or suffix in PROSE_READERS:
         settings = InputSettings()  # Prose and transcripts have no columns to choose from.
+        memory = None
         if name:
             file_fields = {"file": name}
             if is_one_document:
                 file_fields["id"] = name
             records = (Record(record.place, record.fields | file_fields) for record in records)
-    yield from documents_from_records(str(path), records, settings)
+    yield from documents_from_records(str(path), records, settings, memory)
 
 
 def _prose_records(text: str, settings: InputSettings) -> Iterator[Record]:
