@@ -13,4 +13,4 @@ def test_any_text_survives_csv(tmp_path_factory, texts):
     path = tmp_path_factory.mktemp("csv") / "in.csv"
     with path.open("w", encoding="utf-8", newline="") as file:
         csv.writer(file).writerows([["id", "text"], *enumerate(texts)])
-    assert topicflow.ingest(path).text.tolist() == texts
+    assert topicflow.ingest(path, encoding="utf-8").text.tolist() == texts

@@ -86,7 +86,6 @@ def test_every_way_of_saving_reads_the_same(save, name):
         ("in.csv", "text,date\nOne,04/03/2024\n", "line 2.*ambiguous.*date_order"),
         ("in.csv", "text,date\nOne,25/03/2024\nTwo,03/26/2024\n", "line 3.*day first"),
         ("in.csv", "text,date\nOne,soon\n", "line 2.*'soon'"),
-        ("in.csv", "text\ncafé\n".encode() + b"caf\xe9\n", "line 3.*encoding"),
         ("in.jsonl", '{"text": "Fine"}\n{"text": "Cut', "line 2"),
         ("in.jsonl", '{"units": ["a", "b"], "speakers": ["x"]}', "line 1.*speakers"),
         ("in.jsonl.gz", gzip.compress(b'{"text": "Fine"}\n' * 99, mtime=0)[:-9], "cannot be read"),

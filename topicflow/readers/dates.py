@@ -25,6 +25,24 @@ _YEAR_OR_MONTH = re.compile(r"\d{4}(-(0[1-9]|1[0-2]))?")
 # 2024年3月4日, as Chinese and Japanese write it.
 _CJK_DATE = re.compile(r"^(\d{4})年(\d{1,2})月(\d{1,2})日")
 
+# YYYYMMDDHHMM or YYYYMMDDHH. As Unix times, these numbers would lie in 1976 and in the 2030s.
+_COMPACT_TIME = re.compile(
+    r"(20\d\d|19\d\d(?=\d{8}))(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])((?:[01]\d|2[0-3])(?:[0-5]\d)?)"
+)
+
+# YYYYMM.
+_COMPACT_MONTH = re.compile(r"^((?:19|20)\d\d)(0[1-9]|1[0-2])$")
+
+# A weekday or a time before a date such as 04/03/2024, which would hide that its order is in doubt.
+_LEADING_WEEKDAY = re.compile(r"^[^\W\d]+\.?,? +(?=\d\d?[./-]\d\d?[./-]\d\d)")
+_LEADING_TIME = re.compile(r"^(?P<time>\d\d?:[\d:]+(?: ?[AP]M)?),? +(?P<day>\d\d?[./-]\d\d?[./-]\d+)", re.IGNORECASE)
+
+# "GMT+0100 (Central European Time)" is an hour ahead of UTC. dateutil, like POSIX, would put it an hour behind.
+_NAMED_OFFSET = re.compile(
+    r" ?\(?(?:GMT|UTC?) ?(?P<sign>[+-]) ?(?P<hours>\d\d??)(?::?(?P<minutes>\d\d))?(?!\d)\)?(?: ?\([^()]*\))?",
+    re.IGNORECASE,
+)
+
 # A number above this can only be the day.
 _LAST_MONTH = 12
 
@@ -51,15 +69,14 @@ _ZONE_HOURS = {"EST": -5, "EDT": -4, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7,
 _PARSER_DEFAULTS = (datetime(2004, 1, 1), datetime(2012, 3, 3))
 
 
-def with_iso_dates(documents: Iterable[Document], settings: InputSettings) -> Iterator[Document]:
-    """Yield one source's documents, in order, with their dates rewritten in ISO 8601.
+class DateConverter:
+    """Rewrites one source's dates in ISO 8601, and learns from them whether the day or the month comes first."""
 
-    From an ambiguous date on, documents are held back until some date shows whether the day or the month comes first.
-    """
-    day_first = None
-    if settings.date_order != "auto":
-        day_first = settings.date_order == "day-first"
+    def __init__(self, settings: InputSettings) -> None:
+        self._settings = settings
+        self.order: str = settings.date_order
 
+<<<<<<< Updated upstream
     pending: list[Document] = []
     for document in documents:
         pending.append(document)
@@ -72,13 +89,41 @@ def with_iso_dates(documents: Iterable[Document], settings: InputSettings) -> It
                 ready.date = _document_date(ready, day_first)
                 yield ready
         pending.clear()
+=======
+    def convert(self, documents: Iterable[Document]) -> Iterator[Document]:
+        """Yield the documents in order. From an ambiguous date on, they are held back until one shows the order."""
+        pending: list[Document] = []
+        for document in documents:
+            pending.append(document)
+            document.date = _standard_spelling(document.date or "", self._settings)
+            if self.order == "auto":
+                self.order = _infer_order(document.date)
+            if self.order == "auto" and _is_ambiguous(pending[0].date):
+                continue
+            for ready in pending:
+                with skippable(self._settings):
+                    ready.date = _document_date(ready, self.order)
+                    yield ready
+            pending.clear()
+>>>>>>> Stashed changes
 
-    if pending:
-        first = pending[0]
-        raise InputError(
-            f"{first.source}, {first.place}: the date {first.date!r} is ambiguous, and no other row settles it. "
-            "Use --set input.date_order=day-first or month-first."
-        )
+        if pending:
+            first = pending[0]
+            raise InputError(
+                f"{first.source}, {first.place}: the date {first.date!r} is ambiguous, and no other row settles it. "
+                "Use --set input.date_order=day-first or month-first."
+            )
+
+
+def are_readable_dates(cells: list[str], settings: InputSettings) -> bool:
+    """Tell whether a column's cells are all dates or missing, with no doubt about the order of day and month."""
+    documents = [Document(id="", text="", date=cell) for cell in cells]
+    converter = DateConverter(settings.model_copy(update={"bad_rows": "stop"}))
+    try:
+        dates = [document.date for document in converter.convert(documents)]
+    except InputError:
+        return False
+    return any(dates)
 
 
 def parse_date(value: str, day_first: bool) -> str | None:
@@ -107,17 +152,39 @@ def format_iso(moment: datetime) -> str:
     return moment.isoformat().removesuffix("T00:00:00")
 
 
+<<<<<<< Updated upstream
 def infer_day_first(value: str | None) -> bool | None:
     """Tell whether a date has its day before its month, or return None if it does not show."""
     match = _YEAR_LAST_DATE.match(value or "")
+=======
+def _standard_spelling(value: str, settings: InputSettings) -> str:
+    """Respell the forms of a date that the parsers would misread."""
+    if settings.has_first_rules:
+        return value
+    if compact := _COMPACT_TIME.fullmatch(value):
+        return "{}-{}-{}T{}".format(*compact.groups())
+    value = _COMPACT_MONTH.sub(r"\1-\2", value)
+    value = _LEADING_WEEKDAY.sub("", value)
+    value = _LEADING_TIME.sub(r"\g<day> \g<time>", value)
+    return _NAMED_OFFSET.sub(_plain_offset, value.replace("\N{MINUS SIGN}", "-"))
+
+
+def _plain_offset(match: re.Match[str]) -> str:
+    return f" {match['sign']}{match['hours']:0>2}:{match['minutes'] or '00'}"
+
+
+def _infer_order(value: str) -> str:
+    """Return "day-first" or "month-first" if a date shows which it is, and otherwise "auto"."""
+    match = _YEAR_LAST_DATE.match(value)
+>>>>>>> Stashed changes
     if not match:
-        return None
+        return "auto"
     if int(match["second"]) > _LAST_MONTH:
-        return False
+        return "month-first"
     # Dotted dates are day-first wherever they are in use.
     if int(match["first"]) > _LAST_MONTH or match["separator"] == ".":
-        return True
-    return None
+        return "day-first"
+    return "auto"
 
 
 def _is_ambiguous(value: str | None) -> bool:
@@ -126,18 +193,17 @@ def _is_ambiguous(value: str | None) -> bool:
     return match is not None and int(match["first"]) != int(match["second"])
 
 
-def _document_date(document: Document, day_first: bool | None) -> str | None:
-    """Return a document's date in ISO 8601, or raise BadRow. `day_first` is None while the order is unknown."""
+def _document_date(document: Document, order: str) -> str | None:
+    """Return a document's date in ISO 8601, or raise BadRow. `order` is "auto" while it is unknown."""
     value = document.date or ""
     try:
-        return parse_date(value, day_first=day_first is not False)
+        return parse_date(value, day_first=order != "month-first")
     except (ValueError, OverflowError, OSError):
-        order = ""
-        if day_first is not None and _YEAR_LAST_DATE.match(value):
-            first_part = "day" if day_first else "month"
-            order = f" with the {first_part} first, as the other rows have it"
+        in_order = ""
+        if order != "auto" and _YEAR_LAST_DATE.match(value):
+            in_order = f" with the {order.replace('-', ' ')}, as the other rows have it"
         reason = (
-            f"cannot read {document.date!r:.60} as a date{order}. "
+            f"cannot read {document.date!r:.60} as a date{in_order}. "
             "Write it like 2024-03-25, leave it empty, or name another column with --date."
         )
         raise BadRow(document.source, document.place, reason) from None

@@ -1,6 +1,8 @@
 """The records that carry one input row, and the settings for reading it."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+from types import MappingProxyType
 from typing import Any, Literal, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, field_validator
@@ -15,9 +17,12 @@ class InputSettings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
 
     # The columns that hold the text, the id and the date. Several text columns are joined.
+    # An empty `id` or `date` stops the search for a column under another name.
     text: list[str] = []
     id: str | None = None
     date: str | None = None
+    # Which of those columns stay in the metadata as well. A detected id or date column always does.
+    keep: list[str] = []
     # What one document is, in a file of prose.
     split: Literal["file", "paragraph", "line"] = "file"
     # How to read a date such as 04/03/2024.
@@ -35,7 +40,12 @@ class InputSettings(BaseModel):
     # The edition of the rules that detect columns and formats. A project made by release 0.1 keeps edition 1.
     rules: Literal[1, 2] = 2
 
-    @field_validator("text", mode="before")
+    @property
+    def has_first_rules(self) -> bool:
+        """Whether to read as release 0.1 did, wherever a better reading would give a row another id."""
+        return self.rules == 1
+
+    @field_validator("text", "keep", mode="before")
     @classmethod
     def _wrap_single_column(cls, value: Any) -> Any:
         """Accept one column name in place of a list of them."""
@@ -48,6 +58,8 @@ class Record(NamedTuple):
     # Where the row is in its source, for messages, such as "line 4".
     place: str
     fields: dict[str, Any]
+    # Why a column's cell could not be read, by the column's name. It matters only for the text, id and date.
+    faults: Mapping[str, str] = MappingProxyType({})
 
 
 @dataclass

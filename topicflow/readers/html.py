@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from topicflow.readers.compression import open_bytes
 from topicflow.readers.decoding import open_text
 from topicflow.readers.document import WHOLE_FILE, InputSettings
 from topicflow.readers.limits import read_all
@@ -46,12 +45,6 @@ _BLOCK_TAGS = {
 # The number of "#" marks that each heading gets.
 _HEADING_LEVELS = {"h1": 1, "h2": 2, "h3": 3, "h4": 4, "h5": 5, "h6": 6}
 
-# Matches both <meta charset="..."> and the older <meta content="text/html; charset=...">.
-_META_CHARSET = re.compile(rb"<meta[^>]{0,200}charset\s*=\s*[\"']?([\w-]+)", re.IGNORECASE)
-
-# A page should declare its encoding in its first 1,024 bytes. This allows for those that do it later.
-_CHARSET_SEARCH_BYTES = 4096
-
 # Stands in for a paragraph break while white space is collapsed, which a control character survives.
 _PARAGRAPH_BREAK = "\x01"
 
@@ -78,7 +71,7 @@ def _parse_page(path: Path, settings: InputSettings) -> Any:
     """Return the page's root element, or None if it is empty."""
     from lxml import etree, html
 
-    with open_text(path, settings.encoding, declared=_declared_encoding(path)) as file:
+    with open_text(path, settings.encoding) as file:
         source = read_all(path, file)
     source = source.replace(_PARAGRAPH_BREAK, " ").replace(_LINE_BREAK, " ")
     parser = html.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True)
@@ -88,13 +81,6 @@ def _parse_page(path: Path, settings: InputSettings) -> Any:
         cause = fatal_errors[0].message.strip()
         raise BadRow(path, WHOLE_FILE, f"not readable as HTML ({cause}). Save the page as text.")
     return root
-
-
-def _declared_encoding(path: Path) -> str | None:
-    """Return the encoding that the page's <meta> tag names, if any."""
-    with open_bytes(path) as file:
-        declaration = _META_CHARSET.search(file.read(_CHARSET_SEARCH_BYTES))
-    return declaration[1].decode() if declaration else None
 
 
 def _text_pieces(root: Any) -> Iterator[str]:

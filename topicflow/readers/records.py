@@ -6,10 +6,18 @@ from itertools import accumulate, chain, islice
 from typing import Any, TypeVar
 
 from topicflow.readers import limits
+<<<<<<< Updated upstream
 from topicflow.readers.columns import Columns, column_key
 from topicflow.readers.document import Document, InputSettings, Record
 from topicflow.readers.ids import with_ids
 from topicflow.readers.layouts import LayoutMemory
+=======
+from topicflow.readers.columns import Columns, choose_columns, column_key
+from topicflow.readers.dates import DateConverter
+from topicflow.readers.document import Document, InputSettings, Record
+from topicflow.readers.ids import with_ids
+from topicflow.readers.readings import Reading, report_reading
+>>>>>>> Stashed changes
 from topicflow.readers.rejects import BadRow, refuse_or_skip
 from topicflow.readers.values import as_json_value, as_text, is_blank
 
@@ -20,29 +28,49 @@ _SAMPLE_RECORDS = 1000
 
 
 def documents_from_records(
+<<<<<<< Updated upstream
     source: str,
     records: Iterable[Record],
     settings: InputSettings,
     memory: LayoutMemory | None = None,
     *,
     keep_empty: bool = False,
+=======
+    source: str, records: Iterable[Record], settings: InputSettings, *, keep_empty: bool = False, is_table: bool = True
+>>>>>>> Stashed changes
 ) -> Iterator[Document]:
     """Yield a document for each record of one source, in order.
 
     Wholly empty records are dropped, unless `keep_empty`. That is for lists and DataFrames, whose callers match
+<<<<<<< Updated upstream
     results to rows by position. `memory` holds the layouts of a project's earlier tables.
+=======
+    results to rows by position. Unless `is_table`, the columns are a reader's own, so the choice is not reported.
+>>>>>>> Stashed changes
     """
     memory = memory or LayoutMemory()
     records = _convert_each(partial(_with_json_values, source), records, settings)
     if not keep_empty:
-        records = (record for record in records if not _is_empty(record))
+        records = (record for record in records if record.faults or not _is_empty(record))
     sample = list(islice(records, _SAMPLE_RECORDS))
     if not sample:
         return
+<<<<<<< Updated upstream
     columns = memory.choose_columns(source, sample, settings)
     documents = _convert_each(partial(_build_document, source, columns), chain(sample, records), settings)
     documents = memory.with_iso_dates(documents, settings)
     yield from with_ids(documents, settings)
+=======
+    columns = choose_columns(source, sample, settings)
+    records = _convert_each(partial(_checked_for_faults, source, columns), chain(sample, records), settings)
+    if not keep_empty:
+        records = (record for record in records if not _is_empty(record))
+    documents = _convert_each(partial(_build_document, source, columns), records, settings)
+    dates = DateConverter(settings)
+    yield from with_ids(dates.convert(documents), settings)
+    if is_table:
+        report_reading(Reading(source, columns.text, columns.id, columns.date, columns.keep, dates.order))
+>>>>>>> Stashed changes
 
 
 def _convert_each(convert: Callable[[Record], T], records: Iterable[Record], settings: InputSettings) -> Iterator[T]:
@@ -58,7 +86,15 @@ def _with_json_values(source: str, record: Record) -> Record:
     """Return the record with only values that JSON can hold. Raise BadRow if it nests too deeply to convert."""
     if limits.nests_too_deeply(record.fields):
         raise BadRow(source, record.place, f"the record nests over {limits.MAX_NESTING} deep. Flatten or remove it.")
-    return Record(record.place, as_json_value(record.fields))
+    return Record(record.place, as_json_value(record.fields), record.faults)
+
+
+def _checked_for_faults(source: str, columns: Columns, record: Record) -> Record:
+    """Return the record, or raise BadRow if the cell with its text, id or date could not be read."""
+    for name, reason in record.faults.items():
+        if column_key(name) in (*columns.text_keys, columns.id_key, columns.date_key):
+            raise BadRow(source, record.place, reason)
+    return record
 
 
 def _is_empty(record: Record) -> bool:
@@ -67,26 +103,27 @@ def _is_empty(record: Record) -> bool:
 
 def _build_document(source: str, columns: Columns, record: Record) -> Document:
     """Make a document of a record. Its date is still as it was typed, and its id may be empty."""
-    chosen_keys = {*columns.text, columns.id, columns.date}
+    chosen_keys = {*columns.text_keys, columns.id_key, columns.date_key}
     chosen_values: dict[str, Any] = {}
     meta = {}
     for name, value in record.fields.items():
         key = column_key(name)
         # Of two columns such as "Text" and "text", the second is metadata.
-        if key in chosen_keys and key not in chosen_values:
+        is_chosen = key in chosen_keys and key not in chosen_values
+        if is_chosen:
             chosen_values[key] = value
-        else:
+        if not is_chosen or key in columns.kept_keys:
             meta[name] = value
 
     document = Document(
-        id=as_text(chosen_values.get(columns.id)).strip(),
+        id=as_text(chosen_values.get(columns.id_key)).strip(),
         text="",
-        date=as_text(chosen_values.get(columns.date)).strip(),
+        date=as_text(chosen_values.get(columns.date_key)).strip(),
         meta=meta,
         source=source,
         place=record.place,
     )
-    text_values = [chosen_values.get(key) for key in columns.text]
+    text_values = [_without_styling(chosen_values.get(key)) for key in columns.text_keys]
     if isinstance(meta.get("units"), list) and all(is_blank(value) for value in text_values):
         _move_units_out_of_meta(document)
     elif any(isinstance(value, list | dict) for value in text_values):
@@ -96,6 +133,16 @@ def _build_document(source: str, columns: Columns, record: Record) -> Document:
     if len(document.text) > limits.MAX_RECORD_CHARACTERS:
         raise limits.too_long_error(f"{source}, {record.place}", limits.MAX_RECORD_CHARACTERS)
     return document
+
+
+def _without_styling(value: Any) -> Any:
+    """Join a text that a chat export wrote in runs, as in ["Charged ", {"type": "bold", "text": "twice"}]."""
+    if not isinstance(value, list) or not any(isinstance(run, dict) for run in value):
+        return value
+    texts = [run.get("text") if isinstance(run, dict) and "type" in run else run for run in value]
+    if not all(isinstance(text, str) for text in texts):
+        return value
+    return "".join(map(str, texts))
 
 
 def _join_text_columns(values: list[Any]) -> str:

@@ -1,0 +1,39 @@
+import pytest
+
+import topicflow
+from topicflow import ConfigError, InputError
+
+SAMPLES = {
+    "cp1250": "Przesyłka nie dotarła i proszę o zwrot pieniędzy za całe zamówienie.",
+    "cp1251": "Доставка задержалась и приложение не открывается.",
+    "cp1252": "The café charged me €12 twice and I can’t log in.",
+    "cp1254": "Siparişim hâlâ gelmedi ve müşteri hizmetleri çağrılarıma yanıt vermiyor.",
+    "gbk": "客户要求退款，因为快递延误了一个星期。",
+    "iso2022_jp": "配送が一週間遅れました。アプリが開きません。",
+}
+
+
+@pytest.mark.parametrize("encoding", SAMPLES)
+def test_a_legacy_encoding_is_read_and_announced(save, caplog, encoding):
+    row = f"someone@example.com,awaiting customer response,{SAMPLES[encoding]}\n"
+    path = save("in.csv", ("email,status,text\n" + row * 3).encode(encoding))
+    assert topicflow.ingest(path).text.tolist() == [SAMPLES[encoding]] * 3
+    assert "input.encoding" in caplog.text
+
+
+@pytest.mark.parametrize("text", ["Call +AGEAYgBj- now", "Type ~{abcd~} here", "word " * 100_000 + "café"], ids=len)
+def test_utf8_is_read_with_no_notice(read_one, caplog, text):
+    assert read_one("in.txt", text).text == text
+    assert not caplog.text
+
+
+def test_the_setting_overrides_the_guess(save):
+    path = save("in.txt", "The café".encode("cp500"))
+    assert topicflow.ingest(path, settings={"input.encoding": "cp500"}).text[0] == "The café"
+    with pytest.raises(ConfigError, match="not an encoding"):
+        topicflow.ingest(path, settings={"input.encoding": "base64"})
+
+
+def test_bytes_outside_a_named_encoding_are_refused_with_their_line(save):
+    with pytest.raises(InputError, match=r"line 3.*encoding"):
+        topicflow.ingest(save("in.csv", "text\ncafé\n".encode() + b"caf\xe9\n"), encoding="utf-8")
