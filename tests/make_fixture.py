@@ -1,4 +1,4 @@
-"""Write the fixture of the current format: `python tests/make_fixture.py`. One that was released is never rewritten."""
+"""Write the fixture of the current format: `python tests/make_fixture.py`."""
 
 import json
 import shutil
@@ -23,7 +23,7 @@ def fill():
     topics = dict(zip(FIRST_FOUR, map(int, project.documents.topic[:4]), strict=True))
     project.edit(rename={topics["cooking"]: "Food"}, merge=[[topics["football"], topics["astronomy"]]])
     Path("tables.json").write_text(json.dumps({name: list(project._rows(name).rows) for name in TABLES}))
-    Path("project/report.html").unlink()
+    Path("project/report.html").unlink()  # Megabytes, which a repair makes again.
     labelled = [{"text": text, "subject": label} for text, label in zip(texts, labels, strict=True)]
     topicflow.train(labelled, "tagger.safetensors", label="subject")
 
@@ -31,7 +31,7 @@ def fill():
 if __name__ == "__main__":
     path = Path(__file__).resolve().parent / f"fixtures/format-{FORMAT}"
     if path.with_suffix(".zip").exists():
-        sys.exit(f"{path}.zip exists. Raise FORMAT first.")
+        sys.exit(f"{path}.zip exists. If its format has been released, raise FORMAT; if not, delete the file.")
     with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
         fill()
         shutil.make_archive(str(path), "zip")

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from pathlib import Path
 
 # A little stricter than difflib's default, so that only likely misspellings are offered.
 _MIN_NAME_SIMILARITY = 0.7
@@ -21,6 +22,22 @@ class ConfigError(TopicflowError, ValueError):
 
 class ProjectError(TopicflowError):
     """A folder is not a project that this release can use."""
+
+
+class DamageError(ProjectError):
+    """A stored file of a project is missing, or is not what was written."""
+
+    def __init__(self, project: Path, file: str, fault: str = "is missing or damaged") -> None:
+        super().__init__(project, file, fault)
+        self.project = project
+        self.file = file
+        self.fault = fault
+
+    def __str__(self) -> str:
+        return (
+            f"{self.project / self.file} {self.fault}. "
+            f"Restore it from a copy, or run `topicflow check {self.project} --repair`."
+        )
 
 
 class LockedError(ProjectError):

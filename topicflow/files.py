@@ -1,7 +1,9 @@
 """Writing files so that a reader sees all of one or none of it, and the user-level cache."""
 
+import errno
 import json
 import os
+import re
 import shutil
 import uuid
 from collections.abc import Iterator
@@ -12,6 +14,10 @@ from topicflow.errors import ConfigError
 
 # The suffix of a scratch path, by which the leftovers of a killed process can be found.
 PARTIAL = ".partial"
+_SCRATCH_NAME = re.compile(rf"\.[0-9a-f]{{32}}{re.escape(PARTIAL)}")
+
+# Errors that mean that a write was lost. Any other from `fsync` means that the mount does not offer it.
+_LOST_WRITE = (errno.ENOSPC, errno.EDQUOT, errno.EIO)
 
 
 @contextmanager
@@ -22,27 +28,39 @@ def atomic(path: Path) -> Iterator[Path]:
     try:
         yield scratch
         for written in [scratch, *scratch.rglob("*")]:
-            _flush(written)
+            flush(written)
         scratch.replace(path)
-        _flush(path.parent)
+        flush(path.parent)
+    except OSError as error:
+        # A failed write names no file, or names the scratch path, which means nothing to the user.
+        if error.errno and (error.filename is None or PARTIAL in str(error.filename)):
+            raise OSError(error.errno, os.strerror(error.errno), str(path)) from error
+        raise
     finally:
         remove(scratch)
 
 
-def _flush(path: Path) -> None:
+def is_scratch(path: Path) -> bool:
+    """Return whether a path has the kind of name that `atomic` makes up."""
+    return bool(_SCRATCH_NAME.fullmatch(path.name))
+
+
+def flush(path: Path) -> None:
     """Force a file or folder to disk. Without this, a power cut can keep the rename and lose the content."""
-    if os.name == "nt" and path.is_dir():
-        return
-    descriptor = os.open(path, os.O_RDWR if os.name == "nt" else os.O_RDONLY)
     try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
+        descriptor = os.open(path, os.O_RDWR if os.name == "nt" else os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+    except OSError as error:
+        if error.errno in _LOST_WRITE:
+            raise OSError(error.errno, error.strerror, str(path)) from None
 
 
 def remove(path: Path) -> None:
-    """Delete a file or a whole folder, if it exists."""
-    if path.is_dir():
+    """Delete a file or a whole folder, if it exists. Of a link, only the link goes."""
+    if path.is_dir() and not path.is_symlink():
         shutil.rmtree(path, ignore_errors=True)
     else:
         path.unlink(missing_ok=True)

@@ -18,6 +18,12 @@ def file_key(path: Path) -> str:
     return hashlib.blake2b(path.read_bytes(), digest_size=_DIGEST_BYTES).hexdigest()
 
 
+def file_checksum(path: Path) -> str:
+    """Return a file's SHA-256, as `sha256sum` prints it."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
 def fingerprint(*parts: object) -> str:
     """Hash JSON values to a hexadecimal string. The order of a dict's keys does not matter."""
     return text_key(json.dumps(parts, sort_keys=True)).hex()

@@ -42,7 +42,7 @@ def test_its_texts_keep_their_topics_through_assign_a_refresh_and_a_refit(stored
 
 def test_settings_that_came_later_behave_as_its_release_did(stored):
     project, _ = stored
-    assert project.info["config"]["input"]["rules"] == 1
+    assert project.info["config"]["input"]["rules"] == project._manifest.format
     assert project.refresh([])["changed"] is False
 
 
@@ -50,3 +50,13 @@ def test_its_tagger_still_tags(stored):
     texts, labels = corpus(2, seed=8)
     tagged = topicflow.tag(stored[0].path.with_name("tagger.safetensors"), texts)
     assert tagged.labels.tolist() == [[label] for label in labels]
+
+
+def test_the_next_version_has_the_newest_format_and_checksums_of_the_older_files(stored):
+    project, _ = stored
+    project.edit(rename={int(project.topics.topic[0]): "Renamed"})
+    assert json.loads((project.path / "topicflow.json").read_text())["format"] == FORMAT
+    (arrays,) = project.path.glob("models/*/arrays.safetensors")
+    arrays.write_bytes(arrays.read_bytes()[:-64] + bytes([1] * 64))
+    with pytest.raises(topicflow.ProjectError, match="safetensors is damaged"):
+        topicflow.load(project.path).assign(["a text"])

@@ -12,10 +12,10 @@ def roll_back(folder: ProjectFolder, version: int | None) -> Manifest:
     with folder.updating() as current:
         if version is None:
             version = current.version - 1
-        kept = folder.versions()
+        kept = folder.versions.published()
         if version not in kept:
             raise ProjectError(f"{folder.path} has no version {version}. It keeps versions {kept[0]} to {kept[-1]}.")
-        restored = with_same_content(folder.manifest(version), "rollback")
+        restored = with_same_content(folder.versions.read(version), "rollback")
         # Ids that were given out since then stay taken.
         for later_topic in current.topics[len(restored.topics) :]:
             restored.topics.append(later_topic.model_copy(update={"clusters": []}))

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 
 import pyarrow as pa
 
-from topicflow.errors import ConfigError, suggest
+from topicflow.errors import ConfigError, DamageError, suggest
+from topicflow.notices import notify
 from topicflow.outputs.quotes import QUOTE_COLUMNS, quote_rows
 from topicflow.outputs.speech import SPEECH_COLUMNS, speech_in
 from topicflow.store.folder import ProjectFolder
@@ -56,6 +57,7 @@ class Tables:
     def __init__(self, folder: ProjectFolder, manifest: Manifest) -> None:
         self.folder = folder
         self.manifest = manifest
+        folder.versions.hold(manifest.version, self)
 
     def get(
         self, name: str, *, level: str = "topic", text: bool = False, period: str | None = None, by: str | None = None
@@ -220,8 +222,14 @@ class Tables:
 
     def _history(self) -> Rows:
         """Build the `history` table: this version and the earlier ones that the project keeps."""
-        earlier = [number for number in self.folder.versions() if number < self.manifest.version]
-        rows = [version_row(self.folder.manifest(number)) for number in earlier]
+        versions = self.folder.versions
+        rows = []
+        for number in versions.published():
+            if number < self.manifest.version:
+                try:
+                    rows.append(version_row(versions.read(number)))
+                except DamageError as error:
+                    notify(f"Version {number} is left out of the history: {error}")
         rows.append(version_row(self.manifest))
         return Rows(list(rows[0]), rows)
 

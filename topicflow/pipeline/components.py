@@ -63,7 +63,7 @@ class Components:
     def load_model(self, name: str) -> TopicModel:
         """Return the fitted model that is stored under this name in the project."""
         if name not in self._models:
-            self._models[name] = TopicModel.load(self.folder.path / name, encoder=self.cached_encoder)
+            self._models[name] = TopicModel.load(self.folder.verified(name), encoder=self.cached_encoder)
         return self._models[name]
 
 

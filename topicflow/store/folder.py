@@ -1,34 +1,30 @@
-"""One project folder. Files in it are written once; only the pointer to the current version ever changes."""
+"""One project folder: its shared files, which are written once and verified when read, and its versions."""
 
-import json
 import shutil
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 from filelock import FileLock, Timeout
 
-from topicflow.errors import LockedError, ProjectError
-from topicflow.files import PARTIAL, atomic, remove, write_json
+from topicflow.errors import DamageError, LockedError, ProjectError
+from topicflow.files import atomic, is_scratch, write_json
 from topicflow.hashing import file_key, fingerprint
 from topicflow.notices import notify
-from topicflow.store.manifest import FORMAT, Manifest
+from topicflow.store import cleanup
+from topicflow.store.inventory import Inventory, checksums_of
+from topicflow.store.manifest import Checksums, Manifest
+from topicflow.store.paths import LOCK, POINTER, delete, locate, names_in
+from topicflow.store.receipts import write_receipt
+from topicflow.store.versions import Pointer, Versions
 
-# The file that holds the format number and the current version's.
-POINTER = "topicflow.json"
-
-# Tables with this suffix are memory-mapped, so that a sample of their rows costs only those rows.
+# Tables with this suffix are memory-mapped, so that a sample of their rows needs memory for only those rows.
 MAPPED = ".arrow"
-
-_LOCK = ".lock"
 
 # Parquet stores these lists of few distinct strings as dictionaries, which makes them much smaller.
 _REPETITIVE_COLUMNS = ["words.list.element", "speakers.list.element"]
-
-# Where a writer puts scratch files, and so where a killed one can leave them.
-_SCRATCH_PLACES = ("", "versions/", "shards/", "shards/*/", "models/", "tables/")
 
 
 class ProjectFolder:
@@ -36,58 +32,84 @@ class ProjectFolder:
 
     def __init__(self, path: Path) -> None:
         self.path = path
+        self.versions = Versions(path)
+        self.inventory = Inventory(self.versions)
+        self._current_files: set[str] = set()
 
     def current(self) -> Manifest:
         """Return the current version, or say why there is none."""
-        if not (self.path / POINTER).is_file():
-            raise ProjectError(
-                f"{self.path} is not a topicflow project. Make one with `topicflow run INPUT -o FOLDER`."
-            )
+        self.require_project()
         if manifest := self.current_if_any():
             return manifest
         raise ProjectError(f"{self.path} has no finished version yet. Repeat the `topicflow run`; it will resume.")
 
     def current_if_any(self) -> Manifest | None:
         """Return the current version, or None if no run has finished yet."""
-        number = self._current_number()
-        return self.manifest(number) if number else None
+        number = self.versions.current_number()
+        if not number:
+            return None
+        if number > (self.versions.pointer().current or 0):
+            notify(f"{self.path / POINTER} is older than the project. Using the newest version, {number}.")
+        manifest = self.versions.read(number)
+        self.inventory.reload()
+        self._current_files = manifest.files()
+        return manifest
 
-    def manifest(self, number: int) -> Manifest:
-        """Return the manifest of one version."""
-        path = self.version_path(number) / "manifest.json"
-        try:
-            return Manifest.model_validate_json(path.read_bytes())
-        except (FileNotFoundError, ValueError):
-            raise self.damaged(path) from None
-
-    def version_path(self, number: int) -> Path:
-        """Return the folder of one version."""
-        return self.path / "versions" / f"{number:06}"
-
-    def versions(self) -> list[int]:
-        """Return the published versions, oldest first. A folder past the current one was left by a crash."""
-        current = self._current_number()
-        numbers = [int(path.name) for path in self.path.glob("versions/[0-9]*") if path.name.isdigit()]
-        return sorted(number for number in numbers if number <= current)
+    def require_project(self) -> None:
+        """Refuse a path that holds no project, whole or damaged."""
+        if not self._is_project():
+            raise ProjectError(
+                f"{self.path} is not a topicflow project. Make one with `topicflow run INPUT -o FOLDER`."
+            )
 
     def has(self, name: str) -> bool:
-        """Return whether a shared file exists."""
-        return (self.path / name).exists()
+        """Return whether a shared file or folder is there, so that the work that leads to it can be skipped.
+
+        A damaged one that the current version does not use counts as absent, and so is made again.
+        """
+        if not locate(self.path, name).exists():
+            return False
+        return name in self._current_files or not any(map(self.inventory.fault, self.inventory.files_of(name)))
+
+    def verified(self, name: str) -> Path:
+        """Return the path of a shared file or folder, having checked it against its checksums."""
+        path = locate(self.path, name)
+        if self._first_fault(name):
+            # Another process may have repaired it, or let it expire.
+            self.inventory.reload()
+            if error := self._first_fault(name):
+                raise error
+        return path
+
+    @contextmanager
+    def storing(self, name: str) -> Iterator[Path]:
+        """Yield a scratch path for a shared file or folder, which gets its checksum and its name if all goes well."""
+        with atomic(locate(self.path, name)) as scratch:
+            yield scratch
+            for damaged_file in self.inventory.files_of(name):
+                cleanup.set_aside(self.path, damaged_file)
+            checksums = checksums_of(scratch, name)
+            write_receipt(self.path, checksums)
+        self.inventory.checksums.update(checksums)
 
     def read_table(self, name: str, columns: list[str] | None = None) -> pa.Table:
         """Read a stored table, or some of its columns."""
+        path = self.verified(name)
         try:
             if name.endswith(MAPPED):
-                table = pa.ipc.open_file(pa.memory_map(str(self.path / name))).read_all()
+                with pa.memory_map(str(path)) as mapped:
+                    table = pa.ipc.open_file(mapped).read_all()
                 return table if columns is None else table.select(columns)
-            with pq.ParquetFile(self.path / name, page_checksum_verification=True) as file:
+            with pq.ParquetFile(path, page_checksum_verification=True) as file:
                 return file.read(columns)
+        except PermissionError:
+            raise
         except (OSError, pa.ArrowException):
-            raise self.damaged(self.path / name) from None
+            raise self._first_fault(name) or DamageError(self.path, name) from None
 
     def write_table(self, name: str, table: pa.Table) -> None:
         """Store a table atomically."""
-        with atomic(self.path / name) as scratch:
+        with self.storing(name) as scratch:
             if name.endswith(MAPPED):
                 with pa.OSFile(str(scratch), "wb") as file, pa.ipc.new_file(file, table.schema) as writer:
                     writer.write_table(table)
@@ -107,116 +129,106 @@ class ProjectFolder:
         """Copy a file into the project under a hash of its content, and return its name there."""
         name = f"{prefix}-{file_key(file)}{file.suffix}"
         if not self.has(name):
-            with atomic(self.path / name) as scratch:
+            with self.storing(name) as scratch:
                 shutil.copyfile(file, scratch)
         return name
 
-    def damaged(self, path: Path) -> ProjectError:
-        """Return the error for a stored file that cannot be read."""
-        return ProjectError(f"{path} is missing or damaged. Restore it from a copy, or run again into a new folder.")
-
     @contextmanager
-    def writing(self) -> Iterator[None]:
-        """Hold the lock, making the project if need be. The system frees the lock if the process dies."""
-        is_new = not self.path.exists()
-        self._refuse_foreign_folder()
+    def locked(self) -> Iterator[None]:
+        """Hold the lock, and clear up after any writer that was killed. The system frees the lock of such a one."""
+        with suppress(DamageError):
+            self.versions.pointer()  # Refuses a newer format.
         try:
             self.path.mkdir(parents=True, exist_ok=True)
-            lock = FileLock(self.path / _LOCK, blocking=False).acquire()
+            lock = FileLock(locate(self.path, LOCK), blocking=False).acquire()
         except Timeout:
             raise LockedError(f"{self.path} is locked by another run. Try again when that one has ended.") from None
         except (PermissionError, NotADirectoryError) as error:
             raise ProjectError(f"{self.path}: cannot write there ({error.strerror}). Choose another folder.") from None
         with lock:
-            if not (self.path / POINTER).exists():
-                write_json(self.path / POINTER, {"format": FORMAT, "current": None})
-            self._recover()
+            locate(self.path, "versions")
+            cleanup.clear_scratch(self.path)
+            self.versions.recover()
+            self.inventory.reload()
+            yield
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        """Hold the lock, making the project if need be."""
+        is_new = not self.path.exists()
+        if not (is_new or self._is_project() or self._is_empty_folder()):
+            raise ProjectError(f"{self.path} exists and is not a topicflow project. Give -o a new or empty folder.")
+        with self.locked():
+            if not self._is_project():
+                write_json(self.path / POINTER, Pointer(current=None).model_dump())
             try:
                 yield
             except Exception:
                 # A first run that failed on its input has nothing to resume, so it leaves nothing behind.
-                stages_begun = {path.name for path in self.path.glob("shards/*")}
-                if is_new and stages_begun <= {"rows"}:
-                    remove(self.path)
+                if is_new and set(names_in(self.path, "shards")) <= {"shards/rows"}:
+                    self._undo_first_run()
                 raise
 
     @contextmanager
     def updating(self) -> Iterator[Manifest]:
         """Hold the lock of a project that exists, and yield the version that is current under it."""
-        if not (self.path / POINTER).is_file():
-            self.current()
-        with self.writing():
+        self.require_project()
+        with self.locked():
             yield self.current()
 
-    def publish(self, manifest: Manifest, files: dict[str, str]) -> None:
-        """Write the next version and make it current. Its `files` then replace those at the top."""
-        with atomic(self._waiting(manifest.version)) as scratch:
-            scratch.mkdir()
-            for name, content in files.items():
-                (scratch / name).write_text(content, encoding="utf-8", newline="")
-        with atomic(self.version_path(manifest.version)) as scratch:
-            scratch.mkdir()
-            (scratch / "manifest.json").write_text(manifest.model_dump_json(indent=1), encoding="utf-8")
-        write_json(self.path / POINTER, {"format": FORMAT, "current": manifest.version})
-        self._move_to_top(manifest.version)
+    def record_checksums(self, manifest: Manifest) -> None:
+        """Give a manifest the checksum of every file that it uses, whatever its kind."""
+        self.inventory.reload()
+        checksums: Checksums = {}
+        for name in sorted(manifest.files()):
+            files = self.inventory.files_of(name) or checksums_of(self.verified(name), name)
+            checksums.update({file: self._checksum_to_record(file) for file in files})
+        manifest.checksums = checksums
+
+    def publish(self, manifest: Manifest, top_files: dict[str, str]) -> None:
+        """Write the next version and make it current. Its `top_files` then replace those at the top."""
+        self.record_checksums(manifest)
+        self.versions.publish(manifest, top_files)
 
     def collect_garbage(self, keep: int) -> None:
-        """Delete all but the newest versions, and the shared files that those do not use."""
-        for number in self.versions()[:-keep]:
-            # Renamed first, so that a crash cannot leave half a version under its own name.
-            remove(self.version_path(number).rename(self.path / "versions" / f".{number}{PARTIAL}"))
-        used = {self.path / name for number in self.versions() for name in self.manifest(number).files()}
-        for path in [*self.path.glob("shards/*/*"), *self.path.glob("models/*"), *self.path.glob("tables/*")]:
-            if path not in used:
-                remove(path)
+        """Delete all but the newest versions, and the shared files of topicflow's that the rest do not use."""
+        for number in self.versions.published()[:-keep]:
+            cleanup.expire(self.versions, number)
+        cleanup.sweep(self.versions)
+        self.inventory.reload()
 
-    def _current_number(self) -> int:
-        """Read the current version's number from the pointer. It is 0 until a run has finished."""
-        try:
-            pointer = json.loads((self.path / POINTER).read_bytes())
-            stored_format = pointer["format"]
-            if stored_format <= FORMAT:
-                return pointer["current"] or 0
-        except (ValueError, KeyError, TypeError):
-            raise self.damaged(self.path / POINTER) from None
-        raise ProjectError(
-            f"{self.path} has project format {stored_format}, which is newer than this release reads ({FORMAT}). "
-            "Upgrade topicflow."
-        )
+    def _checksum_to_record(self, file: str) -> str:
+        """Return a file's checksum from when it was written, so that later damage is never taken for its content."""
+        if recorded := self.inventory.checksums.get(file):
+            return recorded
+        if fault := self.inventory.fault(file, thorough=True):
+            raise DamageError(self.path, file, fault)
+        return self.inventory.checksum_now(file)
 
-    def _refuse_foreign_folder(self) -> None:
-        """Refuse to write to a path that holds anything but a project that this release can read."""
-        if (self.path / POINTER).is_file():
-            self._current_number()
-        elif self.path.exists() and not self._is_empty_folder():
-            raise ProjectError(f"{self.path} exists and is not a topicflow project. Give -o a new or empty folder.")
+    def _first_fault(self, name: str) -> ProjectError | None:
+        """Return the error that says why a shared file or folder cannot be used, if it cannot."""
+        files = self.inventory.files_of(name)
+        if not files and not (self.path / name).exists():
+            return ProjectError(
+                f"{self.path}: the version that was being read has expired, or a document was erased from it. "
+                "Open the project again. `store.keep_versions` sets how long a version lasts."
+            )
+        for file in files:
+            if fault := self.inventory.fault(file):
+                return DamageError(self.path, file, fault)
+        return None
+
+    def _is_project(self) -> bool:
+        return (self.path / POINTER).is_file() or bool(self.versions.readable())
 
     def _is_empty_folder(self) -> bool:
         """Return whether the path is a folder with nothing in it but what a killed first run may have left."""
-        return self.path.is_dir() and all(path.name == _LOCK or path.suffix == PARTIAL for path in self.path.iterdir())
+        return self.path.is_dir() and all(path.name == LOCK or is_scratch(path) for path in self.path.iterdir())
 
-    def _recover(self) -> None:
-        """Clear what a killed writer left, and finish its publishing if it got past the switch."""
-        for place in _SCRATCH_PLACES:
-            for leftover in list(self.path.glob(f"{place}.*{PARTIAL}")):
-                remove(leftover)
-        current = self._current_number()
-        remove(self.version_path(current + 1))
-        self._move_to_top(current)
-        for earlier in self.path.glob("versions/.top-*"):
-            if earlier != self._waiting(current):
-                remove(earlier)
-
-    def _waiting(self, number: int) -> Path:
-        """Return the folder in which a version's top-level files wait until it is current."""
-        return self.path / "versions" / f".top-{number}"
-
-    def _move_to_top(self, number: int) -> None:
-        """Replace the files at the top of the project with those of one version, if they are still waiting."""
-        try:
-            for file in sorted(self._waiting(number).glob("*")):
-                file.replace(self.path / file.name)
-        except PermissionError as error:  # As on Windows, while Excel has the file open.
-            notify(f"{error.filename2} is in use, and so out of date. The next refresh will replace it.")
-        else:
-            remove(self._waiting(number))
+    def _undo_first_run(self) -> None:
+        cleanup.sweep(self.versions)
+        delete(self.path, POINTER)
+        delete(self.path, LOCK)
+        for folder in ("shards/rows", "shards", ""):
+            with suppress(OSError):
+                (self.path / folder).rmdir()

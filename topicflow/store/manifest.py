@@ -8,10 +8,16 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 from topicflow.store.migration import with_released_input_values, with_released_values
 
 # The newest project format that this release reads, and the one that it writes.
-FORMAT = 1
+FORMAT = 2
 
 # What made a version.
-Action = Literal["run", "refresh", "refit", "edit", "rollback"]
+Action = Literal["run", "refresh", "refit", "edit", "rollback", "repair"]
+
+# The SHA-256 of each file, by its name in the project. None stands for one that format 1 did not record.
+Checksums = dict[str, str | None]
+
+# The files in a model's folder in format 1, whose manifests named only the folder.
+_FORMAT_1_MODEL_FILES = ("model.json", "arrays.safetensors")
 
 
 class Record(BaseModel):
@@ -115,6 +121,10 @@ class Manifest(Record):
     drift: dict[str, float] = {}
     libraries: dict[str, str] = {}
     notices: list[str] = []
+    # Of every file in `files`, or in a folder that it names. Publishing fills these in.
+    checksums: Checksums = {}
+    # The checksums of the files that this version put at the top of the project.
+    top_files: dict[str, str] = {}
 
     @property
     def live_topics(self) -> list[Topic]:
@@ -127,7 +137,7 @@ class Manifest(Record):
         return [Path(path) for source in self.sources for path in source.paths]
 
     def files(self) -> set[str]:
-        """Return the names of all the shared files that this version uses."""
+        """Return the names of all the shared files and folders that this version uses."""
         names = {self.model, *self.tables.values(), *self.moves.values()}
         if self.settled.segmenter_weights:
             names.add(self.settled.segmenter_weights)
@@ -135,3 +145,10 @@ class Manifest(Record):
             names.add(shard.rows)
             names.update(shard.stages.values())
         return names
+
+    def stored_files(self) -> Checksums:
+        """Return this version's shared files one by one, each with its checksum."""
+        if self.format > 1:
+            return self.checksums
+        model_files = {f"{self.model}/{file}" for file in _FORMAT_1_MODEL_FILES}
+        return dict.fromkeys(self.files() - {self.model} | model_files)

@@ -33,7 +33,9 @@ def fit(corpus: Corpus, components: Components, sample: Passages | None = None) 
         sample = sample_passages(corpus, config.model.sample, by_segment=components.by_segment)
     name = _model_name(corpus, components)
     if not corpus.folder.has(name):
-        fit_model(components, sample, config.seed).save(corpus.folder.path / name)
+        model = fit_model(components, sample, config.seed)
+        with corpus.folder.storing(name) as scratch:
+            model.save(scratch)
 
     topics = _with_model_evidence(TopicSet(components, name), sample)
     features = sample.features(topics.model)

@@ -108,7 +108,7 @@ def _compare(topics: TopicSet, previous: Manifest) -> _Comparison:
 def _old_topics(components: Components, previous: Manifest, texts: Passages) -> np.ndarray:
     """Return each text's topic id in the last version, before any retirement, or -1 if it was unfamiliar."""
     # Loaded with no encoder, since the project's may have changed, and the texts bring their vectors.
-    model = TopicModel.load(components.folder.path / previous.model)
+    model = TopicModel.load(components.folder.verified(previous.model))
     assigner = Assigner(model, read_added_topics(components.folder, previous.tables), previous.topics)
     assignments = assigner.assign(texts.features(model), texts.words)
     topic_of_cluster = {cluster: topic.id for topic in previous.topics for cluster in topic.clusters}

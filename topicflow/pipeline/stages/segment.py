@@ -37,9 +37,7 @@ def _project_segmenter(components: Components) -> Segmenter:
     weights = components.settled.segmenter_weights
     if not weights:
         return make_segmenter(method, None)
-    if not folder.has(weights):
-        raise folder.damaged(folder.path / weights)
-    return make_segmenter(method, folder.path / weights)
+    return make_segmenter(method, folder.verified(weights))
 
 
 def _segment_rows(segmenter: Segmenter, limits: Limits, space: str, table: pa.Table, advance: Advance) -> pa.Table:

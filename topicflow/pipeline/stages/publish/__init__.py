@@ -97,7 +97,7 @@ def publish_manifest(
     new_ids: Collection[str] = (),
 ) -> Manifest:
     """Complete a manifest and make it the current version. `new_ids` are the rows that a refresh has just added."""
-    manifest.version = previous.version + 1 if previous else 1
+    manifest.version = folder.versions.current_number() + 1
     manifest.created = datetime.now(UTC).isoformat(timespec="seconds")
     manifest.libraries = {name: version(name) for name in _LIBRARIES}
     tables = Tables(folder, manifest)

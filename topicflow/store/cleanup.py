@@ -1,0 +1,65 @@
+"""Taking things out of a project folder. Only what topicflow wrote is touched, and never through a link."""
+
+import re
+from contextlib import suppress
+from datetime import UTC, datetime
+from pathlib import Path
+
+from topicflow.errors import DamageError
+from topicflow.files import is_scratch, remove
+from topicflow.store.inventory import listed_by
+from topicflow.store.paths import SET_ASIDE, SHARED_FOLDERS, delete, delete_empty_parents, locate, names_in
+from topicflow.store.receipts import read_receipts, write_receipt
+from topicflow.store.versions import Versions, manifest_name
+
+# What format 1 renamed an expired version to, before deleting it.
+_HALF_EXPIRED = re.compile(r"versions/\.[0-9]+\.partial")
+
+
+def clear_scratch(root: Path) -> None:
+    """Delete the half-written files of a killed writer."""
+    folders = ["", "versions", *SHARED_FOLDERS, *names_in(root, "shards"), *names_in(root, "versions")]
+    for folder in folders:
+        for name in names_in(root, folder):
+            if is_scratch(root / name):
+                remove(root / name)
+            elif _HALF_EXPIRED.fullmatch(name):
+                delete(root, f"{name}/manifest.json")
+
+
+def expire(versions: Versions, number: int) -> None:
+    """Delete a version, unless it is being read. Its files go on a receipt, for `sweep` to consider."""
+    if versions.is_held(number):
+        return
+    # Which files a damaged manifest listed is not known, so they stay.
+    with suppress(DamageError):
+        write_receipt(versions.root, dict.fromkeys(versions.read(number).stored_files()))
+    delete(versions.root, manifest_name(number))
+
+
+def sweep(versions: Versions) -> None:
+    """Delete the files on receipts that no version uses, and the receipts that have served their purpose."""
+    receipts = read_receipts(versions.root)
+    if not receipts:
+        return
+    used = listed_by(versions.readable())
+    for receipt, files in receipts.items():
+        is_needed = False
+        for name, checksum in files.items():
+            if name not in used:
+                is_needed |= not delete(versions.root, name)
+            elif checksum and checksum != used[name]:
+                # The file was made again, and no version has its new checksum yet.
+                is_needed = True
+        if not is_needed:
+            delete(versions.root, receipt)
+
+
+def set_aside(root: Path, name: str) -> None:
+    """Move a file, if it is there, to a dated folder in which nothing is read."""
+    path = locate(root, name)
+    if path.is_file():
+        kept = locate(root, f"{SET_ASIDE}/{datetime.now(UTC):%Y%m%d-%H%M%S}/{name}")
+        kept.parent.mkdir(parents=True, exist_ok=True)
+        path.replace(kept)
+    delete_empty_parents(root, name)

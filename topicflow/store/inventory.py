@@ -1,0 +1,83 @@
+"""The checksums of a project's shared files, and whether the files still match them."""
+
+from functools import cached_property
+from pathlib import Path
+
+from topicflow.hashing import file_checksum
+from topicflow.store.manifest import Checksums, Manifest
+from topicflow.store.paths import is_through_link
+from topicflow.store.plausibility import looks_whole
+from topicflow.store.receipts import read_receipts
+from topicflow.store.versions import Versions
+
+
+def listed_by(manifests: list[Manifest]) -> Checksums:
+    """Return every file that these versions list. A rebuilt file may differ, so the newest checksum holds."""
+    listed: Checksums = {}
+    for manifest in manifests:
+        _update(listed, manifest.stored_files())
+    return listed
+
+
+def checksums_of(path: Path, name: str) -> Checksums:
+    """Return the checksum of a file, or of each file in a folder, under the names that they have below `name`."""
+    if not path.is_dir():
+        return {name: file_checksum(path)}
+    files = sorted(file for file in path.rglob("*") if file.is_file() and not file.name.startswith("."))
+    return {f"{name}/{file.relative_to(path).as_posix()}": file_checksum(file) for file in files}
+
+
+class Inventory:
+    """What the manifests and receipts say of each shared file. A file is hashed again only if it has been touched."""
+
+    def __init__(self, versions: Versions) -> None:
+        self.root = versions.root
+        self._versions = versions
+        self._hashed: dict[tuple[str, int, int], str] = {}
+
+    @cached_property
+    def checksums(self) -> Checksums:
+        """Every file on record. Those that only format 1 listed have None for a checksum."""
+        # Receipts are read first, since a writer deletes one only after a manifest has listed its files.
+        receipts = read_receipts(self.root)
+        checksums = listed_by(self._versions.readable())
+        for files in receipts.values():
+            _update(checksums, files)
+        return checksums
+
+    def reload(self) -> None:
+        """Take note of whatever other processes have written."""
+        vars(self).pop("checksums", None)
+
+    def files_of(self, name: str) -> list[str]:
+        """Return the recorded files that a name stands for: itself or, for a folder, those in it."""
+        if name in self.checksums:
+            return [name]
+        return [file for file in self.checksums if file.startswith(f"{name}/")]
+
+    def fault(self, file: str, *, thorough: bool = False) -> str | None:
+        """Say what is wrong with a file, if anything. `thorough` reads through one that has no checksum."""
+        path = self.root / file
+        if is_through_link(self.root, file):
+            return "is reached through a link"
+        if not path.is_file():
+            return "is missing"
+        expected = self.checksums.get(file)
+        if expected is None:
+            return "is damaged" if thorough and not looks_whole(path) else None
+        return None if self.checksum_now(file) == expected else "is damaged"
+
+    def checksum_now(self, file: str) -> str:
+        """Return the checksum of a file as it is on disk."""
+        path = self.root / file
+        status = path.stat()
+        state = (file, status.st_size, status.st_mtime_ns)
+        if state not in self._hashed:
+            self._hashed[state] = file_checksum(path)
+        return self._hashed[state]
+
+
+def _update(checksums: Checksums, newer: Checksums) -> None:
+    """Add newer records in place. One with no checksum does not displace one that has."""
+    for name, checksum in newer.items():
+        checksums[name] = checksum or checksums.get(name)
