@@ -3,7 +3,6 @@
 import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 from topicflow.errors import InputError, suggest
@@ -15,35 +14,13 @@ from topicflow.readers.values import is_filled
 
 @dataclass(frozen=True)
 class Columns:
-    """The columns that hold a source's text, id and date, and those of them that are metadata as well.
-
-    A name is empty, or `text` is, if the source's first records have no such column.
-    """
+    """The columns that hold a source's text, id and date, each as its `column_key`."""
 
     text: list[str]
     id: str
     date: str
-    keep: list[str]
-
-    @cached_property
-    def text_keys(self) -> list[str]:
-        """The `column_key` of each text column."""
-        return [column_key(name) for name in self.text or ["text"]]
-
-    @cached_property
-    def id_key(self) -> str:
-        """The `column_key` of the id column."""
-        return column_key(self.id or "id")
-
-    @cached_property
-    def date_key(self) -> str:
-        """The `column_key` of the date column."""
-        return column_key(self.date or "date")
-
-    @cached_property
-    def kept_keys(self) -> set[str]:
-        """The `column_key` of each chosen column that is metadata as well."""
-        return {column_key(name) for name in self.keep}
+    # An id or date column that was detected, rather than named, stays in the metadata as well.
+    keep: tuple[str, ...] = ()
 
 
 def column_key(name: object) -> str:
@@ -71,29 +48,29 @@ def choose_columns(source: str, sample: Sequence[Record], settings: InputSetting
             names_by_key[column_key(name)] = name
     _check_named_columns_exist(source, names_by_key, settings)
 
-    id_name = settings.id or names_by_key.get("id", "")
-    date_name = settings.date or names_by_key.get("date", "")
-    if settings.text or any(isinstance(record.fields.get("units"), list) for record in sample):
-        text_names = settings.text
-    elif "text" in names_by_key:
-        text_names = [names_by_key["text"]]
+    id_key = column_key(settings.id or "id")
+    date_key = column_key(settings.date or "date")
+    if settings.text:
+        text_keys = [column_key(name) for name in settings.text]
+    elif "text" in names_by_key or any(isinstance(record.fields.get("units"), list) for record in sample):
+        text_keys = ["text"]
     else:
-        text_names = [detect_text_column(source, sample, _other_names(names_by_key, [id_name, date_name]))]
+        text_keys = [column_key(detect_text_column(source, sample, _other_names(names_by_key, [id_key, date_key])))]
+    if settings.has_first_rules:
+        return Columns(text_keys, id_key, date_key)
 
-    keep = list(settings.keep)
-    if not settings.has_first_rules:
-        unused = _other_names(names_by_key, [*text_names, id_name, date_name])
-        if not id_name and settings.id is None:
-            id_name = find_id_column(source, sample, unused)
-            keep.append(id_name)
-        if not date_name and settings.date is None:
-            date_name = find_date_column(source, sample, unused, settings)
-            keep.append(date_name)
-    return Columns(text_names, id_name, date_name, [name for name in keep if name])
+    unused = _other_names(names_by_key, [*text_keys, id_key, date_key])
+    found_id = ""
+    found_date = ""
+    if settings.id is None and id_key not in names_by_key:
+        found_id = column_key(find_id_column(source, sample, unused))
+    if settings.date is None and date_key not in names_by_key:
+        found_date = column_key(find_date_column(source, sample, unused, settings))
+    keep = tuple(key for key in (found_id, found_date) if key)
+    return Columns(text_keys, found_id or id_key, found_date or date_key, keep)
 
 
-def _other_names(names_by_key: dict[str, str], taken: list[str]) -> list[str]:
-    taken_keys = {column_key(name) for name in taken}
+def _other_names(names_by_key: dict[str, str], taken_keys: list[str]) -> list[str]:
     return [name for key, name in names_by_key.items() if key not in taken_keys]
 
 

@@ -69,14 +69,22 @@ _ZONE_HOURS = {"EST": -5, "EDT": -4, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7,
 _PARSER_DEFAULTS = (datetime(2004, 1, 1), datetime(2012, 3, 3))
 
 
-class DateConverter:
-    """Rewrites one source's dates in ISO 8601, and learns from them whether the day or the month comes first."""
+def with_standard_spelling(documents: Iterable[Document]) -> Iterator[Document]:
+    """Yield the documents, having respelt each date that `with_iso_dates` would misread."""
+    for document in documents:
+        document.date = _standard_spelling(document.date or "")
+        yield document
 
-    def __init__(self, settings: InputSettings) -> None:
-        self._settings = settings
-        self.order: str = settings.date_order
 
-<<<<<<< Updated upstream
+def with_iso_dates(documents: Iterable[Document], settings: InputSettings) -> Iterator[Document]:
+    """Yield one source's documents, in order, with their dates rewritten in ISO 8601.
+
+    From an ambiguous date on, documents are held back until some date shows whether the day or the month comes first.
+    """
+    day_first = None
+    if settings.date_order != "auto":
+        day_first = settings.date_order == "day-first"
+
     pending: list[Document] = []
     for document in documents:
         pending.append(document)
@@ -89,38 +97,21 @@ class DateConverter:
                 ready.date = _document_date(ready, day_first)
                 yield ready
         pending.clear()
-=======
-    def convert(self, documents: Iterable[Document]) -> Iterator[Document]:
-        """Yield the documents in order. From an ambiguous date on, they are held back until one shows the order."""
-        pending: list[Document] = []
-        for document in documents:
-            pending.append(document)
-            document.date = _standard_spelling(document.date or "", self._settings)
-            if self.order == "auto":
-                self.order = _infer_order(document.date)
-            if self.order == "auto" and _is_ambiguous(pending[0].date):
-                continue
-            for ready in pending:
-                with skippable(self._settings):
-                    ready.date = _document_date(ready, self.order)
-                    yield ready
-            pending.clear()
->>>>>>> Stashed changes
 
-        if pending:
-            first = pending[0]
-            raise InputError(
-                f"{first.source}, {first.place}: the date {first.date!r} is ambiguous, and no other row settles it. "
-                "Use --set input.date_order=day-first or month-first."
-            )
+    if pending:
+        first = pending[0]
+        raise InputError(
+            f"{first.source}, {first.place}: the date {first.date!r} is ambiguous, and no other row settles it. "
+            "Use --set input.date_order=day-first or month-first."
+        )
 
 
 def are_readable_dates(cells: list[str], settings: InputSettings) -> bool:
     """Tell whether a column's cells are all dates or missing, with no doubt about the order of day and month."""
-    documents = [Document(id="", text="", date=cell) for cell in cells]
-    converter = DateConverter(settings.model_copy(update={"bad_rows": "stop"}))
+    documents = with_standard_spelling(Document(id="", text="", date=cell) for cell in cells)
+    strict_settings = settings.model_copy(update={"bad_rows": "stop"})
     try:
-        dates = [document.date for document in converter.convert(documents)]
+        dates = [document.date for document in with_iso_dates(documents, strict_settings)]
     except InputError:
         return False
     return any(dates)
@@ -152,15 +143,20 @@ def format_iso(moment: datetime) -> str:
     return moment.isoformat().removesuffix("T00:00:00")
 
 
-<<<<<<< Updated upstream
 def infer_day_first(value: str | None) -> bool | None:
     """Tell whether a date has its day before its month, or return None if it does not show."""
     match = _YEAR_LAST_DATE.match(value or "")
-=======
-def _standard_spelling(value: str, settings: InputSettings) -> str:
-    """Respell the forms of a date that the parsers would misread."""
-    if settings.has_first_rules:
-        return value
+    if not match:
+        return None
+    if int(match["second"]) > _LAST_MONTH:
+        return False
+    # Dotted dates are day-first wherever they are in use.
+    if int(match["first"]) > _LAST_MONTH or match["separator"] == ".":
+        return True
+    return None
+
+
+def _standard_spelling(value: str) -> str:
     if compact := _COMPACT_TIME.fullmatch(value):
         return "{}-{}-{}T{}".format(*compact.groups())
     value = _COMPACT_MONTH.sub(r"\1-\2", value)
@@ -173,37 +169,24 @@ def _plain_offset(match: re.Match[str]) -> str:
     return f" {match['sign']}{match['hours']:0>2}:{match['minutes'] or '00'}"
 
 
-def _infer_order(value: str) -> str:
-    """Return "day-first" or "month-first" if a date shows which it is, and otherwise "auto"."""
-    match = _YEAR_LAST_DATE.match(value)
->>>>>>> Stashed changes
-    if not match:
-        return "auto"
-    if int(match["second"]) > _LAST_MONTH:
-        return "month-first"
-    # Dotted dates are day-first wherever they are in use.
-    if int(match["first"]) > _LAST_MONTH or match["separator"] == ".":
-        return "day-first"
-    return "auto"
-
-
 def _is_ambiguous(value: str | None) -> bool:
     """Tell whether the order of day and month makes a difference to this date."""
     match = _YEAR_LAST_DATE.match(value or "")
     return match is not None and int(match["first"]) != int(match["second"])
 
 
-def _document_date(document: Document, order: str) -> str | None:
-    """Return a document's date in ISO 8601, or raise BadRow. `order` is "auto" while it is unknown."""
+def _document_date(document: Document, day_first: bool | None) -> str | None:
+    """Return a document's date in ISO 8601, or raise BadRow. `day_first` is None while the order is unknown."""
     value = document.date or ""
     try:
-        return parse_date(value, day_first=order != "month-first")
+        return parse_date(value, day_first=day_first is not False)
     except (ValueError, OverflowError, OSError):
-        in_order = ""
-        if order != "auto" and _YEAR_LAST_DATE.match(value):
-            in_order = f" with the {order.replace('-', ' ')}, as the other rows have it"
+        order = ""
+        if day_first is not None and _YEAR_LAST_DATE.match(value):
+            first_part = "day" if day_first else "month"
+            order = f" with the {first_part} first, as the other rows have it"
         reason = (
-            f"cannot read {document.date!r:.60} as a date{in_order}. "
+            f"cannot read {document.date!r:.60} as a date{order}. "
             "Write it like 2024-03-25, leave it empty, or name another column with --date."
         )
         raise BadRow(document.source, document.place, reason) from None

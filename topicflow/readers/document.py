@@ -21,8 +21,6 @@ class InputSettings(BaseModel):
     text: list[str] = []
     id: str | None = None
     date: str | None = None
-    # Which of those columns stay in the metadata as well. A detected id or date column always does.
-    keep: list[str] = []
     # What one document is, in a file of prose.
     split: Literal["file", "paragraph", "line"] = "file"
     # How to read a date such as 04/03/2024.
@@ -45,7 +43,7 @@ class InputSettings(BaseModel):
         """Whether to read as release 0.1 did, wherever a better reading would give a row another id."""
         return self.rules == 1
 
-    @field_validator("text", "keep", mode="before")
+    @field_validator("text", mode="before")
     @classmethod
     def _wrap_single_column(cls, value: Any) -> Any:
         """Accept one column name in place of a list of them."""

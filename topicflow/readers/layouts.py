@@ -26,12 +26,14 @@ class Layout:
         id: The id column, or None if the ids were derived.
         date: The date column, if there was one.
         date_order: "day-first" or "month-first", or None if no date showed it.
+        keep: The id and date columns that stayed in the metadata as well.
     """
 
     text: tuple[str, ...]
     id: str | None = None
     date: str | None = None
     date_order: str | None = None
+    keep: tuple[str, ...] = ()
 
 
 @dataclass
@@ -62,7 +64,7 @@ class LayoutMemory:
             columns = choose_columns(source, sample, settings)
         id_column = columns.id if columns.id in header.filled else None
         date_column = columns.date if columns.date in header.names else None
-        self.found.append(Layout(tuple(columns.text), id_column, date_column))
+        self.found.append(Layout(tuple(columns.text), id_column, date_column, keep=columns.keep))
         return columns
 
     def with_iso_dates(self, documents: Iterable[Document], settings: InputSettings) -> Iterator[Document]:
@@ -139,18 +141,15 @@ def _columns_as_before(
     remembered: dict[str, object] = {}
     if not settings.text and all(key in header.names for key in layout.text):
         remembered["text"] = list(layout.text)
-    if settings.id is None and layout.id:
-        remembered["id"] = layout.id
-    if settings.date is None and layout.date in header.names:
-        remembered["date"] = layout.date
+    # An empty name stops the search: an id or a date that is found only in this table would make every row a new one.
+    if settings.id is None:
+        remembered["id"] = layout.id or ""
+    if settings.date is None:
+        remembered["date"] = layout.date if layout.date in header.names else ""
     columns = choose_columns(source, sample, settings.model_copy(update=remembered))
-
-    if not settings.id and not layout.id:
-        # A column that looks like ids only in this table would make every row a new one.
-        columns = replace(columns, id="id")
     if layout.date and columns.date not in header.names:
         notify(f"{source}: the date column {layout.date!r} is gone, so its rows have no dates. Name one with --date.")
-    return columns
+    return replace(columns, keep=layout.keep)
 
 
 def _difference(header: _Header, known: Sequence[Layout], settings: InputSettings) -> str:

@@ -6,18 +6,11 @@ from itertools import accumulate, chain, islice
 from typing import Any, TypeVar
 
 from topicflow.readers import limits
-<<<<<<< Updated upstream
 from topicflow.readers.columns import Columns, column_key
+from topicflow.readers.dates import with_standard_spelling
 from topicflow.readers.document import Document, InputSettings, Record
 from topicflow.readers.ids import with_ids
 from topicflow.readers.layouts import LayoutMemory
-=======
-from topicflow.readers.columns import Columns, choose_columns, column_key
-from topicflow.readers.dates import DateConverter
-from topicflow.readers.document import Document, InputSettings, Record
-from topicflow.readers.ids import with_ids
-from topicflow.readers.readings import Reading, report_reading
->>>>>>> Stashed changes
 from topicflow.readers.rejects import BadRow, refuse_or_skip
 from topicflow.readers.values import as_json_value, as_text, is_blank
 
@@ -28,25 +21,17 @@ _SAMPLE_RECORDS = 1000
 
 
 def documents_from_records(
-<<<<<<< Updated upstream
     source: str,
     records: Iterable[Record],
     settings: InputSettings,
     memory: LayoutMemory | None = None,
     *,
     keep_empty: bool = False,
-=======
-    source: str, records: Iterable[Record], settings: InputSettings, *, keep_empty: bool = False, is_table: bool = True
->>>>>>> Stashed changes
 ) -> Iterator[Document]:
     """Yield a document for each record of one source, in order.
 
     Wholly empty records are dropped, unless `keep_empty`. That is for lists and DataFrames, whose callers match
-<<<<<<< Updated upstream
     results to rows by position. `memory` holds the layouts of a project's earlier tables.
-=======
-    results to rows by position. Unless `is_table`, the columns are a reader's own, so the choice is not reported.
->>>>>>> Stashed changes
     """
     memory = memory or LayoutMemory()
     records = _convert_each(partial(_with_json_values, source), records, settings)
@@ -55,22 +40,15 @@ def documents_from_records(
     sample = list(islice(records, _SAMPLE_RECORDS))
     if not sample:
         return
-<<<<<<< Updated upstream
     columns = memory.choose_columns(source, sample, settings)
-    documents = _convert_each(partial(_build_document, source, columns), chain(sample, records), settings)
-    documents = memory.with_iso_dates(documents, settings)
-    yield from with_ids(documents, settings)
-=======
-    columns = choose_columns(source, sample, settings)
     records = _convert_each(partial(_checked_for_faults, source, columns), chain(sample, records), settings)
     if not keep_empty:
         records = (record for record in records if not _is_empty(record))
     documents = _convert_each(partial(_build_document, source, columns), records, settings)
-    dates = DateConverter(settings)
-    yield from with_ids(dates.convert(documents), settings)
-    if is_table:
-        report_reading(Reading(source, columns.text, columns.id, columns.date, columns.keep, dates.order))
->>>>>>> Stashed changes
+    if not settings.has_first_rules:
+        documents = with_standard_spelling(documents)
+    documents = memory.with_iso_dates(documents, settings)
+    yield from with_ids(documents, settings)
 
 
 def _convert_each(convert: Callable[[Record], T], records: Iterable[Record], settings: InputSettings) -> Iterator[T]:
@@ -92,7 +70,7 @@ def _with_json_values(source: str, record: Record) -> Record:
 def _checked_for_faults(source: str, columns: Columns, record: Record) -> Record:
     """Return the record, or raise BadRow if the cell with its text, id or date could not be read."""
     for name, reason in record.faults.items():
-        if column_key(name) in (*columns.text_keys, columns.id_key, columns.date_key):
+        if column_key(name) in (*columns.text, columns.id, columns.date):
             raise BadRow(source, record.place, reason)
     return record
 
@@ -103,7 +81,7 @@ def _is_empty(record: Record) -> bool:
 
 def _build_document(source: str, columns: Columns, record: Record) -> Document:
     """Make a document of a record. Its date is still as it was typed, and its id may be empty."""
-    chosen_keys = {*columns.text_keys, columns.id_key, columns.date_key}
+    chosen_keys = {*columns.text, columns.id, columns.date}
     chosen_values: dict[str, Any] = {}
     meta = {}
     for name, value in record.fields.items():
@@ -112,18 +90,18 @@ def _build_document(source: str, columns: Columns, record: Record) -> Document:
         is_chosen = key in chosen_keys and key not in chosen_values
         if is_chosen:
             chosen_values[key] = value
-        if not is_chosen or key in columns.kept_keys:
+        if not is_chosen or key in columns.keep:
             meta[name] = value
 
     document = Document(
-        id=as_text(chosen_values.get(columns.id_key)).strip(),
+        id=as_text(chosen_values.get(columns.id)).strip(),
         text="",
-        date=as_text(chosen_values.get(columns.date_key)).strip(),
+        date=as_text(chosen_values.get(columns.date)).strip(),
         meta=meta,
         source=source,
         place=record.place,
     )
-    text_values = [_without_styling(chosen_values.get(key)) for key in columns.text_keys]
+    text_values = [_without_styling(chosen_values.get(key)) for key in columns.text]
     if isinstance(meta.get("units"), list) and all(is_blank(value) for value in text_values):
         _move_units_out_of_meta(document)
     elif any(isinstance(value, list | dict) for value in text_values):

@@ -88,16 +88,11 @@ def _read_list(data: Any, settings: InputSettings, memory: LayoutMemory | None) 
             f"Cannot read a {type(data).__name__}. Give paths, a list of texts or records, or a DataFrame."
         )
     items = list(data)
-    is_table = any(isinstance(item, dict) for item in items)
-    if not is_table:
+    if not any(isinstance(item, dict) for item in items):
         settings = InputSettings(bad_rows=settings.bad_rows)  # Bare texts have no columns to choose from.
         memory = None
     records = (as_record("list", f"item {index}", item) for index, item in enumerate(items))
-<<<<<<< Updated upstream
     return documents_from_records("list", records, settings, memory, keep_empty=True)
-=======
-    return documents_from_records("list", records, settings, keep_empty=True, is_table=is_table)
->>>>>>> Stashed changes
 
 
 def list_files(paths: list[Path], settings: InputSettings, roots: Sequence[Path] = ()) -> list[InputFile]:
@@ -157,8 +152,7 @@ def _read_file(
     records = chain([first], records)
 
     is_one_document = first.place == WHOLE_FILE
-    is_table = not is_one_document and suffix not in PROSE_READERS
-    if not is_table:
+    if is_one_document or suffix in PROSE_READERS:
         settings = InputSettings()  # Prose and transcripts have no columns to choose from.
         memory = None
         if name:
@@ -166,11 +160,7 @@ def _read_file(
             if is_one_document:
                 file_fields["id"] = name
             records = (Record(record.place, record.fields | file_fields) for record in records)
-<<<<<<< Updated upstream
     yield from documents_from_records(str(path), records, settings, memory)
-=======
-    yield from documents_from_records(str(path), records, settings, is_table=is_table)
->>>>>>> Stashed changes
 
 
 def _prose_records(text: str, settings: InputSettings) -> Iterator[Record]:
