@@ -62,7 +62,7 @@ def save_encoder(folder, *, pooling="mean", include_prompt=True, prompts=None, s
         modules.Pooling(WIDTH, pooling, include_prompt=include_prompt),
     ]
     model = SentenceTransformer(modules=parts, prompts=prompts, device="cpu")
-    model.save(str(folder))
+    model.save(str(folder), create_model_card=False)
     return model
 
 

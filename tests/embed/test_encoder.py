@@ -1,5 +1,8 @@
 """The sentence encoder gives the vectors of sentence-transformers, for texts of any length."""
 
+import copy
+import pickle
+
 import numpy as np
 import pytest
 from planted import corpus
@@ -7,7 +10,7 @@ from sentence_transformers import SentenceTransformer
 from tiny_models import ENCODER_TOKENS, save_encoder
 
 from topicflow import ConfigError
-from topicflow.embed import onnx_export
+from topicflow.embed import onnx_export, torch_backend
 from topicflow.embed.encoder import SentenceEncoder
 from topicflow.embed.hub import ENGLISH_ENCODER
 from topicflow.embed.onnx_backend import OnnxBackend
@@ -56,13 +59,16 @@ def test_the_end_of_a_long_text_counts(encoder):
 
 def test_a_failed_export_falls_back_aloud(tmp_path, monkeypatch, caplog):
     folder = tmp_path / "odd"
-    expected = save_encoder(folder).encode(SHORT_TEXTS, normalize_embeddings=True)
+    expected = save_encoder(folder, seed=21).encode(SHORT_TEXTS, normalize_embeddings=True)
     monkeypatch.setattr(onnx_export, "_lowest_cosine_to_torch", lambda *arguments: 0.9)
     vectors = SentenceEncoder(str(folder), device="cpu").encode(SHORT_TEXTS)
     np.testing.assert_allclose(vectors, expected, atol=1e-5)
     assert "Using torch" in caplog.text
     with pytest.raises(ConfigError, match=r"0\.9000"):
         SentenceEncoder(str(folder), backend="onnx").encode(TEXTS)
+
+    monkeypatch.delattr(onnx_export, "export")
+    np.testing.assert_allclose(SentenceEncoder(str(folder), device="cpu").encode(SHORT_TEXTS), expected, atol=1e-5)
 
 
 def test_identity_follows_the_prefix_and_not_the_back_end(tmp_path):
@@ -75,3 +81,28 @@ def test_identity_follows_the_prefix_and_not_the_back_end(tmp_path):
 def test_an_unknown_encoder_is_a_clear_error(tmp_path):
     with pytest.raises(ConfigError, match="--encoder"):
         SentenceEncoder(str(tmp_path / "absent")).encode(["Hi"])
+
+
+def test_long_texts_go_to_torch_and_keep_their_vectors_and_order(tmp_path, monkeypatch):
+    texts = ["oven flour " * 6, "Hi", "comet orbit " * 9, "oven"]
+    expected = save_encoder(tmp_path).encode(texts, normalize_embeddings=True)
+    monkeypatch.setattr(torch_backend, "_MAX_EXPORTED_TOKENS", 10)
+    encoder = SentenceEncoder(str(tmp_path), device="cpu")
+    real_encode = encoder.backend.exported.encode
+    exported_texts = []
+
+    def encode(texts, token_ids):
+        exported_texts.extend(texts)
+        return real_encode(texts, token_ids)
+
+    monkeypatch.setattr(encoder.backend.exported, "encode", encode)
+    np.testing.assert_allclose(encoder.encode(texts), expected, atol=1e-5)
+    assert exported_texts == ["Hi", "oven"]
+
+
+def test_a_loaded_encoder_can_be_pickled_and_copied(tmp_path):
+    save_encoder(tmp_path)
+    encoder = SentenceEncoder(str(tmp_path), device="cpu")
+    vectors = encoder.encode(SHORT_TEXTS)
+    for twin in copy.deepcopy(encoder), pickle.loads(pickle.dumps(encoder)):
+        np.testing.assert_array_equal(twin.encode(SHORT_TEXTS), vectors)

@@ -8,6 +8,8 @@ import numpy as np
 from scipy import sparse
 
 from topicflow.arrays import unit_rows
+from topicflow.embed.devices import is_out_of_memory
+from topicflow.notices import notify
 
 # Similarities are computed this many at a time, which bounds their memory at 32 MB in single precision.
 _BLOCK_CELLS = 1 << 23
@@ -46,7 +48,12 @@ def nearest(vectors: np.ndarray, count: int, queries: np.ndarray | None = None) 
         count = min(count, len(vectors))
     n_queries = len(query_vectors)
     if count and n_queries and _device.get() != "cpu":
-        return nearest_with_torch(vectors, count, queries, _device.get())
+        try:
+            return nearest_with_torch(vectors, count, queries, _device.get())
+        except RuntimeError as error:
+            if not is_out_of_memory(error):
+                raise
+            notify(f"{_device.get()} ran out of memory in the search for neighbours; searching on the CPU.")
 
     indices = np.zeros((n_queries, count), np.int64)
     similarities = np.zeros((n_queries, count), np.float32)

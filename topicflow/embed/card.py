@@ -8,6 +8,7 @@ from typing import Any
 from tokenizers import Tokenizer, normalizers
 
 from topicflow.embed.hub import default_prefix
+from topicflow.embed.weights import usable_positions
 from topicflow.errors import ConfigError
 from topicflow.files import atomic, write_json
 
@@ -17,24 +18,32 @@ _MAX_TOKENS = 8192
 # Both the pooling of a model that has only token vectors, and the variant that distils such vectors.
 STATIC = "static"
 
+# The pooling of a model whose mean of token vectors goes through further layers.
+STATIC_WITH_LAYERS = "static with layers"
+
+# The number is raised when a card gains a field, so that releases can share a cache.
+_CARD_FILE = "card-2.json"
+
 
 @dataclass(frozen=True)
 class Card:
     """The facts about an encoder that planning and caching need.
 
-    `max_tokens` includes the special tokens and the `prefix`, which is put before every text.
+    `max_tokens` includes the special tokens and the `prefix`, which is put before every text. `stated_tokens` is
+    the limit that the model's files give, which may be more than it can read. Its fingerprint holds that one.
     """
 
     max_tokens: int
     dimension: int
     pooling: str
     prefix: str
+    stated_tokens: int
 
 
 def read_card(folder: Path) -> tuple[Card, Tokenizer] | None:
     """Load a cached card and its tokeniser. Return None if either is missing or damaged."""
     try:
-        card = Card(**json.loads((folder / "card.json").read_text("utf-8")))
+        card = Card(**json.loads((folder / _CARD_FILE).read_text("utf-8")))
         return card, Tokenizer.from_file(str(folder / "tokenizer.json"))
     except Exception:  # `tokenizers` raises a bare Exception.
         return None
@@ -44,16 +53,17 @@ def write_card(folder: Path, name: str, model: Any, prefix: str | None) -> tuple
     """Take the card and tokeniser from a loaded `SentenceTransformer`, save both in `folder`, and return them."""
     tokenizer = _copy_tokenizer(name, model)
     # Tokenisers often claim more than the model was trained on, so ask the model.
-    model_limit = model.max_seq_length or _MAX_TOKENS
+    stated_tokens = int(min(model.max_seq_length or _MAX_TOKENS, _MAX_TOKENS))
     card = Card(
-        max_tokens=int(min(model_limit, _MAX_TOKENS)),
+        max_tokens=min(stated_tokens, usable_positions(model) or stated_tokens),
+        stated_tokens=stated_tokens,
         dimension=model.get_embedding_dimension(),
         pooling=_pooling_name(model),
         prefix=default_prefix(name, model) if prefix is None else prefix,
     )
     with atomic(folder / "tokenizer.json") as scratch:
         tokenizer.save(str(scratch))
-    write_json(folder / "card.json", asdict(card))
+    write_json(folder / _CARD_FILE, asdict(card))
     return card, tokenizer
 
 
@@ -76,7 +86,8 @@ def _copy_tokenizer(name: str, model: Any) -> Tokenizer:
 def _pooling_name(model: Any) -> str:
     """Name the way in which the model turns token vectors into one vector."""
     if type(model[0]).__name__ == "StaticEmbedding":
-        return STATIC
+        layers = [module for module in list(model)[1:] if type(module).__name__ != "Normalize"]
+        return STATIC_WITH_LAYERS if layers else STATIC
     for module in model:
         if hasattr(module, "pooling_mode"):
             return str(module.pooling_mode)

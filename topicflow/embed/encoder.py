@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -15,11 +15,11 @@ from tokenizers import Tokenizer
 
 from topicflow.arrays import centroids, unit_rows
 from topicflow.embed import hub, int8, onnx_export, static
-from topicflow.embed.card import STATIC, Card, read_card, write_card
+from topicflow.embed.card import STATIC, STATIC_WITH_LAYERS, Card, read_card, write_card
 from topicflow.embed.devices import choose_devices
 from topicflow.embed.onnx_backend import OnnxBackend
 from topicflow.embed.protocol import Backend
-from topicflow.embed.torch_backend import EXAMPLE_TEXT, TorchBackend
+from topicflow.embed.torch_backend import LengthRouter, TorchBackend
 from topicflow.errors import ConfigError
 from topicflow.files import atomic, cache_folder, remove
 from topicflow.hashing import fingerprint
@@ -69,6 +69,16 @@ class SentenceEncoder:
         self._backend_name = backend
         self._threads = threads
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Leave out what was loaded, which cannot be pickled. A copy loads it again when it is needed."""
+        loaded = ("backend", "_reference_model", "_card_and_tokenizer", "_folder")
+        return {name: value for name, value in vars(self).items() if name not in loaded}
+
+    @property
+    def arguments(self) -> dict[str, Any]:
+        """The constructor's arguments that give these vectors again, on any machine."""
+        return {"name": self.name, "revision": self.revision, "prefix": self._wanted_prefix, "variant": self._variant}
+
     @cached_property
     def revision(self) -> str:
         """The model's commit on the hub, or a hash of its folder."""
@@ -89,14 +99,14 @@ class SentenceEncoder:
     @property
     def is_static(self) -> bool:
         """Whether a text's vector is a mean of fixed token vectors, with no transformer pass."""
-        return self.card.pooling == STATIC or self._variant == STATIC
+        return self.card.pooling in (STATIC, STATIC_WITH_LAYERS) or self._variant == STATIC
 
     @property
     def space(self) -> str:
         """A fingerprint of the vector space. The int8 variant shares the full model's."""
-        if self.is_static:
+        if self.is_static and self.card.pooling != STATIC_WITH_LAYERS:
             return fingerprint(self.revision, STATIC)
-        return fingerprint(self.revision, self.card.pooling, self.card.prefix, self.card.max_tokens)
+        return fingerprint(self.revision, self.card.pooling, self.card.prefix, self.card.stated_tokens)
 
     @property
     def identity(self) -> str:
@@ -220,19 +230,25 @@ class SentenceEncoder:
         needs_onnx = self._backend_name == "onnx" or self._variant == "int8"
         devices = ["cpu"] if needs_onnx else choose_devices(self._device)
         prefers_onnx = devices == ["cpu"] and self._backend_name != "torch"
-        if needs_onnx or prefers_onnx:
-            try:
-                return self._onnx_backend()
-            except onnx_export.ExportError as error:
-                problem = f"{self.name} does not export to ONNX ({error})."
-                if needs_onnx:
-                    raise ConfigError(f"{problem} Set embed.backend=torch and embed.variant=full.") from None
-                notify(f"{problem} Using torch, which gives the same vectors more slowly.")
-        example_ids = self.tokenizer.encode(self.card.prefix + EXAMPLE_TEXT).ids
-        return TorchBackend(hub.load_model(self.name, self.revision), self.card.prefix, example_ids, devices)
+        if not (needs_onnx or prefers_onnx):
+            return self._torch_backend(devices)
+        try:
+            exported = self._onnx_backend(try_again=needs_onnx)
+        except onnx_export.ExportError as error:
+            problem = f"{self.name} does not export to ONNX ({error})."
+            if needs_onnx:
+                raise ConfigError(f"{problem} Set embed.backend=torch and embed.variant=full.") from None
+            notify(f"{problem} Using torch, which gives the same vectors more slowly.")
+            return self._torch_backend(devices)
+        if not needs_onnx and LengthRouter.is_needed(self.card):
+            return LengthRouter(exported, partial(self._torch_backend, devices))
+        return exported
 
-    def _onnx_backend(self) -> OnnxBackend:
-        """Open the cached ONNX export, making it first if it is missing or damaged."""
+    def _torch_backend(self, devices: list[str]) -> TorchBackend:
+        return TorchBackend(hub.load_model(self.name, self.revision), self.card, self.tokenizer, devices)
+
+    def _onnx_backend(self, *, try_again: bool) -> OnnxBackend:
+        """Open the cached ONNX export, making it first if it is missing or damaged, and has not failed before."""
         folder = self._folder / "onnx"
         with FileLock(self._folder / "export.lock"):
             if folder.exists():
@@ -241,7 +257,14 @@ class SentenceEncoder:
                 except Exception:  # ONNX Runtime's errors share no narrower base.
                     notify(f"The cached export of {self.name} is damaged; exporting it again.")
                     remove(folder)
-            onnx_export.export(self._reference_model, self.card, self.tokenizer, folder)
+            failure = onnx_export.failure_file(folder)
+            if failure.exists() and not try_again:
+                raise onnx_export.ExportError(failure.read_text("utf-8", "replace"))
+            try:
+                onnx_export.export(self._reference_model, self.card, self.tokenizer, folder)
+            except onnx_export.ExportError as error:
+                failure.write_text(str(error), "utf-8")
+                raise
             return self._open_export(folder)
 
     def _open_export(self, folder: Path) -> OnnxBackend:
@@ -250,8 +273,10 @@ class SentenceEncoder:
             graph = int8.quantised_graph(graph)
         return OnnxBackend(graph, self._threads)
 
-    def _static_backend(self) -> static.StaticBackend:
+    def _static_backend(self) -> Backend:
         """Open the cached table of token vectors, making it first if it is missing or damaged."""
+        if self.card.pooling == STATIC_WITH_LAYERS:
+            return static.LayeredBackend(self._reference_model)
         path = self._folder / "static.npy"
         with FileLock(self._folder / "static.lock"):
             try:
@@ -260,7 +285,8 @@ class SentenceEncoder:
                 table = self._make_static_table()
                 with atomic(path) as scratch, scratch.open("wb") as file:
                     np.save(file, table)
-        return static.StaticBackend(table)
+        # An older table of a Matryoshka model has all of its columns.
+        return static.StaticBackend(table[:, : self.dimension])
 
     def _make_static_table(self) -> np.ndarray:
         """Read a static model's (vocabulary, dimension) token vectors, or distil them from a transformer."""

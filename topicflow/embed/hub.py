@@ -1,16 +1,26 @@
-"""Finding and loading a sentence-transformers model, by name or from a folder."""
+"""Finding and loading models, by name or from a folder. One that has been downloaded needs no network."""
 
 import hashlib
 import logging
+import os
 import re
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
+from topicflow.embed.weights import add_truncation, untrained_weights
 from topicflow.errors import ConfigError
-from topicflow.notices import notify
+from topicflow.notices import logger, notify
+
+T = TypeVar("T")
+
+# The environment variable that lists the places to which local encoders have moved.
+_SEARCH_PATH = "TOPICFLOW_ENCODER_PATH"
+
+# Every model has one of these files at its top.
+_MARKER_FILES = ("config.json", "modules.json")
 
 # The default for English: small enough to be quick on a CPU.
 ENGLISH_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
@@ -48,33 +58,111 @@ def full_name(name: str) -> str:
 
 
 def resolve_revision(name: str, revision: str | None = None) -> str:
-    """Return the commit of a hub model, or a hash of a folder's files. A downloaded model needs no network."""
+    """Return the commit of a hub model, or a hash of a folder's files."""
+    name = locate(name, revision)
     if Path(name).is_dir():
         return _hash_folder(Path(name))
-    problem: Exception | None = None
-    for offline in (True, False):
-        for filename in ("config.json", "modules.json"):
-            try:
-                path = _hub_file(name, filename, revision, offline=offline)
-                # The hub's cache keeps a file in a folder named for its commit.
-                return path.parent.name
-            except (OSError, ValueError) as error:
-                problem = error
+    try:
+        # The hub's cache keeps a file in a folder named for its commit.
+        return (_cached_marker(name, revision) or _download_marker(name, revision)).parent.name
+    except (OSError, ValueError) as error:
+        raise ConfigError(
+            f"Encoder {name!r} is not a folder and could not be fetched from the Hugging Face Hub. "
+            f"{failure_advice(error)} Or give --encoder a model folder."
+        ) from None
+
+
+def locate(name: str, revision: str | None) -> str:
+    """Return `name`, or the new place of a folder that had this revision and has moved."""
+    if not revision or not Path(name).is_absolute() or Path(name).is_dir():
+        return name
+    for entry in filter(None, os.environ.get(_SEARCH_PATH, "").split(os.pathsep)):
+        place = Path(entry).expanduser()
+        for folder in (place, place / Path(name).name):
+            is_model = any((folder / marker).is_file() for marker in _MARKER_FILES)
+            if is_model and _hash_folder(folder) == revision:
+                return str(folder)
     raise ConfigError(
-        f"Encoder {name!r} is not a folder and could not be fetched from the Hugging Face Hub "
-        f"({type(problem).__name__}). Check the name and the network, or give --encoder a model folder."
+        f"{name}: this encoder's folder is gone, and {_SEARCH_PATH} names no folder with the same files. "
+        f"Put it back, or set the environment variable {_SEARCH_PATH} to the folder that it has moved to."
     )
 
 
-def _hub_file(name: str, filename: str, revision: str | None, *, offline: bool) -> Path:
-    """Return the local path of one of a hub model's files, downloading it unless `offline`."""
-    from huggingface_hub import hf_hub_download
+def _cached_marker(name: str, revision: str | None) -> Path | None:
+    """Return one of a hub model's files if it has been downloaded."""
+    from huggingface_hub import try_to_load_from_cache
 
-    if offline:
-        # A look in the cache prints nothing, and `quiet_libraries` would import transformers, which is slow.
-        return Path(hf_hub_download(name, filename, revision=revision, local_files_only=True))
+    for filename in _MARKER_FILES:
+        path = try_to_load_from_cache(name, filename, revision=revision)
+        if isinstance(path, str):
+            return Path(path)
+    return None
+
+
+def _download_marker(name: str, revision: str | None) -> Path:
+    """Download one of a hub model's files."""
+    from huggingface_hub import hf_hub_download
+    from huggingface_hub.errors import RemoteEntryNotFoundError
+
+    # The wait is worth a word, but it is no part of a result, so it is not a notice.
+    logger.warning("Fetching %s from the Hugging Face Hub. This is done once.", name)
+    usual, other = _MARKER_FILES
     with quiet_libraries():
-        return Path(hf_hub_download(name, filename, revision=revision, local_files_only=False))
+        try:
+            return Path(hf_hub_download(name, usual, revision=revision))
+        except RemoteEntryNotFoundError:
+            return Path(hf_hub_download(name, other, revision=revision))
+
+
+def cached_first(load: Callable[[bool], T]) -> T:
+    """Call `load(offline)` with True, and with False only if some file has yet to be downloaded."""
+    try:
+        return load(True)
+    except Exception:  # The libraries meet a missing file with errors of many classes. Any other fault will recur.
+        return load(False)
+
+
+def load_tokenizer(name: str, **options: Any) -> Any:
+    """Load a transformers tokeniser, with no network if it has been downloaded."""
+    from transformers import AutoTokenizer
+
+    def load(offline: bool) -> Any:
+        tokenizer = AutoTokenizer.from_pretrained(name, local_files_only=offline, **options)
+        _check_vocabulary(tokenizer)
+        return tokenizer
+
+    return cached_first(load)
+
+
+def _check_vocabulary(tokenizer: Any) -> None:
+    """Refuse the tokeniser of a few special tokens that transformers builds when it finds no vocabulary."""
+    special_tokens = getattr(tokenizer, "all_special_tokens", [])
+    words = tokenizer.get_vocab().keys() - set(special_tokens)
+    # An empty SentencePiece vocabulary still has the mark for a space.
+    if len(words) <= 1:
+        raise OSError("Its tokeniser's files are missing.")
+
+
+def failure_advice(error: BaseException) -> str:
+    """Say why a model could not be fetched or loaded, and what to do about it."""
+    from huggingface_hub import errors
+
+    causes = []
+    cause: BaseException | None = error
+    while cause is not None:
+        causes.append(cause)
+        cause = cause.__cause__
+    advice_by_class = {
+        errors.GatedRepoError: "It is gated: accept its terms on its page there, and log in with `hf auth login`.",
+        errors.RepositoryNotFoundError: "Check its name, and if it is private, log in with `hf auth login`.",
+        errors.RevisionNotFoundError: "It has no such revision.",
+        errors.HfHubHTTPError: "The Hub refused the request: check the name, or try again later.",
+        errors.LocalEntryNotFoundError: "It has not been downloaded: check the network, and HF_HUB_OFFLINE.",
+    }
+    for error_class, advice in advice_by_class.items():
+        if any(isinstance(cause, error_class) for cause in causes):
+            return advice
+    return str(error).strip().partition("\n")[0] or type(error).__name__
 
 
 def _hash_folder(folder: Path) -> str:
@@ -89,22 +177,46 @@ def _hash_folder(folder: Path) -> str:
 
 def load_model(name: str, revision: str, *, device: str = "cpu", for_export: bool = False) -> Any:
     """Load a `SentenceTransformer` in float32, whatever precision its checkpoint has."""
-    with quiet_libraries():
-        import torch
-        from sentence_transformers import SentenceTransformer
+    from safetensors import SafetensorError
 
-        options = {"dtype": torch.float32}
-        if for_export:
-            options["attn_implementation"] = "eager"
-        hub_revision = None if Path(name).is_dir() else revision
+    source = locate(name, revision)
+    remedy = "Give --encoder the name or folder of a sentence-transformers model."
+    with quiet_libraries():
         try:
-            return SentenceTransformer(name, revision=hub_revision, device=device, model_kwargs=options).eval()
-        except (OSError, ValueError) as error:
-            cause = str(error).strip().splitlines()[0]
+            model = cached_first(lambda offline: _read_model(source, revision, offline, for_export))
+        except (OSError, ValueError, RuntimeError, SafetensorError) as error:
+            raise ConfigError(f"Encoder {name!r} could not be loaded. {failure_advice(error)} {remedy}") from None
+        if untrained := untrained_weights(model):
             raise ConfigError(
-                f"Encoder {name!r} could not be loaded: {cause} "
-                "Give --encoder the name or folder of a sentence-transformers model."
-            ) from None
+                f"Encoder {name!r} lacks {len(untrained)} of its weights, such as {untrained[0]}, so its vectors "
+                f"would be random. It is damaged, or needs code of its own, which is never run. {remedy}"
+            )
+        add_truncation(model)
+        return model.to(device)
+
+
+def _read_model(name: str, revision: str, offline: bool, eager_attention: bool) -> Any:
+    """Load a `SentenceTransformer` onto the CPU, or fail if it is `offline` and some of its files are not here."""
+    import torch
+    from huggingface_hub import try_to_load_from_cache
+    from sentence_transformers import SentenceTransformer
+
+    is_folder = Path(name).is_dir()
+    # If transformers alone downloaded the model, the list of its modules is not here, and its pooling would be guessed.
+    if offline and not is_folder and try_to_load_from_cache(name, "modules.json", revision=revision) is None:
+        raise FileNotFoundError("modules.json")
+    options = {"dtype": torch.float32}
+    if eager_attention:
+        options["attn_implementation"] = "eager"
+    model = SentenceTransformer(
+        name,
+        revision=None if is_folder else revision,
+        device="cpu",
+        local_files_only=offline or is_folder,
+        model_kwargs=options,
+    )
+    _check_vocabulary(model.tokenizer)
+    return model.eval()
 
 
 def default_prefix(name: str, model: Any) -> str:
@@ -126,18 +238,18 @@ def quiet_libraries() -> Iterator[None]:
     from transformers.utils import logging as transformers_logging
 
     loggers = [logging.getLogger(name) for name in ("transformers", "sentence_transformers", "huggingface_hub")]
-    levels = [logger.level for logger in loggers]
+    levels = [library.level for library in loggers]
     had_bars = transformers_logging.is_progress_bar_enabled()
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         transformers_logging.disable_progress_bar()
-        for logger in loggers:
-            logger.setLevel(logging.ERROR)
+        for library in loggers:
+            library.setLevel(logging.ERROR)
         try:
             yield
         finally:
-            for logger, level in zip(loggers, levels, strict=True):
-                logger.setLevel(level)
+            for library, level in zip(loggers, levels, strict=True):
+                library.setLevel(level)
             if had_bars:
                 transformers_logging.enable_progress_bar()
 

@@ -1,5 +1,6 @@
 """Exporting a sentence-transformers model to ONNX, pooling included, and checking it against torch."""
 
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -10,8 +11,10 @@ from topicflow.arrays import unit_rows
 from topicflow.embed.card import Card
 from topicflow.embed.hub import quiet_libraries
 from topicflow.embed.onnx_backend import OnnxBackend
-from topicflow.embed.torch_backend import EXAMPLE_TEXT, model_inputs
+from topicflow.embed.torch_backend import model_inputs, probe_texts
+from topicflow.embed.weights import EXAMPLE_TEXT
 from topicflow.files import atomic
+from topicflow.hashing import fingerprint
 
 # The graph's name in the export folder. A large model's weights lie beside it in other files.
 GRAPH_FILE = "model.onnx"
@@ -34,12 +37,18 @@ def export(model: Any, card: Card, tokenizer: Tokenizer, folder: Path) -> None:
         try:
             _trace(model, card.prefix, scratch / GRAPH_FILE)
             cosine = _lowest_cosine_to_torch(model, card, tokenizer, scratch / GRAPH_FILE)
-        except OSError:
+        except (OSError, MemoryError):
             raise
         except Exception as error:  # Tracing runs the model's own code, which can raise anything.
             raise ExportError(f"{type(error).__name__}: {str(error).strip()[:200]}") from error
         if np.isnan(cosine) or cosine < _MIN_COSINE:
             raise ExportError(f"its vectors have a cosine of {cosine:.4f} to torch's")
+
+
+def failure_file(folder: Path) -> Path:
+    """Return the file that says why an export to `folder` failed. Other releases of the libraries get a new try."""
+    versions = [version(name) for name in ("torch", "transformers", "sentence-transformers", "onnxruntime")]
+    return folder.with_name(f"failed-{fingerprint(versions)}.txt")
 
 
 def _trace(model: Any, prefix: str, path: Path) -> None:
@@ -74,8 +83,7 @@ def _trace(model: Any, prefix: str, path: Path) -> None:
 
 def _lowest_cosine_to_torch(model: Any, card: Card, tokenizer: Tokenizer, path: Path) -> float:
     """Compare the export with torch on texts of several lengths and scripts, since tracing can freeze a shape."""
-    long_text = " ".join(["the river rose"] * min(100, card.max_tokens // 8))
-    texts = ["Yes", "No", "Old", "The CAFÉ charged €12, twice!", "今天 下雨", long_text]
+    texts = probe_texts(card, tokenizer)
     encodings = tokenizer.encode_batch([card.prefix + text for text in texts])
     exported = OnnxBackend(path).encode(texts, [encoding.ids for encoding in encodings])
     reference = model.encode(texts, prompt=card.prefix, show_progress_bar=False)

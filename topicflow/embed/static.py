@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 from tokenizers import Tokenizer
 
 from topicflow.arrays import unit_rows
-from topicflow.embed.hub import quiet_libraries
+from topicflow.embed.hub import cached_first, locate, quiet_libraries
 from topicflow.embed.protocol import Backend, TokenIds
 
 # A static model reads any length, but a text of more tokens than this is split into sentences and segmented.
@@ -41,6 +42,19 @@ class StaticBackend:
         token_counts = sparse.csr_matrix((ones, tokens, row_offsets), shape=(len(texts), len(self.table)))
         token_counts.sum_duplicates()
         return token_counts @ self.table
+
+
+class LayeredBackend:
+    """Runs a static `SentenceTransformer` that has layers after its token vectors, which no table can stand for."""
+
+    concurrency = 1
+
+    def __init__(self, model: Any) -> None:
+        self.model = model
+
+    def encode(self, texts: Sequence[str], token_ids: TokenIds) -> np.ndarray:
+        """Return (texts, dimension) vectors."""
+        return self.model.encode(list(texts), prompt="", show_progress_bar=False)
 
 
 def distil(backend: Backend, tokenizer: Tokenizer) -> np.ndarray:
@@ -104,12 +118,15 @@ def published_table(name: str, revision: str) -> np.ndarray:
     from huggingface_hub import snapshot_download
     from model2vec import StaticModel
 
+    folder = locate(name, revision)
+
+    def load(offline: bool) -> StaticModel:
+        patterns = ["*.json", "*model.safetensors"]
+        snapshot = snapshot_download(name, revision=revision, allow_patterns=patterns, local_files_only=offline)
+        return StaticModel.from_pretrained(snapshot)
+
     with quiet_libraries():
-        if Path(name).is_dir():
-            folder = name
-        else:
-            folder = snapshot_download(name, revision=revision, allow_patterns=["*.json", "*model.safetensors"])
-        model = StaticModel.from_pretrained(folder)
+        model = StaticModel.from_pretrained(folder) if Path(folder).is_dir() else cached_first(load)
     table = model.embedding
     if model.token_mapping is not None:
         table = table[model.token_mapping]

@@ -1,14 +1,19 @@
 """Encoding with torch: the GPU path."""
 
-import copy
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import chain
 from queue import SimpleQueue
+from threading import Lock
 from typing import Any
 
 import numpy as np
+from tokenizers import Tokenizer
 
-from topicflow.embed.protocol import TokenIds
+from topicflow.embed.card import Card
+from topicflow.embed.devices import is_out_of_memory, place
+from topicflow.embed.protocol import Backend, TokenIds
+from topicflow.embed.weights import EXAMPLE_TEXT
 from topicflow.errors import TopicflowError
 from topicflow.notices import notify
 
@@ -18,8 +23,16 @@ _GPU_BATCH_TOKENS = 65_536
 # A CPU gains little from large batches, and they take memory.
 _CPU_BATCH_TOKENS = 4_096
 
-# Any short text will do: it is preprocessed once, to see which inputs a model takes.
-EXAMPLE_TEXT = "A short example."
+# An exported graph holds every head's attention at once: at this many tokens, 50 MB for each layer on each core.
+# It grows with the square of the length.
+_MAX_EXPORTED_TOKENS = 1_024
+
+
+def probe_texts(card: Card, tokenizer: Tokenizer) -> list[str]:
+    """Return texts of several lengths and scripts, on which another way to run a model must agree with the CPU."""
+    long_text = " ".join(["the river rose"] * min(100, card.max_tokens // 8))
+    texts = ["Yes", "No", "Old", "The CAFÉ charged €12, twice!", "今天 下雨", long_text]
+    return [text for text in texts if len(tokenizer.encode(card.prefix + text)) <= card.max_tokens]
 
 
 def model_inputs(example: dict[str, Any], input_ids: Any, attention_mask: Any) -> dict[str, Any]:
@@ -41,14 +54,12 @@ class TorchBackend:
     A call borrows whichever copy is free, so several threads can call at once.
     """
 
-    def __init__(self, model: Any, prefix: str, example_ids: list[int], devices: Sequence[str]) -> None:
+    def __init__(self, model: Any, card: Card, tokenizer: Tokenizer, devices: Sequence[str]) -> None:
         # One more than the devices, so that a batch is being tokenised while all of them are busy.
         self.concurrency = len(devices) + 1
         self._free_replicas: SimpleQueue[Replica] = SimpleQueue()
-        # The original goes last, because a replica moves and converts the model that it is given.
-        for device in devices[1:]:
-            self._free_replicas.put(Replica(copy.deepcopy(model), prefix, example_ids, device))
-        self._free_replicas.put(Replica(model, prefix, example_ids, devices[0]))
+        for device in devices:
+            self._free_replicas.put(Replica(model, card, tokenizer, device))
 
     def encode(self, texts: Sequence[str], token_ids: TokenIds) -> np.ndarray:
         """Return (texts, dimension) vectors from the first device that is free."""
@@ -59,23 +70,70 @@ class TorchBackend:
             self._free_replicas.put(replica)
 
 
+class LengthRouter:
+    """Gives short texts to an exported model, and long ones to torch, whose attention needs far less memory."""
+
+    concurrency = 1
+
+    def __init__(self, exported: Backend, load_torch: Callable[[], Backend]) -> None:
+        self.exported = exported
+        self._load_torch = load_torch
+        self._torch: Backend | None = None
+        self._loading = Lock()
+
+    @staticmethod
+    def is_needed(card: Card) -> bool:
+        """Tell whether a model can read texts that are too long for its export."""
+        return card.max_tokens > _MAX_EXPORTED_TOKENS
+
+    def encode(self, texts: Sequence[str], token_ids: TokenIds) -> np.ndarray:
+        """Return (texts, dimension) vectors. torch is loaded when the first long text comes."""
+        is_long = np.array([len(ids) > _MAX_EXPORTED_TOKENS for ids in token_ids])
+        short_rows = np.flatnonzero(~is_long)
+        long_rows = np.flatnonzero(is_long)
+        vectors = []
+        if len(short_rows):
+            vectors.append(_encode_rows(self.exported, short_rows, texts, token_ids))
+        if len(long_rows):
+            with self._loading:
+                self._torch = self._torch or self._load_torch()
+            # One at a time, since a padding mask would bring back the square.
+            vectors.extend(_encode_rows(self._torch, [row], texts, token_ids) for row in long_rows)
+        return np.concatenate(vectors)[np.argsort(np.concatenate([short_rows, long_rows]))]
+
+
+def _encode_rows(backend: Backend, rows: Any, texts: Sequence[str], token_ids: TokenIds) -> np.ndarray:
+    return backend.encode([texts[row] for row in rows], [token_ids[row] for row in rows])
+
+
 class Replica:
-    """One copy of the model on one device.
+    """One copy of the model, on a device and in a precision that give the CPU's vectors.
 
     It batches by a token budget, which halves whenever the device runs out of memory.
     """
 
-    def __init__(self, model: Any, prefix: str, example_ids: list[int], device: str) -> None:
-        self.device = device
-        self.prefix = prefix
-        self.is_half_precision = device != "cpu"
-        if self.is_half_precision:
-            model = model.half()
-        self.model = model.to(device)
-        self.batch_tokens = _CPU_BATCH_TOKENS if device == "cpu" else _GPU_BATCH_TOKENS
-        self._example = dict(model.preprocess([EXAMPLE_TEXT], prompt=prefix or None))
+    def __init__(self, model: Any, card: Card, tokenizer: Tokenizer, device: str) -> None:
+        self.prefix = card.prefix
+        self._original = model
+        self._example = dict(model.preprocess([EXAMPLE_TEXT], prompt=card.prefix or None))
         # A few models put a template around the text. Those must tokenise it themselves.
+        example_ids = tokenizer.encode(card.prefix + EXAMPLE_TEXT).ids
         self._accepts_token_ids = self._example["input_ids"].tolist() == [example_ids]
+        texts = probe_texts(card, tokenizer)
+        token_ids = [tokenizer.encode(card.prefix + text).ids for text in texts]
+        self._probe = partial(self._run, texts=texts, token_ids=token_ids)
+        self._move_to(device, half_precision=True)
+
+    def _move_to(self, device: str, *, half_precision: bool = False) -> None:
+        """Replace the copy. It is made from the original, since weights that were halved have lost their precision."""
+        import torch
+
+        # This frees the device's memory first.
+        self.model = self._original
+        self.model = place(self._original, device, self._probe, half_precision=half_precision)
+        self.device = "cpu" if self.model is self._original else device
+        self.is_half_precision = next(self.model.parameters()).dtype == torch.float16
+        self.batch_tokens = _CPU_BATCH_TOKENS if self.device == "cpu" else _GPU_BATCH_TOKENS
 
     def encode(self, texts: Sequence[str], token_ids: TokenIds) -> np.ndarray:
         """Return (texts, dimension) vectors, trying a batch again if it runs out of memory or overflows."""
@@ -90,43 +148,45 @@ class Replica:
             try:
                 vectors = self._forward([texts[row] for row in rows], [token_ids[row] for row in rows])
             except RuntimeError as error:
-                # CUDA has an exception class for this; MPS has only the message.
-                if "out of memory" not in str(error):
+                if not is_out_of_memory(error):
                     raise
-                self._halve_batches(len(rows), padded_length)
+                self._make_room(len(rows), padded_length)
                 continue
             if self.is_half_precision and not np.isfinite(vectors).all():
-                self._use_full_precision()
+                notify("The encoder overflows in half precision; going on in full precision.")
+                self._move_to(self.device)
                 continue
             batches.append(vectors)
             n_done += len(rows)
         return np.concatenate(batches)[np.argsort(longest_first)]
 
-    def _halve_batches(self, n_texts: int, padded_length: int) -> None:
-        """Set the token budget to half of a batch that did not fit."""
-        if n_texts == 1:
-            raise TopicflowError(f"{self.device} has too little memory for one text. Set embed.device=cpu.")
-        self.batch_tokens = n_texts * padded_length // 2
-        notify(f"{self.device} ran out of memory; going on with batches of {self.batch_tokens} tokens.")
-
-    def _use_full_precision(self) -> None:
-        notify("The encoder overflows in half precision; going on in full precision.")
-        self.model = self.model.float()
-        self.is_half_precision = False
+    def _make_room(self, n_texts: int, padded_length: int) -> None:
+        """Set the token budget to half of a batch that did not fit, or leave a device that cannot hold one text."""
+        if n_texts > 1:
+            self.batch_tokens = n_texts * padded_length // 2
+            notify(f"{self.device} ran out of memory; going on with batches of {self.batch_tokens} tokens.")
+        elif self.device != "cpu":
+            notify(f"{self.device} has too little memory for one text; going on with the CPU.")
+            self._move_to("cpu")
+        else:
+            raise TopicflowError("There is too little memory to encode one text. Choose a smaller encoder.")
 
     def _forward(self, texts: list[str], token_ids: TokenIds) -> np.ndarray:
-        """Run the model on one batch, padded to its longest text."""
+        return self._run(self.model, texts, token_ids)
+
+    def _run(self, model: Any, texts: list[str], token_ids: TokenIds) -> np.ndarray:
+        """Run a copy of the model on one batch, padded to its longest text."""
         import torch
 
         if not self._accepts_token_ids:
-            vectors = self.model.encode(texts, prompt=self.prefix, batch_size=len(texts), show_progress_bar=False)
+            vectors = model.encode(texts, prompt=self.prefix, batch_size=len(texts), show_progress_bar=False)
             return vectors.astype(np.float32)
         lengths = np.array([len(ids) for ids in token_ids])
         is_token = np.arange(lengths.max()) < lengths[:, None]
         padded = np.zeros(is_token.shape, np.int64)
         padded[is_token] = np.fromiter(chain.from_iterable(token_ids), np.int64)
-        input_ids = torch.from_numpy(padded).to(self.model.device, torch.int64)
-        attention_mask = torch.from_numpy(is_token).to(self.model.device, torch.int64)
+        input_ids = torch.from_numpy(padded).to(model.device, torch.int64)
+        attention_mask = torch.from_numpy(is_token).to(model.device, torch.int64)
         with torch.inference_mode():
-            outputs = self.model(model_inputs(self._example, input_ids, attention_mask))
+            outputs = model(model_inputs(self._example, input_ids, attention_mask))
             return outputs["sentence_embedding"].cpu().float().numpy()

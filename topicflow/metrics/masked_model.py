@@ -1,15 +1,16 @@
 """A masked language model that answers cloze questions in batches."""
 
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
-from topicflow.embed.devices import choose_device
-from topicflow.embed.hub import quiet_libraries
+from topicflow.embed.devices import is_out_of_memory, place
+from topicflow.embed.hub import cached_first, failure_advice, load_tokenizer, quiet_libraries
 from topicflow.errors import ConfigError
 from topicflow.metrics.cpmi import Cloze
+from topicflow.notices import notify
 
 # Questions in one pass. Every token gets a logit for the whole vocabulary, so large batches take much memory.
 _BATCH_SIZE = 32
@@ -17,6 +18,8 @@ _BATCH_SIZE = 32
 _NOT_A_WORD = -1
 # The hidden position of a question that hides no second word. It matches no token, not even padding.
 _NOTHING_HIDDEN = -2
+# A sentence on which a GPU must give the CPU's answers.
+_PROBE_WORDS = ("the", "river", "rose", "after", "a", "week", "of", "rain")
 
 
 class MaskedModel:
@@ -30,28 +33,41 @@ class MaskedModel:
     def __call__(self, questions: Sequence[Cloze]) -> np.ndarray:
         """The log-probability of each question's target word, of shape (questions,)."""
         batches = [questions[start : start + _BATCH_SIZE] for start in range(0, len(questions), _BATCH_SIZE)]
-        return np.concatenate([self._answer_batch(batch) for batch in self.track(batches)])
+        return np.concatenate([self._answer_anywhere(batch) for batch in self.track(batches)])
 
     @cached_property
     def _tokenizer_and_model(self) -> tuple[Any, Any]:
         with quiet_libraries():
             import torch
-            from transformers import AutoModelForMaskedLM, AutoTokenizer
+            from transformers import AutoModelForMaskedLM
 
+            load = partial(AutoModelForMaskedLM.from_pretrained, self.name, dtype=torch.float32)
             try:
-                tokenizer = AutoTokenizer.from_pretrained(self.name, add_prefix_space=True)
-                model, loading_info = AutoModelForMaskedLM.from_pretrained(
-                    self.name, dtype=torch.float32, output_loading_info=True
+                model, loading_info = cached_first(
+                    lambda offline: load(local_files_only=offline, output_loading_info=True)
                 )
+                tokenizer = load_tokenizer(self.name, add_prefix_space=True)
             except (OSError, ValueError) as error:
-                raise self._unusable_error(f"it could not be loaded ({type(error).__name__})") from None
+                raise self._unusable_error(f"it could not be loaded. {failure_advice(error).rstrip('.')}") from None
         # transformers fills a missing head with random weights, which would give scores that mean nothing.
         if loading_info["missing_keys"] or tokenizer.mask_token_id is None:
             raise self._unusable_error("it has no trained head for masked words")
-        return tokenizer, model.to(choose_device(self.device)).eval()
+        return tokenizer, place(model.eval(), self.device, partial(_probe, tokenizer))
 
     def _unusable_error(self, cause: str) -> ConfigError:
         return ConfigError(f"score.cpmi_model is {self.name!r}, but {cause}. Name a masked language model.")
+
+    def _answer_anywhere(self, questions: Sequence[Cloze]) -> np.ndarray:
+        """Answer some questions on the model's device, or on the CPU from the time that the device's memory fails."""
+        _, model = self._tokenizer_and_model
+        try:
+            return self._answer_batch(questions)
+        except RuntimeError as error:
+            if not is_out_of_memory(error):
+                raise
+        notify(f"{model.device} ran out of memory for {self.name}; going on with the CPU.")
+        model.to("cpu")
+        return self._answer_batch(questions)
 
     def _answer_batch(self, questions: Sequence[Cloze]) -> np.ndarray:
         """Answer some questions in one pass. A word of several tokens gets the sum of their log-probabilities."""
@@ -74,6 +90,15 @@ class MaskedModel:
         log_probabilities = target_logits.log_softmax(-1)[torch.arange(len(target_ids)), target_ids]
         question_of_token = is_target.nonzero()[:, 0]
         return np.bincount(question_of_token.numpy(), log_probabilities.numpy(), minlength=len(questions))
+
+
+def _probe(tokenizer: Any, model: Any) -> np.ndarray:
+    """Return a fixed sentence's logits, of shape (tokens, vocabulary)."""
+    import torch
+
+    batch = tokenizer([list(_PROBE_WORDS)], is_split_into_words=True, return_tensors="pt")
+    with torch.inference_mode():
+        return model(**batch.to(model.device)).logits[0].cpu().numpy()
 
 
 def _word_positions(batch: Any, row: int) -> list[int]:

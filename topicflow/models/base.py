@@ -1,13 +1,14 @@
 """The estimator contract that every topic model shares."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from topicflow.arrays import unit_rows
@@ -19,7 +20,7 @@ from topicflow.models.common.familiarity import Familiarity, fit_familiarity
 from topicflow.models.common.features import Features, Space, fit_space
 from topicflow.models.common.hierarchy import Hierarchy, fit_hierarchy
 from topicflow.models.common.inputs import Words, as_embeddings, as_texts, check_dimension, rows_to_fit, tokenize
-from topicflow.models.common.parameters import Count, Seed, check_against_annotations
+from topicflow.models.common.parameters import Count, Seed, as_seed, check_against_annotations
 from topicflow.models.common.topic_count import estimate_topic_count
 from topicflow.text.language import detect_languages
 from topicflow.text.stop_words import stop_words
@@ -31,6 +32,7 @@ class _Learned:
 
     components_: np.ndarray
     n_topics_: int
+    seed_: int
     languages_: list[str]
     vocabulary_: Vocabulary
     space_: Space
@@ -39,12 +41,13 @@ class _Learned:
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class TopicModel(_Learned, TextEncoding, TransformerMixin, BaseEstimator):
+class TopicModel(_Learned, TextEncoding, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     """The base of all topic models: a scikit-learn estimator from texts to shares of topics.
 
     A subclass supplies `_fit` and `_shares`. `encoder` is a name, a folder or an object with `encode(texts)`.
     `components_` has shape (topics, terms). Methods that take texts also take `embeddings`, of shape
     (texts, dimensions), and `words`, one list per text, which stand in for the encoder and the tokeniser.
+    `random_state` may also be None or a `RandomState`; `seed_` is then the seed that was drawn for the fit.
     """
 
     name: ClassVar[str]
@@ -60,6 +63,7 @@ class TopicModel(_Learned, TextEncoding, TransformerMixin, BaseEstimator):
     n_topics: Count | Literal["auto"] = "auto"
     encoder: Any = None
     languages: Sequence[str] | None = None
+    spacy_model: str | None = None
     stop_words: Sequence[str] = ()
     min_documents: Count = 2
     max_terms: Count = 30_000
@@ -70,26 +74,8 @@ class TopicModel(_Learned, TextEncoding, TransformerMixin, BaseEstimator):
     def fit(self, X: Iterable[str], y: None = None, *, embeddings: Any = None, words: Words | None = None) -> Self:
         """Learn topics from at most `max_samples` distinct texts of `X`, and return the model."""
         self.check_params()
-        texts = as_texts(X, words)
-        embeddings = as_embeddings(embeddings, len(texts))
-        rows = rows_to_fit(texts, self.name, self.n_topics, fewest=self.fewest_texts, most=self.max_samples)
-        texts = [texts[row] for row in rows]
-        if embeddings is not None:
-            embeddings = embeddings[rows]
-
-        self.languages_ = list(self.languages or detect_languages(texts))
-        self.encoder_ = self._encoder_settings(self.languages_) if self.uses_embeddings else None
-        words = tokenize(texts, self.languages_) if words is None else [words[row] for row in rows]
-        features = self._fit_features(texts, words, embeddings)
-
-        self.components_ = self._learn(texts, words, features).astype(np.float32)
-        self.n_topics_ = len(self.components_)
-
-        topics = self._shares(features).argmax(axis=1)
-        self.hierarchy_ = self._hierarchy(features, topics)
-        subtopics = self.hierarchy_.subtopics(features.vectors, topics)
-        self.familiarity_ = fit_familiarity(features, subtopics, len(self.hierarchy_.parents))
-        return self
+        with self._integer_seed():
+            return self._fit_texts(as_texts(X, words), embeddings, words)
 
     def transform(self, X: Iterable[str], *, embeddings: Any = None, words: Words | None = None) -> np.ndarray:
         """Return each text's share of each topic, of shape (texts, topics)."""
@@ -116,7 +102,7 @@ class TopicModel(_Learned, TextEncoding, TransformerMixin, BaseEstimator):
         if embeddings is not None:
             check_dimension(embeddings, len(self.space_.meaning_mean))
         if words is None:
-            words = tokenize(texts, self.languages_)
+            words = self._tokenize(texts)
         return self.space_.features(self.vocabulary_.count(words), embeddings)
 
     def shares(self, features: Features) -> np.ndarray:
@@ -131,28 +117,39 @@ class TopicModel(_Learned, TextEncoding, TransformerMixin, BaseEstimator):
         return [[terms[column] for column in columns] for columns in order]
 
     def save(self, folder: str | os.PathLike) -> None:
-        """Write the fitted model to a new or empty folder. An encoder object is not saved."""
+        """Write the fitted model to a new or empty folder. A user's encoder object is not saved."""
         self._check_fitted()
         params = self.get_params(deep=False)
         if not isinstance(self.encoder, str):
             params["encoder"] = None
+        if not isinstance(self.random_state, int | np.integer):
+            params["random_state"] = self.seed_
         params.pop("llm", None)  # Only a fit needs it.
-        persistence.write_model(Path(folder), self.name, params, persistence.learned_attributes(self))
+        learned = persistence.learned_attributes(self) | {"encoder_": self._encoder_to_save()}
+        persistence.write_model(Path(folder).expanduser(), self.name, params, learned)
 
     @staticmethod
     def load(folder: str | os.PathLike, *, encoder: Any = None) -> "TopicModel":
-        """Open any saved model. One fitted with an encoder object needs that object again, or embeddings."""
-        saved = persistence.read_model(Path(folder))
+        """Open any saved model. One fitted with an encoder object needs that object again, or embeddings.
+
+        A name or a folder as `encoder` says where the model's own encoder now is.
+        """
+        saved = persistence.read_model(Path(folder).expanduser())
         params = dict(saved.params)
         if encoder:
             params["encoder"] = encoder
         model = model_class(saved.name)(**params)
         persistence.restore(model, saved.learned)
+        if encoder:
+            model._relocate_encoder()
         return model
 
     def check_params(self) -> None:
         """Raise a `ConfigError` if a constructor argument has a wrong type or value."""
-        check_against_annotations(type(self), self.get_params(deep=False), self.name)
+        params = self.get_params(deep=False)
+        if self.random_state is None or isinstance(self.random_state, np.random.RandomState):
+            del params["random_state"]
+        check_against_annotations(type(self), params, self.name)
 
     def all_stop_words(self) -> set[str]:
         """Return the stop words of the fitted languages, with the user's."""
@@ -204,6 +201,10 @@ class TopicModel(_Learned, TextEncoding, TransformerMixin, BaseEstimator):
             return estimate_topic_count(features, self.random_state)
         return int(self.n_topics)
 
+    def _tokenize(self, texts: list[str]) -> Words:
+        """Split texts into words, as the fitted texts were."""
+        return tokenize(texts, self.languages_, self.spacy_model)
+
     def _embed_phrases(self, phrases: Sequence[str]) -> np.ndarray:
         """Embed terms or descriptions, checking that their dimension is that of the fitted texts."""
         embeddings = self.encode(phrases)
@@ -211,6 +212,43 @@ class TopicModel(_Learned, TextEncoding, TransformerMixin, BaseEstimator):
         return embeddings
 
     # Steps of the public methods.
+
+    @contextmanager
+    def _integer_seed(self) -> Iterator[None]:
+        """Make `random_state` an integer for the block, so that every step of a fit can start from the same seed."""
+        given = self.random_state
+        self.seed_ = as_seed(given)
+        self.random_state = self.seed_
+        try:
+            yield
+        finally:
+            self.random_state = given
+
+    @property
+    def _n_features_out(self) -> int:
+        """The number of columns that `get_feature_names_out` names."""
+        return self.n_topics_
+
+    def _fit_texts(self, texts: list[str], embeddings: Any, words: Words | None) -> Self:
+        embeddings = as_embeddings(embeddings, len(texts))
+        rows = rows_to_fit(texts, self.name, self.n_topics, fewest=self.fewest_texts, most=self.max_samples)
+        texts = [texts[row] for row in rows]
+        if embeddings is not None:
+            embeddings = embeddings[rows]
+
+        self.languages_ = list(self.languages or detect_languages(texts))
+        self.encoder_ = self._encoder_settings(self.languages_) if self.uses_embeddings else None
+        words = self._tokenize(texts) if words is None else [words[row] for row in rows]
+        features = self._fit_features(texts, words, embeddings)
+
+        self.components_ = self._learn(texts, words, features).astype(np.float32)
+        self.n_topics_ = len(self.components_)
+
+        topics = self._shares(features).argmax(axis=1)
+        self.hierarchy_ = self._hierarchy(features, topics)
+        subtopics = self.hierarchy_.subtopics(features.vectors, topics)
+        self.familiarity_ = fit_familiarity(features, subtopics, len(self.hierarchy_.parents))
+        return self
 
     def _fit_features(self, texts: list[str], words: Words, embeddings: np.ndarray | None) -> Features:
         """Learn the vocabulary and the feature space, and return these texts' features."""

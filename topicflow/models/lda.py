@@ -2,6 +2,7 @@
 
 import warnings
 from dataclasses import dataclass
+from importlib.util import find_spec
 from typing import Annotated, ClassVar
 
 import numpy as np
@@ -11,6 +12,7 @@ from scipy.special import digamma
 
 from topicflow.arrays import membership
 from topicflow.clustering.partition import exact_partition
+from topicflow.errors import ConfigError
 from topicflow.models.base import TopicModel
 from topicflow.models.common.features import Features, lsa_rank_for
 from topicflow.models.common.parameters import Count
@@ -35,6 +37,15 @@ class LDAModel(TopicModel):
 
     passes: Count = 5
     alpha: Annotated[float, Field(gt=0)] | None = None
+
+    def check_params(self) -> None:
+        """Check the arguments, and that gensim is installed."""
+        super().check_params()
+        if find_spec("gensim") is None:
+            raise ConfigError(
+                "Model lda needs gensim, which is not installed, and has no build for Python 3.14. "
+                "Use Python 3.11 to 3.13, or --model nmf, which also reads words only."
+            )
 
     def _fit(self, features: Features) -> np.ndarray:
         with warnings.catch_warnings():

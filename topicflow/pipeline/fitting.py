@@ -16,6 +16,7 @@ def fit_model(components: Components, sample: Passages, seed: int) -> TopicModel
     if model.uses_embeddings and not components.settled.encoder:
         raise ConfigError(f"Model {model.name} needs embeddings, and this project has none. Use `topicflow run`.")
     model.set_params(languages=components.settled.languages, encoder=components.cached_encoder, random_state=seed)
+    model.set_params(spacy_model=components.config.text.spacy_model)
     uses_language_model = hasattr(model, "llm")
     if uses_language_model:
         model.set_params(llm=components.chat)

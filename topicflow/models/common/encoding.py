@@ -1,20 +1,22 @@
 """How a model gets embeddings from its `encoder` argument."""
 
+import os
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
 from topicflow.arrays import unit_rows
 from topicflow.embed.cache import CachedEncoder
 from topicflow.embed.encoder import SentenceEncoder
-from topicflow.embed.hub import default_encoder
+from topicflow.embed.hub import default_encoder, full_name
 from topicflow.errors import ConfigError
 
 
 class TextEncoding:
     """A mixin that embeds texts with the user's encoder object, or with a named encoder loaded on first use."""
 
+    uses_embeddings: ClassVar[bool]
     # The constructor argument: None for the default, a name, a folder or an object with `encode(texts)`.
     encoder: Any
     # The arguments of `SentenceEncoder` that the fit settled on, or None if no named encoder is used.
@@ -38,6 +40,21 @@ class TextEncoding:
 
     def _encoder_settings(self, languages: list[str]) -> dict[str, Any] | None:
         """Return the value for `encoder_`: the named or default encoder, or None for an encoder object."""
-        if self.encoder is None or isinstance(self.encoder, str):
-            return {"name": self.encoder or default_encoder(languages)}
+        if self.encoder is None or isinstance(self.encoder, str | os.PathLike):
+            return {"name": full_name(os.fspath(self.encoder or default_encoder(languages)))}
         return None
+
+    def _encoder_to_save(self) -> dict[str, Any] | None:
+        """Return the `encoder_` of a saved copy. A project's encoder is an object, but one that can be named."""
+        if not self.uses_embeddings:
+            return None
+        if isinstance(self.encoder, CachedEncoder) and isinstance(self.encoder.encoder, SentenceEncoder):
+            return self.encoder.encoder.arguments
+        return self.encoder_
+
+    def _relocate_encoder(self) -> None:
+        """Make `encoder_` name the encoder that `encoder` does, with the prefix and variant of the fit."""
+        if isinstance(self.encoder, CachedEncoder):
+            self.encoder_ = None
+        elif isinstance(self.encoder, str | os.PathLike):
+            self.encoder_ = (self.encoder_ or {}) | {"name": full_name(os.fspath(self.encoder))}

@@ -7,7 +7,6 @@ from topicflow.errors import ConfigError
 from topicflow.models.base import TopicModel
 from topicflow.models.common.features import Features
 from topicflow.models.common.guides import Guide, embed_guides
-from topicflow.models.common.inputs import tokenize
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -57,5 +56,5 @@ class GuidedModel(TopicModel):
     def _guide_features(self, guides: Sequence[Guide]) -> Features:
         """Compute features for guides, as if each were one text."""
         texts = [", ".join(guide.texts) for guide in guides]
-        counts = self.vocabulary_.count(tokenize(texts, self.languages_))
+        counts = self.vocabulary_.count(self._tokenize(texts))
         return self.space_.features(counts, embed_guides(guides, self._embed_phrases))

@@ -4,12 +4,20 @@ from typing import Annotated, Any, get_type_hints
 
 import numpy as np
 from pydantic import Field, TypeAdapter, ValidationError
+from sklearn.utils import check_random_state
 
 from topicflow.errors import ConfigError
 
 Count = Annotated[int, Field(ge=1)]
 AtLeastTwo = Annotated[int, Field(ge=2)]
 Seed = Annotated[int, Field(ge=0, lt=2**31)]
+
+
+def as_seed(random_state: int | np.random.RandomState | None) -> int:
+    """Return an integer as it is, or draw a seed: from a `RandomState`, or for None from NumPy's global one."""
+    if isinstance(random_state, int | np.integer):
+        return int(random_state)
+    return int(check_random_state(random_state).randint(2**31 - 1))
 
 
 def check_against_annotations(model_type: type, params: dict[str, Any], model_name: str) -> None:

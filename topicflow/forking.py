@@ -1,0 +1,29 @@
+"""Keeping the library usable in a forked process, such as a worker of `multiprocessing`."""
+
+import os
+import sys
+
+# OpenMP's `omp_pause_soft`: end the idle threads, and keep the settings.
+_PAUSE_SOFT = 1
+
+
+def release_threads_before_forks() -> None:
+    """Arrange that no fork inherits a pool of OpenMP threads.
+
+    A child gets the pool's records and not its threads, so its first parallel step in torch or scikit-learn would wait
+    for ever. With the pool ended, parent and child each start a new one when they next need it.
+    """
+    if hasattr(os, "register_at_fork"):
+        os.register_at_fork(before=_release_openmp_threads)
+
+
+def _release_openmp_threads() -> None:
+    if "torch" not in sys.modules and "sklearn" not in sys.modules:
+        return
+    from threadpoolctl import ThreadpoolController
+
+    # Only GNU's OpenMP has the fault; LLVM's and Intel's mend themselves after a fork.
+    for library in ThreadpoolController().select(prefix="libgomp").lib_controllers:
+        pause = getattr(library.dynlib, "omp_pause_resource_all", None)
+        if pause is not None:
+            pause(_PAUSE_SOFT)
