@@ -44,6 +44,16 @@ def cache(tmp_path_factory):
         yield folder
 
 
+@pytest.fixture(scope="session", autouse=True)
+def config_folder(tmp_path_factory):
+    """Tests share one folder of approvals, which is not the user's."""
+    folder = tmp_path_factory.mktemp("config")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("TOPICFLOW_CONFIG", str(folder))
+        patch.delenv("TOPICFLOW_APPROVE", raising=False)
+        yield folder
+
+
 @pytest.fixture
 def no_cached_vectors(cache, tmp_path, monkeypatch):
     """A cache of this test's own, which has the exported encoders and no vectors."""

@@ -3,9 +3,10 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from topicflow.errors import ConfigError, InputError, LockedError, ProjectError, TopicflowError
+from topicflow.errors import ApprovalError, ConfigError, InputError, LockedError, ProjectError, TopicflowError
 
 if TYPE_CHECKING:
+    from topicflow.commands.approve import approve
     from topicflow.commands.chapters import chapters
     from topicflow.commands.compare import compare
     from topicflow.commands.evaluate import evaluate
@@ -20,12 +21,14 @@ if TYPE_CHECKING:
     from topicflow.project import Project, load, run
 
 __all__ = [
+    "ApprovalError",
     "ConfigError",
     "InputError",
     "LockedError",
     "Project",
     "ProjectError",
     "TopicflowError",
+    "approve",
     "chapters",
     "compare",
     "evaluate",
@@ -44,6 +47,7 @@ __all__ = [
 # Where each public name is defined. It is imported on first use, which keeps `topicflow --help` quick.
 _MODULE_OF = {
     "Project": "topicflow.project",
+    "approve": "topicflow.commands.approve",
     "chapters": "topicflow.commands.chapters",
     "compare": "topicflow.commands.compare",
     "evaluate": "topicflow.commands.evaluate",

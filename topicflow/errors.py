@@ -4,12 +4,18 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 from pathlib import Path
 
+from topicflow.terminal import escape_controls
+
 # A little stricter than difflib's default, so that only likely misspellings are offered.
 _MIN_NAME_SIMILARITY = 0.7
 
 
 class TopicflowError(Exception):
     """The base of every topicflow error. The message names the place, the cause and the remedy."""
+
+    def __str__(self) -> str:
+        # Messages quote users' columns and file names, and end up on terminals.
+        return escape_controls(super().__str__())
 
 
 class InputError(TopicflowError, ValueError):
@@ -38,6 +44,10 @@ class DamageError(ProjectError):
             f"{self.project / self.file} {self.fault}. "
             f"Restore it from a copy, or run `topicflow check {self.project} --repair`."
         )
+
+
+class ApprovalError(ProjectError):
+    """A project names a server, a path or a model that this user has not given or approved."""
 
 
 class LockedError(ProjectError):

@@ -8,6 +8,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
+from topicflow.terminal import escape_controls
+
 logger = logging.getLogger("topicflow")
 logger.addHandler(logging.NullHandler())
 
@@ -22,6 +24,7 @@ def notify(message: str) -> None:
     """Log a notice for the user. Inside `collect_notices`, it is also gathered, and repeats are left out."""
     if _muted.get():
         return
+    message = escape_controls(message)
     collected = _collected.get()
     if collected is not None:
         if message in collected:

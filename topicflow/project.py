@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
+from topicflow import approvals
 from topicflow.commands.arguments import listed
 from topicflow.config import Config, ConfigSource, build_config, given, input_overrides
 from topicflow.errors import ConfigError
@@ -247,6 +248,7 @@ class Project:
 
     def _config(self, overrides: dict[str, Any]) -> Config:
         """Return the stored settings with these changes, refusing any that could alter a text's topic."""
+        approvals.grant_settings(overrides)
         return build_config(self._manifest.config, overrides).checked_against(build_config(self._manifest.config))
 
     @property

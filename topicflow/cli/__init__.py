@@ -13,6 +13,7 @@ from typing import NoReturn
 import typer
 
 from topicflow.cli import (
+    approve,
     assign,
     compare,
     edit,
@@ -33,6 +34,7 @@ from topicflow.cli import (
     tune,
 )
 from topicflow.errors import ConfigError, InputError, LockedError, ProjectError, TopicflowError
+from topicflow.terminal import escape_controls
 
 # The exit status of any failure that has none of its own.
 _EXIT_FAILURE = 1
@@ -50,6 +52,7 @@ _COMMANDS = (
     edit.edit,
     rollback.rollback,
     history.history,
+    approve.approve,
     export.export,
     assign.assign,
     search.search,
@@ -144,5 +147,5 @@ def _describe_os_error(error: OSError) -> str:
 
 def _fail(message: object, status: int) -> NoReturn:
     """Print an error to standard error, and exit with `status`."""
-    sys.stderr.write(f"error: {message}\n")
+    sys.stderr.write(f"error: {escape_controls(str(message))}\n")
     raise SystemExit(status)

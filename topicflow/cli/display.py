@@ -1,9 +1,10 @@
 """Printing to standard output: JSON Lines for programs, and tables and summaries for people."""
 
-import re
 import sys
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
+
+from topicflow.terminal import escape_controls, without_controls
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -11,13 +12,10 @@ if TYPE_CHECKING:
 # A log file is better off with long lines than with wrapped ones.
 _LOG_WIDTH = 220
 
-# Characters that a terminal would obey and not show.
-_CONTROL_CHARACTERS = re.compile(r"[\x00-\x1f\x7f-\x9f]")
-
 
 def print_lines(*lines: str) -> None:
-    """Print each argument on a line of its own."""
-    sys.stdout.writelines(f"{line}\n" for line in lines)
+    """Print each argument on a line of its own, with any control codes spelt out."""
+    sys.stdout.writelines(f"{escape_controls(line)}\n" for line in lines)
 
 
 def print_json_lines(rows: Iterable[dict]) -> None:
@@ -31,7 +29,7 @@ def printable(value: object) -> str:
     """Return a value as text that is safe for a terminal. None becomes empty, and control characters spaces."""
     if value is None:
         return ""
-    return _CONTROL_CHARACTERS.sub(" ", str(value))
+    return without_controls(str(value))
 
 
 def print_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
@@ -39,7 +37,7 @@ def print_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None
     from rich.console import Console
     from rich.table import Table
 
-    table = Table(*header, box=None, pad_edge=False)
+    table = Table(*map(printable, header), box=None, pad_edge=False)
     first_row = rows[0] if rows else []
     for column, value in zip(table.columns, first_row, strict=False):
         column.justify = "right" if isinstance(value, int | float) else "left"
@@ -51,7 +49,8 @@ def print_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None
     with console.capture() as capture:
         console.print(table)
     for line in capture.get().splitlines():
-        print_lines(line.rstrip())
+        # Written as it is, since its only control codes are those that make the header bold.
+        sys.stdout.write(f"{line.rstrip()}\n")
 
 
 def print_rows(columns: Sequence[str], rows: Iterable[dict]) -> None:

@@ -45,6 +45,7 @@ class Chat:
 
     A question that fails has the answer None, so that one bad reply never loses the work on the others.
     `problem` describes the latest failure, and `usage` counts what has been used since the last `report`.
+    `before_asking`, if it is set, is called before the model is used, and may forbid that by raising.
     """
 
     def __init__(
@@ -58,6 +59,7 @@ class Chat:
         self.settings = settings
         self.backend = backend or _make_backend(settings, device)
         self.track: Track = track or _without_progress
+        self.before_asking: Callable[[], None] | None = None
         self.usage: Counter[str] = Counter()
         self.problem = ""
         self._total_calls = 0
@@ -102,6 +104,8 @@ class Chat:
 
     def _answer_all(self, title: str, requests: Sequence[Request], parse: Callable[[int, Reply], T]) -> list[T | None]:
         """Answer the requests, as many at once as the back end allows, and return the answers in order."""
+        if requests and self.before_asking:
+            self.before_asking()
         positions: Iterable[int] = range(len(requests))
         if len(requests) > 1:
             positions = self.track(title, range(len(requests)))

@@ -1,9 +1,11 @@
 """From settings to the encoder, model and language model that they name."""
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
+from topicflow import approvals
+from topicflow.approvals import references
 from topicflow.config import Config, EmbedSettings
 from topicflow.embed.cache import CachedEncoder
 from topicflow.embed.encoder import SentenceEncoder
@@ -27,6 +29,7 @@ class Components:
     def __init__(
         self, folder: ProjectFolder, config: Config, settled: Settled, progress: Progress | None = None
     ) -> None:
+        approvals.require(references.of_models(config, settled), folder.path)
         self.folder = folder
         self.config = config
         self.settled = settled
@@ -52,8 +55,10 @@ class Components:
 
     @cached_property
     def chat(self) -> Chat:
-        """The language model."""
-        return make_chat(self.config, self.progress)
+        """The language model. It needs approval only once there is a question for it."""
+        chat = make_chat(self.config, self.progress)
+        chat.before_asking = partial(approvals.require, references.of_language_model(self.config), self.folder.path)
+        return chat
 
     def report_chat(self) -> None:
         """Tell the user what the language model was asked, if it was used at all."""
@@ -63,7 +68,10 @@ class Components:
     def load_model(self, name: str) -> TopicModel:
         """Return the fitted model that is stored under this name in the project."""
         if name not in self._models:
-            self._models[name] = TopicModel.load(self.folder.verified(name), encoder=self.cached_encoder)
+            model = TopicModel.load(self.folder.verified(name), encoder=self.cached_encoder)
+            if model.encoder_:
+                approvals.require(references.of_encoder(model.encoder_["name"]), self.folder.path)
+            self._models[name] = model
         return self._models[name]
 
 

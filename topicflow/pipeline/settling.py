@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from topicflow import approvals
+from topicflow.approvals import references
 from topicflow.config import Config
 from topicflow.embed.encoder import SentenceEncoder
 from topicflow.models import model_class
@@ -45,6 +47,8 @@ def settle(
             settled.segmenter_weights = corpus.folder.keep_copy(segmenter.weights, "models/segmenter")
     settled.unit = _unit(corpus, config)
 
+    # The settings of a first fit come from the user, and none from a stored project.
+    approvals.grant(references.of_settings(config, settled))
     components = Components(corpus.folder, config, settled, progress)
     components.encoder = encoder
     return components

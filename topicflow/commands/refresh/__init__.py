@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
+from topicflow import approvals
+from topicflow.approvals import references
 from topicflow.config import Config, build_config
 from topicflow.notices import collect_notices
 from topicflow.pipeline.executors.progress import Progress
@@ -40,6 +42,10 @@ def refresh_project(
     """Read new input into a project. Return the new version, or None if there was nothing to change."""
     with folder.updating() as current, collect_notices() as notices:
         settings = _resolve_settings(current, overrides, refit)
+        approvals.grant_settings(overrides)
+        if data is None:
+            approvals.require(references.of_sources(current.sources), folder.path)
+        approvals.announce(references.of_settings(settings.config, current.settled), folder.path)
         # A refit needs no new input, so the sources need not be there for it.
         if data is None and refit and not prune and not any(map(matches, current.source_paths)):
             data = []

@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 from scipy.special import expit
 
+from topicflow import approvals
+from topicflow.approvals import references
 from topicflow.commands.tag.sentences import SentenceTable, sentence_features, split_into_sentences
 from topicflow.config import Config
 from topicflow.embed.protocol import Advance
@@ -27,6 +29,7 @@ class Labeller:
 
     def __init__(self, path: Path, config: Config) -> None:
         self.tagger, metadata = load_tagger(path)
+        approvals.require(references.of_tagger(metadata), path)
         self.labels = metadata["labels"]
         self.analyzer = Analyzer(metadata["languages"], spacy_model=metadata["spacy_model"])
         # Counting needs only the terms, so their display forms and frequencies are not stored.

@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from topicflow import approvals
+from topicflow.approvals import references
 from topicflow.commands.tag.sentences import SentenceTable, sentence_features, split_into_sentences
 from topicflow.commands.train.paths import check_weights_file
 from topicflow.config import Config
@@ -80,6 +82,7 @@ def train_tagger(data: Any, output: Path, column: str, config: Config, progress:
         "embed": config.embed.model_dump(include={"prefix", "variant"}),
         "spacy_model": config.text.spacy_model,
     }
+    approvals.grant(references.of_tagger(metadata))
     save_tagger(tagger, metadata, output)
     return Rows(SCORE_COLUMNS, label_scores(training.labels, held_out_log_odds, tagger.thresholds, training.truth))
 

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from topicflow import approvals
+from topicflow.approvals import ledger, references
 from topicflow.config import Config
 from topicflow.errors import ConfigError, TopicflowError
 from topicflow.notices import collect_notices, notify
@@ -48,6 +50,7 @@ class RayExecutor(LocalExecutor):
     def _run_on_cluster(self, shards: list[Shard], builders: Sequence[StageBuilder], *, uses_encoder: bool) -> None:
         components = self.components
         config = components.config
+        approvals.require(references.of_cluster(config), components.folder.path)
         total = sum(shard.characters for shard in shards)
         with connected(str(config.cluster.address)) as ray, components.progress.stage("On Ray", total) as advance:
             resources = ray.cluster_resources()
@@ -86,6 +89,8 @@ class Worker:
     """
 
     def __init__(self, recipe: Recipe) -> None:
+        # The driver has checked its user's approvals, which other machines do not have.
+        ledger.add_for_this_process(references.of_models(recipe.config, recipe.settled))
         self.components = Components(ProjectFolder(recipe.folder), recipe.config, recipe.settled)
         self.builders = recipe.builders
         self.stages: list[RowStage] = []

@@ -4,6 +4,8 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
+from topicflow import approvals
+from topicflow.approvals.references import Reference
 from topicflow.errors import InputError
 from topicflow.notices import notify
 from topicflow.readers.document import InputSettings
@@ -12,8 +14,9 @@ from topicflow.store.manifest import Manifest, Source
 
 
 def as_sources(data: Any, settings: InputSettings) -> list[Source]:
-    """Return the record of an input, which is empty unless it came from files."""
+    """Return the record of an input, which is empty unless it came from files. Giving a path approves it."""
     paths = _absolute_paths(data)
+    approvals.grant(Reference("source", path) for path in paths)
     return [Source(paths=paths, settings=settings.model_dump())] if paths else []
 
 
