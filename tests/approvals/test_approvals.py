@@ -84,7 +84,7 @@ def test_a_stored_endpoint_gets_nothing_until_the_user_gives_it(received, server
     with pytest.raises(ApprovalError, match=server.settings["endpoint"]):
         project.refresh([], refit=True)
     with pytest.raises(ApprovalError, match=server.settings["endpoint"]):
-        project.score("ctc_rating")
+        project.score("ctc-rating")
     assert server.bodies == []
     project.refresh([], refit=True, settings={"llm.endpoint": server.settings["endpoint"]})
     assert server.bodies

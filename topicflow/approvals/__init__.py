@@ -34,7 +34,8 @@ def grant(references: Iterable[Reference]) -> None:
 
 def grant_settings(overrides: Mapping[str, Any]) -> None:
     """Do as `grant` does for all that a call's own settings name, and for nothing that the project stores."""
-    grant(of_settings(build_config(None, overrides)))
+    defaults = of_settings(build_config(None))
+    grant(reference for reference in of_settings(build_config(None, overrides)) if reference not in defaults)
 
 
 def waiting(references: Iterable[Reference], place: Path) -> list[Reference]:
