@@ -1,5 +1,7 @@
 import zipfile
 
+import pytest
+
 import topicflow
 
 
@@ -11,3 +13,13 @@ def test_a_zip_is_read_like_a_folder(tmp_path):
     documents = topicflow.ingest(tmp_path / "in.zip")
     assert documents.text.tolist() == ["My card is late.", "Charged twice."]
     assert documents.id[1] == "in.zip/b.txt"
+
+
+@pytest.mark.filterwarnings("ignore:Duplicate name")
+def test_no_member_is_lost_to_its_name(tmp_path):
+    with zipfile.ZipFile(tmp_path / "in.zip", "w") as archive:
+        for number, name in enumerate(["../c.txt", "./a.txt", "a.txt", "a.txt", "b\\.hidden.txt", "b/Thumbs.db"]):
+            archive.writestr(name, f"Text {number}")
+    documents = topicflow.ingest(tmp_path / "in.zip")
+    assert documents.text.tolist() == ["Text 0", "Text 1", "Text 2", "Text 3"]
+    assert documents.id.tolist()[1:] == ["in.zip/a.txt (1)", "in.zip/a.txt (2)", "in.zip/a.txt"]

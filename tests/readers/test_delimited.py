@@ -1,5 +1,6 @@
 import csv
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -14,3 +15,41 @@ def test_any_text_survives_csv(tmp_path_factory, texts):
     with path.open("w", encoding="utf-8", newline="") as file:
         csv.writer(file).writerows([["id", "text"], *enumerate(texts)])
     assert topicflow.ingest(path, encoding="utf-8").text.tolist() == texts
+
+
+TEXTS = ["My card is late, and I need it.", "Charged twice, again.", "I cannot log in, even now."]
+
+
+@pytest.mark.parametrize("separator", ";\t|")
+@pytest.mark.parametrize(("header_end", "row_end"), [(0, 1), (1, 0), (0, 3), (1, 1)])
+def test_trailing_separators_make_no_difference(save, separator, header_end, row_end):
+    lines = [f"id{separator}text{separator * header_end}"]
+    lines += [f"{number}{separator}{text}{separator * row_end}" for number, text in enumerate(TEXTS)]
+    assert topicflow.ingest(save("in.csv", "\n".join(lines))).text.tolist() == TEXTS
+
+
+@pytest.mark.parametrize("separator", "\t|")
+@pytest.mark.parametrize(
+    "texts",
+    [
+        ['"Great" is not the word.', '"All of it"'],
+        ['"It never closes', "A row between", 'The screen is 15"'],
+        [*["Fine"] * 400, '"Late in the file'],
+    ],
+    ids=["broken", "joined", "late"],
+)
+def test_quotes_are_text_in_a_file_that_does_no_quoting(save, separator, texts):
+    lines = [f"{number}{separator}{text}\n" for number, text in enumerate(texts)]
+    assert topicflow.ingest(save("in.tsv", f"id{separator}text\n" + "".join(lines))).text.tolist() == texts
+
+
+@pytest.mark.parametrize(("separator", "name"), [("\t", "text"), (",", "Text"), ("\t", "Body")])
+def test_a_table_saved_as_txt_is_read_by_rows(save, separator, name):
+    path = save("export.txt", f"id{separator}{name}\n1{separator}Late\n2{separator}Broken\n")
+    assert topicflow.ingest(path, text=name).text.tolist() == ["Late", "Broken"]
+    assert len(topicflow.ingest(path, text=name, rules=1)) == 1
+
+
+def test_a_doubtful_table_saved_as_txt_gets_a_notice(save, caplog):
+    assert len(topicflow.ingest(save("export.txt", "ham\tHello\nspam\tWin now\nham\tSee you\n"))) == 1
+    assert "input.format=tsv" in caplog.text

@@ -1,3 +1,4 @@
+import zipfile
 from datetime import datetime
 
 import openpyxl
@@ -46,3 +47,35 @@ def test_a_formula_with_no_stored_result_is_not_read_as_empty(tmp_path):
     path = save_workbook(tmp_path / "in.xlsx", Data=[["text"], ["=B1&C1"]])
     with pytest.raises(InputError, match="cell A2 is a formula"):
         topicflow.ingest(path)
+
+
+def test_an_uncalculated_formula_in_an_unused_column_is_empty(tmp_path, caplog):
+    rows = [["text", "length"], ["One", "=LEN(A2)"], [None, "=LEN(A3)"]]
+    documents = topicflow.ingest(save_workbook(tmp_path / "in.xlsx", Data=rows))
+    assert documents.meta.tolist() == [{"length": None}]
+    assert "no stored result" in caplog.text
+
+
+def test_merged_cells_fill_their_rows_and_errors_are_empty(tmp_path):
+    workbook = openpyxl.Workbook()
+    for row in [["Tickets"], ["team", "text"], ["Cards", "One"], [None, "#N/A"], ["#REF!", "Three"]]:
+        workbook.active.append(row)
+    workbook.active.merge_cells("A1:B1")
+    workbook.active.merge_cells("A3:A4")
+    workbook.active["XFD3"].number_format = "0.0"
+    workbook.save(tmp_path / "in.xlsx")
+    documents = topicflow.ingest(tmp_path / "in.xlsx")
+    assert documents.text.tolist() == ["One", "", "Three"]
+    assert documents.meta.tolist() == [{"team": "Cards"}, {"team": "Cards"}, {"team": None}]
+    assert topicflow.ingest(tmp_path / "in.xlsx", rules=1).text[1] == "#N/A"
+
+
+def test_a_strict_open_xml_workbook_is_read(tmp_path):
+    usual = save_workbook(tmp_path / "usual.xlsx", Data=[["text"], ["One"]])
+    with zipfile.ZipFile(usual) as source, zipfile.ZipFile(tmp_path / "strict.xlsx", "w") as strict:
+        for name in source.namelist():
+            part = source.read(name)
+            for kind in (b"spreadsheetml", b"officeDocument"):
+                part = part.replace(b"schemas.openxmlformats.org/%b/2006" % kind, b"purl.oclc.org/ooxml/%b" % kind)
+            strict.writestr(name, part)
+    assert topicflow.ingest(tmp_path / "strict.xlsx").text.tolist() == ["One"]

@@ -1,19 +1,17 @@
 """Reading the members of a zip file as files of their own."""
 
-import re
 import zipfile
+from collections import Counter
 from collections.abc import Iterator
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from topicflow.errors import InputError
 from topicflow.notices import notify
+from topicflow.readers.clutter import is_clutter, without_slack_lists
 from topicflow.readers.compression import format_suffix, is_compressed, open_seekable
 from topicflow.readers.formats import SUFFIXES
 from topicflow.readers.limits import check_archive_size
 from topicflow.readers.spooling import temporary_copy
-
-# Members that are not the user's files: hidden ones, macOS's resource forks, Office's lock files, and folders.
-_IGNORED_MEMBER = re.compile(r"(^|/)(\.|__MACOSX|~\$)|/$")
 
 
 def zip_members(path: Path) -> Iterator[tuple[Path, str]]:
@@ -25,24 +23,47 @@ def zip_members(path: Path) -> Iterator[tuple[Path, str]]:
         with open_seekable(path) as file:
             check_archive_size(path, file)
             with zipfile.ZipFile(file) as archive:
-                for name in _readable_names(path, archive):
-                    with (
-                        archive.open(name) as member,
-                        temporary_copy(member, _full_suffix(Path(name)), label=f"{path}/{name}") as copy,
-                    ):
+                for name, member in _by_distinct_name(_readable_members(path, archive)).items():
+                    suffix = _full_suffix(Path(member.filename))
+                    with archive.open(member) as content, temporary_copy(content, suffix, f"{path}/{name}") as copy:
                         yield copy, name
     except (zipfile.BadZipFile, RuntimeError) as error:  # An encrypted member raises RuntimeError.
         raise InputError(f"{path}: not a readable zip file ({error}). Unpack it, and give the folder.") from None
 
 
-def _readable_names(path: Path, archive: zipfile.ZipFile) -> list[str]:
-    """Return the sorted names of the members that have a reader, and announce how many have none."""
+def _readable_members(path: Path, archive: zipfile.ZipFile) -> list[zipfile.ZipInfo]:
+    """Return the user's files that have a reader, sorted, and announce how many have none."""
     readable_suffixes = set(SUFFIXES) - {".zip"}
-    names = [name for name in sorted(archive.namelist()) if not _IGNORED_MEMBER.search(name)]
-    readable = [name for name in names if format_suffix(Path(name)) in readable_suffixes]
-    if len(readable) < len(names):
-        notify(f"{path}: passed over {len(names) - len(readable)} file(s) in other formats.")
-    return readable
+    files = [member for member in archive.infolist() if not member.filename.endswith(("/", "\\"))]
+    files = [member for member in files if not any(map(is_clutter, _place(member).parts))]
+    readable = [member for member in files if format_suffix(Path(member.filename)) in readable_suffixes]
+    if len(readable) < len(files):
+        notify(f"{path}: passed over {len(files) - len(readable)} file(s) in other formats.")
+    wanted = set(without_slack_lists(path, [_place(member) for member in readable]))
+    return sorted((member for member in readable if _place(member) in wanted), key=_name)
+
+
+def _place(member: zipfile.ZipInfo) -> PurePosixPath:
+    """Return a member's path. Some Windows programs separate its folders with backslashes."""
+    return PurePosixPath(member.filename.replace("\\", "/"))
+
+
+def _name(member: zipfile.ZipInfo) -> str:
+    return member.filename.removeprefix("./")
+
+
+def _by_distinct_name(members: list[zipfile.ZipInfo]) -> dict[str, zipfile.ZipInfo]:
+    """Name the members, numbering those that share a name. The last keeps it, as it would if they were unpacked."""
+    totals = Counter(_name(member) for member in members)
+    seen: Counter[str] = Counter()
+    named = {}
+    for member in members:
+        name = _name(member)
+        seen[name] += 1
+        if seen[name] < totals[name]:
+            name = f"{name} ({seen[name]})"
+        named[name] = member
+    return named
 
 
 def _full_suffix(name: Path) -> str:

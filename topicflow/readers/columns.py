@@ -63,9 +63,9 @@ def choose_columns(source: str, sample: Sequence[Record], settings: InputSetting
     found_id = ""
     found_date = ""
     if settings.id is None and id_key not in names_by_key:
-        found_id = column_key(find_id_column(source, sample, unused))
+        found_id = column_key(find_id_column(sample, unused))
     if settings.date is None and date_key not in names_by_key:
-        found_date = column_key(find_date_column(source, sample, unused, settings))
+        found_date = column_key(find_date_column(sample, unused, settings))
     keep = tuple(key for key in (found_id, found_date) if key)
     return Columns(text_keys, found_id or id_key, found_date or date_key, keep)
 

@@ -4,9 +4,11 @@ import codecs
 import io
 from pathlib import Path
 
-from topicflow.errors import ConfigError, InputError
+from topicflow.errors import ConfigError
 from topicflow.notices import notify
 from topicflow.readers.compression import open_bytes
+from topicflow.readers.document import WHOLE_FILE
+from topicflow.readers.rejects import BadRow
 
 # The detector is given all of a file up to this size, which bounds the memory that a huge one takes.
 _MAX_DETECTED_BYTES = 500_000_000
@@ -52,9 +54,11 @@ def _detect_encoding(path: Path) -> str:
     )
     encoding = guess["encoding"]
     if encoding is None:
-        raise InputError(
-            f"{path}: this looks like a binary file, not text. Export it as CSV, JSON Lines or plain text. "
-            "If it is text with many control codes, add --set input.encoding=utf-8."
+        raise BadRow(
+            path,
+            WHOLE_FILE,
+            "this looks like a binary file, not text. Export it as CSV, JSON Lines or plain text. "
+            "If it is text with many control codes, add --set input.encoding=utf-8.",
         )
     if encoding == "ascii":
         return "utf-8"

@@ -7,14 +7,16 @@ import threading
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from topicflow.errors import ConfigError, InputError
+from topicflow.notices import notify
+from topicflow.readers.columns import column_key
 from topicflow.readers.compression import format_suffix
 from topicflow.readers.decoding import open_text
 from topicflow.readers.document import InputSettings, Record
 from topicflow.readers.grid import GridRow, count_filled, find_header, records_from_grid
-from topicflow.readers.limits import MAX_RECORD_CHARACTERS, read_lines
+from topicflow.readers.limits import CHUNK_SIZE, MAX_RECORD_CHARACTERS, read_lines
 from topicflow.readers.plain_text import without_code_fence
 
 # The separators that are tried. The first wins a tie.
@@ -22,6 +24,15 @@ _CSV_SEPARATORS = ",;\t|"
 
 # The same, for a file whose suffix promises tabs.
 _TSV_SEPARATORS = "\t,;|"
+
+# Text seldom holds these, so programs that separate with them often do no quoting.
+_UNQUOTED_SEPARATORS = "\t|"
+
+# A header and two rows. Fewer lines with as many tabs each could be chance.
+_MIN_TABLE_LINES = 3
+
+# In a table, more than this share of the rows have the header's width. The rest are titles and footers.
+_MIN_REGULAR_SHARE = 0.6
 
 # Excel lets a first line such as "sep=;" name the separator.
 _SEPARATOR_DECLARATION = re.compile(r'"?sep=(?P<separator>.)"?\s*')
@@ -59,13 +70,68 @@ def read_delimited(path: Path, settings: InputSettings) -> Iterator[Record]:
         if not separator:
             separator = _detect_separator(head, format_suffix(path))
 
-        rows = _parse_rows(path, chain(head, lines), separator, is_padded=_is_padded(head, separator))
-        yield from records_from_grid(path, rows, settings)
+        dialect: dict[str, Any] = {"delimiter": separator, "skipinitialspace": _is_padded(head, separator)}
+        if separator in _UNQUOTED_SEPARATORS and _has_bare_quotes(path, file.encoding, head, dialect):
+            notify(f"{path}: its fields are not quoted, so quotation marks are read as part of the text.")
+            dialect["quoting"] = csv.QUOTE_NONE
+        yield from records_from_grid(path, _parse_rows(path, chain(head, lines), dialect), settings)
 
 
-def _parse_rows(path: Path, lines: Iterable[str], separator: str, *, is_padded: bool) -> Iterator[GridRow]:
+def is_table_in_text_file(path: Path, text: str, settings: InputSettings) -> bool:
+    """Tell whether a `.txt` file is a table with a header that names the text column. Any other table gets a notice."""
+    if settings.format or settings.split != "file" or settings.speaker_lines is True:
+        return False
+    head = list(islice(io.StringIO(text[:CHUNK_SIZE], newline=""), _SAMPLE_LINES))
+    separator = _detect_separator(head, ".tsv")
+    rows = _sample_rows(head, separator)
+    if not rows:
+        return False
+    text_keys = {column_key(name) for name in settings.text or ["text"]}
+    header = rows[find_header(rows, text_keys)]
+    is_regular = _score_separator(head, separator).share_of_rows_matching_header > _MIN_REGULAR_SHARE
+    if not is_regular or count_filled(header) == 1:
+        return False
+    if text_keys.issubset(map(column_key, header)) and len(rows) > 1 and not settings.has_first_rules:
+        notify(f"{path}: reading it as a table. --set input.format=txt reads it as one text.")
+        return True
+    if separator == "\t" and len(rows) >= _MIN_TABLE_LINES:
+        notify(f"{path} looks like a table, but is read as one text. For its rows, add --set input.format=tsv.")
+    return False
+
+
+def _has_bare_quotes(path: Path, encoding: str, head: list[str], dialect: dict[str, Any]) -> bool:
+    """Tell whether a file does no quoting, from a quote that would break or join lines that are whole rows."""
+    separator = dialect["delimiter"]
+    rows = _sample_rows(head, separator)
+    if not rows:
+        return False
+    n_separators = len(rows[find_header(rows, expected_keys=set())]) - 1
+    row_lines: list[str] = []
+
+    def remembered(lines: Iterator[str]) -> Iterator[str]:
+        for line in lines:
+            if line.strip():
+                row_lines.append(line)
+            yield line
+
+    def are_whole_rows() -> bool:
+        return all(line.count(separator) >= n_separators for line in row_lines)
+
+    with open_text(path, encoding) as file:
+        reader = csv.reader(remembered(read_lines(path, file)), strict=True, **dialect)
+        try:
+            while _next_row(reader) is not None:
+                if len(row_lines) > 1 and n_separators and are_whole_rows():
+                    return True
+                row_lines.clear()
+        except csv.Error:
+            return are_whole_rows()
+    return False
+
+
+def _parse_rows(path: Path, lines: Iterable[str], dialect: dict[str, Any]) -> Iterator[GridRow]:
     """Yield each row with the line on which it starts. Raise InputError for a badly quoted field."""
-    reader = csv.reader(lines, delimiter=separator, strict=True, skipinitialspace=is_padded)
+    reader = csv.reader(lines, strict=True, **dialect)
     while True:
         place = f"line {reader.line_num + 1}"
         try:
@@ -110,18 +176,26 @@ def _detect_separator(head: list[str], suffix: str) -> str:
 
 def _score_separator(head: list[str], separator: str) -> _SeparatorScore:
     """Measure how regular a table the first lines make with this separator."""
+    rows = _sample_rows(head, separator)
+    if not rows:
+        return _SeparatorScore(0, 0)
+
+    header_index = find_header(rows, expected_keys=set())
+    header = rows[header_index]
+    # Commas in the prose of a one-column file also make rows of equal width, but not from the header on.
+    if len(header) == 1:
+        return _SeparatorScore(0, 0)
+    # A separator at the end of the header, or of the rows, makes no difference to the width.
+    n_named = max(position for position, name in enumerate(header, 1) if name.strip())
+    matching_rows = [row for row in rows[header_index:] if len(row) >= n_named and not count_filled(row[len(header) :])]
+    return _SeparatorScore(len(matching_rows) / len(rows), len(header))
+
+
+def _sample_rows(head: list[str], separator: str) -> list[list[str]]:
+    """Return the rows that are not empty in a file's first lines, however badly they are quoted."""
     reader = csv.reader(io.StringIO("".join(head), newline=""), delimiter=separator)
     rows = []
     while (row := _next_row(reader)) is not None:
         if count_filled(row):
             rows.append(row)
-    if not rows:
-        return _SeparatorScore(0, 0)
-
-    header_index = find_header(rows, expected_keys=set())
-    n_columns = len(rows[header_index])
-    # Commas in the prose of a one-column file also make rows of equal width, but not from the header on.
-    if n_columns == 1:
-        return _SeparatorScore(0, 0)
-    matching_rows = [row for row in rows[header_index:] if len(row) == n_columns]
-    return _SeparatorScore(len(matching_rows) / len(rows), n_columns)
+    return rows

@@ -11,14 +11,16 @@ from typing import Any, NoReturn
 
 from topicflow.errors import InputError
 from topicflow.notices import notify
+from topicflow.readers.clutter import is_clutter, without_slack_lists
 from topicflow.readers.compression import format_suffix
 from topicflow.readers.formats import SUFFIXES, unsupported_format_message
+from topicflow.readers.sqlite import is_other_database
 
 # Marks a project folder, whose tables are results and not input.
 _PROJECT_MARKER = "topicflow.json"
 
-# Microsoft Office keeps a lock file with this prefix beside each file that it has open.
-_OFFICE_LOCK_PREFIX = "~$"
+# The folder in which a Delta Lake table records which of its files are current.
+_DELTA_LOG = "_delta_log"
 
 # Any of these characters makes a path a glob.
 _WILDCARD = re.compile(r"[*?\[]")
@@ -58,7 +60,8 @@ def matches(path: Path) -> list[Path]:
         return [path]
     names = glob.glob(str(path), recursive=True)  # noqa: PTH207 (Path.glob refuses absolute patterns)
     paths = [Path(name) for name in sorted(names)]
-    return [match for match in paths if not match.name.startswith(_OFFICE_LOCK_PREFIX)]
+    # A glob matches a hidden file only if it asks for one.
+    return [match for match in paths if match.name.startswith(".") or not is_clutter(match.name)]
 
 
 def find_files(paths: Sequence[Path], roots: Sequence[Path] = (), *, any_suffix: bool = False) -> list[InputFile]:
@@ -142,24 +145,29 @@ def _files_in_folder(folder: Path) -> list[Path]:
     readable = []
     unsupported = []
     for parent, subfolders, names in os.walk(folder, onerror=_raise_listing_error):
+        if _DELTA_LOG in subfolders:
+            notify(
+                f"{parent} is a Delta table. All of its Parquet files are read, with any rows that it has since "
+                "changed or deleted. If it has some, export it first."
+            )
         # os.walk enters only the folders that are left in this list.
         subfolders[:] = [name for name in subfolders if not _is_hidden_or_project(Path(parent, name))]
         for name in names:
-            if name.startswith((".", _OFFICE_LOCK_PREFIX)):
+            if is_clutter(name):
                 continue
             path = Path(parent, name)
-            if format_suffix(path) in SUFFIXES:
+            if format_suffix(path) in SUFFIXES and not is_other_database(path):
                 readable.append(path)
             else:
                 unsupported.append(path)
     if unsupported:
         examples = ", ".join(path.name for path in sorted(unsupported)[:_EXAMPLES_IN_NOTICE])
         notify(f"{folder}: passed over {len(unsupported)} file(s) in other formats, such as {examples}.")
-    return sorted(readable)
+    return without_slack_lists(folder, sorted(readable))
 
 
 def _is_hidden_or_project(folder: Path) -> bool:
-    return folder.name.startswith(".") or (folder / _PROJECT_MARKER).exists()
+    return is_clutter(folder.name) or (folder / _PROJECT_MARKER).exists()
 
 
 def _raise_listing_error(error: OSError) -> NoReturn:

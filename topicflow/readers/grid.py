@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import chain, islice, zip_longest
 from pathlib import Path
 from typing import Any
@@ -12,6 +12,7 @@ from topicflow.notices import notify
 from topicflow.readers.columns import column_key, distinct_column_names
 from topicflow.readers.document import InputSettings, Record
 from topicflow.readers.rejects import BadRow, refuse_or_skip
+from topicflow.readers.survey_headers import count_extra_header_rows
 from topicflow.readers.values import is_filled
 
 # The header is looked for in this many rows. Looking further would risk passing over data as title rows.
@@ -36,6 +37,8 @@ class GridRow:
 
     place: str
     cells: list[Any]
+    # Why a cell could not be read, by its position.
+    faults: dict[int, str] = field(default_factory=dict)
 
 
 def count_filled(cells: Sequence[Any]) -> int:
@@ -50,7 +53,10 @@ def find_header(rows: Sequence[Sequence[Any]], expected_keys: set[str]) -> int:
     """
     first_full = _first_full_row(rows)
     # The first full row may still be a title, such as "Exported on:, 2024-03-04". The next one is then tried too.
-    last_candidate = first_full if _looks_like_column_names(rows[first_full]) else first_full + 1
+    # So may a lone cell above a wider row, in a table whose rows are mostly empty.
+    widths = [count_filled(row) for row in rows[first_full : first_full + 2]]
+    may_be_title = (widths[0] == 1 and widths[-1] > 1) or not _looks_like_column_names(rows[first_full])
+    last_candidate = first_full + 1 if may_be_title else first_full
     n_candidates = min(last_candidate + 1, HEADER_SEARCH_ROWS)
     text_keys = expected_keys | {"text"}
     for index, row in enumerate(rows[:n_candidates]):
@@ -66,7 +72,7 @@ def records_from_grid(
 
     A filled cell past the header's end makes a bad row. With `allow_extra_cells`, it goes in an unnamed column.
     """
-    filled_rows = (row for row in rows if count_filled(row.cells))
+    filled_rows = (row for row in rows if row.faults or count_filled(row.cells))
     head = list(islice(filled_rows, _SAMPLE_ROWS))
     if not head:
         return
@@ -76,8 +82,14 @@ def records_from_grid(
     if header_index > 0:
         notify(f"{path}: the header is at {header.place}; passed over {header_index} title row(s) above it.")
 
+    body = head[header_index + 1 :]
+    n_extra_headers = count_extra_header_rows(header.cells, [row.cells for row in body])
+    headers = [row.cells for row in head[header_index : header_index + 1 + n_extra_headers]]
+    if n_extra_headers:
+        notify(f"{path}: passed over {n_extra_headers} more header row(s) of a survey export, from {body[0].place}.")
+
     names = distinct_column_names(header.cells)
-    for row in chain(head[header_index + 1 :], filled_rows):
+    for row in chain(body, filled_rows):
         extra_cells = row.cells[len(header.cells) :]
         if count_filled(extra_cells) and not allow_extra_cells:
             reason = (
@@ -86,18 +98,19 @@ def records_from_grid(
             )
             refuse_or_skip(BadRow(path, row.place, reason), settings)
             continue
-        if row.cells == header.cells:
-            continue  # Exports that were joined end to end repeat their header.
+        if row.cells in headers:
+            continue  # Exports that were joined end to end repeat them further down.
         if len(row.cells) > len(names):
             unnamed_columns = [None] * len(extra_cells)
             names = distinct_column_names(header.cells + unnamed_columns)
-        yield Record(row.place, _named_cells(names, header.cells, row.cells))
+        faults = {names[position]: reason for position, reason in row.faults.items() if position < len(names)}
+        yield Record(row.place, _named_cells(names, header.cells, row.cells), faults)
 
 
 def _first_full_row(rows: Sequence[Sequence[Any]]) -> int:
     """Return the index of the first row that has about as many filled cells as is usual in the table."""
     filled_counts = [count_filled(row) for row in rows]
-    usual_count, _ = Counter(filled_counts).most_common(1)[0]
+    usual_count, _ = Counter(count for count in filled_counts if count).most_common(1)[0]
     required_count = max(_MIN_HEADER_CELLS, _MIN_HEADER_FILL * usual_count)
     required_count = min(required_count, usual_count)
     return next(index for index, count in enumerate(filled_counts) if count >= required_count)

@@ -1,6 +1,7 @@
 """Reading the known boundaries and labels that a document carries, for training and evaluation."""
 
 import ast
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from itertools import chain
@@ -8,6 +9,7 @@ from typing import Any
 
 from topicflow.errors import InputError, suggest
 from topicflow.notices import notify
+from topicflow.readers.columns import column_key
 from topicflow.readers.document import Document
 from topicflow.readers.values import as_text
 
@@ -43,6 +45,7 @@ def label_lists(documents: Sequence[Document], column: str, separator: str) -> l
         advice = suggest(column, columns) if columns else "Give a table with a column of labels beside the text."
         raise InputError(f"--label: there is no column {column!r}. {advice}")
     labels_by_document = [_document_labels(document, column, separator) for document in documents]
+    labels_by_document = _with_one_spelling(labels_by_document)
     _suggest_other_separators(set(chain.from_iterable(labels_by_document)), separator)
     return labels_by_document
 
@@ -66,6 +69,18 @@ def _document_labels(document: Document, column: str, separator: str) -> list[st
     labels = {as_text(item).strip() for item in items}
     labels.discard("")
     return sorted(labels)
+
+
+def _with_one_spelling(labels_by_document: list[list[str]]) -> list[list[str]]:
+    """Give labels that differ only in letter case or spacing their commonest spelling, and announce each change."""
+    counts = Counter(chain.from_iterable(labels_by_document))
+    commonest: dict[str, str] = {}
+    spellings = {}
+    for label in sorted(counts, key=lambda label: (-counts[label], label)):
+        spellings[label] = commonest.setdefault(column_key(label), label)
+        if spellings[label] != label:
+            notify(f"The label {label!r} is read as {spellings[label]!r}: they differ only in case or spacing.")
+    return [sorted({spellings[label] for label in labels}) for labels in labels_by_document]
 
 
 def _suggest_other_separators(labels: set[str], separator: str) -> None:

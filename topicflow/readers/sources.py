@@ -2,7 +2,7 @@
 
 import lzma
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -10,15 +10,16 @@ from typing import Any
 from topicflow.errors import ConfigError, InputError, suggest
 from topicflow.notices import notify
 from topicflow.readers.archives import zip_members
-from topicflow.readers.columns import distinct_column_names
 from topicflow.readers.compression import format_suffix
 from topicflow.readers.decoding import first_undecodable_line
+from topicflow.readers.delimited import is_table_in_text_file, read_delimited
 from topicflow.readers.document import WHOLE_FILE, Document, InputSettings, Record
 from topicflow.readers.finding import InputFile, as_paths, find_files, is_standard_input
 from topicflow.readers.formats import PROSE_READERS, RECORD_READERS, SUFFIXES
-from topicflow.readers.json_records import as_record
 from topicflow.readers.layouts import LayoutMemory
+from topicflow.readers.partitions import with_partition_columns
 from topicflow.readers.plain_text import split_prose
+from topicflow.readers.python_objects import read_objects, with_paths_listed
 from topicflow.readers.records import documents_from_records
 from topicflow.readers.rejects import skippable
 from topicflow.readers.speaker_lines import speaker_line_turns
@@ -40,15 +41,14 @@ def read_documents(
     before, so that a file among them gets the same id again. `memory` holds the layouts of its earlier tables.
     """
     _check_format(settings)
+    data = with_paths_listed(data)
     paths = as_paths(data)
     if paths is not None:
         documents: Iterator[Document] = chain.from_iterable(
             read_file(file, settings, memory) for file in list_files(paths, settings, roots)
         )
-    elif hasattr(data, "itertuples"):  # Recognises a DataFrame without importing pandas.
-        documents = _read_dataframe(data, settings, memory)
     else:
-        documents = _read_list(data, settings, memory)
+        documents = read_objects(data, settings, memory)
 
     first = next(documents, None)
     if first is not None:
@@ -69,30 +69,6 @@ def _check_format(settings: InputSettings) -> None:
     if settings.format and f".{settings.format}" not in SUFFIXES:
         known = [suffix.removeprefix(".") for suffix in SUFFIXES if suffix]
         raise ConfigError(f"input.format: there is no format {settings.format!r}. {suggest(settings.format, known)}")
-
-
-def _read_dataframe(frame: Any, settings: InputSettings, memory: LayoutMemory | None) -> Iterator[Document]:
-    """Return a document for each row of a DataFrame. A named index counts as a column."""
-    if any(name and name not in frame.columns for name in frame.index.names):
-        frame = frame.reset_index()
-    names = distinct_column_names(frame.columns)
-    rows = (dict(zip(names, row, strict=True)) for row in frame.itertuples(index=False, name=None))
-    records = (Record(f"row {index}", fields) for index, fields in enumerate(rows))
-    return documents_from_records("DataFrame", records, settings, memory, keep_empty=True)
-
-
-def _read_list(data: Any, settings: InputSettings, memory: LayoutMemory | None) -> Iterator[Document]:
-    """Return a document for each text or dict in a list or other iterable."""
-    if not isinstance(data, Iterable) or isinstance(data, dict | bytes):
-        raise InputError(
-            f"Cannot read a {type(data).__name__}. Give paths, a list of texts or records, or a DataFrame."
-        )
-    items = list(data)
-    if not any(isinstance(item, dict) for item in items):
-        settings = InputSettings(bad_rows=settings.bad_rows)  # Bare texts have no columns to choose from.
-        memory = None
-    records = (as_record("list", f"item {index}", item) for index, item in enumerate(items))
-    return documents_from_records("list", records, settings, memory, keep_empty=True)
 
 
 def list_files(paths: list[Path], settings: InputSettings, roots: Sequence[Path] = ()) -> list[InputFile]:
@@ -142,17 +118,21 @@ def _read_file(
     path: Path, suffix: str, name: str, settings: InputSettings, memory: LayoutMemory | None
 ) -> Iterator[Document]:
     """Yield the documents of one file, using the reader for `suffix`."""
-    if suffix in RECORD_READERS:
+    is_prose = suffix in PROSE_READERS
+    if not is_prose:
         records = RECORD_READERS[suffix](path, settings)
     else:
-        records = _prose_records(PROSE_READERS[suffix](path, settings), settings)
+        text = PROSE_READERS[suffix](path, settings)
+        is_prose = suffix != ".txt" or not is_table_in_text_file(path, text, settings)
+        records = _prose_records(text, settings) if is_prose else read_delimited(path, settings)
     first = next(records, None)
     if first is None:
+        notify(f"{path} has no rows.")
         return
     records = chain([first], records)
 
     is_one_document = first.place == WHOLE_FILE
-    if is_one_document or suffix in PROSE_READERS:
+    if is_one_document or is_prose:
         settings = InputSettings()  # Prose and transcripts have no columns to choose from.
         memory = None
         if name:
@@ -160,6 +140,8 @@ def _read_file(
             if is_one_document:
                 file_fields["id"] = name
             records = (Record(record.place, record.fields | file_fields) for record in records)
+    elif not settings.has_first_rules:
+        records = with_partition_columns(path, records)
     yield from documents_from_records(str(path), records, settings, memory)
 
 

@@ -1,4 +1,7 @@
-"""Recognising id and date columns by the names that exports usually give them, such as `ticket_id` and `created_at`."""
+"""Recognising id and date columns by the names that exports usually give them, such as `ticket_id` and `created_at`.
+
+The notices name no file, so that a folder of like files gets each once.
+"""
 
 import re
 from collections.abc import Sequence
@@ -25,30 +28,30 @@ _CREATION_DATE = re.compile(
 _ANY_DATE = re.compile(r"(.+ )?(date|time|timestamp|at|on|day|month|year|updated|modified)|date .+")
 
 
-def find_id_column(source: str, sample: Sequence[Record], names: list[str]) -> str:
+def find_id_column(sample: Sequence[Record], names: list[str]) -> str:
     """Announce and return the one column that is named like the row's id and has no gap or repeat, or return ""."""
     candidates = [name for name in names if _ROW_ID.fullmatch(_words(name)) or _ANY_ID.fullmatch(_words(name))]
     candidates = [name for name in candidates if _are_unique(_cells(sample, name))]
     row_ids = [name for name in candidates if _ROW_ID.fullmatch(_words(name))]
     if len(row_ids) == 1:
-        notify(f"{source}: using column {row_ids[0]!r} as the id. Use --id to choose another, or --id '' for none.")
+        notify(f"Using column {row_ids[0]!r} as the id. Use --id to choose another, or --id '' for none.")
         return row_ids[0]
     if candidates:
-        notify(f"{source}: ids are made from the texts. If {_either(candidates)} is the id, name it with --id.")
+        notify(f"Ids are made from the texts. If {_either(candidates)} is the id, name it with --id.")
     return ""
 
 
-def find_date_column(source: str, sample: Sequence[Record], names: list[str], settings: InputSettings) -> str:
+def find_date_column(sample: Sequence[Record], names: list[str], settings: InputSettings) -> str:
     """Announce and return the first column that is named like a creation date and holds dates, or return ""."""
     filled = [name for name in names if any(_cells(sample, name))]
     creation_dates = [name for name in filled if _CREATION_DATE.fullmatch(_words(name))]
     for name in creation_dates:
         if are_readable_dates(_cells(sample, name), settings):
-            notify(f"{source}: using column {name!r} as the date. Use --date to choose another, or --date '' for none.")
+            notify(f"Using column {name!r} as the date. Use --date to choose another, or --date '' for none.")
             return name
     candidates = creation_dates or [name for name in filled if _ANY_DATE.fullmatch(_words(name))]
     if candidates:
-        notify(f"{source}: the rows have no dates. If {_either(candidates)} is the date, name it with --date.")
+        notify(f"The rows have no dates. If {_either(candidates)} is the date, name it with --date.")
     return ""
 
 
