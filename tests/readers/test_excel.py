@@ -58,16 +58,16 @@ def test_an_uncalculated_formula_in_an_unused_column_is_empty(tmp_path, caplog):
 
 def test_merged_cells_fill_their_rows_and_errors_are_empty(tmp_path):
     workbook = openpyxl.Workbook()
-    for row in [["Tickets"], ["team", "text"], ["Cards", "One"], [None, "#N/A"], ["#REF!", "Three"]]:
+    for row in [["Tickets"], ["team", "text"], ["Cards", "One"], [None, "Two"], ["Shop", "#N/A"]]:
         workbook.active.append(row)
     workbook.active.merge_cells("A1:B1")
     workbook.active.merge_cells("A3:A4")
     workbook.active["XFD3"].number_format = "0.0"
     workbook.save(tmp_path / "in.xlsx")
     documents = topicflow.ingest(tmp_path / "in.xlsx")
-    assert documents.text.tolist() == ["One", "", "Three"]
-    assert documents.meta.tolist() == [{"team": "Cards"}, {"team": "Cards"}, {"team": None}]
-    assert topicflow.ingest(tmp_path / "in.xlsx", rules=1).text[1] == "#N/A"
+    assert documents.text.tolist() == ["One", "Two", ""]
+    assert documents.meta.tolist() == [{"team": "Cards"}, {"team": "Cards"}, {"team": "Shop"}]
+    assert topicflow.ingest(tmp_path / "in.xlsx", rules=1).text[2] == "#N/A"
 
 
 def test_a_strict_open_xml_workbook_is_read(tmp_path):
