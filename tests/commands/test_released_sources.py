@@ -57,3 +57,29 @@ def test_an_automatic_refit_keeps_the_rows_and_the_rules(released):
     assert released.info["config"]["input"]["rules"] == 1
     assert_rows_are_as_released(released, ignored=["topic", "score", "confident", "familiar", "theme", "subtopic"])
     assert released.refresh()["changed"] is False
+
+
+def test_a_later_export_under_another_name_adds_no_row_twice(released, tmp_path):
+    later = tmp_path / "later.csv"
+    later.write_bytes((tmp_path / "tickets.csv").read_bytes())
+    (tmp_path / "tickets.csv").unlink()
+    assert released.refresh(later)["changed"] is False
+
+
+def test_its_date_order_is_worked_out(released, tmp_path):
+    (tmp_path / "day.csv").write_text("body,date\nThe oven and the flour,04/05/2024\n")
+    released.refresh(tmp_path / "day.csv")
+    assert released.documents.date.iloc[-1] == "2024-05-04"
+
+
+@pytest.mark.parametrize("name", ["day.csv", "tickets.csv"])
+def test_its_columns_are_worked_out_even_from_a_source_that_was_overwritten(released, tmp_path, name):
+    export = tmp_path / name
+    export.write_text("channel,date\nphone call,25/03/2024\n")
+    with pytest.raises(topicflow.InputError, match="'body', which is not here"):
+        released.refresh(export)
+    export.write_text("id,body\n1,The oven and the flour\n")
+    with pytest.raises(topicflow.InputError, match="rows had none"):
+        released.refresh(export)
+    export.write_text("ticket_id,body\nT-100,The oven and the flour\n")
+    assert released.refresh(export)["added"] == 1

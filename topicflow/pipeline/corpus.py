@@ -11,6 +11,9 @@ from topicflow.readers.rejects import Reject
 from topicflow.store.folder import ProjectFolder
 from topicflow.store.manifest import Manifest, Shard, Source
 
+# The kind of table that logs the files which a project has read, as stored projects name it.
+FILE_LOG = "files"
+
 
 @dataclass(frozen=True)
 class RowChanges:
@@ -36,6 +39,8 @@ class Corpus:
     changes: RowChanges = field(default_factory=RowChanges)
     # The rows that could not be read. None means that no input was read, so the last version's list still holds.
     rejects: list[Reject] | None = None
+    # The log of the files that have been read, likewise.
+    file_log: pa.Table | None = None
 
     @classmethod
     def of_version(cls, folder: ProjectFolder, manifest: Manifest) -> "Corpus":

@@ -1,7 +1,9 @@
 """Which input rows a version holds: writing them to shards, and replacing or dropping them by id."""
 
 import json
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from enum import IntEnum
 from typing import NamedTuple
 
 import pyarrow as pa
@@ -103,11 +105,23 @@ def in_batches(documents: Iterable[Document]) -> Iterator[list[Document]]:
 
 
 class Place(NamedTuple):
-    """Where a row lies, and the hash of what it holds."""
+    """Where a row lies, with the hashes of the whole row and of its text, and its date."""
 
     shard: int
     row: int
     digest: str
+    content: str
+    date: str | None
+
+
+class _Origin(IntEnum):
+    """Where the texts of a shard come from. Shards are listed in this order, so that the newest texts are last."""
+
+    STORED = 0
+    # Rows whose metadata alone has changed. They are not new text, so they stay on their side of the last fit.
+    RESTATED_BEFORE_FIT = 1
+    RESTATED_SINCE_FIT = 2
+    NEW = 3
 
 
 class RowSet:
@@ -122,12 +136,15 @@ class RowSet:
         self.folder = folder
         self.stored: dict[str, Place] = {}
         self.incoming: dict[str, Place] = {}
-        self._shards = list(shards)
-        self._buffer = RowBuffer()
+        # Shards are numbered as they are begun.
+        self._origins = [_Origin.STORED] * len(shards)
+        self._written = dict(enumerate(shards))
+        self._buffers: dict[_Origin, tuple[int, RowBuffer]] = {}
         for number, shard in enumerate(shards):
-            columns = folder.read_table(shard.rows, ["id", "digest"]).to_pydict()
+            columns = folder.read_table(shard.rows, ["id", "digest", "content", "date"]).to_pydict()
             for row in shard.live_rows():
-                self.stored[columns["id"][row]] = Place(number, row, columns["digest"][row])
+                place = Place(number, row, columns["digest"][row], columns["content"][row], columns["date"][row])
+                self.stored[columns["id"][row]] = place
 
     def put(self, document: Document) -> bool:
         """Add or replace a row. Return whether this same input has already given its id to a different row."""
@@ -139,30 +156,52 @@ class RowSet:
         if stored and stored.digest == row["digest"]:
             self.incoming[document.id] = stored
         else:
-            self.incoming[document.id] = Place(len(self._shards), len(self._buffer.rows), row["digest"])
-            self._buffer.add(row)
-            if self._buffer.is_full:
-                self._flush()
+            self.incoming[document.id] = self._append(row, self._origin_of(row, stored))
         return earlier is not None
+
+    def keep(self, row_ids: Iterable[str]) -> None:
+        """Count these stored rows as part of the input, just as they are."""
+        self.incoming.update((row_id, self.stored[row_id]) for row_id in row_ids)
 
     def shards(self, *, prune: bool = False) -> list[Shard]:
         """Return the shards that still hold a live row. With `prune`, only the incoming ids are live."""
-        self._flush()
+        for origin in list(self._buffers):
+            self._flush(origin)
         places = self.incoming if prune else self.stored | self.incoming
-        live_rows: list[set[int]] = [set() for _ in self._shards]
+        live_rows: dict[int, set[int]] = defaultdict(set)
         for place in places.values():
             live_rows[place.shard].add(place.row)
         shards = []
-        for shard, rows in zip(self._shards, live_rows, strict=True):
-            if rows:
-                dropped = sorted(set(range(shard.size)) - rows)
-                shards.append(shard.model_copy(update={"dropped": dropped}))
+        for number in sorted(live_rows, key=lambda number: (self._origins[number], number)):
+            shard = self._written[number]
+            dropped = sorted(set(range(shard.size)) - live_rows[number])
+            shards.append(shard.model_copy(update={"dropped": dropped}))
         return shards
 
-    def _flush(self) -> None:
-        """Write the gathered rows as a new shard."""
-        if self._buffer.rows:
-            self._shards.append(write_shard(self.folder, self._buffer.take(), since_fit=bool(self.stored)))
+    def _origin_of(self, row: dict, stored: Place | None) -> _Origin:
+        if stored is None or stored.content != row["content"]:
+            return _Origin.NEW
+        if self._written[stored.shard].since_fit:
+            return _Origin.RESTATED_SINCE_FIT
+        return _Origin.RESTATED_BEFORE_FIT
+
+    def _append(self, row: dict, origin: _Origin) -> Place:
+        """Add a row to the shard that is being filled with rows of its origin, and return its place."""
+        if origin not in self._buffers:
+            self._buffers[origin] = (len(self._origins), RowBuffer())
+            self._origins.append(origin)
+        number, buffer = self._buffers[origin]
+        place = Place(number, len(buffer.rows), row["digest"], row["content"], row["date"])
+        buffer.add(row)
+        if buffer.is_full:
+            self._flush(origin)
+        return place
+
+    def _flush(self, origin: _Origin) -> None:
+        """Write the gathered rows of one origin as a new shard."""
+        number, buffer = self._buffers.pop(origin)
+        since_fit = bool(self.stored) and origin != _Origin.RESTATED_BEFORE_FIT
+        self._written[number] = write_shard(self.folder, buffer.take(), since_fit=since_fit)
 
 
 def write_shard(folder: ProjectFolder, table: pa.Table, *, since_fit: bool) -> Shard:

@@ -5,6 +5,7 @@ from typing import Any
 
 from topicflow import approvals
 from topicflow.approvals import references
+from topicflow.commands.refresh.bookkeeping import record_input
 from topicflow.config import Config, build_config
 from topicflow.notices import collect_notices
 from topicflow.pipeline.executors.progress import Progress
@@ -39,7 +40,7 @@ def refresh_project(
     force: bool,
     refit: bool,
 ) -> Manifest | None:
-    """Read new input into a project. Return the new version, or None if there was nothing to change."""
+    """Read new input into a project. Return the new version, or None if no row, topic or setting changed."""
     with folder.updating() as current, collect_notices() as notices:
         settings = _resolve_settings(current, overrides, refit)
         approvals.grant_settings(overrides)
@@ -52,6 +53,7 @@ def refresh_project(
         with progress.stage("Reading"):
             corpus = ingest_more(data, folder, current, settings.input_options, prune=prune, force=force)
         if not (corpus.changes or refit or settings.have_changed):
+            record_input(corpus, current, notices, read_all=data is None)
             folder.collect_garbage(settings.config.store.keep_versions)
             return None
 

@@ -2,6 +2,7 @@
 
 from topicflow.commands.flow import PREPARATION, publish_update
 from topicflow.config import Config
+from topicflow.pipeline.carrying import carry_results
 from topicflow.pipeline.components import Components, check_settings
 from topicflow.pipeline.corpus import Corpus
 from topicflow.pipeline.executors.choice import choose_executor
@@ -21,6 +22,7 @@ def update_project(
     check_settings(config)
     components = Components(corpus.folder, config, current.settled, progress)
     corpus = compact(corpus, current, components)
+    carry_results(corpus.shards, current.shards, PREPARATION, components)
     corpus = choose_executor(components).apply(corpus, PREPARATION)
     if not refit:
         growth = grow(corpus, TopicSet.of_version(components, current))

@@ -16,7 +16,7 @@ from topicflow.outputs.report.reporter import Reporter
 from topicflow.outputs.tables import LEVELS, REJECT_SCHEMA, Tables
 from topicflow.pipeline.changes import Change
 from topicflow.pipeline.columns import segment_topics
-from topicflow.pipeline.corpus import Corpus
+from topicflow.pipeline.corpus import FILE_LOG, Corpus
 from topicflow.pipeline.stages.publish.log import CHANGE_SCHEMA, MOVE_SCHEMA, change_rows, moved_rows
 from topicflow.pipeline.stages.publish.surges import find_surges
 from topicflow.store.folder import ProjectFolder
@@ -54,12 +54,7 @@ def publish(
 
 def build_manifest(action: Action, corpus: Corpus, topics: "TopicSet") -> Manifest:
     """Return the manifest of a version that is not yet numbered, counted or logged."""
-    tables = dict(topics.tables)
-    if corpus.rejects is not None:
-        rows = [reject._asdict() for reject in corpus.rejects]
-        tables["rejected"] = corpus.folder.ensure_table(
-            "rejected", corpus.rejects, lambda: pa.Table.from_pylist(rows, REJECT_SCHEMA)
-        )
+    tables = topics.tables | store_input_tables(corpus)
     shards = corpus.shards
     if action in ("run", "refit"):
         shards = [shard.model_copy(update={"since_fit": False}) for shard in shards]
@@ -80,6 +75,19 @@ def build_manifest(action: Action, corpus: Corpus, topics: "TopicSet") -> Manife
         },
         drift=topics.drift,
     )
+
+
+def store_input_tables(corpus: Corpus) -> dict[str, str]:
+    """Store the rejected rows and the file log of the input that was just read, if any, and return them by kind."""
+    tables = {}
+    if corpus.rejects is not None:
+        rows = [reject._asdict() for reject in corpus.rejects]
+        tables["rejected"] = corpus.folder.ensure_table(
+            "rejected", corpus.rejects, lambda: pa.Table.from_pylist(rows, REJECT_SCHEMA)
+        )
+    if (file_log := corpus.file_log) is not None:
+        tables[FILE_LOG] = corpus.folder.ensure_table(FILE_LOG, file_log.to_pylist(), lambda: file_log)
+    return tables
 
 
 def with_same_content(manifest: Manifest, action: Action) -> Manifest:
