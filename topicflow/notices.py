@@ -3,7 +3,9 @@
 Notices go to the `topicflow` logger, which is silent until someone listens.
 """
 
+import inspect
 import logging
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -31,6 +33,17 @@ def notify(message: str) -> None:
             return
         collected.append(message)
     logger.warning("%s", message)
+
+
+def warn(message: str) -> None:
+    """Give a notice of a likely mistake in the calling program, and a warning that points to its line."""
+    notify(message)
+    level = 1
+    frame = inspect.currentframe()
+    while frame and frame.f_globals.get("__name__", "").partition(".")[0] == "topicflow":
+        level += 1
+        frame = frame.f_back
+    warnings.warn(escape_controls(message), UserWarning, stacklevel=level)
 
 
 @contextmanager

@@ -13,9 +13,10 @@ from topicflow.commands.arguments import listed
 from topicflow.config import Config, ConfigSource, build_config, given, input_overrides
 from topicflow.errors import ConfigError
 from topicflow.outputs import exports
-from topicflow.outputs.frames import as_frame
+from topicflow.outputs.frames import InputIndex, as_frame
 from topicflow.outputs.tables import Rows, Tables, version_row
 from topicflow.pipeline.executors.progress import Progress
+from topicflow.readers.python_objects import with_paths_listed
 from topicflow.store.folder import ProjectFolder
 from topicflow.store.manifest import Manifest
 
@@ -48,6 +49,7 @@ class Project:
         self._folder = ProjectFolder(Path(path).expanduser().absolute())
         self._manifest = self._folder.current()
         self._loaded: Predictor | None = None
+        self._input_index = InputIndex()
 
     @property
     def path(self) -> Path:
@@ -102,16 +104,23 @@ class Project:
             period: For `trends`: the length of a period, such as "week".
             by: For `trends`: a metadata column to group by.
         """
-        return as_frame(self._rows(name, level=level, with_text=with_text, period=period, by=by))
+        frame = as_frame(self._rows(name, level=level, with_text=with_text, period=period, by=by))
+        return self._input_index.applied_to(frame) if name == "documents" else frame
 
     def export(self, name: str, file: str | os.PathLike, *, format: str | None = None, **options: Any) -> None:
         """Write a table to a file. `options` are those of `table`."""
         format_name = exports.choose_format(format, Path(file))
-        exports.write_file(self._rows(name, **options), Path(file), format_name)
+        exports.write_file(self._rows(name, **options), Path(file).expanduser(), format_name)
 
-    def assign(self, data: Any, *, settings: dict[str, Any] | None = None, **columns: Any) -> "pd.DataFrame":
-        """Give topics to other documents, which are not added to the project. `columns` are those of `ingest`."""
-        return as_frame(self._assigned(data, input_overrides(columns, settings), Progress()))
+    def assign(
+        self, data: Any, *, keep_index: bool | None = None, settings: dict[str, Any] | None = None, **columns: Any
+    ) -> "pd.DataFrame":
+        """Give topics to other documents, which are not added to the project.
+
+        `keep_index` and `columns` are those of `ingest`.
+        """
+        assigned = as_frame(self._assigned(data, input_overrides(columns, settings), Progress()))
+        return InputIndex.of(data, keep_index).applied_to(assigned)
 
     def search(self, query: str, *, top: int = 5) -> "pd.DataFrame":
         """Return the `top` topics, documents and segments that are nearest to a query."""
@@ -150,7 +159,7 @@ class Project:
             text = explainer.text_of(str(id))
         explained = explainer.explain(text, method)
         if output:
-            write_heat_map([explained], Path(output))
+            write_heat_map([explained], Path(output).expanduser())
         return explained
 
     def plot(
@@ -183,7 +192,7 @@ class Project:
 
         overrides = input_overrides(columns, settings)
         written = refresh_project(
-            self._folder, data, overrides, Progress(progress), prune=prune, force=force, refit=refit
+            self._folder, with_paths_listed(data), overrides, Progress(progress), prune=prune, force=force, refit=refit
         )
         return self._advance_to(written)
 
@@ -226,6 +235,8 @@ class Project:
     def _advance_to(self, written: Manifest | None) -> dict[str, Any]:
         """Move to the version that a command wrote, or else to the current one, and return the summary."""
         self._manifest = written or self._folder.current()
+        if written and written.action != "edit":  # Any other command may change the rows.
+            self._input_index = InputIndex()
         self._loaded = None
         return self._summary(changed=written is not None)
 
@@ -274,6 +285,7 @@ def run(
     topics: int | Literal["auto"] | None = None,
     encoder: str | os.PathLike | None = None,
     segment: bool | None = None,
+    keep_index: bool | None = None,
     settings: dict[str, Any] | None = None,
     progress: bool = False,
     **columns: Any,
@@ -281,6 +293,7 @@ def run(
     """Find the topics of paths, a list of texts or records, or a DataFrame.
 
     With no `output`, the project lies in a temporary folder for as long as the result is in use.
+    With `keep_index`, its `documents` have the index of the DataFrame or Series that was given.
     `settings` holds dotted keys, as `--set` does. `columns` are those of `ingest`.
     """
     named_settings = {
@@ -294,19 +307,18 @@ def run(
 
     from topicflow.commands.run import run_project
 
-    if output:
-        path = Path(output).expanduser()
-        run_project(data, ProjectFolder(path), resolved, Progress(progress))
-        return Project(path)
-
-    path = Path(tempfile.mkdtemp(prefix="topicflow-"))
+    data = with_paths_listed(data)
+    path = Path(output).expanduser() if output else Path(tempfile.mkdtemp(prefix="topicflow-"))
     try:
         run_project(data, ProjectFolder(path), resolved, Progress(progress))
     except BaseException:
-        shutil.rmtree(path, ignore_errors=True)
+        if not output:
+            shutil.rmtree(path, ignore_errors=True)
         raise
     project = Project(path)
-    weakref.finalize(project, shutil.rmtree, path, ignore_errors=True)
+    project._input_index = InputIndex.of(data, keep_index)
+    if not output:
+        weakref.finalize(project, shutil.rmtree, path, ignore_errors=True)
     return project
 
 

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import IO, Any
 
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from topicflow.errors import InputError
@@ -90,6 +89,8 @@ def _check_size(path: Path, file: IO[bytes]) -> None:
 
 def _unpacked_size(array: pa.Array) -> int:
     """Return the bytes that an array would take without its dictionaries."""
+    import pyarrow.compute as pc
+
     if isinstance(array, pa.DictionaryArray) and array.dictionary.type in (pa.string(), pa.binary()):
         lengths = pc.binary_length(array.dictionary).take(array.indices)
         return pc.sum(lengths).as_py() or 0

@@ -44,5 +44,5 @@ def explain_boundaries(
     documents = list(read_documents(as_records(data), resolved.input))
     explanations = list(explain_cuts(documents, resolved))
     if output:
-        write_heat_map(explanations, Path(output))
+        write_heat_map(explanations, Path(output).expanduser())
     return explanations

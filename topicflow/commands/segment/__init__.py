@@ -2,11 +2,14 @@
 
 import os
 from collections.abc import Iterator
+from numbers import Integral
 from typing import Any
 
 from topicflow.config import Config, ConfigSource, build_config, given, input_overrides
 from topicflow.errors import ConfigError
+from topicflow.notices import warn
 from topicflow.pipeline.executors.progress import Progress
+from topicflow.readers.finding import as_paths
 
 # A lower ceiling would leave hardly any room for text beside the encoder's special tokens.
 _LOWEST_TOKEN_CEILING = 4
@@ -62,8 +65,8 @@ def segmented(
     data: Any, config: Config, segments: int | None, max_tokens: int | None, progress: Progress
 ) -> Iterator[dict[str, Any]]:
     """Read all of `data`, and return an iterator that segments it and gives one result for each document."""
-    _check_whole_number("segments", segments, minimum=1)
-    _check_whole_number("max_tokens", max_tokens, minimum=_LOWEST_TOKEN_CEILING)
+    segments = _whole_number("segments", segments, minimum=1)
+    max_tokens = _whole_number("max_tokens", max_tokens, minimum=_LOWEST_TOKEN_CEILING)
 
     # Imported after the checks, so that a mistake is reported without waiting for the heavy libraries.
     from topicflow.commands.segment.chunker import segment_documents
@@ -83,15 +86,18 @@ def segmented(
 def as_records(data: Any) -> Any:
     """Wrap one text or one record in a list, so that a string is not read as a path. Other input is unchanged."""
     if isinstance(data, str):
+        if as_paths([data]):
+            warn(f"{data!r} is read as a text. To read the file of that name, give Path({data!r}).")
         return [{"text": data}]
     if isinstance(data, dict):
         return [data]
     return data
 
 
-def _check_whole_number(name: str, value: int | None, *, minimum: int) -> None:
-    """Refuse an argument that was given and is not a whole number of at least `minimum`."""
+def _whole_number(name: str, value: Any, *, minimum: int) -> int | None:
+    """Return an argument as an int, if it was given. Refuse any but a whole number of at least `minimum`."""
     if value is None:
-        return
-    if not isinstance(value, int) or value < minimum:
+        return None
+    if not isinstance(value, Integral) or value < minimum:
         raise ConfigError(f"{name} is {value!r}. Give a whole number of at least {minimum}.")
+    return int(value)

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from topicflow.config import Config, build_config, input_overrides
-from topicflow.outputs.frames import as_frame
+from topicflow.outputs.frames import InputIndex, as_frame
 from topicflow.outputs.tables import Rows
 from topicflow.pipeline.executors.progress import Progress
 
@@ -18,6 +18,7 @@ def tag(
     data: Any,
     *,
     together: bool = False,
+    keep_index: bool | None = None,
     settings: dict[str, Any] | None = None,
     progress: bool = False,
     **columns: Any,
@@ -28,6 +29,7 @@ def tag(
         tagger: A file written by `train` with `label`.
         data: Paths, a list of texts or records, or a DataFrame.
         together: Whether to count the labels that occur together instead.
+        keep_index: Whether the result has the index of the DataFrame or Series that was given.
         settings: Settings by dotted key, as `--set` takes them.
         progress: Whether to show a progress bar on a terminal.
         **columns: How to read `data`, as for `ingest`: `text`, `id`, `date` and `split`.
@@ -38,7 +40,9 @@ def tag(
     """
     config = build_config(None, input_overrides(columns, settings))
     table = tag_documents(Path(tagger).expanduser(), data, config, Progress(progress), together=together)
-    return as_frame(table)
+    if together:
+        return as_frame(table)
+    return InputIndex.of(data, keep_index).applied_to(as_frame(table))
 
 
 def tag_documents(path: Path, data: Any, config: Config, progress: Progress, *, together: bool) -> Rows:
