@@ -11,6 +11,7 @@ from zoneinfo import ZoneInfo
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PositiveInt, ValidationError, field_validator
 from pydantic_core import ErrorDetails, PydanticCustomError
 
+from topicflow.cleaning.settings import CleanSettings
 from topicflow.errors import ConfigError, suggest
 from topicflow.llm.settings import ChatSettings
 from topicflow.readers.document import InputSettings
@@ -38,6 +39,7 @@ _CHANGEABLE_AFTER_FITTING = (
     "train.",
     "store.",
     "cluster.",
+    "clean.mask",
     "embed.device",
     "embed.backend",
     "embed.threads",
@@ -46,6 +48,8 @@ _CHANGEABLE_AFTER_FITTING = (
 # Keys that a refit may change as well, since the stored words, vectors and segments do not depend on them.
 _CHANGEABLE_ON_REFIT = (
     "seed",
+    "clean.floods",
+    "clean.non_answers",
     "model.name",
     "model.topics",
     "model.sample",
@@ -104,6 +108,7 @@ class SegmentSettings(Section):
     weights: str | None = None
     granularity: Annotated[float, Field(ge=0.05, le=20)] = 1.0
     min_sentences: PositiveInt = 1
+    clean: bool = False
 
 
 class ModelSettings(Section):
@@ -200,6 +205,7 @@ class Config(Section):
     preset: Literal["default", "fast"] = "default"
     seed: Annotated[int, Field(ge=0, lt=SEED_LIMIT)] = 0
     input: InputSettings = InputSettings()
+    clean: CleanSettings = CleanSettings()
     text: TextSettings = TextSettings()
     embed: EmbedSettings = EmbedSettings()
     segment: SegmentSettings = SegmentSettings()

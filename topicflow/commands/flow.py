@@ -5,6 +5,7 @@ from topicflow.pipeline.executors.choice import choose_executor
 from topicflow.pipeline.row_stage import StageBuilder
 from topicflow.pipeline.sample import draw_sample
 from topicflow.pipeline.stages.assign import assign
+from topicflow.pipeline.stages.clean import clean
 from topicflow.pipeline.stages.describe import describe, needs_describing
 from topicflow.pipeline.stages.embed import embed
 from topicflow.pipeline.stages.publish import publish
@@ -15,7 +16,7 @@ from topicflow.pipeline.topic_set import Fit, TopicSet
 from topicflow.store.manifest import Action, Manifest
 
 # What every row goes through before it is shown to a model, in `run`, `refresh` and `assign` alike.
-PREPARATION: list[StageBuilder] = [tokenize, embed, segment]
+PREPARATION: list[StageBuilder] = [clean, tokenize, embed, segment]
 
 
 def publish_update(

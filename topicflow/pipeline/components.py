@@ -6,6 +6,7 @@ from typing import Any
 
 from topicflow import approvals
 from topicflow.approvals import references
+from topicflow.cleaning.cleaner import Cleaner
 from topicflow.config import Config, EmbedSettings
 from topicflow.embed.cache import CachedEncoder
 from topicflow.embed.encoder import SentenceEncoder
@@ -40,6 +41,12 @@ class Components:
     def by_segment(self) -> bool:
         """Whether topics are fitted on segments, and not on whole documents."""
         return self.settled.unit == "segment"
+
+    @cached_property
+    def cleaner(self) -> Cleaner:
+        """What finds the spans to hide, with the boilerplate that the project learned."""
+        name = self.settled.boilerplate
+        return Cleaner(self.config.clean, self.folder.read_table(name, ["key"])["key"].to_pylist() if name else ())
 
     @cached_property
     def encoder(self) -> SentenceEncoder | None:

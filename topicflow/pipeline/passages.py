@@ -11,6 +11,7 @@ from topicflow.hashing import text_key
 from topicflow.models.base import TopicModel
 from topicflow.models.common.features import Features
 from topicflow.pipeline.columns import flat_values, flat_words, rows_of_values
+from topicflow.pipeline.hidden import clean_texts
 from topicflow.text.analyzer import has_words
 
 # An excerpt of this many characters is a short paragraph: enough to show what a text is about.
@@ -25,7 +26,8 @@ class Passages:
         rows: The row of the table that each passage came from.
         ids: Its document's id.
         spans: Its start and end in that document's text.
-        texts: Its text.
+        texts: Its text without the hidden spans, which is what models read.
+        stored_texts: Its text as it is stored.
         words: Its words.
         vectors: Its embedding. The list is empty in a project with no encoder.
     """
@@ -34,6 +36,7 @@ class Passages:
     ids: list[str]
     spans: list[tuple[int, int]]
     texts: list[str]
+    stored_texts: list[str]
     words: list[list[str]]
     vectors: list[np.ndarray]
 
@@ -79,7 +82,8 @@ class Passages:
 
 def passages_of(table: pa.Table, *, by_segment: bool) -> Passages:
     """Return a table's documents, or its segments. Rows with no words in them are left out."""
-    texts = table["text"].to_pylist()
+    cleaned = clean_texts(table)
+    texts = [text.stored for text in cleaned]
     ids = table["id"].to_pylist()
     text_lengths = np.array([len(text) for text in texts], np.int64)
 
@@ -105,7 +109,8 @@ def passages_of(table: pa.Table, *, by_segment: bool) -> Passages:
         rows=rows.tolist(),
         ids=[ids[row] for row in rows],
         spans=spans,
-        texts=[texts[row][start:end] for row, (start, end) in zip(rows, spans, strict=True)],
+        texts=[cleaned[row].between(start, end) for row, (start, end) in zip(rows, spans, strict=True)],
+        stored_texts=[texts[row][start:end] for row, (start, end) in zip(rows, spans, strict=True)],
         words=_words_between(table, text_origins, joined_starts, joined_ends),
         vectors=_pooled_vectors(table, text_origins, joined_starts),
     )

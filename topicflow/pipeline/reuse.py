@@ -9,9 +9,9 @@ import pyarrow as pa
 from topicflow.pipeline.columns import arrays_of
 from topicflow.pipeline.components import Components
 from topicflow.pipeline.corpus import Corpus
+from topicflow.pipeline.hidden import clean_texts
 from topicflow.pipeline.rows import write_shard
 from topicflow.store.manifest import Manifest, Shard
-from topicflow.text.sentences import pieces
 
 
 def compact(corpus: Corpus, previous: Manifest, components: Components) -> Corpus:
@@ -39,7 +39,7 @@ def _compacted(corpus: Corpus, shard: Shard) -> Shard:
 
 def _embedded_pieces(table: pa.Table) -> Iterator[tuple[str, np.ndarray]]:
     """Yield each text or sentence that went through the encoder, with its vector."""
-    texts = table["text"].to_pylist()
+    texts = clean_texts(table)
     for text, starts, vectors in zip(texts, arrays_of(table, "piece_starts"), arrays_of(table, "vectors"), strict=True):
         if len(starts):
-            yield from zip(pieces(text, starts), vectors.reshape(len(starts), -1), strict=True)
+            yield from zip(text.pieces(starts), vectors.reshape(len(starts), -1), strict=True)

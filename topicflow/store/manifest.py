@@ -66,6 +66,8 @@ class Settled(Record):
     # The project's own copy, so that a release with other weights cuts its documents the same way.
     segmenter_weights: str | None = None
     unit: str = "document"
+    # The table of the boilerplate that was learned, which every later text is cleaned of too.
+    boilerplate: str | None = None
 
 
 class Topic(Record):
@@ -141,6 +143,8 @@ class Manifest(Record):
         names = {self.model, *self.tables.values(), *self.moves.values()}
         if self.settled.segmenter_weights:
             names.add(self.settled.segmenter_weights)
+        if self.settled.boilerplate:
+            names.add(self.settled.boilerplate)
         for shard in self.shards:
             names.add(shard.rows)
             names.update(shard.stages.values())

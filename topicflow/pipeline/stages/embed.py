@@ -9,10 +9,10 @@ from topicflow.embed.cache import CachedEncoder
 from topicflow.embed.protocol import Advance, TokenAwareEncoder
 from topicflow.pipeline.columns import INTEGER_LISTS, list_column
 from topicflow.pipeline.components import Components
+from topicflow.pipeline.hidden import clean_texts
 from topicflow.pipeline.row_stage import RowStage
 from topicflow.store.folder import MAPPED
 from topicflow.text.analyzer import has_words
-from topicflow.text.sentences import pieces
 
 # Part of the stage's fingerprint. Raise it when the same rows and settings would give another result.
 _VERSION = 1
@@ -28,22 +28,22 @@ def embed(components: Components) -> RowStage | None:
 
 
 def _embed_rows(encoder: TokenAwareEncoder, table: pa.Table, advance: Advance) -> pa.Table:
-    texts = table["text"].to_pylist()
-    text_tokens = encoder.count_tokens(texts)
+    texts = clean_texts(table)
+    text_tokens = encoder.count_tokens([text.text for text in texts])
     given_units = table["unit_starts"].to_pylist()
     sentences = table["sentence_starts"].to_pylist()
 
     piece_starts: list[list[int]] = []
     piece_texts: list[str] = []
     for row, text in enumerate(texts):
-        if not has_words(text):
+        if not has_words(text.stored):
             starts = []
         elif text_tokens[row] <= encoder.window:
             starts = [0]
         else:
             starts = given_units[row] or sentences[row]
         piece_starts.append(starts)
-        piece_texts.extend(pieces(text, starts))
+        piece_texts.extend(text.pieces(starts))
     n_pieces = np.array([len(starts) for starts in piece_starts])
 
     # A text in one piece has been counted already.
@@ -52,6 +52,8 @@ def _embed_rows(encoder: TokenAwareEncoder, table: pa.Table, advance: Advance) -
     piece_tokens[uncounted] = encoder.count_tokens([piece_texts[piece] for piece in uncounted])
 
     vectors = CachedEncoder(encoder).encode(piece_texts, advance).astype(np.float16)
+    # The encoder reports what it read, and the bar's total is of the stored texts.
+    advance(sum(len(text.stored) - len(text.text) for text in texts))
     return pa.table(
         {
             "piece_starts": pa.array(piece_starts, INTEGER_LISTS),

@@ -72,12 +72,18 @@ def _quote_table(quotes: Sequence[Sequence], sample: Passages, by_segment: bool)
     for key, start, end in quotes:
         position = position_of[key]
         passage_start = sample.spans[position][0]
+        quote = sample.texts[position][start:end]
+        stored_text = sample.stored_texts[position]
+        # Hidden spans only ever move a quote later. One that runs across such a span is no quote of the stored text.
+        start = stored_text.find(quote, start)
+        if start < 0:
+            continue
         rows.append(
             {
                 "id": sample.ids[position],
                 "start": passage_start + start,
-                "end": passage_start + end,
-                "key": text_key(sample.texts[position][start:end]),
+                "end": passage_start + start + len(quote),
+                "key": text_key(quote),
                 "whole": not by_segment,
             }
         )

@@ -8,11 +8,11 @@ import pyarrow as pa
 from topicflow.embed.protocol import Advance
 from topicflow.pipeline.columns import INTEGER_LISTS, arrays_of, list_lengths
 from topicflow.pipeline.components import Components
+from topicflow.pipeline.hidden import clean_texts
 from topicflow.pipeline.row_stage import RowStage
 from topicflow.pipeline.rows import count_characters
 from topicflow.segmenters import cut_all, make_segmenter
 from topicflow.segmenters.protocol import Limits, Segmenter, Units
-from topicflow.text.sentences import pieces
 
 # Part of the stage's fingerprint. Raise it when the same rows and settings would give another result.
 _VERSION = 1
@@ -64,9 +64,10 @@ def _as_units(table: pa.Table, space: str) -> list[Units]:
     piece_starts = arrays_of(table, "piece_starts")
     piece_tokens = arrays_of(table, "piece_tokens")
     vectors = arrays_of(table, "vectors")
+    whole_texts = clean_texts(table)
     documents = []
-    for number, row in enumerate(table.select(["text", "speakers", "start_seconds"]).to_pylist()):
-        texts = pieces(row["text"], piece_starts[number].tolist())
+    for number, row in enumerate(table.select(["speakers", "start_seconds"]).to_pylist()):
+        texts = whole_texts[number].pieces(piece_starts[number].tolist())
         unit_vectors = vectors[number].reshape(len(texts), -1).astype(np.float32)
         documents.append(Units(texts, unit_vectors, piece_tokens[number], row["speakers"], row["start_seconds"], space))
     return documents

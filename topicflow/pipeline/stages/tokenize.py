@@ -4,9 +4,11 @@ from functools import partial
 
 import pyarrow as pa
 
+from topicflow.cleaning.personal import mask_personal
 from topicflow.embed.protocol import Advance
 from topicflow.pipeline.columns import INTEGER_LISTS
 from topicflow.pipeline.components import Components
+from topicflow.pipeline.hidden import clean_texts, with_stored_offsets
 from topicflow.pipeline.row_stage import RowStage
 from topicflow.text.analyzer import Analyzer
 
@@ -23,9 +25,12 @@ def tokenize(components: Components) -> RowStage:
 
 def _tokenize_rows(analyzer: Analyzer, table: pa.Table, advance: Advance) -> pa.Table:
     analyses = []
-    for text in table["text"].to_pylist():
-        analyses.append(analyzer.analyze(text))
-        advance(len(text))
+    kept = table["kept"].to_pylist() if "kept" in table.column_names else [False] * len(table)
+    for text, was_kept in zip(clean_texts(table), kept, strict=True):
+        # A text that is nothing but an account number is kept for the encoder, and still gives no keyword.
+        analysis = analyzer.analyze(mask_personal(text.text) if was_kept else text.text)
+        analyses.append(with_stored_offsets(analysis, text))
+        advance(len(text.stored))
     return pa.table(
         {
             "sentence_starts": pa.array([analysis.sentence_starts for analysis in analyses], INTEGER_LISTS),
