@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from topicflow.errors import ApprovalError, ConfigError, InputError, LockedError, ProjectError, TopicflowError
+from topicflow.forking import release_threads_before_forks
 
 if TYPE_CHECKING:
     from topicflow.commands.approve import approve
@@ -62,6 +63,8 @@ _MODULE_OF = {
     "train": "topicflow.commands.train",
     "tune": "topicflow.commands.tune",
 }
+
+release_threads_before_forks()
 
 
 def __getattr__(name: str) -> Any:

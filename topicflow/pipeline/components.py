@@ -76,6 +76,7 @@ class Components:
         """Return the fitted model that is stored under this name in the project."""
         if name not in self._models:
             model = TopicModel.load(self.folder.verified(name), encoder=self.cached_encoder)
+            model.spacy_model = self.config.text.spacy_model
             if model.encoder_:
                 approvals.require(references.of_encoder(model.encoder_["name"]), self.folder.path)
             self._models[name] = model

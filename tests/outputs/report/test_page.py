@@ -1,8 +1,7 @@
 """The pages, driven in headless Chromium."""
 
-import shutil
-
 import pytest
+from browsers import NO_BROWSER, find_chromium
 from planted import FIRST_FOUR, corpus, long_document
 from playwright.sync_api import expect, sync_playwright
 
@@ -13,10 +12,10 @@ pytestmark = [pytest.mark.download, pytest.mark.slow]
 
 @pytest.fixture(scope="module")
 def browser():
-    path = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
-    if not path:
-        pytest.skip("the report's tests need Chromium on the PATH")
     with sync_playwright() as playwright:
+        path = find_chromium(playwright)
+        if not path:
+            pytest.skip(NO_BROWSER)
         yield playwright.chromium.launch(executable_path=path)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -38,8 +39,10 @@ class RayExecutor(LocalExecutor):
     def apply(self, corpus: Corpus, builders: Sequence[StageBuilder]) -> Corpus:
         """Return the corpus with these stages' results, sending the shards that lack any to the cluster."""
         stages = build_stages(builders, self.components)
-        if unfinished := _unfinished(corpus, stages):
-            self._run_on_cluster(unfinished, builders, uses_encoder=any(stage.uses_encoder for stage in stages))
+        if _unfinished(corpus, stages):
+            approvals.require(references.of_cluster(self.components.config), corpus.folder.path)
+            with connected(str(self.components.config.cluster.address)) as ray:
+                self._run_passes(ray, corpus, builders)
         if lost := _unfinished(corpus, stages):
             raise TopicflowError(
                 f"{corpus.folder.path}: {len(lost)} shard(s) did not come back from Ray. Check that all nodes share "
@@ -47,33 +50,47 @@ class RayExecutor(LocalExecutor):
             )
         return self.apply_stages(corpus, stages)
 
-    def _run_on_cluster(self, shards: list[Shard], builders: Sequence[StageBuilder], *, uses_encoder: bool) -> None:
+    def _run_passes(self, ray: Any, corpus: Corpus, builders: Sequence[StageBuilder]) -> None:
+        """Run the stages in one pass, or in several if the encoder has GPUs, so that the others keep every core."""
+        embed = self.components.config.embed
+        may_use_gpus = embed.device != "cpu" and embed.variant == "full" and embed.backend != "onnx"
+        has_gpus = may_use_gpus and bool(ray.cluster_resources().get("GPU"))
+        wants_gpu = [
+            has_gpus and any(stage.uses_encoder for stage in build_stages([builder], self.components))
+            for builder in builders
+        ]
+        n_builders = 0
+        for on_gpus, group in groupby(wants_gpu):
+            # A pass is given the earlier stages too. Their results are on disk, and name its own.
+            n_builders += len(list(group))
+            so_far = builders[:n_builders]
+            if shards := _unfinished(corpus, build_stages(so_far, self.components)):
+                self._run_pass(ray, shards, so_far, on_gpus=on_gpus)
+
+    def _run_pass(self, ray: Any, shards: list[Shard], builders: Sequence[StageBuilder], *, on_gpus: bool) -> None:
         components = self.components
         config = components.config
-        approvals.require(references.of_cluster(config), components.folder.path)
-        total = sum(shard.characters for shard in shards)
-        with connected(str(config.cluster.address)) as ray, components.progress.stage("On Ray", total) as advance:
-            resources = ray.cluster_resources()
-            may_use_gpus = uses_encoder and config.embed.device != "cpu" and config.embed.variant == "full"
-            on_gpus = may_use_gpus and bool(resources.get("GPU"))
-            n_processors = max(1, int(resources.get("GPU" if on_gpus else "CPU", 0)))
-            n_workers = min(len(shards), config.cluster.workers or n_processors)
-            folder = components.folder.path.absolute()
-            recipe = Recipe(folder, _worker_config(config, on_gpus), components.settled, builders)
+        n_processors = max(1, int(ray.cluster_resources().get("GPU" if on_gpus else "CPU", 0)))
+        n_workers = config.cluster.workers or n_processors
+        if on_gpus:
+            n_workers = min(n_workers, n_processors)
+        folder = components.folder.path.absolute()
+        recipe = Recipe(folder, _worker_config(config, on_gpus), components.settled, builders)
 
-            items = [{"shard": shard.model_dump_json()} for shard in shards]
-            dataset = ray.data.from_items(items, override_num_blocks=len(shards))
-            dataset.context.enable_progress_bars = False
-            dataset.context.print_on_execution_start = False
-            results = dataset.map_batches(
-                Worker,
-                fn_constructor_args=[recipe],
-                batch_size=1,
-                compute=ray.data.ActorPoolStrategy(size=n_workers),
-                num_cpus=1,
-                num_gpus=1 if on_gpus else 0,
-                max_task_retries=_TRIES,
-            )
+        items = [{"shard": shard.model_dump_json()} for shard in shards]
+        dataset = ray.data.from_items(items, override_num_blocks=len(shards))
+        dataset.context.enable_progress_bars = False
+        dataset.context.print_on_execution_start = False
+        results = dataset.map_batches(
+            Worker,
+            fn_constructor_args=[recipe],
+            batch_size=1,
+            compute=ray.data.ActorPoolStrategy(size=min(len(shards), n_workers)),
+            num_cpus=1,
+            num_gpus=1 if on_gpus else 0,
+            max_task_retries=_TRIES,
+        )
+        with components.progress.stage("On Ray", sum(shard.characters for shard in shards)) as advance:
             for result in results.iter_rows():
                 if result["problem"]:
                     raise TopicflowError(f"On a Ray worker: {result['problem']}")

@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from importlib.metadata import version
 from typing import TYPE_CHECKING
 
 import pyarrow as pa
@@ -17,6 +16,7 @@ from topicflow.outputs.tables import LEVELS, REJECT_SCHEMA, Tables
 from topicflow.pipeline.changes import Change
 from topicflow.pipeline.columns import segment_topics
 from topicflow.pipeline.corpus import FILE_LOG, Corpus
+from topicflow.pipeline.libraries import library_versions
 from topicflow.pipeline.stages.publish.log import CHANGE_SCHEMA, MOVE_SCHEMA, change_rows, moved_rows
 from topicflow.pipeline.stages.publish.surges import find_surges
 from topicflow.store.folder import ProjectFolder
@@ -24,9 +24,6 @@ from topicflow.store.manifest import Action, Manifest
 
 if TYPE_CHECKING:
     from topicflow.pipeline.topic_set import TopicSet
-
-# The libraries whose versions can change a result, which each manifest records.
-_LIBRARIES = ("topicflow", "numpy", "scikit-learn", "spacy", "gensim", "sentence-transformers", "torch", "onnxruntime")
 
 
 @dataclass(frozen=True)
@@ -107,7 +104,7 @@ def publish_manifest(
     """Complete a manifest and make it the current version. `new_ids` are the rows that a refresh has just added."""
     manifest.version = folder.versions.current_number() + 1
     manifest.created = datetime.now(UTC).isoformat(timespec="seconds")
-    manifest.libraries = {name: version(name) for name in _LIBRARIES}
+    manifest.libraries = library_versions()
     tables = Tables(folder, manifest)
 
     tally = _tally(tables)

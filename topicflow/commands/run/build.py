@@ -1,11 +1,10 @@
-"""`run`: from a corpus to a project."""
-
-from typing import Any
+"""The flow of a `run`, from the rows that were read to a published version."""
 
 from topicflow.commands.flow import PREPARATION
 from topicflow.config import Config
-from topicflow.notices import collect_notices, notify
+from topicflow.notices import notify
 from topicflow.pipeline.components import check_settings
+from topicflow.pipeline.corpus import Corpus
 from topicflow.pipeline.executors.choice import choose_executor
 from topicflow.pipeline.executors.progress import Progress
 from topicflow.pipeline.sample import draw_sample
@@ -13,7 +12,6 @@ from topicflow.pipeline.settling import settle
 from topicflow.pipeline.stages.assign import assign
 from topicflow.pipeline.stages.describe import describe
 from topicflow.pipeline.stages.fit import fit
-from topicflow.pipeline.stages.ingest import ingest
 from topicflow.pipeline.stages.match import match
 from topicflow.pipeline.stages.publish import publish
 from topicflow.pipeline.stages.score import score
@@ -22,27 +20,28 @@ from topicflow.store.folder import ProjectFolder
 from topicflow.store.manifest import Manifest
 
 
-def run_project(data: Any, folder: ProjectFolder, config: Config, progress: Progress) -> Manifest:
-    """Find a corpus's topics and segments, and publish them as the folder's next version."""
-    # Bad settings are refused before any slow work.
+def check_run_settings(config: Config) -> None:
+    """Refuse bad settings before any slow work."""
     check_settings(config)
     make_segmenter(config.segment.method, config.segment.weights)
 
-    with folder.writing(), collect_notices() as notices:
-        previous = folder.current_if_any()
-        corpus = ingest(data, folder, config.input, progress)
-        components = settle(corpus, config, progress, previous)
-        executor = choose_executor(components)
-        corpus = executor.apply(corpus, PREPARATION)
-        if previous:
-            _announce_replacement(folder, previous)
-        fitted = fit(corpus, components)
-        topics = match(fitted, previous)
-        corpus = executor.apply(corpus, [assign(topics)])
-        sample = draw_sample(corpus, topics, fitted)
-        topics = describe(corpus, topics, sample, previous)
-        topics = score(topics, sample)
-        return publish("run", corpus, topics, previous, notices)
+
+def build_project(
+    corpus: Corpus, config: Config, progress: Progress, previous: Manifest | None, notices: list[str]
+) -> Manifest:
+    """Find a corpus's topics and segments, and publish them as the folder's next version."""
+    components = settle(corpus, config, progress, previous)
+    executor = choose_executor(components)
+    corpus = executor.apply(corpus, PREPARATION)
+    if previous:
+        _announce_replacement(corpus.folder, previous)
+    fitted = fit(corpus, components)
+    topics = match(fitted, previous)
+    corpus = executor.apply(corpus, [assign(topics)])
+    sample = draw_sample(corpus, topics, fitted)
+    topics = describe(corpus, topics, sample, previous)
+    topics = score(topics, sample)
+    return publish("run", corpus, topics, previous, notices)
 
 
 def _announce_replacement(folder: ProjectFolder, previous: Manifest) -> None:

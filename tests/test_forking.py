@@ -1,0 +1,49 @@
+"""Every kind of library call works in a forked worker, after the parent has made it on several threads."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from tiny_models import save_encoder
+
+PROGRAM = """
+import multiprocessing, sys
+import numpy as np, torch, topicflow
+from planted import corpus, long_document, records
+from sklearn.cluster import KMeans
+
+texts = corpus(10)[0]
+long_text = long_document(["cooking", "football"], 30)[0]
+project = topicflow.run(records([*texts, long_text]), sys.argv[2], encoder=sys.argv[1])
+
+def calls(_):
+    return [
+        float((torch.ones(300, 1000) + 1).sum()),
+        KMeans(2, n_init=1, random_state=0).fit(np.arange(4000.0).reshape(-1, 2)).labels_.sum(),
+        repr(topicflow.segment(long_text, encoder=sys.argv[1])),
+        project.assign([long_text]).topic.tolist(),
+        project.search("oven").topic.tolist(),
+        topicflow.run(records(texts), encoder=sys.argv[1]).documents.topic.tolist(),
+    ]
+
+in_parent = calls(None)
+with multiprocessing.get_context("fork").Pool(1) as pool:
+    assert pool.map_async(calls, [None]).get(timeout=120) == [in_parent]
+    sent = pool.apply_async(project.assign, [[long_text]]).get(timeout=120)
+    assert sent.topic.tolist() == in_parent[3]
+assert torch.get_num_threads() == 2
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_a_forked_worker_gets_the_answers_of_its_parent(tmp_path):
+    save_encoder(tmp_path / "encoder")
+    search_path = os.pathsep.join([str(Path(__file__).parent), str(Path(__file__).parents[1])])
+    environment = os.environ | {"OMP_NUM_THREADS": "2", "MKL_NUM_THREADS": "2", "PYTHONPATH": search_path}
+    environment.pop("TOKENIZERS_PARALLELISM", None)
+    command = [sys.executable, "-c", PROGRAM, tmp_path / "encoder", tmp_path / "project"]
+    finished = subprocess.run(command, env=environment, capture_output=True, text=True)
+    assert finished.returncode == 0, finished.stderr

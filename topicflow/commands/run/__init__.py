@@ -1,0 +1,40 @@
+"""`run`: from a corpus to a project. A run that repeats the last one loads no model and no heavy library."""
+
+from typing import Any
+
+from topicflow.config import Config
+from topicflow.notices import collect_notices, notify
+from topicflow.pipeline.executors.progress import Progress
+from topicflow.pipeline.repeats import has_same_input, has_same_recipe
+from topicflow.pipeline.stages.ingest import ingest
+from topicflow.pipeline.stages.publish import publish_manifest, with_same_content
+from topicflow.store.folder import ProjectFolder
+from topicflow.store.manifest import Manifest
+
+
+def run_project(data: Any, folder: ProjectFolder, config: Config, progress: Progress) -> Manifest:
+    """Find a corpus's topics and segments, and publish them as the folder's next version."""
+    with folder.writing(), collect_notices() as notices:
+        previous = folder.current_if_any()
+        may_repeat = previous is not None and has_same_recipe(config, previous)
+        if not may_repeat:
+            from topicflow.commands.run.build import check_run_settings
+
+            check_run_settings(config)
+        corpus = ingest(data, folder, config.input, progress)
+        if previous and may_repeat and has_same_input(corpus, previous):
+            return _publish_again(folder, previous)
+
+        from topicflow.commands.run.build import build_project
+
+        return build_project(corpus, config, progress, previous, notices)
+
+
+def _publish_again(folder: ProjectFolder, previous: Manifest) -> Manifest:
+    """Publish the last run's results as the next version, with what that run noticed about them."""
+    notify(f"The input and the settings are those of version {previous.version}, so its results are kept.")
+    manifest = with_same_content(previous, "run")
+    manifest.counts["added"] = previous.counts["added"]
+    # A notice that starts with the folder's path is about the version that the last run replaced.
+    notices = [notice for notice in previous.notices if not notice.startswith(f"{folder.path} ")]
+    return publish_manifest(folder, manifest, previous, [], notices)
