@@ -1,5 +1,6 @@
 import pytest
 
+from topicflow.notices import collect_notices
 from topicflow.text.language import detect_languages
 
 SENTENCES = {
@@ -24,3 +25,28 @@ def test_languages_come_commonest_first_and_a_rare_one_is_left_out():
 
 def test_too_little_text_is_taken_for_english():
     assert detect_languages(["Hund", "Katze"]) == ["en"]
+
+
+def test_a_minority_of_an_eighth_is_a_language_except_under_the_first_rules():
+    texts = texts_in("en", 88) + texts_in("de", 12)
+    assert detect_languages(texts) == ["en", "de"]
+    assert detect_languages(texts, rules=1) == ["en"]
+
+
+def test_a_smaller_minority_gets_a_notice():
+    with collect_notices() as notices:
+        assert detect_languages(texts_in("en", 96) + texts_in("de", 4)) == ["en"]
+    assert "4% in de" in notices[0]
+    assert 'text.languages=["en","de"]' in notices[0]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "# Install\n\n```\nsudo apt-get install libtiff5 opus unrar\n```\n- [x] `sum(a, b)` is **optional**",
+        '<div class="lorem ipsum dolor"><a href="/sit/amet">Status</a> <b>via</b> the <i>audio</i> data API</div>',
+        "## Usus\n\n| id | status | via |\n|---|---|---|\n| 1 | in transit | air |\n\nSee the docs/api.md index.",
+    ],
+)
+def test_english_full_of_markup_is_english(text):
+    assert detect_languages([text]) == ["en"]

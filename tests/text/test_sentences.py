@@ -41,3 +41,19 @@ def test_offsets_rise_and_cover_any_text(text):
 @pytest.mark.parametrize("text", ["word " * 2000, "字" * 3000, "x" * 3000], ids=["words", "chinese", "one word"])
 def test_an_unpunctuated_run_is_broken_up(text):
     assert max(map(len, sentences(text))) <= 400
+
+
+@pytest.mark.parametrize(
+    ("language", "expected"),
+    [
+        ("en", ["Okafor et al. (2020) showed it in Fig. 3 and Eq. A2. ", "Room No. 5 took approx. forty days."]),
+        ("en", ["J. A. Smith met Mr. May in the U.S. Senate. ", "He left the U.S. ", "It rained."]),
+        ("en", ["I said no. ", "Then I called tech. support, etc. ", "They hung up.", "Nobody cares "]),
+        ("en", ["my card is late. ", "it was due on monday! ", "please help"]),
+        ("en", ["Do this:\n", "1. Open System.Net.Mail now.\n", "2. Wait... and wait."]),
+        ("de", ["Am 3. März kamen z.B. Äpfel bzw. Birnen. ", "Das war 2014. ", "Birnen fehlten."]),
+        ("hi", ["यह देर से आया। ", "मुझे पैसे चाहिए।"]),
+    ],
+)
+def test_only_the_end_of_a_sentence_ends_one(language, expected):
+    assert sentences("".join(expected), Analyzer([language])) == expected

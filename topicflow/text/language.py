@@ -1,52 +1,150 @@
 """Detecting which languages a corpus is in."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
 from topicflow.hashing import text_key
+from topicflow.notices import notify
+from topicflow.text.markup import blank_out_markup
+from topicflow.text.stop_words import listed_stop_words
 
 # This many texts give each language's share to within a few points.
 SAMPLE_SIZE = 400
 # The start of a text is enough to tell its language.
 _SAMPLE_CHARACTERS = 1000
-# A language with a smaller share is taken for quotations or wrong guesses.
-_MIN_SHARE = 0.15
-# Only a confident guess counts as a vote: short texts are often guessed wrongly.
+# Prose is looked for this far into a text, which may open with a page's head or a log.
+_SEARCHED_CHARACTERS = 10_000
+# A language with this share is one of the corpus's. Each further one costs the slower, multilingual encoder.
+_MIN_SHARE = 0.07
+_MIN_SHARE_IN_FIRST_RULES = 0.15
+# A smaller minority gets a notice from this share, at which it may form a topic of its own.
+_MIN_NOTICED_SHARE = 0.015
+# A small minority needs this many texts, since one or two may be quotations or wrong guesses.
+_MIN_MINORITY_TEXTS = 3
+# A guess is confident from this probability. Short texts are often guessed wrongly.
 _MIN_PROBABILITY = 0.9
 # With fewer confident guesses than this share of the texts, those few are not typical.
 _MIN_CONFIDENT_SHARE = 0.25
 # A guess from fewer distinct ASCII words would be noise, and a wrong one costs the download of another encoder.
 _MIN_DISTINCT_WORDS = 8
+# A guess from this many words stands even if the text has no stop words, as with a list of product names.
+_WORDS_FOR_A_SURE_GUESS = 30
+# Up to this share of any language's words may be English stop words by chance. In English prose it is over a third.
+_CHANCE_SHARE_OF_STOP_WORDS = 0.1
 # The identifier tells apart some varieties that share a tokeniser and stop words. `zxx` is "no language".
 _SPACY_CODES = {"no": "nb", "wuu": "zh", "yue": "zh", "pcm": "en", "zxx": "en", "arz": "ar", "ary": "ar"}
 
+_CODE = re.compile(r"```.*?(?:```|$)|`[^`\n]*`|<(script|style|code)\b.*?(?:</\1>|$)", re.DOTALL)
+# An ASCII token that is a plain word, with any punctuation round it. Paths, options and identifiers are not.
+_PLAIN_WORD = re.compile(r"[\"'(*_]*(?:[A-Z]?[a-z]+|[A-Z]+)(?:['-][A-Za-z]+)*[\"')*_.,;:!?]*")
+_LETTERS = re.compile(r"[^\W\d_]+")
+# Letters beyond the Latin blocks of Unicode.
+_OTHER_SCRIPT = re.compile(r"[^\W\d\x00-\u024f\u1e00-\u1eff]")
 
-def detect_languages(texts: Sequence[str]) -> list[str]:
+
+@dataclass(frozen=True)
+class _Guess:
+    """The language that the identifier gives to a text."""
+
+    text: str
+    language: str
+    is_confident: bool
+
+
+def detect_languages(texts: Sequence[str], rules: int = 2) -> list[str]:
     """The ISO 639-1 codes of the languages that have a real share of the texts, commonest first.
 
-    It is English where there is too little text to tell. The order of the texts does not matter.
+    It is English where there is too little text to tell. The order of the texts does not matter. `rules` is the
+    setting `text.rules`.
     """
-    in_hash_order = sorted(set(texts), key=text_key)
-    sample = [text[:_SAMPLE_CHARACTERS] for text in in_hash_order[:SAMPLE_SIZE] if any(map(str.isalpha, text))]
+    sample = [text for text in sorted(set(texts), key=text_key)[:SAMPLE_SIZE] if any(map(str.isalpha, text))]
+    if rules > 1:
+        sample = [prose for prose in map(_prose, sample) if prose]
+    sample = [text[:_SAMPLE_CHARACTERS] for text in sample]
     words = {word for text in sample for word in text.lower().split()}
     if len(words) < _MIN_DISTINCT_WORDS and all(map(str.isascii, words)):
         return ["en"]
 
-    votes = Counter(_SPACY_CODES.get(language, language) for language in _guess_languages(sample))
-    languages = [code for code, count in votes.most_common() if count >= _MIN_SHARE * votes.total()]
+    guesses = _guess_languages(sample)
+    if rules == 1:
+        votes = Counter(guess.language for guess in guesses if guess.is_confident)
+        languages = [code for code, count in votes.most_common() if count >= _MIN_SHARE_IN_FIRST_RULES * votes.total()]
+    else:
+        languages = _main_languages(_votes(guesses))
     return languages or ["en"]
 
 
-def _guess_languages(texts: list[str]) -> list[str]:
-    """The language of each text that can be told with confidence, or one guess for them all if few can."""
-    guesses = [_identifier().classify(text) for text in texts]
-    confident = [language for language, probability in guesses if probability >= _MIN_PROBABILITY]
-    if len(confident) >= _MIN_CONFIDENT_SHARE * len(texts):
-        return confident
-    language, _ = _identifier().classify(" ".join(texts))
-    return [language]
+def _prose(text: str) -> str:
+    """The start of a text without its markup, code and numbers, which the identifier would take for some language."""
+    tokens = blank_out_markup(_CODE.sub(" ", text[:_SEARCHED_CHARACTERS])).split()
+    has_letters = [token for token in tokens if _LETTERS.search(token)]
+    return " ".join(token for token in has_letters if not token.isascii() or _PLAIN_WORD.fullmatch(token))
+
+
+def _guess_languages(texts: list[str]) -> list[_Guess]:
+    """A guess for each text, or one for them all if few can be told with confidence."""
+    guesses = [_guess(text) for text in texts]
+    if sum(guess.is_confident for guess in guesses) >= _MIN_CONFIDENT_SHARE * len(texts):
+        return guesses
+    return [replace(_guess(" ".join(texts)), is_confident=True)]
+
+
+def _guess(text: str) -> _Guess:
+    language, probability = _identifier().classify(text)
+    return _Guess(text, _SPACY_CODES.get(language, language), probability >= _MIN_PROBABILITY)
+
+
+def _votes(guesses: list[_Guess]) -> Counter[str]:
+    """The number of texts in each language.
+
+    A doubtful guess counts if its language is certain elsewhere. Otherwise a language of short texts would seem rare.
+    """
+    certain = {guess.language for guess in guesses if guess.is_confident}
+    checked = [_checked_against_english(guess) for guess in guesses if guess.language in certain]
+    return Counter(language for language in checked if language)
+
+
+def _checked_against_english(guess: _Guess) -> str | None:
+    """The guessed language if the text's script or stop words bear it out, "en" if they say so, and otherwise None.
+
+    Technical English is often taken for Latin or Dutch.
+    """
+    if guess.language == "en" or _OTHER_SCRIPT.search(guess.text):
+        return guess.language
+    words = _LETTERS.findall(guess.text.lower())
+    n_english = sum(word in listed_stop_words("en") for word in words)
+    n_own = _CHANCE_SHARE_OF_STOP_WORDS * len(words)
+    if own_stop_words := listed_stop_words(guess.language):
+        n_own = sum(word in own_stop_words or not word.isascii() for word in words)
+    if n_english > n_own:
+        return "en"
+    return guess.language if n_own > n_english or len(words) >= _WORDS_FOR_A_SURE_GUESS else None
+
+
+def _main_languages(votes: Counter[str]) -> list[str]:
+    """The languages with enough of the votes, commonest first. A smaller minority gets a notice."""
+    languages: list[str] = []
+    minorities = {}
+    for code, count in votes.most_common():
+        share = count / votes.total()
+        if count < _MIN_MINORITY_TEXTS and share < _MIN_SHARE_IN_FIRST_RULES:
+            break
+        if share >= _MIN_SHARE or not languages:
+            languages.append(code)
+        elif share >= _MIN_NOTICED_SHARE:
+            minorities[code] = share
+    if minorities:
+        shares = ", ".join(f"about {share:.0%} in {code}" for code, share in minorities.items())
+        codes = ",".join(f'"{code}"' for code in [*languages, *minorities])
+        notify(
+            f"Some texts are in another language ({shares}), and may form a topic of their own. "
+            f"To group them by subject, add --set 'text.languages=[{codes}]'."
+        )
+    return languages
 
 
 @cache

@@ -24,7 +24,7 @@ def stop_words(languages: Sequence[str]) -> set[str]:
     """The stop words of these languages, in lower case, from spaCy's lists."""
     words = set(_MORE_ENGLISH.split() if "en" in languages else _ENGLISH_IN_TITLES)
     for code in languages:
-        if listed := _spacy_stop_words(code):
+        if listed := listed_stop_words(code):
             words |= listed
         else:
             notify(f"spaCy has no stop words for language {code!r}. List your own in text.stop_words.")
@@ -32,13 +32,13 @@ def stop_words(languages: Sequence[str]) -> set[str]:
 
 
 @cache
-def _spacy_stop_words(code: str) -> frozenset[str]:
+def listed_stop_words(code: str) -> frozenset[str]:
     """The stop words that spaCy lists for one language, or an empty set if it has no list."""
     path = language_folder(code) / "stop_words.py"
     if not path.is_file():
         return frozenset()
     try:
-        # Running the one file spares a fit on stored words the seconds that spaCy takes to import.
+        # Running the one file spares the seconds that spaCy takes to import, with torch.
         listed = runpy.run_path(str(path))["STOP_WORDS"]
     except ImportError:
         listed = importlib.import_module(f"spacy.lang.{code}.stop_words").STOP_WORDS

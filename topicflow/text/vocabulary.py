@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -10,6 +10,7 @@ from scipy import sparse
 
 from topicflow.text.coding import CodedWords
 from topicflow.text.phrases import find_phrases
+from topicflow.text.stop_phrases import without_phrases
 
 # A term in more than this share of the documents is boilerplate, and cannot tell topics apart.
 _MAX_DOCUMENT_SHARE = 0.6
@@ -35,18 +36,20 @@ _SPACE_IN_CJK = re.compile(r"(?<=[\u3040-\u9fff]) (?=[\u3040-\u9fff])")
 
 @dataclass(frozen=True)
 class Vocabulary:
-    """The words and two-word phrases that are counted. Each has a column, which is its position in every field.
+    """The words and two-word phrases that are counted. Each has a column, which is its position in the first three fields.
 
     Attributes:
         terms: The terms in lower case. A phrase is two words and a space.
         labels: The terms as the corpus spells them, for showing.
         headedness: How often each term stands where a noun would, from 0 to 1. It needs no tagger, and is rough.
+        stop_phrases: Runs of lower-case words that are not counted where they stand together.
 
     """
 
     terms: list[str]
     labels: list[str]
     headedness: np.ndarray
+    stop_phrases: list[list[str]] = field(default_factory=list)
 
     @cached_property
     def index(self) -> dict[str, int]:
@@ -65,11 +68,12 @@ class Vocabulary:
             terms=self.terms + [other.terms[column] for column in new_columns],
             labels=self.labels + [other.labels[column] for column in new_columns],
             headedness=np.concatenate([self.headedness, other.headedness[new_columns]]),
+            stop_phrases=self.stop_phrases,
         )
 
     def count(self, documents: Sequence[Sequence[str]]) -> sparse.csr_matrix:
         """Count the terms in lists of words, giving shape (documents, terms). A phrase's words count singly too."""
-        coded = CodedWords(documents)
+        coded = CodedWords(without_phrases(documents, self.stop_phrases))
         column_of_code = np.array([self.index.get(word, -1) for word in coded.words])
         token_columns = column_of_code[coded.codes]
         word_positions = np.flatnonzero(token_columns >= 0)
@@ -101,6 +105,7 @@ def build_vocabulary(
     min_documents: int = 2,
     max_terms: int = 30_000,
     phrases: bool = True,
+    stop_phrases: Sequence[list[str]] = (),
 ) -> Vocabulary:
     """Choose the terms of a corpus, given as lists of words. They come in alphabetical order.
 
@@ -108,7 +113,7 @@ def build_vocabulary(
     the `max_terms` commonest of the rest are kept. On a corpus too small to leave enough terms, the limits on
     document frequency are lifted. If there is still none, stop words count too.
     """
-    coded = CodedWords(documents)
+    coded = CodedWords(without_phrases(documents, stop_phrases))
     is_content = coded.where(lambda word: word not in stop_words and len(word) > 1)
     word_frequencies = dict(zip(coded.words, coded.document_frequencies().tolist(), strict=True))
     del word_frequencies[""]  # The break.
@@ -128,7 +133,8 @@ def build_vocabulary(
         kept = candidates or word_frequencies
     commonest_first = sorted(kept, key=lambda term: (-kept[term], term))
     terms = sorted(commonest_first[:max_terms])
-    return Vocabulary(terms, _labels(coded, phrase_positions, terms), _headedness(coded, terms, is_content))
+    labels = _labels(coded, phrase_positions, terms)
+    return Vocabulary(terms, labels, _headedness(coded, terms, is_content), list(stop_phrases))
 
 
 def _headedness(coded: CodedWords, terms: list[str], is_content: np.ndarray) -> np.ndarray:
