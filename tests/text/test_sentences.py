@@ -18,8 +18,7 @@ def test_sentences_keep_their_space_and_quotes():
     text = '  Dr. Lee left.  "Why?" she asked.\r\n\r\nA heading\n\n- one\n- two'
     assert sentences(text) == [
         "  Dr. Lee left.  ",
-        '"Why?" ',
-        "she asked.\r\n\r\n",
+        '"Why?" she asked.\r\n\r\n',
         "A heading\n\n",
         "- one\n",
         "- two",

@@ -23,6 +23,7 @@ from topicflow.models.common.inputs import Words, as_embeddings, as_texts, check
 from topicflow.models.common.parameters import Count, Seed, as_seed, check_against_annotations
 from topicflow.models.common.topic_count import estimate_topic_count
 from topicflow.text.language import detect_languages
+from topicflow.text.stop_phrases import as_stop_phrases
 from topicflow.text.stop_words import stop_words
 from topicflow.text.vocabulary import Vocabulary, build_vocabulary
 
@@ -68,6 +69,7 @@ class TopicModel(_Learned, TextEncoding, ClassNamePrefixFeaturesOutMixin, Transf
     min_documents: Count = 2
     max_terms: Count = 30_000
     phrases: bool = True
+    text_rules: Literal[1, 2] = 2
     max_samples: Count = 20_000
     random_state: Seed = 0
 
@@ -135,7 +137,8 @@ class TopicModel(_Learned, TextEncoding, ClassNamePrefixFeaturesOutMixin, Transf
         A name or a folder as `encoder` says where the model's own encoder now is.
         """
         saved = persistence.read_model(Path(folder).expanduser())
-        params = dict(saved.params)
+        # A model saved before the rules had editions keeps the first.
+        params = {"text_rules": 1} | saved.params
         if encoder:
             params["encoder"] = encoder
         model = model_class(saved.name)(**params)
@@ -203,7 +206,7 @@ class TopicModel(_Learned, TextEncoding, ClassNamePrefixFeaturesOutMixin, Transf
 
     def _tokenize(self, texts: list[str]) -> Words:
         """Split texts into words, as the fitted texts were."""
-        return tokenize(texts, self.languages_, self.spacy_model)
+        return tokenize(texts, self.languages_, self.spacy_model, self.text_rules)
 
     def _embed_phrases(self, phrases: Sequence[str]) -> np.ndarray:
         """Embed terms or descriptions, checking that their dimension is that of the fitted texts."""
@@ -236,7 +239,7 @@ class TopicModel(_Learned, TextEncoding, ClassNamePrefixFeaturesOutMixin, Transf
         if embeddings is not None:
             embeddings = embeddings[rows]
 
-        self.languages_ = list(self.languages or detect_languages(texts))
+        self.languages_ = list(self.languages or detect_languages(texts, self.text_rules))
         self.encoder_ = self._encoder_settings(self.languages_) if self.uses_embeddings else None
         words = self._tokenize(texts) if words is None else [words[row] for row in rows]
         features = self._fit_features(texts, words, embeddings)
@@ -258,6 +261,7 @@ class TopicModel(_Learned, TextEncoding, ClassNamePrefixFeaturesOutMixin, Transf
             min_documents=self.min_documents,
             max_terms=self.max_terms,
             phrases=self.phrases,
+            stop_phrases=as_stop_phrases(self.stop_words, self.languages_, self.text_rules),
         )
         if not self.vocabulary_.terms:
             raise InputError("The texts hold only numbers and symbols. Check the text column, which --text names.")

@@ -1,6 +1,6 @@
 """From settings to the encoder, model and language model that they name."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import cached_property, partial
 from typing import Any
 
@@ -20,7 +20,7 @@ from topicflow.notices import notify
 from topicflow.pipeline.executors.progress import Progress
 from topicflow.store.folder import ProjectFolder
 from topicflow.store.manifest import Settled
-from topicflow.text.analyzer import check_languages
+from topicflow.text.analyzer import Analyzer, check_languages
 from topicflow.text.language import detect_languages
 
 
@@ -85,7 +85,12 @@ class Components:
 
 def choose_languages(config: Config, texts: Sequence[str]) -> list[str]:
     """Return the languages that the settings give, or else those of the texts."""
-    return check_languages(config.text.languages) or detect_languages(texts)
+    return check_languages(config.text.languages) or detect_languages(texts, config.text.rules)
+
+
+def make_analyzer(config: Config, languages: list[str], keep: Collection[str] = ()) -> Analyzer:
+    """Build the splitter of sentences and words that the settings describe."""
+    return Analyzer(languages, spacy_model=config.text.spacy_model, keep=keep, rules=config.text.rules)
 
 
 def choose_encoder(settings: EmbedSettings, languages: list[str]) -> SentenceEncoder:
@@ -127,6 +132,7 @@ def unfitted_model(config: Config) -> TopicModel:
         n_topics=config.model.topics,
         max_samples=config.model.sample,
         random_state=config.seed,
+        text_rules=config.text.rules,
         **config.text.model_dump(include={"stop_words", "min_documents", "max_terms", "phrases"}),
         **options,
     )

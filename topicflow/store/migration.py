@@ -6,6 +6,7 @@ from typing import Any
 # A manifest holds every setting of the release that wrote it, so one that lacks a key was written before it existed.
 RELEASED_VALUES: dict[str, Any] = {
     "input.rules": 1,
+    "text.rules": 1,
     "clean.enabled": False,
 }
 

@@ -36,7 +36,7 @@ _SPACE_IN_CJK = re.compile(r"(?<=[\u3040-\u9fff]) (?=[\u3040-\u9fff])")
 
 @dataclass(frozen=True)
 class Vocabulary:
-    """The words and two-word phrases that are counted. Each has a column, which is its position in the first three fields.
+    """The words and two-word phrases that are counted. Each has a column, which is its position in `terms`.
 
     Attributes:
         terms: The terms in lower case. A phrase is two words and a space.

@@ -13,11 +13,10 @@ from topicflow.metrics.masked_model import MaskedModel
 from topicflow.metrics.registry import AGREEMENT, METRICS, Evidence, check_metrics
 from topicflow.notices import notify
 from topicflow.outputs.tables import Rows
-from topicflow.pipeline.components import choose_encoder, choose_languages, make_chat
+from topicflow.pipeline.components import choose_encoder, choose_languages, make_analyzer, make_chat
 from topicflow.pipeline.executors.progress import Progress
 from topicflow.readers.sources import read_documents
 from topicflow.readers.word_lists import read_word_lists
-from topicflow.text.analyzer import Analyzer
 from topicflow.text.stop_words import stop_words
 
 
@@ -71,7 +70,7 @@ def _evidence(
     languages = choose_languages(config, texts or joined_lists)
     # A listed word counts as a word of the reference even if it looks like a number or a code.
     listed_words = set(" ".join(joined_lists).split())
-    analyzer = Analyzer(languages, spacy_model=config.text.spacy_model, keep=listed_words)
+    analyzer = make_analyzer(config, languages, keep=listed_words)
     reference_words = []
     if texts:
         reference_words = [analyzer.analyze(text).words for text in progress.track("Splitting", texts)]

@@ -12,14 +12,14 @@ from topicflow.config import Config
 from topicflow.embed.cache import CachedEncoder
 from topicflow.embed.protocol import Advance
 from topicflow.notices import notify
-from topicflow.pipeline.components import choose_encoder, choose_languages
+from topicflow.pipeline.components import choose_encoder, choose_languages, make_analyzer
 from topicflow.pipeline.executors.progress import Progress
 from topicflow.pipeline.rows import in_batches
 from topicflow.readers.document import Document
 from topicflow.segmenters import cut_all, make_segmenter
 from topicflow.segmenters.protocol import Cuts, Limits, Units
 from topicflow.segmenters.splitting import split_to_count, split_to_fit
-from topicflow.text.analyzer import Analysis, Analyzer
+from topicflow.text.analyzer import Analysis
 from topicflow.text.sentences import pieces
 
 
@@ -50,7 +50,7 @@ class Chunker:
         self.segmenter = make_segmenter(config.segment.method, config.segment.weights)
         self.limits = limits
         languages = choose_languages(config, texts)
-        self.analyzer = Analyzer(languages, spacy_model=config.text.spacy_model)
+        self.analyzer = make_analyzer(config, languages)
         self.encoder = choose_encoder(config.embed, languages)
 
     def segment(self, documents: list[Document], advance: Advance) -> Iterator[dict[str, Any]]:

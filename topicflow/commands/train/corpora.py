@@ -11,7 +11,7 @@ from topicflow.embed.encoder import SentenceEncoder
 from topicflow.errors import InputError
 from topicflow.hashing import text_key
 from topicflow.notices import notify
-from topicflow.pipeline.components import choose_encoder, choose_languages
+from topicflow.pipeline.components import choose_encoder, choose_languages, make_analyzer
 from topicflow.pipeline.executors.progress import Progress
 from topicflow.readers.document import Document
 from topicflow.readers.finding import as_paths
@@ -59,7 +59,7 @@ def read_corpora(data: Any, config: Config) -> tuple[list[Corpus], SentenceEncod
     corpora = _group_into_corpora(data, config)
     texts = [document.text for corpus in corpora for document in corpus.documents]
     languages = choose_languages(config, texts)
-    analyzer = Analyzer(languages, spacy_model=config.text.spacy_model)
+    analyzer = make_analyzer(config, languages)
     corpora = [_with_boundaries(corpus, analyzer) for corpus in corpora]
     return corpora, choose_encoder(config.embed, languages)
 

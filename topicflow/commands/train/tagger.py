@@ -17,15 +17,16 @@ from topicflow.errors import ConfigError, InputError, suggest
 from topicflow.hashing import text_key
 from topicflow.notices import notify
 from topicflow.outputs.tables import Rows
-from topicflow.pipeline.components import choose_encoder, choose_languages
+from topicflow.pipeline.components import choose_encoder, choose_languages, make_analyzer
 from topicflow.pipeline.executors.progress import Progress
 from topicflow.readers.document import Document
 from topicflow.readers.labels import label_lists
 from topicflow.readers.sources import read_documents
 from topicflow.tagging.decisions import SCORE_COLUMNS, label_scores
 from topicflow.tagging.tagger import FOLDS, fit_tagger, save_tagger
-from topicflow.text.analyzer import Analyzer, has_words
+from topicflow.text.analyzer import has_words
 from topicflow.text.stems import stemmer
+from topicflow.text.stop_phrases import as_stop_phrases
 from topicflow.text.stop_words import stop_words
 from topicflow.text.vocabulary import Vocabulary, build_vocabulary
 
@@ -62,7 +63,7 @@ def train_tagger(data: Any, output: Path, column: str, config: Config, progress:
 
     languages = choose_languages(config, [document.text for document in training.documents])
     encoder = choose_encoder(config.embed, languages)
-    analyzer = Analyzer(languages, spacy_model=config.text.spacy_model)
+    analyzer = make_analyzer(config, languages)
     sentences = split_into_sentences(training.documents, analyzer)
     vocabulary = _stem_vocabulary(sentences, languages, config)
     with progress.stage("Embedding", sum(len(text) for text in sentences.texts)) as advance:
@@ -81,6 +82,8 @@ def train_tagger(data: Any, output: Path, column: str, config: Config, progress:
         "encoder": {"name": encoder.name, "revision": encoder.revision, "identity": encoder.identity},
         "embed": config.embed.model_dump(include={"prefix", "variant"}),
         "spacy_model": config.text.spacy_model,
+        "text_rules": config.text.rules,
+        "stop_phrases": vocabulary.stop_phrases,
     }
     approvals.grant(references.of_tagger(metadata))
     save_tagger(tagger, metadata, output)
@@ -158,12 +161,14 @@ def _stem_vocabulary(sentences: SentenceTable, languages: list[str], config: Con
     """Build a vocabulary of the sentences' stems, without those of stop words."""
     stem = stemmer(languages[0])
     ignored_words = stop_words(languages) | {word.lower() for word in config.text.stop_words}
+    stop_phrases = as_stop_phrases(config.text.stop_words, languages, config.text.rules)
     vocabulary = build_vocabulary(
         sentences.stems,
         {stem(word) for word in ignored_words},
         min_documents=config.text.min_documents,
         max_terms=config.text.max_terms,
         phrases=config.text.phrases,
+        stop_phrases=[list(map(stem, phrase)) for phrase in stop_phrases],
     )
     if not vocabulary.terms:
         raise InputError("The texts hold only numbers and symbols. Check the text column, which --text names.")

@@ -45,9 +45,9 @@ def check_dimension(embeddings: np.ndarray, fitted_dimension: int) -> None:
         )
 
 
-def tokenize(texts: list[str], languages: list[str], spacy_model: str | None = None) -> Words:
+def tokenize(texts: list[str], languages: list[str], spacy_model: str | None, rules: int) -> Words:
     """Split each text into its words, which are lemmas if a spaCy model is named."""
-    analyzer = Analyzer(languages, spacy_model=spacy_model)
+    analyzer = Analyzer(languages, spacy_model=spacy_model, rules=rules)
     return [analyzer.analyze(text).words for text in texts]
 
 

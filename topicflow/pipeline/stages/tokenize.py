@@ -7,7 +7,7 @@ import pyarrow as pa
 from topicflow.cleaning.personal import mask_personal
 from topicflow.embed.protocol import Advance
 from topicflow.pipeline.columns import INTEGER_LISTS
-from topicflow.pipeline.components import Components
+from topicflow.pipeline.components import Components, make_analyzer
 from topicflow.pipeline.hidden import clean_texts, with_stored_offsets
 from topicflow.pipeline.row_stage import RowStage
 from topicflow.text.analyzer import Analyzer
@@ -18,8 +18,8 @@ _VERSION = 1
 
 def tokenize(components: Components) -> RowStage:
     """Build the stage that adds `sentence_starts`, `words` and `word_starts` to each row."""
-    analyzer = Analyzer(components.settled.languages, spacy_model=components.config.text.spacy_model)
-    settings = [_VERSION, analyzer.languages, analyzer.spacy_model]
+    analyzer = make_analyzer(components.config, components.settled.languages)
+    settings = [_VERSION, *analyzer.identity]
     return RowStage("text", "Splitting", settings, partial(_tokenize_rows, analyzer))
 
 
