@@ -37,7 +37,7 @@ $(HAS_TOPICFLOW): pyproject.toml $(HAS_TORCH)
 	@touch $@
 
 $(INSTALLED): pyproject.toml $(HAS_TORCH)
-	$(PIP) --editable ".[dev,ja,ray]"
+	$(PIP) --editable ".[dev,ja]"
 	@touch $(HAS_TOPICFLOW) $@
 
 demo: $(HAS_TOPICFLOW) out/lee.txt
