@@ -53,3 +53,20 @@ def test_the_model_of_a_project_predicts_after_it_is_saved_and_loaded(tmp_path):
     project = topicflow.run(records(TEXTS), encoder=tmp_path / "encoder", settings={"embed.prefix": "oven: "})
     project.model.save(tmp_path / "model")
     np.testing.assert_array_equal(TopicModel.load(tmp_path / "model").transform(TEXTS), project.model.transform(TEXTS))
+
+
+def test_queries_get_the_lemmas_of_the_projects_spacy_pipeline(tmp_path):
+    import spacy
+
+    pipeline = spacy.blank("en")
+    ruler = pipeline.add_pipe("attribute_ruler")
+    ruler.add([[{"LOWER": "ovens"}]], {"LEMMA": "oven"})
+    pipeline.to_disk(tmp_path / "lemmas")
+    settings = {"text.spacy_model": str(tmp_path / "lemmas")}
+    project = topicflow.run(records(TEXTS), model="nmf", topics=4, segment=False, settings=settings)
+    assert project.search("ovens").equals(project.search("oven"))
+
+
+def test_a_package_that_is_no_spacy_pipeline_is_refused():
+    with pytest.raises(topicflow.ConfigError, match="no spaCy pipeline"):
+        NMFModel(spacy_model="pytest").fit(TEXTS)

@@ -47,8 +47,18 @@ def check_dimension(embeddings: np.ndarray, fitted_dimension: int) -> None:
 
 def tokenize(texts: list[str], languages: list[str], spacy_model: str | None, rules: int) -> Words:
     """Split each text into its words, which are lemmas if a spaCy model is named."""
+    if spacy_model:
+        _refuse_other_packages(spacy_model)
     analyzer = Analyzer(languages, spacy_model=spacy_model, rules=rules)
     return [analyzer.analyze(text).words for text in texts]
+
+
+def _refuse_other_packages(spacy_model: str) -> None:
+    """Refuse a package that is no spaCy pipeline. spaCy would import it, and the name may come from a saved model."""
+    from spacy.util import get_installed_models, is_package
+
+    if is_package(spacy_model) and spacy_model not in get_installed_models():
+        raise ConfigError(f"spacy_model is {spacy_model!r}, which is no spaCy pipeline. Name one, or its folder.")
 
 
 def rows_to_fit(
