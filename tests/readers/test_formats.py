@@ -53,6 +53,7 @@ SAVED_AS = {
     "list.jsonl": json.dumps(RECORDS, indent=1),
     "packed.csv.gz": gzip.compress(as_csv().encode()),
     "lines.jsonl": "\n\n".join(map(json.dumps, RECORDS)),
+    "fenced.json": f"```json\n{json.dumps(RECORDS, indent=1)}\n```\n",
     "lines.json": "\n".join(map(json.dumps, RECORDS)),
     "wrapped.json": json.dumps({"count": 3, "data": RECORDS}),
     "table.parquet": pd.DataFrame(RECORDS).astype({"date": "datetime64[ns]"}).to_parquet(),

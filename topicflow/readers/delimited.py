@@ -15,7 +15,7 @@ from topicflow.readers.columns import column_key
 from topicflow.readers.compression import format_suffix
 from topicflow.readers.decoding import open_text
 from topicflow.readers.document import InputSettings, Record
-from topicflow.readers.grid import GridRow, count_filled, find_header, records_from_grid
+from topicflow.readers.grid import HEADER_SEARCH_ROWS, GridRow, count_filled, find_header, records_from_grid
 from topicflow.readers.limits import CHUNK_SIZE, MAX_RECORD_CHARACTERS, read_lines
 from topicflow.readers.plain_text import without_code_fence
 
@@ -82,11 +82,15 @@ def is_table_in_text_file(path: Path, text: str, settings: InputSettings) -> boo
     if settings.format or settings.split != "file" or settings.speaker_lines is True:
         return False
     head = list(islice(io.StringIO(text[:CHUNK_SIZE], newline=""), _SAMPLE_LINES))
+    text_keys = {column_key(name) for name in settings.text or ["text"]}
+    top = "".join(head[:HEADER_SEARCH_ROWS])
+    # Most files are plainly prose, and need not be parsed.
+    if "\t" not in top and not any(key in column_key(top) for key in text_keys):
+        return False
     separator = _detect_separator(head, ".tsv")
     rows = _sample_rows(head, separator)
     if not rows:
         return False
-    text_keys = {column_key(name) for name in settings.text or ["text"]}
     header = rows[find_header(rows, text_keys)]
     is_regular = _score_separator(head, separator).share_of_rows_matching_header > _MIN_REGULAR_SHARE
     if not is_regular or count_filled(header) == 1:
@@ -165,7 +169,9 @@ def _is_padded(head: list[str], separator: str) -> bool:
     if not lines or separator == " ":
         return False
     second_fields = [line.partition(separator)[2] for line in lines[:_PADDING_SAMPLE_LINES]]
-    return all(field.startswith(" ") for field in second_fields)
+    # Some programs leave the space out before a quoted field.
+    unquoted_fields = [field for field in second_fields if not field.startswith('"')]
+    return second_fields[0].startswith(" ") and all(field.startswith(" ") for field in unquoted_fields)
 
 
 def _detect_separator(head: list[str], suffix: str) -> str:

@@ -12,6 +12,7 @@ from topicflow.notices import notify
 from topicflow.readers.columns import column_key, distinct_column_names
 from topicflow.readers.document import InputSettings, Record
 from topicflow.readers.rejects import BadRow, refuse_or_skip
+from topicflow.readers.summary_rows import is_totals_row, is_units_row
 from topicflow.readers.survey_headers import count_extra_header_rows
 from topicflow.readers.values import is_filled
 
@@ -82,14 +83,8 @@ def records_from_grid(
     if header_index > 0:
         notify(f"{path}: the header is at {header.place}; passed over {header_index} title row(s) above it.")
 
-    body = head[header_index + 1 :]
-    n_extra_headers = count_extra_header_rows(header.cells, [row.cells for row in body])
-    headers = [row.cells for row in head[header_index : header_index + 1 + n_extra_headers]]
-    if n_extra_headers:
-        notify(f"{path}: passed over {n_extra_headers} more header row(s) of a survey export, from {body[0].place}.")
-
     names = distinct_column_names(header.cells)
-    for row in chain(body, filled_rows):
+    for row in _data_rows(path, header, head[header_index + 1 :], filled_rows):
         extra_cells = row.cells[len(header.cells) :]
         if count_filled(extra_cells) and not allow_extra_cells:
             reason = (
@@ -98,13 +93,35 @@ def records_from_grid(
             )
             refuse_or_skip(BadRow(path, row.place, reason), settings)
             continue
-        if row.cells in headers:
-            continue  # Exports that were joined end to end repeat them further down.
         if len(row.cells) > len(names):
             unnamed_columns = [None] * len(extra_cells)
             names = distinct_column_names(header.cells + unnamed_columns)
         faults = {names[position]: reason for position, reason in row.faults.items() if position < len(names)}
         yield Record(row.place, _named_cells(names, header.cells, row.cells), faults)
+
+
+def _data_rows(path: Path, header: GridRow, sample: list[GridRow], rest: Iterator[GridRow]) -> Iterator[GridRow]:
+    """Yield the rows under a header, which are `sample` and then `rest`, without further headers and final totals."""
+    sample_cells = [row.cells for row in sample]
+    n_extra_headers = count_extra_header_rows(header.cells, sample_cells)
+    if sample and not n_extra_headers and is_units_row(sample_cells[0], sample_cells[1:]):
+        n_extra_headers = 1
+    if n_extra_headers:
+        notify(f"{path}: passed over {n_extra_headers} more header row(s), from {sample[0].place}.")
+
+    # Exports that were joined end to end repeat their headers further down.
+    headers = [header.cells, *sample_cells[:n_extra_headers]]
+    rows = (row for row in chain(sample, rest) if row.cells not in headers)
+    last = next(rows, None)
+    if last is None:
+        return
+    for row in rows:
+        yield last
+        last = row
+    if is_totals_row(last.cells):
+        notify(f"{path}: passed over the totals at {last.place}.")
+    else:
+        yield last
 
 
 def _first_full_row(rows: Sequence[Sequence[Any]]) -> int:

@@ -1,5 +1,6 @@
 """Reading JSON Lines, and JSON files that hold records or a transcript."""
 
+import io
 import json
 import re
 from collections.abc import Iterator
@@ -28,6 +29,7 @@ def read_json_lines(path: Path, settings: InputSettings) -> Iterator[Record]:
     """Return the records of a JSON Lines file, or of a JSON list that was saved as one."""
     with open_text(path, settings.encoding) as file:
         opening = file.read(_OPENING_CHARACTERS)
+    settings = settings.model_copy(update={"encoding": file.encoding})  # It need not be detected twice.
     if _LIST_OF_OBJECTS.match(opening):
         return read_json(path, settings)
     return _read_line_by_line(path, settings)
@@ -37,6 +39,8 @@ def read_json(path: Path, settings: InputSettings) -> Iterator[Record]:
     """Yield the records of a JSON file. A Whisper transcript is one record."""
     with open_text(path, settings.encoding) as file:
         content = read_all(path, file, MAX_JSON_CHARACTERS)
+    if content.startswith("```"):
+        content = "".join(without_code_fence(io.StringIO(content)))
     if not content.strip():
         return
     try:
