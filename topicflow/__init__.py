@@ -9,6 +9,7 @@ from topicflow.forking import release_threads_before_forks
 if TYPE_CHECKING:
     from topicflow.commands.approve import approve
     from topicflow.commands.chapters import chapters
+    from topicflow.commands.check import check
     from topicflow.commands.compare import compare
     from topicflow.commands.evaluate import evaluate
     from topicflow.commands.explain import explain_boundaries
@@ -31,6 +32,7 @@ __all__ = [
     "TopicflowError",
     "approve",
     "chapters",
+    "check",
     "compare",
     "evaluate",
     "explain_boundaries",
@@ -50,6 +52,7 @@ _MODULE_OF = {
     "Project": "topicflow.project",
     "approve": "topicflow.commands.approve",
     "chapters": "topicflow.commands.chapters",
+    "check": "topicflow.commands.check",
     "compare": "topicflow.commands.compare",
     "evaluate": "topicflow.commands.evaluate",
     "explain_boundaries": "topicflow.commands.explain",

@@ -26,18 +26,25 @@ def atomic(path: Path) -> Iterator[Path]:
     path.parent.mkdir(parents=True, exist_ok=True)
     scratch = path.with_name(f".{uuid.uuid4().hex}{PARTIAL}")
     try:
-        yield scratch
-        for written in [scratch, *scratch.rglob("*")]:
-            flush(written)
-        scratch.replace(path)
-        flush(path.parent)
+        with naming_failures(path):
+            yield scratch
+            for written in [scratch, *scratch.rglob("*")]:
+                flush(written)
+            scratch.replace(path)
+            flush(path.parent)
+    finally:
+        remove(scratch)
+
+
+@contextmanager
+def naming_failures(path: Path) -> Iterator[None]:
+    """Put `path` in the error of a failed write, which by itself names no file, or only a scratch path."""
+    try:
+        yield
     except OSError as error:
-        # A failed write names no file, or names the scratch path, which means nothing to the user.
         if error.errno and (error.filename is None or PARTIAL in str(error.filename)):
             raise OSError(error.errno, os.strerror(error.errno), str(path)) from error
         raise
-    finally:
-        remove(scratch)
 
 
 def is_scratch(path: Path) -> bool:

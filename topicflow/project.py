@@ -45,9 +45,9 @@ _INFO_FIELDS = {
 class Project:
     """One version of a project folder: the current one when it was opened, or the one that it last wrote."""
 
-    def __init__(self, path: str | os.PathLike) -> None:
+    def __init__(self, path: str | os.PathLike, *, version: int | None = None) -> None:
         self._folder = ProjectFolder(Path(path).expanduser().absolute())
-        self._manifest = self._folder.current()
+        self._manifest = self._folder.current() if version is None else self._folder.kept_version(version)
         self._loaded: Predictor | None = None
         self._input_index = InputIndex()
 
@@ -202,11 +202,21 @@ class Project:
         rename: Mapping[int, str] | None = None,
         merge: Sequence[Sequence[int]] = (),
         retire: Sequence[int] = (),
+        forget: str | Sequence[str] = (),
         progress: bool = False,
     ) -> dict[str, Any]:
-        """Rename, merge and retire topics, and return a summary. Each list in `merge` keeps the id of its first."""
-        from topicflow.commands.edit import edit_project
+        """Rename, merge and retire topics, and return a summary. Each list in `merge` keeps the id of its first.
 
+        `forget` erases the documents with these ids from every version and from the cache. That cannot be undone.
+        """
+        from topicflow.commands.edit import edit_project
+        from topicflow.commands.forget import forget_documents
+
+        ids = [str(forget)] if isinstance(forget, str | int) else list(map(str, forget))
+        if ids and (rename or merge or retire):
+            raise ConfigError("Erasing cannot be undone, as other edits can. Give --forget in a command of its own.")
+        if ids:
+            return self._advance_to(forget_documents(self._folder, ids))
         if not all(isinstance(group, Sequence) for group in merge):
             raise ConfigError(f"merge is {merge!r}. Give a list of groups, such as merge=[[3, 5]].")
         return self._advance_to(edit_project(self._folder, rename or {}, merge, retire, Progress(progress)))
@@ -318,10 +328,16 @@ def run(
     project = Project(path)
     project._input_index = InputIndex.of(data, keep_index)
     if not output:
-        weakref.finalize(project, shutil.rmtree, path, ignore_errors=True)
+        weakref.finalize(project, _delete_temporary, path, os.getpid())
     return project
 
 
-def load(path: str | os.PathLike) -> Project:
-    """Open the current version of a project folder."""
-    return Project(path)
+def _delete_temporary(path: Path, owner: int) -> None:
+    """Delete a temporary project, unless this is a forked child of the process that made it."""
+    if os.getpid() == owner:
+        shutil.rmtree(path, ignore_errors=True)
+
+
+def load(path: str | os.PathLike, *, version: int | None = None) -> Project:
+    """Open the current version of a project folder, or an earlier `version` that it keeps."""
+    return Project(path, version=version)

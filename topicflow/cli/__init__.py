@@ -4,6 +4,7 @@ The library's modules are imported inside the commands, so that `--help` starts 
 """
 
 import atexit
+import errno
 import gc
 import logging
 import os
@@ -15,6 +16,7 @@ import typer
 from topicflow.cli import (
     approve,
     assign,
+    check,
     compare,
     edit,
     evaluate,
@@ -52,6 +54,7 @@ _COMMANDS = (
     edit.edit,
     rollback.rollback,
     history.history,
+    check.check,
     approve.approve,
     export.export,
     assign.assign,
@@ -140,9 +143,10 @@ def _collect_garbage_rarely() -> None:
 
 def _describe_os_error(error: OSError) -> str:
     """Return the file and the cause, as in "out.csv: Permission denied."."""
-    place = error.filename or "cannot write"
+    place = error.filename or "cannot write the output"
     cause = os.strerror(error.errno) if error.errno else error
-    return f"{place}: {cause}."
+    remedy = " Free some space there, and repeat the command." if error.errno in (errno.ENOSPC, errno.EDQUOT) else ""
+    return f"{place}: {cause}.{remedy}"
 
 
 def _fail(message: object, status: int) -> NoReturn:

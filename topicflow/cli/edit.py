@@ -17,9 +17,13 @@ def edit(
     retire: Annotated[
         list[int] | None, Option(metavar="ID", help="End a topic; its texts go to the next best.")
     ] = None,
+    forget: Annotated[
+        list[str] | None,
+        Option(metavar="DOCUMENT", help="Erase the document with this id from every version and the cache, for good."),
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Rename, merge and retire topics. Each option may be repeated."""
+    """Rename, merge and retire topics, or erase documents. Each option may be repeated."""
     try:
         names = _parse_renames(rename or [])
         groups = [_parse_ids(group) for group in merge or []]
@@ -27,7 +31,9 @@ def edit(
         raise ConfigError(
             'Topics are given by id. Write, for instance, --rename 3="Late cards" or --merge 3,5.'
         ) from None
-    summary = topicflow.load(project).edit(rename=names, merge=groups, retire=retire or [], progress=True)
+    summary = topicflow.load(project).edit(
+        rename=names, merge=groups, retire=retire or [], forget=forget or [], progress=True
+    )
     if as_json:
         print_json_lines([summary])
     else:

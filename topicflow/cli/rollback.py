@@ -17,7 +17,12 @@ def rollback(
     as_json: AsJson = False,
 ) -> None:
     """Return to an earlier version. The versions since then stay in the history."""
-    summary = topicflow.load(project).rollback(version)
+    from topicflow.commands.rollback import roll_back
+    from topicflow.store.folder import ProjectFolder
+
+    # The project is opened only afterwards, since its current version may be the one that is damaged.
+    written = roll_back(ProjectFolder(project.expanduser()), version)
+    summary = topicflow.load(project, version=written.version)._summary()
     if as_json:
         print_json_lines([summary])
     else:

@@ -23,7 +23,9 @@ def edit_project(
 ) -> Manifest:
     """Merge, then retire, then rename topics, and publish the result."""
     if not (rename or merge or retire):
-        raise ConfigError("There is nothing to edit. Give --rename ID=NAME, --merge ID,ID or --retire ID.")
+        raise ConfigError(
+            "There is nothing to edit. Give --rename ID=NAME, --merge ID,ID, --retire ID or --forget DOCUMENT."
+        )
     with folder.updating() as current, collect_notices() as notices:
         topics = list(current.topics)
         changes = []

@@ -1,27 +1,57 @@
-"""`rollback`: make an earlier version current again, as a new one."""
+"""`rollback`: make an earlier version current again, as a new one. Damage to the later ones does not stop it."""
 
-from topicflow.errors import ProjectError
+from contextlib import suppress
+
+from topicflow.errors import DamageError
 from topicflow.pipeline.changes import Change
 from topicflow.pipeline.stages.publish import publish_manifest, with_same_content
+from topicflow.pipeline.stages.publish.log import empty_log
+from topicflow.store.damage import damaged_files
 from topicflow.store.folder import ProjectFolder
-from topicflow.store.manifest import Manifest
+from topicflow.store.manifest import Action, Manifest, Topic
 
 
 def roll_back(folder: ProjectFolder, version: int | None) -> Manifest:
     """Publish a copy of an earlier version; with no `version`, of the one before the current."""
-    with folder.updating() as current:
+    folder.require_project()
+    with folder.locked():
+        current = folder.versions.current_number()
         if version is None:
-            version = current.version - 1
-        kept = folder.versions.published()
-        if version not in kept:
-            raise ProjectError(f"{folder.path} has no version {version}. It keeps versions {kept[0]} to {kept[-1]}.")
-        restored = with_same_content(folder.versions.read(version), "rollback")
-        # Ids that were given out since then stay taken.
-        for later_topic in current.topics[len(restored.topics) :]:
-            restored.topics.append(later_topic.model_copy(update={"clusters": []}))
-        restored.config["store"] = current.config["store"]
-        changes = _topic_changes(current, restored, f"by the rollback to version {version}")
-        return publish_manifest(folder, restored, current, changes, [f"Restored version {version}."])
+            version = max((number for number in folder.versions.published() if number < current), default=0)
+        wanted = folder.kept_version(version)
+        for file, fault in damaged_files(folder, wanted).items():
+            raise DamageError(folder.path, file, f"{fault}, and version {version} needs it")
+        return publish_again(folder, wanted, "rollback", [f"Restored version {version}."])
+
+
+def publish_again(folder: ProjectFolder, manifest: Manifest, action: Action, notices: list[str]) -> Manifest:
+    """Publish a copy of a whole version as the next, logging how it differs from the newest that can be read."""
+    latest = _what_is_left_of_latest(folder)
+    restored = with_same_content(manifest, action)
+    # Ids that were given out since then stay taken.
+    for later_topic in latest.topics[len(restored.topics) :]:
+        restored.topics.append(later_topic.model_copy(update={"clusters": []}))
+    restored.config["store"] = latest.config["store"]
+    changes = _topic_changes(latest, restored, f"by the {action} to version {manifest.version}")
+    return publish_manifest(folder, restored, latest, changes, notices)
+
+
+def _what_is_left_of_latest(folder: ProjectFolder) -> Manifest:
+    """Return the newest manifest that can be read, without its damaged shards and logs."""
+    manifests = folder.versions.readable()
+    latest = manifests[-1].model_copy(deep=True)
+
+    def is_whole(file: str) -> bool:
+        return not folder.inventory.fault(file, thorough=True)
+
+    latest.shards = [shard for shard in latest.shards if is_whole(shard.rows) and is_whole(shard.stages["assign"])]
+    latest.moves = {number: file for number, file in latest.moves.items() if is_whole(file)}
+    logs = (manifest.tables["changes"] for manifest in reversed(manifests))
+    latest.tables["changes"] = next(filter(is_whole, logs), None) or empty_log(folder)
+    with suppress(DamageError):
+        n_ids = folder.versions.pointer().topic_ids
+        latest.topics.extend(Topic(id=topic_id, clusters=[]) for topic_id in range(len(latest.topics), n_ids))
+    return latest
 
 
 def _topic_changes(current: Manifest, restored: Manifest, detail: str) -> list[Change]:

@@ -1,6 +1,7 @@
 """Writing a table as JSON Lines, CSV, Parquet or Excel. A user's text never becomes a formula."""
 
 import csv
+import io
 import json
 import re
 from collections.abc import Iterable
@@ -11,7 +12,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from topicflow.errors import ConfigError, suggest
-from topicflow.files import atomic
+from topicflow.files import atomic, naming_failures
 from topicflow.outputs.tables import Rows
 
 FORMATS = ("jsonl", "csv", "parquet", "xlsx")
@@ -61,7 +62,8 @@ def write_file(table: Rows, path: Path, format_name: str) -> None:
     is_device_or_pipe = path.exists() and not path.is_file()
     if is_device_or_pipe:
         # It must be written to, not replaced.
-        _write_in_place(table, path, format_name)
+        with naming_failures(path):
+            _write_in_place(table, path, format_name)
         return
     with atomic(path.resolve()) as scratch:
         _write_in_place(table, scratch, format_name)
@@ -136,7 +138,9 @@ def _write_parquet(table: Rows, path: Path) -> None:
     for name in table.columns:
         values = [row.get(name) for row in rows]
         columns[name] = _parquet_column(values)
-    pq.write_table(pa.table(columns), path)
+    # Given a path, Arrow deletes it after a failed write, even if it is a device or a pipe.
+    with path.open("wb") as file:
+        pq.write_table(pa.table(columns), file)
 
 
 def _parquet_column(values: list) -> pa.Array:
@@ -173,7 +177,10 @@ def _write_xlsx(table: Rows, path: Path) -> None:
     sheet = book.create_sheet()
     for line in lines:
         sheet.append([_excel_cell(sheet, value) for value in line])
-    book.save(path)
+    # Saved to memory first: a write that fails inside openpyxl leaves a zip file that raises again as it is collected.
+    saved = io.BytesIO()
+    book.save(saved)
+    path.write_bytes(saved.getvalue())
 
 
 def _check_excel_limits(lines: list[list]) -> None:

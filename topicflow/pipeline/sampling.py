@@ -65,9 +65,13 @@ def passages_since_fit(corpus: Corpus, count: int, *, by_segment: bool) -> Passa
     room = count
     for shard in reversed(corpus.shards):
         if shard.since_fit and room > 0:
-            passages = passages_of(corpus.read_live(shard), by_segment=by_segment).distinct()
-            parts.append(passages.take(range(min(room, len(passages)))))
-            room -= len(parts[-1])
+            table = corpus.read(shard)
+            for rows in reversed(shard.arrivals()):
+                passages = passages_of(table.take(rows), by_segment=by_segment).distinct()
+                parts.append(passages.take(range(min(room, len(passages)))))
+                room -= len(parts[-1])
+                if room == 0:
+                    break
     return Passages.join(parts).distinct()
 
 

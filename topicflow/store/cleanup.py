@@ -1,6 +1,8 @@
 """Taking things out of a project folder. Only what topicflow wrote is touched, and never through a link."""
 
 import re
+import shutil
+from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -8,12 +10,30 @@ from pathlib import Path
 from topicflow.errors import DamageError
 from topicflow.files import is_scratch, remove
 from topicflow.store.inventory import listed_by
-from topicflow.store.paths import SET_ASIDE, SHARED_FOLDERS, delete, delete_empty_parents, locate, names_in
+from topicflow.store.paths import (
+    POINTER,
+    SET_ASIDE,
+    SHARED_FOLDERS,
+    TOP_FILES,
+    delete,
+    delete_empty_parents,
+    is_through_link,
+    locate,
+    names_in,
+)
 from topicflow.store.receipts import read_receipts, write_receipt
 from topicflow.store.versions import Versions, manifest_name
 
 # What format 1 renamed an expired version to, before deleting it.
 _HALF_EXPIRED = re.compile(r"versions/\.[0-9]+\.partial")
+
+# The names that topicflow gives: to shared files, to manifests, and to the folders of what is set aside.
+_HASHED_NAME = re.compile(
+    r"(shards/[a-z-]+/|tables/[a-z-]+-|models/[a-z-]+-)[0-9a-f]{32}(~[0-9a-f]+)?\.(parquet|arrow|safetensors)"
+    r"|models/[0-9a-f]{32}/(model\.json|arrays\.safetensors)"
+)
+_MANIFEST = re.compile(r"versions/[0-9]+/manifest\.json")
+_DATED_FOLDER = re.compile(rf"{SET_ASIDE}/[0-9]{{8}}-[0-9]{{6}}")
 
 
 def clear_scratch(root: Path) -> None:
@@ -55,11 +75,42 @@ def sweep(versions: Versions) -> None:
             delete(versions.root, receipt)
 
 
-def set_aside(root: Path, name: str) -> None:
-    """Move a file, if it is there, to a dated folder in which nothing is read."""
-    path = locate(root, name)
+def set_aside(root: Path, name: str, *, copy: bool = False) -> None:
+    """Move or copy a file, if it is there, to a dated folder in which nothing is read."""
+    path = root / name
+    if is_through_link(root, name):
+        return
     if path.is_file():
         kept = locate(root, f"{SET_ASIDE}/{datetime.now(UTC):%Y%m%d-%H%M%S}/{name}")
         kept.parent.mkdir(parents=True, exist_ok=True)
-        path.replace(kept)
+        if copy:
+            shutil.copyfile(path, kept)
+        else:
+            path.replace(kept)
     delete_empty_parents(root, name)
+
+
+def delete_set_aside(root: Path) -> bool:
+    """Delete the files that repairs have set aside, and return whether there were any."""
+    names = []
+    for dated in filter(_DATED_FOLDER.fullmatch, names_in(root, SET_ASIDE)):
+        for name in _files_below(root, dated):
+            original = name.removeprefix(f"{dated}/")
+            if original in (POINTER, *TOP_FILES) or _HASHED_NAME.fullmatch(original) or _MANIFEST.fullmatch(original):
+                names.append(name)
+    for name in names:
+        delete(root, name)
+    return bool(names)
+
+
+def named_like_ours(root: Path) -> list[str]:
+    """Return the shared files whose names are topicflow's hashes, whether or not any manifest lists them."""
+    return [name for folder in SHARED_FOLDERS for name in _files_below(root, folder) if _HASHED_NAME.fullmatch(name)]
+
+
+def _files_below(root: Path, folder: str) -> Iterator[str]:
+    for name in names_in(root, folder):
+        if (root / name).is_dir():
+            yield from _files_below(root, name)
+        else:
+            yield name

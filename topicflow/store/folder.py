@@ -55,12 +55,27 @@ class ProjectFolder:
         self._current_files = manifest.files()
         return manifest
 
+    def kept_version(self, number: int) -> Manifest:
+        """Return one of the published versions, or say which there are."""
+        self.require_project()
+        kept = self.versions.published()
+        if number not in kept:
+            listed = f"versions {kept[0]} to {kept[-1]}" if kept else "none"
+            if kept and kept[-1] - kept[0] >= len(kept):
+                listed = f"versions {', '.join(map(str, kept))}"
+            raise ProjectError(f"{self.path} has no version {number}. It keeps {listed}.")
+        return self.versions.read(number)
+
     def require_project(self) -> None:
         """Refuse a path that holds no project, whole or damaged."""
         if not self._is_project():
             raise ProjectError(
                 f"{self.path} is not a topicflow project. Make one with `topicflow run INPUT -o FOLDER`."
             )
+
+    def forgotten(self) -> set[str]:
+        """Return the `forgotten_key` of each document that has been erased from the project."""
+        return {key for manifest in self.versions.readable() for key in manifest.forgotten}
 
     def has(self, name: str) -> bool:
         """Return whether a shared file or folder is there, so that the work that leads to it can be skipped.

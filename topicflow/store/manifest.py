@@ -1,11 +1,14 @@
 """The manifest: what a version of a project consists of."""
 
+from itertools import pairwise
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
+from topicflow.hashing import text_key
 from topicflow.store.migration import with_released_input_values, with_released_values
+from topicflow.store.paths import TOP_FILES
 
 # The newest project format that this release reads, and the one that it writes.
 FORMAT = 2
@@ -18,6 +21,17 @@ Checksums = dict[str, str | None]
 
 # The files in a model's folder in format 1, whose manifests named only the folder.
 _FORMAT_1_MODEL_FILES = ("model.json", "arrays.safetensors")
+
+
+def forgotten_key(document_id: str) -> str:
+    """Return what a manifest remembers of an erased document. It is a hash, since an id can itself name a person."""
+    return text_key(document_id).hex()
+
+
+def _top_file(name: str) -> str:
+    if name not in TOP_FILES:
+        raise ValueError(f"{name!r} is not one of the files at the top of a project")
+    return name
 
 
 class Record(BaseModel):
@@ -42,6 +56,7 @@ class Shard(Record):
         characters: The total length of their texts.
         since_fit: Whether they came after the last fit.
         dropped: The rows that have since been replaced or pruned.
+        joins: If it was joined from the shards of several refreshes, the rows at which each but the first began.
         stages: Each stage's file of results, in the order that the stages ran.
     """
 
@@ -50,11 +65,19 @@ class Shard(Record):
     characters: int
     since_fit: bool = Field(default=False, validation_alias="pooled", serialization_alias="pooled")
     dropped: list[int] = []
+    joins: list[int] = []
     stages: dict[str, str] = {}
 
     def live_rows(self) -> list[int]:
         """Return the rows that have not been dropped, in order."""
         return sorted(set(range(self.size)).difference(self.dropped))
+
+    def arrivals(self) -> list[list[int]]:
+        """Return the live rows in the batches in which they came, oldest first."""
+        dropped = set(self.dropped)
+        spans = pairwise([0, *self.joins, self.size])
+        batches = ([row for row in range(start, end) if row not in dropped] for start, end in spans)
+        return [batch for batch in batches if batch]
 
 
 class Settled(Record):
@@ -123,10 +146,12 @@ class Manifest(Record):
     drift: dict[str, float] = {}
     libraries: dict[str, str] = {}
     notices: list[str] = []
+    # The `forgotten_key` of each erased document, which no input may bring back.
+    forgotten: list[str] = []
     # Of every file in `files`, or in a folder that it names. Publishing fills these in.
     checksums: Checksums = {}
     # The checksums of the files that this version put at the top of the project.
-    top_files: dict[str, str] = {}
+    top_files: dict[Annotated[str, AfterValidator(_top_file)], str] = {}
 
     @property
     def live_topics(self) -> list[Topic]:

@@ -3,9 +3,10 @@
 import os
 import re
 from contextlib import suppress
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from topicflow.errors import ProjectError
+from topicflow.hashing import fingerprint
 
 # The file that holds the format number and the current version's.
 POINTER = "topicflow.json"
@@ -23,6 +24,29 @@ SET_ASIDE = "set-aside"
 
 # No part starts with a dot, and none holds a backslash or a colon, so on no system can a name lead elsewhere.
 _SHARED_NAME = re.compile(rf"({'|'.join(SHARED_FOLDERS)})(/\w[\w.~-]*)+")
+
+# When documents are erased from a file, its name gains an edition: `HASH~EDITION.parquet`.
+_EDITION = re.compile(r"~[0-9a-f]+")
+
+# A file has few editions, so a short hash tells them apart.
+_EDITION_DIGITS = 12
+
+
+def edition_of(name: str) -> str:
+    """Return the edition in a shared file's name, which is empty if nothing has been erased from it."""
+    match = _EDITION.search(name)
+    return match[0] if match else ""
+
+
+def next_edition(edition: str, erased: object) -> str:
+    """Return the edition that a file has once something more is erased from it."""
+    return f"~{fingerprint(edition, erased)[:_EDITION_DIGITS]}"
+
+
+def with_edition(name: str, edition: str) -> str:
+    """Return a shared file's name with this edition in place of any that it had."""
+    path = PurePosixPath(_EDITION.sub("", name))
+    return str(path.with_stem(f"{path.stem}{edition}"))
 
 
 def is_shared_name(name: str) -> bool:

@@ -7,6 +7,7 @@ import json
 import re
 from pathlib import Path
 
+from topicflow.files import naming_failures
 from topicflow.hashing import fingerprint
 from topicflow.store.manifest import Checksums
 from topicflow.store.paths import is_shared_name, is_through_link, locate, names_in
@@ -19,7 +20,8 @@ def write_receipt(root: Path, files: Checksums) -> None:
     """Write a receipt. Each is a file of its own, so that a cluster's workers need no lock."""
     path = locate(root, f"{_FOLDER}/{fingerprint(sorted(files), any(files.values()))}.json")
     path.parent.mkdir(exist_ok=True)
-    path.write_text(json.dumps(files), encoding="utf-8")
+    with naming_failures(path):
+        path.write_text(json.dumps(files), encoding="utf-8")
 
 
 def read_receipts(root: Path) -> dict[str, Checksums]:

@@ -14,7 +14,7 @@ from topicflow.files import atomic, flush, write_json
 from topicflow.hashing import file_checksum, fingerprint
 from topicflow.notices import notify
 from topicflow.store.manifest import FORMAT, Manifest
-from topicflow.store.paths import POINTER, TOP_FILES, delete, is_shared_name, locate, names_in
+from topicflow.store.paths import POINTER, TOP_FILES, delete, is_shared_name, is_through_link, locate, names_in
 
 if sys.platform != "win32":
     import fcntl
@@ -66,6 +66,7 @@ class Versions:
 
     def current_number(self) -> int:
         """Return the newest published version, or 0. A pointer restored from a backup can name an older one."""
+        locate(self.root, "versions")
         published = self.published()
         return max([self.pointer().current or 0, *published])
 
@@ -187,8 +188,10 @@ class Versions:
         """Replace the files at the top of the project with those of one version, if they are still waiting."""
         for name in TOP_FILES:
             waiting = waiting_name(number, name)
+            if is_through_link(self.root, waiting):
+                continue
             try:
-                locate(self.root, waiting).replace(self.root / name)
+                (self.root / waiting).replace(self.root / name)
             except FileNotFoundError:
                 pass
             except PermissionError:  # As on Windows, while Excel has the file open.

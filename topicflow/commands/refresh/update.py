@@ -7,6 +7,7 @@ from topicflow.pipeline.components import Components, check_settings
 from topicflow.pipeline.corpus import Corpus
 from topicflow.pipeline.executors.choice import choose_executor
 from topicflow.pipeline.executors.progress import Progress
+from topicflow.pipeline.joining import join_shards
 from topicflow.pipeline.reuse import compact
 from topicflow.pipeline.stages.fit import fit
 from topicflow.pipeline.stages.grow import grow
@@ -25,9 +26,11 @@ def update_project(
     carry_results(corpus.shards, current.shards, PREPARATION, components)
     corpus = choose_executor(components).apply(corpus, PREPARATION)
     if not refit:
+        corpus = join_shards(corpus, components, PREPARATION, refit=False)
         growth = grow(corpus, TopicSet.of_version(components, current))
         if not growth.needs_refit:
             return publish_update("refresh", corpus, growth.topic_set, current, notices)
+    corpus = join_shards(corpus, components, PREPARATION, refit=True)
     fitted = fit(corpus, components)
     topics = match(fitted, current)
     return publish_update("refit", corpus, topics, current, notices, fitted)

@@ -9,6 +9,7 @@ from topicflow.pipeline.components import Components
 from topicflow.pipeline.corpus import Corpus
 from topicflow.pipeline.row_stage import RowStage, StageBuilder, build_stages
 from topicflow.store.manifest import Shard
+from topicflow.store.paths import edition_of, with_edition
 
 
 class LocalExecutor:
@@ -46,7 +47,10 @@ class LocalExecutor:
 def with_result(shard: Shard, stage: RowStage) -> Shard:
     """Return the shard with the file name of a stage's result as its last, whether or not that file exists yet."""
     earlier = _before(shard, stage).stages
-    name = f"shards/{stage.name}/{fingerprint(shard.rows, earlier, stage.settings)}{stage.suffix}"
+    # Erasing a row gives all of a shard's files a new edition, and leaves their fingerprints as they were.
+    first_editions = {name: with_edition(file, "") for name, file in earlier.items()}
+    key = fingerprint(with_edition(shard.rows, ""), first_editions, stage.settings)
+    name = f"shards/{stage.name}/{key}{edition_of(shard.rows)}{stage.suffix}"
     return shard.model_copy(update={"stages": earlier | {stage.name: name}})
 
 

@@ -36,7 +36,11 @@ def fit(corpus: Corpus, components: Components, sample: Passages | None = None) 
         model = fit_model(components, sample, config.seed)
         with corpus.folder.storing(name) as scratch:
             model.save(scratch)
+    return stored_fit(components, name, sample)
 
+
+def stored_fit(components: Components, name: str, sample: Passages) -> Fit:
+    """Return the fit of a stored model to its sample, storing any of its tables that is not there."""
     topics = _with_model_evidence(TopicSet(components, name), sample)
     features = sample.features(topics.model)
     shares = topics.model.shares(features)
@@ -70,7 +74,9 @@ def _quote_table(quotes: Sequence[Sequence], sample: Passages, by_segment: bool)
     position_of = {text_key(text).hex(): position for position, text in enumerate(sample.texts)}
     rows = []
     for key, start, end in quotes:
-        position = position_of[key]
+        position = position_of.get(key)
+        if position is None:  # In a repair, the passage's row may have gone since the fit.
+            continue
         passage_start = sample.spans[position][0]
         quote = sample.texts[position][start:end]
         stored_text = sample.stored_texts[position]

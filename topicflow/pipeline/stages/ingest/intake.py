@@ -17,6 +17,7 @@ from topicflow.readers.finding import InputFile, as_paths, is_standard_input
 from topicflow.readers.layouts import Layout, LayoutMemory
 from topicflow.readers.rejects import BadRow, Reject, refuse_or_skip
 from topicflow.readers.sources import list_files, read_documents, read_file
+from topicflow.store.manifest import forgotten_key
 
 # A database's rows can change while its bytes do not, through its write-ahead log or a view.
 _DATABASE_SUFFIXES = {".sqlite", ".sqlite3", ".db"}
@@ -43,6 +44,7 @@ class Intake:
     ) -> None:
         self._rows = rows
         self._rejects = rejects
+        self._forgotten = rows.folder.forgotten()
         self._roots = roots
         self._encodings = encodings
         self._earlier = {entry.path: entry for entry in log}
@@ -153,6 +155,9 @@ class Intake:
             documents = _without_name_clashes(documents, self._roots)
         ids = []
         for document in documents:
+            if self._forgotten and forgotten_key(document.id) in self._forgotten:
+                notify(f"{document.source} still holds a document that was erased with --forget. It is left out.")
+                continue
             is_conflict = self._rows.put(document)
             if is_conflict and refuse_conflicts and not document.id_is_derived:
                 raise InputError(

@@ -105,6 +105,7 @@ def publish_manifest(
     manifest.version = folder.versions.current_number() + 1
     manifest.created = datetime.now(UTC).isoformat(timespec="seconds")
     manifest.libraries = library_versions()
+    manifest.forgotten = sorted(folder.forgotten().union(manifest.forgotten))
     tables = Tables(folder, manifest)
 
     tally = _tally(tables)
@@ -127,6 +128,11 @@ def publish_manifest(
     folder.publish(manifest, {"topics.csv": _topics_csv(tables), "report.html": Reporter(tables).page()})
     folder.collect_garbage(manifest.config["store"]["keep_versions"])
     return manifest
+
+
+def recount(folder: ProjectFolder, manifest: Manifest) -> None:
+    """Bring the counts and sizes of a published version in line with its rows, after some were erased."""
+    _record_counts(folder, manifest, _tally(Tables(folder, manifest)))
 
 
 def _tally(tables: Tables) -> _Tally:

@@ -37,6 +37,11 @@ class _AssignedRow(NamedTuple):
     content: str
 
 
+def empty_log(folder: ProjectFolder) -> str:
+    """Store a log of changes that has no entries, and return its name."""
+    return folder.ensure_table("changes", [], CHANGE_SCHEMA.empty_table)
+
+
 def change_rows(manifest: Manifest, changes: Sequence[Change], topic_sizes: dict[int, int]) -> Iterator[dict]:
     """Yield a row of `CHANGE_SCHEMA` for each of a version's changes."""
     for change in changes:

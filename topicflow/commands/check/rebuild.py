@@ -1,0 +1,159 @@
+"""Making a version's damaged files again from those that are whole."""
+
+from dataclasses import dataclass, replace
+
+import pyarrow as pa
+
+from topicflow.commands.flow import PREPARATION
+from topicflow.config import build_config
+from topicflow.errors import DamageError
+from topicflow.outputs.tables import REJECT_SCHEMA
+from topicflow.pipeline import reference_texts
+from topicflow.pipeline.components import Components, unfitted_model
+from topicflow.pipeline.corpus import Corpus
+from topicflow.pipeline.executors.local import LocalExecutor
+from topicflow.pipeline.executors.progress import Progress
+from topicflow.pipeline.fitting import fit_model
+from topicflow.pipeline.passages import Passages
+from topicflow.pipeline.reference_texts import FITTED_TEXTS, WORD_FREQUENCIES
+from topicflow.pipeline.sample import draw_sample
+from topicflow.pipeline.sampling import sample_passages
+from topicflow.pipeline.stages.assign import assign
+from topicflow.pipeline.stages.describe import describe
+from topicflow.pipeline.stages.fit import stored_fit
+from topicflow.pipeline.stages.score import score
+from topicflow.pipeline.topic_set import TopicSet
+from topicflow.segmenters import make_segmenter
+from topicflow.store import cleanup
+from topicflow.store.damage import damaged_files
+from topicflow.store.folder import ProjectFolder
+from topicflow.store.inventory import checksums_of
+from topicflow.store.manifest import Manifest
+
+# The kinds of table, by what makes them again.
+_FROM_PUBLISHING = {"sizes"}
+_FROM_FITTING = {FITTED_TEXTS, WORD_FREQUENCIES, "quotes", "stability"}
+_FROM_DESCRIBING = {"descriptions", "map", "scores"}
+
+# Logs cannot be derived, but no topic depends on them, so a version goes on without their entries.
+_LOGS = {"changes", "rejected", "files"}
+
+
+@dataclass(frozen=True)
+class Rebuilt:
+    """A version that is whole again and ready to be published, and a sentence for each file that it took."""
+
+    manifest: Manifest
+    repairs: list[str]
+
+
+def rebuild(folder: ProjectFolder, damaged: Manifest, progress: Progress) -> Rebuilt:
+    """Make a version whole, or raise a `DamageError` for a file that cannot be derived."""
+    faults = damaged_files(folder, damaged)
+    lost = {name for name in damaged.files() if any(file in faults for file in folder.inventory.files_of(name))}
+    for name in sorted(lost - _derivable(damaged)):
+        raise DamageError(folder.path, name)
+    for file in faults:
+        if not file.startswith(f"{damaged.model}/"):
+            cleanup.set_aside(folder.path, file)
+
+    manifest = damaged.model_copy(deep=True)
+    lost_kinds = {kind for kind, name in manifest.tables.items() if name in lost}
+    logs = {manifest.tables[kind] for kind in lost_kinds & _LOGS} | lost.intersection(manifest.moves.values())
+    if "rejected" in lost_kinds:
+        manifest.tables["rejected"] = folder.ensure_table("rejected", [], REJECT_SCHEMA.empty_table)
+    if "files" in lost_kinds:
+        del manifest.tables["files"]
+    if lost - logs - {manifest.tables[kind] for kind in _FROM_PUBLISHING}:
+        components = Components(folder, build_config(manifest.config), manifest.settled, progress)
+        _run_stages_again(components, manifest, lost, lost_kinds)
+
+    repairs = [f"Rebuilt {name}." for name in sorted(lost - logs)]
+    repairs.extend(f"{name} was a log, which cannot be rebuilt. It goes on without the lost entries." for name in logs)
+    return Rebuilt(manifest, repairs)
+
+
+def _derivable(manifest: Manifest) -> set[str]:
+    """Return the files that a version could do without, or that its other files lead to."""
+    kinds = _FROM_PUBLISHING | _FROM_FITTING | _FROM_DESCRIBING | _LOGS
+    names = {name for kind, name in manifest.tables.items() if kind in kinds}
+    names.update([manifest.model, *manifest.moves.values()])
+    names.update(name for shard in manifest.shards for name in shard.stages.values())
+    if manifest.settled.segmenter_weights:
+        names.add(manifest.settled.segmenter_weights)
+    return names
+
+
+def _run_stages_again(components: Components, manifest: Manifest, lost: set[str], lost_kinds: set[str]) -> None:
+    """Go through the flow, making only what is lost, and put the names of the results in the manifest."""
+    if manifest.settled.segmenter_weights in lost:
+        _copy_segmenter_weights(components)
+    executor = LocalExecutor(components)
+    corpus = executor.apply(Corpus.of_version(components.folder, manifest), PREPARATION)
+
+    if manifest.model in lost or lost_kinds & _FROM_FITTING:
+        fitted_sample = _fitted_sample(components, corpus, manifest)
+        if manifest.model in lost:
+            _fit_again(components, fitted_sample, manifest.model)
+        tables = stored_fit(components, manifest.model, fitted_sample).topic_set.tables
+        if WORD_FREQUENCIES in lost_kinds:
+            tables[WORD_FREQUENCIES] = _with_added_words(components, corpus, manifest, tables[WORD_FREQUENCIES])
+        manifest.tables.update({kind: tables[kind] for kind in lost_kinds & _FROM_FITTING})
+
+    topics = TopicSet.of_version(components, manifest)
+    corpus = executor.apply(corpus, [assign(topics)])
+    manifest.shards = corpus.shards
+    if lost_kinds & _FROM_DESCRIBING:
+        sample = draw_sample(corpus, topics)
+        topics = score(describe(corpus, topics, sample, manifest), sample)
+        manifest.tables.update({kind: topics.tables[kind] for kind in lost_kinds & _FROM_DESCRIBING})
+
+
+def _copy_segmenter_weights(components: Components) -> None:
+    """Copy the weights into the project again. Their name is their hash, so other weights cannot pass for them."""
+    name = str(components.settled.segmenter_weights)
+    options = components.config.segment
+    weights = make_segmenter(options.method, options.weights).weights
+    if not weights or components.folder.keep_copy(weights, "models/segmenter") != name:
+        raise DamageError(components.folder.path, name)
+
+
+def _fitted_sample(components: Components, corpus: Corpus, manifest: Manifest) -> Passages:
+    """Draw the sample of the last fit again, from as many of its rows as are still stored."""
+    shards = [shard for shard in corpus.shards if not shard.since_fit] or corpus.shards
+    for earlier in components.folder.versions.readable():
+        is_fit = earlier.model == manifest.model and earlier.action in ("run", "refit")
+        if is_fit and not any(components.folder.inventory.fault(shard.rows) for shard in earlier.shards):
+            shards = earlier.shards
+    fitted = LocalExecutor(components).apply(replace(corpus, shards=shards), PREPARATION)
+    return sample_passages(fitted, components.config.model.sample, by_segment=components.by_segment)
+
+
+def _fit_again(components: Components, sample: Passages, name: str) -> None:
+    """Fit the model again. It is kept only if its arrays are the lost ones to the bit, so that no document moves."""
+    folder = components.folder
+    recorded = {file: folder.inventory.checksums[file] for file in folder.inventory.files_of(name)}
+    arrays = [file for file in recorded if file.endswith(".safetensors")]
+    asks_language_model = hasattr(unfitted_model(components.config), "llm")
+    if asks_language_model or not all(recorded.values()):
+        raise DamageError(folder.path, name)
+    model = fit_model(components, sample, components.config.seed)
+    with folder.storing(name) as scratch:
+        model.save(scratch)
+        checksums = checksums_of(scratch, name)
+        if any(checksums.get(file) != recorded[file] for file in arrays):
+            raise DamageError(folder.path, name)
+
+
+def _with_added_words(components: Components, corpus: Corpus, manifest: Manifest, fitted_words: str) -> str:
+    """Return the table of word frequencies, with the texts of any topics that were added after the fit."""
+    folder = components.folder
+    ids = reference_texts.ids_of_added_topics(folder, manifest.tables)
+    if not ids:
+        return fitted_words
+
+    def make() -> pa.Table:
+        members = sample_passages(corpus, 0, by_segment=components.by_segment, always=ids)
+        return reference_texts.word_table(members, folder.read_table(fitted_words))
+
+    return folder.ensure_table(WORD_FREQUENCIES, [fitted_words, sorted(ids)], make)

@@ -1,0 +1,97 @@
+"""Repairing a project: the newest version that can be made whole becomes current, and the damage is set aside."""
+
+from contextlib import suppress
+
+from topicflow.commands.rollback import publish_again
+from topicflow.errors import DamageError, ProjectError
+from topicflow.files import write_json
+from topicflow.notices import collect_notices
+from topicflow.pipeline.executors.progress import Progress
+from topicflow.store import cleanup
+from topicflow.store.damage import Damage, damaged_files, find_damage, version_numbers
+from topicflow.store.folder import ProjectFolder
+from topicflow.store.manifest import Manifest
+from topicflow.store.paths import POINTER, SET_ASIDE, TOP_FILES, locate
+from topicflow.store.versions import Pointer, manifest_name
+
+
+def repair_project(folder: ProjectFolder, progress: Progress) -> list[str]:
+    """Make a project whole, and return a sentence for each thing that was done."""
+    with folder.locked(), collect_notices():
+        damage = find_damage(folder)
+        for found in damage:
+            if found.file not in TOP_FILES:
+                locate(folder.path, found.file)  # What a link leads to is for the user to sort out.
+        repairs = []
+        if any(found.file == POINTER for found in damage):
+            repairs.append(_rewrite_pointer(folder))
+        current = folder.versions.current_number()
+        if any(current in found.versions for found in damage):
+            repairs.extend(_replace_current(folder, current, damage, progress))
+        repairs.extend(_set_damaged_versions_aside(folder))
+        if (folder.path / SET_ASIDE).is_dir():
+            repairs.append(f"What was set aside is in {folder.path / SET_ASIDE}. Delete it when you no longer need it.")
+        return repairs
+
+
+def _rewrite_pointer(folder: ProjectFolder) -> str:
+    newest = max(version_numbers(folder), default=0)
+    pointer = Pointer(current=newest or None)
+    for manifest in folder.versions.readable()[-1:]:
+        pointer = Pointer(format=manifest.format, current=newest, topic_ids=len(manifest.topics))
+    cleanup.set_aside(folder.path, POINTER, copy=True)
+    write_json(folder.path / POINTER, pointer.model_dump())
+    return f"Wrote {POINTER} again, naming version {newest}."
+
+
+def _replace_current(folder: ProjectFolder, current: int, damage: list[Damage], progress: Progress) -> list[str]:
+    """Publish the newest version that is whole or can be rebuilt."""
+    repairs: list[str] = []
+    base = _newest_whole(folder, progress, repairs)
+    if base is None:
+        files = ", ".join(found.file for found in damage if current in found.versions)
+        raise ProjectError(
+            f"{folder.path} has no version that can be made whole: {files} cannot be derived from the rest. "
+            "Restore from a copy, or run again into a new folder."
+        )
+    if base.version < current:
+        repairs.append(
+            f"Version {current} cannot be made whole, so the project is back at version {base.version}. "
+            "Repeat the refreshes and edits that came after that one."
+        )
+    # Those of a lost version too, since they are its only readable trace.
+    for name in TOP_FILES:
+        if base.version < current or any(found.file == name for found in damage):
+            cleanup.set_aside(folder.path, name, copy=True)
+    published = publish_again(folder, base, "repair", repairs)
+    return [*repairs, f"Wrote version {published.version}, with its {' and '.join(TOP_FILES)}."]
+
+
+def _newest_whole(folder: ProjectFolder, progress: Progress, repairs: list[str]) -> Manifest | None:
+    """Return the newest version that is whole, after rebuilding it if need be, and add to `repairs` what that took."""
+    for manifest in reversed(folder.versions.readable()):
+        if not damaged_files(folder, manifest):
+            return manifest
+        from topicflow.commands.check.rebuild import rebuild
+
+        with suppress(DamageError):
+            rebuilt = rebuild(folder, manifest, progress)
+            repairs.extend(rebuilt.repairs)
+            return rebuilt.manifest
+    return None
+
+
+def _set_damaged_versions_aside(folder: ProjectFolder) -> list[str]:
+    """Move the versions that are still damaged out of the history, with the files that no other version uses."""
+    whole = [manifest for manifest in folder.versions.readable() if not damaged_files(folder, manifest)]
+    used = {file for manifest in whole for file in manifest.stored_files()}
+    numbers = sorted(set(folder.versions.published()) - {manifest.version for manifest in whole})
+    for number in numbers:
+        try:
+            files = set(folder.versions.read(number).stored_files())
+        except DamageError:
+            files = set(cleanup.named_like_ours(folder.path))
+        for file in sorted(files - used):
+            cleanup.set_aside(folder.path, file)
+        cleanup.set_aside(folder.path, manifest_name(number))
+    return [f"Set version {number} aside." for number in numbers]

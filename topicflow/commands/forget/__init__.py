@@ -1,0 +1,114 @@
+"""`edit --forget`: erase documents from every version of a project, and from the user's cache."""
+
+from collections.abc import Sequence
+
+from topicflow.commands.forget.cache import erase_from_cache
+from topicflow.commands.forget.eraser import Eraser
+from topicflow.errors import ConfigError, ProjectError
+from topicflow.notices import collect_notices, notify
+from topicflow.pipeline.corpus import Corpus
+from topicflow.pipeline.stages.publish import publish_manifest, recount, with_same_content
+from topicflow.store import cleanup
+from topicflow.store.folder import ProjectFolder
+from topicflow.store.manifest import Manifest, forgotten_key
+from topicflow.store.paths import SET_ASIDE, TOP_FILES, delete
+from topicflow.store.receipts import write_receipt
+from topicflow.store.versions import manifest_name, waiting_name
+
+# Enough to show the user what is meant, without filling a screen.
+_MOST_NAMED = 5
+
+
+def forget_documents(folder: ProjectFolder, ids: Sequence[str]) -> Manifest:
+    """Erase documents and publish the next version. No topic changes, and no model is loaded.
+
+    A run that is cut short leaves every version whole, and is finished by repeating it.
+    """
+    with folder.updating() as current, collect_notices() as notices:
+        manifests = [folder.versions.read(number) for number in folder.versions.published()]
+        eraser = Eraser(folder, set(ids))
+        erased = {manifest.version: eraser.version(manifest) for manifest in manifests}
+        try:
+            _check_request(folder, ids, eraser, current, erased[current.version])
+        except ConfigError:
+            cleanup.sweep(folder.versions)
+            raise
+        erase_from_cache(eraser.rows)
+        _tell_what_stays(folder, erased[current.version], eraser)
+
+        following = with_same_content(erased[current.version], "edit")
+        n_rows_left = Corpus.of_version(folder, following).n_rows
+        following.counts["removed"] = current.counts["documents"] - n_rows_left
+        for manifest in manifests[:-1]:
+            _replace(folder, manifest, erased[manifest.version])
+        published = publish_manifest(folder, following, erased[current.version], [], notices)
+        _replace(folder, current, erased[current.version])
+        cleanup.sweep(folder.versions)
+        _clear_other_copies(folder, published, eraser)
+        return published
+
+
+def _check_request(
+    folder: ProjectFolder, ids: Sequence[str], eraser: Eraser, before: Manifest, after: Manifest
+) -> None:
+    """Refuse an id that the project has never had, and a request that would leave it empty."""
+    for document_id in ids:
+        if document_id not in eraser.found_ids and forgotten_key(document_id) not in before.forgotten:
+            raise ConfigError(
+                f"No version of {folder.path} has a document {document_id!r}, so nothing was erased. "
+                "`topicflow export PROJECT documents` lists the ids."
+            )
+    if not after.shards:
+        raise ConfigError(f"That would leave {folder.path} with no document. Delete the folder instead.")
+
+
+def _replace(folder: ProjectFolder, before: Manifest, after: Manifest) -> None:
+    """Rewrite a version in place, and put the files that it no longer needs on a receipt."""
+    if before.version not in folder.versions.published():
+        return  # It has just expired.
+    write_receipt(folder.path, dict.fromkeys(before.stored_files()))
+    if not after.shards:
+        delete(folder.path, manifest_name(before.version))
+        return
+    if after.shards != before.shards:
+        recount(folder, after)
+    folder.record_checksums(after)
+    folder.versions.write(after)
+
+
+def _tell_what_stays(folder: ProjectFolder, manifest: Manifest, eraser: Eraser) -> None:
+    """Name the traces that erasing these ids does not reach."""
+    texts = {row.text for row in eraser.rows}
+    twins = []
+    for table in Corpus.of_version(folder, manifest).live_inputs(["id", "text"]):
+        twins.extend(row["id"] for row in table.to_pylist() if row["text"] in texts)
+    if twins:
+        notify(f"{len(twins):,} other document(s) have the same text, and stay: {_some(twins)}.")
+    if manifest.config["model"]["name"] == "topicgpt":
+        notify(
+            "A topicgpt model keeps the vectors of its labelled sample, until a refit and the older versions' expiry."
+        )
+
+
+def _clear_other_copies(folder: ProjectFolder, published: Manifest, eraser: Eraser) -> None:
+    """Delete what repairs have set aside, and name any file that could still hold an erased text."""
+    if cleanup.delete_set_aside(folder.path):
+        notify(
+            f"The files that repairs had kept in {folder.path / SET_ASIDE} are deleted, as they could hold the text."
+        )
+    folder.inventory.reload()
+    strays = [name for name in cleanup.named_like_ours(folder.path) if name not in folder.inventory.checksums]
+    if strays:
+        notify(f"No version lists {len(strays):,} file(s), so they were not looked into: {_some(strays)}.")
+    in_use = [name for name in sorted(eraser.replaced) if (folder.path / name).exists()]
+    in_use.extend(name for name in TOP_FILES if (folder.path / waiting_name(published.version, name)).exists())
+    if in_use:
+        raise ProjectError(
+            f"{folder.path}: another program has {_some(in_use)} open, so the erasing is not complete. "
+            "Close that program, and repeat the command."
+        )
+
+
+def _some(names: list[str]) -> str:
+    listed = ", ".join(map(repr, names[:_MOST_NAMED]))
+    return f"{listed} and others" if len(names) > _MOST_NAMED else listed
