@@ -18,3 +18,16 @@ def test_compare_embeds_once_and_plots(no_cached_vectors, encoded, tmp_path):
     assert table[["quality", "npmi", "seconds"]].notna().all(axis=None)
     assert encoded.count(TEXTS[0]) == 1
     assert "nmf (4)" in (tmp_path / "plot.html").read_text("utf-8")
+
+
+@pytest.mark.download
+def test_a_model_that_fails_does_not_end_the_others(monkeypatch, tmp_path):
+    def crash(*_):
+        raise FloatingPointError("overflow")
+
+    monkeypatch.setattr("topicflow.models.graph.GraphModel._fit", crash)
+    table = topicflow.compare(ROWS, ["graph", "nmf"], topics=4, plot=tmp_path / "plot.html")
+    assert table.error[0] == "FloatingPointError: overflow"
+    assert table.quality.notna().tolist() == [False, True]
+    with pytest.raises(FloatingPointError):
+        topicflow.compare(ROWS, "graph")

@@ -181,6 +181,44 @@ def test_a_renamed_topic_outlives_a_fit_that_lacks_it(project):
     assert assignments(project) == before
 
 
+def test_a_name_that_a_refit_stretches_over_other_topics_is_announced(project):
+    project.edit(rename={id_: f"Mine {id_}" for id_ in range(4)})
+    assert not any(
+        "taken in" in notice for notice in project.refresh(refit=True, settings={"model.topics": 2})["notices"]
+    )
+    project.rollback(1)
+    project.edit(rename={0: "Mine"})
+    project.edit(merge=[[0, 1]])
+    notices = project.refresh(refit=True, settings={"model.topics": 1})["notices"]
+    assert any("'Mine'" in notice and "only 50%" in notice for notice in notices)
+
+
+def test_merges_may_be_chained(project):
+    before = assignments(project)
+    assert changes(project.edit(merge=[[1, 0], [0, 2], [2, 1]])) == [("merged", 0), ("merged", 2)]
+    assert assignments(project) == {id_: 3 if topic == 3 else 1 for id_, topic in before.items()}
+
+
+def test_a_guide_gets_its_texts_when_they_arrive_and_no_others(tmp_path):
+    guides = [{"name": "Music"}, {"name": "Gardening"}]
+    project = topicflow.run(ROWS, tmp_path / "out", settings={"model.guides": guides})
+    n_topics = len(project.topics)
+    assert changes(project.refresh(MUSIC)) == [("filled", 0)]
+    assert {id_ for id_, topic in assignments(project).items() if topic == 0} == {row["id"] for row in MUSIC}
+    assert ("born", n_topics) in changes(project.refresh(records(corpus(30, ["medicine"])[0], "ill")))
+    assert_assign_agrees(project)
+
+
+def test_a_new_guide_takes_the_id_of_the_topic_that_it_describes(project):
+    before = assignments(project)
+    cooking = ids_by_subject(project)["cooking"]
+    guide = {"name": "Food", "words": ["recipe", "oven", "sauce"]}
+    summary = project.refresh(refit=True, settings={"model.guides": [guide], "model.topics": 4})
+    assert changes(summary) == [("renamed", cooking)]
+    assert assignments(project) == before
+    assert project.topics.set_index("topic").name[cooking] == "Food"
+
+
 @pytest.mark.parametrize(
     ("edit", "message"),
     [

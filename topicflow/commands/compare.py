@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from topicflow.commands.arguments import listed
-from topicflow.commands.workbench import varied, workbench
+from topicflow.commands.workbench import failure_text, varied, workbench
 from topicflow.config import Config, ConfigSource, build_config, given, input_overrides
+from topicflow.notices import notify
 from topicflow.outputs.frames import as_frame
 from topicflow.outputs.report import figures, page
 from topicflow.outputs.tables import Rows, rounded
@@ -40,26 +41,44 @@ def compare(
     progress: bool = False,
     **columns: Any,
 ) -> "pd.DataFrame":
-    """Fit each model with each number of topics on one set of embeddings. `plot` names an HTML file to draw them in."""
+    """Fit each model with each number of topics on one set of embeddings. `plot` names an HTML file to draw them in.
+
+    A model that fails does not stop the others. Its row has no scores, and says why under `error`.
+    """
     resolved = build_config(config, given({"embed.encoder": encoder}), input_overrides(columns, settings))
     if plot:
         page.check_page_path(Path(plot))
     pairs = product(listed(models) or _DEFAULT_MODELS, listed(topics) or [resolved.model.topics])
     attempts = [{"model.name": name, "model.topics": count} for name, count in pairs]
+    # A model that the user named is checked before any slow work. One of the defaults may just not be installed.
+    for attempt in attempts if models else attempts[:1]:
+        check_settings(varied(resolved, attempt))
     rows = _try_each(attempts, data, resolved, label, Progress(progress))
+    scored = [row for row in rows if "error" not in row]
     if plot:
-        page.write_page(Path(plot), "comparison.html", title="Models compared", figure=figures.comparison(rows))
-    return as_frame(Rows(list(rows[0]), rows))
+        page.write_page(Path(plot), "comparison.html", title="Models compared", figure=figures.comparison(scored))
+    names = list(scored[0])
+    if len(scored) < len(rows):
+        names.append("error")
+    return as_frame(Rows(names, [{name: row.get(name) for name in names} for row in rows]))
 
 
 def _try_each(attempts: list[dict], data: Any, config: Config, label: str | None, progress: Progress) -> list[dict]:
-    """Fit with each attempt's settings, and return a row of figures for each."""
-    for settings in attempts:
-        check_settings(varied(config, settings))
+    """Fit with each attempt's settings, and return a row of figures or an `error` for each. Not all may fail."""
     metrics = list(dict.fromkeys([*_COMPARED_METRICS, *config.score.extra]))
     rows = []
+    errors = []
     with workbench(data, config, progress) as bench:
         for settings in progress.track("Comparing", attempts):
-            row = {"model": settings["model.name"]} | bench.attempt(settings, metrics, label)
+            row = {"model": settings["model.name"]}
+            try:
+                check_settings(varied(config, settings))
+                row |= bench.attempt(settings, metrics, label)
+            except Exception as error:  # The models bring many libraries, and any may fail on some corpus.
+                errors.append(error)
+                row["error"] = failure_text(error)
+                notify(f"{row['model']} with topics={settings['model.topics']} failed: {row['error']}")
             rows.append(rounded(row))
+    if len(errors) == len(attempts):
+        raise errors[0]
     return rows

@@ -28,9 +28,9 @@ def edit_project(
         )
     with folder.updating() as current, collect_notices() as notices:
         topics = list(current.topics)
-        changes = []
+        changes: list[Change] = []
         for group in merge:
-            changes.extend(_merge(topics, group))
+            changes.extend(_merge(topics, group, changes))
         for topic_id in retire:
             changes.append(_retire(topics, topic_id))
         for topic_id, name in rename.items():
@@ -71,11 +71,17 @@ def _live_topic(topics: list[Topic], topic_id: int) -> Topic:
     return live[topic_id]
 
 
-def _merge(topics: list[Topic], group: Sequence[int]) -> list[Change]:
-    """Give the first topic of a group the clusters of the others, in place."""
+def _merge(topics: list[Topic], group: Sequence[int], earlier: list[Change]) -> list[Change]:
+    """Give the first topic of a group the clusters of the others, in place.
+
+    A topic that one of the `earlier` merges has ended stands for the topic that it went into.
+    """
     if len(group) < 2 or len(set(group)) < len(group):
         raise ConfigError(f"Cannot merge {list(group)}. List two or more different topics; the first keeps its id.")
-    members = [_live_topic(topics, topic_id) for topic_id in group]
+    member_ids = list(group)
+    for change in earlier:
+        member_ids = [change.related[0] if topic_id == change.topic else topic_id for topic_id in member_ids]
+    members = [_live_topic(topics, topic_id) for topic_id in dict.fromkeys(member_ids)]
     kept = members[0]
     clusters = [cluster for member in members for cluster in member.clusters]
     topics[kept.id] = kept.model_copy(update={"clusters": clusters, "edited": True})

@@ -9,6 +9,7 @@ from typing import Any
 
 from topicflow.commands.flow import PREPARATION
 from topicflow.config import Config, build_config
+from topicflow.errors import TopicflowError
 from topicflow.metrics.registry import METRICS
 from topicflow.notices import collect_notices
 from topicflow.outputs.tables import Tables
@@ -71,6 +72,13 @@ def workbench(data: Any, config: Config, progress: Progress) -> Iterator[Workben
         components = settle(corpus, config, progress, needs_encoder=True)
         corpus = choose_executor(components).apply(corpus, PREPARATION)
         yield Workbench(corpus, components)
+
+
+def failure_text(error: Exception) -> str:
+    """Say why an attempt failed. Another library's error may mean little without the name of its class."""
+    if isinstance(error, TopicflowError):
+        return str(error)
+    return f"{type(error).__name__}: {error}"
 
 
 def varied(config: Config, settings: dict[str, Any]) -> Config:

@@ -1,10 +1,11 @@
 """Writing settings as a TOML pipeline."""
 
 from pathlib import Path
+from typing import Any
 
 import tomli_w
 
-from topicflow.config import Config
+from topicflow.config import Config, build_config
 from topicflow.errors import ConfigError
 from topicflow.files import atomic
 
@@ -22,7 +23,21 @@ def check_writable(path: Path) -> None:
 
 
 def write_pipeline(config: Config, path: Path, comment: str) -> None:
-    """Write the settings that differ from the defaults as TOML, with `comment` in the first line."""
-    settings = config.model_dump(mode="json", exclude_defaults=True, exclude_none=True)
+    """Write the preset, and the settings that differ from it, as TOML. `comment` goes in the first line."""
+    implied = build_config({"preset": config.preset}).model_dump(mode="json")
+    implied["preset"] = Config().preset
+    settings = _differences(config.model_dump(mode="json", exclude_none=True), implied)
     with atomic(path) as scratch:
         scratch.write_text(f"{_HEADER} {comment}\n\n{tomli_w.dumps(settings)}", encoding="utf-8")
+
+
+def _differences(settings: dict[str, Any], implied: dict[str, Any]) -> dict[str, Any]:
+    """Return the settings, at any depth, whose values are not those that would hold without them."""
+    differences = {}
+    for key, value in settings.items():
+        if isinstance(value, dict) and isinstance(implied.get(key), dict):
+            if inner := _differences(value, implied[key]):
+                differences[key] = inner
+        elif value != implied.get(key):
+            differences[key] = value
+    return differences

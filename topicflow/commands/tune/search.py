@@ -1,17 +1,16 @@
 """The search: run trials with Optuna, choose one from the Pareto front, and write its settings."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import optuna
-from optuna.storages.journal import JournalFileBackend
 from optuna.trial import FrozenTrial, TrialState
 
+from topicflow.commands.tune.journal import count_finished, open_journal, resume_study
 from topicflow.commands.tune.space import suggest_settings
-from topicflow.commands.workbench import Workbench, varied, workbench
+from topicflow.commands.workbench import Workbench, failure_text, varied, workbench
 from topicflow.config import SEED_LIMIT, Config, build_config
 from topicflow.errors import ConfigError, InputError
 from topicflow.hashing import fingerprint
@@ -53,22 +52,25 @@ def tune_settings(
     for model in models:
         check_settings(varied(config, {"model.name": model}))
 
-    with workbench(data, config, progress) as bench, _quiet_optuna():
+    with open_journal(output) as storage, workbench(data, config, progress) as bench:
         # A search is resumed only for the same corpus, settings and goals.
         study_name = fingerprint(bench.corpus_hash, config.model_dump(mode="json"), models, objectives, label)
-        study = _open_study(output.with_name(f"{output.name}.trials"), study_name, len(objectives))
-        n_done = len(study.get_trials(states=[TrialState.COMPLETE, TrialState.PRUNED]))
+        study = resume_study(storage, study_name, len(objectives), n_trials)
+        n_done = count_finished(study)
         if n_done:
             notify(f"Going on from {n_done} finished trial(s).")
+        errors = []
         for number in progress.track("Tuning", range(n_done, n_trials)):
             # A seed for each trial, so that a search that was interrupted proposes what an unbroken one would.
             study.sampler = optuna.samplers.TPESampler(seed=(config.seed + number) % SEED_LIMIT)
-            _run_trial(study, bench, models, objectives, label)
+            errors.append(_run_trial(study, bench, models, objectives, label))
         finished = study.get_trials(states=[TrialState.COMPLETE])
         pareto_front = study.best_trials
 
     if not pareto_front:
-        raise InputError("No trial could be fitted to this corpus; the notes above say why.")
+        if isinstance(errors[0], ConfigError):
+            raise errors[0]
+        raise InputError("No trial could be fitted to this corpus; the notes above say why.") from errors[0]
     chosen = nearest_to_ideal(pareto_front)
     scores = ", ".join(f"{objective} {value:.3f}" for objective, value in zip(objectives, chosen.values, strict=True))
     write_pipeline(_chosen_config(config, chosen), output, f"The choice of {len(finished)} trials: {scores}.")
@@ -87,20 +89,32 @@ def nearest_to_ideal(pareto_front: Sequence[FrozenTrial]) -> FrozenTrial:
 
 def _run_trial(
     study: optuna.Study, bench: Workbench, models: list[str], objectives: list[str], label: str | None
-) -> None:
-    """Fit and score the study's next suggestion. One that the corpus cannot support is recorded as pruned."""
+) -> Exception | None:
+    """Fit and score the study's next suggestion. One that fails is recorded as pruned, and its error is returned."""
     trial = study.ask()
     settings = suggest_settings(trial, models, bench.config, n_texts=len(bench.passages))
     try:
         scores = bench.attempt(settings, objectives, label)
-    except InputError as error:
-        notify(f"Trial {trial.number} failed: {error}")
+        values = [_objective_value(scores, name) for name in objectives]
+    except KeyboardInterrupt:
+        study.tell(trial, state=TrialState.FAIL)
+        raise
+    except Exception as error:  # Were it to end the search, every resume would propose this trial again.
+        notify(f"Trial {trial.number} failed: {failure_text(error)}")
         study.tell(trial, state=TrialState.PRUNED)
-        return
+        return error
     trial.set_user_attr("settings", settings)
     trial.set_user_attr("figures", scores)
-    values = [-scores[name] if name in _LOWER_IS_BETTER else scores[name] for name in objectives]
     study.tell(trial, values)
+    return None
+
+
+def _objective_value(scores: dict[str, Any], name: str) -> float:
+    """Return a score as a value to maximise."""
+    score = scores.get(name)
+    if score is None or not np.isfinite(score):
+        raise InputError(f"its topics have no {name} score.")
+    return -score if name in _LOWER_IS_BETTER else score
 
 
 def _chosen_config(config: Config, chosen: FrozenTrial) -> Config:
@@ -116,26 +130,3 @@ def _trial_row(trial: FrozenTrial, chosen: FrozenTrial, pareto_front: Sequence[F
     standing = {"trial": trial.number, "chosen": trial == chosen, "front": trial in pareto_front}
     row = rounded(standing | trial.user_attrs["figures"])
     return row | {"settings": trial.user_attrs["settings"]}
-
-
-def _open_study(journal: Path, name: str, n_objectives: int) -> optuna.Study:
-    """Create or reopen a study in the journal file, and mark any trial that was interrupted as failed."""
-    journal.parent.mkdir(parents=True, exist_ok=True)
-    storage = optuna.storages.JournalStorage(JournalFileBackend(str(journal)))
-    study = optuna.create_study(
-        storage=storage, study_name=name, directions=["maximize"] * n_objectives, load_if_exists=True
-    )
-    for interrupted in study.get_trials(states=[TrialState.RUNNING]):
-        study.tell(interrupted.number, state=TrialState.FAIL)
-    return study
-
-
-@contextmanager
-def _quiet_optuna() -> Iterator[None]:
-    """Silence Optuna's log inside the block, and restore its level afterwards."""
-    level = optuna.logging.get_verbosity()
-    optuna.logging.set_verbosity(optuna.logging.ERROR)
-    try:
-        yield
-    finally:
-        optuna.logging.set_verbosity(level)

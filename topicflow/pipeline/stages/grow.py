@@ -6,6 +6,8 @@ import numpy as np
 
 from topicflow.hashing import text_key
 from topicflow.models.base import TopicModel
+from topicflow.models.common.guided import GuidedModel
+from topicflow.models.common.guides import Guide, embed_guides
 from topicflow.notices import notify
 from topicflow.pipeline.adding import add_clusters
 from topicflow.pipeline.changes import Change
@@ -15,7 +17,9 @@ from topicflow.pipeline.reference_texts import read_reference_keys, read_referen
 from topicflow.pipeline.sample import Sample, draw_passages
 from topicflow.pipeline.sampling import passages_since_fit
 from topicflow.pipeline.topic_set import TopicSet
+from topicflow.store.manifest import Topic
 from topicflow.tracking.births import DOUBTFUL, ORDINARY, ReferenceTexts, find_births
+from topicflow.tracking.guide_claims import NewSubject, claiming_guide
 
 # The most recent texts that a refresh looks at, which bounds its time however long ago the fit was.
 _MOST_RECENT_TEXTS = 10_000
@@ -29,6 +33,9 @@ _FEWEST_TEXTS_FOR_DRIFT = 50
 
 # With a quarter of the recent text unlike any topic, the topics no longer cover the corpus, and a refit is advised.
 _DRIFT_WORTH_A_REFIT = 0.25
+
+# The keywords that stand for a new subject when it is compared with the guides: about as many as a guide has.
+_KEYWORDS_OF_A_SUBJECT = 5
 
 
 @dataclass(frozen=True)
@@ -54,7 +61,7 @@ def grow(corpus: Corpus, topics: TopicSet) -> Growth:
 
     if settings.births and topics.model.uses_embeddings:
         grown = _with_births(corpus, topics, recent, reference)
-        if len(grown.topics) > len(topics.topics):
+        if len(grown.added) > len(topics.added):
             topics = grown
             recent = replace(recent, assignments=topics.assigner.assign(recent.features, recent.passages.words))
             drift = _drift(recent, reference, topics)
@@ -119,7 +126,27 @@ def _with_births(corpus: Corpus, topics: TopicSet, recent: Sample, reference: Re
     groups = np.array([subject_of_text.get(text, ORDINARY) for text in texts.texts])
     added = add_clusters(topics, texts, groups, undecided=groups == DOUBTFUL)
     topics = added.topic_set
-    for cluster in added.cluster_of_group.values():
-        topics = topics.with_change(Change("born", len(topics.topics)))
-        topics = topics.with_new_topic([cluster])
+    for subject, cluster in added.cluster_of_group.items():
+        is_member = subjects == subject
+        guided = _guided_topic_for(topics, cluster, embeddings[is_member], clusters[is_member], reference)
+        if guided:
+            topics = topics.with_change(Change("filled", guided.id, detail="the texts of this guide have arrived"))
+            topics = topics.with_edit(guided.id, clusters=[*guided.clusters, cluster])
+        else:
+            topics = topics.with_change(Change("born", len(topics.topics)))
+            topics = topics.with_new_topic([cluster])
     return topics
+
+
+def _guided_topic_for(
+    topics: TopicSet, cluster: int, embeddings: np.ndarray, earlier_clusters: np.ndarray, reference: ReferenceTexts
+) -> Topic | None:
+    """Return the live topic whose guide describes the texts of a newly added cluster, if there is one."""
+    model = topics.model
+    if not (isinstance(model, GuidedModel) and model.guides):
+        return None
+    keywords = topics.added[cluster - model.n_topics_].words[:_KEYWORDS_OF_A_SUBJECT]
+    subject = NewSubject(embeddings, earlier_clusters, model.encode([", ".join(keywords)])[0])
+    guides = embed_guides([Guide.model_validate(guide) for guide in model.guides], model.encode)
+    guide = claiming_guide(subject, guides, reference)
+    return next((topic for topic in topics.topics if topic.is_live and guide in topic.clusters), None)

@@ -32,6 +32,9 @@ _FEWEST_TO_REBUILD = 3
 # With fewer, it is mostly new text, and so a birth.
 _OLD_SHARE_OF_A_PART = 0.4
 
+# A name that fits less than this share of its topic's texts misleads. Two equal topics in one are well below it.
+_LEAST_SHARE_FOR_A_NAME = 0.6
+
 
 @dataclass(frozen=True)
 class _Comparison:
@@ -72,6 +75,7 @@ def match(fit: Fit, previous: Manifest | None) -> TopicSet:
     topics = _carry_ids(fit, previous, comparison)
     topics = _with_a_live_topic(topics)
     topics = _rebuild_edited_topics(topics, previous, comparison)
+    _announce_outgrown_names(topics, comparison)
     return _log_losses(topics, previous, comparison)
 
 
@@ -134,6 +138,8 @@ def _carry_ids(fit: Fit, previous: Manifest, comparison: _Comparison) -> TopicSe
         if cluster in topic_of_cluster:
             topic = topics.topics[topic_of_cluster[cluster]]
             topics = topics.with_edit(topic.id, clusters=[*topic.clusters, cluster])
+            if cluster in _new_guides(topics.model, previous.topics):
+                topics = _under_guide(topics, topic, cluster)
             continue
         new_id = len(topics.topics)
         source = comparison.main_source(cluster)
@@ -146,26 +152,50 @@ def _carry_ids(fit: Fit, previous: Manifest, comparison: _Comparison) -> TopicSe
     return topics
 
 
+def _new_guides(model: TopicModel, old_topics: Sequence[Topic]) -> list[int]:
+    """Return the clusters of the guides that no topic has had."""
+    old_names = {topic.guide for topic in old_topics}
+    return [cluster for cluster, name in enumerate(model.given_names) if name not in old_names]
+
+
+def _under_guide(topics: TopicSet, topic: Topic, cluster: int) -> TopicSet:
+    """Make an old topic that of a new guide. It takes the guide's name, unless the user has edited it."""
+    name, description = topics.model.proposed_heading(cluster)
+    topics = topics.with_edit(topic.id, guide=name)
+    if topic.name == name:
+        return topics
+    if topic.edited:
+        notify(f"The guide {name!r} is the edited topic {topic.id}, which keeps its name, {topic.name!r}.")
+        return topics
+    topics = topics.with_edit(topic.id, name=name, description=description)
+    return topics.with_change(Change("renamed", topic.id, detail=f"was {topic.name}"))
+
+
 def _matched_topics(model: TopicModel, old_topics: Sequence[Topic], comparison: _Comparison) -> dict[int, int]:
-    """Return the old topic id of each cluster that has one. Guided topics go by name, and the others by their texts."""
+    """Return the old topic id of each cluster that has one. Known guides go by name, and the rest by their texts."""
     id_of_guide = {topic.guide: topic.id for topic in old_topics if topic.guide and topic.clusters}
     topic_of_cluster = {}
     for cluster, name in enumerate(model.given_names):
         if name in id_of_guide:
             topic_of_cluster[cluster] = id_of_guide[name]
 
-    unguided = comparison.shared.copy()
-    unguided[:, : len(model.given_names)] = 0
-    unguided[list(topic_of_cluster.values())] = 0
+    new_guides = _new_guides(model, old_topics)
+    known_guides = [cluster for cluster in range(len(model.given_names)) if cluster not in new_guides]
+    retired_ids = [topic.id for topic in old_topics if topic.retired]
+    unmatched = comparison.shared.copy()
+    unmatched[:, known_guides] = 0
+    unmatched[list(topic_of_cluster.values())] = 0
+    # A user who adds a guide wants its topic, even one that they once retired.
+    unmatched[np.ix_(retired_ids, new_guides)] = 0
     is_edited = np.array([topic.edited for topic in old_topics])
-    topic_of_cluster |= matching.match(unguided, comparison.old_sizes, comparison.new_sizes, is_edited)
+    topic_of_cluster |= matching.match(unmatched, comparison.old_sizes, comparison.new_sizes, is_edited)
 
     # What the user merged or retired stays so, however many parts the new fit cuts it into.
     for cluster in range(model.n_topics_):
         source = comparison.main_source(cluster)
-        if cluster in topic_of_cluster or source is None:
+        if cluster in topic_of_cluster or cluster in new_guides or source is None:
             continue
-        was_merged = len(old_topics[source].clusters) > 1
+        was_merged = old_topics[source].edited and len(old_topics[source].clusters) > 1
         if was_merged or old_topics[source].retired:
             topic_of_cluster[cluster] = source
     return topic_of_cluster
@@ -207,6 +237,25 @@ def _rebuild_edited_topics(topics: TopicSet, previous: Manifest, comparison: _Co
         topics = topics.with_edit(topic.id, clusters=[cluster])
         notify(f"The new fit lacks the edited topic {topic.id}, {topic.name!r}; it is kept beside it.")
     return topics
+
+
+def _announce_outgrown_names(topics: TopicSet, comparison: _Comparison) -> None:
+    """Warn of each edited topic that has taken in so many other texts that its name may no longer fit."""
+    n_fitted = topics.model.n_topics_
+    shared = comparison.shared.copy()
+    # A topic that is kept beside the fit takes its texts back.
+    shared[[topic.id for topic in topics.topics[: len(shared)] if max(topic.clusters, default=0) >= n_fitted]] = 0
+    for topic in topics.topics:
+        if not (topic.edited and topic.is_live):
+            continue
+        texts_by_old_topic = shared[:, [cluster for cluster in topic.clusters if cluster < n_fitted]].sum(axis=1)
+        n_texts = texts_by_old_topic.sum()
+        if texts_by_old_topic[topic.id] < _LEAST_SHARE_FOR_A_NAME * n_texts:
+            notify(
+                f"The edited topic {topic.id}, {topic.name!r}, has taken in other topics: only "
+                f"{texts_by_old_topic[topic.id] / n_texts:.0%} of its texts were its own. Check that the name still "
+                "fits, and if not, rename it with `topicflow edit`, or refit with more topics."
+            )
 
 
 def _log_losses(topics: TopicSet, previous: Manifest, comparison: _Comparison) -> TopicSet:

@@ -10,7 +10,13 @@ from topicflow.pipeline.stages.ingest.file_log import file_log_table, read_file_
 from topicflow.pipeline.stages.ingest.guards import check_pruning, check_rewriting
 from topicflow.pipeline.stages.ingest.intake import Intake
 from topicflow.pipeline.stages.ingest.released import ReleasedEncodings, recall_file_log
-from topicflow.pipeline.stages.ingest.sources import as_sources, joined_sources, settings_for, still_there
+from topicflow.pipeline.stages.ingest.sources import (
+    approved_sources,
+    as_sources,
+    joined_sources,
+    settings_for,
+    still_there,
+)
 from topicflow.readers.document import InputSettings
 from topicflow.readers.finding import as_paths
 from topicflow.readers.rejects import Reject, collect_rejects
@@ -68,7 +74,7 @@ def _intake_for(rows: RowSet, rejects: list[Reject], current: Manifest) -> Intak
     """Prepare to read as the project has read before."""
     log = read_file_log(rows.folder, current)
     if log is None:
-        log = recall_file_log(rows, current, current.sources)
+        log = recall_file_log(rows, current, approved_sources(current.sources, rows.folder))
     return Intake(rows, rejects, log, current.source_paths, ReleasedEncodings(rows, log))
 
 

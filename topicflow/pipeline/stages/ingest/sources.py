@@ -5,11 +5,12 @@ from pathlib import Path
 from typing import Any
 
 from topicflow import approvals
-from topicflow.approvals.references import Reference
+from topicflow.approvals.references import Reference, of_sources
 from topicflow.errors import InputError
 from topicflow.notices import notify
 from topicflow.readers.document import InputSettings
 from topicflow.readers.finding import as_paths, is_standard_input, matches
+from topicflow.store.folder import ProjectFolder
 from topicflow.store.manifest import Manifest, Source
 
 
@@ -51,6 +52,12 @@ def still_there(sources: list[Source], *, must_be_whole: bool) -> list[Source]:
     if gone:
         notify(f"{len(gone)} recorded source(s) are gone, such as {gone[0]}.")
     return _without_paths(sources, gone)
+
+
+def approved_sources(sources: list[Source], folder: ProjectFolder) -> list[Source]:
+    """Return the sources that this user has given or approved, which alone may be looked into."""
+    waiting = {reference.value for reference in approvals.waiting(of_sources(sources), folder.path)}
+    return [source for source in sources if waiting.isdisjoint(source.paths)]
 
 
 def _absolute_paths(data: Any) -> list[str]:
