@@ -227,6 +227,10 @@ class Project:
 
         return self._advance_to(roll_back(self._folder, version))
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Leave out the loaded models, so that a project can be sent to another process."""
+        return vars(self) | {"_loaded": None}
+
     def __repr__(self) -> str:
         counts = self._manifest.counts
         return f"<Project {self.path}: {counts['topics']} topics in {counts['documents']} documents>"
