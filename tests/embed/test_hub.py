@@ -8,8 +8,10 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import huggingface_hub.constants
 import numpy as np
 import pytest
+from planted import corpus, records
 from tiny_models import save_encoder
 
+import topicflow
 from topicflow import ConfigError
 from topicflow.embed import hub
 from topicflow.embed.encoder import SentenceEncoder
@@ -124,3 +126,20 @@ def test_a_moved_folder_is_found_by_its_files(tmp_path, monkeypatch):
     after = SentenceEncoder(**before.arguments, backend="torch")
     assert after.identity == before.identity
     np.testing.assert_array_equal(after.encode(TEXTS), vectors)
+
+
+@pytest.mark.slow
+def test_a_project_goes_on_when_its_encoder_has_moved(tmp_path, monkeypatch):
+    texts = corpus(10)[0]
+    save_encoder(tmp_path / "old" / "encoder")
+    project = topicflow.run(records(texts), tmp_path / "project", encoder=tmp_path / "old" / "encoder", topics=4)
+    hits = project.search("oven")
+    (tmp_path / "old").rename(tmp_path / "new")
+    with pytest.raises(ConfigError, match="TOPICFLOW_ENCODER_PATH"):
+        topicflow.load(project.path).search("oven")
+
+    monkeypatch.setenv("TOPICFLOW_ENCODER_PATH", str(tmp_path / "new"))
+    reopened = topicflow.load(project.path)
+    assert reopened.search("oven").equals(hits)
+    assert reopened.assign(texts).topic.tolist() == project.documents.topic.tolist()
+    assert reopened.refresh(records(["A new comet in the oven"], "later"), refit=True)["added"] == 1

@@ -9,9 +9,9 @@ from topicflow.commands.evaluate import rounded_boundary_scores
 from topicflow.commands.train.corpora import Corpus, CorpusSplit, read_corpora, split_corpus
 from topicflow.commands.train.paths import check_weights_file, tuned_encoder_folder
 from topicflow.config import Config
-from topicflow.embed.devices import choose_device
+from topicflow.embed.devices import choose_device, is_out_of_memory
 from topicflow.embed.encoder import SentenceEncoder
-from topicflow.errors import ConfigError, suggest
+from topicflow.errors import ConfigError, TopicflowError, suggest
 from topicflow.notices import notify
 from topicflow.outputs.tables import Rows
 from topicflow.pipeline.executors.progress import Progress
@@ -83,7 +83,15 @@ def _fine_tune_encoder(
     if device == "cpu":
         notify("Fine-tuning the encoder without a GPU, which is slow.")
     with progress.stage("Tuning", steps) as advance:
-        tune_encoder(encoder, documents, folder, device, steps, config.seed, partial(advance, 1))
+        try:
+            tune_encoder(encoder, documents, folder, device, steps, config.seed, partial(advance, 1))
+        except RuntimeError as error:
+            if not is_out_of_memory(error):
+                raise
+            raise TopicflowError(
+                f"{device} has too little memory to fine-tune {encoder.name}. "
+                "Choose a smaller encoder, or set embed.device=cpu."
+            ) from None
     runtime_settings = config.embed.model_dump(include={"variant", "device", "backend", "threads"})
     return SentenceEncoder(str(folder), **runtime_settings)
 
