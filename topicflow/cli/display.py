@@ -75,7 +75,7 @@ def show_summary(summary: dict[str, Any]) -> None:
     It takes one line if nothing happened to the topics, so that a scheduler's log stays short.
     """
     if not summary["changed"]:
-        print_lines(f"Nothing new: {summary['project']} stays at version {summary['version']}.")
+        print_lines(f"Nothing new: {summary['project']} is at version {summary['version']}.")
         return
     row_changes = []
     for change in ("added", "updated", "removed", "moved"):

@@ -169,7 +169,7 @@ def _difference(header: _Header, known: Sequence[Layout], settings: InputSetting
     if layout.id is None:
         return (
             f"this has the id column {header.names['id']!r}, but this project's rows had none, so any that it already "
-            "holds would be added again. Accept that with --id id; --prune then removes the old ones."
+            "holds would be added again. Accept that with --id id, and add --prune --force if this is all the data."
         )
     return (
         f"this project's ids came from the column {layout.id!r}, which is missing or empty here (found: {listing}), so "

@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-from topicflow.notices import notify
 from topicflow.pipeline.corpus import Corpus
 from topicflow.readers.document import InputSettings
 from topicflow.store.manifest import Manifest, Source
@@ -13,9 +12,8 @@ def record_input(corpus: Corpus, current: Manifest, notices: list[str], *, read_
 
     `read_all` says that every source was read, so that a reject which did not come up again is gone.
     """
-    if _settings_by_path(corpus.sources) != _settings_by_path(current.sources):
-        notify("No row has changed. The sources are recorded in a new version, for later refreshes.")
-    elif not _rejects_differ(corpus, current, read_all):
+    sources_differ = _settings_by_path(corpus.sources) != _settings_by_path(current.sources)
+    if not (sources_differ or _rejects_differ(corpus, current, read_all)):
         return
 
     # Imported only now, since publishing loads what draws the report.

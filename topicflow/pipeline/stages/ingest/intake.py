@@ -46,6 +46,7 @@ class Intake:
         self._rejects = rejects
         self._forgotten = rows.folder.forgotten()
         self._roots = roots
+        self._roots_by_name = {path.name: path for path in roots}
         self._encodings = encodings
         self._earlier = {entry.path: entry for entry in log}
         self._latest: dict[str, FileEntry] = {}
@@ -132,7 +133,8 @@ class Intake:
         if encoding:
             notify(
                 f"{file.path} is read as {encoding}, as it was before, so that its rows stay the same. If that is "
-                "wrong, refresh once with --set input.encoding=NAME --prune --force."
+                "wrong, refresh this file with --set input.encoding=NAME --force; if it has no ids, `refresh --prune` "
+                "then removes the misread rows."
             )
             settings = settings.model_copy(update={"encoding": encoding})
         memory = LayoutMemory(layouts)
@@ -152,7 +154,7 @@ class Intake:
         """Put documents into the rows, and return their ids."""
         refuse_conflicts = refuse_conflicts and settings.repeated_ids == "error"
         if refuse_conflicts:
-            documents = _without_name_clashes(documents, self._roots)
+            documents = _without_name_clashes(documents, self._roots_by_name)
         ids = []
         for document in documents:
             if self._forgotten and forgotten_key(document.id) in self._forgotten:
@@ -200,15 +202,14 @@ def _state_of(file: InputFile, settings: InputSettings) -> str | None:
     return fingerprint(checksum, file.name, settings.model_dump(exclude_defaults=True))
 
 
-def _without_name_clashes(documents: Iterable[Document], recorded_paths: Sequence[Path]) -> Iterator[Document]:
+def _without_name_clashes(documents: Iterable[Document], recorded_by_name: dict[str, Path]) -> Iterator[Document]:
     """Refuse a file that would pass for a new edition of another, since a whole file's id is its name."""
     for document in documents:
         source = Path(document.source)
-        if source.name == document.id:
-            namesakes = [path for path in recorded_paths if path.name == document.id and path.is_file()]
-            if namesakes and namesakes[-1].read_bytes() != source.read_bytes():
-                raise InputError(
-                    f"{source}: its id, {document.id!r}, is already that of {namesakes[-1]}. Rename the file, "
-                    "or let it replace the other with --set input.repeated_ids=last."
-                )
+        namesake = recorded_by_name.get(document.id) if source.name == document.id else None
+        if namesake and namesake.is_file() and namesake.read_bytes() != source.read_bytes():
+            raise InputError(
+                f"{source}: its id, {document.id!r}, is already that of {namesake}. Rename the file, "
+                "or let it replace the other with --set input.repeated_ids=last."
+            )
         yield document

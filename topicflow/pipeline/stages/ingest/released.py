@@ -12,6 +12,7 @@ import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice, product
 from pathlib import Path
 
@@ -62,13 +63,14 @@ class ReleasedEncodings:
             return None
         best = None
         most_evidence = self._evidence(file, settings, layouts)
-        for encoding in self._candidates():
+        for encoding in self._candidates:
             evidence = self._evidence(file, settings.model_copy(update={"encoding": encoding}), layouts)
             if evidence > most_evidence:
                 best = encoding
                 most_evidence = evidence
         return best
 
+    @cached_property
     def _candidates(self) -> list[str]:
         announced = []
         for manifest in self._rows.folder.versions.readable():
