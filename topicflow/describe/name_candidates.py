@@ -1,0 +1,195 @@
+"""The phrases that could name each group of texts, with the evidence for them."""
+
+import math
+import re
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from topicflow.describe.phrases import PhraseFinder, PhraseUses, TextPhrases, pool
+
+# The start of a text says what it is about, and reading more of it takes time.
+_CHARACTERS_PER_TEXT = 1200
+# A group's phrases are counted in at most this many texts, and this many characters. Shares are steady by then.
+_TEXTS_PER_GROUP = 120
+_CHARACTERS_PER_GROUP = 40_000
+# Only the commonest phrases are compared with the other groups' texts.
+_MAX_COMPARED = 300
+# A phrase is only a part of a longer one, as "York" is, if that accounts for this share of its uses.
+_PART_SHARE = 0.8
+# One text is no evidence for a phrase, and a name that is in only one text would quote it.
+_MIN_TEXTS = 2
+# A text of two to six words, with no digits or punctuation, can be a name as it is.
+_FEW_WORDS = re.compile(r"[A-Za-z']+(?: [A-Za-z']+){1,5}")
+_MAX_NAME_CHARACTERS = 40
+
+
+@dataclass(frozen=True)
+class NameCandidate:
+    """A phrase that could name a group.
+
+    Attributes:
+        text: The phrase, as it is written in the middle of a sentence.
+        kind: Its grammatical form, "subject" for a general subject, or "text" for a whole short text.
+        stems: The stems of its content words.
+        texts: The positions of the group's texts that have all those words.
+        coverage: The share of the group's texts that those are.
+        precision: Of all the texts that have those words, the share that are in the group.
+        verbatim: The share of the group's texts that have the phrase itself.
+        whole_share: The share of its uses in which it stood alone, and not inside a longer noun phrase.
+    """
+
+    text: str
+    kind: str
+    stems: tuple[str, ...]
+    texts: frozenset[int]
+    coverage: float
+    precision: float
+    verbatim: float
+    whole_share: float
+
+
+class PhraseIndex:
+    """The phrases and stems of some texts. A text is read when it is first wanted, since most never are."""
+
+    def __init__(
+        self, texts: Sequence[str], words: Sequence[Sequence[str]], finder: PhraseFinder, mask: Callable[[str], str]
+    ) -> None:
+        self.finder = finder
+        self._texts = texts
+        self._words = words
+        self._mask = mask
+        self._read: dict[int, TextPhrases] = {}
+        self._texts_with_stem: dict[str, set[int]] = defaultdict(set)
+
+    def groups(self, labels: np.ndarray, n_groups: int) -> list["GroupPhrases"]:
+        """Read a sample of each group's texts. `labels` gives each text's group."""
+        samples = [self._sample(np.flatnonzero(labels == group)) for group in range(n_groups)]
+        # A sampled text stands for as many of its group's texts as were left unread.
+        weights = np.zeros(len(labels))
+        for group, sample in enumerate(samples):
+            weights[sample] = np.count_nonzero(labels == group) / max(len(sample), 1)
+            for position in sample:
+                self._read_text(position)
+        return [GroupPhrases(self, {at: self._read[at] for at in sample}, weights) for sample in samples]
+
+    def texts_with(self, stems: Sequence[str]) -> set[int]:
+        """Return the positions of the texts read so far that have all these stems."""
+        if not stems:
+            return set()
+        return set.intersection(*sorted((self._texts_with_stem[stem] for stem in stems), key=len))
+
+    def as_name(self, position: int) -> str:
+        """Return a text as a name, or "" unless it is a few plain words."""
+        text = self._texts[position]
+        if len(text) > _MAX_NAME_CHARACTERS:
+            return ""
+        text = " ".join(self._mask(text).split()).rstrip(".!?")
+        return re.sub(r"\bi\b", "I", text) if _FEW_WORDS.fullmatch(text) and self._read[position].language == "en" else ""
+
+    def _sample(self, members: np.ndarray) -> list[int]:
+        """Return the first of a group's texts, which are in no order that has to do with their content."""
+        first = members[:_TEXTS_PER_GROUP]
+        lengths = [min(len(self._texts[position]), _CHARACTERS_PER_TEXT) for position in first]
+        return first[np.cumsum(lengths) <= _CHARACTERS_PER_GROUP].tolist()
+
+    def _read_text(self, position: int) -> None:
+        if position in self._read:
+            return
+        text = self._texts[position]
+        words = self._words[position]
+        if len(text) > _CHARACTERS_PER_TEXT:
+            words = words[: len(words) * _CHARACTERS_PER_TEXT // len(text)]
+            start = text[:_CHARACTERS_PER_TEXT]
+            text = start.rpartition(" ")[0] or start
+        self._read[position] = self.finder.find(self._mask(text), words)
+        for stem in self._read[position].stems:
+            self._texts_with_stem[stem].add(position)
+
+
+@dataclass(frozen=True)
+class GroupPhrases:
+    """The texts that were read of one group, by position, and the weight of every text, which is 0 if unread."""
+
+    index: PhraseIndex
+    texts: dict[int, TextPhrases]
+    weights: np.ndarray
+
+    @property
+    def language(self) -> str:
+        """The language of most of the group's texts."""
+        languages = [text.language for text in self.texts.values()]
+        return max(self.index.finder.languages, key=languages.count)
+
+    def shortlist(self, count: int, *, may_quote: bool) -> list[NameCandidate]:
+        """Return the `count` phrases that best mark the group by their words alone, of which a third are one word.
+
+        Unless `may_quote`, a phrase of several words must be in more than one text.
+        """
+        phrases = _without_parts(pool(self.texts.values()))
+        repeated = [phrase for phrase in phrases if phrase.n_texts >= _MIN_TEXTS]
+        if len(repeated) < count:
+            repeated += [phrase for phrase in phrases if phrase.n_texts == 1 and (may_quote or len(phrase.stems) == 1)]
+        repeated.sort(key=lambda phrase: -phrase.n_texts * len(phrase.stems))
+        scored = [(self._candidate(phrase, ""), phrase) for phrase in repeated[:_MAX_COMPARED]]
+        scored.sort(key=lambda pair: -_lexical_score(pair[0]))
+        single = [phrase for _, phrase in scored if len(phrase.stems) == 1]
+        longer = [phrase for _, phrase in scored if len(phrase.stems) > 1]
+        chosen = single[: max(count // 3, count - len(longer))]
+        chosen += longer[: count - len(chosen)]
+        # Words such as "book taxi" may have been read in two ways, of which the commoner comes last and is kept.
+        by_text = {self.index.finder.write(phrase): phrase for phrase in reversed(chosen)}
+        return [self._candidate(phrase, text) for text, phrase in reversed(by_text.items())]
+
+    def short_texts(self, centrality: np.ndarray, count: int) -> list[NameCandidate]:
+        """Return up to `count` of the group's texts that are short enough to be a name, the most central first."""
+        short = {at: text for at in self.texts if (text := self.index.as_name(at))}
+        candidates = []
+        for position in sorted(short, key=lambda at: -centrality[at])[:count]:
+            stems = tuple(self.texts[position].stems)
+            texts, precision = self._texts_and_precision(stems)
+            coverage = len(texts) / len(self.texts)
+            candidates.append(NameCandidate(short[position], "text", stems, texts, coverage, precision, 0, 1))
+        return candidates
+
+    def subject(self, text: str) -> NameCandidate:
+        """Return a general subject as a candidate."""
+        stems = self.index.finder.stems(text, self.language)
+        texts, precision = self._texts_and_precision(stems)
+        coverage = len(texts) / len(self.texts)
+        return NameCandidate(text, "subject", stems, texts, coverage, precision, coverage, 1)
+
+    def _candidate(self, phrase: PhraseUses, text: str) -> NameCandidate:
+        texts, precision = self._texts_and_precision(phrase.stems)
+        coverage = len(texts) / len(self.texts)
+        verbatim = phrase.n_texts / len(self.texts)
+        return NameCandidate(text, phrase.kind, phrase.stems, texts, coverage, precision, verbatim, phrase.whole_share)
+
+    def _texts_and_precision(self, stems: tuple[str, ...]) -> tuple[frozenset[int], float]:
+        everywhere = self.index.texts_with(stems)
+        inside = everywhere & self.texts.keys()
+        if not inside:
+            return frozenset(), 0.0
+        return frozenset(inside), float(self.weights[list(inside)].sum() / self.weights[list(everywhere)].sum())
+
+
+def _lexical_score(candidate: NameCandidate) -> float:
+    """How well a phrase marks its group, going by words alone."""
+    frequency = math.sqrt(candidate.coverage * candidate.verbatim)
+    return frequency * candidate.precision * math.sqrt(len(candidate.stems)) * (0.5 + candidate.whole_share)
+
+
+def _without_parts(phrases: list[PhraseUses]) -> list[PhraseUses]:
+    """Leave out the noun phrases that seldom occur but as a part of one longer noun phrase."""
+    most_uses_within: dict[tuple[str, ...], int] = defaultdict(int)
+    for phrase in phrases:
+        if phrase.kind == "noun" and len(phrase.stems) > 1:
+            for part in (phrase.stems[1:], phrase.stems[:-1]):
+                most_uses_within[part] = max(most_uses_within[part], len(phrase.uses))
+    return [
+        phrase
+        for phrase in phrases
+        if phrase.kind != "noun" or most_uses_within[phrase.stems] < max(_PART_SHARE * len(phrase.uses), _MIN_TEXTS)
+    ]

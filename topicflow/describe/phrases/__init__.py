@@ -1,0 +1,107 @@
+"""Finding the phrases of a text that could stand as a heading, and pooling the forms of each."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+from topicflow.describe.phrases.english import EnglishPhrases, content_stems
+from topicflow.describe.phrases.other_languages import UNSPACED, OtherPhrases
+from topicflow.describe.phrases.records import Kind, Phrase, TextPhrases
+from topicflow.text.stop_words import stop_words
+
+__all__ = ["PhraseFinder", "PhraseUses", "TextPhrases", "capitalised", "pool"]
+
+
+@dataclass
+class PhraseUses:
+    """All the uses of one phrase, in any of its forms, in some texts of one language."""
+
+    stems: tuple[str, ...]
+    kind: Kind
+    language: str
+    uses: list[Phrase] = field(default_factory=list)
+    n_texts: int = 0
+
+    @property
+    def whole_share(self) -> float:
+        """The share of the uses that stood alone."""
+        return sum(use.is_whole for use in self.uses) / len(self.uses)
+
+
+class PhraseFinder:
+    """Finds and writes phrases in a corpus's languages. No phrase has a word of `ignored`."""
+
+    def __init__(self, languages: Sequence[str], ignored: Iterable[str] = ()) -> None:
+        self.languages = list(languages)
+        ignored = frozenset(word.lower() for word in ignored)
+        self._english = EnglishPhrases(ignored)
+        self._stop_words: dict[str, frozenset[str]] = {}
+        if self.languages != ["en"]:
+            self._stop_words = {code: frozenset(stop_words([code])) for code in languages}
+        self._others = {code: OtherPhrases(code, words | ignored) for code, words in self._stop_words.items()}
+
+    def find(self, text: str, words: Sequence[str]) -> TextPhrases:
+        """Return the phrases of a text, given the words that the analyser found in it."""
+        language = self._language_of(text, words)
+        if language == "en":
+            return self._english.find(text)
+        return self._others[language].find(text, words)
+
+    def write(self, phrase: PhraseUses) -> str:
+        """Return a phrase's commonest form, as it is written in the middle of a sentence."""
+        uses = [use for use in phrase.uses if use.is_whole] or phrase.uses
+        forms = Counter(tuple(map(str.lower, use.words)) for use in uses)
+        form, _ = forms.most_common(1)[0]
+        if phrase.language == "en" and phrase.kind == "noun":
+            form = _plural_if_usual(form, forms)
+        uses = [use for use in uses if tuple(map(str.lower, use.words)) == form]
+        with_true_case = [use for use in uses if use.has_true_case]
+        words, _ = Counter(use.words for use in with_true_case or uses).most_common(1)[0]
+        if phrase.language == "en":
+            return self._english.write(words, has_true_case=bool(with_true_case))
+        return ("" if phrase.language in UNSPACED else " ").join(words)
+
+    def stems(self, phrase: str, language: str) -> tuple[str, ...]:
+        """Return the stems of a phrase's content words."""
+        if language == "en":
+            return content_stems(phrase)
+        return tuple(self._others[language].find(phrase, phrase.split()).stems)
+
+    def _language_of(self, text: str, words: Sequence[str]) -> str:
+        """Return the language whose stop words the text uses most."""
+        if len(self.languages) == 1:
+            return self.languages[0]
+        if "ja" in self.languages and any("\u3041" <= character <= "\u30ff" for character in text):
+            return "ja"
+        lower = [word.lower() for word in words]
+        return max(self.languages, key=lambda code: sum(word in self._stop_words[code] for word in lower))
+
+
+def pool(texts: Iterable[TextPhrases]) -> list[PhraseUses]:
+    """Gather the uses of each phrase in these texts, in order of first use."""
+    pooled: dict[tuple, PhraseUses] = {}
+    for text in texts:
+        seen = set()
+        for use in text.phrases:
+            key = (use.stems, use.kind)
+            if key not in pooled:
+                pooled[key] = PhraseUses(use.stems, use.kind, text.language)
+            pooled[key].uses.append(use)
+            seen.add(key)
+        for key in seen:
+            pooled[key].n_texts += 1
+    return list(pooled.values())
+
+
+def capitalised(phrase: str) -> str:
+    """Give a phrase a capital first letter. A first word such as "iPod" keeps its spelling."""
+    first_word = phrase.partition(" ")[0].partition("-")[0]
+    if first_word.islower():
+        return phrase[0].upper() + phrase[1:]
+    return phrase
+
+
+def _plural_if_usual(form: tuple[str, ...], forms: Counter[tuple[str, ...]]) -> tuple[str, ...]:
+    """Return the plural of an English noun phrase, as headings prefer, if the texts use it often enough."""
+    plural = (*form[:-1], form[-1] + "s")
+    return plural if 3 * forms[plural] >= forms[form] else form
