@@ -3,7 +3,7 @@
 import math
 import re
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,9 +12,8 @@ from topicflow.describe.phrases import PhraseFinder, PhraseUses, TextPhrases, po
 
 # The start of a text says what it is about, and reading more of it takes time.
 _CHARACTERS_PER_TEXT = 1200
-# A group's phrases are counted in at most this many texts, and this many characters. Shares are steady by then.
-_TEXTS_PER_GROUP = 120
-_CHARACTERS_PER_GROUP = 40_000
+# Where texts are longer than this, fewer are read, since each has more phrases.
+_MEAN_CHARACTERS = 350
 # Only the commonest phrases are compared with the other groups' texts.
 _MAX_COMPARED = 300
 # A phrase is only a part of a longer one, as "York" is, if that accounts for this share of its uses.
@@ -32,7 +31,7 @@ class NameCandidate:
 
     Attributes:
         text: The phrase, as it is written in the middle of a sentence.
-        kind: Its grammatical form, "subject" for a general subject, or "text" for a whole short text.
+        kind: Its grammatical form, "subject" for a general one, "text" for a whole text, or "pair" for two names.
         stems: The stems of its content words.
         texts: The positions of the group's texts that have all those words.
         coverage: The share of the group's texts that those are.
@@ -54,26 +53,24 @@ class NameCandidate:
 class PhraseIndex:
     """The phrases and stems of some texts. A text is read when it is first wanted, since most never are."""
 
-    def __init__(
-        self, texts: Sequence[str], words: Sequence[Sequence[str]], finder: PhraseFinder, mask: Callable[[str], str]
-    ) -> None:
+    def __init__(self, texts: Sequence[str], words: Sequence[Sequence[str]], finder: PhraseFinder) -> None:
         self.finder = finder
         self._texts = texts
         self._words = words
-        self._mask = mask
         self._read: dict[int, TextPhrases] = {}
         self._texts_with_stem: dict[str, set[int]] = defaultdict(set)
 
-    def groups(self, labels: np.ndarray, n_groups: int) -> list["GroupPhrases"]:
-        """Read a sample of each group's texts. `labels` gives each text's group."""
-        samples = [self._sample(np.flatnonzero(labels == group)) for group in range(n_groups)]
+    def groups(self, labels: np.ndarray, n_groups: int, most_texts: int) -> list["GroupPhrases"]:
+        """Read up to `most_texts` of each group's texts. `labels` gives each text's group."""
         # A sampled text stands for as many of its group's texts as were left unread.
         weights = np.zeros(len(labels))
-        for group, sample in enumerate(samples):
-            weights[sample] = np.count_nonzero(labels == group) / max(len(sample), 1)
-            for position in sample:
-                self._read_text(position)
-        return [GroupPhrases(self, {at: self._read[at] for at in sample}, weights) for sample in samples]
+        groups = []
+        for group in range(n_groups):
+            members = np.flatnonzero(labels == group)
+            sample = self._sample(members, most_texts)
+            weights[sample] = len(members) / max(len(sample), 1)
+            groups.append(GroupPhrases(self, members, {at: self._phrases_of(at) for at in sample}, weights))
+        return groups
 
     def texts_with(self, stems: Sequence[str]) -> set[int]:
         """Return the positions of the texts read so far that have all these stems."""
@@ -86,34 +83,45 @@ class PhraseIndex:
         text = self._texts[position]
         if len(text) > _MAX_NAME_CHARACTERS:
             return ""
-        text = " ".join(self._mask(text).split()).rstrip(".!?")
-        return re.sub(r"\bi\b", "I", text) if _FEW_WORDS.fullmatch(text) and self._read[position].language == "en" else ""
+        text = " ".join(text.split()).rstrip(".!?")
+        if self._read[position].language != "en" or not _FEW_WORDS.fullmatch(text):
+            return ""
+        return re.sub(r"\bi\b", "I", text)
 
-    def _sample(self, members: np.ndarray) -> list[int]:
+    def _sample(self, members: np.ndarray, most_texts: int) -> list[int]:
         """Return the first of a group's texts, which are in no order that has to do with their content."""
-        first = members[:_TEXTS_PER_GROUP]
+        first = members[:most_texts]
         lengths = [min(len(self._texts[position]), _CHARACTERS_PER_TEXT) for position in first]
-        return first[np.cumsum(lengths) <= _CHARACTERS_PER_GROUP].tolist()
+        return first[np.cumsum(lengths) <= most_texts * _MEAN_CHARACTERS].tolist()
 
-    def _read_text(self, position: int) -> None:
+    def _phrases_of(self, position: int) -> TextPhrases:
         if position in self._read:
-            return
+            return self._read[position]
         text = self._texts[position]
         words = self._words[position]
         if len(text) > _CHARACTERS_PER_TEXT:
             words = words[: len(words) * _CHARACTERS_PER_TEXT // len(text)]
             start = text[:_CHARACTERS_PER_TEXT]
             text = start.rpartition(" ")[0] or start
-        self._read[position] = self.finder.find(self._mask(text), words)
+        self._read[position] = self.finder.find(text, words)
         for stem in self._read[position].stems:
             self._texts_with_stem[stem].add(position)
+        return self._read[position]
 
 
 @dataclass(frozen=True)
 class GroupPhrases:
-    """The texts that were read of one group, by position, and the weight of every text, which is 0 if unread."""
+    """One group's phrases.
+
+    Attributes:
+        index: The phrases of all the groups.
+        members: The positions of the group's texts.
+        texts: The phrases of those that were read, by position.
+        weights: How many texts each text of any group stands for, which is 0 if it was not read.
+    """
 
     index: PhraseIndex
+    members: np.ndarray
     texts: dict[int, TextPhrases]
     weights: np.ndarray
 
@@ -143,16 +151,22 @@ class GroupPhrases:
         by_text = {self.index.finder.write(phrase): phrase for phrase in reversed(chosen)}
         return [self._candidate(phrase, text) for text, phrase in reversed(by_text.items())]
 
-    def short_texts(self, centrality: np.ndarray, count: int) -> list[NameCandidate]:
-        """Return up to `count` of the group's texts that are short enough to be a name, the most central first."""
-        short = {at: text for at in self.texts if (text := self.index.as_name(at))}
-        candidates = []
-        for position in sorted(short, key=lambda at: -centrality[at])[:count]:
-            stems = tuple(self.texts[position].stems)
-            texts, precision = self._texts_and_precision(stems)
-            coverage = len(texts) / len(self.texts)
-            candidates.append(NameCandidate(short[position], "text", stems, texts, coverage, precision, 0, 1))
-        return candidates
+    def first_short_text(self, positions: list[int]) -> list[NameCandidate]:
+        """Return the first of these texts that can be a name as it is, in a list that is empty if none can."""
+        for position in positions:
+            if text := self.index.as_name(position):
+                stems = tuple(self.texts[position].stems)
+                texts, precision = self._texts_and_precision(stems)
+                return [NameCandidate(text, "text", stems, texts, len(texts) / len(self.texts), precision, 0, 1)]
+        return []
+
+    def pair(self, text: str, one: NameCandidate, other: NameCandidate) -> NameCandidate:
+        """Return the candidate that joins two others. Texts that have both do not count: one name serves for those."""
+        texts = one.texts ^ other.texts
+        coverage = len(texts) / len(self.texts)
+        precision = min(one.precision, other.precision)
+        whole_share = min(one.whole_share, other.whole_share)
+        return NameCandidate(text, "pair", one.stems + other.stems, texts, coverage, precision, 0, whole_share)
 
     def subject(self, text: str) -> NameCandidate:
         """Return a general subject as a candidate."""
@@ -172,7 +186,7 @@ class GroupPhrases:
         inside = everywhere & self.texts.keys()
         if not inside:
             return frozenset(), 0.0
-        return frozenset(inside), float(self.weights[list(inside)].sum() / self.weights[list(everywhere)].sum())
+        return frozenset(inside), float(self.weights[sorted(inside)].sum() / self.weights[sorted(everywhere)].sum())
 
 
 def _lexical_score(candidate: NameCandidate) -> float:

@@ -1,40 +1,64 @@
 """Ranking the candidates for each group's name, by how well they pick out its texts from the others."""
 
 import math
+from collections import Counter
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import combinations
 
 import numpy as np
 
 from topicflow.arrays import largest, unit_rows
 from topicflow.describe.name_candidates import GroupPhrases, NameCandidate
+from topicflow.describe.phrases import joined
 from topicflow.describe.subjects import general_subjects
 from topicflow.describe.terms import Embed
 
-# The weight of each piece of evidence. `benchmarks/names.py` measures them.
+# The weight of each piece of evidence, set by reading and with `benchmarks/names.py`, leaving out a corpus at a time.
 WEIGHTS = {
+    # The cosine with the group's centroid.
     "similarity": 1.0,
-    "retrieval": 0.3,
-    "agreement": 0.3,
-    "coverage": 0.15,
-    "precision": 0.0,
-    "whole": 0.05,
-    "subject": 0.05,
-    "unseen_subject": 0.0,
-    "single": 0.0,
-    "long": -0.03,
-    "verbal": 0.0,
-    "linked": 0.0,
-    "name": 0.0,
-    "field": 0.1,
-    "broad_subject": 0.0,
+    # The average precision of a search for the group's texts with the name.
+    "retrieval": 0.25,
+    # The cosine with the other good candidates.
+    "agreement": 0.28,
+    # The root of the share of the group's texts that have its words.
+    "coverage": 0.3,
+    # That share, times the share of all the texts with those words that are in the group.
+    "exclusive coverage": 0.15,
+    # The share of its uses in which it stood alone.
+    "whole": 0.04,
+    # It is a general subject, and so well formed.
+    "subject": 0.12,
+    # It is the field that the nearest subjects belong to, and the group is broad.
+    "field": 0.3,
+    # It says what is done or what happened, as "card declined" does.
+    "verb": 0.06,
+    # The rest count against a name. Few of the texts have the phrase.
+    "rare": -0.1,
+    # It is a proper name that many of the texts lack.
+    "proper name": -0.06,
+    # For each content word after the second.
+    "long": -0.04,
+    # It is a whole text, which is for groups that have no good phrase.
     "text": -0.2,
-    "state": 0.0,
+    # It joins two names, which always lie nearer to the centroid than one.
+    "pair": -0.2,
 }
 
 # The general subjects nearest to a group that become candidates.
 _SUBJECTS_PER_GROUP = 6
-# Retrieval is measured on at most this many texts, besides some of the group's own.
-_MAX_RETRIEVED_TEXTS = 3000
+# A phrase in a smaller share of the texts is rare.
+_RARE_SHARE = 0.06
+# The length of the mean of a group's unit vectors. A single request scores above the first, and "sport" the second.
+_NARROW_COHESION = 0.6
+_BROAD_COHESION = 0.3
+# Pairs are made from this many of the best names.
+_NAMES_TO_PAIR = 5
+# Two names with a larger cosine say the same thing.
+_MAX_PAIR_SIMILARITY = 0.55
+# Retrieval is measured on this many texts, and on some of the group's own if those have few.
+_RETRIEVED_TEXTS = 3000
 _MIN_OWN_TEXTS = 50
 
 
@@ -52,7 +76,7 @@ class RankedName:
 
     candidate: NameCandidate
     evidence: dict[str, float]
-    vector: np.ndarray | None
+    vector: np.ndarray | None = None
 
     @property
     def score(self) -> float:
@@ -61,90 +85,136 @@ class RankedName:
 
 
 def rank_names(
-    groups: list[GroupPhrases], shortlists: list[list[NameCandidate]], labels: np.ndarray, meaning: Meaning | None
+    groups: list[GroupPhrases], meaning: Meaning | None, n_phrases: int, *, may_quote: bool
 ) -> list[list[RankedName]]:
-    """Rank each group's shortlisted phrases, with the general subjects nearest to it, best first."""
+    """Rank `n_phrases` of each group's phrases and the general subjects nearest to it, best first.
+
+    With no `meaning`, the phrases are ranked by their words alone.
+    """
+    shortlists = [group.shortlist(n_phrases, may_quote=may_quote) for group in groups]
     if meaning is None:
-        rankings = [[RankedName(each, _evidence_of_words(each), None) for each in listed] for listed in shortlists]
-    else:
-        rankings = _with_meaning(groups, shortlists, labels, meaning)
-    return [sorted(ranking, key=lambda name: -name.score) for ranking in rankings]
+        return [_best_first([RankedName(each, _evidence_of_words(each)) for each in listed]) for listed in shortlists]
 
-
-def _with_meaning(
-    groups: list[GroupPhrases], shortlists: list[list[NameCandidate]], labels: np.ndarray, meaning: Meaning
-) -> list[list[RankedName]]:
-    """Gather the evidence for every candidate, with one call of the encoder."""
-    subjects = {language: general_subjects(language) for language in {group.language for group in groups}}
-    texts = {candidate.text for shortlist in shortlists for candidate in shortlist}
-    texts = sorted(texts.union(*subjects.values()))
+    judges = [_Judge(group, meaning) for group in groups]
+    if may_quote:
+        shortlists = [listed + judge.short_texts() for listed, judge in zip(shortlists, judges, strict=True)]
+    subjects = {language: list(general_subjects(language)) for language in {group.language for group in groups}}
+    texts = sorted({candidate.text for listed in shortlists for candidate in listed}.union(*subjects.values()))
     vector_of = dict(zip(texts, meaning.embed(texts), strict=True)) if texts else {}
-    subject_vectors = {language: np.array([vector_of[text] for text in listed]) for language, listed in subjects.items()}
+    subject_vectors = {code: np.array([vector_of[text] for text in listed]) for code, listed in subjects.items()}
+    return [
+        judge.rank(listed, vector_of, subject_vectors[judge.group.language])
+        for listed, judge in zip(shortlists, judges, strict=True)
+    ]
 
-    rankings: list[list[RankedName]] = []
-    for number, (group, candidates) in enumerate(zip(groups, shortlists, strict=True)):
-        is_member = labels == number
-        if not is_member.any():
-            rankings.append([])
-            continue
-        centroid = unit_rows(meaning.vectors[is_member].mean(axis=0))
-        if fields := subjects[group.language]:
-            listed = list(fields)
-            nearest = [listed[row] for row in largest(subject_vectors[group.language] @ centroid, _SUBJECTS_PER_GROUP)]
-            general = [group.subject(text) for text in dict.fromkeys([*nearest, *map(fields.get, nearest)])]
-            general_stems = {subject.stems for subject in general}
-            candidates = general + [each for each in candidates if each.stems not in general_stems]
+
+@dataclass(frozen=True)
+class _Judge:
+    """Weighs names for one group against the embeddings of its texts."""
+
+    group: GroupPhrases
+    meaning: Meaning
+
+    @cached_property
+    def _mean(self) -> np.ndarray:
+        members = self.group.members
+        return self.meaning.vectors[members].sum(axis=0) / max(len(members), 1)
+
+    def short_texts(self) -> list[NameCandidate]:
+        """Return the group's most central text that is short enough to be a name, if it has one."""
+        positions = np.array(list(self.group.texts), int)
+        by_centrality = positions[largest(self.meaning.vectors[positions] @ self._mean, len(positions))]
+        return self.group.first_short_text(by_centrality.tolist())
+
+    def rank(
+        self, phrases: list[NameCandidate], vector_of: dict[str, np.ndarray], subject_vectors: np.ndarray
+    ) -> list[RankedName]:
+        """Rank the phrases, the nearest subjects with their fields, and pairs of the best of those."""
+        if not self.group.texts:
+            return []
+        field_of = general_subjects(self.group.language)
+        listed = list(field_of)
+        nearest = [listed[row] for row in largest(subject_vectors @ self._mean, _SUBJECTS_PER_GROUP)] if listed else []
+        fields = Counter(field_of[subject] for subject in nearest)
+        subjects = [self.group.subject(text) for text in dict.fromkeys([*nearest, *fields])]
+        subject_stems = {subject.stems for subject in subjects}
+        candidates = subjects + [phrase for phrase in phrases if phrase.stems not in subject_stems]
+        if not candidates:
+            return []
+
         vectors = np.array([vector_of[candidate.text] for candidate in candidates])
-        rankings.append(_rank_group(candidates, vectors, centroid, is_member, meaning, fields) if candidates else [])
-    return rankings
+        # What the good candidates have in common is the group's subject, free of any one's wording.
+        consensus = unit_rows(self._retrieval(vectors) ** 2 @ vectors)
+        ranked = _best_first(self._weigh(candidates, vectors, consensus, fields))
+        pairs, pair_vectors = self._pairs(ranked)
+        if pairs:
+            ranked += self._weigh(pairs, np.array(pair_vectors), consensus, fields)
+        return _best_first(ranked)
 
+    def _weigh(
+        self, candidates: list[NameCandidate], vectors: np.ndarray, consensus: np.ndarray, fields: Counter[str]
+    ) -> list[RankedName]:
+        """Gather the evidence for candidates whose `vectors` are (candidates, dimensions)."""
+        cohesion = float(np.linalg.norm(self._mean))
+        breadth = max(0, _NARROW_COHESION - cohesion) / (_NARROW_COHESION - _BROAD_COHESION)
+        centroid = unit_rows(self._mean)
+        ranked = []
+        for candidate, vector, retrieval in zip(candidates, vectors, self._retrieval(vectors), strict=True):
+            evidence = _evidence_of_words(candidate) | {
+                "similarity": float(vector @ centroid),
+                "retrieval": float(retrieval),
+                "agreement": float(vector @ consensus),
+                "field": breadth * fields[candidate.text] / _SUBJECTS_PER_GROUP,
+            }
+            ranked.append(RankedName(candidate, evidence, vector))
+        return ranked
 
-def _rank_group(
-    candidates: list[NameCandidate], vectors: np.ndarray, centroid: np.ndarray, is_member: np.ndarray, meaning: Meaning, fields
-) -> list[RankedName]:
-    """Gather the evidence for one group's candidates, whose `vectors` are (candidates, dimensions)."""
-    similarities = vectors @ centroid
-    rows = np.union1d(np.arange(len(is_member))[:_MAX_RETRIEVED_TEXTS], np.flatnonzero(is_member)[:_MIN_OWN_TEXTS])
-    retrieval = _average_precision(vectors @ meaning.vectors[rows].T, is_member[rows])
-    # What the good candidates have in common is the subject of the group, free of any one's wording.
-    consensus = unit_rows(retrieval**2 @ vectors)
-    cohesion = float(np.linalg.norm(meaning.vectors[is_member].mean(axis=0)))
-    breadth = max(0, 0.6 - cohesion) / 0.3
-    nearest_fields = [fields[each.text] for each in candidates if each.kind == "subject"][:_SUBJECTS_PER_GROUP]
-    ranked = []
-    for row, candidate in enumerate(candidates):
-        evidence = _evidence_of_words(candidate) | {
-            "similarity": float(similarities[row]),
-            "retrieval": float(retrieval[row]),
-            "agreement": float(vectors[row] @ consensus),
-            "field": breadth * nearest_fields.count(candidate.text) / _SUBJECTS_PER_GROUP,
-            "broad_subject": breadth * (candidate.kind == "subject"),
-        }
-        ranked.append(RankedName(candidate, evidence, vectors[row]))
-    return ranked
+    def _pairs(self, ranked: list[RankedName]) -> tuple[list[NameCandidate], list[np.ndarray]]:
+        """Return names such as "Drupal and WordPress", for a group with two subjects, and their vectors."""
+        short = [name for name in ranked if name.candidate.kind in ("noun", "subject") and _is_short(name.candidate)]
+        pairs = []
+        vectors = []
+        for one, other in combinations(short[:_NAMES_TO_PAIR], 2):
+            assert one.vector is not None and other.vector is not None
+            text = joined(one.candidate.text, other.candidate.text, self.group.language)
+            share_a_word = not set(one.candidate.stems).isdisjoint(other.candidate.stems)
+            if text and not share_a_word and one.vector @ other.vector < _MAX_PAIR_SIMILARITY:
+                pairs.append(self.group.pair(text, one.candidate, other.candidate))
+                vectors.append(unit_rows(one.vector + other.vector))
+        return pairs, vectors
+
+    def _retrieval(self, vectors: np.ndarray) -> np.ndarray:
+        """Return the average precision with which each of (queries, dimensions) `vectors` finds the group's texts."""
+        n_texts = min(len(self.meaning.vectors), _RETRIEVED_TEXTS)
+        rows = np.union1d(np.arange(n_texts), self.group.members[:_MIN_OWN_TEXTS])
+        is_member = np.isin(rows, self.group.members)
+        hits = is_member[np.argsort(-vectors @ self.meaning.vectors[rows].T, axis=1)]
+        precisions = hits.cumsum(axis=1) / np.arange(1, len(rows) + 1)
+        return (precisions * hits).sum(axis=1) / is_member.sum()
 
 
 def _evidence_of_words(candidate: NameCandidate) -> dict[str, float]:
     """Return the evidence that needs no encoder."""
-    is_subject = candidate.kind == "subject"
+    is_phrase = candidate.kind not in ("subject", "text", "pair")
+    is_proper_name = is_phrase and candidate.text != candidate.text.lower()
     return {
         "coverage": math.sqrt(candidate.coverage),
-        "precision": candidate.precision,
+        "exclusive coverage": candidate.coverage * candidate.precision,
         "whole": candidate.whole_share,
-        "subject": float(is_subject),
-        "unseen_subject": float(is_subject and candidate.coverage < 0.03),
-        "single": float(len(candidate.stems) == 1 and not is_subject),
+        "subject": float(candidate.kind == "subject"),
+        "verb": float(candidate.kind in ("action", "state")),
+        "rare": float(is_phrase and candidate.verbatim < _RARE_SHARE),
+        "proper name": 1 - candidate.coverage if is_proper_name else 0,
         "long": max(len(candidate.stems) - 2, 0),
-        "verbal": float(candidate.kind in ("action", "state")),
         "text": float(candidate.kind == "text"),
-        "state": float(candidate.kind == "state"),
-        "linked": float(candidate.kind == "linked"),
-        "name": float(not is_subject and not candidate.text.islower()) * (1 - candidate.coverage),
+        "pair": float(candidate.kind == "pair"),
     }
 
 
-def _average_precision(scores: np.ndarray, is_relevant: np.ndarray) -> np.ndarray:
-    """Return each row's average precision, for `scores` of shape (queries, texts) and `is_relevant` of (texts,)."""
-    hits = is_relevant[np.argsort(-scores, axis=1, kind="stable")]
-    precisions = hits.cumsum(axis=1) / np.arange(1, hits.shape[1] + 1)
-    return (precisions * hits).sum(axis=1) / is_relevant.sum()
+def _is_short(candidate: NameCandidate) -> bool:
+    """Return whether a name can be one half of a pair."""
+    return len(candidate.text.split()) <= 2
+
+
+def _best_first(names: list[RankedName]) -> list[RankedName]:
+    return sorted(names, key=lambda name: -name.score)

@@ -9,7 +9,9 @@ from topicflow.describe.phrases.other_languages import UNSPACED, OtherPhrases
 from topicflow.describe.phrases.records import Kind, Phrase, TextPhrases
 from topicflow.text.stop_words import stop_words
 
-__all__ = ["PhraseFinder", "PhraseUses", "TextPhrases", "capitalised", "pool"]
+__all__ = ["PhraseFinder", "PhraseUses", "TextPhrases", "capitalised", "joined", "pool"]
+
+_AND = {"en": " and ", "de": " und ", "zh": "与", "ja": "と"}
 
 
 @dataclass
@@ -99,6 +101,13 @@ def capitalised(phrase: str) -> str:
     if first_word.islower():
         return phrase[0].upper() + phrase[1:]
     return phrase
+
+
+def joined(one: str, other: str, language: str) -> str:
+    """Join two noun phrases with "and", or return "" in a language where that needs more grammar than is known."""
+    if language not in _AND:
+        return ""
+    return f"{one}{_AND[language]}{other}"
 
 
 def _plural_if_usual(form: tuple[str, ...], forms: Counter[tuple[str, ...]]) -> tuple[str, ...]:

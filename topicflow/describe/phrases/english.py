@@ -17,7 +17,7 @@ _VAGUE_NOUNS = """
     time times moment minute minutes second seconds hour hours day days week weeks month months year years morning
     monday tuesday wednesday thursday friday saturday sunday january february march april june july august september
     october november december help look deal means terms respect addition order purposes section chapter figure
-    page today lecture talk slide slides episode ladies gentlemen sir man regards inc corp ltd co
+    page today lecture talk slide slides episode ladies gentlemen sir man regards inc corp ltd co need take works amount
 """
 # Adjectives that add nothing to one.
 _VAGUE_ADJECTIVES = """
@@ -28,12 +28,12 @@ _VAGUE_ADJECTIVES = """
 """
 # Verbs that say nothing of what is wanted or what happened.
 _VAGUE_VERBS = """
-    want need like know think see tell say mean go come try let look take give make put keep seem wonder help
-    happen show find hear talk guess believe understand explain notice expect got gotten made told went took done gone
+    want need like know think see tell say mean go try let look take give make put keep seem wonder help
+    happen find hear talk guess believe understand explain notice expect got gotten made told went took done gone
 """
 _IS_VAGUE = {"N": frozenset(_VAGUE_NOUNS.split()), "A": frozenset(_VAGUE_ADJECTIVES.split())}
 # A vague noun can still end a compound such as "waiting time" or "phone number".
-_COMPOUND_HEADS = frozenset({"time", "times", "number", "order", "case", "cases", "point", "points", "page", "hours"})
+_COMPOUND_HEADS = frozenset({"time", "times", "number", "order", "case", "cases", "point", "points", "page", "hours", "amount"})
 
 _NOUN_PHRASE = re.compile(r"[AN]*N")
 _PATTERNS: dict[Kind, re.Pattern[str]] = {
@@ -57,6 +57,8 @@ _MIN_INNER_CAPITALS_SHARE = 0.25
 
 _stem_word = stemmer("en")
 _VAGUE_VERB_STEMS = frozenset(map(_stem_word, _VAGUE_VERBS.split()))
+# "Card not working" is a subject, and "card working" is what a question about it leaves behind.
+_ONLY_WITH_NOT = frozenset(["work", "function", "use", "come", "arriv", "show"])
 # Without their particle, as in "turn off", these mean something else.
 _PARTICLE_VERB_STEMS = frozenset(["turn", "shut", "bring"])
 
@@ -167,6 +169,8 @@ def _is_fit(tagged: Tagged, stems: list[str], kept: list[int], kind: Kind) -> bo
         if word_tag in "VGE" and stems[position] in _VAGUE_VERB_STEMS:
             return False
         if word_tag in "VG" and stems[position] in _PARTICLE_VERB_STEMS and "L" not in tags:
+            return False
+        if word_tag in "VGE" and stems[position] in _ONLY_WITH_NOT and "X" not in tags:
             return False
         if word_tag == "V" and word.endswith("s") and not word.endswith("ss"):
             return False

@@ -1,0 +1,131 @@
+"""Choosing sentences that sum up a topic or a chapter. They are quoted as they are, on one line."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from topicflow.arrays import largest, unit_rows
+
+# A stop ends a sentence before a capital, unless it ends an initial or a title such as "Mr." or "Sen.".
+_SENTENCE_END = re.compile(
+    r"(?<![A-Z]\.)(?<!\b[A-Z][a-z]\.)(?<!\b[A-Z][a-z]{2}\.)(?<=[.!?])\s+(?=[^a-z])"
+    r"|(?<=[.!?][\"”’])\s+(?=[A-Z\"“])|(?<=[。！？])|\n\s*\n"
+)
+_CLOSED = re.compile(r"[.!?。！？…][\"'”’」)]?$")
+# Addresses, long numbers, markup and code, none of which belongs in a summary.
+_NOT_PROSE = re.compile(r"[@<>{}|=\\_`#]|://|www\.|\d(?:[ ()./-]{0,2}\d){6}")
+# A sentence that opens like this leans on the one before it.
+_LEANING = re.compile(r"\W*(?:and|but|so|or|he|she|it|they|this|that|these|those|then|however|also|yeah|yes)\b", re.I)
+_UNSPACED = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]")
+
+# A sentence of this many characters says enough and is soon read. One of Chinese or Japanese says as much as three.
+_GOOD_LENGTHS = range(35, 221)
+_UNSPACED_CHARACTER_LENGTH = 3
+# A longer sentence is cut.
+_MAX_CHARACTERS = 300
+# What each fault of a sentence costs, where a perfect sentence scores 1.
+_FAULT_COST = 0.25
+
+_SENTENCES_PER_TOPIC = 3
+# Sentences are drawn from the starts of this many texts, in the more central share of a topic.
+_TEXTS_TO_READ = 40
+_CENTRAL_SHARE = 0.7
+_CHARACTERS_TO_READ = 1200
+# A sentence with this many of a topic's keywords is surely about it.
+_ENOUGH_KEYWORDS = 3
+# The weights of a sentence's own merit, and of its text's similarity to one already quoted, against its centrality.
+_MERIT_WEIGHT = 0.5
+_REDUNDANCY_WEIGHT = 0.8
+
+
+@dataclass(frozen=True)
+class Quotation:
+    """A sentence, and the position of the text that it is from."""
+
+    position: int
+    text: str
+
+
+def topic_sentences(
+    texts: Sequence[str], members: np.ndarray, vectors: np.ndarray, keywords: Sequence[str]
+) -> list[Quotation]:
+    """Pick up to three sentences that show a topic's range: a central one, and then ones unlike those before.
+
+    `members` has the positions of the topic's texts, and `vectors` is (all texts, dimensions).
+    """
+    if not len(members):
+        return []
+    centrality = vectors[members] @ unit_rows(vectors[members].mean(axis=0))
+    n_central = max(round(_CENTRAL_SHARE * len(members)), _SENTENCES_PER_TOPIC)
+    rows = np.sort(largest(centrality, n_central))[:_TEXTS_TO_READ]
+    lower_keywords = [keyword.lower() for keyword in keywords]
+    sentences = {}
+    gains = {}
+    for row in rows.tolist():
+        merits = {each: _merit(each, lower_keywords) for each in _opening_sentences(texts[members[row]])}
+        if merits:
+            sentences[row] = max(merits, key=merits.__getitem__)
+            gains[row] = centrality[row] + _MERIT_WEIGHT * merits[sentences[row]]
+
+    picked: list[Quotation] = []
+    redundancy = np.zeros(len(members))
+    while gains and len(picked) < _SENTENCES_PER_TOPIC:
+        best = max(gains, key=lambda row: gains[row] - _REDUNDANCY_WEIGHT * redundancy[row])
+        picked.append(Quotation(int(members[best]), as_sentence(sentences[best])))
+        redundancy = np.maximum(redundancy, vectors[members] @ vectors[members[best]])
+        gains = {row: gain for row, gain in gains.items() if sentences[row] != sentences[best]}
+    return picked
+
+
+def split_sentences(text: str) -> list[str]:
+    """Split prose into sentences, each on one line."""
+    return [" ".join(part.split()) for part in _SENTENCE_END.split(text) if any(map(str.isalpha, part))]
+
+
+def is_prose(sentence: str) -> bool:
+    """Return whether a sentence is free of addresses, long numbers, markup and code."""
+    return not _NOT_PROSE.search(sentence)
+
+
+def readability(sentence: str) -> float:
+    """Score how well a sentence stands alone: 1, less a cost for each fault."""
+    length = len(sentence) * (_UNSPACED_CHARACTER_LENGTH if _UNSPACED.search(sentence) else 1)
+    faults = [
+        length not in _GOOD_LENGTHS,
+        len(sentence) > _MAX_CHARACTERS,
+        not _CLOSED.search(sentence),
+        sentence[0].islower() or sentence.isupper(),
+        bool(_LEANING.match(sentence)),
+        sentence.count('"') % 2 == 1 or sentence.count("(") != sentence.count(")"),
+    ]
+    return 1 - _FAULT_COST * faults.count(True)
+
+
+def as_sentence(text: str) -> str:
+    """Give a sentence a capital and a stop, and cut it with an ellipsis if it is very long."""
+    if len(text) > _MAX_CHARACTERS:
+        start = text[:_MAX_CHARACTERS]
+        text = (start.rpartition(" ")[0] or start).rstrip(",;:") + "…"
+    if text.partition(" ")[0].islower():
+        text = text[0].upper() + text[1:]
+    if _CLOSED.search(text):
+        return text
+    return text.rstrip(",;:") + ("。" if _UNSPACED.match(text[-1]) else ".")
+
+
+def _opening_sentences(text: str) -> list[str]:
+    """Return the sentences of prose at the start of a text."""
+    sentences = split_sentences(text[:_CHARACTERS_TO_READ])
+    if len(text) > _CHARACTERS_TO_READ and len(sentences) > 1:
+        # The last was cut short.
+        sentences.pop()
+    return list(filter(is_prose, sentences))
+
+
+def _merit(sentence: str, keywords: list[str]) -> float:
+    """Score how well a sentence stands alone and speaks of its topic, up to 2."""
+    lower = sentence.lower()
+    n_keywords = sum(keyword in lower for keyword in keywords)
+    return readability(sentence) + min(n_keywords / _ENOUGH_KEYWORDS, 1)
