@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from topicflow.describe.phrases import PhraseFinder, PhraseUses, TextPhrases, pool
+from topicflow.describe.phrases.word_classes import is_common_word
 
 # The start of a text says what it is about, and reading more of it takes time.
 _CHARACTERS_PER_TEXT = 1200
@@ -49,6 +50,12 @@ class NameCandidate:
     verbatim: float
     whole_share: float
 
+    @property
+    def wording(self) -> float:
+        """How well the phrase marks its group, going by words alone."""
+        frequency = math.sqrt(self.coverage * self.verbatim)
+        return frequency * self.precision * math.sqrt(len(self.stems)) * (0.5 + self.whole_share)
+
 
 class PhraseIndex:
     """The phrases and stems of some texts. A text is read when it is first wanted, since most never are."""
@@ -79,14 +86,16 @@ class PhraseIndex:
         return set.intersection(*sorted((self._texts_with_stem[stem] for stem in stems), key=len))
 
     def as_name(self, position: int) -> str:
-        """Return a text as a name, or "" unless it is a few plain words."""
+        """Return a text as a name, or "" unless it is a few common English words."""
         text = self._texts[position]
         if len(text) > _MAX_NAME_CHARACTERS:
             return ""
         text = " ".join(text.split()).rstrip(".!?")
         if self._read[position].language != "en" or not _FEW_WORDS.fullmatch(text):
             return ""
-        return re.sub(r"\bi\b", "I", text)
+        if not all(is_common_word(word.partition("'")[0]) for word in text.lower().split()):
+            return ""
+        return re.sub(r"\bi\b", "I", re.sub(r"(?i)^please | please\b", "", text))
 
     def _sample(self, members: np.ndarray, most_texts: int) -> list[int]:
         """Return the first of a group's texts, which are in no order that has to do with their content."""
@@ -139,10 +148,12 @@ class GroupPhrases:
         phrases = _without_parts(pool(self.texts.values()))
         repeated = [phrase for phrase in phrases if phrase.n_texts >= _MIN_TEXTS]
         if len(repeated) < count:
-            repeated += [phrase for phrase in phrases if phrase.n_texts == 1 and (may_quote or len(phrase.stems) == 1)]
+            repeated += [
+                phrase for phrase in phrases if phrase.n_texts == 1 and _may_stand_on_one_text(phrase, may_quote)
+            ]
         repeated.sort(key=lambda phrase: -phrase.n_texts * len(phrase.stems))
         scored = [(self._candidate(phrase, ""), phrase) for phrase in repeated[:_MAX_COMPARED]]
-        scored.sort(key=lambda pair: -_lexical_score(pair[0]))
+        scored.sort(key=lambda pair: -pair[0].wording)
         single = [phrase for _, phrase in scored if len(phrase.stems) == 1]
         longer = [phrase for _, phrase in scored if len(phrase.stems) > 1]
         chosen = single[: max(count // 3, count - len(longer))]
@@ -165,8 +176,9 @@ class GroupPhrases:
         texts = one.texts ^ other.texts
         coverage = len(texts) / len(self.texts)
         precision = min(one.precision, other.precision)
+        verbatim = min(one.verbatim, other.verbatim)
         whole_share = min(one.whole_share, other.whole_share)
-        return NameCandidate(text, "pair", one.stems + other.stems, texts, coverage, precision, 0, whole_share)
+        return NameCandidate(text, "pair", one.stems + other.stems, texts, coverage, precision, verbatim, whole_share)
 
     def subject(self, text: str) -> NameCandidate:
         """Return a general subject as a candidate."""
@@ -189,10 +201,9 @@ class GroupPhrases:
         return frozenset(inside), float(self.weights[sorted(inside)].sum() / self.weights[sorted(everywhere)].sum())
 
 
-def _lexical_score(candidate: NameCandidate) -> float:
-    """How well a phrase marks its group, going by words alone."""
-    frequency = math.sqrt(candidate.coverage * candidate.verbatim)
-    return frequency * candidate.precision * math.sqrt(len(candidate.stems)) * (0.5 + candidate.whole_share)
+def _may_stand_on_one_text(phrase: PhraseUses, may_quote: bool) -> bool:
+    """Return whether a phrase that is in only one text is a single word, or a quotation that names nobody."""
+    return len(phrase.stems) == 1 or (may_quote and all(word.islower() for word in phrase.uses[0].words[1:]))
 
 
 def _without_parts(phrases: list[PhraseUses]) -> list[PhraseUses]:

@@ -1,6 +1,7 @@
 """Ranking the candidates for each group's name, by how well they pick out its texts from the others."""
 
 import math
+import re
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,6 +12,7 @@ import numpy as np
 from topicflow.arrays import largest, unit_rows
 from topicflow.describe.name_candidates import GroupPhrases, NameCandidate
 from topicflow.describe.phrases import joined
+from topicflow.describe.phrases.word_classes import is_common_word
 from topicflow.describe.subjects import general_subjects
 from topicflow.describe.terms import Embed
 
@@ -23,27 +25,35 @@ WEIGHTS = {
     # The cosine with the other good candidates.
     "agreement": 0.28,
     # The root of the share of the group's texts that have its words.
-    "coverage": 0.3,
+    "coverage": 0.33,
     # That share, times the share of all the texts with those words that are in the group.
     "exclusive coverage": 0.15,
+    # How well its words mark the group. It stands in for the first three where there is no encoder.
+    "wording": 1.0,
     # The share of its uses in which it stood alone.
     "whole": 0.04,
     # It is a general subject, and so well formed.
-    "subject": 0.12,
+    "subject": 0.14,
     # It is the field that the nearest subjects belong to, and the group is broad.
-    "field": 0.3,
+    "field": 0.4,
     # It says what is done or what happened, as "card declined" does.
     "verb": 0.06,
     # The rest count against a name. Few of the texts have the phrase.
     "rare": -0.1,
     # It is a proper name that many of the texts lack.
     "proper name": -0.06,
+    # The group is narrow, and the name's words are common in other groups too.
+    "shared": -0.15,
+    # It is one ordinary noun, such as "card", which says little.
+    "bare noun": -0.1,
+    # It has a clipped word, such as "qtr".
+    "clipped": -0.5,
     # For each content word after the second.
     "long": -0.04,
     # It is a whole text, which is for groups that have no good phrase.
     "text": -0.2,
     # It joins two names, which always lie nearer to the centroid than one.
-    "pair": -0.2,
+    "pair": -0.18,
 }
 
 # The general subjects nearest to a group that become candidates.
@@ -60,6 +70,8 @@ _MAX_PAIR_SIMILARITY = 0.55
 # Retrieval is measured on this many texts, and on some of the group's own if those have few.
 _RETRIEVED_TEXTS = 3000
 _MIN_OWN_TEXTS = 50
+# A word with no vowel that is not in capitals.
+_CLIPPED_WORD = re.compile(r"\b(?![AEIOUYaeiouy])[A-Za-z][b-df-hj-np-tv-xz]{2,}\b")
 
 
 @dataclass(frozen=True)
@@ -93,7 +105,7 @@ def rank_names(
     """
     shortlists = [group.shortlist(n_phrases, may_quote=may_quote) for group in groups]
     if meaning is None:
-        return [_best_first([RankedName(each, _evidence_of_words(each)) for each in listed]) for listed in shortlists]
+        return [_rank_by_words(listed) for listed in shortlists]
 
     judges = [_Judge(group, meaning) for group in groups]
     if may_quote:
@@ -106,6 +118,11 @@ def rank_names(
         judge.rank(listed, vector_of, subject_vectors[judge.group.language])
         for listed, judge in zip(shortlists, judges, strict=True)
     ]
+
+
+def _rank_by_words(phrases: list[NameCandidate]) -> list[RankedName]:
+    ranked = [RankedName(each, _evidence_of_words(each) | {"wording": math.sqrt(each.wording)}) for each in phrases]
+    return _best_first(ranked)
 
 
 @dataclass(frozen=True)
@@ -165,6 +182,7 @@ class _Judge:
                 "retrieval": float(retrieval),
                 "agreement": float(vector @ consensus),
                 "field": breadth * fields[candidate.text] / _SUBJECTS_PER_GROUP,
+                "shared": max(0, 1 - breadth) * math.sqrt(candidate.coverage) * (1 - candidate.precision),
             }
             ranked.append(RankedName(candidate, evidence, vector))
         return ranked
@@ -178,7 +196,8 @@ class _Judge:
             assert one.vector is not None and other.vector is not None
             text = joined(one.candidate.text, other.candidate.text, self.group.language)
             share_a_word = not set(one.candidate.stems).isdisjoint(other.candidate.stems)
-            if text and not share_a_word and one.vector @ other.vector < _MAX_PAIR_SIMILARITY:
+            are_two_names = not (one.candidate.text.islower() or other.candidate.text.islower())
+            if text and not share_a_word and (are_two_names or one.vector @ other.vector < _MAX_PAIR_SIMILARITY):
                 pairs.append(self.group.pair(text, one.candidate, other.candidate))
                 vectors.append(unit_rows(one.vector + other.vector))
         return pairs, vectors
@@ -195,8 +214,9 @@ class _Judge:
 
 def _evidence_of_words(candidate: NameCandidate) -> dict[str, float]:
     """Return the evidence that needs no encoder."""
-    is_phrase = candidate.kind not in ("subject", "text", "pair")
+    is_phrase = candidate.kind not in ("subject", "text")
     is_proper_name = is_phrase and candidate.text != candidate.text.lower()
+    is_bare_noun = is_phrase and " " not in candidate.text and not is_proper_name and is_common_word(candidate.text)
     return {
         "coverage": math.sqrt(candidate.coverage),
         "exclusive coverage": candidate.coverage * candidate.precision,
@@ -205,6 +225,8 @@ def _evidence_of_words(candidate: NameCandidate) -> dict[str, float]:
         "verb": float(candidate.kind in ("action", "state")),
         "rare": float(is_phrase and candidate.verbatim < _RARE_SHARE),
         "proper name": 1 - candidate.coverage if is_proper_name else 0,
+        "bare noun": float(is_bare_noun),
+        "clipped": float(bool(_CLIPPED_WORD.search(candidate.text))),
         "long": max(len(candidate.stems) - 2, 0),
         "text": float(candidate.kind == "text"),
         "pair": float(candidate.kind == "pair"),

@@ -11,13 +11,10 @@ from topicflow.text.stems import stemmer
 _SMALL_WORDS = frozenset(["of", "the", "a", "an", "and", "for", "in", "on", "to", "with", "my", "s"])
 
 
-def choose_names(
-    rankings: Sequence[Sequence[RankedName]], taken: Iterable[str], avoided: Sequence[str | None], language: str
-) -> list[str | None]:
+def choose_names(rankings: Sequence[Sequence[RankedName]], taken: Iterable[str], language: str) -> list[str | None]:
     """Give each group its best name whose words are not those of another's name, or None if it has no such name.
 
-    A name that two groups want goes to the one that it fits better. `avoided` has one more name that each group
-    must not have, such as its parent's.
+    A name that two groups want goes to the one that it fits better.
     """
     stem = stemmer(language)
 
@@ -31,7 +28,7 @@ def choose_names(
         if names[group]:
             continue
         words = key(name.candidate.text)
-        if words not in used and words != key(avoided[group] or ""):
+        if words not in used:
             names[group] = capitalised(name.candidate.text)
             used.add(words)
     return names

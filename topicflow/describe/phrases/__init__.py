@@ -11,6 +11,9 @@ from topicflow.text.stop_words import stop_words
 
 __all__ = ["PhraseFinder", "PhraseUses", "TextPhrases", "capitalised", "joined", "pool"]
 
+# A noun whose plural is at least this common beside its singular is one that can be counted.
+_MIN_PLURAL_SHARE = 0.15
+
 _AND = {"en": " and ", "de": " und ", "zh": "与", "ja": "と"}
 
 
@@ -113,4 +116,4 @@ def joined(one: str, other: str, language: str) -> str:
 def _plural_if_usual(form: tuple[str, ...], forms: Counter[tuple[str, ...]]) -> tuple[str, ...]:
     """Return the plural of an English noun phrase, as headings prefer, if the texts use it often enough."""
     plural = (*form[:-1], form[-1] + "s")
-    return plural if 3 * forms[plural] >= forms[form] else form
+    return plural if forms[plural] >= _MIN_PLURAL_SHARE * forms[form] else form

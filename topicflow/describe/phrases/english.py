@@ -33,7 +33,9 @@ _VAGUE_VERBS = """
 """
 _IS_VAGUE = {"N": frozenset(_VAGUE_NOUNS.split()), "A": frozenset(_VAGUE_ADJECTIVES.split())}
 # A vague noun can still end a compound such as "waiting time" or "phone number".
-_COMPOUND_HEADS = frozenset({"time", "times", "number", "order", "case", "cases", "point", "points", "page", "hours", "amount"})
+_COMPOUND_HEADS = frozenset(
+    {"time", "times", "number", "order", "case", "cases", "point", "points", "page", "hours", "amount"}
+)
 
 _NOUN_PHRASE = re.compile(r"[AN]*N")
 _PATTERNS: dict[Kind, re.Pattern[str]] = {
@@ -102,7 +104,7 @@ class EnglishPhrases:
 
 def content_stems(phrase: str) -> tuple[str, ...]:
     """Return the stems of a phrase's content words."""
-    return tuple(_stem(word) for word in phrase.split() if word_classes(word.lower())[0] in "NAVGE")
+    return tuple(_stem(word) for word in phrase.split() if word_classes(word.lower())[0] in "NAVGER")
 
 
 @lru_cache(maxsize=100_000)

@@ -10,12 +10,13 @@ from topicflow.pipeline.corpus import Corpus
 from topicflow.pipeline.reference_texts import ADDED_TOPICS
 from topicflow.pipeline.sample import Sample
 from topicflow.pipeline.stages.describe.headings import with_written_headings
+from topicflow.pipeline.stages.describe.naming import without_quoted_names
 from topicflow.pipeline.stages.describe.table import description_table
 from topicflow.pipeline.topic_set import TopicSet
 from topicflow.store.manifest import Manifest, Topic
 
 # Part of the stage's fingerprint. Raise it when the same topics and settings would give another result.
-_VERSION = 1
+_VERSION = 2
 
 # Keywords and scores change slowly, so a refresh keeps them until the corpus has grown or shrunk by this share.
 _GROWTH_BEFORE_DESCRIBING_AGAIN = 0.2
@@ -25,6 +26,8 @@ def describe(
     corpus: Corpus, topics: TopicSet, sample: Sample, previous: Manifest | None = None, *, with_map: bool = True
 ) -> TopicSet:
     """Store the topics' descriptions and the map, and give a name to each topic that has none."""
+    if previous and _stops_quoting(topics, previous):
+        topics = without_quoted_names(topics, sample)
     inputs = _inputs(corpus, topics)
     topics = topics.with_table("descriptions", inputs, partial(description_table, topics, sample))
     if with_map:
@@ -48,6 +51,11 @@ def needs_describing(corpus: Corpus, topics: TopicSet, previous: Manifest) -> bo
     settings = topics.components.config.model_dump(mode="json")
     if any(settings[section] != previous.config[section] for section in ("describe", "score")):
         return True
+    quotes_texts = settings["describe"]["names"] != "keywords"
+    if quotes_texts and settings["report"]["text"] != previous.config["report"]["text"]:
+        return True
+    if not all(topic.name for topic in topics.topics if topic.is_live):
+        return True
     if abs(corpus.n_rows - topics.described_rows) >= _GROWTH_BEFORE_DESCRIBING_AGAIN * topics.described_rows:
         return True
     return _examples_have_changed(corpus, previous)
@@ -63,7 +71,14 @@ def _inputs(corpus: Corpus, topics: TopicSet) -> list:
         topics.tables.get(ADDED_TOPICS),
         [topic.model_dump() for topic in topics.topics],
         components.config.describe.model_dump(),
+        components.config.report.text,
     ]
+
+
+def _stops_quoting(topics: TopicSet, previous: Manifest) -> bool:
+    """Return whether `report.text` has just been turned off in a project whose names may quote its texts."""
+    could_quote = previous.config["report"]["text"] and previous.config["describe"]["names"] == "phrases"
+    return could_quote and not topics.components.config.report.text
 
 
 def _role(topic: Topic) -> tuple[list[int], bool]:
@@ -72,11 +87,13 @@ def _role(topic: Topic) -> tuple[list[int], bool]:
 
 
 def _examples_have_changed(corpus: Corpus, previous: Manifest) -> bool:
-    """Return whether the user has removed or changed a text that is shown as an example, which must not live on."""
+    """Return whether the user has removed or changed a text that is shown or quoted, which must not live on."""
     if not (corpus.changes.updated or corpus.changes.removed):
         return False
-    descriptions = corpus.folder.read_table(previous.tables["descriptions"], ["examples"])
-    ids = {example["id"] for examples in descriptions["examples"].to_pylist() for example in examples}
+    descriptions = corpus.folder.read_table(previous.tables["descriptions"])
+    ids = set()
+    for row in descriptions.to_pylist():
+        ids.update(example["id"] for example in [*row["examples"], *(row.get("sentences") or [])])
     return _content_hashes(Corpus.of_version(corpus.folder, previous), ids) != _content_hashes(corpus, ids)
 
 

@@ -16,6 +16,7 @@ from topicflow.describe.terms import Terms
 from topicflow.pipeline.assigner import Assigner
 from topicflow.pipeline.passages import excerpt
 from topicflow.pipeline.sample import Sample
+from topicflow.pipeline.stages.describe.naming import PhraseNamer
 from topicflow.pipeline.topic_set import TopicSet
 from topicflow.text.term_weights import document_frequencies
 from topicflow.text.vocabulary import Vocabulary, build_vocabulary
@@ -33,6 +34,10 @@ DESCRIPTION_SCHEMA = pa.schema(
         # The keywords' single words, as the reference corpus spells them. Scores are computed on these.
         "words": _STRINGS,
         "examples": pa.list_(_EXAMPLE),
+        # The sentences that describe a topic, each with the place of the passage that it is from.
+        "sentences": pa.list_(_EXAMPLE),
+        # The best phrases that could name it, which a language model is shown.
+        "candidates": _STRINGS,
     }
 )
 
@@ -81,12 +86,17 @@ def description_table(topics: TopicSet, sample: Sample) -> pa.Table:
             sample = replace(sample, features=replace(sample.features, counts=counts))
         embed = model.encode if model.uses_embeddings else None
         terms = Terms(vocabulary, model.languages_[0], embed)
-        rows = [
-            *_describe_level(_theme_level(topics.assigner, sample), sample, terms, settings),
-            *_describe_topics(topics.assigner, sample, terms, settings),
-            *_describe_level(_subtopic_level(topics.assigner, sample), sample, terms, settings),
-        ]
-    return pa.Table.from_pylist(rows, DESCRIPTION_SCHEMA)
+        themes = _theme_level(topics.assigner, sample)
+        subtopics = _subtopic_level(topics.assigner, sample)
+        theme_rows = _describe_level(themes, sample, terms, settings)
+        topic_rows = _describe_topics(topics.assigner, sample, terms, settings)
+        subtopic_rows = _describe_level(subtopics, sample, terms, settings)
+        if settings.names != "keywords":
+            namer = PhraseNamer(topics, sample, embed)
+            namer.name_topics(topic_rows)
+            namer.name_themes(theme_rows, themes.labels, topic_rows)
+            namer.name_subtopics(subtopic_rows, subtopics.labels, topic_rows)
+    return pa.Table.from_pylist([*theme_rows, *topic_rows, *subtopic_rows], DESCRIPTION_SCHEMA)
 
 
 def _extended_vocabulary(topics: TopicSet, sample: Sample) -> Vocabulary:

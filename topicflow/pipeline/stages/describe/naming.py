@@ -1,0 +1,113 @@
+"""Names that are phrases, and descriptions that are quoted sentences, for the rows of the descriptions table."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+import numpy as np
+
+from topicflow.describe.name_candidates import PhraseIndex
+from topicflow.describe.name_ranking import Meaning, RankedName, rank_names
+from topicflow.describe.phrase_names import choose_names
+from topicflow.describe.phrases import PhraseFinder
+from topicflow.describe.sentences import topic_sentences
+from topicflow.describe.subjects import general_subjects
+from topicflow.describe.terms import Embed
+from topicflow.pipeline.sample import Sample
+from topicflow.pipeline.topic_set import TopicSet
+
+# How many texts of a group are read, and how many of their phrases are embedded. More changes few names.
+_TEXTS_PER_TOPIC = 120
+_PHRASES_PER_TOPIC = 18
+# Subtopics are many, and their names are read less, so each gets less work.
+_TEXTS_PER_SUBTOPIC = 24
+_PHRASES_PER_SUBTOPIC = 6
+# As many names are stored for a language model to choose from.
+_STORED_CANDIDATES = 5
+
+
+class PhraseNamer:
+    """Replaces the names in rows of the descriptions table. A group with no phrase keeps its name of keywords."""
+
+    def __init__(self, topics: TopicSet, sample: Sample, embed: Embed | None) -> None:
+        model = topics.model
+        self._topics = topics
+        self._sample = sample
+        self._may_quote = topics.components.config.report.text
+        self._language = model.languages_[0]
+        finder = PhraseFinder(model.languages_, model.stop_words)
+        self._index = PhraseIndex(sample.passages.texts, sample.passages.words, finder)
+        vectors = sample.features.meaning
+        self._meaning = Meaning(vectors, embed) if embed and vectors is not None else None
+
+    def name_topics(self, rows: list[dict]) -> None:
+        """Name each topic that has no name, and give every topic its sentences."""
+        labels = self._sample.assignments.topics
+        kept = {topic.id: topic.name for topic in self._topics.assigner.live if topic.name}
+        rankings = self._rank(labels, len(rows), _TEXTS_PER_TOPIC, _PHRASES_PER_TOPIC)
+        for group, (row, ranking) in enumerate(zip(rows, rankings, strict=True)):
+            phrases = [name.candidate.text for name in ranking if name.candidate.kind != "text"]
+            row["candidates"] = phrases[:_STORED_CANDIDATES]
+            if self._may_quote:
+                row["sentences"] = self._sentences(np.flatnonzero(labels == group), row["keywords"])
+        self._apply(rows, rankings, kept)
+
+    def name_themes(self, rows: list[dict], labels: np.ndarray, topic_rows: list[dict]) -> None:
+        """Name each theme after its only topic, or else with a name that no topic has."""
+        kept = _names_of_only_children(topic_rows)
+        rankings = self._rank(labels, len(rows), _TEXTS_PER_TOPIC, _PHRASES_PER_TOPIC)
+        self._apply(rows, rankings, kept, taken=[row["name"] for row in topic_rows])
+
+    def name_subtopics(self, rows: list[dict], labels: np.ndarray, topic_rows: list[dict]) -> None:
+        """Name each subtopic after its topic if it is the only one, or else with a name that no topic has."""
+        topic_names = {row["id"]: row["name"] for row in topic_rows}
+        n_subtopics = Counter(row["parent"] for row in rows)
+        kept = {row["id"]: topic_names[row["parent"]] for row in rows if n_subtopics[row["parent"]] == 1}
+        kept |= self._topics.model.subtopic_names
+        rankings = self._rank(labels, len(rows), _TEXTS_PER_SUBTOPIC, _PHRASES_PER_SUBTOPIC)
+        self._apply(rows, rankings, kept, taken=topic_names.values())
+
+    def _rank(self, labels: np.ndarray, n_groups: int, n_texts: int, n_phrases: int) -> list[list[RankedName]]:
+        groups = self._index.groups(labels, n_groups, n_texts)
+        return rank_names(groups, self._meaning, n_phrases, may_quote=self._may_quote)
+
+    def _apply(
+        self, rows: list[dict], rankings: list[list[RankedName]], kept: dict[int, str], taken: Iterable[str] = ()
+    ) -> None:
+        """Put in each row the name that is `kept` for its id, or else its best one that is not `taken`."""
+        open_rankings = [[] if row["id"] in kept else ranking for row, ranking in zip(rows, rankings, strict=True)]
+        names = choose_names(open_rankings, [*taken, *kept.values()], self._language)
+        used = {name.casefold() for name in [*names, *kept.values()] if name}
+        for row, name in zip(rows, names, strict=True):
+            if chosen := kept.get(row["id"], name):
+                row["name"] = chosen
+            elif row["name"].casefold() in used:
+                row["name"] = f"{row['name']} ({row['id']})"
+
+    def _sentences(self, members: np.ndarray, keywords: list[str]) -> list[dict]:
+        passages = self._sample.passages
+        sentences = []
+        for quotation in topic_sentences(passages.texts, members, self._sample.features.vectors, keywords):
+            start, end = passages.spans[quotation.position]
+            sentences.append(
+                {"id": passages.ids[quotation.position], "start": start, "end": end, "text": quotation.text}
+            )
+        return sentences
+
+
+def without_quoted_names(topics: TopicSet, sample: Sample) -> TopicSet:
+    """Take away each name of several words that quotes a single text, unless the user gave it."""
+    texts = [" ".join(text.casefold().split()) for text in sample.passages.texts]
+    subjects = {subject.casefold() for code in topics.model.languages_ for subject in general_subjects(code)}
+    for topic in topics.assigner.live:
+        name = topic.name.casefold()
+        if topic.edited or topic.guide or " " not in name or name in subjects:
+            continue
+        if sum(name in text for text in texts) == 1:
+            topics = topics.with_edit(topic.id, name="")
+    return topics
+
+
+def _names_of_only_children(rows: list[dict]) -> dict[int, str]:
+    """Return, for each parent that has one child among these rows, that child's name."""
+    n_children = Counter(row["parent"] for row in rows)
+    return {row["parent"]: row["name"] for row in rows if n_children[row["parent"]] == 1}
