@@ -129,7 +129,7 @@ class DescribeSettings(Section):
 
     keywords: PositiveInt = 10
     examples: Annotated[int, Field(ge=0)] = 3
-    names: Literal["keywords", "llm"] = "keywords"
+    names: Literal["phrases", "keywords", "llm"] = "phrases"
 
 
 class ScoreSettings(Section):

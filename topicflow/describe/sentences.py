@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from topicflow.arrays import largest, unit_rows
+from topicflow.cleaning.personal import personal_spans
 
 # A stop ends a sentence before a capital, unless it ends an initial or a title such as "Mr." or "Sen.".
 _SENTENCE_END = re.compile(
@@ -14,8 +15,8 @@ _SENTENCE_END = re.compile(
     r"|(?<=[.!?][\"”’])\s+(?=[A-Z\"“])|(?<=[。！？])|\n\s*\n"
 )
 _CLOSED = re.compile(r"[.!?。！？…][\"'”’」)]?$")
-# Addresses, long numbers, markup and code, none of which belongs in a summary.
-_NOT_PROSE = re.compile(r"[@<>{}|=\\_`#]|://|www\.|\d(?:[ ()./-]{0,2}\d){6}")
+# Addresses, masked data, markup and code, none of which belongs in a summary.
+_NOT_PROSE = re.compile(r"[@<>{}|=\\_`#•]|://|www\.")
 # A sentence that opens like this leans on the one before it.
 _LEANING = re.compile(r"\W*(?:and|but|so|or|he|she|it|they|this|that|these|those|then|however|also|yeah|yes)\b", re.I)
 _UNSPACED = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]")
@@ -85,8 +86,8 @@ def split_sentences(text: str) -> list[str]:
 
 
 def is_prose(sentence: str) -> bool:
-    """Return whether a sentence is free of addresses, long numbers, markup and code."""
-    return not _NOT_PROSE.search(sentence)
+    """Return whether a sentence is free of addresses, personal data, markup and code."""
+    return not _NOT_PROSE.search(sentence) and not personal_spans(sentence)
 
 
 def readability(sentence: str) -> float:

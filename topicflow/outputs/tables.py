@@ -148,7 +148,8 @@ class Tables:
             # The manifest has the name in use, which the user may have edited.
             topic = self.manifest.topics[id_]
             row["name"] = topic.name
-            row["description"] = topic.description or None
+            quoted = " ".join(sentence["text"] for sentence in description.get("sentences") or [])
+            row["description"] = topic.description or quoted or None
             row["segments"] = sizes.get(("segments", id_), 0)
             row["confident"] = sizes.get(("confident", id_), 0)
         if level in _PARENT_LEVEL:

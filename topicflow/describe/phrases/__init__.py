@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
+from topicflow.cleaning.personal import mask_personal
 from topicflow.describe.phrases.english import EnglishPhrases, content_stems
 from topicflow.describe.phrases.other_languages import UNSPACED, OtherPhrases
 from topicflow.describe.phrases.records import Kind, Phrase, TextPhrases
@@ -49,7 +50,7 @@ class PhraseFinder:
         """Return the phrases of a text, given the words that the analyser found in it."""
         language = self._language_of(text, words)
         if language == "en":
-            return self._english.find(text)
+            return self._english.find(mask_personal(text))
         return self._others[language].find(text, words)
 
     def write(self, phrase: PhraseUses) -> str:

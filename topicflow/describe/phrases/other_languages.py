@@ -109,7 +109,7 @@ def _german_nouns(words: Sequence[str], stems: list[str]) -> Iterator[_Span]:
         yield position, position + 1, not before_noun
         if not stems[position - 1] or position < 2 or before_noun:
             continue
-        if earlier[0] in _GERMAN_FEMININE_ARTICLES and before.endswith("e"):
-            yield position - 1, position + 1, True
-        elif before[0].isupper() and words[position - 2] and not before.endswith(("en", "er", "e", "s")):
+        has_adjective = earlier[0] in _GERMAN_FEMININE_ARTICLES and before.endswith("e")
+        has_first_name = before[0].isupper() and words[position - 2] and not before.endswith(("en", "er", "e", "s"))
+        if has_adjective or has_first_name:
             yield position - 1, position + 1, True

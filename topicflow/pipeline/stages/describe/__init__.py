@@ -10,7 +10,7 @@ from topicflow.pipeline.corpus import Corpus
 from topicflow.pipeline.reference_texts import ADDED_TOPICS
 from topicflow.pipeline.sample import Sample
 from topicflow.pipeline.stages.describe.headings import with_written_headings
-from topicflow.pipeline.stages.describe.naming import without_quoted_names
+from topicflow.pipeline.stages.describe.naming import uses_phrases, without_quoted_names
 from topicflow.pipeline.stages.describe.table import description_table
 from topicflow.pipeline.topic_set import TopicSet
 from topicflow.store.manifest import Manifest, Topic
@@ -51,8 +51,7 @@ def needs_describing(corpus: Corpus, topics: TopicSet, previous: Manifest) -> bo
     settings = topics.components.config.model_dump(mode="json")
     if any(settings[section] != previous.config[section] for section in ("describe", "score")):
         return True
-    quotes_texts = settings["describe"]["names"] != "keywords"
-    if quotes_texts and settings["report"]["text"] != previous.config["report"]["text"]:
+    if uses_phrases(topics.components.config) and settings["report"]["text"] != previous.config["report"]["text"]:
         return True
     if not all(topic.name for topic in topics.topics if topic.is_live):
         return True

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from topicflow.config import Config
 from topicflow.describe.name_candidates import PhraseIndex
 from topicflow.describe.name_ranking import Meaning, RankedName, rank_names
 from topicflow.describe.phrase_names import choose_names
@@ -92,6 +93,13 @@ class PhraseNamer:
                 {"id": passages.ids[quotation.position], "start": start, "end": end, "text": quotation.text}
             )
         return sentences
+
+
+def uses_phrases(config: Config) -> bool:
+    """Return whether names are phrases. Under `llm`, a project of release 0.1 goes on falling back on keywords."""
+    if config.describe.names == "llm":
+        return config.text.rules > 1
+    return config.describe.names == "phrases"
 
 
 def without_quoted_names(topics: TopicSet, sample: Sample) -> TopicSet:

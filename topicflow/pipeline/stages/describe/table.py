@@ -16,7 +16,7 @@ from topicflow.describe.terms import Terms
 from topicflow.pipeline.assigner import Assigner
 from topicflow.pipeline.passages import excerpt
 from topicflow.pipeline.sample import Sample
-from topicflow.pipeline.stages.describe.naming import PhraseNamer
+from topicflow.pipeline.stages.describe.naming import PhraseNamer, uses_phrases
 from topicflow.pipeline.topic_set import TopicSet
 from topicflow.text.term_weights import document_frequencies
 from topicflow.text.vocabulary import Vocabulary, build_vocabulary
@@ -91,7 +91,7 @@ def description_table(topics: TopicSet, sample: Sample) -> pa.Table:
         theme_rows = _describe_level(themes, sample, terms, settings)
         topic_rows = _describe_topics(topics.assigner, sample, terms, settings)
         subtopic_rows = _describe_level(subtopics, sample, terms, settings)
-        if settings.names != "keywords":
+        if uses_phrases(topics.components.config):
             namer = PhraseNamer(topics, sample, embed)
             namer.name_topics(topic_rows)
             namer.name_themes(theme_rows, themes.labels, topic_rows)
