@@ -25,12 +25,13 @@ def fails_on_astronomy_and_repeats_one_name(body):
 
 def test_names_are_distinct_kept_across_refreshes_and_survive_a_failure(server, project):
     server.script = fails_on_astronomy_and_repeats_one_name
-    keyword_names = set(project.topics.name)
+    old_names = dict(enumerate(project.topics.name))
     project.refresh([], settings=llm_settings(server))
     names = project.topics.name.tolist()
     assert len(set(names)) == 4
     assert "Things" in names
-    assert len(set(names) & keyword_names) == 1
+    astronomy = next(topic.topic for topic in project.topics.itertuples() if "planet" in topic.keywords)
+    assert names[astronomy] == old_names[astronomy]
     assert project.topics.description.str.startswith("Texts about").all()
 
     n_calls = len(server.bodies)
