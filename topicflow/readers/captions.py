@@ -3,19 +3,31 @@
 Cues are found by their timing lines, which is the one thing that every caption program gets right.
 """
 
-import html
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 
 from topicflow.errors import InputError
+from topicflow.readers.caption_repeats import (
+    without_growing_repeats,
+    without_highlight_repeats,
+    without_rolling_repeats,
+)
+from topicflow.readers.cues import Cue, voice_name, without_markup
 from topicflow.readers.document import InputSettings, Record
 from topicflow.readers.plain_text import plain_text
 from topicflow.readers.rejects import BadRow, refuse_or_skip
-from topicflow.readers.transcripts import SPEAKER_NAME, TIMESTAMP, Turn, timestamp_seconds, transcript_record
+from topicflow.readers.transcripts import (
+    DISPLAY_NAME,
+    SPEAKER_NAME,
+    TIMESTAMP,
+    Turn,
+    timestamp_seconds,
+    transcript_record,
+)
 
 # A cue's times, such as "00:01:02,500 --> 00:01:04,000". Some programs misspell the arrow.
 _TIMING = re.compile(rf"\s*(?P<start>{TIMESTAMP})\s*-{{1,3}} ?>\s*(?P<end>{TIMESTAMP})")
@@ -26,41 +38,24 @@ _LOOKS_LIKE_TIMING = re.compile(r"\s*\d+:\d\S*\s*-->")
 # The opening of a WebVTT block that holds a header, a comment or styling.
 _NOT_SPEECH = re.compile(r"(WEBVTT|NOTE|STYLE|REGION)(\s|$)")
 
-# WebVTT's way to name a speaker: "<v Ann Lee>".
-_VOICE_TAG = re.compile(r"<v(?:\.[\w.-]{1,80})?\s(?P<name>[^<>]{0,200})>")
-
-# Only the known kinds of markup are removed, so that "a < b" stays text.
-_MARKUP = re.compile(
-    r"</?(?:[cibuv]|ruby|rt|lang|font)(?:[.\s][^<>]{0,200})?>"  # <i>, </font>, <v Ann>
-    r"|<\d[\d:.]{3,20}>"  # The time of one word: <00:01.200>
-    r"|\{\\[^{}]{0,80}\}",  # A position code: {\an8}
-    re.IGNORECASE,
-)
-
 # ">>" or a dash opens a line when the speaker changes.
 _SPEAKER_CHANGE = re.compile(r">>+\s*|- ")
 
 # "Ann Lee: " before the words.
 _NAME_PREFIX = re.compile(rf"(?P<name>{SPEAKER_NAME})[:：](?:\s+|$)")
 
+# The same, or a name in square brackets: WhisperX's "[SPEAKER_00]: " or whisper.cpp's "(speaker 0) ".
+_LABEL_PREFIX = re.compile(
+    rf"[\[(]?(?P<name>{SPEAKER_NAME}(?=\]?[:：])|(?i:speaker[ _]?\d+)(?=[\])]))(?:[\])]?[:：]|[\])])(?:\s+|$)"
+)
+
+_DISPLAY_NAME_PREFIX = re.compile(rf"\[?(?P<name>{DISPLAY_NAME})\]?[:：](?:\s+|$)")
+
+# A longer prefix that occurs only once is part of a sentence.
+_MAX_LONE_NAME_WORDS = 3
+
 # The WEBVTT header belongs on the first line. This allows for some blank lines above it.
 _HEADER_LINES = 5
-
-# Captions count as rolling when this share of the cues repeat the line before. A lower share would delete real
-# repetition, and a higher one would leave doubled lines.
-_MIN_ROLLING_SHARE = 0.4
-
-# They must also show a repeated line above a new one this often. Once may be chance.
-_MIN_ROLLING_CUES = 2
-
-
-@dataclass(frozen=True)
-class Cue:
-    """The lines that are on screen together, and when, in seconds."""
-
-    start: float
-    end: float
-    lines: list[str]
 
 
 @dataclass(frozen=True)
@@ -85,7 +80,12 @@ def read_captions(path: Path, settings: InputSettings) -> Iterator[Record]:
     content = plain_text(path, settings)
     lines = re.split(r"\r\n|\r|\n", content)
     cues = [cue for cue in _parse_cues(path, lines, settings) if cue.lines]
-    turns = list(_speaker_turns(_without_rolling_repeats(cues)))
+    if settings.has_first_rules:
+        turns = list(_speaker_turns(without_rolling_repeats(cues), _NAME_PREFIX))
+    else:
+        cues = without_rolling_repeats(without_highlight_repeats(cues))
+        cues = without_growing_repeats([cue for cue in cues if cue.lines])
+        turns = list(_speaker_turns(cues, _prefix_pattern(cues)))
     if turns:
         yield transcript_record(turns)
     elif content.strip():
@@ -139,33 +139,33 @@ def _spoken_lines(body: list[str], is_webvtt: bool) -> list[str]:
     return spoken
 
 
-def _without_rolling_repeats(cues: list[Cue]) -> list[Cue]:
-    """Drop the lines that automatic captions show a second time, above the next line.
+def _prefix_pattern(cues: list[Cue]) -> re.Pattern[str]:
+    """Return the pattern of a speaker's prefix in these cues.
 
-    A speaker who repeats a line now and then is kept. Every cue must have at least one line.
+    Meeting tools put a free-form name before most cues. Those that recur or are short count, as "the plan is this:"
+    does not.
     """
-    trimmed = cues[:1]
-    n_repeats = 0
-    n_repeats_above_new_line = 0
-    for previous, cue in pairwise(cues):
-        if _without_markup(previous.lines[-1]) != _without_markup(cue.lines[0]):
-            trimmed.append(cue)
-            continue
-        trimmed.append(replace(cue, lines=cue.lines[1:]))
-        n_repeats += 1
-        if len(cue.lines) > 1:
-            n_repeats_above_new_line += 1
-
-    are_rolling = n_repeats_above_new_line >= _MIN_ROLLING_CUES and n_repeats >= _MIN_ROLLING_SHARE * len(cues)
-    return trimmed if are_rolling else cues
+    prefixes = [_DISPLAY_NAME_PREFIX.match(without_markup(cue.lines[0])) for cue in cues]
+    name_counts = Counter(prefix["name"] for prefix in prefixes if prefix)
+    if name_counts.total() <= len(cues) / 2:
+        return _LABEL_PREFIX
+    names = [name for name, count in name_counts.items() if count > 1 or _could_be_lone_name(name)]
+    alternatives = "|".join([SPEAKER_NAME, *map(re.escape, names)])
+    return re.compile(rf"\[?(?P<name>{alternatives})\]?[:：](?:\s+|$)")
 
 
-def _speaker_turns(cues: list[Cue]) -> Iterator[Turn]:
+def _could_be_lone_name(name: str) -> bool:
+    """Tell whether a prefix is short, not counting any firm or role after the name."""
+    own_name = re.split(r"[|(,]| [-–] ", name)[0]
+    return len(own_name.split()) <= _MAX_LONE_NAME_WORDS
+
+
+def _speaker_turns(cues: list[Cue], prefix_pattern: re.Pattern[str]) -> Iterator[Turn]:
     """Yield each line's words with its speaker, who carries over from line to line until another is marked."""
     lines = []
     for cue in cues:
         for position in range(len(cue.lines)):
-            lines.append(_parse_line(cue, position))
+            lines.append(_parse_line(cue, position, prefix_pattern))
     names = _speaker_names(lines)
 
     speaker: str | None = None
@@ -187,18 +187,17 @@ def _speaker_turns(cues: list[Cue]) -> Iterator[Turn]:
             yield Turn(text, speaker, line.cue.start, line.cue.end)
 
 
-def _parse_line(cue: Cue, position: int) -> _CaptionLine:
+def _parse_line(cue: Cue, position: int, prefix_pattern: re.Pattern[str]) -> _CaptionLine:
     """Take apart the cue's line at `position`."""
-    voice_tag = _VOICE_TAG.search(cue.lines[position])
-    text = _without_markup(cue.lines[position])
+    text = without_markup(cue.lines[position])
     change = _SPEAKER_CHANGE.match(text)
     change_mark = change[0] if change else ""
     text = text.removeprefix(change_mark)
-    prefix = _NAME_PREFIX.match(text)
+    prefix = prefix_pattern.match(text)
     return _CaptionLine(
         cue=cue,
         opens_cue=position == 0,
-        voice=html.unescape(voice_tag["name"]).strip() if voice_tag else None,
+        voice=voice_name(cue.lines[position]),
         change_mark=change_mark,
         text=text,
         name=prefix["name"] if prefix else None,
@@ -220,9 +219,3 @@ def _speaker_names(lines: list[_CaptionLine]) -> set[str]:
         if line.name and (index == 0 or line.change_mark or name_counts[line.name] > 1):
             names.add(line.name)
     return names
-
-
-def _without_markup(line: str) -> str:
-    """Return a line as it is displayed: without tags, with entities decoded and with single spaces."""
-    displayed = html.unescape(_MARKUP.sub("", line))
-    return " ".join(displayed.split())

@@ -2,6 +2,8 @@
 
 import codecs
 import io
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from topicflow.errors import ConfigError
@@ -25,13 +27,11 @@ _CANDIDATES = (
 
 def open_text(path: Path, encoding: str | None) -> io.TextIOWrapper:
     """Open a file as text, in `encoding` or else in the one detected. Line ends are left as they are."""
-    try:
+    with _known_encoding(encoding):
         codec = codecs.lookup(encoding or _detect_encoding(path)).name
         if codec == "utf-8":
             codec = "utf-8-sig"  # Drops a byte-order mark, if there is one.
         return io.TextIOWrapper(open_bytes(path), codec, newline="")
-    except LookupError:
-        raise ConfigError(f"input.encoding: {encoding!r} is not an encoding. Try utf-8 or cp1252.") from None
 
 
 def first_undecodable_line(path: Path, encoding: str) -> int:
@@ -43,12 +43,30 @@ def first_undecodable_line(path: Path, encoding: str) -> int:
     return 1
 
 
+def decode_bytes(content: bytes, where: str, encoding: str | None) -> str:
+    """Return bytes as text, in `encoding` or else in the one detected. `where` names them in a message."""
+    with _known_encoding(encoding):
+        return content.decode(encoding or _guess_encoding(where, content))
+
+
+@contextmanager
+def _known_encoding(encoding: str | None) -> Iterator[None]:
+    """Turn the block's failure to find the codec that `input.encoding` names into a ConfigError."""
+    try:
+        yield
+    except LookupError:
+        raise ConfigError(f"input.encoding: {encoding!r} is not an encoding. Try utf-8 or cp1252.") from None
+
+
 def _detect_encoding(path: Path) -> str:
-    """Name a file's encoding, and announce any but Unicode's own, since those are guesses."""
+    with open_bytes(path) as file:
+        return _guess_encoding(path, file.read(_MAX_DETECTED_BYTES))
+
+
+def _guess_encoding(path: Path | str, content: bytes) -> str:
+    """Name the encoding of a file's bytes, and announce any but Unicode's own, since those are guesses."""
     import chardet
 
-    with open_bytes(path) as file:
-        content = file.read(_MAX_DETECTED_BYTES)
     guess = chardet.detect(
         content, max_bytes=_MAX_DETECTED_BYTES, include_encodings=_CANDIDATES, prefer_superset=False, compat_names=False
     )

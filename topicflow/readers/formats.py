@@ -9,13 +9,14 @@ from topicflow.readers.document import InputSettings, Record
 from topicflow.readers.excel import read_excel
 from topicflow.readers.html import html_text
 from topicflow.readers.json_records import read_json, read_json_lines
+from topicflow.readers.mail import read_mailbox, read_message
 from topicflow.readers.parquet import read_parquet
 from topicflow.readers.pdf import pdf_text
 from topicflow.readers.plain_text import plain_text
 from topicflow.readers.sqlite import read_sqlite
 from topicflow.readers.word import word_text
 
-# Readers of files that hold rows or a transcript. They yield records.
+# Readers of files that hold rows, mail or a transcript. They yield records.
 RECORD_READERS: dict[str, Callable[[Path, InputSettings], Iterator[Record]]] = {
     ".csv": read_delimited,
     ".tsv": read_delimited,
@@ -31,7 +32,12 @@ RECORD_READERS: dict[str, Callable[[Path, InputSettings], Iterator[Record]]] = {
     ".db": read_sqlite,
     ".vtt": read_captions,
     ".srt": read_captions,
+    ".eml": read_message,
+    ".mbox": read_mailbox,
 }
+
+# Under the first rules, these are read only where they are named, and not in a folder or a zip file.
+MAIL_SUFFIXES = (".eml", ".mbox")
 
 # Readers of prose. They return text with a blank line between paragraphs, and headings marked as in Markdown.
 PROSE_READERS: dict[str, Callable[[Path, InputSettings], str]] = {
@@ -52,7 +58,16 @@ PROSE_READERS: dict[str, Callable[[Path, InputSettings], str]] = {
 SUFFIXES = [*RECORD_READERS, *PROSE_READERS, ".zip"]
 
 # Office formats that have no reader, and the one that the user can save each as.
-_SAVE_AS = {".xls": ".xlsx", ".xlsb": ".xlsx", ".ods": ".xlsx", ".doc": ".docx", ".odt": ".docx", ".rtf": ".docx"}
+_SAVE_AS = {
+    ".xls": ".xlsx",
+    ".xlsb": ".xlsx",
+    ".ods": ".xlsx",
+    ".doc": ".docx",
+    ".odt": ".docx",
+    ".rtf": ".docx",
+    ".msg": ".eml",
+    ".pst": ".mbox",
+}
 
 
 def unsupported_format_message(path: Path) -> str:

@@ -54,9 +54,17 @@ _LINE_BREAK = "\x02"
 
 def html_text(path: Path, settings: InputSettings) -> str:
     """Return the text that a reader of the page would see, without its navigation."""
-    root = _parse_page(path, settings)
-    if root is None:
-        return ""
+    with open_text(path, settings.encoding) as file:
+        source = read_all(path, file)
+    try:
+        root = parse_html(source)
+    except ValueError as error:
+        raise BadRow(path, WHOLE_FILE, f"not readable as HTML ({error}). Save the page as text.") from None
+    return "" if root is None else element_text(root)
+
+
+def element_text(root: Any) -> str:
+    """Return the displayed text of a parsed page, or of one of its elements."""
     collapsed = re.sub(r"\s+", " ", "".join(_text_pieces(root)))
     paragraphs = []
     for block in collapsed.split(_PARAGRAPH_BREAK):
@@ -67,19 +75,16 @@ def html_text(path: Path, settings: InputSettings) -> str:
     return "\n\n".join(paragraphs)
 
 
-def _parse_page(path: Path, settings: InputSettings) -> Any:
-    """Return the page's root element, or None if it is empty."""
+def parse_html(source: str) -> Any:
+    """Return a page's root element, or None if it is empty. Raise ValueError if it cannot be parsed."""
     from lxml import etree, html
 
-    with open_text(path, settings.encoding) as file:
-        source = read_all(path, file)
     source = source.replace(_PARAGRAPH_BREAK, " ").replace(_LINE_BREAK, " ")
     parser = html.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True)
     root = etree.fromstring(source.encode() or b" ", parser)
     fatal_errors = parser.error_log.filter_from_fatals()
     if fatal_errors:
-        cause = fatal_errors[0].message.strip()
-        raise BadRow(path, WHOLE_FILE, f"not readable as HTML ({cause}). Save the page as text.")
+        raise ValueError(fatal_errors[0].message.strip())
     return root
 
 

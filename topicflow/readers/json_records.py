@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from topicflow.notices import notify
 from topicflow.readers.decoding import open_text
 from topicflow.readers.document import InputSettings, Record
 from topicflow.readers.limits import MAX_JSON_CHARACTERS, MAX_NESTING, read_all, read_lines
@@ -51,8 +52,10 @@ def read_json(path: Path, settings: InputSettings) -> Iterator[Record]:
         yield from _read_line_by_line(path, settings)  # JSON Lines is often saved as .json.
         return
 
-    turns = whisper_turns(value)
+    turns = whisper_turns(value, settings)
     if turns:
+        if isinstance(value, list):
+            notify(f"{path}: these timed segments are read as one transcript. For a document each, add --text text.")
         yield transcript_record(turns)
         return
     for number, item in enumerate(_list_items(value), 1):

@@ -14,8 +14,8 @@ from topicflow.readers.compression import format_suffix
 from topicflow.readers.decoding import first_undecodable_line
 from topicflow.readers.delimited import is_table_in_text_file, read_delimited
 from topicflow.readers.document import WHOLE_FILE, Document, InputSettings, Record
-from topicflow.readers.finding import InputFile, as_paths, find_files, is_standard_input
-from topicflow.readers.formats import PROSE_READERS, RECORD_READERS, SUFFIXES
+from topicflow.readers.finding import InputFile, as_paths, find_files, is_standard_input, matches
+from topicflow.readers.formats import MAIL_SUFFIXES, PROSE_READERS, RECORD_READERS, SUFFIXES
 from topicflow.readers.layouts import LayoutMemory
 from topicflow.readers.partitions import with_partition_columns
 from topicflow.readers.plain_text import split_prose
@@ -74,7 +74,19 @@ def _check_format(settings: InputSettings) -> None:
 def list_files(paths: list[Path], settings: InputSettings, roots: Sequence[Path] = ()) -> list[InputFile]:
     """Return every file that the paths stand for, in the order that they are read."""
     _check_format(settings)
-    return find_files(paths, roots, any_suffix=bool(settings.format))
+    files = find_files(paths, roots, any_suffix=bool(settings.format))
+    if settings.format or not settings.has_first_rules:
+        return files
+    named = {match for path in paths for match in matches(path.expanduser())}
+    return [file for file in files if file.path in named or not _is_unread_mail(file.path, settings)]
+
+
+def _is_unread_mail(path: Path, settings: InputSettings) -> bool:
+    """Tell whether a file in a folder or a zip file is mail that the first rules pass over, and if so announce it."""
+    if not settings.has_first_rules or format_suffix(path) not in MAIL_SUFFIXES:
+        return False
+    notify("Mail in a folder or a zip file is passed over, since input.rules is 1. To read it, name its files.")
+    return True
 
 
 def read_file(file: InputFile, settings: InputSettings, memory: LayoutMemory | None = None) -> Iterator[Document]:
@@ -99,6 +111,8 @@ def _read_file_or_archive(
     try:
         if suffix == ".zip":
             for copy, member_name in zip_members(path):
+                if _is_unread_mail(copy, settings):
+                    continue
                 yield from _read_file_or_archive(copy, format_suffix(copy), f"{name}/{member_name}", settings, memory)
         else:
             with skippable(settings):
@@ -132,8 +146,8 @@ def _read_file(
     records = chain([first], records)
 
     is_one_document = first.place == WHOLE_FILE
-    if is_one_document or is_prose:
-        settings = InputSettings()  # Prose and transcripts have no columns to choose from.
+    if is_one_document or is_prose or suffix in MAIL_SUFFIXES:
+        settings = InputSettings(id="", date="")  # Prose, mail and transcripts have no columns to choose from.
         memory = None
         if name:
             file_fields = {"file": name}
@@ -149,9 +163,9 @@ def _prose_records(text: str, settings: InputSettings) -> Iterator[Record]:
     """Return prose as one transcript if it consists of speaker lines, and otherwise cut as `input.split` says."""
     turns = None
     if settings.split == "file" and settings.speaker_lines:
-        turns = speaker_line_turns(text, assume_transcript=settings.speaker_lines is True)
+        turns = speaker_line_turns(text, settings)
     if not turns:
         return split_prose(text, settings.split)
     if settings.speaker_lines == "auto":
-        notify('Files of "Speaker: words" lines are read as transcripts. --set input.speaker_lines=false stops that.')
+        notify("Files of speakers and their words are read as transcripts. --set input.speaker_lines=false stops that.")
     return iter([transcript_record(turns)])

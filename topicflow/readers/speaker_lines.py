@@ -2,16 +2,31 @@
 
 import re
 from collections import Counter
+from dataclasses import replace
 
-from topicflow.readers.transcripts import SPEAKER_NAME, TIMESTAMP, Turn, timestamp_seconds
+from topicflow.readers.document import InputSettings
+from topicflow.readers.timed_lines import timed_line_turns
+from topicflow.readers.transcripts import DISPLAY_NAME, SPEAKER_NAME, TIMESTAMP, Turn, timestamp_seconds
 
-# What comes before the words of a turn: "Ann: ", "[00:05] Ann: " or "Ann (00:05): ".
-_SPEAKER_PREFIX = re.compile(
-    rf"\s*(?:[\[(]?(?P<time_before>{TIMESTAMP})[\])]?\s+(?:- )?)?"
-    rf"(?P<name>{SPEAKER_NAME}|[a-z][\w.]{{1,20}})"  # A name, or a user name from a chat.
-    rf"(?: [\[(]?(?P<time_after>{TIMESTAMP})[\])]?)?"
-    r"(?::(?:\s+|$)|：)"
-)
+
+def _prefix_pattern(name: str) -> re.Pattern[str]:
+    """What comes before the words of a turn: "Ann: ", "[00:05] Ann: " or "Ann (00:05): "."""
+    return re.compile(
+        rf"\s*(?:[\[(]?(?P<time_before>{TIMESTAMP})[\])]?\s+(?:- )?)?"
+        rf"{name}"
+        rf"(?: [\[(]?(?P<time_after>{TIMESTAMP})[\])]?)?"
+        r"(?::(?:\s+|$)|：)"
+    )
+
+
+# A name, or a user name from a chat.
+_PLAIN_NAME = rf"{SPEAKER_NAME}|[a-z][\w.]{{1,20}}"
+_PREFIX_IN_FIRST_RULES = _prefix_pattern(rf"(?P<name>{_PLAIN_NAME})")
+# The name may be in square brackets, as WhisperX writes it.
+_PREFIX = _prefix_pattern(rf"\[?(?P<name>{DISPLAY_NAME})\]?")
+
+# A prefix in Markdown's bold type, with its colon inside or outside.
+_BOLD_PREFIX = re.compile(r"^\*\*([^*\n]{1,80})\*\*", re.MULTILINE)
 
 # The fields of a form or an e-mail occur once each, whereas in a conversation at least two people take turns.
 _MIN_RECURRING_SPEAKERS = 2
@@ -19,31 +34,57 @@ _MIN_RECURRING_SPEAKERS = 2
 # Those speakers open at least this share of the lines. The rest allows for turns that run over several.
 _MIN_SPEAKER_LINE_SHARE = 0.5
 
+# Speakers whom a program has numbered. Even one of them shows that the text is a transcript.
+_NUMBERED_SPEAKER = re.compile(r"speaker[ _]?\d+", re.IGNORECASE)
 
-def speaker_line_turns(text: str, *, assume_transcript: bool) -> list[Turn] | None:
+
+def speaker_line_turns(text: str, settings: InputSettings) -> list[Turn] | None:
     """Return a turn for each line of a text, with the speaker and time that were last given.
 
-    Unless `assume_transcript`, return None if the text does not plainly consist of "Speaker: words" lines.
+    Unless `input.speaker_lines` is true, return None if the text is not plainly a transcript.
     """
-    lines = [line for line in text.splitlines() if line.strip()]
-    prefixes = [_SPEAKER_PREFIX.match(line) for line in lines]
+    assume_transcript = settings.speaker_lines is True
+    if settings.has_first_rules:
+        return _with_speakers(_as_turns(text), _PREFIX_IN_FIRST_RULES, assume_transcript)
+    timed = timed_line_turns(text)
+    if not timed:
+        return _with_speakers(_as_turns(_BOLD_PREFIX.sub(r"\1", text)), _PREFIX, assume_transcript)
+    if any(turn.speaker for turn in timed):
+        return timed
+    # Under a time that stands alone, each line may still start with a name.
+    return _with_speakers(timed, _PREFIX, assume_transcript) or timed
+
+
+def _as_turns(text: str) -> list[Turn]:
+    return [Turn(line) for line in text.splitlines() if line.strip()]
+
+
+def _with_speakers(lines: list[Turn], pattern: re.Pattern[str], assume_transcript: bool) -> list[Turn] | None:
+    """Move each line's prefix out of its text, or return None if too few lines have one."""
+    prefixes = [pattern.match(line.text) for line in lines]
     name_counts = Counter(prefix["name"] for prefix in prefixes if prefix)
-    if not assume_transcript and not _looks_like_conversation(name_counts, len(lines)):
+    is_numbered = pattern is _PREFIX and bool(lines) and _has_numbered_speakers(name_counts, len(lines))
+    if not (assume_transcript or is_numbered or _looks_like_conversation(name_counts, len(lines))):
         return None
 
     turns = []
     speaker = None
     start = None
     for line, prefix in zip(lines, prefixes, strict=True):
-        words = line
-        has_begun = assume_transcript or speaker is not None
+        words = line.text
+        has_begun = assume_transcript or is_numbered or speaker is not None
         if prefix and _is_speaker(prefix["name"], name_counts, conversation_has_begun=has_begun):
             speaker = prefix["name"]
             timestamp = prefix["time_before"] or prefix["time_after"]
             start = timestamp_seconds(timestamp) if timestamp else None
-            words = line[prefix.end() :]
-        turns.append(Turn(words, speaker, start))
+            words = words[prefix.end() :]
+        turns.append(replace(line, text=words, speaker=speaker, start=line.start if start is None else start))
     return turns
+
+
+def _has_numbered_speakers(name_counts: Counter[str], n_lines: int) -> bool:
+    n_numbered = sum(count for name, count in name_counts.items() if _NUMBERED_SPEAKER.fullmatch(name))
+    return n_numbered >= _MIN_SPEAKER_LINE_SHARE * n_lines
 
 
 def _looks_like_conversation(name_counts: Counter[str], n_lines: int) -> bool:
@@ -54,10 +95,11 @@ def _looks_like_conversation(name_counts: Counter[str], n_lines: int) -> bool:
 
 
 def _is_speaker(name: str, name_counts: Counter[str], *, conversation_has_begun: bool) -> bool:
-    """Tell whether the word before a colon names a speaker.
+    """Tell whether the words before a colon name a speaker.
 
-    One that occurs only once does not if it is in lower case, or is in a heading such as "Date:" above the first turn.
+    Those that occur only once do not if they are not plainly a name, or are a heading such as "Date:" above the first
+    turn.
     """
     if name_counts[name] > 1:
         return True
-    return conversation_has_begun and not name.islower()
+    return conversation_has_begun and not name.islower() and bool(re.fullmatch(_PLAIN_NAME, name))

@@ -20,6 +20,10 @@ SPEAKER_NAME = (
     r"(?: \([^()\n]{1,30}\))?"  # A role, in brackets.
 )
 
+# A name as people type it into a meeting or chat program, such as "ann lee", "Bo Chen | Acme" or a phone number.
+# It does not start as a list item or a heading does, and has no colon.
+DISPLAY_NAME = r"[^\s:：\[\]<>#*\"{-](?:[^:：\[\]<>\"!?\n]{0,58}?[^\s:：\[\]<>\"!?,])??"
+
 # The punctuation that ends a sentence, with any closing quote or bracket.
 _END_PUNCTUATION = r"[.!?…][\"'”’)]?"
 

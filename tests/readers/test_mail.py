@@ -1,0 +1,90 @@
+import gzip
+from email.message import EmailMessage
+
+import pytest
+
+from topicflow import InputError
+from topicflow.notices import collect_notices
+from topicflow.readers.document import InputSettings
+from topicflow.readers.sources import read_documents
+
+BODY = "Hello,\n\nMy café order is late.\n\n> An earlier reply\n-- \nAnn"
+
+
+def message(body=BODY, subject="Re: AW: Späte Lieferung", **options):
+    mail = EmailMessage()
+    mail["From"] = "Ann Lée <ann@example.org>"
+    mail["Subject"] = subject
+    mail["Date"] = "Mon, 04 Mar 2024 09:15:00 +0100"
+    mail["Message-ID"] = "<1@example.org>"
+    mail.set_content(body, **options)
+    return mail
+
+
+def mailbox(*messages):
+    return b"".join(b"From ann@example.org Mon Mar  4 09:15:00 2024\n" + content + b"\n" for content in messages)
+
+
+@pytest.mark.parametrize("options", [{}, {"cte": "base64"}, {"cte": "quoted-printable", "charset": "iso-8859-1"}])
+@pytest.mark.parametrize("line_end", [b"\n", b"\r\n"])
+def test_a_message_has_its_subject_sender_date_and_whole_body(read_one, options, line_end):
+    document = read_one("a.eml", bytes(message(**options)).replace(b"\n", line_end))
+    assert document.id == "a.eml"
+    assert document.text == f"Späte Lieferung\n\n{BODY}"
+    assert document.date == "2024-03-04T09:15:00+01:00"
+    assert document.meta["sender"] == "Ann Lée <ann@example.org>"
+    assert document.meta["subject"] == "Re: AW: Späte Lieferung"
+
+
+def test_the_plain_form_and_a_forwarded_message_are_read_and_files_are_only_named(read_one):
+    mail = message("See below.", "Late")
+    mail.add_alternative("<p>The same as HTML</p>", subtype="html")
+    mail.add_attachment("a log", filename="log.txt")
+    mail.add_attachment(message("The parcel is lost."))
+    document = read_one("a.eml", bytes(mail))
+    assert document.text == "Late\n\nSee below.\n\nThe parcel is lost."
+    assert document.meta["attachments"] == "log.txt"
+
+
+def test_html_is_read_where_the_plain_form_is_empty_and_its_quotations_are_marked(read_one):
+    mail = message("", "Late")
+    mail.add_alternative("<p>Still late.</p><blockquote>Is it?<blockquote>Late</blockquote></blockquote>Ann", "html")
+    assert read_one("a.eml", bytes(mail)).text == "Late\n\nStill late.\n\n> Is it?\n>\n> > Late\n\nAnn"
+
+
+def test_flowed_lines_are_joined(read_one):
+    content = "Subject: Late\nContent-Type: text/plain; format=flowed\n\nIt is \nlate.\n-- \nAnn"
+    assert read_one("a.eml", content).text == "Late\n\nIt is late.\n-- \nAnn"
+
+
+def test_faulty_headers_lose_no_text(read_one):
+    text = "Доставка задержалась, и приложение не открывается"
+    headers = b'From: "Ann <a@\nDate: yesterday\nMessage-ID: <\nContent-Type: text/plain; charset=nothing\n\n'
+    with collect_notices() as notices:
+        document = read_one("a.eml", headers + text.encode("cp1251"))
+    assert document.text == text
+    assert document.date is None
+    assert any("yesterday" in notice for notice in notices)
+
+
+def test_a_mailbox_has_a_document_for_each_message_whatever_the_columns_of_tables_are(save):
+    first = bytes(message("Hi.\n\nFrom here on it broke.\n>From now on, call.", "One"))
+    path = save("in.mbox.gz", gzip.compress(mailbox(first, bytes(message("Bye.", "Two")))))
+    documents = list(read_documents(path, InputSettings(text="comment", id="ticket")))
+    texts = [document.text for document in documents]
+    assert texts == ["One\n\nHi.\n\nFrom here on it broke.\nFrom now on, call.", "Two\n\nBye."]
+    assert all(document.id_is_derived for document in documents)
+
+
+@pytest.mark.parametrize(("name", "complaint"), [("a.eml", "not an e-mail"), ("a.mbox", "not a mailbox")])
+def test_another_kind_of_file_is_refused(read_one, name, complaint):
+    with pytest.raises(InputError, match=complaint):
+        read_one(name, "Just some notes.")
+
+
+def test_the_first_rules_read_mail_only_where_it_is_named(save, tmp_path):
+    save("notes.txt", "Some notes.")
+    path = save("a.eml", bytes(message()))
+    assert len(list(read_documents(tmp_path, InputSettings()))) == 2
+    assert len(list(read_documents(tmp_path, InputSettings(rules=1)))) == 1
+    assert len(list(read_documents(path, InputSettings(rules=1)))) == 1
