@@ -116,6 +116,8 @@ class Server(ThreadingHTTPServer):
         self.script = sensibly
         self.bodies = []
         self.keys = []
+        self.headers = []
+        self.states_wait = True
         self.settings = {"endpoint": f"http://127.0.0.1:{self.server_port}/v1", "model": f"scripted-{id(self)}"}
         threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
 
@@ -125,13 +127,15 @@ class _Handler(BaseHTTPRequestHandler):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         self.server.bodies.append(body)
         self.server.keys.append(self.headers["Authorization"])
+        self.server.headers.append(dict(self.headers))
         status, reply = self.server.script(body)
         content = json.dumps(reply).encode()
         self.send_response(status)
         self.send_header("Content-Type", "application/json")
         self.send_header("Content-Length", str(len(content)))
-        # The client then retries at once.
-        self.send_header("retry-after-ms", "1")
+        if self.server.states_wait:
+            # The client then retries at once.
+            self.send_header("retry-after-ms", "1")
         self.end_headers()
         self.wfile.write(content)
 

@@ -5,6 +5,7 @@ import threading
 import pytest
 from scripted import ScriptedChat, ask_for_names, chat_with, completion, in_turn
 
+from topicflow import ConfigError
 from topicflow.llm.chat import quoted
 
 
@@ -44,3 +45,18 @@ def test_a_damaged_cache_entry_is_asked_again(no_cached_replies, cache):
 
 def test_text_cannot_leave_its_quotes():
     assert quoted('a"\nAnswer: b') == '"a\\" Answer: b"'
+
+
+def test_a_back_ends_config_error_is_raised_as_it_is(no_cached_replies):
+    def misconfigured(instruction, turns):
+        raise ConfigError("embed.device is wrong")
+
+    with pytest.raises(ConfigError, match="device is wrong"):
+        ask_for_names(ScriptedChat(misconfigured))
+
+
+def test_cached_thinking_is_asked_again(no_cached_replies, cache):
+    chat = ScriptedChat(lambda instruction, turns: "Weather")
+    ask_for_names(chat)
+    next((cache / "replies").iterdir()).write_text('{"text": "<think>"}')
+    assert ask_for_names(chat) == ["Weather"]

@@ -83,3 +83,97 @@ def test_probabilities_are_used_where_they_cover_the_options(server):
     assert first.probabilities == pytest.approx([0.25, 0.75])
     assert second.option == 0
     assert second.probabilities is None
+
+
+def cap_of(body):
+    return body.get("max_tokens") or body["max_completion_tokens"]
+
+
+@pytest.mark.parametrize(
+    "refusal",
+    [
+        http_error(403, "You are not allowed to request logprobs from this model"),
+        http_error(400, "Logprobs is not enabled for models/x"),
+    ],
+)
+def test_a_refusal_of_probabilities_stops_no_call(server, refusal):
+    server.script = lambda body: refusal if "logprobs" in body else completion("yes")
+    assert chat_with(server).choose("", [YES_OR_NO])[0].option == 1
+
+
+@pytest.mark.parametrize(
+    "cut_off",
+    [
+        http_error(400, "Could not finish the message because max_tokens or model output limit was reached."),
+        completion(None, "length"),
+        completion("<think>\nWeather\n", "length"),
+        completion("Thinking Process:\n\nFirst idea\nSecond", "length"),
+    ],
+    ids=["as an error", "hidden", "marked", "opened by the template"],
+)
+def test_the_cap_rises_until_thinking_fits_and_stays_there(server, cut_off):
+    server.script = lambda body: completion("Hm.\n</think>\n\nRain") if cap_of(body) > 5000 else cut_off
+    assert ask_for_names(chat_with(server, concurrency=1), 2) == ["Rain", "Rain"]
+    assert list(map(cap_of, server.bodies)) == [32, 2048, 8192, 8192]
+    assert "temperature" not in server.bodies[-1]
+
+
+def test_the_cap_stops_at_its_setting_and_the_tokens_count(server):
+    server.script = in_turn(completion(None, "length"))
+    chat = chat_with(server, reply_tokens=3000, max_tokens=30, concurrency=1)
+    assert ask_for_names(chat) == [None]
+    assert "llm.reply_tokens" in chat.problem
+    assert ask_for_names(chat) == [None]
+    assert list(map(cap_of, server.bodies)) == [32, 2048, 3000]
+
+
+def test_a_cap_that_the_server_has_no_room_for_is_lowered(server):
+    def small(body):
+        if cap_of(body) > 600:
+            return http_error(400, "This model's maximum context length is 640 tokens.")
+        return completion("Rain") if cap_of(body) > 400 else completion(None, "length")
+
+    server.script = small
+    assert ask_for_names(chat_with(server)) == ["Rain"]
+
+
+def test_a_model_that_writes_on_without_end_gets_a_long_reply_once(server):
+    server.script = in_turn(completion("Rain\nIt is about", "length"))
+    assert ask_for_names(chat_with(server, concurrency=1), 2) == ["Rain", "Rain"]
+    assert list(map(cap_of, server.bodies)) == [32, 2048, 32]
+
+
+def test_content_may_be_a_list_of_chunks(server):
+    thinking = {"type": "thinking", "thinking": [{"type": "text", "text": "Snow"}]}
+    server.script = in_turn(completion([thinking, {"type": "text", "text": "Rain"}]))
+    assert ask_for_names(chat_with(server)) == ["Rain"]
+
+
+def test_the_reply_outranks_its_first_token(server):
+    server.script = in_turn(completion("The topic is Billing", top={"The": 0}))
+    (choice,) = chat_with(server).choose("", [replace(YES_OR_NO, options=("Theatre", "Billing"))])
+    assert (choice.option, choice.probabilities) == (1, None)
+
+
+def test_a_refused_system_turn_joins_the_users_and_the_effort_is_sent(server):
+    server.script = in_turn(http_error(400, "System role not supported"), completion("Rain"))
+    assert ask_for_names(chat_with(server, reasoning_effort="low")) == ["Rain"]
+    assert server.bodies[-1]["messages"] == [{"role": "user", "content": "Name it.\n\nRain 0"}]
+    assert server.bodies[-1]["reasoning_effort"] == "low"
+
+
+def test_openais_headers_go_to_no_other_endpoint(server, monkeypatch):
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "X-Gateway: private\nAuthorization: Bearer private")
+    monkeypatch.setenv("OPENAI_ORG_ID", "private")
+    monkeypatch.setenv("OPENAI_PROJECT_ID", "private")
+    server.script = in_turn(completion("Rain"))
+    assert ask_for_names(chat_with(server)) == ["Rain"]
+    assert "private" not in str(server.headers[0])
+
+
+def test_a_rate_limit_that_states_no_wait_is_outlasted(server, monkeypatch):
+    waits = []
+    monkeypatch.setattr("time.sleep", waits.append)
+    server.states_wait = False
+    server.script = lambda body: completion("Rain") if sum(waits) > 60 else http_error(429, "busy")
+    assert ask_for_names(chat_with(server, concurrency=1)) == ["Rain"]

@@ -76,6 +76,14 @@ def of_encoder(name: str) -> list[Reference]:
     return _loadable("model", name if is_network_path(name) else full_name(name))
 
 
+def of_fitted_model(model: Any) -> list[Reference]:
+    """Return the spaCy pipeline and the encoder that a saved model names, which its manifest need not."""
+    references = _loadable("package", model.spacy_model)
+    if model.encoder_:
+        references += of_encoder(model.encoder_["name"])
+    return references
+
+
 def of_tagger(metadata: dict[str, Any]) -> list[Reference]:
     """Return the spaCy pipeline and the encoder in a tagger's metadata."""
     return _loadable("package", metadata["spacy_model"]) + of_encoder(metadata["encoder"]["name"])

@@ -9,12 +9,11 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass, replace
 from typing import Any, TypeVar
 
-import numpy as np
-
 from topicflow.errors import ConfigError
 from topicflow.files import cache_folder, write_json
 from topicflow.hashing import fingerprint
 from topicflow.llm.protocol import Backend, Reply, ReplyError, Request, UnavailableError
+from topicflow.llm.replies import answer_line
 from topicflow.llm.settings import LOCAL_MODEL, ChatSettings
 from topicflow.notices import notify
 
@@ -45,6 +44,7 @@ class Chat:
 
     A question that fails has the answer None, so that one bad reply never loses the work on the others.
     `problem` describes the latest failure, and `usage` counts what has been used since the last `report`.
+    `n_unanswered` counts the questions that got no reply at all, which a later try may answer.
     `before_asking`, if it is set, is called before the model is used, and may forbid that by raising.
     """
 
@@ -62,6 +62,7 @@ class Chat:
         self.before_asking: Callable[[], None] | None = None
         self.usage: Counter[str] = Counter()
         self.problem = ""
+        self.n_unanswered = 0
         self._total_calls = 0
         self._total_tokens = 0
         self._stopped = False
@@ -72,7 +73,7 @@ class Chat:
 
         `parse` gets a request's position and its reply. If it raises ValueError, the model is told why, once.
         """
-        return self._answer_all(title, requests, lambda position, reply: parse(position, reply.text.strip()))
+        return self._answer_all(title, requests, lambda position, reply: parse(position, _answer_of(reply)))
 
     def choose(self, title: str, requests: Sequence[Request]) -> list[Choice | None]:
         """Ask multiple-choice questions, and return which of each request's options the model chose."""
@@ -133,14 +134,11 @@ class Chat:
         for _ in range(_ATTEMPTS):
             try:
                 reply = self._call_within_budget(request)
+            except (UnavailableError, ReplyError) as error:
+                self._record_no_reply(error)
+                break
+            try:
                 answer = parse(position, reply)
-            except UnavailableError as error:
-                self.problem = str(error)
-                self._stopped = True
-                break
-            except ReplyError as error:
-                self.problem = str(error)
-                break
             except ValueError as error:
                 self.problem = f"a reply was not valid. {error}"
                 request = replace(request, turns=(*request.turns, reply.text, f"{error} Answer again."))
@@ -149,6 +147,19 @@ class Chat:
                 return answer
         self._count(failed=1)
         return None
+
+    def _record_no_reply(self, error: UnavailableError | ReplyError) -> None:
+        """Count a question that got no reply, and stop all later calls if none can succeed."""
+        with self._lock:
+            self.n_unanswered += 1
+            # The problem that stopped the calls is the one to report.
+            if not self._stopped:
+                self.problem = str(error)
+            if isinstance(error, UnavailableError):
+                self._stopped = True
+            elif error.tokens:
+                self._total_tokens += error.tokens
+                self.usage.update(calls=1, tokens_out=error.tokens)
 
     def _call_within_budget(self, request: Request) -> Reply:
         """Send one request to the back end, unless the budget is spent or the model has proved unavailable."""
@@ -181,18 +192,32 @@ def _without_progress(title: str, items: Sequence[Any]) -> Iterable[Any]:
     return items
 
 
+def _answer_of(reply: Reply) -> str:
+    """Return a reply's answer. Raise ValueError, worded for the model, if it is only thinking or a lead-in."""
+    answer = answer_line(reply.text)
+    if not answer:
+        raise ValueError("Give the answer alone, on one line.")
+    return answer
+
+
 def _parse_choice(reply: Reply, options: Sequence[str]) -> Choice:
-    """Find the option that a reply means: the most probable, the longest that it starts with, or the only one named."""
-    if reply.probabilities and len(reply.probabilities) == len(options):
-        return Choice(int(np.argmax(reply.probabilities)), reply.probabilities)
-    text = reply.text.casefold().strip(" \n\"'*`")
+    """Find the option that a reply names. Its probabilities are kept only if they favour that option too."""
+    option = options.index(reply.text) if reply.text in options else _named_option(_answer_of(reply), options)
+    probabilities = reply.probabilities
+    if probabilities and len(probabilities) == len(options) and probabilities[option] == max(probabilities):
+        return Choice(option, probabilities)
+    return Choice(option, None)
+
+
+def _named_option(answer: str, options: Sequence[str]) -> int:
+    """Return the position of the longest option that an answer starts with, or else of the only one that it names."""
+    text = answer.casefold().strip(" \"'*`")
     named = [position for position, option in enumerate(options) if _contains_words(text, option.casefold())]
     leading = [position for position in named if text.startswith(options[position].casefold())]
     if leading:
-        longest = max(leading, key=lambda position: len(options[position]))
-        return Choice(longest, None)
+        return max(leading, key=lambda position: len(options[position]))
     if len(named) == 1:
-        return Choice(named[0], None)
+        return named[0]
     raise ValueError(f"The answer must be exactly one of: {', '.join(options)}.")
 
 
@@ -206,7 +231,7 @@ def _make_backend(settings: ChatSettings, device: str) -> Backend:
     if settings.endpoint is None:
         from topicflow.llm.local import LocalBackend
 
-        return LocalBackend(settings.model or LOCAL_MODEL, device)
+        return LocalBackend(settings.model or LOCAL_MODEL, device, settings.reply_tokens)
     if not settings.model:
         raise ConfigError("llm.endpoint is set, but not llm.model. Give the name that the endpoint knows the model by.")
     from topicflow.llm.endpoint import EndpointBackend

@@ -1,15 +1,14 @@
 """The back end for any OpenAI-compatible chat endpoint."""
 
-import math
-import os
 import re
-from dataclasses import dataclass
 from typing import Any
-from urllib.parse import urlsplit
 
 import openai
 
+from topicflow.llm.completions import Completion, read_completion
+from topicflow.llm.http_client import NO_CREDIT, PROMPT_TOO_LONG, api_key, make_client
 from topicflow.llm.protocol import Reply, ReplyError, Request, UnavailableError, as_messages
+from topicflow.llm.replies import answer_line, ends_thinking, has_whole_answer
 from topicflow.llm.settings import ChatSettings
 
 # These make replies repeatable. A server that refuses one is asked without it.
@@ -18,23 +17,26 @@ _SAMPLING_PARAMETERS = {"temperature": 0, "seed": 0}
 # These ask for the probabilities of a choice's options. 20 alternatives is the most that OpenAI's API gives.
 _LOGPROB_PARAMETERS = {"logprobs": True, "top_logprobs": 20}
 
-# How a server says that the account has no credit left.
-_NO_CREDIT = re.compile(r"insufficient_quota")
+# The statuses with which servers refuse a parameter. OpenAI's reasoning models refuse `logprobs` with 403.
+_REFUSALS = (400, 403, 422)
 
-# The ways in which servers say that a prompt is too long.
-_PROMPT_TOO_LONG = re.compile(r"exceed_context_size|context.(length|size|window)", re.IGNORECASE)
+# How servers refuse to give probabilities, or to take a system message.
+_LOGPROBS_REFUSED = re.compile(r"log.?prob", re.IGNORECASE)
+_SYSTEM_TURN_REFUSED = re.compile(
+    r"system (role|message|prompt)|'system'|(system|developer) instruction", re.IGNORECASE
+)
 
-# Reasoning models spend tokens on thinking before they answer, so they need a cap this high.
+# How a server says, as an error, that thinking used up the cap; and that the cap is more than the model can write.
+_CAP_REACHED = re.compile(r"max_(completion_|output_)?tokens\b[^.]* reached", re.IGNORECASE)
+_CAP_TOO_HIGH = re.compile(
+    r"max_(completion_)?tokens\b.*(too large|at most|less than|valid range|exceed)", re.IGNORECASE
+)
+
+# Reasoning models spend tokens on thinking before they answer, so a raised cap starts this high.
 _REASONING_CAP = 2048
 
-# A reply that is cut off is asked for once more, with this many times the room.
+# A reply that is still cut off is asked for with this many times the room, up to `llm.reply_tokens`.
 _CAP_GROWTH = 4
-
-# Probabilities are trusted only if the options account for this much of the first token's.
-_MIN_OPTION_PROBABILITY = 0.5
-
-# A token likelier than this that starts several options leaves their probabilities unknown.
-_MAX_AMBIGUOUS_PROBABILITY = 0.1
 
 # After this many failures in a row, the server is taken to be down.
 _MAX_FAILURES_IN_A_ROW = 8
@@ -43,13 +45,8 @@ _MAX_FAILURES_IN_A_ROW = 8
 _MAX_DETAIL_CHARACTERS = 200
 
 
-@dataclass(frozen=True)
-class _Completion:
-    """One response from the server: the first entry of its `choices`, and the tokens that it counted."""
-
-    choice: dict
-    tokens_in: int
-    tokens_out: int
+class _CapTooHighError(Exception):
+    """The server has no room for a reply as long as the cap allows."""
 
 
 class EndpointBackend:
@@ -63,61 +60,99 @@ class EndpointBackend:
         self.settings = settings
         self.concurrency = settings.concurrency
         self.identity = f"{settings.endpoint} {settings.model}"
-        self._key = _api_key(str(settings.endpoint))
-        transport = openai.DefaultHttpxClient(
-            event_hooks={"response": [_forbid_pointless_retry]}, follow_redirects=False
-        )
-        self._client = openai.OpenAI(
-            base_url=settings.endpoint, api_key=self._key or "none", timeout=settings.timeout, http_client=transport
-        )
+        if settings.reasoning_effort:
+            self.identity += f" {settings.reasoning_effort}"
+        self._key = api_key(str(settings.endpoint))
+        self._client = make_client(str(settings.endpoint), settings.timeout)
         self._cap_name = "max_tokens" if settings.cap_name == "auto" else settings.cap_name
         self._refused_parameters: set[str] = set()
-        self._min_cap = 0
+        self._takes_system_turn = True
+        # The cap that this model's thinking has needed. It is 0 while the model has shown none.
+        self._thinking_cap = 0
+        # Whether a whole reply has shown that the model's text starts with its answer.
+        self._answers_at_once = False
         self._failures_in_a_row = 0
 
     def reply(self, request: Request) -> Reply:
-        """Get a one-line reply, asking again with a higher cap if it was cut off."""
-        cap = max(request.max_tokens, self._min_cap)
-        tokens_in = 0
-        tokens_out = 0
-        while True:
-            completion = self._complete(request, cap)
-            tokens_in += completion.tokens_in
-            tokens_out += completion.tokens_out
-            text = _answer_text(completion.choice)
-            probabilities = _option_probabilities(completion.choice, request.options)
-            finish_reason = completion.choice.get("finish_reason")
-            # An answer is one line, so whatever was cut off after that line does not matter.
-            if finish_reason != "length" or probabilities or "\n" in text:
+        """Get a one-line reply, asking again with a higher cap for as long as it is cut off."""
+        completions = self._completions_until_answer(request)
+        last = completions[-1]
+        tokens_in = sum(completion.tokens_in for completion in completions)
+        tokens_out = sum(completion.tokens_out for completion in completions)
+        text = answer_line(last.content)
+        if not self._is_usable(last, request):
+            problem = (
+                "the reply was cut off, even with a higher cap. Raise llm.reply_tokens, or set llm.reasoning_effort."
+            )
+            raise ReplyError(problem, tokens_in + tokens_out)
+        if not text or last.finish_reason == "content_filter":
+            raise ReplyError("the reply was empty, refused or filtered.", tokens_in + tokens_out)
+        return Reply(text, last.option_probabilities(request.options), tokens_in, tokens_out)
+
+    def _completions_until_answer(self, request: Request) -> list[Completion]:
+        """Ask with ever higher caps, until a completion is usable or the cap can go no higher. Return them all."""
+        completions: list[Completion] = []
+        cap = max(request.max_tokens, self._thinking_cap)
+        highest_cap = max(request.max_tokens, self.settings.reply_tokens)
+        cut_off_at = 0
+        while cap > cut_off_at:
+            try:
+                completion = self._complete(request, cap)
+            except _CapTooHighError:
+                highest_cap = max(request.max_tokens, cap // 2)
+                cap = highest_cap
+                continue
+            completions.append(completion)
+            self._learn_from(completion, request, cap)
+            runs_on = self._answers_at_once and cap >= _REASONING_CAP and bool(answer_line(completion.content))
+            if runs_on or self._is_usable(completion, request):
                 break
-            cap = self._raise_cap(cap, request, has_text=bool(text))
-        if not text or finish_reason == "content_filter":
-            raise ReplyError("the reply was empty, refused or filtered.")
-        first_line = text.partition("\n")[0]
-        return Reply(first_line, probabilities, tokens_in, tokens_out)
+            cut_off_at = cap
+            cap = min(max(_CAP_GROWTH * cap, _REASONING_CAP), highest_cap)
+        return completions
 
-    def _raise_cap(self, cap: int, request: Request, *, has_text: bool) -> int:
-        """Return the cap to try after a reply was cut off, or give up if a higher one has been tried."""
-        already_raised = cap > request.max_tokens
-        if cap >= _REASONING_CAP or (has_text and already_raised):
-            raise ReplyError("the reply was cut off, even with a higher cap on its length.")
-        if has_text:
-            return _CAP_GROWTH * cap
-        # The model spent the whole cap on thinking, and will do so on later requests too.
-        self._min_cap = _REASONING_CAP
-        return _REASONING_CAP
+    def _learn_from(self, completion: Completion, request: Request, cap: int) -> None:
+        """Note whether the model thinks, and so how much room later requests need."""
+        is_cut_off = completion.finish_reason == "length"
+        answer = answer_line(completion.content)
+        if completion.has_thought or (is_cut_off and not answer):
+            self._thinking_cap = max(self._thinking_cap, cap, min(_REASONING_CAP, self.settings.reply_tokens))
+            return
+        # Small models may write on without end. Thinking, unlike their answer, does not start with a short line.
+        starts_with_short_line = completion.content.lstrip().startswith(f"{answer}\n") and (
+            len(answer.split()) <= request.max_tokens // 2
+        )
+        if not is_cut_off or (cap >= _REASONING_CAP and starts_with_short_line and not self._thinking_cap):
+            self._answers_at_once = True
 
-    def _complete(self, request: Request, cap: int) -> _Completion:
-        """Get one completion, adapting to any parameters that the server refuses."""
+    def _is_usable(self, completion: Completion, request: Request) -> bool:
+        """Tell whether a completion is whole, or was cut off only after its answer."""
+        if completion.finish_reason != "length":
+            return True
+        probabilities = completion.option_probabilities(request.options)
+        if probabilities:
+            likeliest = request.options[probabilities.index(max(probabilities))]
+            if re.match(rf"{re.escape(likeliest)}\W", completion.content.lstrip(), re.IGNORECASE):
+                return True
+        # Thinking that the chat template opened has no mark until it ends, so a first line may be part of it.
+        is_past_thinking = self._answers_at_once or ends_thinking(completion.content)
+        return is_past_thinking and has_whole_answer(completion.content)
+
+    def _complete(self, request: Request, cap: int) -> Completion:
+        """Get one completion, adapting to whatever the server refuses."""
         while True:
             parameters = self._parameters(request, cap)
             try:
-                return self._post(request, parameters)
+                return self._post(parameters)
             except openai.APIStatusError as error:
-                is_bad_request = error.status_code in (400, 422)
-                if is_bad_request and self._adapt_parameters(error.response.text, parameters):
+                complaint = error.response.text
+                if cap > request.max_tokens and (_CAP_TOO_HIGH.search(complaint) or PROMPT_TOO_LONG.search(complaint)):
+                    raise _CapTooHighError from None
+                if error.status_code == 400 and _CAP_REACHED.search(complaint):
+                    return Completion("", "length", tokens_out=cap)
+                if error.status_code in _REFUSALS and self._adapt(complaint, parameters):
                     continue
-                raise self._record_failure(error.status_code, error.response.text) from None
+                raise self._record_failure(error.status_code, complaint) from None
             except openai.APITimeoutError:
                 raise self._record_failure(408, "no answer in time. Raise llm.timeout") from None
             except openai.APIConnectionError:
@@ -128,51 +163,53 @@ class EndpointBackend:
                 raise self._record_failure(200, "that is not a chat completion") from None
 
     def _parameters(self, request: Request, cap: int) -> dict[str, Any]:
-        """Return the parameters to send with a request, without those that the server has refused."""
+        """Return the body of a request, without the parameters that the server has refused."""
         wanted: dict[str, Any] = dict(_SAMPLING_PARAMETERS)
+        if self._thinking_cap:
+            # Greedy decoding makes reasoning models repeat themselves without end.
+            del wanted["temperature"]
         if request.options:
             wanted.update(_LOGPROB_PARAMETERS)
         parameters = {name: value for name, value in wanted.items() if name not in self._refused_parameters}
+        if self.settings.reasoning_effort:
+            parameters["reasoning_effort"] = self.settings.reasoning_effort
         parameters[self._cap_name] = cap
+        parameters["messages"] = as_messages(request, system_turn=self._takes_system_turn)
         return parameters
 
-    def _post(self, request: Request, parameters: dict[str, Any]) -> _Completion:
+    def _post(self, parameters: dict[str, Any]) -> Completion:
         """Send one request, and read the server's response."""
-        messages: Any = as_messages(request)
-        response = self._client.chat.completions.with_raw_response.create(
-            model=str(self.settings.model), messages=messages, **parameters
-        )
-        body = response.http_response.json()
-        usage = body.get("usage") or {}
+        response = self._client.chat.completions.with_raw_response.create(model=str(self.settings.model), **parameters)
+        completion = read_completion(response.http_response.json())
         self._failures_in_a_row = 0
-        return _Completion(
-            choice=dict(body["choices"][0]),
-            tokens_in=int(usage.get("prompt_tokens") or 0),
-            tokens_out=int(usage.get("completion_tokens") or 0),
-        )
+        return completion
 
-    def _adapt_parameters(self, complaint: str, sent: dict[str, Any]) -> bool:
-        """Drop or rename the parameters that a complaint names. Return whether there were any."""
-        if _PROMPT_TOO_LONG.search(complaint):
+    def _adapt(self, complaint: str, sent: dict[str, Any]) -> bool:
+        """Drop or rename what a complaint names. Return whether the next request will differ."""
+        if PROMPT_TOO_LONG.search(complaint):
             return False
-        optional = [*_SAMPLING_PARAMETERS, *_LOGPROB_PARAMETERS]
-        refused = {name for name in optional if name in sent and name in complaint}
-        self._refused_parameters.update(refused)
-        if "logprobs" in refused:
-            self._refused_parameters.update(_LOGPROB_PARAMETERS)
+        refused = {name for name in _SAMPLING_PARAMETERS if name in complaint.casefold()}
+        if _LOGPROBS_REFUSED.search(complaint):
+            refused.update(_LOGPROB_PARAMETERS)
+        if refused & sent.keys():
+            self._refused_parameters.update(refused)
+            return True
         if "max_tokens" in sent and "max_tokens" in complaint and self.settings.cap_name == "auto":
             self._cap_name = "max_completion_tokens"
             return True
-        return bool(refused)
+        if sent["messages"][0]["role"] == "system" and _SYSTEM_TURN_REFUSED.search(complaint):
+            self._takes_system_turn = False
+            return True
+        return False
 
     def _record_failure(self, status: int, body: str) -> Exception:
         """Count a failed call, and return its error: `UnavailableError` if no later call can succeed."""
         message = f"{self.settings.endpoint} answered {status}: {self._detail_without_key(status, body)}."
-        if _PROMPT_TOO_LONG.search(body):
+        if PROMPT_TOO_LONG.search(body):
             return ReplyError(f"{message} Lower llm.document_characters.")
         self._failures_in_a_row += 1
         wrong_key_or_model = status in (401, 403, 404)
-        if wrong_key_or_model or _NO_CREDIT.search(body) or self._failures_in_a_row >= _MAX_FAILURES_IN_A_ROW:
+        if wrong_key_or_model or NO_CREDIT.search(body) or self._failures_in_a_row >= _MAX_FAILURES_IN_A_ROW:
             return UnavailableError(message)
         return ReplyError(message)
 
@@ -180,59 +217,7 @@ class EndpointBackend:
         """Shorten a server's complaint to one line that cannot show the key."""
         # Servers quote a wrong key back, whole or in part.
         if status in (401, 403):
-            return "Check TOPICFLOW_LLM_KEY"
+            return f"Check TOPICFLOW_LLM_KEY, and that it may use {self.settings.model}"
         # With no key, only NUL characters are masked.
         masked = body.replace(self._key or "\0", "***")
         return " ".join(masked.split())[:_MAX_DETAIL_CHARACTERS]
-
-
-def _api_key(endpoint: str) -> str:
-    """Return the key for an endpoint, or an empty string. OpenAI's key goes to OpenAI alone."""
-    key = os.environ.get("TOPICFLOW_LLM_KEY")
-    if key:
-        return key
-    if endpoint.startswith("https://") and urlsplit(endpoint).hostname == "api.openai.com":
-        return os.environ.get("OPENAI_API_KEY", "")
-    return ""
-
-
-def _forbid_pointless_retry(response: Any) -> None:
-    """Mark a response that a retry cannot mend, since the client otherwise retries every 429 and 500."""
-    if response.status_code in (429, 500):
-        body = response.read().decode(errors="replace")
-        if _NO_CREDIT.search(body) or _PROMPT_TOO_LONG.search(body):
-            response.headers["x-should-retry"] = "false"
-
-
-def _answer_text(choice: dict) -> str:
-    """Return a completion's text without the model's thinking, or an empty string if it has none."""
-    message = choice.get("message")
-    if not isinstance(message, dict):
-        return ""
-    content = message.get("content")
-    if not isinstance(content, str):
-        return ""
-    return re.sub(r"<think>.*?(</think>|$)", "", content, flags=re.DOTALL).strip()
-
-
-def _option_probabilities(choice: dict, options: tuple[str, ...]) -> list[float] | None:
-    """Work out each option's probability from the first token's alternatives. Return None if they do not tell."""
-    folded_options = [option.casefold() for option in options]
-    probabilities = [0.0] * len(options)
-    try:
-        for alternative in choice["logprobs"]["content"][0]["top_logprobs"]:
-            token = alternative["token"].strip().casefold()
-            matches = [position for position, option in enumerate(folded_options) if option.startswith(token)]
-            if not token or not matches:
-                continue
-            probability = math.exp(alternative["logprob"])
-            if len(matches) == 1:
-                probabilities[matches[0]] += probability
-            elif probability > _MAX_AMBIGUOUS_PROBABILITY:
-                return None
-    except (LookupError, TypeError, AttributeError):
-        return None
-    total = sum(probabilities)
-    if total >= _MIN_OPTION_PROBABILITY:
-        return [probability / total for probability in probabilities]
-    return None

@@ -1,19 +1,22 @@
 """The back end for a model on this machine, through transformers: a chat model, or a text-to-text one like flan-t5."""
 
-import inspect
 import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import replace
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
+from jinja2 import TemplateError
 
-from topicflow.embed.devices import choose_device
+from topicflow.embed.devices import is_out_of_memory
 from topicflow.embed.hub import quiet_libraries, resolve_revision
 from topicflow.errors import ConfigError
+from topicflow.llm.pretrained import Pretrained, load_pretrained
 from topicflow.llm.protocol import Reply, ReplyError, Request, UnavailableError, as_messages
+from topicflow.llm.replies import answer_line, ends_thinking, has_whole_answer, is_thinking
+from topicflow.llm.settings import REPLY_TOKENS
 
 # Takes the tokens of the answer so far, and gives the (vocabulary,) logits of the next one.
 NextLogits = Callable[[list[int]], Any]
@@ -21,31 +24,28 @@ NextLogits = Callable[[list[int]], Any]
 # Options that have this little probability left between them are not worth telling apart.
 _NEGLIGIBLE_PROBABILITY = 0.02
 
-# The limit for a model that states none, such as T5. Attention's cost grows with the square of the length.
-_DEFAULT_CONTEXT_TOKENS = 2048
+# A model that thinks before answering this will do so for anything. Its cap has room for any mark of thinking.
+_PROBE = Request("Answer in one word.", ("What is the capital of France?",), max_tokens=12)
 
+# The room for a line such as "Here is a short name for this topic:", which does not count against the answer's.
+_LEAD_IN_TOKENS = 32
 
-@dataclass(frozen=True)
-class _Pretrained:
-    """A transformers model and its tokeniser."""
-
-    tokenizer: Any
-    model: Any
+# The longest mark that ends thinking fits in this many tokens, even at one for each byte.
+_END_MARK_TOKENS = 32
 
 
 class LocalBackend:
-    """Runs a language model in this process, decoding greedily, one request at a time.
+    """Runs a language model in this process, one request at a time.
 
-    The key-value cache is kept between requests, so the start that two prompts share is computed once.
+    Thinking is switched off where the chat template allows. A model that always thinks gets `reply_tokens` for it.
     """
 
     concurrency = 1
 
-    def __init__(self, name: str, device: str = "auto") -> None:
+    def __init__(self, name: str, device: str = "auto", reply_tokens: int = REPLY_TOKENS) -> None:
         self.name = name
         self.device = device
-        self._cached_tokens: list[int] = []
-        self._key_value_cache: Any = None
+        self.reply_tokens = reply_tokens
 
     @cached_property
     def identity(self) -> str:
@@ -60,97 +60,106 @@ class LocalBackend:
 
     def reply(self, request: Request) -> Reply:
         """Write a one-line answer, or choose among the request's options if it has any."""
-        import torch
+        try:
+            with quiet_libraries():
+                return self._reply(request)
+        except RuntimeError as error:
+            if not is_out_of_memory(error):
+                raise
+            raise UnavailableError(
+                f"{self.name} ran out of memory. Name a smaller llm.model, or set embed.device=cpu."
+            ) from None
 
+    def _reply(self, request: Request) -> Reply:
         prompt = self._prompt_tokens(request)
-        context_tokens = getattr(self._model.config, "max_position_embeddings", _DEFAULT_CONTEXT_TOKENS)
-        if len(prompt) + request.max_tokens > context_tokens:
+        spare_tokens = self._pretrained.context_tokens - len(prompt) - request.max_tokens
+        if spare_tokens < 0:
             raise ReplyError(
                 f"a prompt of {len(prompt)} tokens is too long for {self.name}. Lower llm.document_characters."
             )
-        with quiet_libraries(), torch.inference_mode():
-            next_logits = self._start_decoding(prompt)
-            if request.options:
-                option_tokens = [self._option_tokens(option) for option in request.options]
-                probabilities = option_probabilities(next_logits, option_tokens)
-                chosen = request.options[int(probabilities.argmax())]
-                return Reply(chosen, probabilities.tolist(), tokens_in=len(prompt), tokens_out=1)
-            answer = self._generate_line(next_logits, request.max_tokens)
-            text = self._tokenizer.decode(answer, skip_special_tokens=True)
-            return Reply(text, tokens_in=len(prompt), tokens_out=len(answer))
+        thought = self._think(prompt, min(spare_tokens, self.reply_tokens)) if self._always_thinks else []
+        if request.options:
+            option_tokens = [self._option_tokens(option) for option in request.options]
+            probabilities = option_probabilities(partial(self._pretrained.next_logits, prompt + thought), option_tokens)
+            chosen = request.options[int(probabilities.argmax())]
+            return Reply(chosen, probabilities.tolist(), tokens_in=len(prompt), tokens_out=len(thought) + 1)
+        answer = self._write_line(prompt + thought, request.max_tokens)
+        text = answer_line(self._tokenizer.decode(answer, skip_special_tokens=True))
+        return Reply(text, tokens_in=len(prompt), tokens_out=len(thought) + len(answer))
 
     @cached_property
-    def _pretrained(self) -> _Pretrained:
-        return _load_pretrained(self.name, self.device)
+    def _pretrained(self) -> Pretrained:
+        return load_pretrained(self.name, self.device)
 
     @property
     def _tokenizer(self) -> Any:
         return self._pretrained.tokenizer
 
-    @property
-    def _model(self) -> Any:
-        return self._pretrained.model
+    @cached_property
+    def _always_thinks(self) -> bool:
+        """Whether the model thinks although it was asked not to. Its template may open the thinking, or it may."""
+        if self._pretrained.is_text_to_text:
+            return False
+        prompt = self._prompt_tokens(_PROBE)
+        _, _, after_question = self._tokenizer.decode(prompt).rpartition(_PROBE.turns[-1])
+        written = self._tokenizer.decode(self._pretrained.write(prompt, _PROBE.max_tokens, lambda tokens: False))
+        return is_thinking(after_question) or is_thinking(written) or ends_thinking(written)
+
+    def _think(self, prompt: list[int], max_tokens: int) -> list[int]:
+        """Let the model think, and return the tokens that come before its answer."""
+
+        def has_ended(tokens: list[int]) -> bool:
+            return ends_thinking(self._tokenizer.decode(tokens[-_END_MARK_TOKENS:]))
+
+        # Greedy decoding makes reasoning models repeat themselves without end.
+        thought = self._pretrained.write(prompt, max(1, max_tokens), has_ended, greedy=False)
+        if not has_ended(thought):
+            raise ReplyError(
+                f"{self.name} did not finish thinking. Raise llm.reply_tokens, or name another llm.model.", len(thought)
+            )
+        # Models that use this mark were trained with a blank line after it.
+        if self._tokenizer.decode(thought).endswith("</think>"):
+            thought += self._tokenizer.encode("\n\n", add_special_tokens=False)
+        return thought
+
+    def _write_line(self, prompt: list[int], max_tokens: int) -> list[int]:
+        """Decode greedily until the answer's first line ends, or has `max_tokens` after any lead-in."""
+
+        def is_done(tokens: list[int]) -> bool:
+            if has_whole_answer(self._tokenizer.decode(tokens, skip_special_tokens=True)):
+                return True
+            # A line break among the last `max_tokens` has ended a lead-in, so the answer is shorter than that.
+            return len(tokens) >= max_tokens and "\n" not in self._tokenizer.decode(tokens[-max_tokens:])
+
+        room = min(max_tokens + _LEAD_IN_TOKENS, self._pretrained.context_tokens - len(prompt))
+        return self._pretrained.write(prompt, max(1, room), is_done)
 
     def _prompt_tokens(self, request: Request) -> list[int]:
         """Write a request in the form that this kind of model expects, and tokenise it."""
         request = _escape_control_tokens(request, self._tokenizer.all_special_tokens)
-        if self._model.config.is_encoder_decoder:
+        if self._pretrained.is_text_to_text:
             return self._tokenizer.encode(_text_to_text_prompt(request), verbose=False)
-        text = self._tokenizer.apply_chat_template(as_messages(request), add_generation_prompt=True, tokenize=False)
-        return self._tokenizer.encode(text, add_special_tokens=False, verbose=False)
+        return self._tokenizer.encode(self._chat_prompt(request), add_special_tokens=False, verbose=False)
+
+    def _chat_prompt(self, request: Request) -> str:
+        """Apply the chat template. If it refuses or drops a system turn, the instruction opens the user's."""
+        problem = "it leaves out the instruction"
+        for system_turn in (True, False):
+            messages = as_messages(request, system_turn=system_turn)
+            try:
+                text = self._tokenizer.apply_chat_template(
+                    messages, add_generation_prompt=True, tokenize=False, enable_thinking=False
+                )
+            except TemplateError as error:
+                problem = str(error)
+                continue
+            if request.instruction.strip() in text:
+                return text
+        raise UnavailableError(f"the chat template of {self.name} cannot be used ({problem}). Name another llm.model.")
 
     def _option_tokens(self, option: str) -> list[int]:
         """Tokenise an option as a whole answer. The end token tells it from a longer option that starts with it."""
-        return [*self._tokenizer.encode(option, add_special_tokens=False), self._tokenizer.eos_token_id]
-
-    def _start_decoding(self, prompt: list[int]) -> NextLogits:
-        """Return the function that gives the next token's logits for an answer to this prompt."""
-        if not self._model.config.is_encoder_decoder:
-            return lambda answer: self._next_logits(prompt + answer, "input_ids", logits_to_keep=1)
-        # The decoder's cache depends on the encoded prompt, so none of it can be reused.
-        self._cached_tokens = []
-        self._key_value_cache = None
-        encoded = self._model.get_encoder()(input_ids=self._as_batch(prompt))
-        start = self._model.config.decoder_start_token_id
-        return lambda answer: self._next_logits([start, *answer], "decoder_input_ids", encoder_outputs=encoded)
-
-    def _next_logits(self, tokens: list[int], input_name: str, **other_inputs: Any) -> Any:
-        """Return the logits of the token after `tokens`, running the model only on those that are not cached."""
-        # The last token is always run, since its output holds the logits.
-        n_shared = _common_prefix_length(self._cached_tokens, tokens[:-1])
-        n_stale = len(self._cached_tokens) - n_shared
-        cache = self._key_value_cache if n_shared else None
-        # The cache is changed in place, so it must count as empty if this step fails.
-        self._cached_tokens = []
-        if cache is not None and n_stale:
-            cache.crop(-n_stale)
-
-        # transformers has renamed this argument.
-        cache_name = "cache" if "cache" in inspect.signature(self._model.forward).parameters else "past_key_values"
-        inputs = {input_name: self._as_batch(tokens[n_shared:]), cache_name: cache}
-        output = self._model(**inputs, use_cache=True, **other_inputs)
-        self._cached_tokens = tokens
-        self._key_value_cache = output.get("cache", output.get("past_key_values"))
-        return output.logits[0, -1].float().cpu()
-
-    def _generate_line(self, next_logits: NextLogits, max_tokens: int) -> list[int]:
-        """Decode greedily until an end token, the end of the first line, or `max_tokens`."""
-        end_tokens = {self._tokenizer.eos_token_id, *np.ravel(self._model.generation_config.eos_token_id)}
-        answer: list[int] = []
-        while len(answer) < max_tokens:
-            token = int(next_logits(answer).argmax())
-            if token in end_tokens:
-                break
-            if "\n" in self._tokenizer.decode([*answer, token]).lstrip():
-                break
-            answer.append(token)
-        return answer
-
-    def _as_batch(self, tokens: list[int]) -> Any:
-        """Make a (1, tokens) tensor on the model's device."""
-        import torch
-
-        return torch.tensor([tokens], device=self._model.device)
+        return [*self._tokenizer.encode(option, add_special_tokens=False), self._pretrained.end_tokens[0]]
 
 
 def option_probabilities(next_logits: NextLogits, option_tokens: list[list[int]]) -> np.ndarray:
@@ -181,30 +190,9 @@ def option_probabilities(next_logits: NextLogits, option_tokens: list[list[int]]
     return probabilities
 
 
-def _load_pretrained(name: str, wanted_device: str) -> _Pretrained:
-    """Load a chat or text-to-text model and its tokeniser, by name or from a folder."""
-    with quiet_libraries():
-        import torch
-        from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForSeq2SeqLM, AutoTokenizer
-
-        device = choose_device(wanted_device)
-        try:
-            is_text_to_text = AutoConfig.from_pretrained(name).is_encoder_decoder
-            tokenizer = AutoTokenizer.from_pretrained(name)
-            if not is_text_to_text and not tokenizer.chat_template:
-                raise UnavailableError(f"llm.model {name!r} is not a chat model. Name an instruction-tuned one.")
-            # T5 overflows in float16.
-            precision = torch.bfloat16 if device.startswith("cuda") else torch.float32
-            model_class = AutoModelForSeq2SeqLM if is_text_to_text else AutoModelForCausalLM
-            model = model_class.from_pretrained(name, dtype=precision)
-            return _Pretrained(tokenizer, model.to(device).eval())
-        except (OSError, ValueError) as error:
-            raise UnavailableError(f"llm.model {name!r} could not be loaded ({type(error).__name__}).") from None
-
-
 def _escape_control_tokens(request: Request, special_tokens: Sequence[str]) -> Request:
     """Put spaces into any control token that a request spells out, so that a user's text cannot end its turn."""
-    pattern = re.compile("|".join(map(re.escape, special_tokens)) + r"|<\|\w+\|>")
+    pattern = re.compile("|".join(map(re.escape, special_tokens)) + r"|<\|\w+\|>|</?think>")
 
     def escape(text: str) -> str:
         return pattern.sub(lambda match: " ".join(match[0]), text)
@@ -224,12 +212,3 @@ def _text_to_text_prompt(request: Request) -> str:
         ending = "\n" if turn["role"] == "assistant" else "\nAnswer:"
         parts.append(turn["content"] + ending)
     return " ".join(parts)
-
-
-def _common_prefix_length(first: list[int], second: list[int]) -> int:
-    length = 0
-    for first_token, second_token in zip(first, second, strict=False):
-        if first_token != second_token:
-            break
-        length += 1
-    return length

@@ -31,7 +31,11 @@ class Reply:
 
 
 class ReplyError(TopicflowError):
-    """One request failed. Others may not."""
+    """One request failed, having used `tokens`. Others may not."""
+
+    def __init__(self, message: str, tokens: int = 0) -> None:
+        super().__init__(message)
+        self.tokens = tokens
 
 
 class UnavailableError(TopicflowError):
@@ -53,10 +57,13 @@ class Backend(Protocol):
         """Answer one request, or raise `ReplyError` or `UnavailableError`."""
 
 
-def as_messages(request: Request) -> list[dict[str, str]]:
-    """Write a request as chat messages, each with a role and its content."""
-    messages = [{"role": "system", "content": request.instruction}]
+def as_messages(request: Request, *, system_turn: bool = True) -> list[dict[str, str]]:
+    """Write a request as chat messages. Without a `system_turn`, the instruction opens the user's first message."""
+    messages = []
     for position, turn in enumerate(request.turns):
         role = "user" if position % 2 == 0 else "assistant"
         messages.append({"role": role, "content": turn})
+    if system_turn:
+        return [{"role": "system", "content": request.instruction}, *messages]
+    messages[0]["content"] = f"{request.instruction}\n\n{request.turns[0]}"
     return messages

@@ -1,6 +1,6 @@
 """Which language model to use, and how much of it."""
 
-from typing import Literal
+from typing import Any, Literal
 from urllib.parse import urlsplit
 
 from pydantic import BaseModel, ConfigDict, PositiveFloat, PositiveInt, field_validator
@@ -8,6 +8,9 @@ from pydantic_core import PydanticCustomError
 
 # The default when there is no endpoint: small enough to name topics on a CPU.
 LOCAL_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
+
+# The default limit on one reply, thinking included: ample for a question that has a one-line answer.
+REPLY_TOKENS = 16_384
 
 
 class ChatSettings(BaseModel):
@@ -26,6 +29,13 @@ class ChatSettings(BaseModel):
     timeout: PositiveFloat = 120
     document_characters: PositiveInt = 1_200
     cap_name: Literal["auto", "max_tokens", "max_completion_tokens"] = "auto"
+    reply_tokens: PositiveInt = REPLY_TOKENS
+    reasoning_effort: str | None = None
+
+    def for_fingerprint(self) -> dict[str, Any]:
+        """Return the settings that a fit depends on. With the later ones unset, they are as in release 0.1."""
+        left_out = {"reply_tokens"} if self.reasoning_effort else {"reply_tokens", "reasoning_effort"}
+        return self.model_dump(exclude=left_out)
 
     @field_validator("endpoint")
     @classmethod

@@ -77,8 +77,7 @@ class Components:
         if name not in self._models:
             model = TopicModel.load(self.folder.verified(name), encoder=self.cached_encoder)
             model.spacy_model = self.config.text.spacy_model
-            if model.encoder_:
-                approvals.require(references.of_encoder(model.encoder_["name"]), self.folder.path)
+            approvals.require(references.of_fitted_model(model), self.folder.path)
             self._models[name] = model
         return self._models[name]
 

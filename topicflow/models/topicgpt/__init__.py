@@ -49,6 +49,8 @@ class _Learned:
     labelled_topics_: np.ndarray
     # For each verified quote: the key of its text, and its span.
     quotes_: list[tuple[str, int, int]]
+    # The questions that got no reply. A model that release 0.1 saved lacks it.
+    n_unanswered_: int
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -101,6 +103,7 @@ class TopicGPTModel(_Learned, GuidedModel):
 
     def _learn(self, texts: list[str], words: Words, features: Features) -> np.ndarray:
         chat = self.llm if isinstance(self.llm, Chat) else Chat(ChatSettings.model_validate(self.llm or {}))
+        unanswered_before = chat.n_unanswered
         topics = self.propose(chat, texts, self._embed_phrases)
         self.names_ = [topic.name for topic in topics]
         self.descriptions_ = [topic.description for topic in topics]
@@ -124,6 +127,12 @@ class TopicGPTModel(_Learned, GuidedModel):
                 subtopics = propose_subtopics(chat, texts, members, name, self.instructions, self._embed_phrases)
                 self._proposed_subtopics[topic] = subtopics
         chat.report()
+        self.n_unanswered_ = chat.n_unanswered - unanswered_before
+        if self.n_unanswered_:
+            notify(
+                f"These topics are from an unfinished fit: {self.n_unanswered_} question(s) got no reply. "
+                "Fit again to ask them; the other replies are cached."
+            )
         return components
 
     def _fit_classifier(self, features: Features, rows: np.ndarray, row_labels: np.ndarray) -> np.ndarray:

@@ -1,0 +1,171 @@
+"""Loading a transformers language model, and generating with it."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from topicflow.embed.devices import choose_device, place
+from topicflow.embed.hub import cached_first, failure_advice, load_tokenizer, quiet_libraries
+from topicflow.llm.protocol import UnavailableError
+
+# The limit for a model that states none, such as T5. Attention's cost grows with the square of the length.
+_DEFAULT_CONTEXT_TOKENS = 2048
+
+# A sentence on which a GPU must give the CPU's answers.
+_PROBE_TEXT = "The river rose after a week of rain."
+
+# These override a checkpoint's own settings, so that the same prompt always gets the same answer.
+_GREEDY = {"do_sample": False, "num_beams": 1, "repetition_penalty": 1.0}
+
+
+class Pretrained:
+    """A chat or text-to-text model with its tokeniser.
+
+    Where the model's key-value cache can be cut back, it is kept, so the start that two prompts share is computed once.
+    """
+
+    def __init__(self, tokenizer: Any, model: Any) -> None:
+        self.tokenizer = tokenizer
+        self.model = model
+        self._cached_tokens: list[int] = []
+        self._key_value_cache: Any = None
+
+    @property
+    def is_text_to_text(self) -> bool:
+        """Whether the prompt goes to an encoder, as in T5."""
+        return self.model.config.is_encoder_decoder
+
+    @property
+    def context_tokens(self) -> int:
+        """The most tokens of prompt and reply. A multimodal model states it for its text part."""
+        return getattr(self.model.config.get_text_config(), "max_position_embeddings", _DEFAULT_CONTEXT_TOKENS)
+
+    @property
+    def end_tokens(self) -> list[int]:
+        """The tokens that end a reply."""
+        tokens = [self.tokenizer.eos_token_id, *np.ravel(self.model.generation_config.eos_token_id).tolist()]
+        return [token for token in dict.fromkeys(tokens) if token is not None]
+
+    def write(
+        self, prompt: list[int], max_tokens: int, is_done: Callable[[list[int]], bool], *, greedy: bool = True
+    ) -> list[int]:
+        """Generate until an end token, `max_tokens`, or `is_done(tokens so far)`, and return the tokens.
+
+        Unless `greedy`, decoding is as the checkpoint recommends, with a fixed seed.
+        """
+        import torch
+
+        # A text-to-text model's output starts with one start token, and any other's with the prompt.
+        n_given = 1 if self.is_text_to_text else len(prompt)
+
+        def should_stop(tokens: Any, *_: Any, **__: Any) -> Any:
+            return torch.tensor([is_done(tokens[0, n_given:].tolist())], device=tokens.device)
+
+        options = _GREEDY if greedy else {}
+        with torch.random.fork_rng():
+            torch.manual_seed(0)
+            output = self._generate(prompt, [], max_new_tokens=max_tokens, stopping_criteria=[should_stop], **options)
+        written = output.sequences[0, n_given:].tolist()
+        return written[:-1] if written[-1] in self.end_tokens else written
+
+    def next_logits(self, prompt: list[int], answer: list[int]) -> Any:
+        """Return the (vocabulary,) logits of the token that follows the start of an answer."""
+        output = self._generate(prompt, answer, max_new_tokens=1, output_logits=True, **_GREEDY)
+        return output.logits[0][0].float().cpu()
+
+    def _generate(self, prompt: list[int], answer: list[int], **options: Any) -> Any:
+        """Call `generate` to continue an answer to a prompt."""
+        import torch
+
+        tokens = prompt if self.is_text_to_text else prompt + answer
+        input_ids = torch.tensor([tokens], device=self.model.device)
+        if self.is_text_to_text:
+            start = self.model.generation_config.decoder_start_token_id
+            options["decoder_input_ids"] = torch.tensor([[start, *answer]], device=self.model.device)
+        elif (cache := self._take_cache_for(tokens)) is not None:
+            options["past_key_values"] = cache
+            options["cache_implementation"] = None
+        output = self.model.generate(
+            input_ids=input_ids,
+            attention_mask=torch.ones_like(input_ids),
+            eos_token_id=self.end_tokens,
+            pad_token_id=self.end_tokens[0],
+            return_dict_in_generate=True,
+            **options,
+        )
+        if _can_be_cropped(output.past_key_values):
+            self._key_value_cache = output.past_key_values
+            self._cached_tokens = output.sequences[0, : output.past_key_values.get_seq_length()].tolist()
+        return output
+
+    def _take_cache_for(self, tokens: list[int]) -> Any:
+        """Return the cache cut back to the start that it shares with `tokens`, or None if there is none."""
+        # The last token is always run, since its output holds the logits.
+        n_shared = _common_prefix_length(self._cached_tokens, tokens[:-1])
+        n_stale = len(self._cached_tokens) - n_shared
+        # The cache is changed in place, so it must count as empty if the next step fails.
+        self._cached_tokens = []
+        if not n_shared:
+            return None
+        if n_stale:
+            self._key_value_cache.crop(-n_stale)
+        return self._key_value_cache
+
+
+def load_pretrained(name: str, wanted_device: str) -> Pretrained:
+    """Load a chat or text-to-text model and its tokeniser, by name or from a folder."""
+    with quiet_libraries():
+        import torch
+        from transformers import AutoConfig
+
+        # T5 overflows in float16.
+        precision = torch.bfloat16 if choose_device(wanted_device).startswith("cuda") else torch.float32
+        try:
+            config = cached_first(
+                lambda offline: AutoConfig.from_pretrained(name, local_files_only=offline, trust_remote_code=False)
+            )
+            tokenizer = load_tokenizer(name, trust_remote_code=False)
+            if not config.is_encoder_decoder and not tokenizer.chat_template:
+                raise UnavailableError(f"llm.model {name!r} is not a chat model. Name an instruction-tuned one.")
+            load = partial(_model_class(config).from_pretrained, name, dtype=precision, trust_remote_code=False)
+            model, loading_info = cached_first(lambda offline: load(local_files_only=offline, output_loading_info=True))
+        except (OSError, ValueError) as error:
+            raise UnavailableError(f"llm.model {name!r} could not be loaded. {failure_advice(error)}") from None
+        # transformers fills missing weights with random ones.
+        if loading_info["missing_keys"]:
+            example = min(loading_info["missing_keys"])
+            raise UnavailableError(f"llm.model {name!r} lacks some of its weights, such as {example}. Name another.")
+        return Pretrained(tokenizer, place(model.eval(), wanted_device, partial(_probe, tokenizer)))
+
+
+def _model_class(config: Any) -> Any:
+    """Return the class that loads a model of this configuration for writing text."""
+    import transformers
+
+    if config.is_encoder_decoder:
+        return transformers.AutoModelForSeq2SeqLM
+    is_multimodal_only = type(config) not in transformers.MODEL_FOR_CAUSAL_LM_MAPPING and hasattr(config, "text_config")
+    return transformers.AutoModelForImageTextToText if is_multimodal_only else transformers.AutoModelForCausalLM
+
+
+def _probe(tokenizer: Any, model: Any) -> np.ndarray:
+    """Return a model's (1, vocabulary) logits after a fixed sentence."""
+    return Pretrained(tokenizer, model).next_logits(tokenizer.encode(_PROBE_TEXT), []).numpy()[None]
+
+
+def _can_be_cropped(cache: Any) -> bool:
+    """Tell whether a cache holds every past token. Sliding-window and linear-attention layers forget theirs."""
+    from transformers.cache_utils import DynamicCache, DynamicLayer
+
+    return type(cache) is DynamicCache and all(type(layer) is DynamicLayer for layer in cache.layers)
+
+
+def _common_prefix_length(first: list[int], second: list[int]) -> int:
+    length = 0
+    for first_token, second_token in zip(first, second, strict=False):
+        if first_token != second_token:
+            break
+        length += 1
+    return length
