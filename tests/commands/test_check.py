@@ -186,3 +186,15 @@ def test_wiped_vectors_are_found_in_format_1_and_rebuilt(tmp_path):
     found = topicflow.check(path, repair=True)
     assert ([Path(damage["file"]).name for damage in found["damage"]], found["whole"]) == ([shard.name], True)
     assert topicflow.load(path).documents.equals(before)
+
+
+def test_a_model_that_cannot_be_fitted_again_gives_way_to_a_refit(project):
+    project.edit(rename={0: "Mine"})
+    before = project.documents.topic.tolist()[1:]
+    project.edit(forget="r0")
+    (project.path / project._manifest.model / "arrays.safetensors").write_bytes(b"")
+    with pytest.raises(ProjectError, match="refresh --refit"):
+        topicflow.check(project.path, repair=True)
+    assert "matched with the stored assignments" in " ".join(project.refresh(refit=True)["notices"])
+    assert (project.documents.topic.tolist(), project.topics.name[0]) == (before, "Mine")
+    assert topicflow.check(project.path, repair=True)["whole"]

@@ -121,3 +121,18 @@ def test_a_crash_at_any_step_is_mended_by_repeating_it(project, tmp_path, monkey
         assert topicflow.check(path)["whole"]
         topicflow.load(path).edit(forget="r5")
         assert not any(secret in stored_bytes(path) for secret in secrets)
+
+
+def test_a_pruned_document_leaves_the_reference_texts_too(project):
+    project.refresh(records(corpus()[0])[:50], prune=True, force=True, settings={"store.keep_versions": 2})
+    project.edit(rename={0: "Mine"})
+    assert b"'r100'" in stored_bytes(project.path)
+    project.edit(forget="r100")
+    assert b"'r100'" not in stored_bytes(project.path)
+
+
+def test_words_of_its_own_that_the_model_keeps_are_counted(tmp_path):
+    rows = [*records(corpus(8)[0]), *records(["Zebulon likes garlic.", "Zebulon has an oven."], "z")]
+    project = topicflow.run(rows, tmp_path / "project", model="nmf", topics=4, segment=False)
+    assert project.edit(forget="z0")["notices"] == []
+    assert project.edit(forget="z1")["notices"][0].startswith("1 word(s) that no other document has")

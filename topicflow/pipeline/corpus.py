@@ -44,8 +44,10 @@ class Corpus:
 
     @classmethod
     def of_version(cls, folder: ProjectFolder, manifest: Manifest) -> "Corpus":
-        """Return the documents of a stored version."""
-        return cls(folder, list(manifest.shards), manifest.sources)
+        """Return the documents of a stored version, which does not expire while they are in use."""
+        corpus = cls(folder, list(manifest.shards), manifest.sources)
+        folder.versions.hold(manifest.version, corpus)
+        return corpus
 
     @property
     def n_rows(self) -> int:

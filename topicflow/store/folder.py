@@ -34,7 +34,7 @@ class ProjectFolder:
         self.path = path
         self.versions = Versions(path)
         self.inventory = Inventory(self.versions)
-        self._current_files: set[str] = set()
+        self._current_shards: set[str] = set()
 
     def current(self) -> Manifest:
         """Return the current version, or say why there is none."""
@@ -52,7 +52,7 @@ class ProjectFolder:
             notify(f"{self.path / POINTER} is older than the project. Using the newest version, {number}.")
         manifest = self.versions.read(number)
         self.inventory.reload()
-        self._current_files = manifest.files()
+        self._current_shards = {name for name in manifest.files() if name.startswith("shards/")}
         return manifest
 
     def kept_version(self, number: int) -> Manifest:
@@ -80,11 +80,14 @@ class ProjectFolder:
     def has(self, name: str) -> bool:
         """Return whether a shared file or folder is there, so that the work that leads to it can be skipped.
 
-        A damaged one that the current version does not use counts as absent, and so is made again.
+        A damaged one counts as absent, and so is made again. The current version's shards are verified only when
+        they are read, so that a refresh takes no longer as the project grows.
         """
         if not locate(self.path, name).exists():
             return False
-        return name in self._current_files or not any(map(self.inventory.fault, self.inventory.files_of(name)))
+        if name in self._current_shards:
+            return True
+        return not any(self.inventory.fault(file, thorough=True) for file in self.inventory.files_of(name))
 
     def verified(self, name: str) -> Path:
         """Return the path of a shared file or folder, having checked it against its checksums."""

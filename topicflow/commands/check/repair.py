@@ -49,11 +49,7 @@ def _replace_current(folder: ProjectFolder, current: int, damage: list[Damage], 
     repairs: list[str] = []
     base = _newest_whole(folder, progress, repairs)
     if base is None:
-        files = ", ".join(found.file for found in damage if current in found.versions)
-        raise ProjectError(
-            f"{folder.path} has no version that can be made whole: {files} cannot be derived from the rest. "
-            "Restore from a copy, or run again into a new folder."
-        )
+        raise _beyond_repair(folder, [found.file for found in damage if current in found.versions])
     if base.version < current:
         repairs.append(
             f"Version {current} cannot be made whole, so the project is back at version {base.version}. "
@@ -65,6 +61,16 @@ def _replace_current(folder: ProjectFolder, current: int, damage: list[Damage], 
             cleanup.set_aside(folder.path, name, copy=True)
     published = publish_again(folder, base, "repair", repairs)
     return [*repairs, f"Wrote version {published.version}, with its {' and '.join(TOP_FILES)}."]
+
+
+def _beyond_repair(folder: ProjectFolder, files: list[str]) -> ProjectError:
+    remedy = "run again into a new folder"
+    if not any(file.startswith(("shards/rows/", "versions/")) for file in files):
+        remedy = "fit the stored rows afresh with `topicflow refresh --refit`, which keeps the topics' ids"
+    return ProjectError(
+        f"{folder.path} has no version that can be made whole: {', '.join(files)} cannot be derived from the rest. "
+        f"Restore from a copy, or {remedy}."
+    )
 
 
 def _newest_whole(folder: ProjectFolder, progress: Progress, repairs: list[str]) -> Manifest | None:

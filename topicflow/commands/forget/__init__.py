@@ -6,7 +6,9 @@ from topicflow.commands.forget.cache import erase_from_cache
 from topicflow.commands.forget.eraser import Eraser
 from topicflow.errors import ConfigError, ProjectError
 from topicflow.notices import collect_notices, notify
+from topicflow.pipeline.columns import flat_words
 from topicflow.pipeline.corpus import Corpus
+from topicflow.pipeline.reference_texts import WORD_FREQUENCIES
 from topicflow.pipeline.stages.publish import publish_manifest, recount, with_same_content
 from topicflow.store import cleanup
 from topicflow.store.folder import ProjectFolder
@@ -33,7 +35,7 @@ def forget_documents(folder: ProjectFolder, ids: Sequence[str]) -> Manifest:
         except ConfigError:
             cleanup.sweep(folder.versions)
             raise
-        erase_from_cache(eraser.rows)
+        erase_from_cache(eraser.rows, eraser.keys)
         _tell_what_stays(folder, erased[current.version], eraser)
 
         following = with_same_content(erased[current.version], "edit")
@@ -84,10 +86,26 @@ def _tell_what_stays(folder: ProjectFolder, manifest: Manifest, eraser: Eraser) 
         twins.extend(row["id"] for row in table.to_pylist() if row["text"] in texts)
     if twins:
         notify(f"{len(twins):,} other document(s) have the same text, and stay: {_some(twins)}.")
+    if n_words := len(_own_words_in_vocabulary(folder, manifest, eraser)):
+        notify(
+            f"{n_words:,} word(s) that no other document has stay in the model's vocabulary, and may be keywords. "
+            "`refresh --refit` keeps them out of later versions."
+        )
     if manifest.config["model"]["name"] == "topicgpt":
         notify(
             "A topicgpt model keeps the vectors of its labelled sample, until a refit and the older versions' expiry."
         )
+
+
+def _own_words_in_vocabulary(folder: ProjectFolder, manifest: Manifest, eraser: Eraser) -> set[str]:
+    """Return the words that only the erased documents had, and that the fit met in several passages."""
+    words = {word for row in eraser.rows for word in row.words}
+    words.intersection_update(folder.read_table(manifest.tables[WORD_FREQUENCIES], ["word"])["word"].to_pylist())
+    for shard in manifest.shards:
+        if words:
+            table = folder.read_table(shard.stages["text"], ["words"]).take(shard.live_rows())
+            words.difference_update(word.lower() for word in set(flat_words(table)))
+    return words
 
 
 def _clear_other_copies(folder: ProjectFolder, published: Manifest, eraser: Eraser) -> None:

@@ -20,15 +20,13 @@ _LOCK_TIMEOUT_SECONDS = 120
 _QUOTE_LENGTH = 24
 
 
-def erase_from_cache(rows: Sequence[ErasedRow]) -> None:
-    """Delete what the cache holds of these rows, for every encoder and language model."""
-    if not rows:
-        return
+def erase_from_cache(rows: Sequence[ErasedRow], other_keys: set[bytes]) -> None:
+    """Delete what the cache holds of these rows and of the texts with these hashes, for every encoder and language model."""
     # The stored vectors find the entries of texts that were cleaned first. The keys find those of other encoders.
     vectors = {vector for row in rows for vector in row.vectors}
     keys = {text_key(piece.strip()) for row in rows for starts in row.cuts for piece in pieces(row.text, starts)}
     for path in cache_folder("vectors").glob("*.sqlite"):
-        _erase_vectors(path, keys, vectors)
+        _erase_vectors(path, keys | other_keys, vectors)
 
     quotes = {quote for row in rows for quote in _quotes(row.text)}
     short_texts = {_letters(row.text) for row in rows if 0 < len(_letters(row.text)) < _QUOTE_LENGTH}

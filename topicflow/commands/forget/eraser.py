@@ -17,15 +17,17 @@ from topicflow.store.paths import edition_of, next_edition, with_edition
 
 @dataclass(frozen=True)
 class ErasedRow:
-    """What the cache may know an erased row by.
+    """What an erased row may be known by, outside its shard.
 
     Attributes:
         text: Its text.
+        words: Its words, in lower case.
         cuts: Each list of offsets at which the text has been cut into pieces.
         vectors: The bytes of each piece's vector.
     """
 
     text: str
+    words: set[str]
     cuts: list[list[int]]
     vectors: list[bytes]
 
@@ -36,12 +38,14 @@ class Eraser:
     Attributes:
         found_ids: Those of the ids that some version had.
         rows: Every edition of them that was found, replaced and pruned ones included.
+        keys: The hashes of their texts in the tables of reference texts, which outlast a pruned row.
         replaced: The files that held any of them.
     """
 
     def __init__(self, folder: ProjectFolder, ids: set[str]) -> None:
         self.found_ids: set[str] = set()
         self.rows: list[ErasedRow] = []
+        self.keys: set[bytes] = set()
         self.replaced: set[str] = set()
         self._folder = folder
         self._ids = ids
@@ -91,14 +95,23 @@ class Eraser:
         return self._positions[shard.rows]
 
     def _note_rows(self, table: pa.Table) -> None:
+        columns = ["id", "text", "words", "unit_starts", "sentence_starts"]
         has_vectors = "vectors" in table.column_names
-        for position, row in enumerate(table.select(["id", "text", "unit_starts", "sentence_starts"]).to_pylist()):
+        for position, row in enumerate(table.select(columns).to_pylist()):
             vectors = []
             if has_vectors and (n_pieces := len(table["piece_starts"][position])):
                 pieces = arrays_of(table, "vectors")[position].reshape(n_pieces, -1)
                 vectors = [vector.astype("<f2").tobytes() for vector in pieces]
             self.found_ids.add(row["id"])
-            self.rows.append(ErasedRow(row["text"], [[0], row["sentence_starts"], row["unit_starts"] or []], vectors))
+            cuts = [[0], row["sentence_starts"], row["unit_starts"] or []]
+            self.rows.append(ErasedRow(row["text"], {word.lower() for word in row["words"]}, cuts, vectors))
+
+    def _note_references(self, table: pa.Table) -> None:
+        if {"id", "key"} <= set(table.column_names):
+            for row in table.select(["id", "key"]).to_pylist():
+                if row["id"] in self._ids:
+                    self.found_ids.add(row["id"])
+                    self.keys.add(row["key"])
 
     def _table(self, name: str) -> str:
         """Return the name of a table without the documents, which is its own if it had none of them."""
@@ -107,6 +120,7 @@ class Eraser:
             erased = without_documents(table, sorted(self._ids))
             self._tables[name] = name
             if erased is not table:
+                self._note_references(table)
                 self._tables[name] = with_edition(name, next_edition(edition_of(name), sorted(self._ids)))
                 self._folder.write_table(self._tables[name], erased)
                 self.replaced.add(name)

@@ -32,6 +32,9 @@ def fit(corpus: Corpus, components: Components, sample: Passages | None = None) 
     if sample is None:
         sample = sample_passages(corpus, config.model.sample, by_segment=components.by_segment)
     name = _model_name(corpus, components)
+    # A damaged model's name is not used again: a new fit may differ, and the results under that name would not.
+    while corpus.folder.inventory.files_of(name) and not corpus.folder.has(name):
+        name = f"models/{fingerprint(name)}"
     if not corpus.folder.has(name):
         model = fit_model(components, sample, config.seed)
         with corpus.folder.storing(name) as scratch:

@@ -8,8 +8,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from topicflow.errors import DamageError
 from topicflow.models.base import TopicModel
 from topicflow.notices import notify
+from topicflow.outputs.tables import Tables
 from topicflow.pipeline.adding import add_clusters
 from topicflow.pipeline.assigner import Assigner
 from topicflow.pipeline.changes import Change
@@ -100,7 +102,11 @@ def _compare(topics: TopicSet, previous: Manifest) -> _Comparison:
     old_topics = np.zeros(0, np.int64)
     new_clusters = np.zeros(0, np.int64)
     if len(texts):
-        old_topics = _old_topics(components, previous, texts)
+        try:
+            old_topics = _old_topics(components, previous, texts)
+        except DamageError as error:
+            notify(f"{error.file} {error.fault}, so the new topics are matched with the stored assignments.")
+            old_topics = _stored_topics(components, previous, texts)
         if previous.settled.encoder != components.settled.encoder:
             texts = _embedded_again(texts, components, model)
         features = texts.features(model)
@@ -118,6 +124,19 @@ def _old_topics(components: Components, previous: Manifest, texts: Passages) -> 
     topic_of_cluster = {cluster: topic.id for topic in previous.topics for cluster in topic.clusters}
     topic_ids = [topic_of_cluster[cluster] for cluster in assignments.clusters]
     return np.where(assignments.familiar, topic_ids, -1)
+
+
+def _stored_topics(components: Components, previous: Manifest, texts: Passages) -> np.ndarray:
+    """Return each text's topic id as the last version stored it, or -1 if it had none."""
+    wanted = set(texts.ids)
+    topic_at: dict[tuple[str, int], int] = {}
+    for table in Tables(components.folder, previous).shard_tables(["id"], ["topic", "segments"]):
+        for row in table.to_pylist():
+            if row["id"] in wanted and row["topic"] is not None:
+                parts = row["segments"] if previous.settled.unit == "segment" else [row | {"start": 0}]
+                topic_at.update({(row["id"], part["start"]): part["topic"] for part in parts})
+    places = zip(texts.ids, texts.spans, strict=True)
+    return np.array([topic_at.get((document_id, start), -1) for document_id, (start, _) in places])
 
 
 def _embedded_again(texts: Passages, components: Components, model: TopicModel) -> Passages:
