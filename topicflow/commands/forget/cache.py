@@ -21,7 +21,7 @@ _QUOTE_LENGTH = 24
 
 
 def erase_from_cache(rows: Sequence[ErasedRow], other_keys: set[bytes]) -> None:
-    """Delete what the cache holds of these rows and of the texts with these hashes, for every encoder and language model."""
+    """Delete what the cache holds of these rows, and of the texts with these hashes, for every encoder and model."""
     # The stored vectors find the entries of texts that were cleaned first. The keys find those of other encoders.
     vectors = {vector for row in rows for vector in row.vectors}
     keys = {text_key(piece.strip()) for row in rows for starts in row.cuts for piece in pieces(row.text, starts)}
