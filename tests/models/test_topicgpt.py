@@ -4,7 +4,7 @@ import tomllib
 
 import pytest
 from planted import FIRST_FOUR, ToyEncoder, corpus, records, write_jsonl
-from scripted import ScriptedChat, sensible, subject_of
+from scripted import ScriptedChat, http_error, sensible, sensibly, subject_of
 from sklearn.metrics import adjusted_mutual_info_score
 
 import topicflow
@@ -107,3 +107,20 @@ def test_propose_then_review_then_run(server, cli, tmp_path):
     for row in quotes.itertuples():
         text = TEXTS[int(row.id.removeprefix("r"))]
         assert text[row.start : row.end] == row.quote
+
+
+@pytest.mark.download
+def test_a_fit_whose_endpoint_died_is_finished_by_the_next_run(server, tmp_path):
+    def dying(body):
+        is_quote_question = "Which words" in body["messages"][-1]["content"]
+        return http_error(404, "gone") if is_quote_question else sensibly(body)
+
+    def run():
+        settings = {f"llm.{key}": value for key, value in server.settings.items()}
+        settings |= {"model.options.read": 20, "model.options.label": 20}
+        return topicflow.run(TEXTS, tmp_path / "project", model="topicgpt", segment=False, settings=settings)
+
+    server.script = dying
+    assert any("unfinished fit" in notice for notice in run().info["notices"])
+    server.script = sensibly
+    assert len(run().table("quotes")) == 20

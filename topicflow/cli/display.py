@@ -1,8 +1,9 @@
 """Printing to standard output: JSON Lines for programs, and tables and summaries for people."""
 
+import io
 import sys
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import IO, TYPE_CHECKING, Any, cast
 
 from topicflow.terminal import escape_controls, without_controls
 
@@ -11,6 +12,19 @@ if TYPE_CHECKING:
 
 # A log file is better off with long lines than with wrapped ones.
 _LOG_WIDTH = 220
+
+
+class _EscapingOutput(io.TextIOBase):
+    """Standard output, with control codes spelt out."""
+
+    def write(self, text: str) -> int:
+        sys.stdout.write(escape_controls(text.replace("\r\n", "\n")))
+        return len(text)
+
+
+def data_output() -> IO[str]:
+    """Return where to write CSV or other data: exact for a pipe or a file, and with no control codes for a terminal."""
+    return cast("IO[str]", _EscapingOutput()) if sys.stdout.isatty() else sys.stdout
 
 
 def print_lines(*lines: str) -> None:
@@ -22,7 +36,7 @@ def print_json_lines(rows: Iterable[dict]) -> None:
     """Print each row as one line of JSON."""
     from topicflow.outputs.exports import write_json_lines
 
-    write_json_lines(rows, sys.stdout)
+    write_json_lines(rows, data_output())
 
 
 def printable(value: object) -> str:

@@ -1,13 +1,12 @@
 """The `export` command."""
 
-import sys
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Option
 
 import topicflow
-from topicflow.cli.display import print_json_lines
+from topicflow.cli.display import data_output, print_json_lines
 from topicflow.cli.options import ProjectPath
 
 
@@ -38,6 +37,6 @@ def export(
     format_name = choose_format(format, None)
     exported = opened._rows(table, **options)
     if format_name == "csv":
-        write_csv(exported, sys.stdout, for_excel=False)
+        write_csv(exported, data_output(), for_excel=False)
     else:
         print_json_lines(exported.rows)

@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from topicflow.cli.display import (
+    data_output,
     print_json_lines,
 )
 from topicflow.cli.options import (
@@ -62,4 +63,4 @@ def segment(
     if format == "jsonl":
         print_json_lines(results)
     else:
-        sys.stdout.write(as_chapters(results, format))
+        data_output().write(as_chapters(results, format))

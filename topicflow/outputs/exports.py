@@ -27,8 +27,8 @@ _NEGATIVE_NUMBER = re.compile(r"-\d+([.,]\d+)?")
 # Characters that XML cannot hold, and an underscore that Excel would read as the start of an escape.
 _NOT_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
 
-# JSON allows these raw, but many readers take them for line ends.
-_UNICODE_LINE_ENDS = re.compile("[\x85\u2028\u2029]")
+# JSON allows these raw, but many readers take them for line ends, and terminals for control codes.
+_UNSAFE_IN_JSON = re.compile("[\x7f-\x9f\u2028\u2029]")
 
 # Excel's limit on the rows of a sheet.
 _MAX_EXCEL_ROWS = 1_048_576
@@ -73,7 +73,7 @@ def write_json_lines(rows: Iterable[dict], file: IO[str]) -> None:
     """Write each row as one line of JSON."""
     for row in rows:
         line = json.dumps(row, ensure_ascii=False)
-        line = _UNICODE_LINE_ENDS.sub(lambda match: f"\\u{ord(match[0]):04x}", line)
+        line = _UNSAFE_IN_JSON.sub(lambda match: f"\\u{ord(match[0]):04x}", line)
         file.write(line + "\n")
 
 

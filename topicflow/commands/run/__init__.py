@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from topicflow import approvals
+from topicflow.approvals import references
 from topicflow.config import Config
 from topicflow.notices import collect_notices, notify
 from topicflow.pipeline.executors.progress import Progress
@@ -23,6 +25,7 @@ def run_project(data: Any, folder: ProjectFolder, config: Config, progress: Prog
             check_run_settings(config)
         corpus = ingest(data, folder, config.input, progress)
         if previous and may_repeat and has_same_input(corpus, previous):
+            approvals.grant(references.of_settings(config))
             return _publish_again(folder, previous)
 
         from topicflow.commands.run.build import build_project

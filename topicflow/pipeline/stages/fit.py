@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from uuid import uuid4
 
 import pyarrow as pa
 
@@ -37,6 +38,9 @@ def fit(corpus: Corpus, components: Components, sample: Passages | None = None) 
         name = f"models/{fingerprint(name)}"
     if not corpus.folder.has(name):
         model = fit_model(components, sample, config.seed)
+        if getattr(model, "n_unanswered_", 0):
+            # A fit that lacks some of the language model's replies must not pass for the finished one.
+            name = f"models/{fingerprint(name, uuid4().hex)}"
         with corpus.folder.storing(name) as scratch:
             model.save(scratch)
     return stored_fit(components, name, sample)
@@ -55,7 +59,7 @@ def stored_fit(components: Components, name: str, sample: Passages) -> Fit:
 def _model_name(corpus: Corpus, components: Components) -> str:
     """Return the model's place in the project, which is a hash of all that leads to it."""
     model = unfitted_model(components.config)
-    language_model = components.config.llm.model_dump() if hasattr(model, "llm") else None
+    language_model = components.config.llm.for_fingerprint() if hasattr(model, "llm") else None
     corpus_hash = corpus.fingerprint(by_segment=components.by_segment)
     return f"models/{fingerprint(_VERSION, corpus_hash, model.name, model.get_params(), language_model)}"
 
