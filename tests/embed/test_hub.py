@@ -2,6 +2,8 @@
 
 import hashlib
 import shutil
+import subprocess
+import sys
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -103,6 +105,20 @@ def test_a_downloaded_masked_model_makes_no_request(local_hub):
     local_hub.requests.clear()
     assert MaskedModel("someone/tiny", "cpu")(questions) == first
     assert local_hub.requests == []
+
+
+@pytest.mark.download
+@pytest.mark.slow
+def test_a_new_process_opens_no_connection_for_the_default_encoder():
+    encoder = SentenceEncoder()
+    hub.load_model(encoder.name, encoder.revision)
+    program = (
+        "import os, sys\n"
+        "sys.addaudithook(lambda event, _: event in ('socket.getaddrinfo', 'socket.connect') and os._exit(3))\n"
+        "from topicflow.embed.encoder import SentenceEncoder\n"
+        "SentenceEncoder(backend='torch').encode(['Hi'])"
+    )
+    assert subprocess.run([sys.executable, "-c", program]).returncode == 0
 
 
 def test_a_gated_model_says_to_log_in(local_hub):

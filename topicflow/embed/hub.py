@@ -117,9 +117,23 @@ def _download_marker(name: str, revision: str | None) -> Path:
 def cached_first(load: Callable[[bool], T]) -> T:
     """Call `load(offline)` with True, and with False only if some file has yet to be downloaded."""
     try:
-        return load(True)
+        with _without_telemetry():
+            return load(True)
     except Exception:  # The libraries meet a missing file with errors of many classes. Any other fault will recur.
         return load(False)
+
+
+@contextmanager
+def _without_telemetry() -> Iterator[None]:
+    """Turn off the hub client's telemetry for one block. It asks the Hub for a list even when it reads only files."""
+    from huggingface_hub import constants
+
+    was_disabled = constants.HF_HUB_DISABLE_TELEMETRY
+    constants.HF_HUB_DISABLE_TELEMETRY = True
+    try:
+        yield
+    finally:
+        constants.HF_HUB_DISABLE_TELEMETRY = was_disabled
 
 
 def load_tokenizer(name: str, **options: Any) -> Any:
