@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
 from topicflow.cleaning import letters, logs, markup, replies
+from topicflow.cleaning.boilerplate import boilerplate_spans
 from topicflow.cleaning.personal import personal_spans
 from topicflow.cleaning.settings import CleanSettings
 from topicflow.cleaning.spans import CleanText, Span, blank_out, without_overlaps
@@ -69,13 +70,21 @@ class Cleaner:
         """Return a text as the models read it."""
         return CleanText(text, self.clean(text).spans)
 
+    def blanked(self, text: str) -> str:
+        """Return a text with spaces in place of all that the rules find, even if no word is left."""
+        return self._find(text, self.kinds)[1]
+
     def _find(self, text: str, kinds: frozenset[str]) -> tuple[list[Span], str]:
         """Return the spans of these kinds, and the text with them blanked out."""
+        stored = text
         spans: list[Span] = []
         for kind, rule in self._rules:
             if kind in kinds and (found := rule(text)):
                 spans += found
                 text = blank_out(text, found)
+        if "boilerplate" in kinds and self.boilerplate and (found := boilerplate_spans(text, stored, self.boilerplate)):
+            spans += found
+            text = blank_out(text, found)
         return without_overlaps(spans), text
 
     def _pattern_spans(self, text: str) -> list[Span]:

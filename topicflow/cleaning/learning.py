@@ -1,0 +1,163 @@
+"""Learning a corpus's boilerplate: the sentences that recur in texts which are otherwise unlike.
+
+A sentence that many people write is a topic. It differs from boilerplate in two ways: it is often all that its text
+has to say, and the rest of its texts are about one thing.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from topicflow.cleaning.boilerplate import Sentence, split_sentences
+from topicflow.cleaning.cleaner import Cleaner
+from topicflow.cleaning.personal import mask_personal
+from topicflow.cleaning.templates import template
+
+# This many texts have about ten copies of a line that is in one text of three hundred.
+SAMPLE_SIZE = 3_000
+
+# Boilerplate is at a text's ends, so only this many characters of each end are read.
+_CHARACTERS_AT_EACH_END = 4_000
+# A sentence recurs if it is in this many texts, and in this share of them.
+_FEWEST_TEXTS = 5
+_LEAST_SHARE = 0.003
+# A sentence is content if it is the message, which is the rarest sentence, of this share of its texts.
+_MESSAGE_SHARE = 0.25
+# A shorter line is a name, and is the message only if there is nothing else.
+_FEWEST_MESSAGE_WORDS = 3
+# A sentence this long, like a line below the message, is stock text: it is not typed twice by chance.
+_WORDS_OF_A_STOCK_SENTENCE = 12
+# How much more alike than other texts the rest of a sentence's texts may be, as a cosine of TF-IDF vectors. The
+# texts of one form are a little alike, so a stock sentence is allowed more than an everyday one.
+_SIMILARITY_OF_STOCK = 0.08
+_SIMILARITY_OF_EVERYDAY = 0.015
+# The cosine of two unrelated short texts varies by about this much.
+_SIMILARITY_NOISE = 0.05
+
+
+@dataclass(frozen=True)
+class Boilerplate:
+    """A learned sentence: its key, one copy as it was written, and the share of the sampled texts that have it."""
+
+    key: str
+    text: str
+    share: float
+
+
+@dataclass(frozen=True)
+class _Use:
+    """A sentence in one of the sample's texts."""
+
+    text_number: int
+    sentence: Sentence
+    written: str
+    is_message: bool
+    is_alone: bool
+    follows_message: bool
+
+
+def learn_boilerplate(texts: Sequence[str], cleaner: Cleaner, keep: Sequence[str] = ()) -> list[Boilerplate]:
+    """Find the boilerplate of some distinct texts, commonest first. No sentence with a phrase of `keep` is taken."""
+    documents = _distinct_documents(texts, cleaner)
+    counts = Counter(key for sentences in documents.values() for key in {sentence.key for sentence in sentences})
+    fewest = max(_FEWEST_TEXTS, _LEAST_SHARE * len(documents))
+    kept_phrases = [f" {template(phrase)} " for phrase in keep]
+
+    candidates = {}
+    for key, uses in _recurring_sentences(documents, counts, fewest).items():
+        is_kept = any(phrase in f" {template(use.written)} " for phrase in kept_phrases for use in uses)
+        if len(uses) >= fewest and not is_kept and not _is_message(uses):
+            candidates[key] = uses
+    if not candidates:
+        return []
+
+    vectors = _vectors_of_the_rest(list(documents.values()), candidates)
+    total = np.asarray(vectors.sum(axis=0)).ravel()
+    learned = []
+    for key, uses in candidates.items():
+        members = vectors[[use.text_number for use in uses]]
+        if _excess_similarity(members, total, len(documents)) <= _allowed_similarity(uses):
+            commonest = Counter(use.written for use in uses).most_common(1)[0][0]
+            learned.append(Boilerplate(key, mask_personal(commonest), len(uses) / len(documents)))
+    return sorted(learned, key=lambda line: (-line.share, line.key))
+
+
+def _distinct_documents(texts: Sequence[str], cleaner: Cleaner) -> dict[str, list[Sentence]]:
+    """Return the sentences of each text, without its known wrapping. Copies of one notice count once."""
+    documents = {}
+    seen = set()
+    for text in texts:
+        if len(text) > 2 * _CHARACTERS_AT_EACH_END:
+            text = f"{text[:_CHARACTERS_AT_EACH_END]}\n\n{text[-_CHARACTERS_AT_EACH_END:]}"
+        blanked = cleaner.blanked(text)
+        sentences = split_sentences(blanked, text)
+        keys = tuple(sentence.key for sentence in sentences)
+        if keys and keys not in seen:
+            seen.add(keys)
+            documents[blanked] = sentences
+    return documents
+
+
+def _recurring_sentences(
+    documents: dict[str, list[Sentence]], counts: Counter[str], fewest: float
+) -> dict[str, list[_Use]]:
+    """Return the first use in each text of every sentence that is in at least `fewest` texts."""
+    uses = defaultdict(list)
+    for number, (text, sentences) in enumerate(documents.items()):
+        message = min(sentences, key=lambda it: (it.n_words < _FEWEST_MESSAGE_WORDS, counts[it.key], -it.n_words))
+        first_of_key = {it.key: it for it in reversed(sentences) if counts[it.key] >= fewest and it.may_be_boilerplate}
+        for key, sentence in first_of_key.items():
+            use = _Use(
+                number,
+                sentence,
+                written=" ".join(text[sentence.start : sentence.end].split()),
+                is_message=key == message.key,
+                is_alone=len(sentences) == 1,
+                follows_message=sentence.start > message.start,
+            )
+            uses[key].append(use)
+    return uses
+
+
+def _is_message(uses: list[_Use]) -> bool:
+    """Whether a sentence is what people came to say. A footer is also found alone, below an empty message."""
+    if np.mean([use.is_message for use in uses]) >= _MESSAGE_SHARE:
+        return True
+    is_footer = all(use.sentence.is_line and use.follows_message for use in uses if not use.is_message)
+    return any(use.is_alone and not use.sentence.is_label for use in uses) and not is_footer
+
+
+def _vectors_of_the_rest(documents: list[list[Sentence]], candidates: dict[str, list[_Use]]) -> sparse.csr_matrix:
+    """Return the TF-IDF vectors of the texts without the candidates, of unit length and shape (texts, words)."""
+    from sklearn.feature_extraction.text import TfidfVectorizer
+
+    rests = [" ".join(it.key for it in sentences if it.key not in candidates) for sentences in documents]
+    # The vectoriser refuses texts with no words at all.
+    if not any(rests):
+        return sparse.csr_matrix((len(rests), 1))
+    return TfidfVectorizer(analyzer=str.split, sublinear_tf=True).fit_transform(rests)
+
+
+def _excess_similarity(members: sparse.csr_matrix, total: np.ndarray, n_texts: int) -> float:
+    """Return how much more alike some texts are to each other than to the others. `total` sums every text's vector."""
+    n_members = members.shape[0]
+    n_others = n_texts - n_members
+    if n_others < _FEWEST_TEXTS:
+        return 0.0
+    member_sum = np.asarray(members.sum(axis=0)).ravel()
+    within = (member_sum @ member_sum - members.multiply(members).sum()) / (n_members * (n_members - 1))
+    between = member_sum @ (total - member_sum) / (n_members * n_others)
+    return float(within - between)
+
+
+def _allowed_similarity(uses: list[_Use]) -> float:
+    """Return the most excess similarity at which a sentence is still boilerplate. A label always is."""
+    if np.mean([use.sentence.is_label for use in uses]) > 0.5:
+        return np.inf
+    is_long = uses[0].sentence.n_words >= _WORDS_OF_A_STOCK_SENTENCE
+    is_footer = np.mean([use.sentence.is_line and use.follows_message for use in uses]) > 0.5
+    allowed = _SIMILARITY_OF_STOCK if is_long or is_footer else _SIMILARITY_OF_EVERYDAY
+    return allowed + _SIMILARITY_NOISE / len(uses)
