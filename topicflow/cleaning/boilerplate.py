@@ -13,10 +13,11 @@ from topicflow.cleaning.templates import template_words
 # The end of a sentence, or of a label such as "Browser version:".
 _SENTENCE_BREAK = re.compile(r"[.!?؟।](?=\s++[^\sa-z])|:(?=\s)|[。！？：]")
 _HEADING_MARKS = ("#", "**", "- [", "* [", "<h", "<b>", "<strong>")
-_INNER_NAME = re.compile(r"(?<=[^\s.!?] )[A-ZÀ-ÞА-Я][a-zß-ÿа-я]++")
+_INNER_NAME = re.compile(r" [A-ZÀ-ÞА-Я][a-zß-ÿа-я]++")
 
 # In a sentence with this many other words, a name may differ between copies. In a shorter one it is the subject.
 _FEWEST_WORDS_AROUND_A_NAME = 8
+_MOST_NAME_WORDS = 3
 # Without a line of its own or a colon, something shorter is a fragment or an everyday phrase.
 _FEWEST_WORDS_WITHIN_A_LINE = 4
 
@@ -87,8 +88,10 @@ def _sentences_of_line(text: str, line: Line, *, is_heading: bool) -> Iterator[S
 
 
 def _key(sentence: str) -> str:
-    if sentence.count(" ") >= _FEWEST_WORDS_AROUND_A_NAME:
-        without_names = template_words(_INNER_NAME.sub("", sentence))
+    """Return a sentence's words without numbers, and without the few names that a long one may have."""
+    rest, n_names = _INNER_NAME.subn(" ", sentence)
+    if 0 < n_names <= _MOST_NAME_WORDS:
+        without_names = template_words(rest)
         if len(without_names) >= _FEWEST_WORDS_AROUND_A_NAME:
             return " ".join(without_names)
     return " ".join(template_words(sentence))

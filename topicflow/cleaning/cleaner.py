@@ -21,6 +21,11 @@ _KINDS_TO_GIVE_BACK = [
     {"html", "markdown", "personal"},
 ]
 
+# In a conversation, ">>" marks a speaker, and "Thanks" ends nothing.
+_KINDS_OF_MAIL = {"quotes", "greetings", "signatures"}
+# Short turns such as "Okay, right." recur in every conversation, and the segmenter reads them as cues.
+_LONGEST_REPLY = 40
+
 
 @dataclass(frozen=True)
 class Cleaned:
@@ -53,10 +58,15 @@ class Cleaner:
             ("personal", personal_spans),
         ]
 
-    def clean(self, text: str) -> Cleaned:
-        """Find a text's hidden spans. A text that has words always has some left."""
-        kinds = self.kinds
+    def clean(self, text: str, *, has_turns: bool = False) -> Cleaned:
+        """Find a text's hidden spans. A text that has words always has some left.
+
+        `has_turns` says that its lines are a transcript's turns, or other units that came ready-made.
+        """
+        kinds = self.kinds - _KINDS_OF_MAIL if has_turns else self.kinds
         spans, rest = self._find(text, kinds)
+        if has_turns:
+            spans = [span for span in spans if span.kind != "boilerplate" or span.end - span.start > _LONGEST_REPLY]
         if not spans or has_words(rest):
             return Cleaned(spans)
         for given_back in _KINDS_TO_GIVE_BACK:

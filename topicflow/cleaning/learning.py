@@ -20,7 +20,7 @@ from topicflow.cleaning.templates import template
 SAMPLE_SIZE = 3_000
 
 # Boilerplate is at a text's ends, so only this many characters of each end are read.
-_CHARACTERS_AT_EACH_END = 4_000
+_CHARACTERS_AT_EACH_END = 3_000
 # A sentence recurs if it is in this many texts, and in this share of them.
 _FEWEST_TEXTS = 5
 _LEAST_SHARE = 0.003
@@ -28,11 +28,14 @@ _LEAST_SHARE = 0.003
 _MESSAGE_SHARE = 0.25
 # A shorter line is a name, and is the message only if there is nothing else.
 _FEWEST_MESSAGE_WORDS = 3
-# A sentence this long, like a line below the message, is stock text: it is not typed twice by chance.
+# A sentence this long is stock text: it is not typed twice by chance.
 _WORDS_OF_A_STOCK_SENTENCE = 12
+# In a text with fewer labels, one may be a tag that names the subject, as in "Billing: wrong amount".
+_FEWEST_LABELS_OF_A_FORM = 3
 # How much more alike than other texts the rest of a sentence's texts may be, as a cosine of TF-IDF vectors. The
-# texts of one form are a little alike, so a stock sentence is allowed more than an everyday one.
-_SIMILARITY_OF_STOCK = 0.08
+# texts of one form or sender are a little alike, so a footer is allowed most, and a long opening more than a short one.
+_SIMILARITY_OF_FOOTER = 0.08
+_SIMILARITY_OF_STOCK = 0.03
 _SIMILARITY_OF_EVERYDAY = 0.015
 # The cosine of two unrelated short texts varies by about this much.
 _SIMILARITY_NOISE = 0.05
@@ -56,6 +59,7 @@ class _Use:
     written: str
     is_message: bool
     is_alone: bool
+    is_field: bool
     follows_message: bool
 
 
@@ -108,6 +112,7 @@ def _recurring_sentences(
     uses = defaultdict(list)
     for number, (text, sentences) in enumerate(documents.items()):
         message = min(sentences, key=lambda it: (it.n_words < _FEWEST_MESSAGE_WORDS, counts[it.key], -it.n_words))
+        is_form = sum(sentence.is_label for sentence in sentences) >= _FEWEST_LABELS_OF_A_FORM
         first_of_key = {it.key: it for it in reversed(sentences) if counts[it.key] >= fewest and it.may_be_boilerplate}
         for key, sentence in first_of_key.items():
             use = _Use(
@@ -116,6 +121,7 @@ def _recurring_sentences(
                 written=" ".join(text[sentence.start : sentence.end].split()),
                 is_message=key == message.key,
                 is_alone=len(sentences) == 1,
+                is_field=sentence.is_label and sentence is not sentences[0] and (sentence.is_line or is_form),
                 follows_message=sentence.start > message.start,
             )
             uses[key].append(use)
@@ -154,10 +160,11 @@ def _excess_similarity(members: sparse.csr_matrix, total: np.ndarray, n_texts: i
 
 
 def _allowed_similarity(uses: list[_Use]) -> float:
-    """Return the most excess similarity at which a sentence is still boilerplate. A label always is."""
-    if np.mean([use.sentence.is_label for use in uses]) > 0.5:
+    """Return the most excess similarity at which a sentence is still boilerplate. A form's field always is."""
+    if np.mean([use.is_field for use in uses]) > 0.5:
         return np.inf
     is_long = uses[0].sentence.n_words >= _WORDS_OF_A_STOCK_SENTENCE
-    is_footer = np.mean([use.sentence.is_line and use.follows_message for use in uses]) > 0.5
-    allowed = _SIMILARITY_OF_STOCK if is_long or is_footer else _SIMILARITY_OF_EVERYDAY
+    allowed = _SIMILARITY_OF_STOCK if is_long else _SIMILARITY_OF_EVERYDAY
+    if np.mean([use.follows_message and (is_long or use.sentence.is_line) for use in uses]) > 0.5:
+        allowed = _SIMILARITY_OF_FOOTER
     return allowed + _SIMILARITY_NOISE / len(uses)

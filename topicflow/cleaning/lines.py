@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 
 from topicflow.cleaning.spans import Span
 
@@ -23,6 +24,8 @@ class Line:
         return self.text.split(" ")
 
 
+# Several rules in turn read the same text.
+@lru_cache(maxsize=1)
 def split_lines(text: str) -> list[Line]:
     """Return the lines of a text that are not blank."""
     lines: list[Line] = []

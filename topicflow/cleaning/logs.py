@@ -21,6 +21,7 @@ _MACHINE_LINE = re.compile(
 _PYTHON_FRAME = re.compile(r"File \"[^\"]++\", line \d")
 _FENCE = re.compile(r"(?:```|~~~)[^`]*+`*+")
 _SYMBOL = re.compile(r"[{}\[\]();=<>/\\_$]")
+_SIGN_OF_CODE = re.compile(r"[{}\[\];=<>\\_]|\w\(|/\w++/")
 _PLAIN_WORD = re.compile(r"(?<!\S)[^\W\d_]++['’]?[^\W\d_]*+[,.:?!]?(?!\S)")
 _UNSPACED_PROSE = re.compile(r"[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]{6}")
 
@@ -80,7 +81,7 @@ def _is_prose(line: Line) -> bool:
 
 
 def _is_like_code(line: Line) -> bool:
-    # A Markdown link has as many symbols as code has.
-    if "](" in line.text:
+    # A Markdown link has as many symbols as code has, and so has a list with prices or remarks in brackets.
+    if "](" in line.text or not _SIGN_OF_CODE.search(line.text):
         return False
     return len(_SYMBOL.findall(line.text)) >= _SYMBOL_SHARE_OF_CODE * len(line.text) and not _is_prose(line)

@@ -14,8 +14,9 @@ _BLOCK_TAGS = "p|div|li|ul|ol|dl|dt|dd|tr|table|tbody|thead|h[1-6]|hr|pre|blockq
 _SPACED_TAGS = "td|th|img|html|body|head|meta|link|title|style|script|details|summary|center|figure|video|col|input"
 _INLINE_TAGS = "a|b|i|u|s|em|strong|span|font|code|tt|kbd|sub|sup|small|big|mark|del|ins|strike|label|wbr|[ovw]:\\w+"
 _TAG = re.compile(
-    rf"<(?P<closing>/)?(?:(?P<block>{_BLOCK_TAGS})|(?P<line>br)|(?P<spaced>{_SPACED_TAGS}|!doctype)|{_INLINE_TAGS})"
-    r"(?P<attributes>\s[^<>]*+)?/?>",
+    r"(?:<|&lt;)(?P<closing>/)?"  # Exports often escape their HTML once more.
+    rf"(?:(?P<block>{_BLOCK_TAGS})|(?P<line>br)|(?P<spaced>{_SPACED_TAGS}|!doctype)|{_INLINE_TAGS})"
+    r"(?P<attributes>\s(?:[^<>&]++|&(?![lg]t;))*+)?/?(?:>|&gt;)",
     re.IGNORECASE,
 )
 _ENTITY = re.compile(r"&(?:#\d{1,7}|#[xX][0-9a-fA-F]{1,6}|[A-Za-z][A-Za-z0-9]{1,10});")
@@ -50,7 +51,7 @@ _LONGEST_WITHOUT_HEADING_MARKS = 3_000
 def html_spans(text: str) -> list[Span]:
     """Find tags, entities, comments, styles and scripts. A tag that is only mentioned, as in "a <div>", is text."""
     spans: list[Span] = []
-    if "<" in text:
+    if "<" in text or "&lt;" in text:
         tags = list(_TAG.finditer(text))
         if any(tag["closing"] or tag["line"] or "=" in (tag["attributes"] or "") for tag in tags):
             spans += [Span(*tag.span(), "html", _stand_in(tag)) for tag in tags]

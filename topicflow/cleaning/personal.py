@@ -24,6 +24,7 @@ _FOUR_DIGITS = re.compile(r"\d(?:\D{0,3}\d){3}")
 _NOT_A_CONTACT = re.compile(
     r"\d{4}[-./]\d\d?[-./]\d\d?(?: .*)?|\d\d?[-./]\d\d?[-./]\d{2,4}(?: .*)?"  # A date.
     r"|\(?(?:(?:1[5-9]|20)\d\d\D{0,3}){2,3}"  # Years.
+    r"|.*(?<!\d)\d-\d(?!\d).*"  # A score.
     r"|\d+\.\d+|\d{1,3}(?:\.\d{1,3}){3}"  # A decimal, a version or an IP address.
     r"|[1-9]\d{0,2}(?:[ .\xa0]?000)+"  # A round amount.
 )

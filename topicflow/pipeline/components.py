@@ -45,8 +45,7 @@ class Components:
     @cached_property
     def cleaner(self) -> Cleaner:
         """What finds the spans to hide, with the boilerplate that the project learned."""
-        name = self.settled.boilerplate
-        return Cleaner(self.config.clean, self.folder.read_table(name, ["key"])["key"].to_pylist() if name else ())
+        return make_cleaner(self.folder, self.config, self.settled)
 
     @cached_property
     def encoder(self) -> SentenceEncoder | None:
@@ -85,6 +84,13 @@ class Components:
 def choose_languages(config: Config, texts: Sequence[str]) -> list[str]:
     """Return the languages that the settings give, or else those of the texts."""
     return check_languages(config.text.languages) or detect_languages(texts, config.text.rules)
+
+
+def make_cleaner(folder: ProjectFolder, config: Config, settled: Settled) -> Cleaner:
+    """Build a project's cleaner, from its settings and its stored boilerplate."""
+    if not settled.boilerplate:
+        return Cleaner(config.clean)
+    return Cleaner(config.clean, folder.read_table(settled.boilerplate, ["key"])["key"].to_pylist())
 
 
 def make_analyzer(config: Config, languages: list[str], keep: Collection[str] = ()) -> Analyzer:

@@ -8,14 +8,6 @@ from topicflow.text.analyzer import Analysis
 SPAN_LISTS = pa.list_(pa.struct({"start": pa.int32(), "end": pa.int32(), "kind": pa.string(), "stand_in": pa.string()}))
 
 
-def span_column(spans_of_rows: list[list[Span]]) -> pa.Array:
-    """Build the `hidden` column."""
-    rows = []
-    for spans in spans_of_rows:
-        rows.append([(span.start, span.end, span.kind, span.stand_in) for span in spans])
-    return pa.array(rows, SPAN_LISTS)
-
-
 def clean_texts(table: pa.Table) -> list[CleanText]:
     """Return each row's text as the models read it. In a project that is not cleaned, that is the stored text."""
     texts = table["text"].to_pylist()

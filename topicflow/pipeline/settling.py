@@ -1,14 +1,17 @@
-"""Settling each "auto" at a project's first fit: the languages, the encoder, the segmenter and the unit."""
+"""Settling each "auto" at a project's first fit: the boilerplate, the languages, the encoder, the segmenter and the unit."""
 
+from contextlib import nullcontext
 from typing import Any
 
 from topicflow import approvals
 from topicflow.approvals import references
+from topicflow.cleaning.cleaner import Cleaner
 from topicflow.config import Config
 from topicflow.embed.encoder import SentenceEncoder
 from topicflow.models import model_class
 from topicflow.notices import notify
-from topicflow.pipeline.components import Components, choose_encoder, choose_languages
+from topicflow.pipeline.boilerplate import store_boilerplate
+from topicflow.pipeline.components import Components, choose_encoder, choose_languages, make_cleaner
 from topicflow.pipeline.corpus import Corpus
 from topicflow.pipeline.executors.progress import Progress
 from topicflow.pipeline.sampling import sample_texts
@@ -35,7 +38,11 @@ def settle(
     needs_encoder: bool = False,
 ) -> Components:
     """Choose the parts that suit a newly read corpus. `needs_encoder` adds one even if the model would not use it."""
-    settled = Settled(languages=_languages(corpus, config, previous))
+    with progress.stage("Learning boilerplate") if config.clean.enabled else nullcontext():
+        settled = Settled(languages=[], boilerplate=store_boilerplate(corpus, config.clean))
+    # A disclaimer in another language or a long log says nothing about the corpus, so the rest goes by clean text.
+    cleaner = make_cleaner(corpus.folder, config, settled)
+    settled.languages = _languages(corpus, config, cleaner, previous)
     encoder = None
     if needs_encoder or config.segment.enabled or model_class(config.model.name).uses_embeddings:
         encoder = choose_encoder(config.embed, settled.languages)
@@ -45,7 +52,7 @@ def settle(
         settled.segmenter = segmenter.identity
         if segmenter.weights:
             settled.segmenter_weights = corpus.folder.keep_copy(segmenter.weights, "models/segmenter")
-    settled.unit = _unit(corpus, config)
+    settled.unit = _unit(corpus, config, cleaner)
 
     # The settings of a first fit come from the user, and none from a stored project.
     approvals.grant(references.of_settings(config, settled))
@@ -54,14 +61,19 @@ def settle(
     return components
 
 
-def _languages(corpus: Corpus, config: Config, previous: Manifest | None) -> list[str]:
+def _languages(corpus: Corpus, config: Config, cleaner: Cleaner, previous: Manifest | None) -> list[str]:
     """Return the corpus's languages, without detecting them again if the last run had the same text."""
-    if previous and previous.action == "run" and previous.config["text"] == config.text.model_dump():
+    settings = config.model_dump(include={"text", "clean"})
+    if previous and previous.action == "run" and all(previous.config[name] == settings[name] for name in settings):
         rows_before = [(shard.rows, shard.dropped) for shard in previous.shards]
         rows_now = [(shard.rows, shard.dropped) for shard in corpus.shards]
         if rows_before == rows_now:
             return previous.settled.languages
-    return choose_languages(config, sample_texts(corpus, SAMPLE_SIZE))
+    return choose_languages(config, _clean_sample(corpus, cleaner, SAMPLE_SIZE))
+
+
+def _clean_sample(corpus: Corpus, cleaner: Cleaner, count: int) -> list[str]:
+    return [cleaner.clean_text(text).text for text in sample_texts(corpus, count)]
 
 
 def _encoder_record(encoder: SentenceEncoder) -> dict[str, Any]:
@@ -76,17 +88,23 @@ def _encoder_record(encoder: SentenceEncoder) -> dict[str, Any]:
     }
 
 
-def _unit(corpus: Corpus, config: Config) -> str:
+def _unit(corpus: Corpus, config: Config, cleaner: Cleaner) -> str:
     """Return whether topics are fitted on each "document" or on each "segment"."""
     if config.model.unit != "auto":
         return config.model.unit
-    if config.segment.enabled and _is_mostly_long(corpus):
+    if config.segment.enabled and _is_mostly_long(corpus, cleaner):
         notify("The documents are long, so topics are fitted on their segments. --set model.unit=document undoes this.")
         return "segment"
     return "document"
 
 
-def _is_mostly_long(corpus: Corpus) -> bool:
+def _is_mostly_long(corpus: Corpus, cleaner: Cleaner) -> bool:
     texts = [text for text in sample_texts(corpus, _TEXTS_TO_MEASURE) if text.strip()]
-    long_texts = [text for text in texts if len(text.encode()) >= _LONG_DOCUMENT_BYTES]
-    return len(long_texts) >= max(1, _LONG_CORPUS_SHARE * len(texts))
+    # Cleaning only shortens a text, and the start of a very long one settles the matter.
+    long_texts = [text[: 5 * _LONG_DOCUMENT_BYTES] for text in texts if _is_long(text)]
+    n_long = sum(_is_long(cleaner.clean_text(text).text) for text in long_texts)
+    return n_long >= max(1, _LONG_CORPUS_SHARE * len(texts))
+
+
+def _is_long(text: str) -> bool:
+    return len(text.encode()) >= _LONG_DOCUMENT_BYTES

@@ -5,40 +5,54 @@ from functools import partial
 import pyarrow as pa
 
 from topicflow.cleaning.cleaner import Cleaner
+from topicflow.cleaning.non_answers import as_non_answer
+from topicflow.cleaning.settings import CleanSettings
 from topicflow.cleaning.spans import CleanText
 from topicflow.cleaning.templates import template
 from topicflow.embed.protocol import Advance
 from topicflow.hashing import text_key
 from topicflow.pipeline.components import Components
-from topicflow.pipeline.hidden import span_column
+from topicflow.pipeline.hidden import SPAN_LISTS
 from topicflow.pipeline.row_stage import RowStage
 
 # Part of the stage's fingerprint. Raise it when the same rows and settings would give another result.
 _VERSION = 1
 
+_SCHEMA = pa.schema(
+    {
+        "hidden": SPAN_LISTS,
+        # Whether the text would have been hidden whole.
+        "kept": pa.bool_(),
+        # A hash of the clean text without its numbers, which the copies of a flood share.
+        "template": pa.binary(),
+        "non_answer": pa.string(),
+    }
+)
+
 
 def clean(components: Components) -> RowStage | None:
-    """Build the stage that adds `hidden`, `kept` and `template` to each row, unless cleaning is off."""
+    """Build the stage that adds the columns of `_SCHEMA` to each row, unless cleaning is off."""
     options = components.config.clean
     if not options.enabled:
         return None
     cleaner = components.cleaner
-    settings = [_VERSION, sorted(cleaner.kinds), options.patterns, sorted(cleaner.boilerplate)]
-    return RowStage("clean", "Cleaning", settings, partial(_clean_rows, cleaner))
+    settings = [_VERSION, options.model_dump(exclude={"mask", "keep"}), sorted(cleaner.boilerplate)]
+    return RowStage("clean", "Cleaning", settings, partial(_clean_rows, cleaner, options))
 
 
-def _clean_rows(cleaner: Cleaner, table: pa.Table, advance: Advance) -> pa.Table:
-    results = []
-    templates = []
-    for text in table["text"].to_pylist():
-        cleaned = cleaner.clean(text)
-        results.append(cleaned)
-        templates.append(text_key(template(CleanText(text, cleaned.spans).text)))
+def _clean_rows(cleaner: Cleaner, options: CleanSettings, table: pa.Table, advance: Advance) -> pa.Table:
+    rows = []
+    for text, has_units in zip(table["text"].to_pylist(), table["unit_starts"].is_valid().to_pylist(), strict=True):
+        cleaned = cleaner.clean(text, has_turns=has_units)
+        clean_text = CleanText(text, cleaned.spans).text
+        words = template(clean_text) if options.floods else ""
+        rows.append(
+            {
+                "hidden": [(span.start, span.end, span.kind, span.stand_in) for span in cleaned.spans],
+                "kept": cleaned.was_kept,
+                "template": text_key(words) if words else None,
+                "non_answer": as_non_answer(clean_text) if options.non_answers else None,
+            }
+        )
         advance(len(text))
-    return pa.table(
-        {
-            "hidden": span_column([cleaned.spans for cleaned in results]),
-            "kept": pa.array([cleaned.was_kept for cleaned in results], pa.bool_()),
-            "template": pa.array(templates, pa.binary()),
-        }
-    )
+    return pa.Table.from_pylist(rows, _SCHEMA)
