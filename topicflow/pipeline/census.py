@@ -10,6 +10,9 @@ from topicflow.pipeline.corpus import Corpus
 # This many rows that differ only in numbers are a flood. Fewer are no threat to a fit.
 FEWEST_IN_A_FLOOD = 20
 
+# Filler with this share of the rows would distort a real topic's size, so it is always sampled, and may get a topic.
+LARGE_SHARE = 0.005
+
 # A corpus with fewer templates than this is made of notices, and has nothing else for them to crowd out.
 _FEWEST_TEMPLATES = 30
 

@@ -17,7 +17,7 @@ from topicflow.cleaning.non_answers import NON_ANSWERS, as_non_answer
 from topicflow.cleaning.personal import mask_personal
 from topicflow.cleaning.templates import template
 from topicflow.hashing import text_key
-from topicflow.pipeline.census import FEWEST_IN_A_FLOOD, flood_sizes, non_answer_counts
+from topicflow.pipeline.census import FEWEST_IN_A_FLOOD, LARGE_SHARE, flood_sizes, non_answer_counts
 from topicflow.pipeline.components import Components, make_analyzer
 from topicflow.pipeline.corpus import Corpus
 from topicflow.pipeline.passages import Passages
@@ -26,9 +26,7 @@ from topicflow.tracking.added_topics import AddedTopic, rule_topic, wording_of
 
 NON_ANSWERS_NAME = "Non-answers"
 
-# Filler gets a topic when it has this share of the rows, which is enough to distort a real topic's size,
-LEAST_SHARE = 0.005
-# and non-answers need this many rows as well.
+# Fewer non-answers than this are not worth a topic, even in a small corpus.
 _FEWEST_NON_ANSWERS = 10
 # The model needs this many other texts to find anything.
 _FEWEST_OTHER_TEXTS = 10
@@ -83,11 +81,13 @@ def without_filler(passages: Passages, topics: list[AddedTopic]) -> Passages:
 def _non_answer_topics(corpus: Corpus, components: Components, sample: Passages) -> list[AddedTopic]:
     """Return the topic of non-answers, if there are enough. It also takes those that the corpus does not have yet."""
     counts = non_answer_counts(corpus)
-    if counts.total() < max(_FEWEST_NON_ANSWERS, LEAST_SHARE * corpus.n_rows):
+    if counts.total() < max(_FEWEST_NON_ANSWERS, LARGE_SHARE * corpus.n_rows):
         return []
     analyzer = make_analyzer(components.config, components.settled.languages)
     wordings = {wording_of(analyzer.analyze(answer).words) for answer in [*NON_ANSWERS, *counts]}
-    wordings.update(wording_of(words) for text, words in zip(sample.texts, sample.words, strict=True) if as_non_answer(text))
+    wordings.update(
+        wording_of(words) for text, words in zip(sample.texts, sample.words, strict=True) if as_non_answer(text)
+    )
     commonest = sorted(counts, key=lambda answer: (-counts[answer], answer))
     return [rule_topic(NON_ANSWERS_NAME, commonest, wordings)]
 
@@ -95,7 +95,7 @@ def _non_answer_topics(corpus: Corpus, components: Components, sample: Passages)
 def _flood_topics(corpus: Corpus, components: Components, sample: Passages) -> list[AddedTopic]:
     """Return a topic for each large flood that is like no other text, largest first."""
     floods = _sampled_floods(corpus, sample)
-    large = [flood for flood in floods if flood.n_rows >= max(FEWEST_IN_A_FLOOD, LEAST_SHARE * corpus.n_rows)]
+    large = [flood for flood in floods if flood.n_rows >= max(FEWEST_IN_A_FLOOD, LARGE_SHARE * corpus.n_rows)]
     others = np.setdiff1d(np.arange(len(sample)), [position for flood in floods for position in flood.positions])
     if not large or len(others) < _FEWEST_OTHER_TEXTS:
         return []

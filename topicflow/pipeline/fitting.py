@@ -10,9 +10,11 @@ from topicflow.pipeline.components import Components, unfitted_model
 from topicflow.pipeline.passages import Passages
 
 
-def fit_model(components: Components, sample: Passages, seed: int) -> TopicModel:
-    """Fit the model that the settings describe, with this seed."""
+def fit_model(components: Components, sample: Passages, seed: int, n_filler_topics: int = 0) -> TopicModel:
+    """Fit the model that the settings describe, with this seed. Topics for filler count towards an exact number."""
     model = unfitted_model(components.config)
+    if model.n_topics != "auto":
+        model.set_params(n_topics=int(model.n_topics) - n_filler_topics)
     if model.uses_embeddings and not components.settled.encoder:
         raise ConfigError(f"Model {model.name} needs embeddings, and this project has none. Use `topicflow run`.")
     model.set_params(languages=components.settled.languages, encoder=components.cached_encoder, random_state=seed)

@@ -6,6 +6,7 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from topicflow.hashing import text_key
+from topicflow.pipeline.census import LARGE_SHARE, flood_sizes
 from topicflow.pipeline.columns import list_lengths
 from topicflow.pipeline.corpus import Corpus
 from topicflow.pipeline.passages import Passages, passages_of
@@ -33,9 +34,10 @@ def sample_passages(corpus: Corpus, count: int, *, by_segment: bool, always: Col
     """Return about `count` distinct passages from whole documents, and those of the documents with ids in `always`."""
     rows_by_shard: dict[int, list[int]] = defaultdict(list)
     by_content: dict[str, _Candidate] = {}
+    floods = flood_sizes(corpus)
     for number, shard in enumerate(corpus.shards):
         table = corpus.folder.read_table(shard.rows, ["content", "id"])
-        contents = table["content"].to_pylist()
+        contents = _with_floods_as_one(corpus, shard, table["content"].to_pylist(), floods)
         ids = table["id"].to_pylist()
         passage_counts = _passage_counts(corpus, shard, by_segment)
         for row in shard.live_rows():
@@ -73,6 +75,19 @@ def passages_since_fit(corpus: Corpus, count: int, *, by_segment: bool) -> Passa
                 if room == 0:
                     break
     return Passages.join(parts).distinct()
+
+
+def _with_floods_as_one(corpus: Corpus, shard: Shard, contents: list[str], floods: dict[bytes, int]) -> list[str]:
+    """Return a shard's content hashes, with one hash for all the copies of a flood. A large flood's sorts first."""
+    if not floods:
+        return contents
+    large_size = LARGE_SHARE * corpus.n_rows
+    templates = corpus.folder.read_table(shard.stages["clean"], ["template"])["template"].to_pylist()
+    hashes = list(contents)
+    for row, template in enumerate(templates):
+        if template in floods:
+            hashes[row] = f" {template.hex()}" if floods[template] >= large_size else template.hex()
+    return hashes
 
 
 def _passage_counts(corpus: Corpus, shard: Shard, by_segment: bool) -> list[int]:

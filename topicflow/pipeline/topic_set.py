@@ -82,6 +82,8 @@ class TopicSet:
         """Return these topics and one more, which has the next id and stands for these clusters."""
         first = clusters[0]
         name, description = self.model.proposed_heading(first)
+        if first >= self.model.n_topics_:
+            name = self.added[first - self.model.n_topics_].name
         guide = dict(enumerate(self.model.given_names)).get(first)
         topic = Topic(id=len(self.topics), clusters=clusters, name=name, description=description, guide=guide)
         return replace(self, topics=[*self.topics, topic])
@@ -105,7 +107,7 @@ class Fit:
         topic_set: The model and its tables, with no topics.
         passages: The sample.
         features: The sample's features.
-        shares: The model's answer for the sample, of shape (passages, clusters).
+        shares: The answer of the model and of the topics for filler, of shape (passages, clusters).
     """
 
     topic_set: TopicSet

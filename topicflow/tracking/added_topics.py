@@ -1,10 +1,10 @@
-"""Topics added after the fit, each as a one-vs-rest classifier.
+"""Topics added after the fit, each as a one-vs-rest classifier, or as a rule for filler.
 
 An added topic can take a text from the other topics, and never moves one between them.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 from scipy import sparse
@@ -44,6 +44,9 @@ class AddedTopic:
 
     `weights` has an entry for each dimension of a text's vector, and then one for each of `words`, which the model's
     vocabulary need not have. A text is familiar if its similarity to `centre` is at least `floor`.
+
+    A topic of filler has no weights. It takes the texts with one of its `wordings`, and brings its own `name`, and
+    its keywords in `words`.
     """
 
     words: list[str]
@@ -51,14 +54,36 @@ class AddedTopic:
     bias: float
     centre: np.ndarray
     floor: float
+    wordings: list[str] = field(default_factory=list)
+    name: str = ""
 
     def log_odds(self, features: Features, words: Words) -> np.ndarray:
         """The log odds that each text belongs to the topic, of shape (texts,)."""
+        if self.wordings:
+            wordings = set(self.wordings)
+            return np.array([_MAX_LOG_ODDS if wording_of(text) in wordings else -_MAX_LOG_ODDS for text in words])
         return _classifier_inputs(features, words, self.words) @ self.weights + self.bias
 
     def knows(self, features: Features) -> np.ndarray:
         """Whether each text is as near the topic's centre as its members usually are, of shape (texts,)."""
+        if self.wordings:
+            return np.ones(len(features), bool)
         return Familiarity(self.centre[None], self.floor).knows(features)
+
+
+def wording_of(words: Sequence[str]) -> str:
+    """A text's words in lower case. Those with a digit are left out, unless there are no others."""
+    lower_case = [word.lower() for word in words if word]
+    without_digits = [word for word in lower_case if word.isalpha() or not any(map(str.isdigit, word))]
+    return " ".join(without_digits or lower_case)
+
+
+def rule_topic(name: str, keywords: list[str], wordings: Collection[str]) -> AddedTopic:
+    """Build a topic that takes exactly the texts with these wordings."""
+    nothing = np.zeros(0, np.float32)
+    return AddedTopic(
+        keywords, weights=nothing, bias=0.0, centre=nothing, floor=0.0, wordings=sorted(set(wordings)), name=name
+    )
 
 
 def fit_added_topic(

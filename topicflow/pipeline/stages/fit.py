@@ -4,17 +4,20 @@ from collections.abc import Sequence
 from functools import partial
 from uuid import uuid4
 
+import numpy as np
 import pyarrow as pa
 
 from topicflow.hashing import fingerprint, text_key
 from topicflow.pipeline import reference_texts
 from topicflow.pipeline.components import Components, unfitted_model
 from topicflow.pipeline.corpus import Corpus
+from topicflow.pipeline.filler import filler_topics, without_filler
 from topicflow.pipeline.fitting import fit_model
 from topicflow.pipeline.passages import Passages
-from topicflow.pipeline.reference_texts import FITTED_TEXTS, WORD_FREQUENCIES
+from topicflow.pipeline.reference_texts import ADDED_TOPICS, FITTED_TEXTS, WORD_FREQUENCIES
 from topicflow.pipeline.sampling import sample_passages
 from topicflow.pipeline.topic_set import Fit, TopicSet
+from topicflow.tracking.added_topics import AddedTopic, with_added_topics
 
 # Part of a model's fingerprint. Raise it when the same corpus and settings would give another model.
 _VERSION = 1
@@ -32,25 +35,29 @@ def fit(corpus: Corpus, components: Components, sample: Passages | None = None) 
     config = components.config
     if sample is None:
         sample = sample_passages(corpus, config.model.sample, by_segment=components.by_segment)
+    filler = filler_topics(corpus, components, sample)
     name = _model_name(corpus, components)
     # A damaged model's name is not used again: a new fit may differ, and the results under that name would not.
     while corpus.folder.inventory.files_of(name) and not corpus.folder.has(name):
         name = f"models/{fingerprint(name)}"
     if not corpus.folder.has(name):
-        model = fit_model(components, sample, config.seed)
+        model = fit_model(components, without_filler(sample, filler), config.seed, len(filler))
         if getattr(model, "n_unanswered_", 0):
             # A fit that lacks some of the language model's replies must not pass for the finished one.
             name = f"models/{fingerprint(name, uuid4().hex)}"
         with corpus.folder.storing(name) as scratch:
             model.save(scratch)
-    return stored_fit(components, name, sample)
+    return stored_fit(components, name, sample, filler)
 
 
-def stored_fit(components: Components, name: str, sample: Passages) -> Fit:
+def stored_fit(components: Components, name: str, sample: Passages, filler: Sequence[AddedTopic] = ()) -> Fit:
     """Return the fit of a stored model to its sample, storing any of its tables that is not there."""
     topics = _with_model_evidence(TopicSet(components, name), sample)
     features = sample.features(topics.model)
     shares = topics.model.shares(features)
+    if filler:
+        topics = topics.with_table(ADDED_TOPICS, name, partial(reference_texts.added_topic_table, filler))
+        shares = with_added_topics(shares.astype(np.float64), filler, features, sample.words)
     topics = topics.with_table(FITTED_TEXTS, name, partial(reference_texts.text_table, sample, shares.argmax(axis=1)))
     topics = topics.with_table(WORD_FREQUENCIES, name, partial(reference_texts.word_table, sample))
     return Fit(topics, sample, features, shares)

@@ -12,6 +12,7 @@ from topicflow.notices import notify
 from topicflow.pipeline.adding import add_clusters
 from topicflow.pipeline.changes import Change
 from topicflow.pipeline.corpus import Corpus
+from topicflow.pipeline.filler import without_filler
 from topicflow.pipeline.passages import Passages
 from topicflow.pipeline.reference_texts import read_reference_keys, read_reference_texts
 from topicflow.pipeline.sample import Sample, draw_passages
@@ -74,6 +75,8 @@ def _recent_sample(corpus: Corpus, topics: TopicSet, n_reference_texts: int) -> 
     """Return the newest texts since the last fit, if there are any. They stay from one refresh to the next."""
     count = min(_MOST_RECENT_TEXTS, _MOST_RECENT_PER_REFERENCE * n_reference_texts)
     passages = passages_since_fit(corpus, count, by_segment=topics.components.by_segment)
+    # More copies of a notice that has its topic are neither drift nor a new subject.
+    passages = without_filler(passages, topics.added)
     if not len(passages):
         return None
     features = passages.features(topics.model)

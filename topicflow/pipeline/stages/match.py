@@ -23,6 +23,7 @@ from topicflow.pipeline.sampling import sample_passages
 from topicflow.pipeline.topic_set import Fit, TopicSet
 from topicflow.store.manifest import Manifest, Topic
 from topicflow.tracking import matching
+from topicflow.tracking.added_topics import with_added_topics
 
 # Enough texts for a topic of one in a thousand to have ten of them.
 _TEXTS_TO_MATCH_ON = 10_000
@@ -110,8 +111,10 @@ def _compare(topics: TopicSet, previous: Manifest) -> _Comparison:
         if previous.settled.encoder != components.settled.encoder:
             texts = _embedded_again(texts, components, model)
         features = texts.features(model)
-        new_clusters = np.where(model.familiarity_.knows(features), model.shares(features).argmax(axis=1), -1)
-    shared = matching.overlaps(old_topics, new_clusters, len(previous.topics), model.n_topics_)
+        clusters = with_added_topics(model.shares(features), topics.added, features, texts.words).argmax(axis=1)
+        is_filler = clusters >= model.n_topics_
+        new_clusters = np.where(model.familiarity_.knows(features) | is_filler, clusters, -1)
+    shared = matching.overlaps(old_topics, new_clusters, len(previous.topics), model.n_topics_ + len(topics.added))
     return _Comparison(texts, old_topics, shared)
 
 
@@ -210,7 +213,7 @@ def _matched_topics(model: TopicModel, old_topics: Sequence[Topic], comparison: 
     topic_of_cluster |= matching.match(unmatched, comparison.old_sizes, comparison.new_sizes, is_edited)
 
     # What the user merged or retired stays so, however many parts the new fit cuts it into.
-    for cluster in range(model.n_topics_):
+    for cluster in range(len(comparison.new_sizes)):
         source = comparison.main_source(cluster)
         if cluster in topic_of_cluster or cluster in new_guides or source is None:
             continue

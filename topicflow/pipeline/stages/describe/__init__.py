@@ -9,6 +9,7 @@ from topicflow.describe.layout import map_points
 from topicflow.pipeline.corpus import Corpus
 from topicflow.pipeline.reference_texts import ADDED_TOPICS
 from topicflow.pipeline.sample import Sample
+from topicflow.pipeline.stages.describe.filler import with_filler_headings
 from topicflow.pipeline.stages.describe.headings import with_written_headings
 from topicflow.pipeline.stages.describe.naming import uses_phrases, without_quoted_names
 from topicflow.pipeline.stages.describe.table import description_table
@@ -29,7 +30,9 @@ def describe(
     if previous and _stops_quoting(topics, previous):
         topics = without_quoted_names(topics, sample)
     inputs = _inputs(corpus, topics)
-    topics = topics.with_table("descriptions", inputs, partial(description_table, topics, sample))
+    topics = topics.with_table(
+        "descriptions", inputs, lambda: with_filler_headings(description_table(topics, sample), topics)
+    )
     if with_map:
         topics = topics.with_table("map", inputs, partial(_map_table, sample, topics.components.config.seed))
 
