@@ -1,4 +1,4 @@
-"""Settling each "auto" at a project's first fit: the boilerplate, the languages, the encoder, the segmenter and the unit."""
+"""Settling what a first fit decides: the boilerplate, the languages, the encoder, the segmenter and the unit."""
 
 from contextlib import nullcontext
 from typing import Any
