@@ -9,10 +9,12 @@ from topicflow.config import build_config
 from topicflow.errors import DamageError
 from topicflow.outputs.tables import REJECT_SCHEMA
 from topicflow.pipeline import reference_texts
+from topicflow.pipeline.boilerplate import store_boilerplate
 from topicflow.pipeline.components import Components, unfitted_model
 from topicflow.pipeline.corpus import Corpus
 from topicflow.pipeline.executors.local import LocalExecutor
 from topicflow.pipeline.executors.progress import Progress
+from topicflow.pipeline.filler import without_filler
 from topicflow.pipeline.fitting import fit_model
 from topicflow.pipeline.passages import Passages
 from topicflow.pipeline.reference_texts import FITTED_TEXTS, WORD_FREQUENCIES
@@ -81,6 +83,8 @@ def _derivable(manifest: Manifest) -> set[str]:
     names.update(name for shard in manifest.shards for name in shard.stages.values())
     if manifest.settled.segmenter_weights:
         names.add(manifest.settled.segmenter_weights)
+    if manifest.settled.boilerplate:
+        names.add(manifest.settled.boilerplate)
     return names
 
 
@@ -88,14 +92,19 @@ def _run_stages_again(components: Components, manifest: Manifest, lost: set[str]
     """Go through the flow, making only what is lost, and put the names of the results in the manifest."""
     if manifest.settled.segmenter_weights in lost:
         _copy_segmenter_weights(components)
+    if manifest.settled.boilerplate in lost:
+        _learn_boilerplate_again(components, manifest)
     executor = LocalExecutor(components)
     corpus = executor.apply(Corpus.of_version(components.folder, manifest), PREPARATION)
 
     if manifest.model in lost or lost_kinds & _FROM_FITTING:
         fitted_sample = _fitted_sample(components, corpus, manifest)
+        filler = [
+            topic for topic in reference_texts.read_added_topics(corpus.folder, manifest.tables) if topic.wordings
+        ]
         if manifest.model in lost:
-            _fit_again(components, fitted_sample, manifest.model)
-        tables = stored_fit(components, manifest.model, fitted_sample).topic_set.tables
+            _fit_again(components, without_filler(fitted_sample, filler), manifest.model, len(filler))
+        tables = stored_fit(components, manifest.model, fitted_sample, filler).topic_set.tables
         if WORD_FREQUENCIES in lost_kinds:
             tables[WORD_FREQUENCIES] = _with_added_words(components, corpus, manifest, tables[WORD_FREQUENCIES])
         manifest.tables.update({kind: tables[kind] for kind in lost_kinds & _FROM_FITTING})
@@ -118,6 +127,16 @@ def _copy_segmenter_weights(components: Components) -> None:
         raise DamageError(components.folder.path, name)
 
 
+def _learn_boilerplate_again(components: Components, manifest: Manifest) -> None:
+    """Learn from the rows of the run that did so first. The table's name is its hash, so no other can pass for it."""
+    name = str(manifest.settled.boilerplate)
+    versions = components.folder.versions.readable()
+    runs = [earlier for earlier in versions if earlier.action == "run" and earlier.settled.boilerplate == name]
+    corpus = Corpus.of_version(components.folder, runs[0] if runs else manifest)
+    if store_boilerplate(corpus, components.config.clean) != name:
+        raise DamageError(components.folder.path, name)
+
+
 def _fitted_sample(components: Components, corpus: Corpus, manifest: Manifest) -> Passages:
     """Draw the sample of the last fit again, from as many of its rows as are still stored."""
     shards = [shard for shard in corpus.shards if not shard.since_fit] or corpus.shards
@@ -129,7 +148,7 @@ def _fitted_sample(components: Components, corpus: Corpus, manifest: Manifest) -
     return sample_passages(fitted, components.config.model.sample, by_segment=components.by_segment)
 
 
-def _fit_again(components: Components, sample: Passages, name: str) -> None:
+def _fit_again(components: Components, sample: Passages, name: str, n_filler_topics: int) -> None:
     """Fit the model again. It is kept only if its arrays are the lost ones to the bit, so that no document moves."""
     folder = components.folder
     recorded = {file: folder.inventory.checksums[file] for file in folder.inventory.files_of(name)}
@@ -137,7 +156,7 @@ def _fit_again(components: Components, sample: Passages, name: str) -> None:
     asks_language_model = hasattr(unfitted_model(components.config), "llm")
     if asks_language_model or not all(recorded.values()):
         raise DamageError(folder.path, name)
-    model = fit_model(components, sample, components.config.seed)
+    model = fit_model(components, sample, components.config.seed, n_filler_topics)
     with folder.storing(name) as scratch:
         model.save(scratch)
         checksums = checksums_of(scratch, name)

@@ -15,10 +15,12 @@ from topicflow.metrics.registry import AGREEMENT, METRICS, Evidence, check_metri
 from topicflow.notices import notify
 from topicflow.outputs.tables import Tables
 from topicflow.pipeline.components import Components, choose_encoder
+from topicflow.pipeline.filler import without_filler
 from topicflow.pipeline.fitting import fit_model
 from topicflow.pipeline.sample import Sample
 from topicflow.pipeline.topic_set import TopicSet
 from topicflow.readers.values import as_text
+from topicflow.tracking.added_topics import with_added_topics
 
 SCORE_SCHEMA = pa.schema({"metric": pa.string(), "topic": pa.int32(), "value": pa.float64()})
 
@@ -113,13 +115,16 @@ def _evidence(topics: TopicSet, sample: Sample) -> Evidence:
         samples=config.score.cpmi_samples,
         seed=config.seed,
         labels=sample.assignments.topics,
-        refits=partial(_refitted_clusters, components, sample),
+        refits=partial(_refitted_clusters, topics, sample),
     )
 
 
-def _refitted_clusters(components: Components, sample: Sample) -> Iterator[np.ndarray]:
+def _refitted_clusters(topics: TopicSet, sample: Sample) -> Iterator[np.ndarray]:
     """Yield each sampled passage's cluster under models that were fitted with other seeds."""
+    components = topics.components
+    filler = [topic for topic in topics.added if topic.wordings]
     for step in components.progress.track("Refitting", range(1, _STABILITY_REFITS + 1)):
         seed = (components.config.seed + 1000 * step) % 2**31
-        model = fit_model(components, sample.passages, seed)
-        yield model.shares(sample.passages.features(model)).argmax(axis=1)
+        model = fit_model(components, without_filler(sample.passages, filler), seed, len(filler))
+        features = sample.passages.features(model)
+        yield with_added_topics(model.shares(features), filler, features, sample.passages.words).argmax(axis=1)
