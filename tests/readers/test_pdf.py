@@ -1,8 +1,12 @@
+import zlib
 from typing import NamedTuple
 
 import pytest
 
 from topicflow import InputError
+from topicflow.notices import collect_notices
+from topicflow.readers import pdf
+from topicflow.readers.document import InputSettings
 
 
 class Line(NamedTuple):
@@ -11,21 +15,40 @@ class Line(NamedTuple):
     text: str
     height: int
     font_size: int = 10
+    left: int = 50
 
 
-def pdf_source(pages):
-    """Return a minimal PDF in which each page draws a list of lines."""
-    font = "<< /Font << /F << /Type /Font /Subtype /Type1 /BaseFont /Helvetica >> >> >>"
-    # Objects 1 and 2 are the catalogue and the list of pages. Each page then takes two: itself and its contents.
-    page_references = " ".join(f"{3 + 2 * index} 0 R" for index in range(len(pages)))
-    objects = ["<< /Type /Catalog /Pages 2 0 R >>", f"<< /Type /Pages /Kids [{page_references}] /Count {len(pages)} >>"]
+def pdf_source(pages, unmapped=""):
+    """Return a minimal PDF in which each page draws a list of lines, glyph by glyph from the left.
+
+    Its font does not say which characters those in `unmapped` are.
+    """
+    characters = sorted({character for page in pages for line in page for character in line.text} - set(unmapped))
+    names = " ".join(f"/uni{ord(character):04X}" for character in characters)
+    codes = {character: 128 + index for index, character in enumerate(characters)} | dict.fromkeys(unmapped, 1)
+    drawings = []
     for page in pages:
-        drawing = " ".join(f"BT /F {line.font_size} Tf 50 {line.height} Td ({line.text}) Tj ET" for line in page)
+        drawing = ""
+        for line in page:
+            glyphs = bytes(codes[character] for character in line.text).hex()
+            drawing += f"BT /F {line.font_size} Tf {line.left} {line.height} Td <{glyphs}> Tj ET "
+        drawings.append(drawing)
+    return pdf_of_streams(drawings, names)
+
+
+def pdf_of_streams(streams, glyph_names="", filters=""):
+    """Return a PDF with a page for each content stream, and one font whose glyphs from 128 on have these names."""
+    font = f"/Type /Font /Subtype /Type1 /Encoding << /Differences [128 {glyph_names}] >> /FirstChar 0"
+    font += f" /Widths [{'500 ' * 256}] /FontDescriptor << /FontBBox [0 0 500 1000] >>"
+    # Objects 1 and 2 are the catalogue and the list of pages. Each page then takes two: itself and its contents.
+    references = " ".join(f"{3 + 2 * index} 0 R" for index in range(len(streams)))
+    objects = ["<< /Type /Catalog /Pages 2 0 R >>", f"<< /Type /Pages /Kids [{references}] /Count {len(streams)} >>"]
+    for stream in streams:
         objects.append(
-            f"<< /Type /Page /Parent 2 0 R /MediaBox [0 0 600 800] /Resources {font} "
+            f"<< /Type /Page /Parent 2 0 R /MediaBox [0 0 600 800] /Resources << /Font << /F << {font} >> >> >> "
             f"/Contents {len(objects) + 2} 0 R >>"
         )
-        objects.append(f"<< /Length {len(drawing)} >>\nstream\n{drawing}\nendstream")
+        objects.append(f"<< /Length {len(stream)} /Filter [{filters}] >>\nstream\n{stream}\nendstream")
     body = "".join(f"{number} 0 obj\n{content}\nendobj\n" for number, content in enumerate(objects, 1))
     return f"%PDF-1.4\n{body}trailer\n<< /Root 1 0 R >>\n%%EOF"
 
@@ -43,3 +66,71 @@ def test_a_file_with_no_text_is_refused(read_one):
     empty_page = []
     with pytest.raises(InputError, match="OCR"):
         read_one("scan.pdf", pdf_source([empty_page]))
+
+
+def test_right_to_left_text_is_in_reading_order_with_its_numbers_and_latin_words(read_one):
+    lines = [
+        Line(".(םימי 12.5) רוחיאב DHL Express םע עיגה", 700),
+        Line("ﺩﺮﻄﻟﺍ ﻞﺻﻭ", 600),
+        Line("He said םלוע םולש to us.", 500),
+    ]
+    assert read_one("a.pdf", pdf_source([lines])).text.split("\n\n") == [
+        "הגיע עם DHL Express באיחור (12.5 ימים).",
+        "وصل الطرد",
+        "He said שלום עולם to us.",
+    ]
+
+
+def test_chinese_is_whole_across_gaps_lines_and_pages(read_one):
+    spread = [Line(character, 500, left=50 + 7 * index) for index, character in enumerate("客户要求退款因为快")]
+    pages = [[*spread, Line("递延误而且包装也已经损", 489)], [Line("坏。", 500)]]
+    assert read_one("a.pdf", pdf_source(pages)).text == "客户要求退款因为快递延误而且包装也已经损坏。"
+
+
+def test_the_pieces_of_a_justified_line_keep_their_order_and_columns_stay_apart(read_one):
+    lines = [
+        Line("They met to talk of the old", 500),
+        Line("mill.", 489),
+        Line("Why?", 489, left=95),
+        Line("Nobody had", 489, left=135),
+        Line("come to repair it for years.", 478),
+        Line("The second column", 500, left=300),
+        Line("is read later.", 489, left=300),
+    ]
+    assert read_one("a.pdf", pdf_source([lines])).text.split("\n\n") == [
+        "They met to talk of the old mill. Why? Nobody had come to repair it for years.",
+        "The second column is read later.",
+    ]
+
+
+def test_page_numbers_in_a_wide_margin_are_left_out_except_under_the_first_rules(save):
+    pages = [
+        [Line("One.", 400), Line("- 41 -", 139)],
+        [Line("Two.", 400), Line("Page 42 of 90", 139)],
+        [Line("Three.", 400), Line("1984", 139)],
+    ]
+    path = save("a.pdf", pdf_source(pages))
+    assert pdf.pdf_text(path, InputSettings()) == "One.\n\nTwo.\n\nThree.\n\n1984"
+    assert "- 41 -" in pdf.pdf_text(path, InputSettings(rules=1))
+
+
+def test_glyphs_with_no_character_are_counted_and_left_out(read_one):
+    with collect_notices() as notices:
+        document = read_one("a.pdf", pdf_source([[Line("*Late", 500), Line("****", 400)]], unmapped="*"))
+    assert document.text == "Late"
+    assert "5 character(s)" in notices[0]
+    with pytest.raises(InputError, match="fonts"):
+        read_one("a.pdf", pdf_source([[Line("****", 400)]], unmapped="*"))
+
+
+@pytest.mark.slow
+def test_a_small_file_that_unpacks_past_the_memory_limit_is_refused(read_one, monkeypatch):
+    monkeypatch.setattr(pdf, "_BASE_MEMORY_BYTES", 80_000_000)
+    packed_twice = zlib.compress(zlib.compress(b" " * 100_000_000, 1)).hex()
+    with pytest.raises(InputError, match="limit of 80 MB"):
+        read_one("a.pdf", pdf_of_streams([packed_twice], filters="/ASCIIHexDecode /FlateDecode /FlateDecode"))
+
+
+def test_a_damaged_file_is_refused(read_one):
+    with pytest.raises(InputError, match="not a readable PDF"):
+        read_one("a.pdf", "%PDF-1.4 and no more")

@@ -1,6 +1,10 @@
 import io
 
 import docx
+from docx.enum.style import WD_STYLE_TYPE
+
+from topicflow.readers.document import InputSettings
+from topicflow.readers.word import word_text
 
 
 def test_headings_tables_and_tracked_insertions_are_kept(read_one):
@@ -16,3 +20,32 @@ def test_headings_tables_and_tracked_insertions_are_kept(read_one):
     document.save(content)
 
     assert read_one("a.docx", content.getvalue()).text == "## Refunds\n\nThey take a week.\n\nIn a cell"
+
+
+def test_hidden_text_is_left_out_except_under_the_first_rules(tmp_path):
+    document = docx.Document()
+    document.styles.add_style("Secret", WD_STYLE_TYPE.CHARACTER).font.hidden = True
+    document.styles.add_style("Note", WD_STYLE_TYPE.PARAGRAPH).font.hidden = True
+    document.styles.add_style("Aside", WD_STYLE_TYPE.PARAGRAPH).base_style = document.styles["Note"]
+    paragraph = document.add_paragraph("Seen.")
+    paragraph.add_run(" Hidden.").font.hidden = True
+    paragraph.add_run(" Hidden.", style="Secret")
+    document.add_paragraph("Hidden. ", style="Aside").add_run("Shown again.").font.hidden = False
+    document.save(tmp_path / "a.docx")
+
+    assert word_text(tmp_path / "a.docx", InputSettings()) == "Seen.\n\nShown again."
+    assert word_text(tmp_path / "a.docx", InputSettings(rules=1)).count("Hidden") == 3
+
+
+def test_a_teams_transcript_has_speakers_and_times(read_one):
+    document = docx.Document()
+    document.add_heading("Boiler meeting", 0)
+    for turn in ["\nAnn Lee   0:03\nIt leaks.", "\nChen, Bo   0:09\nI will call."]:
+        document.add_paragraph(turn)
+    content = io.BytesIO()
+    document.save(content)
+
+    transcript = read_one("a.docx", content.getvalue())
+    assert transcript.text == "# Boiler meeting\nIt leaks.\nI will call."
+    assert transcript.speakers == [None, "Ann Lee", "Chen, Bo"]
+    assert transcript.start_seconds == [None, 3, 9]

@@ -1,18 +1,26 @@
 """Reading the text of a PDF, in paragraphs. Larger type is taken for a heading."""
 
-import logging
+import json
 import re
 import unicodedata
 from collections import Counter
-from dataclasses import dataclass
-from itertools import chain
+from dataclasses import dataclass, replace
+from itertools import chain, filterfalse
 from pathlib import Path
-from typing import Any
 
 from topicflow.notices import notify
-from topicflow.readers.compression import open_seekable
+from topicflow.readers.compression import open_bytes
 from topicflow.readers.document import WHOLE_FILE, InputSettings
+from topicflow.readers.isolation import ParserError, run_isolated
 from topicflow.readers.rejects import BadRow
+
+# The parser may use this much memory and this many times the file's size. A book of 500 pages takes under 100 MB.
+_BASE_MEMORY_BYTES = 500_000_000
+_MEMORY_PER_BYTE = 10
+
+# It may use this much processor time, and a second more for each so many bytes. Real files take a tenth of that.
+_BASE_SECONDS = 30
+_BYTES_PER_SECOND = 3000
 
 # A heading's type is at least this many times the body's size. Lower finds more subheadings, and more false ones.
 _MIN_HEADING_SIZE_RATIO = 1.15
@@ -29,6 +37,20 @@ _MIN_RUNNING_HEAD_SHARE = 0.5
 # It is also on at least this many, so that a short file loses nothing to coincidence.
 _MIN_RUNNING_HEAD_PAGES = 3
 
+# A page number is looked for in this share of the height. Typeset articles have wide margins.
+_PAGE_NUMBER_MARGIN_SHARE = 0.25
+
+# A page's number, alone or as in "- 3 -", "Page 3 of 9", "3/9" and "第3页". Front matter has Roman ones.
+_PAGE_NUMBER = re.compile(
+    r"\W{0,3}(?:(?i:p|pg|page|seite|s|p[aá]g|p[aá]gina|strona|sida|side|стр|страница|第)\.? ?)?"
+    r"(?:(?P<number>\d{1,4})|[ivx]{1,5})"
+    r"(?: ?(?:/|\w{1,3}) ?\d{1,4})? ?[页頁]?\W{0,3}"
+)
+
+# A full line of Chinese or Japanese that stops in mid-sentence, and the start of another. A heading is shorter.
+_UNFINISHED_CJK = re.compile(r"[^#].{14,}[\u3040-\u9fff，、]")
+_CJK = re.compile(r"[\u3040-\u9fff]")
+
 # Characters such as "ﬁ", which stand for several letters.
 _LIGATURE = re.compile("[\ufb00-\ufb06]")
 
@@ -42,67 +64,71 @@ class TextBlock:
 
     text: str
     font_size: float
-    in_margin: bool
+    # In points above the foot of the page.
+    bottom: float
+    top: float
+    page_height: float
+    # How many glyphs were left out, because their font does not say which characters they are.
+    n_unreadable: int
+
+    def is_within(self, share: float) -> bool:
+        """Tell whether all of the block lies in this share of the page's height, at the top or at the bottom."""
+        return min(self.top, self.page_height - self.bottom) < share * self.page_height
 
 
 def pdf_text(path: Path, settings: InputSettings) -> str:
     """Return a PDF's paragraphs and headings, without its running heads and page numbers."""
-    pages = _read_pages(path)
-    if not any(pages):
-        raise BadRow(path, WHOLE_FILE, "this PDF has no text, only pictures. Run it through OCR first.")
-    blank_pages = [number for number, page in enumerate(pages, 1) if not page]
+    pages = _readable_blocks(path, _read_pages(path, settings))
+    pages = _without_running_heads(pages)
+    if not settings.has_first_rules:
+        pages = _without_page_numbers(pages)
+    return "\n\n".join(_join_into_paragraphs(list(chain.from_iterable(pages)), settings))
+
+
+def _read_pages(path: Path, settings: InputSettings) -> list[list[TextBlock]]:
+    """Return each page's blocks of text, in reading order."""
+    with open_bytes(path) as file:
+        content = file.read()
+    try:
+        output = run_isolated(
+            "topicflow.readers.pdf_pages",
+            [str(settings.rules)],
+            content,
+            max_bytes=_BASE_MEMORY_BYTES + _MEMORY_PER_BYTE * len(content),
+            max_seconds=_BASE_SECONDS + len(content) // _BYTES_PER_SECOND,
+        )
+    except ParserError as error:
+        reason = f"not a readable PDF ({error}). Remove any password, or save it again."
+        raise BadRow(path, WHOLE_FILE, reason) from None
+    pages = []
+    for page in json.loads(output):
+        blocks = [TextBlock(**fields) for fields in page]
+        pages.append([replace(block, text=_as_one_line(block.text)) for block in blocks])
+    return pages
+
+
+def _readable_blocks(path: Path, pages: list[list[TextBlock]]) -> list[list[TextBlock]]:
+    """Return the pages' blocks that are mostly readable. Announce what is missing, or raise BadRow if all is."""
+    n_unreadable = sum(block.n_unreadable for block in chain.from_iterable(pages))
+    readable = []
+    for page in pages:
+        readable.append([block for block in page if len(block.text) > block.n_unreadable])
+    if not any(readable):
+        cause = "its fonts do not say which characters they draw" if n_unreadable else "only pictures"
+        raise BadRow(path, WHOLE_FILE, f"this PDF has no text: {cause}. Run it through OCR first.")
+
+    if n_unreadable:
+        notify(
+            f"{path}: {n_unreadable:,} character(s) are left out, because their fonts do not say which they are. "
+            "OCR would recover them."
+        )
+    blank_pages = [number for number, page in enumerate(readable, 1) if not page]
     if blank_pages:
         notify(
             f"{path}: {len(blank_pages)} page(s) have no text, such as page {blank_pages[0]}. "
             "If they are scans, use OCR."
         )
-    blocks = _without_running_heads(pages)
-    return "\n\n".join(_join_into_paragraphs(blocks))
-
-
-def _read_pages(path: Path) -> list[list[TextBlock]]:
-    """Return each page's blocks of text, in reading order."""
-    from pdfminer.high_level import extract_pages
-    from pdfminer.layout import LAParams
-
-    # A logger with no handler prints its warnings to standard error.
-    logger = logging.getLogger("pdfminer")
-    null_handler = logging.NullHandler()
-    logger.addHandler(null_handler)
-    try:
-        with open_seekable(path) as file:
-            pages = extract_pages(file, laparams=LAParams(all_texts=True))  # type: ignore[arg-type]
-            return [_text_blocks(page, page.height) for page in pages]
-    except Exception as error:  # pdfminer raises many kinds of error on a damaged file.
-        reason = f"not a readable PDF ({type(error).__name__}). Remove any password, or save it again."
-        raise BadRow(path, WHOLE_FILE, reason) from None
-    finally:
-        logger.removeHandler(null_handler)
-
-
-def _text_blocks(container: Any, page_height: float) -> list[TextBlock]:
-    """Return the blocks of text in a page or a figure, and in the figures inside it."""
-    from pdfminer.layout import LTFigure, LTTextBox
-
-    blocks = []
-    for item in container:
-        if isinstance(item, LTFigure):
-            blocks.extend(_text_blocks(item, page_height))
-        elif isinstance(item, LTTextBox) and item.get_text().strip():
-            # Measured to the block's far side, so that all of it must lie in the margin.
-            distance_from_edge = min(item.y1, page_height - item.y0)
-            in_margin = distance_from_edge < _MARGIN_SHARE * page_height
-            blocks.append(TextBlock(_as_one_line(item.get_text()), _commonest_font_size(item), in_margin))
-    return blocks
-
-
-def _commonest_font_size(text_box: Any) -> float:
-    from pdfminer.layout import LTChar
-
-    characters = [item for item in chain.from_iterable(text_box) if isinstance(item, LTChar)]
-    size_counts = Counter(round(character.size, 1) for character in characters)
-    size, _ = size_counts.most_common(1)[0]
-    return size
+    return readable
 
 
 def _as_one_line(text: str) -> str:
@@ -112,19 +138,42 @@ def _as_one_line(text: str) -> str:
     return " ".join(text.split())
 
 
-def _without_running_heads(pages: list[list[TextBlock]]) -> list[TextBlock]:
-    """Return all the pages' blocks, but for those that recur in the margins with only their numbers changed."""
+def _without_running_heads(pages: list[list[TextBlock]]) -> list[list[TextBlock]]:
+    """Return the pages without the blocks that recur in the margins with only their numbers changed."""
     page_counts: Counter[str] = Counter()
     for page in pages:
-        page_counts.update({_mask_numbers(block.text) for block in page if block.in_margin})
+        page_counts.update({_mask_numbers(block.text) for block in page if block.is_within(_MARGIN_SHARE)})
     min_pages = max(_MIN_RUNNING_HEAD_PAGES, _MIN_RUNNING_HEAD_SHARE * len(pages))
 
+    def is_running_head(block: TextBlock) -> bool:
+        return block.is_within(_MARGIN_SHARE) and page_counts[_mask_numbers(block.text)] >= min_pages
+
+    return [list(filterfalse(is_running_head, page)) for page in pages]
+
+
+def _without_page_numbers(pages: list[list[TextBlock]]) -> list[list[TextBlock]]:
+    """Return the pages without the numbers at their head or foot that count them, from one or from anywhere else."""
+    offsets = [_page_number_offsets(page, number) for number, page in enumerate(pages, 1)]
+    page_counts = Counter(chain.from_iterable(set(on_page.values()) for on_page in offsets))
     kept = []
-    for block in chain.from_iterable(pages):
-        is_running_head = block.in_margin and page_counts[_mask_numbers(block.text)] >= min_pages
-        if not is_running_head:
-            kept.append(block)
+    for page, offset_of_block in zip(pages, offsets, strict=True):
+        numbers = {block for block, offset in offset_of_block.items() if offset == 0 or page_counts[offset] > 1}
+        kept.append([block for block in page if block not in numbers])
     return kept
+
+
+def _page_number_offsets(page: list[TextBlock], page_number: int) -> dict[TextBlock, int]:
+    """Find the blocks that could be the page's number, and how far each is from it. A Roman one counts as right."""
+    offsets = {}
+    for block in page:
+        match = _PAGE_NUMBER.fullmatch(block.text)
+        if not match or not block.is_within(_PAGE_NUMBER_MARGIN_SHARE):
+            continue
+        is_highest = not any(other.bottom > block.top for other in page)
+        is_lowest = not any(other.top < block.bottom for other in page)
+        if is_highest or is_lowest:
+            offsets[block] = int(match["number"]) - page_number if match["number"] else 0
+    return offsets
 
 
 def _mask_numbers(text: str) -> str:
@@ -132,7 +181,7 @@ def _mask_numbers(text: str) -> str:
     return re.sub(r"\d+", "0", text)
 
 
-def _join_into_paragraphs(blocks: list[TextBlock]) -> list[str]:
+def _join_into_paragraphs(blocks: list[TextBlock], settings: InputSettings) -> list[str]:
     """Return the paragraphs and Markdown headings. A sentence that runs on to the next column or page stays whole."""
     min_heading_size = _MIN_HEADING_SIZE_RATIO * _body_font_size(blocks)
     paragraphs: list[str] = []
@@ -141,6 +190,8 @@ def _join_into_paragraphs(blocks: list[TextBlock]) -> list[str]:
             paragraphs.append(f"## {block.text}")
         elif paragraphs and _continues_sentence(paragraphs[-1], block.text):
             paragraphs[-1] += f" {block.text}"
+        elif paragraphs and not settings.has_first_rules and _continues_unspaced(paragraphs[-1], block.text):
+            paragraphs[-1] += block.text
         else:
             paragraphs.append(block.text)
     return paragraphs
@@ -159,3 +210,8 @@ def _continues_sentence(paragraph: str, next_text: str) -> bool:
     is_heading = paragraph.startswith("#")
     is_finished = paragraph.endswith((".", "!", "?", ":"))
     return next_text[0].islower() and not is_heading and not is_finished
+
+
+def _continues_unspaced(paragraph: str, next_text: str) -> bool:
+    """Tell the same for Chinese and Japanese, which have no capitals and break a line inside a word."""
+    return bool(_CJK.match(next_text) and _UNFINISHED_CJK.fullmatch(paragraph))

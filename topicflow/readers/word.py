@@ -42,6 +42,8 @@ def word_text(path: Path, settings: InputSettings) -> str:
     body = document.element.body
     for hidden in list(body.iter(*_HIDDEN_TAGS)):
         hidden.getparent().remove(hidden)
+    if not settings.has_first_rules:
+        _remove_unseen_runs(document)
 
     heading_levels = {style.style_id: _heading_level(style.name or "") for style in document.styles}
     paragraphs = []
@@ -69,6 +71,42 @@ def _open_document(path: Path) -> Any:
     except Exception as error:  # python-docx lets through whatever its zip and XML parsers raise.
         reason = f"not a readable Word file ({error}). Open it, remove any password, and save it as .docx."
         raise BadRow(path, WHOLE_FILE, reason) from None
+
+
+def _remove_unseen_runs(document: Any) -> None:
+    """Remove hidden text, the prompts of unfilled form fields, and the readings printed above Japanese words."""
+    body = document.element.body
+    styles = {style.style_id: style.element for style in document.styles}
+    style_hides = {style_id: _style_hides(style, styles) for style_id, style in styles.items()}
+    unseen = [run for run in body.iter(_RUN_TAG) if _is_hidden(run, style_hides)]
+    unseen += body.xpath(".//w:rt | .//w:sdt[w:sdtPr/w:showingPlcHdr]")
+    for element in unseen:
+        element.getparent().remove(element)
+
+
+def _is_hidden(run: Any, style_hides: dict[str, bool | None]) -> bool:
+    """Tell whether a run is hidden: by its own formatting, or else by its style or its paragraph's."""
+    paragraph = next(run.iterancestors(_PARAGRAPH_TAG), None)
+    paragraph_style = "" if paragraph is None else paragraph.style
+    choices = (_hides(run), style_hides.get(run.style), style_hides.get(paragraph_style))
+    return next((choice for choice in choices if choice is not None), False)
+
+
+def _style_hides(style: Any, styles: dict[str, Any]) -> bool | None:
+    """Tell whether a style, or else the nearest that it is based on, hides text. None if none of them says."""
+    for _ in styles:  # Bounded, since a damaged file's styles may be based on each other.
+        if _hides(style) is not None or style.basedOn_val not in styles:
+            break
+        style = styles[style.basedOn_val]
+    return _hides(style)
+
+
+def _hides(element: Any) -> bool | None:
+    """Tell whether the formatting of a run or a style hides text. None if it does not say."""
+    vanish = element.find(f"{_WORD}rPr/{_WORD}vanish")
+    if vanish is None:
+        return None
+    return vanish.get(f"{_WORD}val") not in ("0", "false", "off")
 
 
 def _heading_level(style_name: str) -> int:
