@@ -14,12 +14,12 @@ from topicflow.readers.document import WHOLE_FILE, InputSettings
 from topicflow.readers.isolation import ParserError, run_isolated
 from topicflow.readers.rejects import BadRow
 
-# The parser may use this much memory and this many times the file's size. A book of 500 pages takes under 100 MB.
+# The parser may use this much memory and this many times the file's size. It holds one page at a time.
 _BASE_MEMORY_BYTES = 500_000_000
 _MEMORY_PER_BYTE = 10
 
-# It may use this much processor time, and a second more for each so many bytes. Real files take a tenth of that.
-_BASE_SECONDS = 30
+# It may use this much processor time, and a second more for each so many bytes. That is about a page of plain text.
+_BASE_SECONDS = 20
 _BYTES_PER_SECOND = 3000
 
 # A heading's type is at least this many times the body's size. Lower finds more subheadings, and more false ones.
