@@ -83,3 +83,11 @@ def test_its_columns_are_worked_out_even_from_a_source_that_was_overwritten(rele
         released.refresh(export)
     export.write_text("ticket_id,body\nT-100,The oven and the flour\n")
     assert released.refresh(export)["added"] == 1
+
+
+def test_an_encoding_is_kept_however_late_the_file_shows_it(released, tmp_path, monkeypatch):
+    monkeypatch.setattr("topicflow.pipeline.stages.ingest.released._ROWS_TO_RECOGNISE", 2)
+    header, rows = (tmp_path / "tickets.csv").read_bytes().split(b"\n", 1)
+    newest = b"".join(b"N-%d,The oven number %d,22/03/2024\n" % (number, number) for number in range(3))
+    (tmp_path / "tickets.csv").write_bytes(header + b"\n" + newest + rows)
+    assert released.refresh()["added"] == 3

@@ -9,7 +9,7 @@ import json
 import lzma
 import re
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -81,12 +81,12 @@ class ReleasedEncodings:
         """Count the stored texts, rows and column names that these settings give, of those that are not plain ASCII."""
         evidence = 0
         memory = LayoutMemory(layouts)
-        for document in _trial_reading(file, settings, memory):
+        for document in _trial_reading(file, settings, memory, _shows_encoding):
             stored = self._rows.stored.get(document.id)
             if stored is None:
                 continue
             row = as_row(document)
-            if stored.content == row["content"] and not _is_plain(document.text):
+            if stored.content == row["content"] and not _is_plain(document.id + document.text):
                 evidence += 1
             if stored.digest == row["digest"] and not _is_plain(row["meta"]):
                 evidence += 1
@@ -137,12 +137,14 @@ def _recognised(
     return None
 
 
-def _trial_reading(file: InputFile, settings: InputSettings, memory: LayoutMemory) -> list[Document]:
-    """Return a file's first documents, up to any fault in it, and tell the user nothing."""
+def _trial_reading(
+    file: InputFile, settings: InputSettings, memory: LayoutMemory, is_wanted: Callable[[Document], bool] | None = None
+) -> list[Document]:
+    """Return a file's first wanted documents, up to any fault in it, and tell the user nothing."""
     documents: list[Document] = []
     if file.path.is_file():
         with without_notices(), collect_rejects(), suppress(TopicflowError):
-            documents.extend(islice(read_file(file, settings, memory), _ROWS_TO_RECOGNISE))
+            documents.extend(islice(filter(is_wanted, read_file(file, settings, memory)), _ROWS_TO_RECOGNISE))
     return documents
 
 
@@ -203,6 +205,11 @@ def _encoding_is_open(path: Path) -> bool:
     except (OSError, EOFError, zlib.error, lzma.LZMAError):
         pass  # Reading the file will report this.
     return False
+
+
+def _shows_encoding(document: Document) -> bool:
+    """Return whether a document would be another in another encoding."""
+    return not _is_plain(document.id + document.text + json.dumps(document.meta, ensure_ascii=False))
 
 
 def _is_plain(text: str) -> bool:
