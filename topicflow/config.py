@@ -248,7 +248,7 @@ def build_config(base: ConfigSource, *overrides: Mapping[str, Any] | None) -> Co
     error_prefix = ""
     if isinstance(base, str | os.PathLike):
         error_prefix = f"{base} (with any flags): "
-        base = _read_toml(Path(base))
+        base = _read_toml(Path(base).expanduser())
 
     explicit: dict[str, Any] = {}
     for layer in (base, *overrides):

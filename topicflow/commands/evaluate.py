@@ -48,7 +48,7 @@ def evaluated(data: Any, found: Any, **options: Any) -> Rows:
         results = segment([_without_boundaries(document) for document in documents], **options)
     elif isinstance(found, str | os.PathLike):
         method = str(found)
-        results = [record.fields for record in read_json(Path(found), config.input)]
+        results = [record.fields for record in read_json(Path(found).expanduser(), config.input)]
     else:
         method = "found"
         results = found

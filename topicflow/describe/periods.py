@@ -1,6 +1,7 @@
 """Calendar periods. Weeks start on Monday, as in ISO 8601."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import date, datetime, time, timedelta, tzinfo
 from typing import NamedTuple
 
@@ -50,8 +51,10 @@ def moment(iso: str, zone: tzinfo) -> Moment:
         iso += "-01"
     start = datetime.fromisoformat(iso)
     if start.tzinfo:
-        start = start.astimezone(zone).replace(tzinfo=None)
-    return Moment(start, precision)
+        # The calendar's first and last days, with which databases mean "never", may not exist in another zone.
+        with suppress(OverflowError):
+            start = start.astimezone(zone)
+    return Moment(start.replace(tzinfo=None), precision)
 
 
 def start_of(day: date, period: str) -> date:
