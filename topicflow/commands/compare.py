@@ -47,7 +47,7 @@ def compare(
     """
     resolved = build_config(config, given({"embed.encoder": encoder}), input_overrides(columns, settings))
     if plot:
-        page.check_page_path(Path(plot))
+        page.check_page_path(Path(plot).expanduser())
     pairs = product(listed(models) or _DEFAULT_MODELS, listed(topics) or [resolved.model.topics])
     attempts = [{"model.name": name, "model.topics": count} for name, count in pairs]
     # A model that the user named is checked before any slow work. One of the defaults may just not be installed.
@@ -56,7 +56,9 @@ def compare(
     rows = _try_each(attempts, data, resolved, label, Progress(progress))
     scored = [row for row in rows if "error" not in row]
     if plot:
-        page.write_page(Path(plot), "comparison.html", title="Models compared", figure=figures.comparison(scored))
+        page.write_page(
+            Path(plot).expanduser(), "comparison.html", title="Models compared", figure=figures.comparison(scored)
+        )
     names = list(scored[0])
     if len(scored) < len(rows):
         names.append("error")
