@@ -67,9 +67,10 @@ def test_faulty_headers_lose_no_text(read_one):
     assert any("yesterday" in notice for notice in notices)
 
 
-def test_a_mailbox_has_a_document_for_each_message_whatever_the_columns_of_tables_are(save):
+@pytest.mark.parametrize("line_end", [b"\n", b"\r\n", b"\r"])
+def test_a_mailbox_has_a_document_for_each_message_whatever_the_columns_of_tables_are(save, line_end):
     first = bytes(message("Hi.\n\nFrom here on it broke.\n>From now on, call.", "One"))
-    path = save("in.mbox.gz", gzip.compress(mailbox(first, bytes(message("Bye.", "Two")))))
+    path = save("in.mbox.gz", gzip.compress(mailbox(first, bytes(message("Bye.", "Two"))).replace(b"\n", line_end)))
     documents = list(read_documents(path, InputSettings(text="comment", id="ticket")))
     texts = [document.text for document in documents]
     assert texts == ["One\n\nHi.\n\nFrom here on it broke.\nFrom now on, call.", "Two\n\nBye."]

@@ -64,3 +64,14 @@ def test_times_and_speakers_reach_a_projects_segments(project, save):
     assert segment.speakers == ["Ann Lee", "Bo"]
     assert segment.start_seconds == 1
     assert segment.end_seconds == 62.5
+
+
+def test_an_abbreviation_ends_no_sentence_within_a_cue_or_between_two(read_one):
+    cues = ["See Fig. 3 of the U.S. Senate paper by Prof.", "Lee. It is 5.", "Take plan B.", "Really."]
+    srt = "".join(f"00:00:0{second},000 --> 00:00:0{second},900\n{text}\n\n" for second, text in enumerate(cues))
+    assert read_one("a.srt", srt).text.splitlines() == [
+        "See Fig. 3 of the U.S. Senate paper by Prof. Lee.",
+        "It is 5.",
+        "Take plan B.",
+        "Really.",
+    ]

@@ -65,7 +65,7 @@ def test_words_are_found_as_their_language_writes_them(language, text, expected)
     assert words(text, Analyzer([language])) == expected
 
 
-@pytest.mark.parametrize("run", ["=", "😀", ".", "1.", "a-", "\u200b", "! ", "\n"])
+@pytest.mark.parametrize("run", ["=", "😀", "…", ".", "1.", "a-", "\u200b", "! ", "\n"])
 def test_a_long_run_is_passed_over(run):
     assert words(f"help {run * 20_000} me") == ["help", "me"]
 

@@ -87,7 +87,7 @@ def read_captions(path: Path, settings: InputSettings) -> Iterator[Record]:
         cues = without_growing_repeats([cue for cue in cues if cue.lines])
         turns = list(_speaker_turns(cues, _prefix_pattern(cues)))
     if turns:
-        yield transcript_record(turns)
+        yield transcript_record(turns, settings)
     elif content.strip():
         raise InputError(f"{path}: no caption with words in it was found. Check that this is a WebVTT or SRT file.")
 

@@ -1,6 +1,7 @@
 """Reading e-mail, from a file of one message (.eml) or a mailbox (.mbox)."""
 
 import codecs
+import io
 import re
 from collections.abc import Iterator
 from email.headerregistry import HeaderRegistry
@@ -60,7 +61,9 @@ def read_mailbox(path: Path, settings: InputSettings) -> Iterator[Record]:
 def _split_mailbox(path: Path, file: IO[bytes]) -> Iterator[bytes]:
     """Yield each message's bytes. Python's `mailbox` cannot read a compressed file, and splits at any "From "."""
     message: bytearray | None = None
-    while line := file.readline(limits.MAX_RECORD_CHARACTERS):
+    # Latin-1 keeps every byte, and as text the file has lines with any kind of line end.
+    for text_line in limits.read_lines(path, io.TextIOWrapper(file, "latin-1", newline="")):
+        line = text_line.encode("latin-1")
         if message is None:
             line = line.removeprefix(codecs.BOM_UTF8)
         if _SEPARATOR.match(line):

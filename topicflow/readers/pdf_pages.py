@@ -7,11 +7,12 @@ and the PDF as standard input, and writes each page's blocks as JSON.
 import io
 import json
 import sys
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
-from itertools import chain, pairwise
+from itertools import chain, count, pairwise
 from typing import Any
 
+import pdfminer.layout
 from pdfminer.converter import PDFPageAggregator
 from pdfminer.layout import LAParams, LTChar, LTFigure, LTTextBox
 from pdfminer.pdfinterp import PDFPageInterpreter, PDFResourceManager
@@ -30,14 +31,15 @@ _MIN_OVERLAP_SHARE = 0.5
 def main() -> None:
     """Write the blocks of the PDF on standard input. If it cannot be parsed, exit with the kind of error."""
     has_first_rules = sys.argv[1] == "1"
+    content = sys.stdin.buffer.read()
     try:
-        pages = [_page_blocks(page, has_first_rules) for page in _pages(sys.stdin.buffer.read())]
+        pages = [_page_blocks(page, has_first_rules) for page in _pages(content, has_first_rules)]
     except Exception as error:  # pdfminer raises many kinds of error on a damaged file.
         sys.exit(type(error).__name__)
     json.dump(pages, sys.stdout)
 
 
-def _pages(content: bytes) -> Iterator[Any]:
+def _pages(content: bytes, has_first_rules: bool) -> Iterator[Any]:
     """Yield each page, with its characters grouped into lines and boxes."""
     resources = PDFResourceManager()
     device = PDFPageAggregator(resources)
@@ -46,10 +48,17 @@ def _pages(content: bytes) -> Iterator[Any]:
         interpreter.process_page(source)
         page = device.get_result()
         layout = LAParams(all_texts=True)
-        if _count_pieces(page) > _MAX_PIECES_TO_COMPARE:
+        if not has_first_rules and _count_pieces(page) > _MAX_PIECES_TO_COMPARE:
             layout.boxes_flow = None
+        _break_ties_by_drawing_order()
         page.analyze(layout)
         yield page
+
+
+def _break_ties_by_drawing_order() -> None:
+    """Make a page's order the same in every run. pdfminer orders equally distant boxes by their addresses in memory."""
+    numbers: dict[Any, int] = defaultdict(count().__next__)
+    vars(pdfminer.layout)["id"] = numbers.__getitem__
 
 
 def _count_pieces(page: Any) -> int:

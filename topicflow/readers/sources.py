@@ -168,4 +168,4 @@ def _prose_records(text: str, settings: InputSettings) -> Iterator[Record]:
         return split_prose(text, settings.split)
     if settings.speaker_lines == "auto":
         notify("Files of speakers and their words are read as transcripts. --set input.speaker_lines=false stops that.")
-    return iter([transcript_record(turns)])
+    return iter([transcript_record(turns, settings)])

@@ -3,9 +3,11 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any
 
-from topicflow.readers.document import WHOLE_FILE, Record
+from topicflow.readers.document import WHOLE_FILE, InputSettings, Record
+from topicflow.text.sentence_ends import SentenceEnds
 
 # A time such as 1:02 or 00:01:02,500, with ASCII or full-width punctuation.
 TIMESTAMP = r"(?:\d{1,4}[:：]){1,2}\d{1,2}(?:[.,，．。:]\d{1,7})?"
@@ -68,9 +70,9 @@ def timestamp_seconds(timestamp: str) -> float:
     return round(sum(seconds_by_part), 3)
 
 
-def transcript_record(turns: Iterable[Turn]) -> Record:
+def transcript_record(turns: Iterable[Turn], settings: InputSettings) -> Record:
     """Make one record of a transcript, whose `units` are its sentences, with their speakers and times where known."""
-    sentences = _regroup_as_sentences(turns)
+    sentences = _regroup_as_sentences(turns, settings)
     fields: dict[str, Any] = {"units": [sentence.text for sentence in sentences]}
     optional_fields: dict[str, list[Any]] = {
         "speakers": [sentence.speaker for sentence in sentences],
@@ -83,13 +85,13 @@ def transcript_record(turns: Iterable[Turn]) -> Record:
     return Record(WHOLE_FILE, fields)
 
 
-def _regroup_as_sentences(turns: Iterable[Turn]) -> list[Turn]:
+def _regroup_as_sentences(turns: Iterable[Turn], settings: InputSettings) -> list[Turn]:
     """Cut and join turns so that each is one sentence. A sentence has the times of the turns that it spans."""
     sentences: list[Turn] = []
     for turn in turns:
         for text in _split_at_sentence_ends(turn.text):
             fragment = replace(turn, text=text)
-            if sentences and _continues_sentence(sentences[-1], fragment):
+            if sentences and _continues_sentence(sentences[-1], fragment, settings):
                 sentences[-1] = _join_turns(sentences[-1], fragment)
             else:
                 sentences.append(fragment)
@@ -102,11 +104,19 @@ def _split_at_sentence_ends(text: str) -> list[str]:
     return [piece.strip() for piece in pieces if piece.strip()]
 
 
-def _continues_sentence(sentence: Turn, fragment: Turn) -> bool:
+def _continues_sentence(sentence: Turn, fragment: Turn, settings: InputSettings) -> bool:
     """Tell whether a fragment belongs to the sentence before it: the same speaker's, unfinished and not too long."""
-    is_finished = _SENTENCE_END.search(sentence.text[-_SENTENCE_END_CHARACTERS:])
+    is_finished = bool(_SENTENCE_END.search(sentence.text[-_SENTENCE_END_CHARACTERS:]))
+    if is_finished and not settings.has_first_rules:
+        is_finished = not _sentence_ends().runs_on(sentence.text, fragment.text)
     is_too_long = len(sentence.text) > _LONG_SENTENCE_CHARACTERS
     return sentence.speaker == fragment.speaker and not is_finished and not is_too_long
+
+
+@cache
+def _sentence_ends() -> SentenceEnds:
+    """The English rules for abbreviations, since a file is read before its language is known."""
+    return SentenceEnds(["en"])
 
 
 def _join_turns(first: Turn, second: Turn) -> Turn:

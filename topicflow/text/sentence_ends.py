@@ -9,12 +9,13 @@ import regex
 from topicflow.text.stop_words import language_folder, listed_stop_words
 
 _POSSIBLE_END = regex.compile(
-    r"(?<!\p{STerm})(?P<stop>[\p{STerm}…]++)[\p{Pe}\p{Pf}\p{Pi}\"'*_]*+\s++"
+    r"(?<![\p{STerm}…])(?P<stop>[\p{STerm}…]++)[\p{Pe}\p{Pf}\p{Pi}\"'*_]*+\s++"
     r"|(?P<stop>\.)(?<=\s\p{Ll}{2,30}\.)(?=\p{Lu}\p{Ll}{0,30}\s)"  # The space was left out: "it broke.Then I".
 )
 # Searched backwards from a full stop.
 _WORD_BEFORE = regex.compile(r"[\w.]{0,30}", regex.REVERSE)
 _WORD_AFTER = regex.compile(r"[\p{Ps}\p{Pi}\"'¿¡]{0,3}(?P<word>\w{0,30})(?P<stop>\.?)")
+_ENDS_WITH_WORD_AND_STOP = regex.compile(r"[\p{L}.]\p{L}\.", regex.REVERSE)
 # An initial, or short groups of letters such as "U.S" and "Ph.D".
 _INITIALS = regex.compile(r"\p{LC}|\p{L}{1,2}(?:\.\p{L}{1,2})+")
 # Searched backwards too: the number of a list item or a section, such as "2" or "2.1", at the start of its line.
@@ -56,7 +57,7 @@ class SentenceEnds:
         lower_case_starts = []
         for end in _POSSIBLE_END.finditer(text):
             following = _WORD_AFTER.match(text, end.end())
-            if end.end() == len(text) or not self._ends_sentence(text, end, following):
+            if end.end() == len(text) or not self._ends_sentence(text, end.start(), end["stop"], following):
                 continue
             if following["word"].islower():
                 lower_case_starts.append(end.end())
@@ -67,14 +68,21 @@ class SentenceEnds:
             return starts
         return sorted(starts + lower_case_starts)
 
-    def _ends_sentence(self, text: str, end: regex.Match, following: regex.Match) -> bool:
-        stop = end["stop"]
+    def runs_on(self, text: str, next_text: str) -> bool:
+        """Whether a text ends with an abbreviation's full stop, so that its sentence goes on in `next_text`."""
+        # Speech has "plan B." and "It is 5." more often than initials and numbered lists.
+        if not _ENDS_WITH_WORD_AND_STOP.match(text):
+            return False
+        return not self._ends_sentence(text, len(text) - 1, ".", _WORD_AFTER.match(next_text))
+
+    def _ends_sentence(self, text: str, offset: int, stop: str, following: regex.Match) -> bool:
+        """Whether the punctuation `stop`, at `offset`, ends a sentence."""
         if stop.endswith(("..", "…")):
             return self._opens_sentence(following)
         if stop != ".":
             return True
-        word = _WORD_BEFORE.match(text, 0, end.start())[0]
-        if word.lower() in self._leading or _ITEM_NUMBER.match(text, 0, end.start()):
+        word = _WORD_BEFORE.match(text, 0, offset)[0]
+        if word.lower() in self._leading or _ITEM_NUMBER.match(text, 0, offset):
             return False
         if word.lower() in self._before_numbers and any(map(str.isdigit, following["word"])):
             return False

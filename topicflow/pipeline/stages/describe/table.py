@@ -108,6 +108,7 @@ def _extended_vocabulary(topics: TopicSet, sample: Sample) -> Vocabulary:
     others = np.flatnonzero(~in_added_topic)[: len(members) + 10]
     words = [sample.passages.words[position] for position in [*members, *others]]
     options = topics.components.config.text.model_dump(include={"min_documents", "max_terms", "phrases"})
+    options["stop_phrases"] = model.vocabulary_.stop_phrases
     return model.vocabulary_.extended(build_vocabulary(words, model.all_stop_words(), **options))
 
 
