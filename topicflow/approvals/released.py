@@ -91,7 +91,7 @@ def _sources_already_held(candidates: list[Reference], folder: ProjectFolder, ma
     sources = [reference for reference in candidates if reference in settings_of]
     if not sources:
         return []
-    held = set()
+    held: set[bytes] = set()
     for shard in manifest.shards:
         held.update(map(text_key, folder.read_table(shard.rows, ["text"])["text"].to_pylist()))
     own_sources = []
