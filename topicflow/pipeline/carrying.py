@@ -8,8 +8,7 @@ import pyarrow as pa
 
 from topicflow.hashing import fingerprint
 from topicflow.pipeline.components import Components
-from topicflow.pipeline.executors.local import with_result
-from topicflow.pipeline.row_stage import RowStage, StageBuilder, build_stages
+from topicflow.pipeline.row_stage import RowStage, StageBuilder, build_stages, with_result
 from topicflow.store.folder import ProjectFolder
 from topicflow.store.manifest import Shard
 

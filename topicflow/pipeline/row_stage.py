@@ -2,11 +2,15 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 
 import pyarrow as pa
 
 from topicflow.embed.protocol import Advance
+from topicflow.hashing import fingerprint
 from topicflow.pipeline.components import Components
+from topicflow.store.manifest import Shard
+from topicflow.store.paths import edition_of, with_edition
 
 
 @dataclass(frozen=True)
@@ -38,3 +42,19 @@ def build_stages(builders: Sequence[StageBuilder], components: Components) -> li
     """Return those of the stages that the project's settings call for."""
     stages = (builder(components) for builder in builders)
     return [stage for stage in stages if stage is not None]
+
+
+def with_result(shard: Shard, stage: RowStage) -> Shard:
+    """Return the shard with the file name of a stage's result as its last, whether or not that file exists yet."""
+    earlier = before_stage(shard, stage).stages
+    # Erasing a row gives all of a shard's files a new edition, and leaves their fingerprints as they were.
+    first_editions = {name: with_edition(file, "") for name, file in earlier.items()}
+    key = fingerprint(with_edition(shard.rows, ""), first_editions, stage.settings)
+    name = f"shards/{stage.name}/{key}{edition_of(shard.rows)}{stage.suffix}"
+    return shard.model_copy(update={"stages": earlier | {stage.name: name}})
+
+
+def before_stage(shard: Shard, stage: RowStage) -> Shard:
+    """Return the shard as it was before a stage, with only the results that came earlier."""
+    earlier = takewhile(lambda name: name != stage.name, shard.stages)
+    return shard.model_copy(update={"stages": {name: shard.stages[name] for name in earlier}})

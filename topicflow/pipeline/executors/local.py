@@ -2,14 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import takewhile
 
-from topicflow.hashing import fingerprint
 from topicflow.pipeline.components import Components
 from topicflow.pipeline.corpus import Corpus
-from topicflow.pipeline.row_stage import RowStage, StageBuilder, build_stages
+from topicflow.pipeline.row_stage import RowStage, StageBuilder, before_stage, build_stages, with_result
 from topicflow.store.manifest import Shard
-from topicflow.store.paths import edition_of, with_edition
 
 
 class LocalExecutor:
@@ -40,21 +37,5 @@ class LocalExecutor:
         total = sum(shard.characters for shard in shards)
         with self.components.progress.stage(stage.title, total) as advance:
             for shard in shards:
-                table = corpus.read(_before(shard, stage))
+                table = corpus.read(before_stage(shard, stage))
                 corpus.folder.write_table(shard.stages[stage.name], stage.run(table, advance))
-
-
-def with_result(shard: Shard, stage: RowStage) -> Shard:
-    """Return the shard with the file name of a stage's result as its last, whether or not that file exists yet."""
-    earlier = _before(shard, stage).stages
-    # Erasing a row gives all of a shard's files a new edition, and leaves their fingerprints as they were.
-    first_editions = {name: with_edition(file, "") for name, file in earlier.items()}
-    key = fingerprint(with_edition(shard.rows, ""), first_editions, stage.settings)
-    name = f"shards/{stage.name}/{key}{edition_of(shard.rows)}{stage.suffix}"
-    return shard.model_copy(update={"stages": earlier | {stage.name: name}})
-
-
-def _before(shard: Shard, stage: RowStage) -> Shard:
-    """Return the shard as it was before a stage, with only the results that came earlier."""
-    earlier = takewhile(lambda name: name != stage.name, shard.stages)
-    return shard.model_copy(update={"stages": {name: shard.stages[name] for name in earlier}})

@@ -13,9 +13,9 @@ from topicflow.errors import ConfigError, TopicflowError
 from topicflow.notices import collect_notices, notify
 from topicflow.pipeline.components import Components
 from topicflow.pipeline.corpus import Corpus
-from topicflow.pipeline.executors.local import LocalExecutor, with_result
+from topicflow.pipeline.executors.local import LocalExecutor
 from topicflow.pipeline.executors.ray_connection import connected
-from topicflow.pipeline.row_stage import RowStage, StageBuilder, build_stages
+from topicflow.pipeline.row_stage import RowStage, StageBuilder, build_stages, with_result
 from topicflow.store.folder import ProjectFolder
 from topicflow.store.manifest import Settled, Shard
 
