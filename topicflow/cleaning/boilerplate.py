@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import groupby, pairwise
 
 from topicflow.cleaning.letters import is_signature_line
 from topicflow.cleaning.lines import Line, span_of, split_lines
@@ -12,8 +12,11 @@ from topicflow.cleaning.templates import template_words
 
 # The end of a sentence, or of a label such as "Browser version:".
 _SENTENCE_BREAK = re.compile(r"[.!?؟।](?=\s++[^\sa-z])|:(?=\s)|[。！？：]")
-_HEADING_MARKS = ("#", "**", "- [", "* [", "<h", "<b>", "<strong>")
-_INNER_NAME = re.compile(r" [A-ZÀ-ÞА-Я][a-zß-ÿа-я]++")
+_HEADING_MARKS = ("#", "**", "- [", "* [", "<h1", "<h2", "<h3", "<h4", "<b>", "<strong>")
+_INNER_NAME = re.compile(r" [A-ZÀ-ÞА-Я][^\W\d_A-Z]++")
+# A line such as "Cześć Anna!" near the top, which is the same whatever the name is.
+_FORM_OF_ADDRESS = re.compile(r"(?P<opening>[^\W\d]++(?: [a-zß-ž]++)?)(?P<names>(?: [^\W\d]++){1,2})[!.]?")
+_GREETING_LINES = 3
 
 # In a sentence with this many other words, a name may differ between copies. In a shorter one it is the subject.
 _FEWEST_WORDS_AROUND_A_NAME = 8
@@ -46,8 +49,8 @@ class Sentence:
         return self.key.count(" ") + 1
 
     @property
-    def may_be_boilerplate(self) -> bool:
-        """Whether it stands apart enough to be hidden."""
+    def stands_apart(self) -> bool:
+        """Whether it can be hidden by itself."""
         return self.is_line or self.is_label or self.n_words >= _FEWEST_WORDS_WITHIN_A_LINE
 
 
@@ -55,10 +58,16 @@ def split_sentences(text: str, stored: str) -> list[Sentence]:
     """Return the sentences with words of a text whose wrapping is blanked out. `stored` still has its heading marks."""
     sentences = []
     previous_end = 0
-    for line in split_lines(text):
+    lines = split_lines(text)
+    for position, line in enumerate(lines):
         line_start = max(previous_end, stored.rfind("\n", previous_end, line.start) + 1)
         marks = stored[line_start : line.start + 8].lstrip()
-        sentences += _sentences_of_line(text, line, is_heading=marks.startswith(_HEADING_MARKS))
+        is_heading = marks.startswith(_HEADING_MARKS)
+        may_greet = not is_heading and position < min(_GREETING_LINES, len(lines) - 1)
+        if may_greet and (key := _greeting_key(line)):
+            sentences.append(Sentence(line.start, line.end, key, is_line=True, is_label=False))
+        else:
+            sentences += _sentences_of_line(text, line, is_heading=is_heading)
         previous_end = line.end
     return sentences
 
@@ -66,13 +75,23 @@ def split_sentences(text: str, stored: str) -> list[Sentence]:
 def boilerplate_spans(text: str, stored: str, keys: Collection[str]) -> list[Span]:
     """Find the sentences with these keys, and a name or address that ends the text after one of them."""
     sentences = split_sentences(text, stored)
-    found = [sentence for sentence in sentences if sentence.key in keys and sentence.may_be_boilerplate]
+    found = hidden_sentences(sentences, keys)
     spans = [Span(sentence.start, sentence.end, "boilerplate") for sentence in found]
     first_own = next((sentence for sentence in sentences if sentence.key not in keys), None)
     if first_own:
         farewells = [line for line in found if line.is_line and not line.is_label and line.start > first_own.start]
         spans += _lines_signed_below(text, {farewell.start for farewell in farewells})
     return spans
+
+
+def hidden_sentences(sentences: list[Sentence], keys: Collection[str]) -> list[Sentence]:
+    """Return the sentences with these keys. A fragment counts only in a run with one that stands apart."""
+    found = []
+    for is_known, group in groupby(sentences, key=lambda sentence: sentence.key in keys):
+        run = list(group)
+        if is_known and any(sentence.stands_apart for sentence in run):
+            found += run
+    return found
 
 
 def _sentences_of_line(text: str, line: Line, *, is_heading: bool) -> Iterator[Sentence]:
@@ -85,6 +104,14 @@ def _sentences_of_line(text: str, line: Line, *, is_heading: bool) -> Iterator[S
             # A line that starts in lower case and follows another is the rest of a wrapped sentence.
             is_line = len(edges) == 2 and (line.starts_paragraph or not written[0].islower())
             yield Sentence(end - len(written), end, key, is_line, is_label)
+
+
+def _greeting_key(line: Line) -> str | None:
+    """Return the key of a line that is a word or two and a name, or None for any other line."""
+    address = _FORM_OF_ADDRESS.fullmatch(line.text)
+    if not address or not address["names"].istitle():
+        return None
+    return " ".join([*template_words(address["opening"]), "@"])
 
 
 def _key(sentence: str) -> str:

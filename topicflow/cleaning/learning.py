@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from topicflow.cleaning.boilerplate import Sentence, split_sentences
+from topicflow.cleaning.boilerplate import Sentence, hidden_sentences, split_sentences
 from topicflow.cleaning.cleaner import Cleaner
 from topicflow.cleaning.personal import mask_personal
 from topicflow.cleaning.templates import template
@@ -73,7 +73,7 @@ def learn_boilerplate(texts: Sequence[str], cleaner: Cleaner, keep: Sequence[str
     candidates = {}
     for key, uses in _recurring_sentences(documents, counts, fewest).items():
         is_kept = any(phrase in f" {template(use.written)} " for phrase in kept_phrases for use in uses)
-        if len(uses) >= fewest and not is_kept and not _is_message(uses):
+        if not is_kept and not _is_message(uses):
             candidates[key] = uses
     if not candidates:
         return []
@@ -86,7 +86,17 @@ def learn_boilerplate(texts: Sequence[str], cleaner: Cleaner, keep: Sequence[str
         if _excess_similarity(members, total, len(documents)) <= _allowed_similarity(uses):
             commonest = Counter(use.written for use in uses).most_common(1)[0][0]
             learned.append(Boilerplate(key, mask_personal(commonest), len(uses) / len(documents)))
+    learned = _without_lone_fragments(learned, list(documents.values()), fewest)
     return sorted(learned, key=lambda line: (-line.share, line.key))
+
+
+def _without_lone_fragments(
+    learned: list[Boilerplate], documents: list[list[Sentence]], fewest: float
+) -> list[Boilerplate]:
+    """Drop the sentences that would hardly ever be hidden, since they are short and stand among a writer's own."""
+    keys = {line.key for line in learned}
+    counts = Counter(sentence.key for sentences in documents for sentence in hidden_sentences(sentences, keys))
+    return [line for line in learned if counts[line.key] >= fewest]
 
 
 def _distinct_documents(texts: Sequence[str], cleaner: Cleaner) -> dict[str, list[Sentence]]:
@@ -113,13 +123,13 @@ def _recurring_sentences(
     for number, (text, sentences) in enumerate(documents.items()):
         message = min(sentences, key=lambda it: (it.n_words < _FEWEST_MESSAGE_WORDS, counts[it.key], -it.n_words))
         is_form = sum(sentence.is_label for sentence in sentences) >= _FEWEST_LABELS_OF_A_FORM
-        first_of_key = {it.key: it for it in reversed(sentences) if counts[it.key] >= fewest and it.may_be_boilerplate}
+        first_of_key = {it.key: it for it in reversed(sentences) if counts[it.key] >= fewest}
         for key, sentence in first_of_key.items():
             use = _Use(
                 number,
                 sentence,
                 written=" ".join(text[sentence.start : sentence.end].split()),
-                is_message=key == message.key,
+                is_message=counts[key] <= counts[message.key],
                 is_alone=len(sentences) == 1,
                 is_field=sentence.is_label and sentence is not sentences[0] and (sentence.is_line or is_form),
                 follows_message=sentence.start > message.start,

@@ -55,9 +55,14 @@ _SENTENCE_START = re.compile(r"(?<=[.!?] )|\n")
 _GREETING_LINES = 3
 # With no known word, a greeting or a farewell is a line of at most this many words that ends in a comma.
 _MOST_WORDS_BY_LAYOUT = 5
-# A signature has at most this many lines, each of at most this many words.
+# A signature has at most this many lines, each of at most this many words, and its name has fewer.
 _MOST_SIGNATURE_LINES = 12
 _MOST_SIGNATURE_WORDS = 12
+_MOST_NAME_WORDS = 3
+# A job title has at most this many words,
+_MOST_TITLE_WORDS = 7
+# and like a greeting or a farewell, at most this many characters.
+_LONGEST_SHORT_LINE = 60
 # A signature in a text with no line breaks lies within this many characters of its end.
 _LONGEST_RUN_IN_SIGNATURE = 200
 # One legal term may be what a customer is writing about.
@@ -74,7 +79,7 @@ def greeting_spans(text: str) -> list[Span]:
     lines = split_lines(text)
     for position, line in enumerate(lines[:_GREETING_LINES]):
         is_set_apart = position + 1 < len(lines) and line.starts_paragraph and _starts_anew(lines[position + 1])
-        if is_set_apart and _is_short_with_comma(line):
+        if is_set_apart and _is_short_with_comma(line) and not (position and _is_name(lines[position + 1])):
             return [span_of(line, line, "greetings")]
         if greeting := _GREETING.match(text, line.start):
             return [Span(*greeting.span(), "greetings")]
@@ -137,16 +142,34 @@ def _signature_end(lines: list[Line], position: int) -> Line | None:
     """Return the last line of the signature whose farewell is at this line, if one is."""
     line = lines[position]
     is_known = _FAREWELL_LINE.fullmatch(line.text)
-    if not is_known and not (line.starts_paragraph and _is_short_with_comma(line)):
+    if not is_known and not (_is_short_with_comma(line) and _is_above_name(lines, position)):
         return None
     end = position + 1
     # A name may be in lower case, if it is all that follows.
     if end == len(lines) - 1 and len(lines[end].words) <= 2:
         return lines[end]
-    while end < min(len(lines), position + _MOST_SIGNATURE_LINES) and is_signature_line(lines[end]):
+    while end < min(len(lines), position + _MOST_SIGNATURE_LINES):
+        if not (is_signature_line(lines[end]) or (end > position + 1 and _may_be_job_title(lines[end]))):
+            break
         end += 1
     ends_paragraph = end == len(lines) or lines[end].starts_paragraph
     return lines[end - 1] if is_known or (end > position + 1 and ends_paragraph) else None
+
+
+def _is_above_name(lines: list[Line], position: int) -> bool:
+    """Whether a line comes after the end of a sentence or a paragraph, and before a name."""
+    is_set_apart = lines[position].starts_paragraph or lines[position - 1].text.endswith(_SENTENCE_END)
+    return is_set_apart and position + 1 < len(lines) and _is_name(lines[position + 1])
+
+
+def _is_name(line: Line) -> bool:
+    return len(line.words) <= _MOST_NAME_WORDS and not line.text.endswith(("?", ",")) and is_signature_line(line)
+
+
+def _may_be_job_title(line: Line) -> bool:
+    """Whether a line directly below a name is short, and no sentence. Few languages write titles in capitals."""
+    is_short = len(line.words) <= _MOST_TITLE_WORDS and len(line.text) <= _LONGEST_SHORT_LINE
+    return is_short and not line.starts_paragraph and not line.text.endswith(_SENTENCE_END)
 
 
 def _run_in_signature(text: str) -> list[Span]:
@@ -161,7 +184,11 @@ def _run_in_signature(text: str) -> list[Span]:
 
 def _is_short_with_comma(line: Line) -> bool:
     """Whether a line has the layout of a greeting or a farewell, in any language."""
-    if not line.text.endswith((",", "，", "،")) or len(line.words) > _MOST_WORDS_BY_LAYOUT or len(line.text) > 50:
+    if (
+        not line.text.endswith((",", "，", "،"))
+        or len(line.words) > _MOST_WORDS_BY_LAYOUT
+        or len(line.text) > _LONGEST_SHORT_LINE
+    ):
         return False
     return not line.text[0].islower() and not re.search(r"[\d=:;(){}\[\]\"_]", line.text)
 

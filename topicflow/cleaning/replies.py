@@ -110,7 +110,8 @@ def _is_attribution(text: str, next_lines: list[Line]) -> bool:
     if has_verb:
         return bool(has_time or has_address or marks_follow or re.search(r"\d:\d\d", text))
     has_date = has_time or _YEAR.search(text) or _DATE.search(text)
-    return bool(has_date and (has_address or marks_follow))
+    # In HTML the quote is an element, which is hidden already and leaves this line the last.
+    return bool(has_date and (has_address or marks_follow)) or bool(has_time and not next_lines)
 
 
 def _header_block(lines: list[Line], position: int) -> list[Line]:
