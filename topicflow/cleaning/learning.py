@@ -78,12 +78,14 @@ def learn_boilerplate(texts: Sequence[str], cleaner: Cleaner, keep: Sequence[str
     if not candidates:
         return []
 
-    vectors = _vectors_of_the_rest(list(documents.values()), candidates)
+    rests = [" ".join(it.key for it in sentences if it.key not in candidates) for sentences in documents.values()]
+    vectors = _tfidf(rests)
     total = np.asarray(vectors.sum(axis=0)).ravel()
     learned = []
     for key, uses in candidates.items():
         members = vectors[[use.text_number for use in uses]]
-        if _excess_similarity(members, total, len(documents)) <= _allowed_similarity(uses):
+        is_unlike = _excess_similarity(members, total, len(documents)) <= _allowed_similarity(uses)
+        if is_unlike and not _is_subject_tag(uses, rests):
             commonest = Counter(use.written for use in uses).most_common(1)[0][0]
             learned.append(Boilerplate(key, mask_personal(commonest), len(uses) / len(documents)))
     learned = _without_lone_fragments(learned, list(documents.values()), fewest)
@@ -146,11 +148,18 @@ def _is_message(uses: list[_Use]) -> bool:
     return any(use.is_alone and not use.sentence.is_label for use in uses) and not is_footer
 
 
-def _vectors_of_the_rest(documents: list[list[Sentence]], candidates: dict[str, list[_Use]]) -> sparse.csr_matrix:
-    """Return the TF-IDF vectors of the texts without the candidates, of unit length and shape (texts, words)."""
+def _is_subject_tag(uses: list[_Use], rests: list[str]) -> bool:
+    """Whether a sentence is a tag such as "Billing:", whose words more people use in sentences of their own."""
+    if np.mean([use.sentence.is_label and not use.is_field for use in uses]) <= 0.5:
+        return False
+    words = f" {uses[0].sentence.key} "
+    return sum(words in f" {rest} " for rest in rests) >= len(uses)
+
+
+def _tfidf(rests: list[str]) -> sparse.csr_matrix:
+    """Return the TF-IDF vectors of some texts, of unit length and shape (texts, words)."""
     from sklearn.feature_extraction.text import TfidfVectorizer
 
-    rests = [" ".join(it.key for it in sentences if it.key not in candidates) for sentences in documents]
     # The vectoriser refuses texts with no words at all.
     if not any(rests):
         return sparse.csr_matrix((len(rests), 1))

@@ -79,7 +79,7 @@ def greeting_spans(text: str) -> list[Span]:
     lines = split_lines(text)
     for position, line in enumerate(lines[:_GREETING_LINES]):
         is_set_apart = position + 1 < len(lines) and line.starts_paragraph and _starts_anew(lines[position + 1])
-        if is_set_apart and _is_short_with_comma(line) and not (position and _is_name(lines[position + 1])):
+        if is_set_apart and _is_short_with_comma(line) and not (position and _is_above_name(lines, position)):
             return [span_of(line, line, "greetings")]
         if greeting := _GREETING.match(text, line.start):
             return [Span(*greeting.span(), "greetings")]
@@ -157,9 +157,12 @@ def _signature_end(lines: list[Line], position: int) -> Line | None:
 
 
 def _is_above_name(lines: list[Line], position: int) -> bool:
-    """Whether a line comes after the end of a sentence or a paragraph, and before a name."""
+    """Whether a line is placed as a farewell is: after the end of a sentence or a paragraph, and before a name."""
     is_set_apart = lines[position].starts_paragraph or lines[position - 1].text.endswith(_SENTENCE_END)
-    return is_set_apart and position + 1 < len(lines) and _is_name(lines[position + 1])
+    if not is_set_apart or position + 1 == len(lines) or not _is_name(lines[position + 1]):
+        return False
+    # On the second line, with a blank line below and more to come, it is a greeting above a short message.
+    return position > 1 or not lines[position + 1].starts_paragraph or position + 2 == len(lines)
 
 
 def _is_name(line: Line) -> bool:
