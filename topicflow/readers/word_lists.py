@@ -36,12 +36,13 @@ def read_word_lists(source: Path | Iterable[Any], top: int | None) -> WordLists:
 
     ids = []
     terms = []
-    for index, (place, fields) in enumerate(records):
+    for index, record in enumerate(records):
+        fields = record.fields
         # `export topics` calls these two fields `topic` and `keywords`.
         topic_id = fields.get("id", fields.get("topic", index))
         words = fields.get("words", fields.get("keywords"))
         if not isinstance(words, list | tuple) or not all(isinstance(word, str) for word in words):
-            raise InputError(f'{where}, {place}: `words` must be a list of strings, such as ["bank", "loan"].')
+            raise InputError(f'{where}, {record.place}: `words` must be a list of strings, such as ["bank", "loan"].')
         ids.append(as_text(topic_id))
         terms.append(_distinct_terms(words)[:top])
     return WordLists(ids, terms)
