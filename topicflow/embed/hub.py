@@ -215,10 +215,14 @@ def _read_model(name: str, revision: str, offline: bool, eager_attention: bool) 
     from huggingface_hub import try_to_load_from_cache
     from sentence_transformers import SentenceTransformer
 
+    if offline and not Path(name).is_dir():
+        # If transformers alone downloaded the model, the list of its modules is missing, and pooling would be guessed.
+        if try_to_load_from_cache(name, "modules.json", revision=revision) is None:
+            raise FileNotFoundError("modules.json")
+        # Given a name, some releases of transformers call the Hub in spite of `local_files_only`.
+        if marker := _cached_marker(name, revision):
+            name = str(marker.parent)
     is_folder = Path(name).is_dir()
-    # If transformers alone downloaded the model, the list of its modules is not here, and its pooling would be guessed.
-    if offline and not is_folder and try_to_load_from_cache(name, "modules.json", revision=revision) is None:
-        raise FileNotFoundError("modules.json")
     options = {"dtype": torch.float32}
     if eager_attention:
         options["attn_implementation"] = "eager"
