@@ -63,6 +63,8 @@ def local_hub(tmp_path, monkeypatch):
     monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", endpoint + "/{repo_id}/resolve/{revision}/{filename}")
     monkeypatch.setattr(constants, "ENDPOINT", endpoint)
     monkeypatch.setattr(huggingface_hub.hf_api.api, "endpoint", endpoint)
+    # transformers keeps a client of its own, with the address that it was made for.
+    monkeypatch.setattr("transformers.utils.hub._hf_api", None, raising=False)
     monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "downloads"))
     monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
     monkeypatch.setenv("TOPICFLOW_CACHE", str(tmp_path / "cache"))
