@@ -2,7 +2,7 @@
 
     python benchmarks/word_classes.py /usr/share/wordnet > topicflow/describe/phrases/english-words.txt
 
-The folder needs `index.sense` and `verb.exc` (Debian's wordnet-base and wordnet-sense-index).
+The folder needs `index.sense`, `verb.exc` and `data.*` (Debian's wordnet-base and wordnet-sense-index).
 """
 
 import sys
@@ -24,14 +24,30 @@ MIN_SHARE = 0.1
 MISLEADING_ENDINGS = ("ing", "ed", "ly", "ous", "ful", "less", "able", "ible", "ical", "ish")
 
 
+def read_synsets(folder):
+    """Return the words of each synset as they are spelled, by class and offset."""
+    synsets = {}
+    for name, suffix in zip("NVAR", ("noun", "verb", "adj", "adv"), strict=True):
+        for line in (folder / f"data.{suffix}").read_text().splitlines():
+            fields = line.split()
+            if not line.startswith(" "):
+                synsets[name, fields[0]] = fields[4 : 4 + 2 * int(fields[3], 16) : 2]
+    return synsets
+
+
 def main(folder):
     uses = defaultdict(Counter)
+    spellings = defaultdict(Counter)
+    words_of_synset = read_synsets(folder)
     for line in (folder / "index.sense").read_text().splitlines():
-        sense, _, _, count = line.split()
+        sense, synset, rank, count = line.split()
         word, _, code = sense.partition("%")
         if word.isalpha() and len(word) > 1:
             # A sense that was never seen in the tagged corpus still counts for a little.
             uses[word][CLASSES[code[0]]] += int(count) + 0.2
+            forms = words_of_synset[CLASSES[code[0]], synset]
+            spelling = word if word in forms or word.title() not in forms else word.title()
+            spellings[word][spelling] += int(count) + 1 / int(rank) ** 2
 
     classes_of = {}
     for word, counts in uses.items():
@@ -51,7 +67,7 @@ def main(folder):
 
     words_by_classes = defaultdict(list)
     for word, classes in sorted(classes_of.items()):
-        words_by_classes[classes].append(word)
+        words_by_classes[classes].append(max(spellings[word], key=spellings[word].get, default=word))
     print(HEADER)
     for classes, words in sorted(words_by_classes.items()):
         for line in textwrap.wrap(" ".join(words), 110):

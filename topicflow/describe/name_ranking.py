@@ -2,7 +2,6 @@
 
 import math
 import re
-from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
@@ -25,7 +24,7 @@ WEIGHTS = {
     # The cosine with the other good candidates.
     "agreement": 0.28,
     # The root of the share of the group's texts that have its words.
-    "coverage": 0.33,
+    "coverage": 0.35,
     # That share, times the share of all the texts with those words that are in the group.
     "exclusive coverage": 0.15,
     # How well its words mark the group. It stands in for the first three where there is no encoder.
@@ -33,15 +32,15 @@ WEIGHTS = {
     # The share of its uses in which it stood alone.
     "whole": 0.04,
     # It is a general subject, and so well formed.
-    "subject": 0.14,
-    # It is the field that the nearest subjects belong to, and the group is broad.
-    "field": 0.4,
+    "subject": 0.16,
+    # It is the field that the nearest subjects belong to, those find the group's texts, and the group is broad.
+    "field": 0.5,
     # It says what is done or what happened, as "card declined" does.
-    "verb": 0.06,
+    "verb": 0.08,
     # The rest count against a name. Few of the texts have the phrase.
     "rare": -0.1,
     # It is a proper name that many of the texts lack.
-    "proper name": -0.06,
+    "proper name": -0.08,
     # The group is narrow, and the name's words are common in other groups too.
     "shared": -0.15,
     # It is one ordinary noun, such as "card", which says little.
@@ -61,8 +60,8 @@ _SUBJECTS_PER_GROUP = 6
 # A phrase in a smaller share of the texts is rare.
 _RARE_SHARE = 0.06
 # The length of the mean of a group's unit vectors. A single request scores above the first, and "sport" the second.
-_NARROW_COHESION = 0.6
-_BROAD_COHESION = 0.3
+_NARROW_COHESION = 0.62
+_BROAD_COHESION = 0.35
 # Pairs are made from this many of the best names.
 _NAMES_TO_PAIR = 5
 # Two names with a larger cosine say the same thing.
@@ -152,7 +151,11 @@ class _Judge:
         field_of = general_subjects(self.group.language)
         listed = list(field_of)
         nearest = [listed[row] for row in largest(subject_vectors @ self._mean, _SUBJECTS_PER_GROUP)] if listed else []
-        fields = Counter(field_of[subject] for subject in nearest)
+        fields = {}
+        for field in dict.fromkeys(field_of[subject] for subject in nearest):
+            parts = [vector_of[subject] for subject in nearest if field_of[subject] == field]
+            retrieval = self._retrieval(np.sum(parts, axis=0, keepdims=True))[0]
+            fields[field] = float(retrieval) * len(parts) / len(nearest)
         subjects = [self.group.subject(text) for text in dict.fromkeys([*nearest, *fields])]
         subject_stems = {subject.stems for subject in subjects}
         candidates = subjects + [phrase for phrase in phrases if phrase.stems not in subject_stems]
@@ -169,11 +172,11 @@ class _Judge:
         return _best_first(ranked)
 
     def _weigh(
-        self, candidates: list[NameCandidate], vectors: np.ndarray, consensus: np.ndarray, fields: Counter[str]
+        self, candidates: list[NameCandidate], vectors: np.ndarray, consensus: np.ndarray, fields: dict[str, float]
     ) -> list[RankedName]:
         """Gather the evidence for candidates whose `vectors` are (candidates, dimensions)."""
         cohesion = float(np.linalg.norm(self._mean))
-        breadth = max(0, _NARROW_COHESION - cohesion) / (_NARROW_COHESION - _BROAD_COHESION)
+        breadth = float(np.clip((_NARROW_COHESION - cohesion) / (_NARROW_COHESION - _BROAD_COHESION), 0, 1))
         centroid = unit_rows(self._mean)
         ranked = []
         for candidate, vector, retrieval in zip(candidates, vectors, self._retrieval(vectors), strict=True):
@@ -181,8 +184,8 @@ class _Judge:
                 "similarity": float(vector @ centroid),
                 "retrieval": float(retrieval),
                 "agreement": float(vector @ consensus),
-                "field": breadth * fields[candidate.text] / _SUBJECTS_PER_GROUP,
-                "shared": max(0, 1 - breadth) * math.sqrt(candidate.coverage) * (1 - candidate.precision),
+                "field": breadth * fields.get(candidate.text, 0),
+                "shared": (1 - breadth) * math.sqrt(candidate.coverage) * (1 - candidate.precision),
             }
             ranked.append(RankedName(candidate, evidence, vector))
         return ranked
@@ -222,7 +225,7 @@ def _evidence_of_words(candidate: NameCandidate) -> dict[str, float]:
         "exclusive coverage": candidate.coverage * candidate.precision,
         "whole": candidate.whole_share,
         "subject": float(candidate.kind == "subject"),
-        "verb": float(candidate.kind in ("action", "state")),
+        "verb": math.sqrt(candidate.coverage) if candidate.kind in ("action", "state") else 0,
         "rare": float(is_phrase and candidate.verbatim < _RARE_SHARE),
         "proper name": 1 - candidate.coverage if is_proper_name else 0,
         "bare noun": float(is_bare_noun),

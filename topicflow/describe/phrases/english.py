@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
 from topicflow.describe.phrases.records import Kind, Phrase, TextPhrases
-from topicflow.describe.phrases.word_classes import Tagged, is_common_word, tag, word_classes
+from topicflow.describe.phrases.word_classes import Tagged, is_common_word, is_listed_name, tag, word_classes
 from topicflow.text.stems import stemmer
 
 # Nouns that say nothing as the last word of a heading.
@@ -56,6 +56,8 @@ _MAX_NOUN_PHRASE_WORDS = 4
 _MAX_TOKENS_OF_A_REQUEST = 60
 # A spelling such as "ATM" is taken for the right one if it has this share of a word's uses: people skip capitals.
 _MIN_INNER_CAPITALS_SHARE = 0.25
+# A word in capitals of up to this length may be an acronym.
+_MAX_SHORT_WORD_LENGTH = 4
 
 _stem_word = stemmer("en")
 _VAGUE_VERB_STEMS = frozenset(map(_stem_word, _VAGUE_VERBS.split()))
@@ -92,10 +94,15 @@ class EnglishPhrases:
         return " ".join(written).replace(" 's", "'s")
 
     def _spelling(self, word: str, has_true_case: bool) -> str:
-        counts = self._spellings.get(word.lower())
+        lower = word.lower()
+        counts = self._spellings.get(lower)
+        if lower in _LINKS or lower == "the":
+            return lower
+        if is_listed_name(lower) and (word.islower() or len(word) > _MAX_SHORT_WORD_LENGTH) and not has_true_case:
+            return word.title()
         if not counts:
-            is_plain = word.istitle() or len(word) > 4
-            return word.lower() if is_plain and is_common_word(word.lower()) else word
+            is_plain = word.istitle() or len(word) > _MAX_SHORT_WORD_LENGTH
+            return lower if is_plain and is_common_word(lower) else word
         for spelling, count in counts.most_common():
             if spelling[1:] != spelling[1:].lower() and count >= _MIN_INNER_CAPITALS_SHARE * counts.total():
                 return spelling

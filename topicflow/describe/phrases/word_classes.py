@@ -51,6 +51,7 @@ _TOKEN = re.compile(
 _WORD = re.compile(r"\.?[^\W\d_][\w.&'+# -]{0,29}")
 _SENTENCE_ENDS = frozenset('.!?:"“-–—*#>(|')
 _ADJECTIVE_ENDINGS = ("ous", "ful", "less", "able", "ible", "ical", "ish")
+_MAX_ACRONYM_LENGTH = 5
 # The words before which "'s" means "is" or "us".
 _NOT_OWNERS = frozenset("U.RMD")
 
@@ -133,8 +134,16 @@ def word_classes(word: str) -> str:
 
 
 def is_common_word(word: str) -> bool:
-    """Return whether a lower-case word, or its singular, is in the word list."""
+    """Return whether a lower-case word is an ordinary one of the language, and not a name or a code."""
+    if is_listed_name(word):
+        return False
     return any(form in _lexicon() for form in (word, *_bases(word, "s"))) or word_classes(word) != "N"
+
+
+def is_listed_name(word: str) -> bool:
+    """Return whether a lower-case word, or else its singular, is listed with a capital."""
+    listed = next((form for form in (word, *_bases(word, "s")) if form in _lexicon()), word)
+    return listed.title() in _lexicon()
 
 
 def _choose(word: str, classes: str, previous: str, previous_word: str, following: str) -> str:
@@ -185,9 +194,18 @@ def _true_case(words: list[str], options: list[str]) -> list[bool]:
             continue
         content = [words[at] for at in range(start, end) if options[at][0] in "NVAGE"]
         is_headline = not any(map(str.islower, content))
-        flags += [not is_headline and at > start for at in range(start, end + 1)]
+        flags += [not is_headline and at > start and not _is_shouted(words, at) for at in range(start, end + 1)]
         start = end + 1
     return flags[: len(words)]
+
+
+def _is_shouted(words: list[str], position: int) -> bool:
+    """Return whether a token is an ordinary word in a run of capitals."""
+    if position == len(words) or not words[position].isupper():
+        return False
+    neighbours = [words[position - 1], *words[position + 1 : position + 2]]
+    is_in_run = any(len(word) > 1 and word.isupper() for word in neighbours)
+    return is_in_run and (len(words[position]) > _MAX_ACRONYM_LENGTH or is_common_word(words[position].lower()))
 
 
 def _bases(word: str, ending: str) -> list[str]:
@@ -203,10 +221,10 @@ def _bases(word: str, ending: str) -> list[str]:
 
 @cache
 def _lexicon() -> dict[str, str]:
-    """Return the classes of each listed word."""
+    """Return the classes of each listed word. A name is there with its capital and without."""
     lexicon = {}
     for line in (files(__package__) / "english-words.txt").read_text(encoding="utf-8").splitlines():
         if not line.startswith("#"):
             classes, *words = line.split()
-            lexicon.update(dict.fromkeys(words, classes))
+            lexicon.update(dict.fromkeys([*words, *map(str.lower, words)], classes))
     return lexicon
