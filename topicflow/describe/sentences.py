@@ -11,7 +11,7 @@ from topicflow.cleaning.personal import personal_spans
 
 # A stop ends a sentence before a capital, unless it ends an initial or a title such as "Mr." or "Sen.".
 _SENTENCE_END = re.compile(
-    r"(?<![A-Z]\.)(?<!\b[A-Z][a-z]\.)(?<!\b[A-Z][a-z]{2}\.)(?<=[.!?])\s+(?=[^a-z])"
+    r"(?<!\b[A-Z]\.)(?<!\b[A-Z][a-z]\.)(?<!\b[A-Z][a-z]{2}\.)(?<=[.!?])\s+(?=[^a-z])"
     r"|(?<=[.!?][\"”’])\s+(?=[A-Z\"“])|(?<=[。！？])|\n\s*\n"
 )
 _CLOSED = re.compile(r"[.!?。！？…][\"'”’」)]?$")

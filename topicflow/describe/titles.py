@@ -10,29 +10,48 @@ import numpy as np
 
 from topicflow.arrays import largest, unit_rows
 from topicflow.describe.phrases import PhraseFinder, PhraseUses, TextPhrases, joined, pool
+from topicflow.describe.phrases.other_languages import UNSPACED
 from topicflow.describe.phrases.word_classes import is_common_word
 from topicflow.describe.subjects import general_subjects
 
 # Weights of the evidence for a title. `benchmarks/names.py` measures them against authors' headings.
-WORD_WEIGHTS = {
-    "uses": 0.05,
-    "word weight": 0.3,
+# These choose the phrases to embed.
+SHORTLIST_WEIGHTS = {
+    # The logarithm of the number of times that it is used.
+    "uses": 0.15,
+    # How much its words mark the chapter: all of them, and the one that does so least.
+    "word weight": 0.35,
     "weakest word": 0.1,
-    "early": 0.05,
-    "whole": 0.05,
+    # From 1 if it opens the chapter, falling to 0.
+    "early": 0.35,
+    # The share of its uses in which it stood alone.
+    "whole": 0.1,
+    # It is one word.
     "single": -0.05,
-    "bare noun": -0.05,
+    # For each content word after the second.
     "long": -0.03,
-    "linked": 0.0,
-    "proper name": 0.0,
+    # It is two noun phrases and a link, seen once, which may be chance.
+    "chance link": -0.05,
 }
-WEIGHTS = WORD_WEIGHTS | {
-    "similarity": 1.0,
-    "contrast": 0.3,
-    "opening": 0.2,
+# These choose the title.
+WEIGHTS = SHORTLIST_WEIGHTS | {
+    "uses": 0.04,
+    "word weight": 0.16,
+    "early": 0.2,
+    "whole": 0.05,
+    "single": -0.06,
+    # The cosines with the chapter, with what sets it apart, with its opening, and with the other good titles.
+    "similarity": 1.05,
+    "contrast": 0.28,
+    "opening": 0.35,
     "agreement": 0.3,
-    "subject": 0.05,
-    "pair": -0.2,
+    # It is one ordinary noun, or has a proper name.
+    "bare noun": -0.05,
+    "proper name": 0.04,
+    # It is a general subject, and so well formed.
+    "subject": 0.14,
+    # It joins two titles, which always lie nearer to the chapter than one.
+    "pair": -0.12,
 }
 
 # One phrase is embedded for every so many tokens of a chapter, which keeps the cost a small share of its own.
@@ -42,6 +61,8 @@ _MOST_PHRASES = 24
 _SUBJECTS_PER_CHAPTER = 3
 # Pairs are made from this many of the best titles.
 _TITLES_TO_PAIR = 4
+# Half of a pair stands alone in this share of its uses.
+_MIN_WHOLE_SHARE = 0.5
 # Two titles with a larger cosine say the same thing.
 _MAX_PAIR_SIMILARITY = 0.6
 # A phrase that first comes after this many tokens is half as early as one that opens the chapter.
@@ -55,6 +76,11 @@ class Title:
     text: str
     stems: tuple[str, ...]
     evidence: dict[str, float]
+
+    @property
+    def score(self) -> float:
+        """The weighted sum of the evidence."""
+        return _weighted(self.evidence, WEIGHTS)
 
 
 @dataclass(frozen=True)
@@ -74,11 +100,11 @@ class ChapterWords:
         self.weights = weights
         self._finder = finder
 
-    def shortlist(self, count=None) -> list[Title]:
+    def shortlist(self) -> list[Title]:
         """Return the phrases that are worth embedding, going by their words alone."""
-        count = count or min(max(self.text.n_tokens // _TOKENS_PER_PHRASE, _FEWEST_PHRASES), _MOST_PHRASES)
+        count = min(max(self.text.n_tokens // _TOKENS_PER_PHRASE, _FEWEST_PHRASES), _MOST_PHRASES)
         phrases = [phrase for phrase in pool([self.text]) if phrase.kind in ("noun", "linked") and phrase.whole_share]
-        phrases.sort(key=lambda phrase: -_weighted(self._evidence(phrase), WORD_WEIGHTS))
+        phrases.sort(key=lambda phrase: -_weighted(self._evidence(phrase), SHORTLIST_WEIGHTS))
         titles = []
         for phrase in phrases[:count]:
             text = self._finder.write(phrase)
@@ -90,8 +116,14 @@ class ChapterWords:
 
     def subject(self, text: str) -> Title:
         """Return a general subject as a title."""
-        stems = self._finder.stems(text, self.text.language)
+        stems = self.stems_of(text)
         return Title(text, stems, self._word_evidence(stems) | {"subject": 1.0, "whole": 1.0})
+
+    def stems_of(self, text: str) -> tuple[str, ...]:
+        """Return the stems of the content words of a sentence or a phrase of the chapter."""
+        if self.text.language in UNSPACED:
+            return tuple(stem for stem in self.weights if stem in text) or (text,)
+        return self._finder.stems(text, self.text.language)
 
     def _evidence(self, phrase: PhraseUses) -> dict[str, float]:
         return self._word_evidence(phrase.stems) | {
@@ -100,7 +132,7 @@ class ChapterWords:
             "whole": phrase.whole_share,
             "single": float(len(phrase.stems) == 1),
             "long": max(len(phrase.stems) - 2, 0),
-            "linked": float(phrase.kind == "linked"),
+            "chance link": float(phrase.kind == "linked" and len(phrase.uses) == 1),
         }
 
     def _word_evidence(self, stems: tuple[str, ...]) -> dict[str, float]:
@@ -149,7 +181,7 @@ def rank_titles(
         return Title(title.text, title.stems, evidence)
 
     ranked = _best_first([weighed(title, vector) for title, vector in zip(titles, title_vectors, strict=True)])
-    short = [title for title in ranked if len(title.text.split()) <= 2]
+    short = list(filter(_can_be_paired, ranked))
     for one, other in combinations(short[:_TITLES_TO_PAIR], 2):
         text = joined(one.text, other.text, chapter.text.language)
         are_alike = vector_of[one.text] @ vector_of[other.text] >= _MAX_PAIR_SIMILARITY
@@ -159,9 +191,13 @@ def rank_titles(
     return _best_first(ranked)
 
 
-def score(title: Title) -> float:
-    """Return the weighted sum of the evidence for a title."""
-    return _weighted(title.evidence, WEIGHTS)
+def _can_be_paired(title: Title) -> bool:
+    """Return whether a title is short, and is used again or is a general subject whose words the chapter has."""
+    if title.evidence.get("subject"):
+        is_borne_out = title.evidence["weakest word"] > 0
+    else:
+        is_borne_out = title.evidence["uses"] > 0 and title.evidence["whole"] >= _MIN_WHOLE_SHARE
+    return is_borne_out and len(title.text.split()) <= 2
 
 
 def _pair(text: str, one: Title, other: Title) -> Title:
@@ -175,7 +211,7 @@ def _weighted(evidence: dict[str, float], weights: dict[str, float]) -> float:
 
 
 def _best_first(titles: list[Title]) -> list[Title]:
-    return sorted(titles, key=lambda title: -score(title))
+    return sorted(titles, key=lambda title: -title.score)
 
 
 def chapter_vectors(vectors: np.ndarray, tokens: np.ndarray, starts: Sequence[int]) -> list[ChapterVectors]:

@@ -1,4 +1,4 @@
-"""Asking for a topic's name and description, and checking that a reply is one."""
+"""Asking for a topic's name and description or a chapter's title, and checking that a reply is one."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -31,16 +31,20 @@ _DESCRIPTION_TOKENS = 40
 # A prompt shows few example texts, because a local model's time grows with the prompt.
 _EXAMPLES_PER_TOPIC = 2
 
+# More names to avoid would only give a small model more to copy.
+_SIBLINGS_PER_TOPIC = 4
+
 # About one sentence of each example text.
 _EXAMPLE_CHARACTERS = 160
 
 
 @dataclass(frozen=True)
 class Evidence:
-    """What the model is shown of a topic: its keywords, and some of its texts."""
+    """What the model is shown of a topic: its keywords, some of its texts, and the best phrases for its name."""
 
     keywords: Sequence[str]
     examples: Sequence[str]
+    candidates: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -55,12 +59,20 @@ class _WorkedExample:
 # Small models keep to the form of an answer only when they are shown some.
 _WORKED_EXAMPLES = (
     _WorkedExample(
-        Evidence(["rain", "forecast", "storm", "wind", "degrees"], ["Heavy rain and gales are due on Friday."]),
+        Evidence(
+            ["rain", "forecast", "storm", "wind", "degrees"],
+            ["Heavy rain and gales are due on Friday."],
+            ["heavy rain", "weather forecasts", "storms"],
+        ),
         name="Weather forecasts",
         description="Texts about coming rain, storms and temperatures.",
     ),
     _WorkedExample(
-        Evidence(["rent", "landlord", "deposit", "lease", "tenant"], ["My landlord has kept the deposit."]),
+        Evidence(
+            ["rent", "landlord", "deposit", "lease", "tenant"],
+            ["My landlord has kept the deposit."],
+            ["landlords", "pay rent", "housing"],
+        ),
         name="Renting a home",
         description="Texts about tenants, landlords, leases and deposits.",
     ),
@@ -94,7 +106,9 @@ def as_description(reply: str) -> str:
 
 def name_topics(chat: Chat, topics: Sequence[Evidence], taken: Iterable[str]) -> list[str | None]:
     """Ask for names that differ from each other and from those `taken`. A topic that gets no such name has None."""
-    names = _ask_for_names(chat, [_name_question(topic) for topic in topics])
+    taken = list(taken)
+    questions = [_name_question(topic, _siblings(topic, topics, taken)) for topic in topics]
+    names = _ask_for_names(chat, questions)
     used = {name.casefold() for name in taken}
     distinct_names = []
     for topic, name in zip(topics, names, strict=True):
@@ -107,6 +121,21 @@ def name_topics(chat: Chat, topics: Sequence[Evidence], taken: Iterable[str]) ->
             name = None
         distinct_names.append(name)
     return distinct_names
+
+
+def title_chapters(chat: Chat, chapters: Sequence[Evidence]) -> list[str | None]:
+    """Ask for a title for each chapter of one document. One that gets none, or an earlier one's, has None."""
+    instruction = f"Write a title of two to six words for a passage, in its language. {DATA_ONLY}"
+    example_turns = []
+    for example in _WORKED_EXAMPLES:
+        example_turns += [_title_question(example.evidence), example.name]
+    requests = [
+        Request(instruction, (*example_turns, _title_question(each)), max_tokens=_NAME_TOKENS) for each in chapters
+    ]
+    titles: list[str | None] = []
+    for title in chat.ask("Titling", requests, lambda _, reply: as_name(reply)):
+        titles.append(None if title in titles else title)
+    return titles
 
 
 def describe_topics(chat: Chat, names: Sequence[str], topics: Sequence[Evidence]) -> list[str | None]:
@@ -132,8 +161,27 @@ def _ask_for_names(chat: Chat, questions: Sequence[str]) -> list[str | None]:
     return chat.ask("Naming", requests, lambda _, reply: as_name(reply))
 
 
-def _name_question(topic: Evidence) -> str:
-    return f"{_format_evidence(topic)}\nTopic name?"
+def _name_question(topic: Evidence, siblings: Sequence[str] = ()) -> str:
+    lines = [_format_evidence(topic)]
+    if topic.candidates:
+        lines.append(f"Suggestions: {', '.join(map(quoted, topic.candidates))}")
+    if siblings:
+        lines.append(f"It must differ from: {', '.join(map(quoted, siblings))}")
+    return "\n".join([*lines, "Topic name?"])
+
+
+def _siblings(topic: Evidence, topics: Sequence[Evidence], taken: Sequence[str]) -> list[str]:
+    """Return the other topics' names that share a word with this one's evidence, and so might be confused with it."""
+    own_words = set(" ".join([*topic.keywords, *topic.candidates]).casefold().split())
+    names = [*taken, *(other.candidates[0] for other in topics if other is not topic and other.candidates)]
+    return [name for name in names if not own_words.isdisjoint(name.casefold().split())][:_SIBLINGS_PER_TOPIC]
+
+
+def _title_question(chapter: Evidence) -> str:
+    lines = [f"Passage: {quoted(' '.join(chapter.examples))}"]
+    lines.append(f"Keywords: {quoted(', '.join(chapter.keywords))}")
+    lines.append(f"Suggestions: {', '.join(map(quoted, chapter.candidates))}")
+    return "\n".join([*lines, "Title?"])
 
 
 def _description_question(name: str, topic: Evidence) -> str:

@@ -17,6 +17,9 @@ _LINE_MARKUP = re.compile(r"^(\d*)([#+=-]|(?<=\d)[.)])", re.MULTILINE)
 # A WebVTT cue must end after it starts, and its times are in whole milliseconds.
 _MIN_CUE_SECONDS = 0.001
 
+# About 150 words a minute.
+_CHARACTERS_PER_SECOND = 15
+
 
 def check_format(name: str) -> None:
     """Raise a `ConfigError` unless `name` is a chapter format."""
@@ -62,13 +65,21 @@ def _webvtt_blocks(results: list[dict]) -> Iterator[str]:
     starts = [segment.get("start_seconds") for segment in segments]
     if None in starts or not starts:
         raise InputError(f"{transcript['id']} has no times. Give captions or `start_seconds`, or use markdown.")
-    ends = [*starts[1:], segments[-1]["end_seconds"]]
+    ends = [*starts[1:], _last_end(segments[-1])]
 
     yield "WEBVTT"
     for number, (segment, start, end) in enumerate(zip(segments, starts, ends, strict=True), 1):
         cue_end = max(end, start + _MIN_CUE_SECONDS)
         title = html.escape(_title(segment, number), quote=False)
         yield f"{number}\n{_timestamp(start)} --> {_timestamp(cue_end)}\n{title}"
+
+
+def _last_end(segment: dict) -> float:
+    """Return when the last segment ends. If the input does not say, that is when its words would have been spoken."""
+    end = segment.get("end_seconds")
+    if end is not None and end > segment["start_seconds"]:
+        return end
+    return segment["start_seconds"] + len(segment["text"]) / _CHARACTERS_PER_SECOND
 
 
 def _title(segment: dict, number: int) -> str:

@@ -24,17 +24,18 @@ def speech_in(row: Mapping[str, Any], start: int, end: int) -> dict[str, Any]:
         named_speakers = [speaker for speaker in row["speakers"][first_unit:stop_unit] if speaker]
         speech["speakers"] = list(dict.fromkeys(named_speakers))
     if row["start_seconds"]:
-        speech["start_seconds"] = row["start_seconds"][first_unit]
+        speech["start_seconds"] = next(
+            (time for time in row["start_seconds"][first_unit:stop_unit] if time is not None), None
+        )
         speech["end_seconds"] = _end_seconds(row, first_unit, stop_unit)
     return speech
 
 
 def _end_seconds(row: Mapping[str, Any], first_unit: int, stop_unit: int) -> float | None:
     """Return the time at which the units from `first_unit` up to, but not including, `stop_unit` end."""
-    if row["end_seconds"]:
-        # Cues may overlap, so the latest end counts.
-        times = row["end_seconds"][first_unit:stop_unit]
-    else:
-        # With no end times, the span lasts until the next unit starts, or else until the last start that is known.
-        times = row["start_seconds"][first_unit : stop_unit + 1]
+    # Cues may overlap, so the latest end counts.
+    times = (row["end_seconds"] or [])[first_unit:stop_unit]
+    if not times or times[-1] is None:
+        # With no end time, the span lasts until the next unit starts, or else until the last time that is known.
+        times = [*times, *row["start_seconds"][first_unit : stop_unit + 1]]
     return max((time for time in times if time is not None), default=None)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from topicflow.commands.segment.results import document_result
+from topicflow.commands.segment.titling import Titler
 from topicflow.config import Config
 from topicflow.embed.cache import CachedEncoder
 from topicflow.embed.protocol import Advance
@@ -36,6 +37,7 @@ def segment_documents(
                 if limits.segments is not None and len(result["segments"]) != limits.segments:
                     n_missed += 1
                 yield result
+    chunker.titler.report()
     if n_missed:
         notify(
             f"{n_missed} document(s) do not have exactly {limits.segments} segments: "
@@ -52,16 +54,20 @@ class Chunker:
         languages = choose_languages(config, texts)
         self.analyzer = make_analyzer(config, languages)
         self.encoder = choose_encoder(config.embed, languages)
+        self.titler = Titler(config, languages, CachedEncoder(self.encoder))
 
     def segment(self, documents: list[Document], advance: Advance) -> Iterator[dict[str, Any]]:
         """Yield the `id`, `boundaries` and `segments` of each document of a batch."""
         analyses = [self.analyzer.analyze(document.text) for document in documents]
         units_by_document = list(self.embed_units(documents, analyses, advance))
         cuts_by_position = dict(cut_all(self.segmenter, units_by_document, self.limits))
+        results = []
         for position, document in enumerate(documents):
             units = units_by_document[position]
             cuts = self._enforce_token_ceiling(units, cuts_by_position[position])
-            yield document_result(document, analyses[position], units, cuts, self.analyzer.languages)
+            results.append(document_result(document, analyses[position], units, cuts, self.analyzer.languages))
+        self.titler.add_titles(results, analyses, units_by_document)
+        yield from results
 
     def embed_units(self, documents: list[Document], analyses: list[Analysis], advance: Advance) -> Iterator[Units]:
         """Yield each document as embedded units. The whole batch goes through the encoder in one call."""

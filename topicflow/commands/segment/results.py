@@ -33,7 +33,7 @@ def _segments(
     if not document.text:
         return []
     spans = list(pairwise([0, *cut_offsets, len(document.text)]))
-    words_by_segment = [_words_between(analysis, start, end) for start, end in spans]
+    words_by_segment = [words_between(analysis, start, end) for start, end in spans]
     descriptions = describe_segments(words_by_segment, languages)
     # A segment's confidence is that of the cut before it, and the first has no such cut.
     confidences: list[float | None] = [None]
@@ -47,13 +47,14 @@ def _segments(
             "text": document.text[start:end],
             "confidence": confidence,
             "title": title,
+            "summary": "",
             "keywords": keywords,
         }
         segments.append(segment | speech_in(vars(document), start, end))
     return segments
 
 
-def _words_between(analysis: Analysis, start: int, end: int) -> list[str]:
+def words_between(analysis: Analysis, start: int, end: int) -> list[str]:
     """Return the words that begin between two character offsets."""
     first_word = bisect_left(analysis.offsets, start)
     end_word = bisect_left(analysis.offsets, end)

@@ -1,5 +1,6 @@
 """Finding the phrases of a text that could stand as a heading, and pooling the forms of each."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -15,6 +16,7 @@ __all__ = ["PhraseFinder", "PhraseUses", "TextPhrases", "capitalised", "joined",
 # A noun whose plural is at least this common beside its singular is one that can be counted.
 _MIN_PLURAL_SHARE = 0.15
 
+_WORD = re.compile(r"[^\s.,;:!?()\"“”„«»]+")
 _AND = {"en": " and ", "de": " und ", "zh": "与", "ja": "と"}
 
 
@@ -71,7 +73,7 @@ class PhraseFinder:
         """Return the stems of a phrase's content words."""
         if language == "en":
             return content_stems(phrase)
-        return tuple(self._others[language].find(phrase, phrase.split()).stems)
+        return tuple(self._others[language].find(phrase, _WORD.findall(phrase)).stems)
 
     def _language_of(self, text: str, words: Sequence[str]) -> str:
         """Return the language whose stop words the text uses most."""

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
 from topicflow.describe.phrases.records import Kind, Phrase, TextPhrases
-from topicflow.describe.phrases.word_classes import Tagged, is_common_word, is_listed_name, tag, word_classes
+from topicflow.describe.phrases.word_classes import Tagged, is_common_word, is_listed_name, tag, tokens, word_classes
 from topicflow.text.stems import stemmer
 
 # Nouns that say nothing as the last word of a heading.
@@ -111,7 +111,7 @@ class EnglishPhrases:
 
 def content_stems(phrase: str) -> tuple[str, ...]:
     """Return the stems of a phrase's content words."""
-    return tuple(_stem(word) for word in phrase.split() if word_classes(word.lower())[0] in "NAVGER")
+    return tuple(_stem(word) for word in tokens(phrase) if word_classes(word.lower())[0] in "NAVGER")
 
 
 @lru_cache(maxsize=100_000)

@@ -71,9 +71,14 @@ class Tagged:
     has_true_case: list[bool]
 
 
+def tokens(text: str) -> list[str]:
+    """Split English text into words, clitics such as "n't", and marks."""
+    return _TOKEN.findall(text.replace("’", "'"))
+
+
 def tag(text: str) -> Tagged:
     """Split English text into tokens, and give each its part of speech."""
-    words = _TOKEN.findall(text.replace("’", "'"))
+    words = tokens(text)
     options = [word_classes(word.lower()) for word in words]
     has_true_case = _true_case(words, options)
     tags: list[str] = []
@@ -105,7 +110,7 @@ def word_classes(word: str) -> str:
         return _TAG_OF_FUNCTION_WORD[word]
     if word[0].isdigit():
         return "9"
-    if not _WORD.fullmatch(word) or len(word) < 2 or 2 * sum(map(str.isdigit, word)) > len(word):
+    if not _WORD.fullmatch(word) or "www." in word or len(word) < 2 or 2 * sum(map(str.isdigit, word)) > len(word):
         return "."
     if " " in word:
         return "NV"

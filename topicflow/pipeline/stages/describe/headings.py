@@ -26,12 +26,14 @@ def with_written_headings(topics: TopicSet, new_ids: set[int], previous: Manifes
 
 
 def _evidence(topics: TopicSet, wanted: list[Topic]) -> dict[int, Evidence]:
-    """Return the keywords and examples that the language model is shown of each wanted topic."""
+    """Return the keywords, examples and candidate names that the language model is shown of each wanted topic."""
     keywords = topics.described("keywords")
     examples = topics.described("examples")
+    candidates = topics.described("candidates")
     evidence = {}
     for topic in wanted:
-        evidence[topic.id] = Evidence(keywords[topic.id], [example["text"] for example in examples[topic.id]])
+        texts = [example["text"] for example in examples[topic.id]]
+        evidence[topic.id] = Evidence(keywords[topic.id], texts, candidates[topic.id] or [])
     return evidence
 
 

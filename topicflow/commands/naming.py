@@ -1,0 +1,53 @@
+"""`edit --name-afresh`: new names for all the topics that the user has not named."""
+
+from dataclasses import replace
+
+from topicflow.config import build_config
+from topicflow.notices import collect_notices
+from topicflow.pipeline.changes import Change
+from topicflow.pipeline.components import Components
+from topicflow.pipeline.corpus import Corpus
+from topicflow.pipeline.executors.progress import Progress
+from topicflow.pipeline.sample import draw_sample
+from topicflow.pipeline.stages.describe import describe
+from topicflow.pipeline.stages.publish import publish
+from topicflow.pipeline.stages.score import score
+from topicflow.pipeline.topic_set import TopicSet
+from topicflow.store.folder import ProjectFolder
+from topicflow.store.manifest import Manifest
+
+# Starts the detail of each entry that this command logs, and so tells it from a user's rename.
+_DETAIL = "named afresh"
+
+
+def name_afresh(folder: ProjectFolder, progress: Progress) -> Manifest:
+    """Name the topics as a new project's would be, and publish the result. Names of keywords become phrases."""
+    with folder.updating() as current, collect_notices() as notices:
+        config = build_config(current.config)
+        if config.describe.names == "keywords":
+            config = build_config(current.config, {"describe.names": "phrases"})
+        corpus = Corpus.of_version(folder, current)
+        topics = TopicSet.of_version(Components(folder, config, current.settled, progress), current)
+        named_by_user = _named_by_user(folder, current)
+        for topic in topics.assigner.live:
+            if topic.id not in named_by_user:
+                name, description = topics.model.proposed_heading(topic.clusters[0])
+                topics = topics.with_edit(topic.id, name=name, description=description)
+
+        sample = draw_sample(corpus, topics)
+        topics = score(describe(corpus, topics, sample, current), sample)
+        changes = [
+            Change("renamed", old.id, detail=f"{_DETAIL}; was {old.name}")
+            for old, new in zip(current.topics, topics.topics, strict=True)
+            if old.name != new.name
+        ]
+        return publish("edit", corpus, replace(topics, changes=changes), current, notices)
+
+
+def _named_by_user(folder: ProjectFolder, manifest: Manifest) -> set[int]:
+    """Return the ids of the guided and renamed topics. A merge also marks a topic as edited, but gives it no name."""
+    log = folder.read_table(manifest.tables["changes"]).to_pylist()
+    renamed = {row["topic"] for row in log if row["change"] == "renamed" and not row["detail"].startswith(_DETAIL)}
+    merged_into = {topic_id for row in log if row["change"] == "merged" for topic_id in row["related"]}
+    only_merged = merged_into - renamed
+    return {topic.id for topic in manifest.topics if topic.guide or (topic.edited and topic.id not in only_merged)}

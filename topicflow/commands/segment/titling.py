@@ -1,0 +1,80 @@
+"""Giving segments their titles and summaries, as `describe.names` asks."""
+
+from bisect import bisect_left
+from collections.abc import Sequence
+from itertools import accumulate
+from typing import Any
+
+from topicflow.commands.segment.results import words_between
+from topicflow.config import Config
+from topicflow.describe.chapters import Chapter, ChapterHeading, ChapterTitler
+from topicflow.describe.phrases import capitalised
+from topicflow.describe.titles import chapter_vectors
+from topicflow.embed.protocol import Encoder
+from topicflow.llm.headings import Evidence, title_chapters
+from topicflow.pipeline.components import make_chat
+from topicflow.pipeline.executors.progress import Progress
+from topicflow.segmenters.protocol import Units
+from topicflow.text.analyzer import Analysis
+
+# A language model is shown a segment's summary, and this much of its start.
+_OPENING_CHARACTERS = 400
+
+
+class Titler:
+    """Fills in the `title` and `summary` of segments, which come with a title of keywords."""
+
+    def __init__(self, config: Config, languages: list[str], encoder: Encoder) -> None:
+        self._keeps_keywords = config.describe.names == "keywords"
+        self._titler = ChapterTitler(languages, encoder.encode, config.text.stop_words)
+        self._chat = make_chat(config, Progress()) if config.describe.names == "llm" else None
+
+    def add_titles(
+        self, results: Sequence[dict[str, Any]], analyses: Sequence[Analysis], units: Sequence[Units]
+    ) -> None:
+        """Title the segments of each document's result, in place."""
+        documents = [
+            _chapters(result["segments"], *rest) for result, *rest in zip(results, analyses, units, strict=True)
+        ]
+        for result, headings in zip(results, self._titler.headings(documents), strict=True):
+            for segment, heading in zip(result["segments"], headings, strict=True):
+                segment["summary"] = heading.summary
+                if not self._keeps_keywords:
+                    segment["title"] = heading.title or _first_keyword(segment)
+            self._ask_for_titles(result["segments"], headings)
+
+    def report(self) -> None:
+        """Tell the user what the language model was asked, if there is one."""
+        if self._chat:
+            self._chat.report()
+
+    def _ask_for_titles(self, segments: list[dict[str, Any]], headings: list[ChapterHeading]) -> None:
+        """Have the language model title the segments that have no heading. A failure leaves the phrase."""
+        if not self._chat:
+            return
+        asked = []
+        evidence = []
+        for segment, heading in zip(segments, headings, strict=True):
+            if heading.candidates:
+                passage = [segment["text"][:_OPENING_CHARACTERS], "…", heading.summary]
+                asked.append(segment)
+                evidence.append(Evidence(segment["keywords"], passage, heading.candidates))
+        for segment, title in zip(asked, title_chapters(self._chat, evidence), strict=True):
+            segment["title"] = title or segment["title"]
+
+
+def _chapters(segments: list[dict[str, Any]], analysis: Analysis, units: Units) -> list[Chapter]:
+    """Return a document's segments with their words and vectors."""
+    if not segments:
+        return []
+    unit_starts = list(accumulate(map(len, units.texts), initial=0))
+    first_units = [bisect_left(unit_starts, segment["start"]) for segment in segments]
+    return [
+        Chapter(segment["text"], words_between(analysis, segment["start"], segment["end"]), vectors)
+        for segment, vectors in zip(segments, chapter_vectors(units.vectors, units.tokens, first_units), strict=True)
+    ]
+
+
+def _first_keyword(segment: dict[str, Any]) -> str:
+    """Return the title of a segment that has no noun phrase."""
+    return capitalised(segment["keywords"][0]) if segment["keywords"] else ""

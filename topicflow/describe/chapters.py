@@ -1,0 +1,169 @@
+"""A title and a one-sentence summary for each chapter of some documents."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from topicflow.cleaning.personal import personal_spans
+from topicflow.describe.phrases import PhraseFinder, capitalised
+from topicflow.describe.subjects import general_subjects
+from topicflow.describe.summaries import summary
+from topicflow.describe.terms import Embed
+from topicflow.describe.titles import ChapterVectors, ChapterWords, Title, rank_titles, read_chapters
+
+_MARKDOWN_HEADING = re.compile(
+    r"^ {0,3}(?P<marks>#{1,6})[ \t]+(?P<text>\S[^\n]{0,200})$"
+    r"|^(?P<underlined>\S[^\n]{0,200})\n(?P<rule>={3,}|-{3,})\s*?$",
+    re.MULTILINE,
+)
+# A short first line with no stop, which stands alone above prose.
+_PLAIN_HEADING = re.compile(
+    r"\s*(?!(?:Dear|Hi|Hello|Hey)\b)([^\W_a-z][^\n]{1,68}[^\s.,;:!。，])[ \t]*\r?\n[ \t\r]*\n\s*(?=\S[^\n]{50})"
+)
+_MARKDOWN_LINK = re.compile(r"!?\[([^\]]*)\]\([^)]*\)")
+_MARKDOWN_MARKS = re.compile(r"[*`]|(?<!\w)_+|_+(?!\w)|\s#+\s*$|\{#[\w-]+\}|</?[a-z][^<>]*>")
+_GREETING = re.compile(r"(?i)\b(?:welcome|hello|hi|good (?:morning|afternoon|evening)|my name is|my guest)\b")
+_FAREWELL = re.compile(r"(?i)\b(?:thank you|thanks (?:for|everyone|all|again)|goodbye|see you)\b")
+# Those are looked for in this much of a document's start and end.
+_FRAME_CHARACTERS = 300
+# An opening with a larger share of the document has a subject of its own, as has an ending with half that.
+_MAX_FRAME_SHARE = 0.08
+# As many titles are kept for a language model to choose from.
+_KEPT_CANDIDATES = 5
+
+
+@dataclass(frozen=True)
+class Chapter:
+    """One chapter's text, its words as the analyser found them, and its vectors."""
+
+    text: str
+    words: Sequence[str]
+    vectors: ChapterVectors
+
+
+@dataclass(frozen=True)
+class ChapterHeading:
+    """A chapter's title and summary, which are empty if it has no words for them.
+
+    `candidates` are the best phrases for a title. There are none if the title is the chapter's own heading.
+    """
+
+    title: str
+    summary: str
+    candidates: list[str]
+
+
+class ChapterTitler:
+    """Titles and sums up chapters, with the encoder that made their vectors."""
+
+    def __init__(self, languages: Sequence[str], embed: Embed, ignored: Sequence[str] = ()) -> None:
+        self._languages = languages
+        self._embed = embed
+        self._ignored = ignored
+
+    def headings(self, documents: Sequence[Sequence[Chapter]]) -> list[list[ChapterHeading]]:
+        """Return the heading of each chapter of each document. No document's titles depend on another's."""
+        read = [self._read(chapters) for chapters in documents]
+        shortlists = [[[] if own else words.shortlist() for own, words in chapters] for chapters in read]
+        texts = sorted({title.text for document in shortlists for titles in document for title in titles})
+        vector_of = dict(zip(texts, self._embed(texts), strict=True)) | self._subjects if texts else {}
+        return [
+            self._document_headings(*document, vector_of) for document in zip(documents, read, shortlists, strict=True)
+        ]
+
+    def _read(self, chapters: Sequence[Chapter]) -> list[tuple[str, ChapterWords]]:
+        """Return each chapter's own heading, if it has one, and its phrases."""
+        finder = PhraseFinder(self._languages, self._ignored)
+        read = read_chapters([chapter.text for chapter in chapters], [chapter.words for chapter in chapters], finder)
+        return [(own_heading(chapter.text), words) for chapter, words in zip(chapters, read, strict=True)]
+
+    def _document_headings(
+        self,
+        chapters: Sequence[Chapter],
+        read: list[tuple[str, ChapterWords]],
+        shortlists: list[list[Title]],
+        vector_of: dict[str, np.ndarray],
+    ) -> list[ChapterHeading]:
+        rankings = []
+        for chapter, (_, words), phrases in zip(chapters, read, shortlists, strict=True):
+            subject_vectors = self._subject_vectors[words.text.language] if phrases else np.zeros(0)
+            rankings.append(rank_titles(words, phrases, chapter.vectors, vector_of, subject_vectors))
+        headings = []
+        titles = _distinct(rankings)
+        for position, title in _framing_titles([chapter.text for chapter in chapters]).items():
+            if read[position][1].text.language == "en":
+                titles[position] = title
+        for chapter, (own, words), ranking, best in zip(chapters, read, rankings, titles, strict=True):
+            title = own or capitalised(best)
+            sentence = summary(_without_headings(chapter.text), words, title)
+            headings.append(ChapterHeading(title, sentence, [each.text for each in ranking[:_KEPT_CANDIDATES]]))
+        return headings
+
+    @cached_property
+    def _subjects(self) -> dict[str, np.ndarray]:
+        subjects = [subject for language in self._languages for subject in general_subjects(language)]
+        return dict(zip(subjects, self._embed(subjects), strict=True)) if subjects else {}
+
+    @cached_property
+    def _subject_vectors(self) -> dict[str, np.ndarray]:
+        return {code: np.array([self._subjects[each] for each in general_subjects(code)]) for code in self._languages}
+
+
+def own_heading(text: str) -> str:
+    """Return the heading that a chapter opens with, as plain text, or "" if it has none.
+
+    Of several in a row, it is the deepest that the whole chapter lies under.
+    """
+    headings = list(_MARKDOWN_HEADING.finditer(text))
+    title = ""
+    end = 0
+    for position, heading in enumerate(headings):
+        has_sibling = any(_level(later) <= _level(heading) for later in headings[position + 1 :])
+        if text[end : heading.start()].strip() or (title and has_sibling):
+            break
+        title = heading["text"] or heading["underlined"]
+        end = heading.end()
+    if not title and (plain := _PLAIN_HEADING.match(text)):
+        title = plain[1]
+    if personal_spans(title):
+        return ""
+    return " ".join(_MARKDOWN_MARKS.sub("", _MARKDOWN_LINK.sub(r"\1", title)).split())
+
+
+def _level(heading: re.Match[str]) -> int:
+    if heading["marks"]:
+        return len(heading["marks"])
+    return 1 if heading["rule"].startswith("=") else 2
+
+
+def _without_headings(text: str) -> str:
+    """Return a chapter's prose, with no headings, and with its links and emphasis as plain text."""
+    if plain := _PLAIN_HEADING.match(text):
+        text = text[plain.end() :]
+    return _MARKDOWN_MARKS.sub("", _MARKDOWN_LINK.sub(r"\1", _MARKDOWN_HEADING.sub("\n", text)))
+
+
+def _framing_titles(texts: list[str]) -> dict[int, str]:
+    """Return titles, by position, for a short first chapter that greets and a short last one that takes leave."""
+    longest = _MAX_FRAME_SHARE * sum(map(len, texts))
+    titles = {}
+    if texts and len(texts[0]) < longest and _GREETING.search(texts[0][:_FRAME_CHARACTERS]):
+        titles[0] = "Introduction"
+    if texts and len(texts[-1]) < longest / 2 and _FAREWELL.search(texts[-1][-_FRAME_CHARACTERS:]):
+        titles[len(texts) - 1] = "Closing remarks"
+    return titles
+
+
+def _distinct(rankings: list[list[Title]]) -> list[str]:
+    """Give each chapter its best title that no other has. One that two want goes to the one that it fits better."""
+    bids = [(title, chapter) for chapter, ranking in enumerate(rankings) for title in ranking]
+    chosen: dict[int, str] = {}
+    used = set()
+    for title, chapter in sorted(bids, key=lambda bid: -bid[0].score):
+        if chapter not in chosen and frozenset(title.stems) not in used:
+            chosen[chapter] = title.text
+            used.add(frozenset(title.stems))
+    return [chosen.get(chapter, ranking[0].text if ranking else "") for chapter, ranking in enumerate(rankings)]
