@@ -203,16 +203,24 @@ class Project:
         merge: Sequence[Sequence[int]] = (),
         retire: Sequence[int] = (),
         forget: str | Sequence[str] = (),
+        name_afresh: bool = False,
         progress: bool = False,
     ) -> dict[str, Any]:
         """Rename, merge and retire topics, and return a summary. Each list in `merge` keeps the id of its first.
 
         `forget` erases the documents with these ids from every version and from the cache. That cannot be undone.
+        `name_afresh` gives a new name to each topic that the user has not named.
         """
         from topicflow.commands.edit import edit_project
         from topicflow.commands.forget import forget_documents
 
         ids = [str(forget)] if isinstance(forget, str | int) else list(map(str, forget))
+        if name_afresh and (ids or rename or merge or retire):
+            raise ConfigError("--name-afresh keeps the names that you gave. Make the other edits first, then give it.")
+        if name_afresh:
+            from topicflow.commands.naming import rename_topics
+
+            return self._advance_to(rename_topics(self._folder, Progress(progress)))
         if ids and (rename or merge or retire):
             raise ConfigError("Erasing cannot be undone, as other edits can. Give --forget in a command of its own.")
         if ids:

@@ -46,3 +46,14 @@ def test_any_labelled_file_can_be_scored_and_so_can_another_tool(cli, tmp_path):
 
     unlabelled = write_jsonl(tmp_path / "bare.jsonl", [TALK])
     assert "no list `boundaries`" in cli("evaluate", unlabelled).err
+
+
+@pytest.mark.parametrize("end_seconds", [[None] * 20, [*range(100, 2000, 200), *[None] * 10]])
+def test_webvtt_chapters_need_no_end_times(end_seconds):
+    vtt = topicflow.chapters(TALK | {"end_seconds": end_seconds}, format="vtt")
+    assert "00:33:20.000 --> 01:03:20.000" in vtt
+
+
+def test_keyword_titles_are_one_setting_away():
+    assert " & " not in topicflow.segment(TALK)[0]["title"]
+    assert " & " in topicflow.segment(TALK, settings={"describe.names": "keywords"})[0]["title"]

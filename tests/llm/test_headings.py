@@ -1,7 +1,7 @@
 """Topics' names and descriptions from a scripted server, in whole runs."""
 
 import pytest
-from planted import corpus, records
+from planted import corpus, long_document, records
 from scripted import completion, http_error, in_turn, sensibly
 
 import topicflow
@@ -47,3 +47,12 @@ def test_an_endpoint_that_fails_loses_no_fit_but_fails_a_score(server):
     assert any("no such model" in notice for notice in result.info["notices"])
     with pytest.raises(TopicflowError, match="no such model"):
         result.score("ctc-rating")
+
+
+def test_the_model_is_shown_candidates_and_titles_chapters_that_have_no_heading(server):
+    server.script = lambda body: completion("Money matters")
+    text = f"# Stars\n\n{long_document(['astronomy'])[0]}\n\n{long_document(['banking'])[0]}"
+    markdown = topicflow.chapters(text, segments=2, settings=llm_settings(server))
+    assert [line for line in markdown.splitlines() if line.startswith("## ")] == ["## Stars", "## Money matters"]
+    (body,) = server.bodies
+    assert "Suggestions: " in body["messages"][-1]["content"]

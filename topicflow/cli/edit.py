@@ -21,6 +21,9 @@ def edit(
         list[str] | None,
         Option(metavar="DOCUMENT", help="Erase the document with this id from every version and the cache, for good."),
     ] = None,
+    name_afresh: Annotated[
+        bool, Option("--name-afresh", help="Give a new name to each topic that you have not named.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
     """Rename, merge and retire topics, or erase documents. Each option may be repeated."""
@@ -32,7 +35,7 @@ def edit(
             'Topics are given by id. Write, for instance, --rename 3="Late cards" or --merge 3,5.'
         ) from None
     summary = topicflow.load(project).edit(
-        rename=names, merge=groups, retire=retire or [], forget=forget or [], progress=True
+        rename=names, merge=groups, retire=retire or [], forget=forget or [], name_afresh=name_afresh, progress=True
     )
     if as_json:
         print_json_lines([summary])

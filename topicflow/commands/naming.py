@@ -20,7 +20,7 @@ from topicflow.store.manifest import Manifest
 _DETAIL = "named afresh"
 
 
-def name_afresh(folder: ProjectFolder, progress: Progress) -> Manifest:
+def rename_topics(folder: ProjectFolder, progress: Progress) -> Manifest:
     """Name the topics as a new project's would be, and publish the result. Names of keywords become phrases."""
     with folder.updating() as current, collect_notices() as notices:
         config = build_config(current.config)

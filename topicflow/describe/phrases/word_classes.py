@@ -154,7 +154,7 @@ def is_listed_name(word: str) -> bool:
 def _choose(word: str, classes: str, previous: str, previous_word: str, following: str) -> str:
     """Pick one of a word's classes, given the tag before it and the classes that the next token can have."""
     before_noun = following[0] == "N" or (following[0] in "AV" and "N" in following)
-    before_object = following in ("D", "U", "L")
+    before_object = following in ("D", "U") or (following == "L" and previous != "N")
     in_noun_phrase = previous in "DASP9"
     if classes[0] == "G":
         if previous in "BX" or before_object:
@@ -173,8 +173,9 @@ def _choose(word: str, classes: str, previous: str, previous_word: str, followin
             return "V"
         if previous == "N" and "N" in classes:
             # A verb agrees with its subject: "prices rise" and "price rises", but not "price rise".
-            agrees = previous_word.endswith("s") != word.endswith("s")
-            is_verb = agrees and (classes[0] == "V" or previous_word.endswith("s"))
+            after_plural = previous_word.endswith("s") or previous_word in ("people", "children", "men", "women")
+            agrees = after_plural != word.endswith("s")
+            is_verb = agrees and (classes[0] == "V" or (after_plural and following[0] not in "VBME."))
             return "V" if is_verb else "N"
     if "A" in classes and (before_noun or previous == "B") and classes.index("A") < 2:
         return "A"

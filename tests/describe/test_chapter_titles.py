@@ -1,0 +1,70 @@
+"""Chapters' titles and summaries."""
+
+import numpy as np
+import pytest
+from planted import ToyEncoder
+
+from topicflow.arrays import unit_rows
+from topicflow.describe.chapters import Chapter, ChapterTitler, own_heading
+from topicflow.describe.summaries import without_filler
+from topicflow.describe.titles import chapter_vectors
+
+PROSE = "The space telescope was built to photograph a distant galaxy in great detail."
+ASTRONOMY = f"So, um, yeah. {PROSE} And the space telescope is, you know, in orbit. People love the space telescope."
+BANKING = "Right, okay. A savings bank pays interest on every deposit that it holds. The savings bank is safe."
+
+
+def embed(texts):
+    return unit_rows(ToyEncoder().encode(texts))
+
+
+def headings(*texts):
+    vectors = chapter_vectors(embed(texts), np.ones(len(texts)), range(len(texts)))
+    chapters = [Chapter(text, [], each) for text, each in zip(texts, vectors, strict=True)]
+    return ChapterTitler(["en"], embed).headings([chapters])[0]
+
+
+def test_a_title_is_a_phrase_and_a_summary_is_a_sentence_with_no_filler():
+    astronomy, banking = headings(ASTRONOMY, BANKING)
+    assert (astronomy.title, astronomy.summary) == ("Space telescope", PROSE)
+    assert banking.title.startswith("Savings bank")
+
+
+def test_chapters_on_one_subject_get_different_titles():
+    first, second = headings(ASTRONOMY, ASTRONOMY)
+    assert first.title != second.title
+
+
+def test_a_short_greeting_and_farewell_frame_a_talk():
+    titles = [each.title for each in headings("Hello and welcome.", ASTRONOMY * 3, BANKING * 3, "Thank you, Max.")]
+    assert (titles[0], titles[-1]) == ("Introduction", "Closing remarks")
+
+
+def test_a_chapter_with_no_words_has_no_heading():
+    (heading,) = headings("... 42 ...")
+    assert (heading.title, heading.summary) == ("", "")
+
+
+@pytest.mark.parametrize(
+    ("text", "heading"),
+    [
+        (f"## Using [the **API**](http://example.com) ##\n{PROSE}", "Using the API"),
+        (f"Set-up of C#\r\n=====\r\n{PROSE}", "Set-up of C#"),
+        (f"# Manual\n\n## Lenses\n{PROSE}\n### Glass\n{PROSE}", "Lenses"),
+        (f"# Manual\n\n## Lenses\n{PROSE}\n## Mirrors\n{PROSE}", "Manual"),
+        (f"2. Care of lenses\n\n{PROSE}", "2. Care of lenses"),
+        (f"Dear Sam\n\n{PROSE}", ""),
+        (f"{PROSE}\n\n# Later\n{PROSE}", ""),
+    ],
+)
+def test_a_chapter_keeps_its_own_heading(text, heading):
+    assert own_heading(text) == heading
+    if heading:
+        assert (headings(text)[0].title, headings(text)[0].summary) == (heading, PROSE)
+
+
+def test_filler_is_taken_out_and_real_words_stay():
+    assert without_filler("So, um, I I think, you know, the the orbit is stable.") == "I think the orbit is stable."
+    assert (
+        without_filler("If you know the orbit, it looks like a ring.") == "If you know the orbit, it looks like a ring."
+    )
