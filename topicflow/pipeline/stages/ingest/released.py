@@ -98,7 +98,7 @@ class ReleasedEncodings:
 def recall_file_log(rows: RowSet, current: Manifest, sources: Sequence[Source]) -> list[FileEntry]:
     """Return the log that release 0.1 would have kept, as far as it can be told. Only `sources` are looked into."""
     encodings = ReleasedEncodings(rows, [])
-    log = []
+    log: list[FileEntry] = []
     is_complete = len(sources) == len(current.sources)
     for source in sources:
         settings = InputSettings(**source.settings)
