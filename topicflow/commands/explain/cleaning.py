@@ -1,0 +1,35 @@
+"""Showing what a project hides of a text."""
+
+from typing import Any
+
+from topicflow.cleaning.spans import CleanText
+from topicflow.config import build_config
+from topicflow.errors import InputError
+from topicflow.outputs.hidden import shown
+from topicflow.pipeline.components import make_cleaner
+from topicflow.store.folder import ProjectFolder
+from topicflow.store.manifest import Manifest
+
+
+def stored_document(folder: ProjectFolder, manifest: Manifest, document_id: str) -> dict[str, Any]:
+    """Return the `text` and `unit_starts` of one of a project's documents."""
+    for shard in manifest.shards:
+        table = folder.read_table(shard.rows, ["id", "text", "unit_starts"]).take(shard.live_rows())
+        row = table["id"].index(document_id).as_py()
+        if row >= 0:
+            return table.slice(row, 1).to_pylist()[0]
+    raise InputError(
+        f"There is no document {document_id!r} in this project. `topicflow export PROJECT documents` lists the ids."
+    )
+
+
+def explain_cleaning(folder: ProjectFolder, manifest: Manifest, text: str, *, has_turns: bool) -> dict[str, Any]:
+    """Return a text, its hidden spans, and what the models read of it."""
+    cleaner = make_cleaner(folder, build_config(manifest.config), manifest.settled)
+    cleaned = cleaner.clean(text, has_turns=has_turns)
+    shown_text = shown(text, manifest)
+    spans = []
+    for span in cleaned.spans:
+        spans.append({"start": span.start, "end": span.end, "kind": span.kind, "text": shown_text[span.start : span.end]})
+    clean_text = CleanText(shown_text, cleaned.spans).text
+    return {"text": shown_text, "hidden": spans, "clean_text": clean_text, "kept": cleaned.was_kept}
