@@ -33,9 +33,7 @@ LANGUAGES = {
         ["Dzień dobry,", "Szanowni Państwo,", "Cześć {first}"],
         ["Pozdrawiam", "Z poważaniem,"],
         ["Kierownik działu sprzedaży", "Specjalista ds. kadr"],
-        [
-            "Niniejsza wiadomość może zawierać informacje poufne. Jeśli trafiła do Państwa omyłkowo, prosimy ją usunąć."
-        ],
+        ["Niniejsza wiadomość może zawierać informacje poufne. Jeśli trafiła do Państwa omyłkowo, prosimy ją usunąć."],
         "W dniu {day}.03.2025 o {time}, {name} pisze:",
         ["Od", "Wysłano", "Do", "Temat"],
     ),

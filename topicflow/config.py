@@ -48,8 +48,6 @@ _CHANGEABLE_AFTER_FITTING = (
 # Keys that a refit may change as well, since the stored words, vectors and segments do not depend on them.
 _CHANGEABLE_ON_REFIT = (
     "seed",
-    "clean.floods",
-    "clean.non_answers",
     "model.name",
     "model.topics",
     "model.sample",

@@ -14,6 +14,7 @@ from topicflow.config import Config, ConfigSource, build_config, given, input_ov
 from topicflow.errors import ConfigError
 from topicflow.outputs import exports
 from topicflow.outputs.frames import InputIndex, as_frame
+from topicflow.outputs.hidden import hidden_counts
 from topicflow.outputs.tables import Rows, Tables, version_row
 from topicflow.pipeline.executors.progress import Progress
 from topicflow.readers.python_objects import with_paths_listed
@@ -162,6 +163,18 @@ class Project:
             write_heat_map([explained], Path(output).expanduser())
         return explained
 
+    def explain_cleaning(self, text: str | None = None, *, id: str | None = None) -> dict[str, Any]:
+        """Find the spans that are hidden of a text, or of the document with this `id`, and what is left of it."""
+        from topicflow.commands.explain.cleaning import explain_cleaning, stored_document
+
+        if (text is None) == (id is None):
+            raise ConfigError("Give either a text or the id of a document.")
+        if text is not None:
+            return explain_cleaning(self._folder, self._manifest, text, has_turns=False)
+        document = stored_document(self._folder, self._manifest, str(id))
+        has_turns = document["unit_starts"] is not None
+        return explain_cleaning(self._folder, self._manifest, document["text"], has_turns=has_turns)
+
     def plot(
         self,
         kind: str = "topics",
@@ -269,6 +282,7 @@ class Project:
         if not changed:
             return summary | dict.fromkeys(("added", "updated", "removed", "moved"), 0) | {"changes": [], "notices": []}
         changes = [row for row in self._rows("changes").rows if row["version"] == manifest.version]
+        summary["hidden"] = hidden_counts(self._folder, manifest)
         return summary | {"changes": changes, "notices": manifest.notices}
 
     def _assigned(self, data: Any, overrides: dict[str, Any], progress: Progress) -> Rows:

@@ -36,6 +36,8 @@ _DEVICE_LINE = re.compile(
     r"(?: \S++){0,3} (?:i[A-Z]|[A-Z]|\w*phone|mobile)\S*+(?: \S++){0,3}"
 )
 _CONTACT = re.compile(r"@|www\.|https?:|\d[\d ()-]{5}| [|·•] ")
+# As in "Acme Ltd." and "Ann B."
+_ABBREVIATION = re.compile(r"(?:[A-Z][a-z]{0,3}\.)++")
 _SENTENCE_END = (".", "?", "!", "。", "？", "！")
 
 _THIS_MESSAGE = re.compile(
@@ -127,9 +129,8 @@ def is_signature_line(line: Line) -> bool:
     if len(words) > _MOST_SIGNATURE_WORDS:
         return False
     n_lower_case = sum(word.islower() for word in words)
-    if line.text.endswith(_SENTENCE_END):
-        # As in "Acme Ltd." and "Ann B."
-        return n_lower_case == 0 and line.text.endswith(".") and line.text != line.text.lower()
+    if line.text.endswith(_SENTENCE_END) and not _ABBREVIATION.fullmatch(line.words[-1]):
+        return False
     if _CONTACT.search(line.text):
         return True
     has_no_case = line.text.lower() == line.text.upper()

@@ -1,4 +1,4 @@
-"""The `explain boundaries` and `explain topic` commands."""
+"""The `explain boundaries`, `explain topic` and `explain cleaning` commands."""
 
 from pathlib import Path
 from typing import Annotated, Any
@@ -30,7 +30,9 @@ _MAX_WORDS_SHOWN = 12
 # Each block of a bar stands for a tenth.
 _FULL_BAR_LENGTH = 10
 
-explain = Typer(help="Show the attention behind a boundary or a topic.", no_args_is_help=True, rich_markup_mode=None)
+explain = Typer(
+    help="Show what is behind a boundary or a topic, or what was hidden.", no_args_is_help=True, rich_markup_mode=None
+)
 HeatMap = Annotated[Path | None, Option("--output", "-o", metavar="FILE", help="Also write a heat map, as HTML.")]
 
 
@@ -76,6 +78,39 @@ def topic(
         print_json_lines([explained])
     else:
         _show_words(explained)
+
+
+@explain.command()
+def cleaning(
+    project: ProjectPath,
+    text: Annotated[str | None, Argument(metavar="[TEXT]", help="Any text.")] = None,
+    id: Annotated[
+        str | None, Option("--id", metavar="ID", help="Instead of TEXT: one of the project's documents.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """A text with its hidden spans, and what the model reads of it."""
+    explained = topicflow.load(project).explain_cleaning(text, id=id)
+    if as_json:
+        print_json_lines([explained])
+        return
+    print_lines(*_with_marked_spans(explained["text"], explained["hidden"]).splitlines(), "")
+    if explained["kept"]:
+        print_lines("Some wrapping is kept, since nothing else would be left.")
+    if explained["hidden"]:
+        print_lines("The model reads:", *explained["clean_text"].splitlines())
+    else:
+        print_lines("Nothing is hidden.")
+
+
+def _with_marked_spans(text: str, spans: list[dict[str, Any]]) -> str:
+    """Return a text with each span in double brackets, after its kind."""
+    parts = []
+    position = 0
+    for span in spans:
+        parts.append(f"{text[position : span['start']]}⟦{span['kind']}: {span['text']}⟧")
+        position = span["end"]
+    return "".join([*parts, text[position:]])
 
 
 def _show_cut(cut: dict[str, Any]) -> None:

@@ -16,7 +16,8 @@ def export(
         str,
         Argument(
             metavar="TABLE",
-            help="documents, topics, segments, shares, scores, trends, changes, moves, history, rejected, quotes.",
+            help="documents, topics, segments, shares, scores, trends, changes, moves, history, rejected, quotes, "
+            "boilerplate, hidden.",
         ),
     ],
     format: Annotated[str | None, Option(metavar="jsonl|csv|parquet|xlsx", help="By default, that of FILE.")] = None,

@@ -72,7 +72,8 @@ def run(
 def _show_project(project: "Project", path: Path) -> None:
     """Print a project's topics, changes, counts and scores, and where to find the rest."""
     _show_topics(project)
-    changes = project._summary()["changes"]
+    summary = project._summary()
+    changes = summary["changes"]
     if changes:
         print_lines("")
         show_changes(changes)
@@ -87,11 +88,24 @@ def _show_project(project: "Project", path: Path) -> None:
         "",
         f"{counts['topics']} topics in {counts['documents']:,} documents ({counts['segments']:,} segments); "
         f"{counts['confident']:,} confident, {counts['skipped']:,} skipped.",
+        *_hidden_lines(summary["hidden"], path),
         "Scores: " + ", ".join(scores),
         f"Report: {path / 'report.html'}",
         f"Topics: {path / 'topics.csv'}",
         f"Tables: topicflow export {path} documents",
     )
+
+
+def _hidden_lines(counts: dict[str, int], path: Path) -> list[str]:
+    """Say in how many documents each kind of span was hidden, if any was."""
+    from topicflow.cleaning.settings import KINDS
+
+    lines = []
+    if kinds := [f"{label} in {counts[kind]:,}" for kind, label in KINDS.items() if kind in counts]:
+        lines.append(f"Hidden from the model: {', '.join(kinds)}. See: topicflow export {path} hidden")
+    if "kept" in counts:
+        lines.append(f"Kept, since nothing else would be left: the wrapping of {counts['kept']:,} document(s).")
+    return lines
 
 
 def _show_topics(project: "Project") -> None:

@@ -9,6 +9,7 @@ import pyarrow as pa
 from topicflow.arrays import largest, membership, unit_rows
 from topicflow.commands.assign import Predictor
 from topicflow.errors import ConfigError, InputError
+from topicflow.outputs.hidden import shown
 from topicflow.outputs.tables import Rows
 from topicflow.pipeline.columns import segment_topics
 from topicflow.pipeline.corpus import Corpus
@@ -47,6 +48,7 @@ def search(predictor: Predictor, query: str, top: int) -> Rows:
         segment_hits = _best(segment_hits + _passage_hits("segment", segments, similarities, topics, top), top)
 
     hits = [*_topic_hits(unit_rows(topic_sums) @ query_vector, top), *document_hits, *segment_hits]
+    hits = shown(hits, predictor.manifest)
     return Rows(COLUMNS, [dict.fromkeys(COLUMNS) | hit | {"name": names[hit["topic"]]} for hit in hits])
 
 

@@ -45,6 +45,7 @@ class Chat:
     A question that fails has the answer None, so that one bad reply never loses the work on the others.
     `problem` describes the latest failure, and `usage` counts what has been used since the last `report`.
     `n_unanswered` counts the questions that got no reply at all, which a later try may answer.
+    `mask` is applied to all that is sent, and leaves it as it is unless it is replaced.
     `before_asking`, if it is set, is called before the model is used, and may forbid that by raising.
     """
 
@@ -60,6 +61,7 @@ class Chat:
         self.backend = backend or _make_backend(settings, device)
         self.track: Track = track or _without_progress
         self.before_asking: Callable[[], None] | None = None
+        self.mask: Callable[[str], str] = str
         self.usage: Counter[str] = Counter()
         self.problem = ""
         self.n_unanswered = 0
@@ -85,7 +87,8 @@ class Chat:
         """Cut a text to the length that a prompt may hold, and count the cut for `report`."""
         if len(text) > self.settings.document_characters:
             self.usage["texts_cut"] += 1
-        return text[: self.settings.document_characters]
+        # Masked first, since half an address would not be found.
+        return self.mask(text)[: self.settings.document_characters]
 
     def report(self) -> None:
         """Give a notice of the calls, tokens, cut texts and failures since the last report."""
@@ -107,6 +110,7 @@ class Chat:
         """Answer the requests, as many at once as the back end allows, and return the answers in order."""
         if requests and self.before_asking:
             self.before_asking()
+        requests = [replace(request, turns=tuple(map(self.mask, request.turns))) for request in requests]
         positions: Iterable[int] = range(len(requests))
         if len(requests) > 1:
             positions = self.track(title, range(len(requests)))

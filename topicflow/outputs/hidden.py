@@ -69,9 +69,16 @@ def shown_table(table: pa.Table, manifest: Manifest) -> pa.Table:
     if "text" in columns:
         columns["text"] = pa.array(_masked(table["text"].to_pylist()), pa.large_string())
     if "meta" in columns:
-        metadata = [json.dumps(_masked(json.loads(meta))) for meta in table["meta"].to_pylist()]
+        metadata = [
+            json.dumps(_masked(json.loads(meta, parse_int=_unless_personal))) for meta in table["meta"].to_pylist()
+        ]
         columns["meta"] = pa.array(metadata, pa.large_string())
     return pa.table(columns)
+
+
+def _unless_personal(digits: str) -> int | None:
+    """Read a whole number, or None for one that may be a phone or account number, since dots are no number."""
+    return int(digits) if mask_personal(digits) == digits else None
 
 
 def _masked(value: Any) -> Any:

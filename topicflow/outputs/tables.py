@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from topicflow.errors import ConfigError, DamageError, suggest
 from topicflow.notices import notify
+from topicflow.outputs import hidden
 from topicflow.outputs.quotes import QUOTE_COLUMNS, quote_rows
 from topicflow.outputs.speech import SPEECH_COLUMNS, speech_in
 from topicflow.store.folder import ProjectFolder
@@ -30,6 +31,8 @@ TABLES = (
     "history",
     "rejected",
     "quotes",
+    "boilerplate",
+    "hidden",
 )
 REJECT_SCHEMA = pa.schema({"source": pa.string(), "place": pa.string(), "reason": pa.string()})
 DOCUMENT_COLUMNS = ["id", "topic", "score", "confident", "skipped", "date", "theme", "subtopic"]
@@ -86,10 +89,16 @@ class Tables:
                 return self._history()
             case "quotes":
                 return self._quotes()
+            case "boilerplate":
+                return Rows(
+                    hidden.BOILERPLATE_COLUMNS, map(rounded, hidden.boilerplate_rows(self.folder, self.manifest))
+                )
+            case "hidden":
+                return Rows(hidden.HIDDEN_COLUMNS, hidden.hidden_rows(self.folder, self.manifest))
             case _:
                 # `changes` and `rejected` are logs, and are shown as they are stored.
                 log = self.folder.read_table(self.manifest.tables[name])
-                return Rows(log.column_names, log.to_pylist())
+                return Rows(log.column_names, hidden.shown(log.to_pylist(), self.manifest))
 
     def overall_scores(self) -> dict[str, float]:
         """Return each metric's value for the project as a whole."""
@@ -102,14 +111,14 @@ class Tables:
     def shard_tables(self, inputs: list[str], results: list[str]) -> Iterator[pa.Table]:
         """Yield each shard's live rows, with the `inputs` columns of the input and the `results` of its assignment."""
         for shard in self.manifest.shards:
-            input_table = self.folder.read_table(shard.rows, inputs)
+            input_table = hidden.shown_table(self.folder.read_table(shard.rows, inputs), self.manifest)
             result_table = self.folder.read_table(shard.stages["assign"], results)
             table = pa.table([*input_table.columns, *result_table.columns], names=[*inputs, *results])
             yield table.take(shard.live_rows()) if shard.dropped else table
 
     def stored(self, name: str) -> list[dict]:
-        """Return the rows of a table that the manifest lists, as they are stored."""
-        return self.folder.read_table(self.manifest.tables[name]).to_pylist()
+        """Return the rows of a table that the manifest lists, as they are stored but for any masking."""
+        return hidden.shown(self.folder.read_table(self.manifest.tables[name]).to_pylist(), self.manifest)
 
     def _documents(self, *, with_text: bool) -> Rows:
         """Build the `documents` table: each input row with its topic and its metadata."""
@@ -149,7 +158,7 @@ class Tables:
             topic = self.manifest.topics[id_]
             row["name"] = topic.name
             quoted = " ".join(sentence["text"] for sentence in description.get("sentences") or [])
-            row["description"] = topic.description or quoted or None
+            row["description"] = hidden.shown(topic.description, self.manifest) or quoted or None
             row["segments"] = sizes.get(("segments", id_), 0)
             row["confident"] = sizes.get(("confident", id_), 0)
         if level in _PARENT_LEVEL:

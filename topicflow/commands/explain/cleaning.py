@@ -30,6 +30,8 @@ def explain_cleaning(folder: ProjectFolder, manifest: Manifest, text: str, *, ha
     shown_text = shown(text, manifest)
     spans = []
     for span in cleaned.spans:
-        spans.append({"start": span.start, "end": span.end, "kind": span.kind, "text": shown_text[span.start : span.end]})
+        spans.append(
+            {"start": span.start, "end": span.end, "kind": span.kind, "text": shown_text[span.start : span.end]}
+        )
     clean_text = CleanText(shown_text, cleaned.spans).text
     return {"text": shown_text, "hidden": spans, "clean_text": clean_text, "kept": cleaned.was_kept}

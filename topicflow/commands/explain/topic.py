@@ -8,9 +8,10 @@ import numpy as np
 
 from topicflow.arrays import centroids, largest
 from topicflow.commands.assign import Predictor
+from topicflow.commands.explain.cleaning import stored_document
 from topicflow.errors import ConfigError, InputError, suggest
 from topicflow.explain.words import METHODS, WordTracer
-from topicflow.outputs.tables import Tables
+from topicflow.outputs.hidden import shown
 from topicflow.pipeline.reference_texts import read_reference_texts
 
 # An explanation is checked by deleting this share of the words: enough to move the score, with most of the text left.
@@ -44,14 +45,7 @@ class TopicExplainer:
 
     def text_of(self, document_id: str) -> str:
         """Return the stored text of one of the project's documents."""
-        tables = Tables(self.predictor.folder, self.predictor.manifest)
-        for shard in tables.shard_tables(["id", "text"], []):
-            row = shard["id"].index(document_id).as_py()
-            if row >= 0:
-                return shard["text"][row].as_py()
-        raise InputError(
-            f"There is no document {document_id!r} in this project. `topicflow export PROJECT documents` lists the ids."
-        )
+        return stored_document(self.predictor.folder, self.predictor.manifest, document_id)["text"]
 
     def explain(self, text: str, method: str) -> dict[str, Any]:
         """Return the text's topic and each word's weight in it, traced by `rollout` or `flow`.
@@ -67,21 +61,31 @@ class TopicExplainer:
             raise InputError(f"{text!r:.60} has no words, and so no topic. Give some text.")
 
         position = self.predictor.assigner.ids.tolist().index(topic)
-        words = [WeightedWord(*word) for word in self.tracer.weights(text, self.directions[position], method)]
+        words = self._weighted_words(text, self.directions[position], method)
 
         n_deleted = max(1, round(_DELETED_SHARE * len(words)))
         shortened_texts = [_delete_words(text, words, deleted) for deleted in _choose_deletions(words, n_deleted)]
         scores = [_topic_share(shortened, topic) for shortened in self.predictor.assign_texts(shortened_texts)]
+        shown_text = shown(text, self.predictor.manifest)
         return {
-            "text": text,
+            "text": shown_text,
             "topic": topic,
             "name": self.predictor.manifest.topics[topic].name,
             "score": round(_topic_share(assignment, topic), 4),
             "deleted": n_deleted,
             "score_without_top": round(scores[0], 4),
             "score_without_random": round(float(np.mean(scores[1:])), 4),
-            "words": [{"word": text[word.start : word.end], **word._asdict()} for word in words],
+            "words": [{"word": shown_text[word.start : word.end], **word._asdict()} for word in words],
         }
+
+    def _weighted_words(self, text: str, direction: np.ndarray, method: str) -> list[WeightedWord]:
+        """Weigh the words that the encoder reads, and give each its place in the whole text."""
+        clean_text = self.predictor.components.cleaner.clean_text(text)
+        words = []
+        for start, end, weight in self.tracer.weights(clean_text.text, direction, method):
+            first, last = clean_text.stored_offsets([start, end - 1])
+            words.append(WeightedWord(first, last + 1, weight))
+        return words
 
 
 def _topic_directions(predictor: Predictor) -> np.ndarray:
