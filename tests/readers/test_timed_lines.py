@@ -59,10 +59,10 @@ def test_what_the_chat_program_wrote_is_left_out(read_one):
 Badly.
 25/03/2024, 10:02 - Ann: <Media omitted>
 25/03/2024, 10:02 - Ann added Bo
-25/03/2024, 10:03 - Ann: I will call. <This message was edited>"""
+25/03/2024, 10:03 - Mum!: I will call. <This message was edited>"""
     document = read_one("a.txt", chat)
     assert document.text == "It leaks.\nBadly.\nI will call."
-    assert document.speakers == ["+44 7700 900123", "+44 7700 900123", "Ann"]
+    assert document.speakers == ["+44 7700 900123", "+44 7700 900123", "Mum!"]
 
 
 def test_a_title_is_kept_and_the_programs_lines_are_not(read_one):

@@ -27,3 +27,10 @@ def test_segments_are_one_transcript_with_times(read_one, value):
 )
 def test_a_list_is_a_table_if_it_has_other_fields_or_the_settings_say_so(save, value, settings):
     assert len(list(read_documents(save("a.json", json.dumps(value)), InputSettings(**settings)))) == 2
+
+
+def test_times_saved_as_text_are_read_and_a_segment_may_lack_its_own(read_one):
+    segments = [{"start": "1.5", "end": "2", "text": "It leaks."}, {"text": "Call."}]
+    document = read_one("a.json", json.dumps({"segments": segments}))
+    assert document.text == "It leaks.\nCall."
+    assert document.start_seconds == [1.5, None]

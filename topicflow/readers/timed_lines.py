@@ -12,12 +12,14 @@ _TIME = rf"(?P<time>{TIMESTAMP})"
 _RANGE = rf"{_TIME} ?(?:-->|-|–) ?(?P<end>{TIMESTAMP})"
 _CLOCK = r"(?:\w{2} ?)?\d{1,2}[:.]\d\d(?:[:.]\d\d)?(?: ?[aApP]\.? ?[mM]\.?| \w{2,10}\.?(?= - |\]))?"
 _DATE_AND_CLOCK = rf"\d{{1,4}}[./-] ?\d{{1,2}}[./-] ?\d{{1,4}}\.?,? (?:à |um )?{_CLOCK}"
+# After a date, any name is safe to accept.
+_SENDER = r"(?:(?P<name>[^:]{1,60}):(?: |$))?"
 _WORDS = r"(?P<words>.*)"
 
 # The opening of a chat message. Its time is of the day, so it is not kept. One with no name is the program's own.
 _CHAT_LAYOUTS = [
-    re.compile(rf"{_DATE_AND_CLOCK} [-–] (?:{_NAME}:(?: |$))?{_WORDS}"),  # WhatsApp on Android
-    re.compile(rf"\[(?:{_DATE_AND_CLOCK}|{_CLOCK}, [\d./-]{{6,10}})\] (?:{_NAME}:(?: |$))?{_WORDS}"),  # Elsewhere
+    re.compile(rf"{_DATE_AND_CLOCK} [-–] {_SENDER}{_WORDS}"),  # WhatsApp on Android
+    re.compile(rf"\[(?:{_DATE_AND_CLOCK}|{_CLOCK}, [\d./-]{{6,10}})\] {_SENDER}{_WORDS}"),  # Elsewhere
     re.compile(rf"(?:[\d-]{{10}} )?{_CLOCK} From {_NAME}(?: [tT]o {DISPLAY_NAME})? ?:(?: |$){_WORDS}"),  # Zoom
     re.compile(rf"\[?{_CLOCK}\]? <{_NAME}> {_WORDS}"),  # IRC
 ]

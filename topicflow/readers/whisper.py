@@ -13,29 +13,46 @@ _SEGMENT_FIELDS = {
 
 
 def whisper_turns(value: Any, settings: InputSettings) -> list[Turn] | None:
-    """Return a turn for each segment of a parsed Whisper transcript, or None if the value is some other JSON."""
-    segments: Any = None
-    if isinstance(value, dict):
-        segments = value.get("segments")
-        if _all_have_field(value.get("transcription"), "offsets", dict):
-            segments = [_from_whisper_cpp(item) for item in value["transcription"]]
-        elif not settings.has_first_rules and _all_have_field(value.get("chunks"), "timestamp", list):
-            # A diarised transcript has its chunks a second time, with their speakers.
-            has_speakers = _all_have_field(value.get("speakers"), "timestamp", list)
-            segments = [_with_start_and_end(chunk) for chunk in value["speakers" if has_speakers else "chunks"]]
-    elif not settings.has_first_rules and not settings.text and _is_list_of_segments(value):
-        segments = [_with_start_and_end(item) for item in value]
+    """Return a turn for each segment of a parsed Whisper transcript, or None if the value is some other JSON.
 
-    field_types = {"text": str, "start": int | float, "end": int | float}
-    if not all(_all_have_field(segments, name, kind) for name, kind in field_types.items()):
+    Most segments must have their text and times, and under the first rules all. An aligner leaves out some times.
+    """
+    segments = _segments(value, settings)
+    if not isinstance(segments, list) or not segments or not all(isinstance(item, dict) for item in segments):
+        return None
+    if not settings.has_first_rules:
+        segments = [_with_start_and_end(segment) for segment in segments]
+    n_whole = sum(map(_is_whole, segments))
+    n_needed = len(segments) if settings.has_first_rules else len(segments) / 2
+    if n_whole < n_needed:
         return None
 
     turns = []
     for segment in segments:
         speaker = segment.get("speaker")
         speaker_name = None if speaker is None else str(speaker)
-        turns.append(Turn(segment["text"], speaker_name, segment["start"], segment["end"]))
+        turns.append(Turn(str(segment.get("text") or ""), speaker_name, segment["start"], segment["end"]))
     return turns
+
+
+def _segments(value: Any, settings: InputSettings) -> Any:
+    """Return the part of a JSON value where a recogniser would have put its segments, if there is one."""
+    if not isinstance(value, dict):
+        may_be_segments = not settings.has_first_rules and not settings.text
+        return value if may_be_segments and _is_list_of_segments(value) else None
+    if _all_have_field(value.get("transcription"), "offsets", dict):
+        return [_from_whisper_cpp(item) for item in value["transcription"]]
+    if not settings.has_first_rules:
+        # A diarised transcript has Hugging Face's chunks a second time, with their speakers.
+        for name in ("speakers", "chunks"):
+            if _all_have_field(value.get(name), "timestamp", list):
+                return value[name]
+    return value.get("segments")
+
+
+def _is_whole(segment: dict[str, Any]) -> bool:
+    has_times = all(isinstance(segment.get(name), int | float) for name in ("start", "end"))
+    return has_times and isinstance(segment.get("text"), str)
 
 
 def _is_list_of_segments(value: Any) -> bool:
@@ -43,21 +60,31 @@ def _is_list_of_segments(value: Any) -> bool:
     if not _all_have_field(value, "text", str) or not all(item.keys() <= _SEGMENT_FIELDS for item in value):
         return False
     segments = [_with_start_and_end(item) for item in value]
-    if not _all_have_field(segments, "start", int | float):
-        return False
-    starts = [segment["start"] for segment in segments]
-    return starts == sorted(starts) and (len(starts) == 1 or starts[0] < starts[-1])
+    starts = [segment["start"] for segment in segments if segment["start"] is not None]
+    return starts == sorted(starts) and (len(starts) < 2 or starts[0] < starts[-1])
 
 
-def _with_start_and_end(item: dict[str, Any]) -> dict[str, Any]:
-    """Return a segment in Whisper's own layout, from Hugging Face's `timestamp` pair or from a `duration`."""
-    match item:
-        case {"timestamp": [start, end]}:
+def _with_start_and_end(segment: dict[str, Any]) -> dict[str, Any]:
+    """Return a segment with a `start` and an `end` that are seconds or None, from a `timestamp` or `duration` too."""
+    start = _seconds(segment.get("start"))
+    end = _seconds(segment.get("end"))
+    duration = _seconds(segment.get("duration"))
+    match segment.get("timestamp"):
+        case [first, last]:
+            start = _seconds(first)
             # The last chunk has no end if the recording stops in mid-word.
-            return item | {"start": start, "end": start if end is None else end}
-        case {"start": int() | float() as start, "duration": int() | float() as duration}:
-            return {"end": round(start + duration, 3)} | item
-    return item
+            end = start if last is None else _seconds(last)
+    if end is None and start is not None and duration is not None:
+        end = round(start + duration, 3)
+    return segment | {"start": start, "end": end}
+
+
+def _seconds(value: Any) -> float | None:
+    """Return a number, or one that was saved as text, as a float, and None for anything else."""
+    try:
+        return float(value)
+    except (TypeError, ValueError, OverflowError):
+        return None
 
 
 def _from_whisper_cpp(item: dict[str, Any]) -> dict[str, Any]:
