@@ -1,26 +1,27 @@
 """The file of a trained segmenter: safetensors, with its method and shape as metadata."""
 
 import json
+from collections.abc import Mapping
 from dataclasses import asdict
 from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar
 
+import numpy as np
 from safetensors import SafetensorError, safe_open
+from safetensors.numpy import load_file, save
 
 from topicflow.errors import ConfigError
 from topicflow.files import atomic
 from topicflow.hashing import file_key
 
 
-def save_weights(network: Any, method: str, path: Path) -> None:
-    """Write a network's weights to `path`, with the method's name and the shape needed to rebuild it."""
-    from safetensors.torch import save
-
+def save_weights(tensors: Mapping[str, np.ndarray], shape: Any, method: str, path: Path) -> None:
+    """Write weights to `path`, with the method's name and the dataclass `shape` that is needed to rebuild them."""
     # One key, because the order of several is not fixed and the file's hash should be.
-    description = json.dumps({"method": method, "shape": asdict(network.shape)})
+    description = json.dumps({"method": method, "shape": asdict(shape)})
     with atomic(path) as scratch:
-        scratch.write_bytes(save(network.state_dict(), metadata={"topicflow": description}))
+        scratch.write_bytes(save(dict(tensors), metadata={"topicflow": description}))
 
 
 def _read_shape(path: Path, method: str) -> dict[str, Any]:
@@ -36,8 +37,13 @@ def _read_shape(path: Path, method: str) -> dict[str, Any]:
     return description["shape"]
 
 
+def tensors_of(module: Any) -> dict[str, np.ndarray]:
+    """Return a torch module's weights by name, as arrays."""
+    return {name: tensor.numpy() for name, tensor in module.state_dict().items()}
+
+
 class TrainedSegmenter:
-    """The base of the segmenters that read a network from a file. A subclass supplies `_build_network` and `cut`."""
+    """The base of the segmenters that read a network from a file. A subclass supplies `cut`."""
 
     # The method's name, as users give it and as its files record it.
     method: ClassVar[str]
@@ -60,17 +66,6 @@ class TrainedSegmenter:
         return f"{self.method} 1 {file_key(self.weights)}"
 
     @cached_property
-    def network(self) -> Any:
-        """The torch network, loaded when it is first needed and ready for inference."""
-        import torch
-        from safetensors.torch import load_file
-
-        # Building the layers draws random numbers, which must not disturb the caller's.
-        with torch.random.fork_rng(devices=[]):
-            network = self._build_network()
-        network.load_state_dict(load_file(self.weights))
-        return network.eval()
-
-    def _build_network(self) -> Any:
-        """Build an untrained network of the stored shape."""
-        raise NotImplementedError
+    def tensors(self) -> dict[str, np.ndarray]:
+        """The weights by name, read when they are first needed."""
+        return load_file(self.weights)

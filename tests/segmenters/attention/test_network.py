@@ -1,7 +1,12 @@
+import subprocess
+import sys
+
 import numpy as np
+import pytest
 
 from topicflow.segmenters.attention import AttentionSegmenter, network
 from topicflow.segmenters.attention.features import gap_features
+from topicflow.segmenters.attention.network import Network, Shape
 from topicflow.segmenters.protocol import Units
 
 
@@ -18,3 +23,36 @@ def test_attention_in_chunks_leaves_no_seams(monkeypatch):
     monkeypatch.setattr(network, "_CHUNK_UNITS", 500)
     in_one_pass = trained.probabilities(features, None)
     np.testing.assert_allclose(in_one_pass, in_chunks, atol=1e-4)
+
+
+@pytest.mark.parametrize("patterns", [False, True])
+def test_numpy_gives_what_the_trained_torch_layers_give(patterns):
+    import torch
+
+    from topicflow.segmenters.training.network import TrainableNetwork
+    from topicflow.segmenters.weights import tensors_of
+
+    units = random_units(150)
+    features = gap_features(units)
+    shape = Shape(features.values.shape[1], "toy", 384, patterns=patterns)
+    trainable = TrainableNetwork(shape).eval()
+    torch.nn.init.normal_(trainable.likeness_bias)
+    inputs = [torch.tensor(array[None]) for array in (features.values, features.band, units.vectors)]
+    with torch.no_grad():
+        expected = trainable.boundaries(trainable(*inputs, torch.ones(1, 150, dtype=torch.bool))).sigmoid()
+    probabilities = Network(shape, tensors_of(trainable)).probabilities(features, units.vectors)
+    np.testing.assert_allclose(probabilities, expected[0], atol=1e-5)
+
+
+def test_cutting_imports_no_torch():
+    script = """
+import sys
+import numpy as np
+from topicflow.segmenters import make_segmenter
+from topicflow.segmenters.protocol import Limits, Units
+
+units = Units(["Some words. "] * 9, np.eye(9, 384, dtype=np.float32), np.full(9, 3))
+assert len(make_segmenter("attention").cut(units, Limits(segments=2)).boundaries) == 1
+assert "torch" not in sys.modules
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)

@@ -19,7 +19,7 @@ from topicflow.segmenters import TRAINED, make_segmenter
 from topicflow.segmenters.attention import AttentionSegmenter
 from topicflow.segmenters.protocol import Limits, Segmenter
 from topicflow.segmenters.training.assembly import Labelled
-from topicflow.segmenters.weights import save_weights
+from topicflow.segmenters.weights import save_weights, tensors_of
 
 # The default for a network that starts from random weights. More steps fit the corpus better and take longer.
 _STEPS_FROM_SCRATCH = 1100
@@ -43,9 +43,11 @@ def train_segmenter(data: Any, output: Path, config: Config, progress: Progress)
 
     if config.segment.method == "attention":
         network = _train_attention_network(corpora, splits, config, progress)
+        tensors = network.tensors
     else:
         network = _train_pair_network(corpora, splits, config, progress)
-    save_weights(network, config.segment.method, output)
+        tensors = tensors_of(network)
+    save_weights(tensors, network.shape, config.segment.method, output)
 
     trained = make_segmenter(config.segment.method, output)
     default = AttentionSegmenter()

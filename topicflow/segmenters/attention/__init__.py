@@ -4,13 +4,14 @@
 """
 
 from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from topicflow.segmenters.attention.expected_error import WINDOW_WIDTHS, decode, multiply_odds
 from topicflow.segmenters.attention.features import stacked_features
+from topicflow.segmenters.attention.network import Network, Shape
 from topicflow.segmenters.layout import layout_odds
 from topicflow.segmenters.protocol import Cuts, Limits, Units
 from topicflow.segmenters.speech import speech_odds
@@ -26,10 +27,10 @@ class AttentionSegmenter(TrainedSegmenter):
     method = "attention"
     shipped = Path(__file__).with_name("weights.safetensors")
 
-    def _build_network(self) -> Any:
-        from topicflow.segmenters.attention.network import Network, Shape
-
-        return Network(Shape(**self.shape))
+    @cached_property
+    def network(self) -> Network:
+        """The transformer."""
+        return Network(Shape(**self.shape), self.tensors)
 
     def cut(self, units: Units, limits: Limits) -> Cuts:
         """Segment one document within the limits."""

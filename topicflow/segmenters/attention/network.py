@@ -1,43 +1,41 @@
-"""A small transformer over a document's units. Attention is local, so its cost is linear in the length.
+"""A small transformer over a document's units, run in NumPy. Attention is local, so its cost is linear in the length.
 
-Files of weights hold the names of the layers and of `Shape`'s fields, so those names must stay.
+`training.network` has the same layers in torch. Files of weights hold the names of the layers and of `Shape`'s fields,
+so those names must stay.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
-import torch
-from torch import Tensor, nn
+from scipy.special import erf, expit, softmax
 
-from topicflow.segmenters.attention.expected_error import WINDOW_WIDTHS
 from topicflow.segmenters.attention.features import ATTENTION_RADIUS, GapFeatures
-
-# A long document is read in chunks of this many units. Larger ones repeat less context, and need larger matrices.
-_CHUNK_UNITS = 192
+from topicflow.segmenters.similarity import pad_units
 
 # Added to an attention logit to forbid it. It is finite, so that a row with nothing allowed gives no NaN.
-_BLOCKED = -1e4
-
-# The usual rate for a transformer.
-_DROPOUT = 0.1
+BLOCKED = -1e4
 
 # The convolution over raw vectors reads this many units on each side of a gap, where greetings and closings are.
-_CUE_RADIUS = 2
+CUE_RADIUS = 2
 
 # Unit vectors are rescaled so that their components are about one over this, whatever the dimension.
-_VECTOR_DIVISOR = 4
+VECTOR_DIVISOR = 4
 
 # Cosines are small beside attention logits, so their learned bias is scaled up.
-_SIMILARITY_BIAS_SCALE = 4
+SIMILARITY_BIAS_SCALE = 4
 
-# Before training, a head's logits are this much lower on the side that it does not face: a nudge that it can unlearn.
-_WRONG_SIDE_PENALTY = 3
+# Attention is worked out for this many units at a time. Larger chunks spend more on pairs that are out of reach.
+_CHUNK_UNITS = 64
 
 # Two units are taken to share a word above this TF-IDF cosine. Lower would let in more hash collisions.
 _SHARED_WORD_SIMILARITY = 0.15
 
 # Between an allowed logit and a blocked one, so that a unit attends to itself only if it has nothing else.
 _SELF_AS_LAST_RESORT = -30.0
+
+# The value that torch's layer normalisation adds to the variance.
+_NORM_EPSILON = 1e-5
 
 
 @dataclass(frozen=True)
@@ -66,89 +64,24 @@ class Shape:
     patterns: bool = False
 
 
-class Block(nn.Module):
-    """One pre-norm transformer layer: self-attention, then a feed-forward network."""
+@dataclass(frozen=True)
+class Network:
+    """The trained transformer, which gives the probability of a boundary at, and around, each gap."""
 
-    def __init__(self, shape: Shape) -> None:
-        super().__init__()
-        width = shape.width
-        self.heads = shape.heads
-        self.before_attention = nn.LayerNorm(width)
-        self.before_mixing = nn.LayerNorm(width)
-        self.queries_keys_values = nn.Linear(width, 3 * width)
-        self.output = nn.Linear(width, width)
-        self.mixing = nn.Sequential(nn.Linear(width, 2 * width), nn.GELU(), nn.Linear(2 * width, width))
-        self.dropout = nn.Dropout(_DROPOUT)
+    shape: Shape
+    tensors: Mapping[str, np.ndarray]
 
-    def forward(self, states: Tensor, bias: Tensor) -> tuple[Tensor, Tensor]:
-        """Update states of shape (documents, units, width), and return them with the attention weights.
-
-        `bias` is added to the attention logits. It and the weights have shape (documents, heads, units, units).
-        """
-        projected = self.queries_keys_values(self.before_attention(states)).unflatten(-1, (3, self.heads, -1))
-        # Each has shape (documents, heads, units, width / heads).
-        queries, keys, values = projected.permute(2, 0, 3, 1, 4)
-        scaled_queries = queries * queries.shape[-1] ** -0.5
-        attention = (scaled_queries @ keys.transpose(-1, -2) + bias).softmax(-1)
-        attended = (attention @ values).transpose(1, 2).flatten(2)
-        states = states + self.dropout(self.output(attended))
-        states = states + self.dropout(self.mixing(self.before_mixing(states)))
-        return states, attention
-
-
-class Network(nn.Module):
-    """The transformer that gives the probability of a boundary at, and around, each gap."""
-
-    def __init__(self, shape: Shape) -> None:
-        super().__init__()
-        width = shape.width
-        self.shape = shape
-        self.read_features = nn.Sequential(nn.Linear(shape.features, 2 * width), nn.GELU(), nn.Linear(2 * width, width))
-        # A narrow bottleneck, so that it learns cues such as greetings and not the subjects of its training text.
-        self.read_vectors = nn.Linear(shape.dimension, shape.neck, bias=False)
-        self.mix_vectors = nn.Conv1d(shape.neck, width, 2 * _CUE_RADIUS, padding=_CUE_RADIUS, bias=False)
-        self.distance_bias = nn.Parameter(_initial_distance_bias(shape.heads))
-        # How far each head favours similar units, by embedding and by TF-IDF.
-        self.likeness_bias = nn.Parameter(torch.zeros(2, shape.heads))
-        self.blocks = nn.ModuleList(Block(shape) for _ in range(shape.layers))
-        self.final_norm = nn.LayerNorm(width)
-        # The output layer, from a state to a logit for each window width.
-        self.boundaries = nn.Linear(width, len(WINDOW_WIDTHS))
-
-    def forward(self, features: Tensor, band: Tensor, vectors: Tensor, is_real: Tensor) -> tuple[Tensor, list[Tensor]]:
-        """Return the final states, of shape (documents, units, width), and each layer's attention weights.
-
-        `features` and `band` are as in `GapFeatures`, for several documents. `vectors` has shape
-        (documents, units, dimension), and may be all zero. `is_real`, of (documents, units), is False for padding.
-        """
-        n_units = features.shape[1]
-        narrowed = self.read_vectors(vectors * self.shape.dimension**0.5 / _VECTOR_DIVISOR)
-        cues = self.mix_vectors(narrowed.transpose(1, 2))
-        states = self.read_features(features) + cues[..., :n_units].transpose(1, 2)
-        bias = self._attention_bias(band, is_real)
-        attention_by_layer = []
-        for block in self.blocks:
-            states, attention = block(states, bias)
-            attention_by_layer.append(attention)
-        return self.final_norm(states), attention_by_layer
-
-    @torch.inference_mode()
     def probabilities(self, features: GapFeatures, vectors: np.ndarray | None) -> np.ndarray:
         """Return the probability of a boundary in each window around each gap, of shape (units, window widths).
 
-        If the features are of several documents, the result has a first axis for them too.
+        `vectors` is None if they are of another encoder. With several documents, all arrays gain a first axis.
         """
-        n_units = features.values.shape[-2]
-        chunks = []
-        for start in range(0, n_units, _CHUNK_UNITS):
-            context = self._with_context(start, start + _CHUNK_UNITS)
-            states, _ = self._run_on_units(features, vectors, context)
-            offset = start - context.start
-            logits = self.boundaries(states[:, offset : offset + _CHUNK_UNITS])
-            chunks.append(logits.sigmoid().numpy())
-        return np.concatenate(chunks, axis=1).reshape(*features.values.shape[:-1], -1)
+        states = self._first_states(features.values, vectors)
+        bias = self._attention_bias(features.band)
+        for layer in range(self.shape.layers):
+            states, _ = self._block(f"blocks.{layer}", states, bias)
+        return expit(self._linear("boundaries", self._normalise("final_norm", states)))
 
-    @torch.inference_mode()
     def attention(
         self, features: GapFeatures, vectors: np.ndarray | None, start: int, end: int
     ) -> tuple[int, np.ndarray]:
@@ -156,73 +89,103 @@ class Network(nn.Module):
 
         The result is the index of the first unit covered, and the heads' mean weights, of shape (layers, units, units).
         """
-        context = self._with_context(start, end)
-        _, attention_by_layer = self._run_on_units(features, vectors, context)
-        return context.start, torch.cat(attention_by_layer).mean(dim=1).numpy()
+        # With all that the layers can see, the units get the same result as in the whole document.
+        margin = self.shape.layers * ATTENTION_RADIUS + CUE_RADIUS
+        context = slice(max(0, start - margin), end + margin)
+        states = self._first_states(features.values[context], None if vectors is None else vectors[context])
+        bias = self._attention_bias(features.band[context])
+        matrices = []
+        for layer in range(self.shape.layers):
+            states, weights = self._block(f"blocks.{layer}", states, bias)
+            matrices.append(_spread_band(weights.mean(axis=0))[:, ATTENTION_RADIUS:-ATTENTION_RADIUS])
+        return context.start, np.stack(matrices)
 
-    def _attention_bias(self, band: Tensor, is_real: Tensor) -> Tensor:
-        """Build what is added to the attention logits, of shape (documents, heads, units, units)."""
-        similarity_bias = (band @ self.likeness_bias * _SIMILARITY_BIAS_SCALE).permute(0, 3, 1, 2)
-        banded_bias = similarity_bias + self.distance_bias[:, None]
-        if self.shape.patterns:
-            banded_bias = banded_bias + _fixed_patterns(band, self.shape.heads)
-        padding_bias = torch.where(is_real, 0.0, _BLOCKED)[:, None, None, :]
-        return _band_to_matrix(banded_bias) + padding_bias
-
-    def _with_context(self, start: int, end: int) -> slice:
-        """Widen a range of units by all that the layers can see, so that it gets the same result as in the whole."""
-        margin = self.shape.layers * ATTENTION_RADIUS + _CUE_RADIUS
-        return slice(max(0, start - margin), end + margin)
-
-    def _run_on_units(
-        self, features: GapFeatures, vectors: np.ndarray | None, units: slice
-    ) -> tuple[Tensor, list[Tensor]]:
-        """Call `forward` on a range of units, from the arrays of one document or of several."""
-        values = features.values[..., units, :]
-        band = features.band[..., units, :, :]
+    def _first_states(self, values: np.ndarray, vectors: np.ndarray | None) -> np.ndarray:
+        """Read each unit's features, and the vectors around it, into a state."""
+        states = self._feed_forward("read_features", values)
         if vectors is None:
-            visible_vectors = np.zeros((*values.shape[:-1], self.shape.dimension))
-        else:
-            visible_vectors = vectors[..., units, :]
+            return states
+        scaled = vectors.astype(np.float32) * self.shape.dimension**0.5 / VECTOR_DIVISOR
+        narrowed = pad_units(scaled @ self.tensors["read_vectors.weight"].T, CUE_RADIUS, CUE_RADIUS)
+        n_units = values.shape[-2]
+        for offset, kernel in enumerate(self.tensors["mix_vectors.weight"].T):
+            states += narrowed[..., offset : offset + n_units, :] @ kernel
+        return states
 
-        inputs = [values, band, visible_vectors]
-        is_one_document = values.ndim == 2
-        if is_one_document:
-            inputs = [array[None] for array in inputs]
-        tensors = [torch.tensor(array, dtype=torch.float32) for array in inputs]
-        is_real = torch.ones(tensors[0].shape[:2], dtype=torch.bool)
-        return self(*tensors, is_real)
+    def _attention_bias(self, band: np.ndarray) -> np.ndarray:
+        """Build what is added to the attention logits, of shape (..., heads, units, band)."""
+        similarity_bias = band.astype(np.float32) @ self.tensors["likeness_bias"] * SIMILARITY_BIAS_SCALE
+        bias = np.moveaxis(similarity_bias, -1, -3) + self.tensors["distance_bias"][:, None]
+        if self.shape.patterns:
+            bias += fixed_patterns(band, self.shape.heads)
+        n_units = band.shape[-3]
+        neighbours = np.arange(n_units)[:, None] + np.arange(-ATTENTION_RADIUS, ATTENTION_RADIUS + 1)
+        return np.where((neighbours >= 0) & (neighbours < n_units), bias, -np.inf)
+
+    def _block(self, name: str, states: np.ndarray, bias: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Run one pre-norm layer. Return the new states, and the attention weights in the shape of `bias`."""
+        projected = self._linear(f"{name}.queries_keys_values", self._normalise(f"{name}.before_attention", states))
+        by_head = projected.reshape(*states.shape[:-1], 3 * self.shape.heads, -1).swapaxes(-2, -3)
+        queries, keys, values = np.split(by_head, 3, axis=-3)
+        attended, weights = _local_attention(queries, keys, values, bias)
+        states = states + self._linear(f"{name}.output", attended.swapaxes(-2, -3).reshape(states.shape))
+        states = states + self._feed_forward(f"{name}.mixing", self._normalise(f"{name}.before_mixing", states))
+        return states, weights
+
+    def _feed_forward(self, name: str, inputs: np.ndarray) -> np.ndarray:
+        """Run two linear layers with a GELU between them."""
+        hidden = self._linear(f"{name}.0", inputs)
+        return self._linear(f"{name}.2", hidden * (1 + erf(hidden * 0.5**0.5)) / 2)
+
+    def _linear(self, name: str, inputs: np.ndarray) -> np.ndarray:
+        return inputs @ self.tensors[f"{name}.weight"].T + self.tensors[f"{name}.bias"]
+
+    def _normalise(self, name: str, states: np.ndarray) -> np.ndarray:
+        centred = states - states.mean(axis=-1, keepdims=True)
+        standardised = centred / np.sqrt(np.square(centred).mean(axis=-1, keepdims=True) + _NORM_EPSILON)
+        return standardised * self.tensors[f"{name}.weight"] + self.tensors[f"{name}.bias"]
 
 
-def _initial_distance_bias(n_heads: int) -> Tensor:
-    """Start the heads off looking behind and ahead in turn, each pair further than the last. Shape (heads, band)."""
-    offsets = torch.arange(-ATTENTION_RADIUS, ATTENTION_RADIUS + 1)
-    biases = []
-    for head in range(n_heads):
-        decay_distance = 2 * 4 ** (head // 2)
-        looks_behind = head % 2 == 0
-        is_wrong_side = offsets >= 0 if looks_behind else offsets < 0
-        biases.append(-offsets.abs() / decay_distance - torch.where(is_wrong_side, _WRONG_SIDE_PENALTY, 0))
-    return torch.stack(biases)
-
-
-def _band_to_matrix(banded: Tensor) -> Tensor:
-    """Spread (documents, heads, units, band) into (documents, heads, units, units), blocking all outside the band."""
-    n_units = banded.shape[2]
-    padded = nn.functional.pad(banded, (0, n_units), value=_BLOCKED)
-    # Read again with rows one shorter, each row lies one place further to the right than the row above.
-    skewed = padded.flatten(2)[..., :-n_units].unflatten(2, (n_units, -1))
-    return skewed[..., ATTENTION_RADIUS : ATTENTION_RADIUS + n_units]
-
-
-def _fixed_patterns(band: Tensor, n_heads: int) -> Tensor:
-    """Build a bias that holds three heads to fixed patterns (Li et al. 2022). Shape (documents, heads, units, band)."""
-    offsets = torch.arange(-ATTENTION_RADIUS, ATTENTION_RADIUS + 1).expand(band.shape[:3])
+def fixed_patterns(band: np.ndarray, n_heads: int) -> np.ndarray:
+    """Build a bias that holds three heads to fixed patterns (Li et al. 2022). Shape (..., heads, units, band)."""
+    offsets = np.broadcast_to(np.arange(-ATTENTION_RADIUS, ATTENTION_RADIUS + 1), band.shape[:-1])
     previous_unit = offsets == -1
     next_unit = offsets == 1
     shares_a_word = band[..., 1] > _SHARED_WORD_SIMILARITY
     allowed_by_head = [previous_unit, next_unit, shares_a_word]
     while len(allowed_by_head) < n_heads:
-        allowed_by_head.append(torch.ones_like(previous_unit))
-    bias_if_forbidden = torch.where(offsets == 0, _SELF_AS_LAST_RESORT, _BLOCKED)[:, None]
-    return torch.where(torch.stack(allowed_by_head, dim=1), 0.0, bias_if_forbidden)
+        allowed_by_head.append(np.ones_like(previous_unit))
+    bias_if_forbidden = np.expand_dims(np.where(offsets == 0, _SELF_AS_LAST_RESORT, BLOCKED), -3)
+    return np.where(np.stack(allowed_by_head, axis=-3), 0.0, bias_if_forbidden).astype(np.float32)
+
+
+def _local_attention(
+    queries: np.ndarray, keys: np.ndarray, values: np.ndarray, bias: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Let each unit attend to those within the radius. Return what each gathered, and the weights.
+
+    The first three arrays have shape (..., heads, units, width / heads), and `bias` (..., heads, units, band).
+    """
+    scaled_queries = queries * queries.shape[-1] ** -0.5
+    padded_keys = pad_units(keys, ATTENTION_RADIUS, ATTENTION_RADIUS)
+    padded_values = pad_units(values, ATTENTION_RADIUS, ATTENTION_RADIUS)
+    attended = np.empty_like(values)
+    weights = np.empty_like(bias)
+    for start in range(0, queries.shape[-2], _CHUNK_UNITS):
+        chunk = np.s_[..., start : start + _CHUNK_UNITS, :]
+        in_reach = np.s_[..., start : start + _CHUNK_UNITS + 2 * ATTENTION_RADIUS, :]
+        products = scaled_queries[chunk] @ padded_keys[in_reach].mT
+        rows = np.arange(products.shape[-2])[:, None]
+        logits = products[..., rows, rows + np.arange(bias.shape[-1])] + bias[chunk]
+        weights[chunk] = softmax(logits, axis=-1)
+        attended[chunk] = _spread_band(weights[chunk]) @ padded_values[in_reach]
+    return attended, weights
+
+
+def _spread_band(banded: np.ndarray) -> np.ndarray:
+    """Spread (..., units, band) into (..., units, units + band - 1), each row one place right of the row above."""
+    n_units, band_size = banded.shape[-2:]
+    rows = np.arange(n_units)[:, None]
+    matrix = np.zeros((*banded.shape[:-1], n_units + band_size - 1), banded.dtype)
+    matrix[..., rows, rows + np.arange(band_size)] = banded
+    return matrix

@@ -1,5 +1,6 @@
 """Segmenters that users train: each classifies the two sides of a gap as one topic or two."""
 
+from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
@@ -23,10 +24,18 @@ class PairSegmenter(TrainedSegmenter):
     # How many units make one side of a gap.
     span: ClassVar[int]
 
-    def _build_network(self) -> Any:
+    @cached_property
+    def network(self) -> Any:
+        """The torch network, loaded when it is first needed and ready for inference."""
+        import torch
+
         from topicflow.segmenters.pairs.network import PairNetwork, PairShape
 
-        return PairNetwork(PairShape(**self.shape))
+        # Building the layers draws random numbers, which must not disturb the caller's.
+        with torch.random.fork_rng(devices=[]):
+            network = PairNetwork(PairShape(**self.shape))
+        network.load_state_dict({name: torch.tensor(array) for name, array in self.tensors.items()})
+        return network.eval()
 
     def cut(self, units: Units, limits: Limits) -> Cuts:
         """Segment one document within the limits. Its vectors must be from the encoder used in training."""

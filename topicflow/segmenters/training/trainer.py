@@ -13,6 +13,8 @@ from topicflow.segmenters.training.assembly import Labelled
 from topicflow.segmenters.training.augmentation import augment
 from topicflow.segmenters.training.examples import UNITS_PER_BATCH, BatchSampler, Example, make_example
 from topicflow.segmenters.training.losses import SideTasks, boundary_loss
+from topicflow.segmenters.training.network import TrainableNetwork
+from topicflow.segmenters.weights import tensors_of
 
 # A corpus with fewer boundaries counts for less, in proportion, or it would be learned by heart.
 _BOUNDARIES_FOR_FULL_WEIGHT = 800
@@ -122,7 +124,7 @@ def train(
 
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(seed)
-        network = Network(shape)
+        network = TrainableNetwork(shape)
         learning_rate = _LEARNING_RATE_FROM_SCRATCH
         if start is not None:
             _copy_weights(start, network)
@@ -142,7 +144,7 @@ def train(
             optimiser.step()
             schedule.step()
             on_step()
-    return network.eval()
+    return Network(shape, tensors_of(network))
 
 
 def _usable_examples(corpus: PreparedCorpus, ideas: Collection[str]) -> list[Example]:
@@ -152,9 +154,9 @@ def _usable_examples(corpus: PreparedCorpus, ideas: Collection[str]) -> list[Exa
     return [example for example in corpus.examples if not example.is_shuffled[0]]
 
 
-def _copy_weights(source: Network, target: Network) -> None:
+def _copy_weights(source: Network, target: TrainableNetwork) -> None:
     """Start `target` from the weights of `source`. With another encoder, the layers that read vectors start anew."""
-    weights = source.state_dict()
+    weights = {name: torch.tensor(array) for name, array in source.tensors.items()}
     if source.shape.encoder != target.shape.encoder:
         weights["read_vectors.weight"] = target.read_vectors.weight
         # At zero, the untrained layer above does not disturb the trained ones.
@@ -170,11 +172,11 @@ def _draw_corpora(weights: Sequence[float], rng: random.Random) -> np.ndarray:
     return np.searchsorted(cumulative_shares, evenly_spaced)
 
 
-def _batch_loss(network: Network, side_tasks: SideTasks, batch: Example, ideas: Collection[str]) -> Tensor:
+def _batch_loss(network: TrainableNetwork, side_tasks: SideTasks, batch: Example, ideas: Collection[str]) -> Tensor:
     """Return one batch's boundary loss plus that of the chosen side tasks, with noise added to the inputs."""
     vectors = _noisy_vectors(batch)
     features = batch.features.float() + _FEATURE_NOISE * torch.randn(batch.features.shape)
-    states, _ = network(features, batch.band.float(), vectors, batch.is_real)
+    states = network(features, batch.band.float(), vectors, batch.is_real)
 
     segment_ids = batch.segment_ids.masked_fill(~batch.is_real, _PADDING_SEGMENT_ID)
     has_gap_before = batch.is_real & (torch.arange(batch.is_real.shape[1]) > 0)
