@@ -138,7 +138,7 @@ class TopicModel(_Learned, TextEncoding, ClassNamePrefixFeaturesOutMixin, Transf
         """
         saved = persistence.read_model(Path(folder).expanduser())
         # A model saved before the rules had editions keeps the first.
-        params = {"text_rules": 1} | saved.params
+        params: dict[str, Any] = {"text_rules": 1, **saved.params}
         if encoder:
             params["encoder"] = encoder
         model = model_class(saved.name)(**params)

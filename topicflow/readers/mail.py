@@ -112,7 +112,7 @@ def _message_record(path: Path, place: str, content: bytes, settings: InputSetti
 def _parse(content: bytes) -> EmailMessage:
     headers = HeaderRegistry()
     for name in _PLAIN_HEADERS:
-        headers.map_to_type(name, headers.default_class)
+        headers.map_to_type(name, headers.default_class)  # type: ignore[arg-type]
     return BytesParser(EmailMessage, policy=EmailPolicy(header_factory=headers)).parsebytes(content)
 
 
