@@ -7,7 +7,9 @@ ROWS = [["Late", "1.5"], ["Broken", "$1,200"]]
 
 
 def test_rows_of_units_and_totals_are_not_documents(save_csv, caplog):
-    documents = topicflow.ingest(save_csv([HEADER, ["", "USD"], *ROWS, ["Total", "1,201.5"]]))
+    path = save_csv([HEADER, ["", "USD"], *ROWS, ["Total", "1,201.5"]])
+    assert len(topicflow.ingest(path, rules=1)) == 4
+    documents = topicflow.ingest(path)
     assert documents.text.tolist() == ["Late", "Broken"]
     assert "from line 2" in caplog.text
     assert "totals at line 5" in caplog.text

@@ -9,12 +9,13 @@ from topicflow.errors import InputError
 from topicflow.notices import notify
 from topicflow.readers.clutter import is_clutter, without_slack_lists
 from topicflow.readers.compression import format_suffix, is_compressed, open_seekable
+from topicflow.readers.document import InputSettings
 from topicflow.readers.formats import SUFFIXES
 from topicflow.readers.limits import check_archive_size
 from topicflow.readers.spooling import temporary_copy
 
 
-def zip_members(path: Path) -> Iterator[tuple[Path, str]]:
+def zip_members(path: Path, settings: InputSettings) -> Iterator[tuple[Path, str]]:
     """Yield a temporary copy of each readable member, and the member's name. A copy lasts until the next is made.
 
     No member's name is ever used as a path, so none can be written outside the temporary folder.
@@ -23,7 +24,10 @@ def zip_members(path: Path) -> Iterator[tuple[Path, str]]:
         with open_seekable(path) as file:
             check_archive_size(path, file)
             with zipfile.ZipFile(file) as archive:
-                for name, member in _by_distinct_name(_readable_members(path, archive)).items():
+                members = _readable_members(path, archive)
+                if settings.has_first_rules:
+                    members = _under_first_rules(path, archive, members)
+                for name, member in _by_distinct_name(members).items():
                     suffix = _full_suffix(Path(member.filename))
                     with archive.open(member) as content, temporary_copy(content, suffix, f"{path}/{name}") as copy:
                         yield copy, name
@@ -41,6 +45,14 @@ def _readable_members(path: Path, archive: zipfile.ZipFile) -> list[zipfile.ZipI
         notify(f"{path}: passed over {len(files) - len(readable)} file(s) in other formats.")
     wanted = set(without_slack_lists(path, [_place(member) for member in readable]))
     return sorted((member for member in readable if _place(member) in wanted), key=_name)
+
+
+def _under_first_rules(path: Path, archive: zipfile.ZipFile, members: list[zipfile.ZipInfo]) -> list[zipfile.ZipInfo]:
+    """Return the members that release 0.1 read: the last of each name, unless the name starts with a dot."""
+    kept = [member for member in members if archive.getinfo(member.filename) is member and member.filename[0] != "."]
+    if len(kept) < len(members):
+        notify(f"{path}: passed over {len(members) - len(kept)} file(s) named twice or with ./, as input.rules is 1.")
+    return kept
 
 
 def _place(member: zipfile.ZipInfo) -> PurePosixPath:

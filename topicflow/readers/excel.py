@@ -13,6 +13,7 @@ from topicflow.readers.compression import open_seekable
 from topicflow.readers.document import InputSettings, Record
 from topicflow.readers.grid import HEADER_SEARCH_ROWS, GridRow, records_from_grid
 from topicflow.readers.limits import check_archive_size
+from topicflow.readers.rejects import BadRow, refuse_or_skip
 from topicflow.readers.tables import choose_tables
 from topicflow.readers.values import is_filled
 
@@ -104,4 +105,9 @@ def _grid_rows(path: Path, sheet: Any, place_prefix: str, settings: InputSetting
         faults = {}
         for column, coordinate in row.uncalculated.items():
             faults[column] = f"cell {coordinate} is a formula with no stored result. {_UNCALCULATED_REMEDY}"
-        yield GridRow(f"{place_prefix}row {row.number}", row.cells(), faults)
+        place = f"{place_prefix}row {row.number}"
+        if faults and settings.has_first_rules and settings.bad_rows == "skip":
+            # Release 0.1 skipped such a row whatever the column, so its projects lack it.
+            refuse_or_skip(BadRow(path, place, faults[min(faults)]), settings)
+        else:
+            yield GridRow(place, row.cells(), faults)

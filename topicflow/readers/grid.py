@@ -84,7 +84,12 @@ def records_from_grid(
         notify(f"{path}: the header is at {header.place}; passed over {header_index} title row(s) above it.")
 
     names = distinct_column_names(header.cells)
-    for row in _data_rows(path, header, head[header_index + 1 :], filled_rows):
+    body = head[header_index + 1 :]
+    if settings.has_first_rules:
+        rows = (row for row in chain(body, filled_rows) if row.cells != header.cells)
+    else:
+        rows = _data_rows(path, header, body, filled_rows)
+    for row in rows:
         extra_cells = row.cells[len(header.cells) :]
         if count_filled(extra_cells) and not allow_extra_cells:
             reason = (

@@ -110,7 +110,7 @@ def _read_file_or_archive(
     """
     try:
         if suffix == ".zip":
-            for copy, member_name in zip_members(path):
+            for copy, member_name in zip_members(path, settings):
                 if _is_unread_mail(copy, settings):
                     continue
                 yield from _read_file_or_archive(copy, format_suffix(copy), f"{name}/{member_name}", settings, memory)
