@@ -4,9 +4,12 @@ import os
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from tiny_models import save_encoder
+
+from topicflow import ConfigError, forking
 
 PROGRAM = """
 import multiprocessing, sys
@@ -47,3 +50,17 @@ def test_a_forked_worker_gets_the_answers_of_its_parent(tmp_path):
     command = [sys.executable, "-c", PROGRAM, tmp_path / "encoder", tmp_path / "project"]
     finished = subprocess.run(command, env=environment, capture_output=True, text=True)
     assert finished.returncode == 0, finished.stderr
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only GNU's OpenMP has the fault")
+def test_numba_is_refused_only_where_it_would_kill_the_worker(monkeypatch):
+    numba = SimpleNamespace(threading_layer=lambda: "omp")
+    monkeypatch.setitem(sys.modules, "numba", numba)
+    monkeypatch.setattr(forking, "_numba_processes", set())
+    forking.check_numba_can_run("UMAP")
+    forking.check_numba_can_run("UMAP")
+    monkeypatch.setattr(os, "getppid", os.getpid)
+    with pytest.raises(ConfigError, match="spawn"):
+        forking.check_numba_can_run("UMAP")
+    numba.threading_layer = lambda: "workqueue"
+    forking.check_numba_can_run("UMAP")

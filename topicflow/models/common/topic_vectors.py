@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from topicflow.arrays import softmax
+from topicflow.forking import check_numba_can_run
 from topicflow.models.base import TopicModel
 from topicflow.models.common.features import Features
 from topicflow.models.common.parameters import AtLeastTwo
@@ -40,6 +41,7 @@ class TopicVectorModel(TopicModel):
 
     def _umap(self, n_texts: int, **options: Any) -> Any:
         """Build a seeded UMAP whose settings fit a corpus of this size."""
+        check_numba_can_run(f"Model {self.name}")
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
             from umap import UMAP
