@@ -136,3 +136,16 @@ def test_words_of_its_own_that_the_model_keeps_are_counted(tmp_path):
     project = topicflow.run(rows, tmp_path / "project", model="nmf", topics=4, segment=False)
     assert project.edit(forget="z0")["notices"] == []
     assert project.edit(forget="z1")["notices"][0].startswith("1 word(s) that no other document has")
+
+
+def test_a_name_that_quotes_only_the_erased_document_is_replaced(project):
+    project.refresh([{"id": "z", "text": "Zebulon Quartz simmered the garlic."}])
+    manifest = project._folder.current()
+    for topic_id, name in enumerate(["Zebulon Quartz simmered", "The garlic"]):
+        manifest.topics[topic_id] = manifest.topics[topic_id].model_copy(update={"name": name})
+    project._folder.versions.write(manifest)
+    project.edit(merge=[[2, 3]])
+    assert [change["topic"] for change in project.edit(forget="z")["changes"]] == [0]
+    assert b"Zebulon" not in stored_bytes(project.path)
+    assert project.topics.name[1] == "The garlic"
+    assert project.topics.name[0].lower().startswith(project.topics.keywords[0][0].lower())

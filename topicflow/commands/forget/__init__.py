@@ -4,8 +4,10 @@ from collections.abc import Sequence
 
 from topicflow.commands.forget.cache import erase_from_cache
 from topicflow.commands.forget.eraser import Eraser
+from topicflow.commands.forget.names import quoted_phrases, replace_names
 from topicflow.errors import ConfigError, ProjectError
 from topicflow.notices import collect_notices, notify
+from topicflow.pipeline.changes import Change
 from topicflow.pipeline.columns import flat_words
 from topicflow.pipeline.corpus import Corpus
 from topicflow.pipeline.reference_texts import WORD_FREQUENCIES
@@ -22,7 +24,7 @@ _MOST_NAMED = 5
 
 
 def forget_documents(folder: ProjectFolder, ids: Sequence[str]) -> Manifest:
-    """Erase documents and publish the next version. No topic changes, and no model is loaded.
+    """Erase documents and publish the next version. No other document moves, and no model is loaded.
 
     A run that is cut short leaves every version whole, and is finished by repeating it.
     """
@@ -37,13 +39,18 @@ def forget_documents(folder: ProjectFolder, ids: Sequence[str]) -> Manifest:
             raise
         erase_from_cache(eraser.rows, eraser.keys)
         _tell_what_stays(folder, erased[current.version], eraser)
+        if phrases := quoted_phrases(folder, list(erased.values()), eraser.rows):
+            for manifest in erased.values():
+                replace_names(folder, manifest, phrases)
+        renamed = [topic.id for topic in current.live_topics if topic.name in phrases]
+        changes = [Change("renamed", topic_id, detail="its name quoted an erased document") for topic_id in renamed]
 
         following = with_same_content(erased[current.version], "edit")
         n_rows_left = Corpus.of_version(folder, following).n_rows
         following.counts["removed"] = current.counts["documents"] - n_rows_left
         for manifest in manifests[:-1]:
             _replace(folder, manifest, erased[manifest.version])
-        published = publish_manifest(folder, following, erased[current.version], [], notices)
+        published = publish_manifest(folder, following, erased[current.version], changes, notices)
         _replace(folder, current, erased[current.version])
         cleanup.sweep(folder.versions)
         _clear_other_copies(folder, published, eraser)

@@ -1,13 +1,12 @@
 """Erasing documents from the user-level cache: their vectors, and the language models' replies that quote them."""
 
 import json
-import re
 import sqlite3
 from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 
-from topicflow.commands.forget.eraser import ErasedRow
+from topicflow.commands.forget.eraser import ErasedRow, letters
 from topicflow.errors import TopicflowError
 from topicflow.files import cache_folder
 from topicflow.hashing import text_key
@@ -29,10 +28,10 @@ def erase_from_cache(rows: Sequence[ErasedRow], other_keys: set[bytes]) -> None:
         _erase_vectors(path, keys | other_keys, vectors)
 
     quotes = {quote for row in rows for quote in _quotes(row.text)}
-    short_texts = {_letters(row.text) for row in rows if 0 < len(_letters(row.text)) < _QUOTE_LENGTH}
+    short_texts = {letters(row.text) for row in rows if 0 < len(letters(row.text)) < _QUOTE_LENGTH}
     for path in cache_folder("replies").glob("*.json"):
         reply = _reply_text(path)
-        if not quotes.isdisjoint(_quotes(reply)) or any(text in _letters(reply) for text in short_texts):
+        if not quotes.isdisjoint(_quotes(reply)) or any(text in letters(reply) for text in short_texts):
             path.unlink(missing_ok=True)
 
 
@@ -60,11 +59,6 @@ def _reply_text(path: Path) -> str:
         return stored
 
 
-def _letters(text: str) -> str:
-    """Return a text without case, spaces or punctuation, which a quote may change."""
-    return re.sub(r"\W+", "", text.casefold())
-
-
 def _quotes(text: str) -> set[str]:
-    letters = _letters(text)
+    letters = letters(text)
     return {letters[start : start + _QUOTE_LENGTH] for start in range(len(letters) - _QUOTE_LENGTH + 1)}

@@ -1,5 +1,6 @@
 """Writing a version's files again without some documents."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -146,6 +147,11 @@ def without_documents(table: pa.Table, ids: Sequence[str]) -> pa.Table:
             if kept != lists:
                 table = table.set_column(position, field, pa.array(kept, field.type))
     return table
+
+
+def letters(text: str) -> str:
+    """Return a text without case, spaces or punctuation, which a quote may change."""
+    return re.sub(r"\W+", "", text.casefold())
 
 
 def _is_text(column_type: pa.DataType) -> bool:
