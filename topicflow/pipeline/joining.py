@@ -76,7 +76,7 @@ def _joined(folder: ProjectFolder, group: list[Shard], stages: Sequence[RowStage
 
 def _starts_of_arrivals(group: list[Shard]) -> list[int]:
     """Return the rows of the joined shard at which each refresh's rows begin."""
-    starts = []
+    starts: list[int] = []
     offset = 0
     for shard in group:
         live_rows = shard.live_rows()

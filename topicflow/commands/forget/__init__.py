@@ -48,11 +48,9 @@ def forget_documents(folder: ProjectFolder, ids: Sequence[str]) -> Manifest:
         following = with_same_content(erased[current.version], "edit")
         n_rows_left = Corpus.of_version(folder, following).n_rows
         following.counts["removed"] = current.counts["documents"] - n_rows_left
-        for manifest in manifests[:-1]:
+        for manifest in manifests:
             _replace(folder, manifest, erased[manifest.version])
         published = publish_manifest(folder, following, erased[current.version], changes, notices)
-        _replace(folder, current, erased[current.version])
-        cleanup.sweep(folder.versions)
         _clear_other_copies(folder, published, eraser)
         return published
 
@@ -73,8 +71,6 @@ def _check_request(
 
 def _replace(folder: ProjectFolder, before: Manifest, after: Manifest) -> None:
     """Rewrite a version in place, and put the files that it no longer needs on a receipt."""
-    if before.version not in folder.versions.published():
-        return  # It has just expired.
     write_receipt(folder.path, dict.fromkeys(before.stored_files()))
     if not after.shards:
         delete(folder.path, manifest_name(before.version))
@@ -88,7 +84,7 @@ def _replace(folder: ProjectFolder, before: Manifest, after: Manifest) -> None:
 def _tell_what_stays(folder: ProjectFolder, manifest: Manifest, eraser: Eraser) -> None:
     """Name the traces that erasing these ids does not reach."""
     texts = {row.text for row in eraser.rows}
-    twins = []
+    twins: list[str] = []
     for table in Corpus.of_version(folder, manifest).live_inputs(["id", "text"]):
         twins.extend(row["id"] for row in table.to_pylist() if row["text"] in texts)
     if twins:

@@ -60,5 +60,5 @@ def _reply_text(path: Path) -> str:
 
 
 def _quotes(text: str) -> set[str]:
-    letters = letters(text)
-    return {letters[start : start + _QUOTE_LENGTH] for start in range(len(letters) - _QUOTE_LENGTH + 1)}
+    plain = letters(text)
+    return {plain[start : start + _QUOTE_LENGTH] for start in range(len(plain) - _QUOTE_LENGTH + 1)}
