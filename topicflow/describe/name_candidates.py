@@ -19,6 +19,8 @@ _MEAN_CHARACTERS = 350
 _MAX_COMPARED = 300
 # A phrase is only a part of a longer one, as "York" is, if that accounts for this share of its uses.
 _PART_SHARE = 0.8
+# A text with one of a subject's words counts for this much of a text with all of them.
+_PART_CREDIT = 0.35
 # One text is no evidence for a phrase, and a name that is in only one text would quote it.
 _MIN_TEXTS = 2
 # A text of two to six words, with no digits or punctuation, can be a name as it is.
@@ -185,6 +187,10 @@ class GroupPhrases:
         stems = self.index.finder.stems(text, self.language)
         texts, precision = self._texts_and_precision(stems)
         coverage = len(texts) / len(self.texts)
+        # Texts on "trade unions" may only ever say "unions".
+        for stem in stems:
+            texts_with_part, part_precision = self._texts_and_precision((stem,))
+            coverage = max(coverage, _PART_CREDIT * part_precision * len(texts_with_part) / len(self.texts))
         return NameCandidate(text, "subject", stems, texts, coverage, precision, coverage, 1)
 
     def _candidate(self, phrase: PhraseUses, text: str) -> NameCandidate:

@@ -31,7 +31,7 @@ WEIGHTS = {
     "wording": 1.0,
     # The share of its uses in which it stood alone.
     "whole": 0.04,
-    # It is a general subject, and so well formed.
+    # It is a general subject, and so well formed, and the texts bear it out.
     "subject": 0.16,
     # It is the field that the nearest subjects belong to, those find the group's texts, and the group is broad.
     "field": 0.5,
@@ -39,12 +39,14 @@ WEIGHTS = {
     "verb": 0.08,
     # The rest count against a name. Few of the texts have the phrase.
     "rare": -0.1,
+    # It is a request that few of the texts make.
+    "one request": -0.07,
     # It is a proper name that many of the texts lack.
     "proper name": -0.08,
     # The group is narrow, and the name's words are common in other groups too.
     "shared": -0.15,
     # It is one ordinary noun, such as "card", which says little.
-    "bare noun": -0.1,
+    "bare noun": -0.15,
     # It has a clipped word, such as "qtr".
     "clipped": -0.5,
     # For each content word after the second.
@@ -62,6 +64,11 @@ _RARE_SHARE = 0.06
 # The length of the mean of a group's unit vectors. A single request scores above the first, and "sport" the second.
 _NARROW_COHESION = 0.62
 _BROAD_COHESION = 0.35
+# A general subject is borne out by this average precision, or by this exclusive coverage.
+_SURE_RETRIEVAL = 0.45
+_SURE_COVERAGE = 0.2
+# A request names a group only if more than this share of the texts make it. Otherwise it is one among several.
+_TYPICAL_SHARE = 0.35
 # Pairs are made from this many of the best names.
 _NAMES_TO_PAIR = 5
 # Two names with a larger cosine say the same thing.
@@ -183,6 +190,7 @@ class _Judge:
             evidence = _evidence_of_words(candidate) | {
                 "similarity": float(vector @ centroid),
                 "retrieval": float(retrieval),
+                "subject": _support(candidate, float(retrieval)) if candidate.kind == "subject" else 0,
                 "agreement": float(vector @ consensus),
                 "field": breadth * fields.get(candidate.text, 0),
                 "shared": (1 - breadth) * math.sqrt(candidate.coverage) * (1 - candidate.precision),
@@ -224,8 +232,8 @@ def _evidence_of_words(candidate: NameCandidate) -> dict[str, float]:
         "coverage": math.sqrt(candidate.coverage),
         "exclusive coverage": candidate.coverage * candidate.precision,
         "whole": candidate.whole_share,
-        "subject": float(candidate.kind == "subject"),
         "verb": math.sqrt(candidate.coverage) if candidate.kind in ("action", "state") else 0,
+        "one request": float(candidate.kind == "action" and candidate.coverage < _TYPICAL_SHARE),
         "rare": float(is_phrase and candidate.verbatim < _RARE_SHARE),
         "proper name": 1 - candidate.coverage if is_proper_name else 0,
         "bare noun": float(is_bare_noun),
@@ -234,6 +242,13 @@ def _evidence_of_words(candidate: NameCandidate) -> dict[str, float]:
         "text": float(candidate.kind == "text"),
         "pair": float(candidate.kind == "pair"),
     }
+
+
+def _support(subject: NameCandidate, retrieval: float) -> float:
+    """Return how well a general subject is borne out, from 1 down to -1. A wrong one misleads more than a phrase."""
+    by_meaning = retrieval / _SURE_RETRIEVAL
+    by_words = subject.coverage * subject.precision / _SURE_COVERAGE
+    return 2 * min(by_meaning + by_words, 1) - 1
 
 
 def _is_short(candidate: NameCandidate) -> bool:

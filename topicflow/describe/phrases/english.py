@@ -58,6 +58,8 @@ _MAX_TOKENS_OF_A_REQUEST = 60
 _MIN_INNER_CAPITALS_SHARE = 0.25
 # A word in capitals of up to this length may be an acronym.
 _MAX_SHORT_WORD_LENGTH = 4
+# The hyphen of "Israeli-Palestinian".
+_BETWEEN_NAMES = re.compile(r"(?<=[a-z])-(?=[A-Z])")
 
 _stem_word = stemmer("en")
 _VAGUE_VERB_STEMS = frozenset(map(_stem_word, _VAGUE_VERBS.split()))
@@ -111,7 +113,8 @@ class EnglishPhrases:
 
 def content_stems(phrase: str) -> tuple[str, ...]:
     """Return the stems of a phrase's content words."""
-    return tuple(_stem(word) for word in tokens(phrase) if word_classes(word.lower())[0] in "NAVGER")
+    words = tokens(_BETWEEN_NAMES.sub(" ", phrase))
+    return tuple(_stem(word) for word in words if word_classes(word.lower())[0] in "NAVGER")
 
 
 @lru_cache(maxsize=100_000)
