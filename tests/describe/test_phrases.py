@@ -56,6 +56,13 @@ def test_personal_data_and_ignored_words_are_in_no_phrase():
     assert not any(part in found for part in ("acme", "bloggs", "example", "nwbk", "7700"))
 
 
+def test_a_stop_phrase_is_in_no_phrase_and_no_subject():
+    assert phrases("The Acme\nbank card and my bank.", ignored=["acme bank"]) == {"card", "bank", "card and bank"}
+    subjects = PhraseFinder(["en"], ["sports"]).subjects("en")
+    assert "tennis" in subjects
+    assert not any("sports" in subject for subject in [*subjects, *subjects.values()])
+
+
 def test_a_german_phrase_is_never_left_in_an_oblique_case():
     text = "Heute hilft die künstliche Intelligenz den Kindern mit der europäischen Union"
     found = phrases_of_words("de", text, text.split())

@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -26,6 +27,7 @@ _MIN_TEXTS = 2
 # A text of two to six words, with no digits or punctuation, can be a name as it is.
 _FEW_WORDS = re.compile(r"[A-Za-z']+(?: [A-Za-z']+){1,5}")
 _MAX_NAME_CHARACTERS = 40
+_QUESTION = re.compile(r"(?i)(?:wh(?:at|y|en|ere|ich|o)|how(?! to)|can|could|will|would|is|are|do|does)\b")
 
 
 @dataclass(frozen=True)
@@ -97,7 +99,10 @@ class PhraseIndex:
             return ""
         if not all(is_common_word(word.partition("'")[0]) for word in text.lower().split()):
             return ""
-        return re.sub(r"\bi\b", "I", re.sub(r"(?i)^please | please\b", "", text))
+        if self.finder.has_ignored(text):
+            return ""
+        name = re.sub(r"\bi\b", "I", re.sub(r"(?i)^please | please\b", "", text))
+        return f"{name}?" if _QUESTION.match(name) else name
 
     def _sample(self, members: np.ndarray, most_texts: int) -> list[int]:
         """Return the first of a group's texts, which are in no order that has to do with their content."""
@@ -137,6 +142,11 @@ class GroupPhrases:
     weights: np.ndarray
 
     @property
+    def subjects(self) -> dict[str, str]:
+        """The general subjects of the group's language, each with its field."""
+        return self.index.finder.subjects(self.language)
+
+    @cached_property
     def language(self) -> str:
         """The language of most of the group's texts."""
         languages = [text.language for text in self.texts.values()]

@@ -12,10 +12,9 @@ from topicflow.arrays import largest, unit_rows
 from topicflow.describe.name_candidates import GroupPhrases, NameCandidate
 from topicflow.describe.phrases import joined
 from topicflow.describe.phrases.word_classes import is_common_word
-from topicflow.describe.subjects import general_subjects
 from topicflow.describe.terms import Embed
 
-# The weight of each piece of evidence, set by reading and with `benchmarks/names.py`, leaving out a corpus at a time.
+# The weight of each piece of evidence, set by reading. Refitting them with a corpus left out gained nothing on it.
 WEIGHTS = {
     # The cosine with the group's centroid.
     "similarity": 1.0,
@@ -116,7 +115,7 @@ def rank_names(
     judges = [_Judge(group, meaning) for group in groups]
     if may_quote:
         shortlists = [listed + judge.short_texts() for listed, judge in zip(shortlists, judges, strict=True)]
-    subjects = {language: list(general_subjects(language)) for language in {group.language for group in groups}}
+    subjects = {group.language: list(group.subjects) for group in groups}
     texts = sorted({candidate.text for listed in shortlists for candidate in listed}.union(*subjects.values()))
     vector_of = dict(zip(texts, meaning.embed(texts), strict=True)) if texts else {}
     subject_vectors = {code: np.array([vector_of[text] for text in listed]) for code, listed in subjects.items()}
@@ -155,7 +154,7 @@ class _Judge:
         """Rank the phrases, the nearest subjects with their fields, and pairs of the best of those."""
         if not self.group.texts:
             return []
-        field_of = general_subjects(self.group.language)
+        field_of = self.group.subjects
         listed = list(field_of)
         nearest = [listed[row] for row in largest(subject_vectors @ self._mean, _SUBJECTS_PER_GROUP)] if listed else []
         fields = {}

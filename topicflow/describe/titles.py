@@ -14,7 +14,7 @@ from topicflow.describe.phrases.other_languages import UNSPACED
 from topicflow.describe.phrases.word_classes import is_common_word
 from topicflow.describe.subjects import general_subjects
 
-# Weights of the evidence for a title. `benchmarks/names.py` measures them against authors' headings.
+# Weights of the evidence for a title, chosen on the headings of the segmenter's training corpora.
 # These choose the phrases to embed.
 SHORTLIST_WEIGHTS = {
     # The logarithm of the number of times that it is used.
@@ -51,7 +51,7 @@ WEIGHTS = SHORTLIST_WEIGHTS | {
     # It is a general subject, and so well formed.
     "subject": 0.14,
     # It joins two titles, which always lie nearer to the chapter than one.
-    "pair": -0.12,
+    "pair": -0.16,
 }
 
 # One phrase is embedded for every so many tokens of a chapter, which keeps the cost a small share of its own.
@@ -119,6 +119,10 @@ class ChapterWords:
         stems = self.stems_of(text)
         return Title(text, stems, self._word_evidence(stems) | {"subject": 1.0, "whole": 1.0})
 
+    def may_have(self, title: str) -> bool:
+        """Return whether a title is free of the user's stop words."""
+        return not self._finder.has_ignored(title)
+
     def stems_of(self, text: str) -> tuple[str, ...]:
         """Return the stems of the content words of a sentence or a phrase of the chapter."""
         if self.text.language in UNSPACED:
@@ -166,7 +170,7 @@ def rank_titles(
     listed = list(general_subjects(chapter.text.language))
     nearest = largest(subject_vectors @ vectors.whole, _SUBJECTS_PER_CHAPTER) if listed else []
     phrase_stems = {phrase.stems for phrase in phrases}
-    subjects = [chapter.subject(listed[row]) for row in nearest]
+    subjects = [chapter.subject(listed[row]) for row in nearest if chapter.may_have(listed[row])]
     titles = phrases + [subject for subject in subjects if subject.stems not in phrase_stems]
     title_vectors = np.array([vector_of[title.text] for title in titles])
     consensus = unit_rows(np.maximum(title_vectors @ vectors.whole, 0) ** 2 @ title_vectors)

@@ -9,6 +9,8 @@ from topicflow.cleaning.personal import mask_personal
 from topicflow.describe.phrases.english import EnglishPhrases, content_stems
 from topicflow.describe.phrases.other_languages import UNSPACED, OtherPhrases
 from topicflow.describe.phrases.records import Kind, Phrase, TextPhrases
+from topicflow.describe.subjects import general_subjects
+from topicflow.text.stop_phrases import without_phrases
 from topicflow.text.stop_words import stop_words
 
 __all__ = ["PhraseFinder", "PhraseUses", "TextPhrases", "capitalised", "joined", "pool"]
@@ -37,23 +39,43 @@ class PhraseUses:
 
 
 class PhraseFinder:
-    """Finds and writes phrases in a corpus's languages. No phrase has a word of `ignored`."""
+    """Finds and writes phrases in a corpus's languages. No phrase has a word or a phrase of `ignored`."""
 
     def __init__(self, languages: Sequence[str], ignored: Iterable[str] = ()) -> None:
         self.languages = list(languages)
-        ignored = frozenset(word.lower() for word in ignored)
-        self._english = EnglishPhrases(ignored)
+        self._ignored = [entry.lower().split() for entry in ignored if entry.strip()]
+        # With no entries, the pattern matches nothing.
+        patterns = [r"\s+".join(map(re.escape, entry)) for entry in self._ignored] or ["(?!)"]
+        self._ignored_pattern = re.compile(rf"(?<!\w)(?:{'|'.join(patterns)})(?!\w)", re.IGNORECASE)
+        self._english = EnglishPhrases()
+        self._subjects: dict[str, dict[str, str]] = {}
         self._stop_words: dict[str, frozenset[str]] = {}
         if self.languages != ["en"]:
             self._stop_words = {code: frozenset(stop_words([code])) for code in languages}
-        self._others = {code: OtherPhrases(code, words | ignored) for code, words in self._stop_words.items()}
+        self._others = {code: OtherPhrases(code, words) for code, words in self._stop_words.items()}
 
     def find(self, text: str, words: Sequence[str]) -> TextPhrases:
         """Return the phrases of a text, given the words that the analyser found in it."""
         language = self._language_of(text, words)
         if language == "en":
+            if self._ignored:
+                text = self._ignored_pattern.sub(",", text)
             return self._english.find(mask_personal(text))
-        return self._others[language].find(text, words)
+        (kept_words,) = without_phrases([words], self._ignored)
+        return self._others[language].find(text, kept_words)
+
+    def has_ignored(self, text: str) -> bool:
+        """Return whether a text has a word or a phrase that is ignored."""
+        return bool(self._ignored_pattern.search(text))
+
+    def subjects(self, language: str) -> dict[str, str]:
+        """Return the language's general subjects that have nothing that is ignored, each with its field."""
+        if language not in self._subjects:
+            listed = general_subjects(language)
+            allowed = [subject for subject in listed if not self.has_ignored(subject)]
+            fields = {listed[subject] for subject in allowed}.intersection(allowed)
+            self._subjects[language] = {each: listed[each] if listed[each] in fields else each for each in allowed}
+        return self._subjects[language]
 
     def write(self, phrase: PhraseUses) -> str:
         """Return a phrase's commonest form, as it is written in the middle of a sentence."""
@@ -113,6 +135,9 @@ def joined(one: str, other: str, language: str) -> str:
     """Join two noun phrases with "and", or return "" in a language where that needs more grammar than is known."""
     if language not in _AND:
         return ""
+    # "Aristotle and friendship" reads better than the reverse.
+    if one.islower() and not other.islower():
+        return f"{other}{_AND[language]}{one}"
     return f"{one}{_AND[language]}{other}"
 
 

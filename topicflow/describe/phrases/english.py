@@ -72,8 +72,7 @@ _PARTICLE_VERB_STEMS = frozenset(["turn", "shut", "bring"])
 class EnglishPhrases:
     """Finds phrases in English texts, and learns from those texts how their words are spelled."""
 
-    def __init__(self, ignored: frozenset[str]) -> None:
-        self._ignored = ignored
+    def __init__(self) -> None:
         self._spellings: dict[str, Counter[str]] = defaultdict(Counter)
 
     def find(self, text: str) -> TextPhrases:
@@ -86,8 +85,6 @@ class EnglishPhrases:
             if is_content and has_true_case:
                 self._spellings[word.lower()][word] += 1
         phrases = [*_noun_phrases(tagged, stems), *_longer_phrases(tagged, stems)]
-        if self._ignored:
-            phrases = [phrase for phrase in phrases if self._ignored.isdisjoint(map(str.lower, phrase.words))]
         return TextPhrases(phrases, [stem for stem in stems if stem], len(tagged.words), "en")
 
     def write(self, words: Sequence[str], *, has_true_case: bool) -> str:

@@ -31,6 +31,14 @@ _HIRAGANA_ENDING = re.compile(r"[\u3041-\u309f]$")
 # Jieba's tags for nouns, names, verbal nouns, abbreviations, set phrases and foreign words.
 _CHINESE_NOUN_TAGS = ("n", "vn", "j", "l", "eng")
 
+# Nouns of time and the like, which the lists of stop words lack and which name nothing.
+_VAGUE = """
+    Jahr Jahre Jahren Prozent Euro Millionen Milliarden Uhr Tag Tage Woche Zeit Ende Teil Montag Dienstag Mittwoch
+    Donnerstag Freitag Samstag Sonntag Beispiel Fall Leute año años vez veces cosa cosas gente fois chose choses
+    今日 明日 昨日 今年 今回 最近 時間 ヶ月 自分 本当 大丈夫 感じ 东西 时候 事情 问题 情况 方面 大家 组图
+"""
+_VAGUE_NOUNS = frozenset(_VAGUE.split())
+
 # A span of words, and whether it stood alone.
 _Span = tuple[int, int, bool]
 
@@ -60,7 +68,7 @@ class OtherPhrases:
         return TextPhrases(phrases, [stem for stem in stems if stem], len(words), self._language)
 
     def _is_content(self, word: str) -> bool:
-        return len(word) > 1 and word.lower() not in self._stop_words
+        return len(word) > 1 and word.lower() not in self._stop_words and word not in _VAGUE_NOUNS
 
     def _compounds(self, text: str, words: Sequence[str], stems: list[str]) -> Iterator[_Span]:
         """Yield the Chinese or Japanese nouns, and the pairs of them that are written together."""
