@@ -18,6 +18,7 @@ from topicflow.pipeline import rows
 pytestmark = [pytest.mark.download, pytest.mark.slow]
 
 TEXTS, LABELS = corpus()
+WRAPPED = [f"Hi,\n\n<b>{text}</b>\nSkickat från min telefon" for text in TEXTS[90:]]
 LONG = long_document(["cooking", "football", "astronomy"], 40)[0]
 
 
@@ -44,7 +45,7 @@ def kill_a_worker_once_a_shard_is_embedded(project, killed):
 def test_ray_gives_the_same_project_though_a_worker_dies(tmp_path, monkeypatch):
     pytest.importorskip("ray")
     monkeypatch.setattr(rows, "SHARD_ROWS", 10)
-    data, killed = records([LONG, *TEXTS]), threading.Event()
+    data, killed = records([LONG, *TEXTS[:90], *WRAPPED, *["n/a"] * 10]), threading.Event()
     threading.Thread(
         target=kill_a_worker_once_a_shard_is_embedded, args=(tmp_path / "ray", killed), daemon=True
     ).start()
@@ -54,5 +55,5 @@ def test_ray_gives_the_same_project_though_a_worker_dies(tmp_path, monkeypatch):
         patch.setattr("topicflow.pipeline.executors.local.LocalExecutor._run_missing", lambda *arguments: None)
         there = topicflow.run(data, tmp_path / "ray", settings={"cluster.address": "local", "cluster.workers": 2})
     assert killed.is_set()
-    for table in "documents", "segments", "topics":
+    for table in "documents", "segments", "topics", "hidden":
         pd.testing.assert_frame_equal(there.table(table), here.table(table))

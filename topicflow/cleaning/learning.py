@@ -65,6 +65,8 @@ class _Use:
 
 def learn_boilerplate(texts: Sequence[str], cleaner: Cleaner, keep: Sequence[str] = ()) -> list[Boilerplate]:
     """Find the boilerplate of some distinct texts, commonest first. No sentence with a phrase of `keep` is taken."""
+    if "boilerplate" not in cleaner.kinds:
+        return []
     documents = _distinct_documents(texts, cleaner)
     counts = Counter(key for sentences in documents.values() for key in {sentence.key for sentence in sentences})
     fewest = max(_FEWEST_TEXTS, _LEAST_SHARE * len(documents))

@@ -32,6 +32,7 @@ def segment(
     max_tokens: Annotated[int | None, Option(metavar="N", help="No segment longer than this.")] = None,
     min_sentences: MinSentences = None,
     granularity: Granularity = None,
+    clean: Annotated[bool, Option("--clean", help="Ignore mail's wrapping, markup and boilerplate.")] = False,
     format: Annotated[str, Option(metavar="jsonl|markdown|vtt", help="Markdown and WebVTT give chapters.")] = "jsonl",
     encoder: Encoder = None,
     config: ConfigFile = None,
@@ -54,6 +55,7 @@ def segment(
         "embed.encoder": encoder,
         "segment.min_sentences": min_sentences,
         "segment.granularity": granularity,
+        "segment.clean": clean or None,
     }
     settings = settings_from(text, id, date, split, overrides)
     resolved = build_config(config, given(flags), settings)

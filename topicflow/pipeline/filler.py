@@ -35,10 +35,12 @@ _TOPICS_PER_FLOOD = 3
 _MOST_FLOODS = 20
 # A longer text may be cut into segments, which no rule for whole texts would match.
 _LONGEST_NOTICE = 1_000
-# A flood is like nothing else if its nearest few texts are further from it than those of most texts are from them.
+# A flood is compared with this many of its nearest texts.
 _NEIGHBOURS = 5
-_ISOLATED_QUANTILE = 0.2
-# That quantile is measured on this many texts.
+# On a scale from two random texts (0) to a usual text and its nearest (1), a flood below this is like nothing else.
+# Notices come to about 0.5 or less in corpora of questions and tickets, and requests that belong there to 0.8 or more.
+_LEAST_CLOSENESS = 0.65
+# The ends of that scale are measured on this many texts.
 _PROBES = 200
 # Two floods are one notice, as with another month or weekday in it, if they share this much of their words.
 _SHARED_WORDS_OF_ONE_NOTICE = 0.55
@@ -101,11 +103,7 @@ def _flood_topics(corpus: Corpus, components: Components, sample: Passages) -> l
         return []
 
     vectors = _vectors(sample)
-    # A probe is its own nearest text, and that one does not count.
-    usual = _nearest_similarities(vectors[others[:_PROBES]], vectors[others], _NEIGHBOURS + 1)[:, :-1].mean(axis=1)
-    notices = vectors[[flood.positions[0] for flood in large]]
-    similarities = _nearest_similarities(notices, vectors[others], _NEIGHBOURS).mean(axis=1)
-    is_isolated = similarities <= np.quantile(usual, _ISOLATED_QUANTILE)
+    is_isolated = _are_isolated(vectors[[flood.positions[0] for flood in large]], vectors[others])
 
     common_words = stop_words(components.settled.languages) | set(components.config.text.stop_words)
     topics: list[AddedTopic] = []
@@ -148,10 +146,15 @@ def _vectors(sample: Passages) -> np.ndarray | sparse.csr_matrix:
     return TfidfVectorizer(analyzer=lambda words: wording_of(words).split()).fit_transform(sample.words)
 
 
-def _nearest_similarities(queries: np.ndarray, vectors: np.ndarray, count: int) -> np.ndarray:
-    """Return the cosines of each query's `count` nearest vectors, nearest last. Of shape (queries, count)."""
-    similarities = safe_sparse_dot(queries, vectors.T, dense_output=True)
-    return np.sort(similarities, axis=1)[:, -count:]
+def _are_isolated(notices: np.ndarray, texts: np.ndarray) -> np.ndarray:
+    """Return whether each notice's vector is far from those of all the texts, for this corpus and encoder."""
+    between_texts = np.sort(safe_sparse_dot(texts[:_PROBES], texts.T, dense_output=True), axis=1)
+    of_random_texts = np.median(between_texts)
+    # A text is its own nearest, and that one does not count.
+    of_neighbours = np.median(between_texts[:, -_NEIGHBOURS - 1 : -1].mean(axis=1))
+    threshold = of_random_texts + _LEAST_CLOSENESS * (of_neighbours - of_random_texts)
+    to_notices = np.sort(safe_sparse_dot(notices, texts.T, dense_output=True), axis=1)
+    return to_notices[:, -_NEIGHBOURS:].mean(axis=1) <= threshold
 
 
 def _flood_topic(name: str, copies: Passages, common_words: set[str]) -> AddedTopic:

@@ -26,8 +26,8 @@ def explain_cuts(documents: Sequence[Document], config: Config) -> Iterator[dict
     if not isinstance(segmenter, AttentionSegmenter):
         raise ConfigError(f"Method {config.segment.method} has no attention to show. Use the method attention.")
     for document in documents:
-        analysis = chunker.analyzer.analyze(document.text)
-        (units,) = chunker.embed_units([document], [analysis], advance=lambda characters: None)
+        text = chunker.clean_text(document)
+        (units,) = chunker.embed_units([document], [text], [chunker.analyze(text)], advance=lambda characters: None)
         if len(units) > 1:
             yield from _explain_document(document.id, units, segmenter, limits)
 

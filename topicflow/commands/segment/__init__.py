@@ -24,6 +24,7 @@ def segment(
     max_tokens: int | None = None,
     min_sentences: int | None = None,
     granularity: float | None = None,
+    clean: bool | None = None,
     encoder: str | os.PathLike | None = None,
     config: ConfigSource = None,
     settings: dict[str, Any] | None = None,
@@ -39,6 +40,7 @@ def segment(
         max_tokens: The most tokens that a segment may have. It outranks `segments`.
         min_sentences: The fewest sentences, or given units, that a segment may have.
         granularity: How finely to cut. It is 1 by default; 2 cuts more, and 0.5 less.
+        clean: Whether cuts, titles and keywords ignore wrapping and boilerplate. Segments still cover the whole text.
         encoder: A sentence-transformers model or folder.
         config: A TOML file of settings, or a mapping of them.
         settings: Settings by dotted key, as `--set` takes them. They override the other arguments.
@@ -53,6 +55,7 @@ def segment(
         "embed.encoder": encoder,
         "segment.min_sentences": min_sentences,
         "segment.granularity": granularity,
+        "segment.clean": clean,
     }
     resolved = build_config(config, given(named_settings), input_overrides(columns, settings))
     results = list(segmented(as_records(data), resolved, segments, max_tokens, Progress()))

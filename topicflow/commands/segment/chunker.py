@@ -1,5 +1,6 @@
 """Cutting documents: split each into units, embed the units, and let a segmenter choose the boundaries."""
 
+import heapq
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
@@ -7,19 +8,27 @@ from typing import Any
 
 import numpy as np
 
+from topicflow.cleaning import learning
+from topicflow.cleaning.cleaner import Cleaner
+from topicflow.cleaning.personal import mask_personal
+from topicflow.cleaning.settings import CleanSettings
+from topicflow.cleaning.spans import CleanText
 from topicflow.commands.segment.results import document_result
 from topicflow.commands.segment.titling import Titler
 from topicflow.config import Config
 from topicflow.embed.cache import CachedEncoder
 from topicflow.embed.protocol import Advance
+from topicflow.hashing import text_key
 from topicflow.notices import notify
 from topicflow.pipeline.components import choose_encoder, choose_languages, make_analyzer
 from topicflow.pipeline.executors.progress import Progress
+from topicflow.pipeline.hidden import with_stored_offsets
 from topicflow.pipeline.rows import in_batches
 from topicflow.readers.document import Document
 from topicflow.segmenters import cut_all, make_segmenter
 from topicflow.segmenters.protocol import Cuts, Limits, Units
 from topicflow.segmenters.splitting import split_to_count, split_to_fit
+from topicflow.text import language
 from topicflow.text.analyzer import Analysis
 from topicflow.text.sentences import pieces
 
@@ -28,6 +37,8 @@ def segment_documents(
     documents: Sequence[Document], config: Config, limits: Limits, progress: Progress
 ) -> Iterator[dict[str, Any]]:
     """Yield each document's result in order, and then report how many missed the requested number of segments."""
+    if config.clean.mask:
+        documents = [replace(document, text=mask_personal(document.text)) for document in documents]
     chunker = Chunker(config, limits, [document.text for document in documents])
     n_characters = sum(len(document.text) for document in documents)
     n_missed = 0
@@ -45,40 +56,69 @@ def segment_documents(
         )
 
 
+def _cleaner_for(config: Config, texts: Sequence[str]) -> Cleaner:
+    """Return a cleaner with these texts' boilerplate, or one that hides nothing if cleaning was not asked for."""
+    if not config.segment.clean:
+        return Cleaner(CleanSettings(enabled=False))
+    learned = learning.learn_boilerplate(_sample(texts, learning.SAMPLE_SIZE), Cleaner(config.clean), config.clean.keep)
+    return Cleaner(config.clean, [line.key for line in learned])
+
+
+def _clean_sample(cleaner: Cleaner, texts: Sequence[str]) -> list[str]:
+    return [cleaner.clean_text(text).text for text in _sample(texts, language.SAMPLE_SIZE)]
+
+
+def _sample(texts: Sequence[str], count: int) -> list[str]:
+    return heapq.nsmallest(count, set(texts), key=text_key)
+
+
 class Chunker:
     """Cuts documents into segments, with an analyser and an encoder that suit the language of `texts`."""
 
     def __init__(self, config: Config, limits: Limits, texts: Sequence[str]) -> None:
         self.segmenter = make_segmenter(config.segment.method, config.segment.weights)
         self.limits = limits
-        languages = choose_languages(config, texts)
+        self.cleaner = _cleaner_for(config, texts)
+        languages = choose_languages(config, _clean_sample(self.cleaner, texts) if config.segment.clean else texts)
         self.analyzer = make_analyzer(config, languages)
         self.encoder = choose_encoder(config.embed, languages)
         self.titler = Titler(config, languages, CachedEncoder(self.encoder))
 
     def segment(self, documents: list[Document], advance: Advance) -> Iterator[dict[str, Any]]:
         """Yield the `id`, `boundaries` and `segments` of each document of a batch."""
-        analyses = [self.analyzer.analyze(document.text) for document in documents]
-        units_by_document = list(self.embed_units(documents, analyses, advance))
+        texts = [self.clean_text(document) for document in documents]
+        analyses = [self.analyze(text) for text in texts]
+        units_by_document = list(self.embed_units(documents, texts, analyses, advance))
         cuts_by_position = dict(cut_all(self.segmenter, units_by_document, self.limits))
         results = []
         for position, document in enumerate(documents):
             units = units_by_document[position]
             cuts = self._enforce_token_ceiling(units, cuts_by_position[position])
             results.append(document_result(document, analyses[position], units, cuts, self.analyzer.languages))
-        self.titler.add_titles(results, analyses, units_by_document)
+        self.titler.add_titles(results, texts, analyses, units_by_document)
         yield from results
 
-    def embed_units(self, documents: list[Document], analyses: list[Analysis], advance: Advance) -> Iterator[Units]:
+    def clean_text(self, document: Document) -> CleanText:
+        """Return a document's text without its hidden spans, of which it has none unless cleaning was asked for."""
+        return CleanText(document.text, self.cleaner.clean(document.text, has_turns=bool(document.unit_starts)).spans)
+
+    def analyze(self, text: CleanText) -> Analysis:
+        """Find the sentences and words of a clean text, at their places in the whole one."""
+        return with_stored_offsets(self.analyzer.analyze(text.text), text)
+
+    def embed_units(
+        self, documents: list[Document], clean_texts: list[CleanText], analyses: list[Analysis], advance: Advance
+    ) -> Iterator[Units]:
         """Yield each document as embedded units. The whole batch goes through the encoder in one call."""
         starts_by_document = []
         texts_by_document = []
-        for document, analysis in zip(documents, analyses, strict=True):
+        all_texts = []
+        for document, clean_text, analysis in zip(documents, clean_texts, analyses, strict=True):
             starts = self._unit_starts(document, analysis)
             starts_by_document.append(starts)
             texts_by_document.append(pieces(document.text, starts))
+            all_texts += clean_text.pieces(starts)
 
-        all_texts = [text for texts in texts_by_document for text in texts]
         all_vectors = CachedEncoder(self.encoder).encode(all_texts, advance)
         document_ends = np.cumsum([len(texts) for texts in texts_by_document])
         vectors_by_document = np.split(all_vectors, document_ends[:-1])

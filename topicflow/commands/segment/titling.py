@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from itertools import accumulate
 from typing import Any
 
+from topicflow.cleaning.spans import CleanText
 from topicflow.commands.segment.results import words_between
 from topicflow.config import Config
 from topicflow.describe.chapters import Chapter, ChapterHeading, ChapterTitler
@@ -30,11 +31,15 @@ class Titler:
         self._chat = make_chat(config, Progress()) if config.describe.names == "llm" else None
 
     def add_titles(
-        self, results: Sequence[dict[str, Any]], analyses: Sequence[Analysis], units: Sequence[Units]
+        self,
+        results: Sequence[dict[str, Any]],
+        texts: Sequence[CleanText],
+        analyses: Sequence[Analysis],
+        units: Sequence[Units],
     ) -> None:
         """Title the segments of each document's result, in place."""
         documents = [
-            _chapters(result["segments"], *rest) for result, *rest in zip(results, analyses, units, strict=True)
+            _chapters(result["segments"], *rest) for result, *rest in zip(results, texts, analyses, units, strict=True)
         ]
         for result, headings in zip(results, self._titler.headings(documents), strict=True):
             for segment, heading in zip(result["segments"], headings, strict=True):
@@ -63,14 +68,18 @@ class Titler:
             segment["title"] = title or segment["title"]
 
 
-def _chapters(segments: list[dict[str, Any]], analysis: Analysis, units: Units) -> list[Chapter]:
+def _chapters(segments: list[dict[str, Any]], text: CleanText, analysis: Analysis, units: Units) -> list[Chapter]:
     """Return a document's segments with their words and vectors."""
     if not segments:
         return []
     unit_starts = list(accumulate(map(len, units.texts), initial=0))
     first_units = [bisect_left(unit_starts, segment["start"]) for segment in segments]
     return [
-        Chapter(segment["text"], words_between(analysis, segment["start"], segment["end"]), vectors)
+        Chapter(
+            text.between(segment["start"], segment["end"]),
+            words_between(analysis, segment["start"], segment["end"]),
+            vectors,
+        )
         for segment, vectors in zip(segments, chapter_vectors(units.vectors, units.tokens, first_units), strict=True)
     ]
 
