@@ -8,6 +8,7 @@ from topicflow.describe.name_candidates import PhraseIndex
 from topicflow.describe.name_ranking import Meaning, rank_names
 from topicflow.describe.phrase_names import choose_names
 from topicflow.describe.phrases import PhraseFinder
+from topicflow.describe.theme_names import Part, rank_theme_names
 
 REQUESTS = [
     ["My card was declined at the shop.", "Why was my card declined?", "The card was declined again."],
@@ -53,3 +54,26 @@ def test_a_phrase_of_one_text_is_no_candidate_unless_texts_may_be_quoted():
 def test_a_group_with_no_texts_or_no_phrases_has_no_name():
     rankings = ranked(["Why?", "ok"], [0, 2], Meaning(embed(["Why?", "ok"]), embed), may_quote=False)
     assert choose_names(rankings, [], "en")[1] is None
+
+
+def test_short_texts_with_stray_marks_can_be_names():
+    texts = ["'tis not so", "well-", "is it 'ok'"]
+    rankings = ranked(texts, [0, 0, 0], Meaning(embed(texts), embed))
+    assert "text" in {name.candidate.kind for name in rankings[0]}
+
+
+def theme_name(groups):
+    """Name one theme that has these groups of texts as its topics, beside a theme about something else."""
+    texts = [*(text for group in groups for text in group), *["The parcel is late."] * 3]
+    topics = np.repeat(range(len(groups) + 1), 3)
+    index = PhraseIndex(texts, [[]] * len(texts), PhraseFinder(["en"]))
+    rankings = rank_names(index.groups(topics, len(groups) + 1, 100), None, 12, may_quote=False)
+    names = choose_names(rankings, [], "en")
+    parts = [Part(names[topic], np.flatnonzero(topics == topic), rankings[topic]) for topic in range(len(groups))]
+    themes = rank_names(index.groups((topics == len(groups)).astype(int), 2, 100), None, 12, may_quote=False)
+    return rank_theme_names(themes[0], parts, index, None)[0].candidate.text
+
+
+def test_a_theme_is_named_by_what_its_topics_share_or_else_by_both():
+    assert theme_name(REQUESTS) == "card"
+    assert theme_name([["I want a refund."] * 3, ["Here is the invoice."] * 3]) == "refund and invoice"

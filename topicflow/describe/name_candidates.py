@@ -89,6 +89,11 @@ class PhraseIndex:
             return set()
         return set.intersection(*sorted((self._texts_with_stem[stem] for stem in stems), key=len))
 
+    def share_with(self, stems: Sequence[str], members: np.ndarray) -> float:
+        """Return the share of these texts, of those read so far, that have all these stems."""
+        read = self._read.keys() & members.tolist()
+        return len(read & self.texts_with(stems)) / max(len(read), 1)
+
     def as_name(self, position: int) -> str:
         """Return a text as a name, or "" unless it is a few common English words."""
         text = self._texts[position]

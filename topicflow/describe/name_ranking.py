@@ -33,9 +33,11 @@ WEIGHTS = {
     # It is a general subject, and so well formed, and the texts bear it out.
     "subject": 0.16,
     # It is the field that the nearest subjects belong to, those find the group's texts, and the group is broad.
-    "field": 0.5,
+    "field": 0.55,
     # It says what is done or what happened, as "card declined" does.
     "verb": 0.08,
+    # For a theme, the share of its texts that are in topics for which the name holds.
+    "reach": 1.5,
     # The rest count against a name. Few of the texts have the phrase.
     "rare": -0.1,
     # It is a request that few of the texts make.
@@ -61,8 +63,8 @@ _SUBJECTS_PER_GROUP = 6
 # A phrase in a smaller share of the texts is rare.
 _RARE_SHARE = 0.06
 # The length of the mean of a group's unit vectors. A single request scores above the first, and "sport" the second.
-_NARROW_COHESION = 0.62
-_BROAD_COHESION = 0.35
+_NARROW_COHESION = 0.66
+_BROAD_COHESION = 0.42
 # A general subject is borne out by this average precision, or by this exclusive coverage.
 _SURE_RETRIEVAL = 0.45
 _SURE_COVERAGE = 0.2
@@ -159,9 +161,8 @@ class _Judge:
         nearest = [listed[row] for row in largest(subject_vectors @ self._mean, _SUBJECTS_PER_GROUP)] if listed else []
         fields = {}
         for field in dict.fromkeys(field_of[subject] for subject in nearest):
-            parts = [vector_of[subject] for subject in nearest if field_of[subject] == field]
-            retrieval = self._retrieval(np.sum(parts, axis=0, keepdims=True))[0]
-            fields[field] = float(retrieval) * len(parts) / len(nearest)
+            parts = [subject for subject in nearest if field_of[subject] == field]
+            fields[field] = self._need_of_field(field, parts, vector_of) * len(parts) / len(nearest)
         subjects = [self.group.subject(text) for text in dict.fromkeys([*nearest, *fields])]
         subject_stems = {subject.stems for subject in subjects}
         candidates = subjects + [phrase for phrase in phrases if phrase.stems not in subject_stems]
@@ -176,6 +177,12 @@ class _Judge:
         if pairs:
             ranked += self._weigh(pairs, np.array(pair_vectors), consensus, fields)
         return _best_first(ranked)
+
+    def _need_of_field(self, field: str, parts: list[str], vector_of: dict[str, np.ndarray]) -> float:
+        """Return how well some subjects of one field find the group's texts together, if none covers them alone."""
+        together = np.sum([vector_of[subject] for subject in parts], axis=0, keepdims=True)
+        coverage = max((self.group.subject(subject).coverage for subject in parts if subject != field), default=0)
+        return float(self._retrieval(together)[0]) * (1 - coverage)
 
     def _weigh(
         self, candidates: list[NameCandidate], vectors: np.ndarray, consensus: np.ndarray, fields: dict[str, float]
@@ -214,12 +221,16 @@ class _Judge:
 
     def _retrieval(self, vectors: np.ndarray) -> np.ndarray:
         """Return the average precision with which each of (queries, dimensions) `vectors` finds the group's texts."""
-        n_texts = min(len(self.meaning.vectors), _RETRIEVED_TEXTS)
-        rows = np.union1d(np.arange(n_texts), self.group.members[:_MIN_OWN_TEXTS])
-        is_member = np.isin(rows, self.group.members)
-        hits = is_member[np.argsort(-vectors @ self.meaning.vectors[rows].T, axis=1)]
-        precisions = hits.cumsum(axis=1) / np.arange(1, len(rows) + 1)
-        return (precisions * hits).sum(axis=1) / is_member.sum()
+        members = self.group.members
+        own = np.union1d(members[members < _RETRIEVED_TEXTS], members[:_MIN_OWN_TEXTS])
+        own_scores = np.sort(vectors @ self.meaning.vectors[own].T, axis=1)[:, ::-1]
+        other_scores = np.delete(
+            vectors @ self.meaning.vectors[:_RETRIEVED_TEXTS].T, own[own < _RETRIEVED_TEXTS], axis=1
+        )
+        other_scores.sort(axis=1)
+        n_others_below = np.array(list(map(np.searchsorted, other_scores, own_scores)))
+        n_hits = np.arange(1, len(own) + 1)
+        return np.mean(n_hits / (n_hits + other_scores.shape[1] - n_others_below), axis=1)
 
 
 def _evidence_of_words(candidate: NameCandidate) -> dict[str, float]:

@@ -19,6 +19,7 @@ _CLOSED = re.compile(r"[.!?。！？…][\"'”’」)]?$")
 _NOT_PROSE = re.compile(r"[@<>{}|=\\_`#•]|://|www\.")
 # A sentence that opens like this leans on the one before it.
 _LEANING = re.compile(r"\W*(?:and|but|so|or|he|she|it|they|this|that|these|those|then|however|also|yeah|yes)\b", re.I)
+_NUMBER = re.compile(r"\d[\d.,]*")
 _UNSPACED = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]")
 
 # A sentence of this many characters says enough and is soon read. One of Chinese or Japanese says as much as three.
@@ -26,6 +27,8 @@ _GOOD_LENGTHS = range(35, 221)
 _UNSPACED_CHARACTER_LENGTH = 3
 # A longer sentence is cut.
 _MAX_CHARACTERS = 300
+# A sentence with more numbers is a row of a table.
+_MAX_NUMBERS = 2
 # What each fault of a sentence costs, where a perfect sentence scores 1.
 _FAULT_COST = 0.25
 
@@ -36,6 +39,8 @@ _CENTRAL_SHARE = 0.7
 _CHARACTERS_TO_READ = 1200
 # A sentence with this many of a topic's keywords is surely about it.
 _ENOUGH_KEYWORDS = 3
+# The first sentence of a long text often sums it up.
+_LEAD_MERIT = 0.4
 # The weights of a sentence's own merit, and of its text's similarity to one already quoted, against its centrality.
 _MERIT_WEIGHT = 0.5
 _REDUNDANCY_WEIGHT = 0.8
@@ -65,7 +70,10 @@ def topic_sentences(
     sentences = {}
     gains = {}
     for row in rows.tolist():
-        merits = {each: _merit(each, lower_keywords) for each in _opening_sentences(texts[members[row]])}
+        opening = _opening_sentences(texts[members[row]])
+        merits = {each: _merit(each, lower_keywords) for each in opening}
+        if len(opening) > _SENTENCES_PER_TOPIC:
+            merits[opening[0]] += _LEAD_MERIT
         if merits:
             sentences[row] = max(merits, key=merits.__getitem__)
             gains[row] = centrality[row] + _MERIT_WEIGHT * merits[sentences[row]]
@@ -98,6 +106,7 @@ def readability(sentence: str) -> float:
         len(sentence) > _MAX_CHARACTERS,
         not _CLOSED.search(sentence),
         sentence[0].islower() or sentence.isupper(),
+        len(_NUMBER.findall(sentence)) > _MAX_NUMBERS,
         bool(_LEANING.match(sentence)),
         sentence.count('"') % 2 == 1 or sentence.count("(") != sentence.count(")"),
     ]

@@ -108,7 +108,7 @@ def word_classes(word: str) -> str:
     """Return the tags that a lower-case token can have, likeliest first."""
     if word in _TAG_OF_FUNCTION_WORD:
         return _TAG_OF_FUNCTION_WORD[word]
-    if word[0].isdigit():
+    if word[:1].isdigit():
         return "9"
     if not _WORD.fullmatch(word) or "www." in word or len(word) < 2 or 2 * sum(map(str.isdigit, word)) > len(word):
         return "."

@@ -13,6 +13,7 @@ from topicflow.describe.phrases import PhraseFinder
 from topicflow.describe.sentences import topic_sentences
 from topicflow.describe.subjects import general_subjects
 from topicflow.describe.terms import Embed
+from topicflow.describe.theme_names import Part, rank_theme_names
 from topicflow.pipeline.sample import Sample
 from topicflow.pipeline.topic_set import TopicSet
 
@@ -21,13 +22,16 @@ _TEXTS_PER_TOPIC = 120
 _PHRASES_PER_TOPIC = 18
 # Subtopics are many, and their names are read less, so each gets less work.
 _TEXTS_PER_SUBTOPIC = 24
-_PHRASES_PER_SUBTOPIC = 6
+_PHRASES_PER_SUBTOPIC = 5
 # As many names are stored for a language model to choose from.
 _STORED_CANDIDATES = 5
 
 
 class PhraseNamer:
-    """Replaces the names in rows of the descriptions table. A group with no phrase keeps its name of keywords."""
+    """Replaces the names in rows of the descriptions table. A group with no phrase keeps its name of keywords.
+
+    Topics are named first, since the other names are set against theirs.
+    """
 
     def __init__(self, topics: TopicSet, sample: Sample, embed: Embed | None) -> None:
         model = topics.model
@@ -37,26 +41,44 @@ class PhraseNamer:
         self._language = model.languages_[0]
         finder = PhraseFinder(model.languages_, model.stop_words)
         self._index = PhraseIndex(sample.passages.texts, sample.passages.words, finder)
+        self._kept_topic_names = {topic.id: topic.name for topic in topics.assigner.live if topic.name}
+        self._topic_rankings: list[list[RankedName]] = []
         vectors = sample.features.meaning
         self._meaning = Meaning(vectors, embed) if embed and vectors is not None else None
 
     def name_topics(self, rows: list[dict]) -> None:
         """Name each topic that has no name, and give every topic its sentences."""
         labels = self._sample.assignments.topics
-        kept = {topic.id: topic.name for topic in self._topics.assigner.live if topic.name}
-        rankings = self._rank(labels, len(rows), _TEXTS_PER_TOPIC, _PHRASES_PER_TOPIC)
+        rankings = self._rank(rows, labels, {}, _TEXTS_PER_TOPIC, _PHRASES_PER_TOPIC)
+        self._topic_rankings = rankings
         for group, (row, ranking) in enumerate(zip(rows, rankings, strict=True)):
             phrases = [name.candidate.text for name in ranking if name.candidate.kind != "text"]
             row["candidates"] = phrases[:_STORED_CANDIDATES]
             if self._may_quote:
                 row["sentences"] = self._sentences(np.flatnonzero(labels == group), row["keywords"])
-        self._apply(rows, rankings, kept)
+        self._apply(rows, rankings, self._kept_topic_names)
 
     def name_themes(self, rows: list[dict], labels: np.ndarray, topic_rows: list[dict]) -> None:
-        """Name each theme after its only topic, or else with a name that no topic has."""
+        """Name each theme after its only topic, or else with a name that holds for most of its topics.
+
+        A topic that was just given that same name takes its next best.
+        """
         kept = _names_of_only_children(topic_rows)
-        rankings = self._rank(labels, len(rows), _TEXTS_PER_TOPIC, _PHRASES_PER_TOPIC)
-        self._apply(rows, rankings, kept, taken=[row["name"] for row in topic_rows])
+        rankings = self._rank(rows, labels, kept, _TEXTS_PER_TOPIC, _PHRASES_PER_TOPIC)
+        topic_labels = self._sample.assignments.topics
+        for group, row in enumerate(rows):
+            parts = [
+                Part(topic["name"], np.flatnonzero(topic_labels == position), self._topic_rankings[position])
+                for position, topic in enumerate(topic_rows)
+                if topic["parent"] == row["id"]
+            ]
+            rankings[group] = rank_theme_names(rankings[group], parts, self._index, self._meaning)
+        self._apply(rows, rankings, kept, taken=self._kept_topic_names.values())
+        broad_names = [row["name"] for row in rows if row["id"] not in kept]
+        self._apply(topic_rows, self._topic_rankings, self._kept_topic_names, taken=broad_names)
+        names_of_only_children = _names_of_only_children(topic_rows)
+        for row in rows:
+            row["name"] = names_of_only_children.get(row["id"], row["name"])
 
     def name_subtopics(self, rows: list[dict], labels: np.ndarray, topic_rows: list[dict]) -> None:
         """Name each subtopic after its topic if it is the only one, or else with a name that no topic has."""
@@ -64,12 +86,18 @@ class PhraseNamer:
         n_subtopics = Counter(row["parent"] for row in rows)
         kept = {row["id"]: topic_names[row["parent"]] for row in rows if n_subtopics[row["parent"]] == 1}
         kept |= self._topics.model.subtopic_names
-        rankings = self._rank(labels, len(rows), _TEXTS_PER_SUBTOPIC, _PHRASES_PER_SUBTOPIC)
+        rankings = self._rank(rows, labels, kept, _TEXTS_PER_SUBTOPIC, _PHRASES_PER_SUBTOPIC)
         self._apply(rows, rankings, kept, taken=topic_names.values())
 
-    def _rank(self, labels: np.ndarray, n_groups: int, n_texts: int, n_phrases: int) -> list[list[RankedName]]:
-        groups = self._index.groups(labels, n_groups, n_texts)
-        return rank_names(groups, self._meaning, n_phrases, may_quote=self._may_quote)
+    def _rank(
+        self, rows: list[dict], labels: np.ndarray, kept: dict[int, str], n_texts: int, n_phrases: int
+    ) -> list[list[RankedName]]:
+        """Rank the names of each row's group. One whose name is `kept` gets none."""
+        groups = self._index.groups(labels, len(rows), n_texts)
+        wanted = [number for number, row in enumerate(rows) if row["id"] not in kept]
+        ranked = rank_names([groups[number] for number in wanted], self._meaning, n_phrases, may_quote=self._may_quote)
+        rankings = dict(zip(wanted, ranked, strict=True))
+        return [rankings.get(number, []) for number in range(len(rows))]
 
     def _apply(
         self, rows: list[dict], rankings: list[list[RankedName]], kept: dict[int, str], taken: Iterable[str] = ()
