@@ -77,6 +77,7 @@ _MAX_PAIR_SIMILARITY = 0.55
 # Retrieval is measured on this many texts, and on some of the group's own if those have few.
 _RETRIEVED_TEXTS = 3000
 _MIN_OWN_TEXTS = 50
+_SHORT_WORD_LENGTH = 3
 # A word with no vowel that is not in capitals.
 _CLIPPED_WORD = re.compile(r"\b(?![AEIOUYaeiouy])[A-Za-z][b-df-hj-np-tv-xz]{2,}\b")
 
@@ -213,8 +214,7 @@ class _Judge:
             assert one.vector is not None and other.vector is not None
             text = joined(one.candidate.text, other.candidate.text, self.group.language)
             share_a_word = not set(one.candidate.stems).isdisjoint(other.candidate.stems)
-            are_two_names = not (one.candidate.text.islower() or other.candidate.text.islower())
-            if text and not share_a_word and (are_two_names or one.vector @ other.vector < _MAX_PAIR_SIMILARITY):
+            if text and not share_a_word and one.vector @ other.vector < _MAX_PAIR_SIMILARITY:
                 pairs.append(self.group.pair(text, one.candidate, other.candidate))
                 vectors.append(unit_rows(one.vector + other.vector))
         return pairs, vectors
@@ -237,7 +237,9 @@ def _evidence_of_words(candidate: NameCandidate) -> dict[str, float]:
     """Return the evidence that needs no encoder."""
     is_phrase = candidate.kind not in ("subject", "text")
     is_proper_name = is_phrase and candidate.text != candidate.text.lower()
-    is_bare_noun = is_phrase and " " not in candidate.text and not is_proper_name and is_common_word(candidate.text)
+    # A word as short as "Net" has its capital from a table's row more often than from being a name.
+    is_plain = not is_proper_name or (candidate.text.istitle() and len(candidate.text) <= _SHORT_WORD_LENGTH)
+    is_bare_noun = is_phrase and " " not in candidate.text and is_plain and is_common_word(candidate.text.lower())
     return {
         "coverage": math.sqrt(candidate.coverage),
         "exclusive coverage": candidate.coverage * candidate.precision,

@@ -56,7 +56,7 @@ def rank_theme_names(
         if name.candidate.text.casefold() not in topic_names or name.evidence["reach"] >= _REACH_OF_A_THEME_NAME
     ]
 
-    halves = sorted(filter(_as_half, parts), key=lambda part: -len(part.members))[:2]
+    halves = _largest_two(parts)
     if len(halves) == 2 and (text := joined(_as_half(halves[0]), _as_half(halves[1]), language)):
         reach = sum(len(part.members) for part in halves) / n_texts - _PAIR_HANDICAP
         candidate = NameCandidate(text, "pair", (), frozenset(), 0, 0, 0, 1)
@@ -81,6 +81,14 @@ def _is_broad(candidate: NameCandidate, fields: set[str]) -> bool:
     if candidate.kind == "subject":
         return candidate.text in fields or candidate.coverage >= _MIN_SUBJECT_COVERAGE
     return candidate.kind in ("noun", "linked")
+
+
+def _largest_two(parts: list[Part]) -> list[Part]:
+    """Return the largest topic whose name can be joined, and the next such whose name has none of its words."""
+    joinable = sorted(filter(_as_half, parts), key=lambda part: -len(part.members))
+    first_words = set(joinable[0].name.casefold().split()) if joinable else set()
+    others = [part for part in joinable if first_words.isdisjoint(part.name.casefold().split())]
+    return joinable[:1] + others[:1]
 
 
 def _as_half(part: Part) -> str:

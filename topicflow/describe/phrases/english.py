@@ -56,8 +56,9 @@ _MAX_NOUN_PHRASE_WORDS = 4
 _MAX_TOKENS_OF_A_REQUEST = 60
 # A spelling such as "ATM" is taken for the right one if it has this share of a word's uses: people skip capitals.
 _MIN_INNER_CAPITALS_SHARE = 0.25
-# A word in capitals of up to this length may be an acronym.
+# A word in capitals of up to this length may be an acronym even if it is also a word, and up to the next if it is not.
 _MAX_SHORT_WORD_LENGTH = 4
+_MAX_ACRONYM_LENGTH = 6
 # The hyphen of "Israeli-Palestinian".
 _BETWEEN_NAMES = re.compile(r"(?<=[a-z])-(?=[A-Z])")
 
@@ -101,7 +102,9 @@ class EnglishPhrases:
             return word.title()
         if not counts:
             is_plain = word.istitle() or len(word) > _MAX_SHORT_WORD_LENGTH
-            return lower if is_plain and is_common_word(lower) else word
+            if is_plain and is_common_word(lower):
+                return lower
+            return word.title() if word.isupper() and word.isalpha() and len(word) > _MAX_ACRONYM_LENGTH else word
         for spelling, count in counts.most_common():
             if spelling[1:] != spelling[1:].lower() and count >= _MIN_INNER_CAPITALS_SHARE * counts.total():
                 return spelling
