@@ -5,9 +5,7 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from topicflow import ConfigError
-from topicflow.outputs.exports import write_file
-from topicflow.outputs.tables import TABLES, Rows
+from topicflow.outputs.tables import TABLES
 
 
 @pytest.mark.download
@@ -32,9 +30,3 @@ def test_every_table_exports_in_every_format(awkward_project, tmp_path, table):
         path = tmp_path / f"t.{suffix}"
         awkward_project.export(table, path)
         assert read(path).shape == awkward_project.table(table).shape
-
-
-def test_excel_refuses_what_it_would_cut(tmp_path):
-    with pytest.raises(ConfigError, match="Row 2"):
-        write_file(Rows(["text"], [{"text": "x" * 40_000}]), tmp_path / "t.xlsx", "xlsx")
-    assert list(tmp_path.iterdir()) == []

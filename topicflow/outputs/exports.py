@@ -1,10 +1,10 @@
 """Writing a table as JSON Lines, CSV, Parquet or Excel. A user's text never becomes a formula."""
 
 import csv
-import io
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
@@ -13,6 +13,7 @@ import pyarrow.parquet as pq
 
 from topicflow.errors import ConfigError, suggest
 from topicflow.files import atomic, naming_failures
+from topicflow.outputs import excel
 from topicflow.outputs.tables import Rows
 
 FORMATS = ("jsonl", "csv", "parquet", "xlsx")
@@ -24,20 +25,8 @@ _FORMULA_START = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
 # A negative number starts like a formula, but is harmless.
 _NEGATIVE_NUMBER = re.compile(r"-\d+([.,]\d+)?")
 
-# Characters that XML cannot hold, and an underscore that Excel would read as the start of an escape.
-_NOT_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
-
 # JSON allows these raw, but many readers take them for line ends, and terminals for control codes.
 _UNSAFE_IN_JSON = re.compile("[\x7f-\x9f\u2028\u2029]")
-
-# Excel's limit on the rows of a sheet.
-_MAX_EXCEL_ROWS = 1_048_576
-
-# Excel's limit on the characters in a cell.
-_MAX_EXCEL_CELL_LENGTH = 32_767
-
-# Excel keeps 15 digits of a number, so a longer integer is written as text.
-_MAX_EXCEL_INTEGER = 10**15 - 1
 
 # The fields of an item in the `examples` column of the topics table.
 _EXAMPLE_KEYS = {"id", "start", "end", "text"}
@@ -55,18 +44,34 @@ def choose_format(wanted: str | None, path: Path | None) -> str:
     return chosen
 
 
-def write_file(table: Rows, path: Path, format_name: str) -> None:
-    """Write a table to a file, which is replaced in one atomic step."""
+def write_file(table: Rows, path: Path, format_name: str, *, title: str = "Sheet") -> None:
+    """Write a table to a file, which is replaced in one atomic step. `title` names the sheet of an Excel file."""
+    if format_name == "xlsx":
+        write_sheets({title: table}, path)
+        return
+    with replacing(path) as target:
+        _write_in_place(table, target, format_name)
+
+
+def write_sheets(tables: Mapping[str, Rows], path: Path) -> None:
+    """Write tables as the sheets of one Excel file, which is replaced in one atomic step."""
+    sheets = {title: _sheet_columns(table) for title, table in tables.items()}
+    with replacing(path) as target:
+        excel.write_workbook(sheets, target)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield where to write a user's file: a scratch file that then replaces it, or the device or pipe itself."""
     if path.is_dir():
         raise ConfigError(f"{path} is a folder. Give the name of a file.")
     is_device_or_pipe = path.exists() and not path.is_file()
     if is_device_or_pipe:
-        # It must be written to, not replaced.
         with naming_failures(path):
-            _write_in_place(table, path, format_name)
-        return
-    with atomic(path.resolve()) as scratch:
-        _write_in_place(table, scratch, format_name)
+            yield path
+    else:
+        with atomic(path.resolve()) as scratch:
+            yield scratch
 
 
 def write_json_lines(rows: Iterable[dict], file: IO[str]) -> None:
@@ -98,10 +103,17 @@ def _write_in_place(table: Rows, path: Path, format_name: str) -> None:
     elif format_name == "csv":
         with path.open("w", encoding="utf-8", newline="") as file:
             write_csv(table, file)
-    elif format_name == "parquet":
-        _write_parquet(table, path)
     else:
-        _write_xlsx(table, path)
+        _write_parquet(table, path)
+
+
+def _sheet_columns(table: Rows) -> excel.Columns:
+    """Return a table's values as spreadsheet cells, column by column."""
+    columns: excel.Columns = {name: [] for name in table.columns}
+    for row in table.rows:
+        for name, values in columns.items():
+            values.append(_flatten(row.get(name)))
+    return columns
 
 
 def _cells(row: dict, columns: list[str]) -> list:
@@ -164,52 +176,3 @@ def _text_column(values: list) -> pa.Array:
         else:
             texts.append(json.dumps(value, ensure_ascii=False))
     return pa.array(texts)
-
-
-def _write_xlsx(table: Rows, path: Path) -> None:
-    from openpyxl import Workbook
-
-    lines = [table.columns]
-    lines.extend(_cells(row, table.columns) for row in table.rows)
-    _check_excel_limits(lines)
-
-    book = Workbook(write_only=True)
-    sheet = book.create_sheet()
-    for line in lines:
-        sheet.append([_excel_cell(sheet, value) for value in line])
-    # Saved to memory first: a write that fails inside openpyxl leaves a zip file that raises again as it is collected.
-    saved = io.BytesIO()
-    book.save(saved)
-    path.write_bytes(saved.getvalue())
-
-
-def _check_excel_limits(lines: list[list]) -> None:
-    """Refuse a sheet that Excel would cut short."""
-    if len(lines) > _MAX_EXCEL_ROWS:
-        raise ConfigError(
-            f"Excel holds at most {_MAX_EXCEL_ROWS:,} rows, and this has {len(lines):,}. Use --format csv."
-        )
-    for number, line in enumerate(lines, 1):
-        for value in line:
-            if isinstance(value, str) and len(_escape_xml(value)) > _MAX_EXCEL_CELL_LENGTH:
-                raise ConfigError(
-                    f"Row {number} has a cell over Excel's {_MAX_EXCEL_CELL_LENGTH:,} characters. Use --format csv."
-                )
-
-
-def _excel_cell(sheet: Any, value: Any) -> Any:
-    """Wrap a string or a very long integer in a cell typed as text. Other values pass through."""
-    from openpyxl.cell import WriteOnlyCell
-
-    is_long_integer = isinstance(value, int) and abs(value) > _MAX_EXCEL_INTEGER
-    if not (isinstance(value, str) or is_long_integer):
-        return value
-    text = _escape_formula(str(value))
-    cell = WriteOnlyCell(sheet, _escape_xml(text))
-    cell.data_type = "s"
-    return cell
-
-
-def _escape_xml(text: str) -> str:
-    """Replace the characters that XML cannot hold with Excel's own escapes, such as `_x0001_`."""
-    return _NOT_IN_XML.sub(lambda match: f"_x{ord(match[0]):04X}_", text)
