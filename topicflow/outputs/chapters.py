@@ -1,18 +1,12 @@
 """Segments as chapters, in Markdown or WebVTT. Users' text is escaped, so that it stays text."""
 
 import html
-import re
 from collections.abc import Iterable, Iterator
 
 from topicflow.errors import ConfigError, InputError, suggest
+from topicflow.outputs.markdown import escape_markdown
 
 FORMATS = ("markdown", "vtt")
-
-# Characters that Markdown reads as markup anywhere in a line.
-_INLINE_MARKUP = re.compile(r"[\\`*_\[\]<>&|~]")
-
-# What Markdown reads as a heading, a rule or a list item at the start of a line.
-_LINE_MARKUP = re.compile(r"^(\d*)([#+=-]|(?<=\d)[.)])", re.MULTILINE)
 
 # A WebVTT cue must end after it starts, and its times are in whole milliseconds.
 _MIN_CUE_SECONDS = 0.001
@@ -37,18 +31,18 @@ def _markdown_blocks(results: Iterable[dict]) -> Iterator[str]:
     """Yield a heading for each document, then a heading, the speakers and the text of each of its segments."""
     for result in results:
         id_on_one_line = " ".join(result["id"].split())
-        yield f"# {_escape_markdown(id_on_one_line)}"
+        yield f"# {escape_markdown(id_on_one_line)}"
         for number, segment in enumerate(result["segments"], 1):
             yield _markdown_heading(segment, number)
             if segment.get("speakers"):
                 speakers = ", ".join(segment["speakers"])
-                yield f"Speakers: {_escape_markdown(speakers)}"
-            yield _escape_markdown(segment["text"])
+                yield f"Speakers: {escape_markdown(speakers)}"
+            yield escape_markdown(segment["text"])
 
 
 def _markdown_heading(segment: dict, number: int) -> str:
     """Return a segment's heading: its start time, if it has one, and its title."""
-    title = _escape_markdown(_title(segment, number))
+    title = escape_markdown(_title(segment, number))
     start = segment.get("start_seconds")
     if start is None:
         return f"## {title}"
@@ -93,11 +87,3 @@ def _timestamp(seconds: float) -> str:
     total_minutes, milliseconds = divmod(total_milliseconds, 60_000)
     hours, minutes = divmod(total_minutes, 60)
     return f"{hours:02}:{minutes:02}:{milliseconds / 1000:06.3f}"
-
-
-def _escape_markdown(text: str) -> str:
-    """Put a backslash before anything that Markdown would read as markup."""
-    # An indented line would become a code block.
-    unindented = "\n".join(line.strip() for line in text.strip().splitlines())
-    inline_escaped = _INLINE_MARKUP.sub(r"\\\g<0>", unindented)
-    return _LINE_MARKUP.sub(r"\1\\\2", inline_escaped)
