@@ -33,6 +33,8 @@ WRAPPED = [
     ("signatures", f"{BODY}\n\nÜdvözlettel,\nKovács Anna\nértékesítési vezető"),
     ("signatures", f"{BODY}\n-- \nann, who likes long walks."),
     ("signatures", f"{BODY} Many thanks, Ann Lee Sales Manager"),
+    ("signatures", f"{BODY}  Kind regards,  Ann Lee"),
+    ("quotes", f"{BODY}  ______________  Feladó: Bo <bo@example.org> Tárgy: Loan  Is it back?"),
     ("disclaimers", f"{BODY}\n\n{DISCLAIMER}"),
     ("logs", f"{BODY}\n{PYTHON_TRACE}"),
     ("logs", f"{BODY}\n\tat com.acme.Pay.run(Pay.java:12)\n\tat com.acme.Main.main(Main.java:3)"),

@@ -65,6 +65,13 @@ def test_a_common_message_is_left_and_its_footer_is_hidden():
     assert trained([*texts, *messages(40, seed=1)]).clean_text(f"Lost Card\n{FOOTER}").text == "Lost Card"
 
 
+def test_a_footer_is_learned_though_most_texts_have_one_message():
+    rng = random.Random(3)
+    requests = [f"Please reset my password.\n{word(rng).title()}" for _ in range(300)]
+    texts = [f"{text}\n{FOOTER}" if rng.random() < 0.5 else text for text in [*requests, *messages(60)]]
+    assert trained(texts).clean_text(f"Please reset my password.\n{FOOTER}").text == "Please reset my password."
+
+
 def test_a_tag_that_names_the_subject_is_left():
     texts = [f"Billing: {text}" for text in messages(10)] + [f"My billing {text}" for text in messages(20, seed=1)]
     assert not trained(texts).boilerplate

@@ -32,6 +32,7 @@ class Sentence:
     Attributes:
         start: Its first character.
         end: The character after its last.
+        line_start: The start of its line.
         key: Its words without numbers and names, which is the same for its near copies.
         is_line: Whether it has a line to itself.
         is_label: Whether it is a heading, a check box or a field's name.
@@ -39,6 +40,7 @@ class Sentence:
 
     start: int
     end: int
+    line_start: int
     key: str
     is_line: bool
     is_label: bool
@@ -65,7 +67,7 @@ def split_sentences(text: str, stored: str) -> list[Sentence]:
         is_heading = marks.startswith(_HEADING_MARKS)
         may_greet = not is_heading and position < min(_GREETING_LINES, len(lines) - 1)
         if may_greet and (key := _greeting_key(line)):
-            sentences.append(Sentence(line.start, line.end, key, is_line=True, is_label=False))
+            sentences.append(Sentence(line.start, line.end, line.start, key, is_line=True, is_label=False))
         else:
             sentences += _sentences_of_line(text, line, is_heading=is_heading)
         previous_end = line.end
@@ -103,7 +105,7 @@ def _sentences_of_line(text: str, line: Line, *, is_heading: bool) -> Iterator[S
             is_label = start == line.start and (is_heading or written.endswith((":", "：")))
             # A line that starts in lower case and follows another is the rest of a wrapped sentence.
             is_line = len(edges) == 2 and (line.starts_paragraph or not written[0].islower())
-            yield Sentence(end - len(written), end, key, is_line, is_label)
+            yield Sentence(end - len(written), end, line.start, key, is_line, is_label)
 
 
 def _greeting_key(line: Line) -> str | None:

@@ -5,7 +5,7 @@ has to say, and the rest of its texts are about one thing.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Sequence, Sized
 from dataclasses import dataclass
 
 import numpy as np
@@ -24,9 +24,12 @@ _CHARACTERS_AT_EACH_END = 3_000
 # A sentence recurs if it is in this many texts, and in this share of them.
 _FEWEST_TEXTS = 5
 _LEAST_SHARE = 0.003
-# A sentence is content if it is the message, which is the rarest sentence, of this share of its texts.
-_MESSAGE_SHARE = 0.25
-# A shorter line is a name, and is the message only if there is nothing else.
+# Boilerplate stands beside a message of the writer's own about as often as any text has one. A sentence that does so
+# at less than this part of that rate is itself the message.
+_LEAST_RATE_AROUND_OWN_MESSAGE = 0.6
+# A few people may write the same words. A message is not the writer's own once it is in this share of the texts.
+_SHARE_OF_A_STOCK_MESSAGE = 0.02
+# A text's message is its rarest sentence. A shorter line is a name, and is the message only if there is nothing else.
 _FEWEST_MESSAGE_WORDS = 3
 # A sentence this long is stock text: it is not typed twice by chance.
 _WORDS_OF_A_STOCK_SENTENCE = 12
@@ -36,9 +39,11 @@ _FEWEST_LABELS_OF_A_FORM = 3
 # texts of one form or sender are a little alike, so a footer is allowed most, and a long opening more than a short one.
 _SIMILARITY_OF_FOOTER = 0.08
 _SIMILARITY_OF_STOCK = 0.03
-_SIMILARITY_OF_EVERYDAY = 0.015
-# The cosine of two unrelated short texts varies by about this much.
-_SIMILARITY_NOISE = 0.05
+_SIMILARITY_OF_SHORT_LINE = 0.015
+# A short sentence among the writer's own is boilerplate only if its texts are as good as a random sample.
+_SIMILARITY_OF_EVERYDAY = 0.002
+# Among n random texts, the excess stays below about this number divided by n.
+_SIMILARITY_NOISE = 0.3
 
 
 @dataclass(frozen=True)
@@ -57,10 +62,11 @@ class _Use:
     text_number: int
     sentence: Sentence
     written: str
-    is_message: bool
+    is_around_own_message: bool
     is_alone: bool
     is_field: bool
     follows_message: bool
+    shares_line_with_own: bool
 
 
 def learn_boilerplate(texts: Sequence[str], cleaner: Cleaner, keep: Sequence[str] = ()) -> list[Boilerplate]:
@@ -72,21 +78,27 @@ def learn_boilerplate(texts: Sequence[str], cleaner: Cleaner, keep: Sequence[str
     fewest = max(_FEWEST_TEXTS, _LEAST_SHARE * len(documents))
     kept_phrases = [f" {template(phrase)} " for phrase in keep]
 
+    has_own_message = np.array(
+        [counts[_message(sentences, counts).key] < _stock_count(documents) for sentences in documents.values()]
+    )
+
     candidates = {}
     for key, uses in _recurring_sentences(documents, counts, fewest).items():
         is_kept = any(phrase in f" {template(use.written)} " for phrase in kept_phrases for use in uses)
-        if not is_kept and not _is_message(uses):
+        if not is_kept and not _is_message(uses, has_own_message.mean()):
             candidates[key] = uses
     if not candidates:
         return []
 
     rests = [" ".join(it.key for it in sentences if it.key not in candidates) for sentences in documents.values()]
     vectors = _tfidf(rests)
-    total = np.asarray(vectors.sum(axis=0)).ravel()
+    # The texts with a stock message would be alike whatever was around it, so only the others are compared.
+    total = np.asarray(vectors[has_own_message].sum(axis=0)).ravel()
     learned = []
     for key, uses in candidates.items():
-        members = vectors[[use.text_number for use in uses]]
-        is_unlike = _excess_similarity(members, total, len(documents)) <= _allowed_similarity(uses)
+        around_own = [use for use in uses if use.is_around_own_message]
+        members = vectors[[use.text_number for use in around_own]]
+        is_unlike = _excess_similarity(members, total, has_own_message.sum()) <= _allowed_similarity(around_own)
         if is_unlike and not _is_subject_tag(uses, rests):
             commonest = Counter(use.written for use in uses).most_common(1)[0][0]
             learned.append(Boilerplate(key, mask_personal(commonest), len(uses) / len(documents)))
@@ -125,28 +137,40 @@ def _recurring_sentences(
     """Return the first use in each text of every sentence that is in at least `fewest` texts."""
     uses = defaultdict(list)
     for number, (text, sentences) in enumerate(documents.items()):
-        message = min(sentences, key=lambda it: (it.n_words < _FEWEST_MESSAGE_WORDS, counts[it.key], -it.n_words))
+        message = _message(sentences, counts)
         is_form = sum(sentence.is_label for sentence in sentences) >= _FEWEST_LABELS_OF_A_FORM
+        own_lines = {sentence.line_start for sentence in sentences if counts[sentence.key] < fewest}
         first_of_key = {it.key: it for it in reversed(sentences) if counts[it.key] >= fewest}
         for key, sentence in first_of_key.items():
             use = _Use(
                 number,
                 sentence,
                 written=" ".join(text[sentence.start : sentence.end].split()),
-                is_message=counts[key] <= counts[message.key],
+                is_around_own_message=counts[message.key] < min(_stock_count(documents), counts[key]),
                 is_alone=len(sentences) == 1,
                 is_field=sentence.is_label and sentence is not sentences[0] and (sentence.is_line or is_form),
+                shares_line_with_own=sentence.line_start in own_lines,
                 follows_message=sentence.start > message.start,
             )
             uses[key].append(use)
     return uses
 
 
-def _is_message(uses: list[_Use]) -> bool:
+def _stock_count(documents: Sized) -> float:
+    """Return the number of texts from which a message is a stock one, and no longer the writer's own."""
+    return max(_FEWEST_TEXTS, _SHARE_OF_A_STOCK_MESSAGE * len(documents))
+
+
+def _message(sentences: list[Sentence], counts: Counter[str]) -> Sentence:
+    return min(sentences, key=lambda it: (it.n_words < _FEWEST_MESSAGE_WORDS, counts[it.key], -it.n_words))
+
+
+def _is_message(uses: list[_Use], share_with_own_message: float) -> bool:
     """Whether a sentence is what people came to say. A footer is also found alone, below an empty message."""
-    if np.mean([use.is_message for use in uses]) >= _MESSAGE_SHARE:
+    around_own = [use for use in uses if use.is_around_own_message]
+    if len(around_own) < max(_FEWEST_TEXTS - 1, _LEAST_RATE_AROUND_OWN_MESSAGE * share_with_own_message * len(uses)):
         return True
-    is_footer = all(use.sentence.is_line and use.follows_message for use in uses if not use.is_message)
+    is_footer = all(use.sentence.is_line and use.follows_message for use in around_own)
     return any(use.is_alone and not use.sentence.is_label for use in uses) and not is_footer
 
 
@@ -185,7 +209,11 @@ def _allowed_similarity(uses: list[_Use]) -> float:
     if np.mean([use.is_field for use in uses]) > 0.5:
         return np.inf
     is_long = uses[0].sentence.n_words >= _WORDS_OF_A_STOCK_SENTENCE
-    allowed = _SIMILARITY_OF_STOCK if is_long else _SIMILARITY_OF_EVERYDAY
-    if np.mean([use.follows_message and (is_long or use.sentence.is_line) for use in uses]) > 0.5:
+    allowed = _SIMILARITY_OF_EVERYDAY
+    if np.mean([not use.shares_line_with_own for use in uses]) > 0.5:
+        allowed = _SIMILARITY_OF_SHORT_LINE
+    if is_long:
+        allowed = _SIMILARITY_OF_STOCK
+    if np.mean([use.follows_message and (is_long or not use.shares_line_with_own) for use in uses]) > 0.5:
         allowed = _SIMILARITY_OF_FOOTER
     return allowed + _SIMILARITY_NOISE / len(uses)

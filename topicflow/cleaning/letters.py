@@ -30,7 +30,7 @@ _FAREWELL = (
 _NAME = r"[A-ZÀ-Þ][\w'.-]{0,20}+(?: [A-ZÀ-Þ][\w'.-]{0,20}+){0,2}"
 _FAREWELL_LINE = re.compile(rf"{_FAREWELL}(?:[ ,.!]*+|[,.!] {_NAME})")
 # The end of a text that has lost its line breaks. A name is needed, since "Thanks" alone is often the message.
-_RUN_IN_FAREWELL = re.compile(rf"(?<=\S )(?=[A-Z]){_FAREWELL}, (?!I\b)(?={_NAME})")
+_RUN_IN_FAREWELL = re.compile(rf"(?<= )(?=[A-Z]){_FAREWELL}, ++(?!I\b)(?={_NAME})")
 _DEVICE_LINE = re.compile(
     r"(?:Sent (?:from (?:my|Mail|Outlook|Yahoo)|via|with)|Get Outlook for|Von meinem|Envoyé de mon|Enviado desde mi)"
     r"(?: \S++){0,3} (?:i[A-Z]|[A-Z]|\w*phone|mobile)\S*+(?: \S++){0,3}"
@@ -80,7 +80,9 @@ def greeting_spans(text: str) -> list[Span]:
         return [Span(*greeting.span(), "greetings")] if greeting else []
     lines = split_lines(text)
     for position, line in enumerate(lines[:_GREETING_LINES]):
-        is_set_apart = position + 1 < len(lines) and line.starts_paragraph and _starts_anew(lines[position + 1])
+        is_set_apart = (
+            position + 1 < len(lines) and _follows_an_end(lines, position) and _starts_anew(lines[position + 1])
+        )
         if is_set_apart and _is_short_with_comma(line) and not (position and _is_above_name(lines, position)):
             return [span_of(line, line, "greetings")]
         if greeting := _GREETING.match(text, line.start):
@@ -159,11 +161,18 @@ def _signature_end(lines: list[Line], position: int) -> Line | None:
 
 def _is_above_name(lines: list[Line], position: int) -> bool:
     """Whether a line is placed as a farewell is: after the end of a sentence or a paragraph, and before a name."""
-    is_set_apart = lines[position].starts_paragraph or lines[position - 1].text.endswith(_SENTENCE_END)
-    if not is_set_apart or position + 1 == len(lines) or not _is_name(lines[position + 1]):
+    if not _follows_an_end(lines, position) or position + 1 == len(lines) or not _is_name(lines[position + 1]):
         return False
     # On the second line, with a blank line below and more to come, it is a greeting above a short message.
     return position > 1 or not lines[position + 1].starts_paragraph or position + 2 == len(lines)
+
+
+def _follows_an_end(lines: list[Line], position: int) -> bool:
+    """Whether a line is not the rest of a wrapped sentence."""
+    if lines[position].starts_paragraph:
+        return True
+    last_character = lines[position - 1].text[-1]
+    return not last_character.isalnum() and last_character != ","
 
 
 def _is_name(line: Line) -> bool:

@@ -32,7 +32,12 @@ _FORWARDED = re.compile(
     re.IGNORECASE,
 )
 # The start of an earlier message in a text that has lost its line breaks.
-_RUN_IN_REPLY = re.compile(r"(?<=\S )(?:On (?=[^\n]{0,40}\d:\d\d)[^\n]{8,160}? wrote:|From: [^\n]{3,120}? Sent: )")
+_RUN_IN_REPLY = re.compile(
+    r" (?:On (?=[^\n]{0,40}\d:\d\d)[^\n]{8,160}? wrote:"
+    r"|From: [^\n]{3,120}? Sent: "
+    r"|_{10,}+ ++[^\n:@]{2,20}+:[^\n@]{1,80}+@"  # A rule, and a first header with an address.
+    r"|[<(][^\s@<(]{1,64}+@[^\s>)]{1,80}+[>)][^\n>]{0,60}?: ++> )"  # An address, and then a marked quote.
+)
 
 # A line that names the writer and the time is no longer than this.
 _LONGEST_ATTRIBUTION = 250
@@ -45,7 +50,7 @@ def quote_spans(text: str) -> list[Span]:
     spans = []
     if ":" in text or "--" in text:
         run_in = _RUN_IN_REPLY.search(text) or _ORIGINAL_MESSAGE.search(text)
-        if run_in and "\n" not in text[run_in.start() :].rstrip():
+        if run_in and text[: run_in.start()].strip() and "\n" not in text[run_in.start() :].rstrip():
             spans.append(Span(run_in.start(), len(text), "quotes"))
     if "\n" not in text:
         return spans
