@@ -23,8 +23,8 @@ _MARKDOWN_HEADING = re.compile(
 _PLAIN_HEADING = re.compile(
     r"\s*(?!(?:Dear|Hi|Hello|Hey)\b)([^\W_a-z][^\n]{1,68}[^\s.,;:!。，])[ \t]*\r?\n[ \t\r]*\n\s*(?=\S[^\n]{50})"
 )
-_MARKDOWN_LINK = re.compile(r"!?\[([^\]]*)\]\([^)]*\)")
-_MARKDOWN_MARKS = re.compile(r"[*`]|(?<!\w)_+|_+(?!\w)|\s#+\s*$|\{#[\w-]+\}|</?[a-z][^<>]*>")
+_MARKDOWN_LINK = re.compile(r"!?\[([^\]]{0,300})\]\([^)]{0,500}\)")
+_MARKDOWN_MARKS = re.compile(r"[*`]|(?<!\w)_+|_+(?!\w)|\s#+\s*$|\{#[\w-]+\}|</?[a-z][^<>]{0,300}>")
 _GREETING = re.compile(r"(?i)\b(?:welcome|hello|hi|good (?:morning|afternoon|evening)|my name is|my guest)\b")
 _FAREWELL = re.compile(r"(?i)\b(?:thank you|thanks (?:for|everyone|all|again)|goodbye|see you)\b")
 # Those are looked for in this much of a document's start and end.

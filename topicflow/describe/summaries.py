@@ -13,6 +13,8 @@ _REPEATED_WORDS = re.compile(r"(?i)\b(?!had\b|that\b)((?:[a-z]+ ){0,2}[a-z']+)(?
 
 # Only this many sentences, those with the weightiest words, are read closely.
 _MAX_SENTENCES = 12
+# A summary is cut well before this, so the rest of a longer run of text is not read.
+_MAX_CHARACTERS = 800
 # The weights of the title's words, and of coming first, beside the weight of a sentence's words and its readability.
 _TITLE_WEIGHT = 0.4
 _FIRST_WEIGHT = 0.3
@@ -27,7 +29,7 @@ def summary(text: str, words: ChapterWords, title: str) -> str:
     """Return the sentence that has most of what marks a chapter and stands best alone, or "" if none is prose."""
     title_stems = set(words.stems_of(title))
     scores = {}
-    for position, spoken in enumerate(split_sentences(text)):
+    for position, spoken in enumerate(sentence[:_MAX_CHARACTERS] for sentence in split_sentences(text)):
         stems = words.stems_of(spoken)
         weight = sum(words.weights.get(stem, 0) for stem in set(stems)) / math.sqrt(len(stems) + _PADDING_WORDS)
         title_share = len(title_stems.intersection(stems)) / max(len(title_stems), 1)

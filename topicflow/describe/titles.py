@@ -168,7 +168,7 @@ def rank_titles(
     if not phrases:
         return []
     listed = list(general_subjects(chapter.text.language))
-    nearest = largest(subject_vectors @ vectors.whole, _SUBJECTS_PER_CHAPTER) if listed else []
+    nearest: list[int] = largest(subject_vectors @ vectors.whole, _SUBJECTS_PER_CHAPTER).tolist() if listed else []
     phrase_stems = {phrase.stems for phrase in phrases}
     subjects = [chapter.subject(listed[row]) for row in nearest if chapter.may_have(listed[row])]
     titles = phrases + [subject for subject in subjects if subject.stems not in phrase_stems]

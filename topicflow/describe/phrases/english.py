@@ -136,7 +136,7 @@ def _noun_phrases(tagged: Tagged, stems: list[str]) -> Iterator[Phrase]:
             for start in range(max(first, end - _MAX_NOUN_PHRASE_WORDS), end):
                 if tagged.tags[end - 1] != "N" or _says_nothing(tagged, start, end):
                     continue
-                is_whole = end == last and "N" not in tagged.tags[first:start]
+                is_whole = end == last and start <= tagged.tags.index("N", first)
                 has_true_case = tagged.has_true_case[start]
                 words = tuple(tagged.words[start:end])
                 yield Phrase(words, tuple(stems[start:end]), "noun", is_whole, has_true_case, start)

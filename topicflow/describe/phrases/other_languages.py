@@ -28,8 +28,8 @@ _GERMAN_FEMININE_ARTICLES = frozenset(["die", "eine"])
 _GERMAN_OBLIQUE = frozenset(["des", "eines", "den", "mit", "von", "bei", "zu", "aus", "nach", "seit"])
 # Verbs and adjectives end in hiragana, and nouns seldom do.
 _HIRAGANA_ENDING = re.compile(r"[\u3041-\u309f]$")
-# Jieba's tags for nouns, names, verbal nouns, abbreviations, set phrases and foreign words.
-_CHINESE_NOUN_TAGS = ("n", "vn", "j", "l", "eng")
+# Jieba's tags for nouns, names, verbal nouns, abbreviations and foreign words.
+_CHINESE_NOUN_TAGS = ("n", "vn", "j", "eng")
 
 # Nouns of time and the like, which the lists of stop words lack and which name nothing.
 _VAGUE = """

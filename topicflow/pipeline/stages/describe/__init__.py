@@ -93,7 +93,7 @@ def _examples_have_changed(corpus: Corpus, previous: Manifest) -> bool:
     if not (corpus.changes.updated or corpus.changes.removed):
         return False
     descriptions = corpus.folder.read_table(previous.tables["descriptions"])
-    ids = set()
+    ids: set[str] = set()
     for row in descriptions.to_pylist():
         ids.update(example["id"] for example in [*row["examples"], *(row.get("sentences") or [])])
     return _content_hashes(Corpus.of_version(corpus.folder, previous), ids) != _content_hashes(corpus, ids)
