@@ -215,32 +215,48 @@ class Project:
         rename: Mapping[int, str] | None = None,
         merge: Sequence[Sequence[int]] = (),
         retire: Sequence[int] = (),
+        split: Mapping[int, int | None] | Sequence[int] = (),
+        move: Mapping[str, int] | None = None,
+        unmove: str | Sequence[str] = (),
+        ignore: Sequence[int] = (),
+        unignore: Sequence[int] = (),
+        new_topic: str | None = None,
+        search: str | None = None,
+        documents: str | Sequence[str] = (),
+        exact: bool = False,
+        learn: bool = False,
+        from_file: str | os.PathLike | None = None,
+        undo: bool = False,
         forget: str | Sequence[str] = (),
         name_afresh: bool = False,
+        dry_run: bool = False,
         progress: bool = False,
     ) -> dict[str, Any]:
-        """Rename, merge and retire topics, and return a summary. Each list in `merge` keeps the id of its first.
+        """Correct the topics as one new version, and return a summary. docs/editing.md describes each argument."""
+        from topicflow.commands.edit import carry_out, request
 
-        `forget` erases the documents with these ids from every version and from the cache. That cannot be undone.
-        `name_afresh` gives a new name to each topic that the user has not named.
-        """
-        from topicflow.commands.edit import edit_project
-        from topicflow.commands.forget import forget_documents
+        edits = request.Edits(
+            rename=rename or {},
+            merge=merge,
+            retire=retire,
+            split=request.as_splits(split),
+            move={} if move is None else request.as_moves(move),
+            unmove=request.as_document_ids(unmove),
+            ignore=request.as_topic_ids(ignore),
+            unignore=request.as_topic_ids(unignore),
+            new_topics=request.as_new_topics(new_topic, search, request.as_document_ids(documents), exact=exact),
+            learn=learn,
+        )
+        file = None if from_file is None else Path(from_file).expanduser()
+        wanted = request.Request(edits, file, undo, request.as_document_ids(forget), name_afresh, dry_run)
+        outcome = carry_out(self._folder, wanted, Progress(progress))
+        return self._advance_to(outcome.written) | outcome.summary
 
-        ids = [str(forget)] if isinstance(forget, str | int) else list(map(str, forget))
-        if name_afresh and (ids or rename or merge or retire):
-            raise ConfigError("--name-afresh keeps the names that you gave. Make the other edits first, then give it.")
-        if name_afresh:
-            from topicflow.commands.naming import rename_topics
-
-            return self._advance_to(rename_topics(self._folder, Progress(progress)))
-        if ids and (rename or merge or retire):
-            raise ConfigError("Erasing cannot be undone, as other edits can. Give --forget in a command of its own.")
-        if ids:
-            return self._advance_to(forget_documents(self._folder, ids))
-        if not all(isinstance(group, Sequence) for group in merge):
-            raise ConfigError(f"merge is {merge!r}. Give a list of groups, such as merge=[[3, 5]].")
-        return self._advance_to(edit_project(self._folder, rename or {}, merge, retire, Progress(progress)))
+    def review(
+        self, count: int = 100, *, topic: int | None = None, among: Sequence[str] | None = None
+    ) -> "pd.DataFrame":
+        """Return the documents most worth checking, best first: of one `topic`, or `among` some ids, or of all."""
+        return as_frame(self._for_review(count, topic, among))
 
     def rollback(self, version: int | None = None) -> dict[str, Any]:
         """Make an earlier version current again, as a new one. Returns a summary."""
@@ -287,6 +303,11 @@ class Project:
 
     def _assigned(self, data: Any, overrides: dict[str, Any], progress: Progress) -> Rows:
         return self._predictor_for(self._config(overrides)).assign(data, progress)
+
+    def _for_review(self, count: int, topic: int | None, among: Sequence[str] | None = None) -> Rows:
+        from topicflow.commands.review import documents_to_review
+
+        return documents_to_review(self._predictor, count, topic, among)
 
     def _searched(self, query: str, top: int) -> Rows:
         from topicflow.commands.search import search

@@ -28,9 +28,9 @@ def rename_topics(folder: ProjectFolder, progress: Progress) -> Manifest:
             config = build_config(current.config, {"describe.names": "phrases"})
         corpus = Corpus.of_version(folder, current)
         topics = TopicSet.of_version(Components(folder, config, current.settled, progress), current)
-        named_by_user = _named_by_user(folder, current)
+        kept = named_by_user(folder, current)
         for topic in topics.assigner.live:
-            if topic.id not in named_by_user:
+            if topic.id not in kept:
                 name, description = topics.model.proposed_heading(topic.clusters[0])
                 topics = topics.with_edit(topic.id, name=name, description=description)
 
@@ -44,10 +44,11 @@ def rename_topics(folder: ProjectFolder, progress: Progress) -> Manifest:
         return publish("edit", corpus, replace(topics, changes=changes), current, notices)
 
 
-def _named_by_user(folder: ProjectFolder, manifest: Manifest) -> set[int]:
+def named_by_user(folder: ProjectFolder, manifest: Manifest) -> set[int]:
     """Return the ids of the guided and renamed topics. A merge also marks a topic as edited, but gives it no name."""
     log = folder.read_table(manifest.tables["changes"]).to_pylist()
     renamed = {row["topic"] for row in log if row["change"] == "renamed" and not row["detail"].startswith(_DETAIL)}
     merged_into = {topic_id for row in log if row["change"] == "merged" for topic_id in row["related"]}
-    only_merged = merged_into - renamed
+    created = {row["topic"] for row in log if row["change"] == "created"}
+    only_merged = merged_into - renamed - created
     return {topic.id for topic in manifest.topics if topic.guide or (topic.edited and topic.id not in only_merged)}

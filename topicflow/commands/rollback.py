@@ -18,16 +18,22 @@ def roll_back(folder: ProjectFolder, version: int | None) -> Manifest:
         current = folder.versions.current_number()
         if version is None:
             version = max((number for number in folder.versions.published() if number < current), default=0)
-        wanted = folder.kept_version(version)
-        for file, fault in damaged_files(folder, wanted).items():
-            raise DamageError(folder.path, file, f"{fault}, and version {version} needs it")
-        return publish_again(folder, wanted, "rollback", [f"Restored version {version}."])
+        return restore(folder, version)
+
+
+def restore(folder: ProjectFolder, version: int) -> Manifest:
+    """Publish a copy of a kept version. The caller holds the lock."""
+    wanted = folder.kept_version(version)
+    for file, fault in damaged_files(folder, wanted).items():
+        raise DamageError(folder.path, file, f"{fault}, and version {version} needs it")
+    return publish_again(folder, wanted, "rollback", [f"Restored version {version}."])
 
 
 def publish_again(folder: ProjectFolder, manifest: Manifest, action: Action, notices: list[str]) -> Manifest:
     """Publish a copy of a whole version as the next, logging how it differs from the newest that can be read."""
     latest = _what_is_left_of_latest(folder)
     restored = with_same_content(manifest, action)
+    restored.restores = manifest.version
     # Ids that were given out since then stay taken.
     for later_topic in latest.topics[len(restored.topics) :]:
         restored.topics.append(later_topic.model_copy(update={"clusters": []}))
@@ -55,7 +61,7 @@ def _what_is_left_of_latest(folder: ProjectFolder) -> Manifest:
 
 
 def _topic_changes(current: Manifest, restored: Manifest, detail: str) -> list[Change]:
-    """Return a change for each topic that the rollback brings back, ends or renames."""
+    """Return a change for each topic that the rollback brings back, ends, renames or ignores."""
     changes = []
     for now, then in zip(current.topics, restored.topics, strict=True):
         if then.is_live and not now.is_live:
@@ -64,4 +70,6 @@ def _topic_changes(current: Manifest, restored: Manifest, detail: str) -> list[C
             changes.append(Change("retired", now.id, detail=detail))
         elif now.is_live and now.name != then.name:
             changes.append(Change("renamed", now.id, detail=detail))
+        if now.is_live and then.is_live and now.ignored != then.ignored:
+            changes.append(Change("ignored" if then.ignored else "unignored", now.id, detail=detail))
     return changes

@@ -167,6 +167,8 @@ class Tables:
             row["negative_keywords"] = description["negative_keywords"]
         row.update(rounded(scores))
         row["examples"] = description["examples"]
+        if level == "topic":
+            row["ignored"] = self.manifest.topics[id_].ignored
         return row
 
     def _scores_by_topic(self) -> dict[int, dict[str, float]]:

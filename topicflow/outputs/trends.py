@@ -3,7 +3,7 @@
 import json
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, datetime
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -49,7 +49,7 @@ class _TopicCounts:
     """
 
     def __init__(self, manifest: Manifest) -> None:
-        self.topics = manifest.live_topics
+        self.topics = manifest.counted_topics
         self.index_of_topic = {topic.id: index for index, topic in enumerate(self.topics)}
         n_topics = len(self.topics)
         self.counts: dict[_Cell, np.ndarray] = defaultdict(lambda: np.zeros(n_topics, int))
@@ -106,6 +106,7 @@ def trend_rows(manifest: Manifest, tables: Iterable[pa.Table], period: str | Non
         raise ConfigError(f"There is no period {period!r}. {suggest(period, ['auto', *periods.PERIODS])}")
     zone = ZoneInfo(manifest.config["trends"]["timezone"])
     documents = _read_documents(tables, by, zone, with_shares=manifest.settled.unit == "segment")
+    documents = _without_ignored_topics(documents, manifest)
     if by and not period:
         return _rows_by_group(manifest, documents)
 
@@ -204,6 +205,20 @@ def _read_documents(
             advice = suggest(by, metadata_columns)
         raise ConfigError(f"There is no metadata column {by!r}. {advice}")
     return documents
+
+
+def _without_ignored_topics(documents: list[_Document], manifest: Manifest) -> list[_Document]:
+    """Leave out the documents of ignored topics. In the others, the remaining segments make up the whole."""
+    ignored = {topic.id for topic in manifest.live_topics if topic.ignored}
+    if not ignored:
+        return documents
+    counted = []
+    for document in documents:
+        if document.topic not in ignored:
+            parts = [part for part in document.shares or [] if part["topic"] not in ignored]
+            total = sum(part["share"] for part in parts)
+            counted.append(replace(document, shares=[part | {"share": part["share"] / total} for part in parts]))
+    return counted
 
 
 def _groups_of(value: Any) -> list[str | None]:

@@ -1,6 +1,7 @@
-"""Adding clusters to a fitted model, each as a one-vs-rest classifier that can only take texts from the others."""
+"""Adding clusters to a fitted model. Each can only take texts from the others, and never moves one between them."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
@@ -8,9 +9,9 @@ import pyarrow as pa
 from topicflow.hashing import text_key
 from topicflow.pipeline import reference_texts
 from topicflow.pipeline.passages import Passages
-from topicflow.pipeline.reference_texts import ADDED_TEXTS, ADDED_TOPICS, WORD_FREQUENCIES
+from topicflow.pipeline.reference_texts import ADDED_TEXTS, ADDED_TOPICS, FITTED_TEXTS, WORD_FREQUENCIES
 from topicflow.pipeline.topic_set import TopicSet
-from topicflow.tracking.added_topics import AddedTopic, fit_added_topic
+from topicflow.tracking.added_topics import AddedTopic, empty_topic, fit_added_topic
 
 # A classifier that wins less than half of its own group has not found what sets the group apart.
 _LEAST_RECALL = 0.5
@@ -24,7 +25,9 @@ class AddedClusters:
     cluster_of_group: dict[int, int]
 
 
-def add_clusters(topics: TopicSet, texts: Passages, groups: np.ndarray, *, undecided: np.ndarray) -> AddedClusters:
+def add_clusters(
+    topics: TopicSet, texts: Passages, groups: np.ndarray, *, undecided: np.ndarray, all_or_nothing: bool = False
+) -> AddedClusters:
     """Add a cluster for each group of texts. The caller gives each a topic.
 
     Args:
@@ -32,6 +35,7 @@ def add_clusters(topics: TopicSet, texts: Passages, groups: np.ndarray, *, undec
         texts: The groups' texts, and others to tell them from.
         groups: Each text's group, from 0 up, or a negative number for none. Of shape (texts,).
         undecided: The texts that count neither for nor against a group. Of shape (texts,).
+        all_or_nothing: Whether the clusters are to leave the scores of the texts that they do not take as they are.
     """
     features = texts.features(topics.model)
     stop_words = topics.model.all_stop_words()
@@ -47,13 +51,45 @@ def add_clusters(topics: TopicSet, texts: Passages, groups: np.ndarray, *, undec
         is_won = classifier.log_odds(features, texts.words) > 0
         if is_won[inside].mean() >= _LEAST_RECALL:
             cluster = topics.model.n_topics_ + len(added)
-            added.append(classifier)
+            added.append(replace(classifier, all_or_nothing=all_or_nothing))
             cluster_of_group[group] = cluster
             cluster_of_text[is_won] = cluster
     if cluster_of_group:
         members = np.flatnonzero(cluster_of_text >= 0)
         topics = _stored(topics, added, texts.take(members), cluster_of_text[members])
     return AddedClusters(topics, cluster_of_group)
+
+
+def add_empty_cluster(topics: TopicSet) -> TopicSet:
+    """Add a last cluster that takes no text, for a topic that has only the documents moved to it."""
+    return _with_classifiers(topics, [*topics.added, empty_topic()])
+
+
+def add_parts(topics: TopicSet, parts: Sequence[AddedTopic], members: Passages) -> TopicSet:
+    """Add the parts of a split as the last clusters, and hand them their reference texts among its `members`."""
+    first_part = topics.assigner.n_clusters
+    topics = _with_classifiers(topics, [*topics.added, *parts])
+    clusters = topics.assigner.cluster_shares(members.features(topics.model), members.words).argmax(axis=1)
+    pairs = zip(members.texts, clusters.tolist(), strict=True)
+    part_of_key = {text_key(text): cluster for text, cluster in pairs if cluster >= first_part}
+    for kind in (FITTED_TEXTS, ADDED_TEXTS):
+        if kind in topics.tables:
+            topics = _with_reference_clusters(topics, kind, part_of_key)
+    return topics
+
+
+def _with_reference_clusters(topics: TopicSet, kind: str, cluster_of_key: dict[bytes, int]) -> TopicSet:
+    table = topics.components.folder.read_table(topics.tables[kind])
+    rows = zip(table["key"].to_pylist(), table["slot"].to_pylist(), strict=True)
+    clusters = [cluster_of_key.get(key, cluster) for key, cluster in rows]
+    changed = table.set_column(table.column_names.index("slot"), "slot", pa.array(clusters, pa.int32()))
+    return topics.with_table(kind, [topics.tables[kind], clusters], lambda: changed)
+
+
+def _with_classifiers(topics: TopicSet, added: list[AddedTopic]) -> TopicSet:
+    """Store the classifiers under a hash of all that they are."""
+    table = reference_texts.added_topic_table(added)
+    return topics.with_table(ADDED_TOPICS, table.to_pylist(), lambda: table)
 
 
 def _stored(topics: TopicSet, added: list[AddedTopic], members: Passages, clusters: np.ndarray) -> TopicSet:
@@ -68,4 +104,4 @@ def _stored(topics: TopicSet, added: list[AddedTopic], members: Passages, cluste
     inputs = [topics.model_name, classifier_hashes, members.ids]
     topics = topics.with_table(ADDED_TEXTS, inputs, lambda: texts)
     topics = topics.with_table(WORD_FREQUENCIES, inputs, lambda: words)
-    return topics.with_table(ADDED_TOPICS, inputs, lambda: reference_texts.added_topic_table(added))
+    return _with_classifiers(topics, added)

@@ -4,13 +4,17 @@ A *cluster* is one of the fitted model's own topics, or one that was added after
 and stands for one cluster, or for several once the user has merged them.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from topicflow.corrections.lessons import Lessons
+from topicflow.corrections.moves import move_key
+from topicflow.corrections.splits import extended_hierarchy
 from topicflow.models.base import TopicModel
 from topicflow.models.common.features import Features
+from topicflow.pipeline.passages import Passages
 from topicflow.store.manifest import Topic
 from topicflow.tracking.added_topics import AddedTopic, Words, with_added_topics
 
@@ -48,7 +52,7 @@ class Assignments:
 
 
 class Assigner:
-    """A fitted model, the topics added since, and the map from their clusters to the live topics.
+    """A fitted model, the topics added since, the user's corrections, and the map from clusters to live topics.
 
     Attributes:
         live: The live topics, in the order of their ids.
@@ -57,23 +61,69 @@ class Assigner:
         position_of_cluster: Each cluster's position in `live`, or -1 if its topic was retired.
     """
 
-    def __init__(self, model: TopicModel, added: Sequence[AddedTopic], topics: Sequence[Topic]) -> None:
+    def __init__(
+        self,
+        model: TopicModel,
+        added: Sequence[AddedTopic],
+        topics: Sequence[Topic],
+        moved: Mapping[bytes, int] | None = None,
+        lessons: Lessons | None = None,
+    ) -> None:
+        """`moved` has the topic id of each text that the user has moved, by its `move_key`."""
         self.model = model
         self.added = list(added)
         self.n_clusters = model.n_topics_ + len(added)
-        self.hierarchy = model.hierarchy_.with_more_topics(len(added))
+        self.hierarchy = extended_hierarchy(model.hierarchy_, added)
         self.live = [topic for topic in topics if topic.is_live]
         self.ids = np.array([topic.id for topic in self.live])
         self.themes = self.hierarchy.themes[[topic.clusters[0] for topic in self.live]]
         self.position_of_cluster = np.full(self.n_clusters, -1)
         for position, topic in enumerate(self.live):
             self.position_of_cluster[topic.clusters] = position
+        self._lessons = lessons
+        position_of_id = {topic.id: position for position, topic in enumerate(self.live)}
+        self._moved = {key: position_of_id[id_] for key, id_ in (moved or {}).items() if id_ in position_of_id}
 
-    def assign(self, features: Features, words: Words, model_shares: np.ndarray | None = None) -> Assignments:
-        """Give each passage its topic. `model_shares` saves asking the model, where the caller already has."""
+    def assign_passages(
+        self, passages: Passages, features: Features, model_shares: np.ndarray | None = None
+    ) -> Assignments:
+        """Give each passage its topic, which for a moved text is the one that the user chose."""
+        assignments = self.assign(features, passages.words, model_shares)
+        chosen = self.moved_to(passages.stored_texts)
+        is_moved = chosen >= 0
+        if not is_moved.any():
+            return assignments
+        topics = np.where(is_moved, chosen, assignments.topics)
+        is_in_topic = self.position_of_cluster[self.hierarchy.parents] == topics[:, None]
+        similarities = np.where(is_in_topic, features.vectors @ self.hierarchy.subtopic_vectors.T, -np.inf)
+        return replace(
+            assignments,
+            topics=topics,
+            subtopics=np.where(topics != assignments.topics, similarities.argmax(axis=1), assignments.subtopics),
+            shares=np.where(is_moved[:, None], topics[:, None] == np.arange(len(self.live)), assignments.shares),
+            clear=assignments.clear | is_moved,
+            familiar=assignments.familiar | is_moved,
+        )
+
+    def moved_to(self, texts: Sequence[str]) -> np.ndarray:
+        """Return the position in `live` of the topic that the user has moved each text to, or -1."""
+        if not self._moved:
+            return np.full(len(texts), -1)
+        return np.array([self._moved.get(move_key(text), -1) for text in texts])
+
+    def cluster_shares(self, features: Features, words: Words, model_shares: np.ndarray | None = None) -> np.ndarray:
+        """Return each passage's share of each cluster. A cluster that was added after the lessons overrules them."""
         if model_shares is None:
             model_shares = self.model.shares(features)
-        cluster_shares = with_added_topics(model_shares.astype(np.float64), self.added, features, words)
+        n_earlier = self._lessons.n_clusters - self.model.n_topics_ if self._lessons else len(self.added)
+        shares = with_added_topics(model_shares.astype(np.float64), self.added[:n_earlier], features, words)
+        if self._lessons:
+            shares = self._lessons.applied_to(shares, features.vectors)
+        return with_added_topics(shares, self.added[n_earlier:], features, words)
+
+    def assign(self, features: Features, words: Words, model_shares: np.ndarray | None = None) -> Assignments:
+        """Give each passage its topic, moves aside. `model_shares` saves asking the model, if the caller has."""
+        cluster_shares = self.cluster_shares(features, words, model_shares)
         first_choices = cluster_shares.argmax(axis=1)
 
         # The winner is chosen before merged clusters are added up, so that a merge moves no other topic's texts.

@@ -23,18 +23,18 @@ class Sample:
 
 def draw_sample(corpus: Corpus, topics: TopicSet, fit: Fit | None = None) -> Sample:
     """Sample the corpus and give the sample its topics. The sample of a `fit` that was just made is used again."""
-    if fit and not topics.added:
-        assignments = topics.assigner.assign(fit.features, fit.passages.words, fit.shares)
+    if fit and not topics.added and not topics.moves:
+        assignments = topics.assigner.assign_passages(fit.passages, fit.features, fit.shares)
         return Sample(fit.passages, fit.features, assignments)
     passages = draw_passages(corpus, topics)
     if not len(passages):
         raise InputError(f"{corpus.folder.path}: no row with words in it would be left. Check the input.")
     features = passages.features(topics.model)
-    return Sample(passages, features, topics.assigner.assign(features, passages.words))
+    return Sample(passages, features, topics.assigner.assign_passages(passages, features))
 
 
 def draw_passages(corpus: Corpus, topics: TopicSet) -> Passages:
-    """Sample the corpus's passages, with all those of the topics added since the fit, which a sample would miss."""
+    """Sample the corpus's passages, with those of added topics and moved documents, which a sample would miss."""
     components = topics.components
-    always = ids_of_added_topics(corpus.folder, topics.tables)
+    always = ids_of_added_topics(corpus.folder, topics.tables) | {move.id for move in topics.moves}
     return sample_passages(corpus, components.config.model.sample, by_segment=components.by_segment, always=always)

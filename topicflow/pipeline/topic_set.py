@@ -13,6 +13,7 @@ from topicflow.models.common.features import Features
 from topicflow.pipeline.assigner import Assigner
 from topicflow.pipeline.changes import Change
 from topicflow.pipeline.components import Components
+from topicflow.pipeline.correction_tables import Move, read_lessons, read_moves
 from topicflow.pipeline.passages import Passages
 from topicflow.pipeline.reference_texts import read_added_topics
 from topicflow.store.manifest import Manifest, Topic
@@ -64,9 +65,15 @@ class TopicSet:
         return read_added_topics(self.components.folder, self.tables)
 
     @cached_property
+    def moves(self) -> list[Move]:
+        """The documents that the user has given a topic."""
+        return read_moves(self.components.folder, self.tables)
+
+    @cached_property
     def assigner(self) -> Assigner:
         """What gives passages these topics."""
-        return Assigner(self.model, self.added, self.topics)
+        moved = {move.key: move.topic for move in self.moves}
+        return Assigner(self.model, self.added, self.topics, moved, read_lessons(self.components.folder, self.tables))
 
     def described(self, column: str) -> dict[int, Any]:
         """Return one column of the topics' stored descriptions, by id."""
@@ -77,6 +84,10 @@ class TopicSet:
         """Return these topics with one more stored table, which is made only if these `inputs` have not yet had it."""
         name = self.components.folder.ensure_table(kind, inputs, make)
         return replace(self, tables=self.tables | {kind: name})
+
+    def without_table(self, kind: str) -> "TopicSet":
+        """Return these topics without one of their stored tables, if they have it."""
+        return replace(self, tables={other: name for other, name in self.tables.items() if other != kind})
 
     def with_new_topic(self, clusters: list[int]) -> "TopicSet":
         """Return these topics and one more, which has the next id and stands for these clusters."""

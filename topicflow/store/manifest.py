@@ -105,6 +105,8 @@ class Topic(Record):
         retired: Whether the user has ended it. It keeps its clusters, whose texts go to their next best topic.
         edited: Whether the user has renamed it or merged others into it.
         guide: The name that a guided topic was listed under.
+        ignored: Whether the user has it left out of headlines and trends. It still takes its texts.
+        corrected: Whether the user has made it, from a search, from some documents or by a split.
     """
 
     model_config = ConfigDict(frozen=True)
@@ -116,11 +118,18 @@ class Topic(Record):
     retired: bool = False
     edited: bool = False
     guide: str | None = None
+    ignored: bool = False
+    corrected: bool = False
 
     @property
     def is_live(self) -> bool:
         """Whether texts can be given this topic."""
         return bool(self.clusters) and not self.retired
+
+    @property
+    def is_shaped(self) -> bool:
+        """Whether the user relies on what it holds, so that a refit may neither join it with others nor divide it."""
+        return self.ignored or self.corrected
 
 
 class Manifest(Record):
@@ -133,6 +142,8 @@ class Manifest(Record):
     version: int = 0
     created: str = ""
     action: Action
+    # The version that a rollback made current again.
+    restores: int | None = None
     config: Annotated[dict[str, Any], AfterValidator(with_released_values)]
     settled: Settled
     sources: list[Source]
@@ -157,6 +168,11 @@ class Manifest(Record):
     def live_topics(self) -> list[Topic]:
         """The topics that texts can be given."""
         return [topic for topic in self.topics if topic.is_live]
+
+    @property
+    def counted_topics(self) -> list[Topic]:
+        """The live topics that are not ignored, which headlines, trends and their totals are made of."""
+        return [topic for topic in self.live_topics if not topic.ignored]
 
     @property
     def source_paths(self) -> list[Path]:

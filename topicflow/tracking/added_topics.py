@@ -1,4 +1,4 @@
-"""Topics added after the fit, each as a one-vs-rest classifier, or as a rule for filler.
+"""Topics added after the fit, each as a one-vs-rest classifier, a part of a split topic, or a rule for filler.
 
 An added topic can take a text from the other topics, and never moves one between them.
 """
@@ -47,6 +47,11 @@ class AddedTopic:
 
     A topic of filler has no weights. It takes the texts with one of its `wordings`, and brings its own `name`, and
     its keywords in `words`.
+
+    A part of a split takes texts only from the clusters that were split, its `parents`. Its log odds are against
+    those, and it competes with its `siblings`, the parts that were added before it.
+
+    An `all_or_nothing` topic has no share of the texts that it does not take. With no weights, it takes none.
     """
 
     words: list[str]
@@ -56,17 +61,24 @@ class AddedTopic:
     floor: float
     wordings: list[str] = field(default_factory=list)
     name: str = ""
+    parents: list[int] = field(default_factory=list)
+    siblings: list[int] = field(default_factory=list)
+    all_or_nothing: bool = False
 
     def log_odds(self, features: Features, words: Words) -> np.ndarray:
         """The log odds that each text belongs to the topic, of shape (texts,)."""
         if self.wordings:
             wordings = set(self.wordings)
             return np.array([_MAX_LOG_ODDS if wording_of(text) in wordings else -_MAX_LOG_ODDS for text in words])
+        if not len(self.weights):
+            return np.full(len(features), -_MAX_LOG_ODDS)
+        if self.parents:
+            return features.vectors @ self.weights + self.bias
         return _classifier_inputs(features, words, self.words) @ self.weights + self.bias
 
     def knows(self, features: Features) -> np.ndarray:
         """Whether each text is as near the topic's centre as its members usually are, of shape (texts,)."""
-        if self.wordings:
+        if not len(self.centre):
             return np.ones(len(features), bool)
         return Familiarity(self.centre[None], self.floor).knows(features)
 
@@ -84,6 +96,12 @@ def rule_topic(name: str, keywords: list[str], wordings: Collection[str]) -> Add
     return AddedTopic(
         keywords, weights=nothing, bias=0.0, centre=nothing, floor=0.0, wordings=sorted(set(wordings)), name=name
     )
+
+
+def empty_topic() -> AddedTopic:
+    """Build a topic that takes no text, and so has only those that the user moves to it."""
+    nothing = np.zeros(0, np.float32)
+    return AddedTopic([], weights=nothing, bias=0.0, centre=nothing, floor=0.0, all_or_nothing=True)
 
 
 def fit_added_topic(
@@ -124,9 +142,25 @@ def with_added_topics(
     for topic in added_topics:
         log_odds = topic.log_odds(features, words).astype(np.float64)
         odds = np.exp(np.clip(log_odds, -_MAX_LOG_ODDS, _MAX_LOG_ODDS))
-        shares = np.column_stack([shares, odds * shares.max(axis=1)])
+        if topic.all_or_nothing:
+            odds[log_odds <= 0] = 0
+        if topic.parents:
+            shares = _with_part(shares, topic, odds)
+        else:
+            shares = np.column_stack([shares, odds * shares.max(axis=1)])
         shares /= shares.sum(axis=1, keepdims=True)
     return shares
+
+
+def _with_part(shares: np.ndarray, part: AddedTopic, odds: np.ndarray) -> np.ndarray:
+    """Add the column of a part of a split. The best part has the share that the whole had, so no other topic gains."""
+    family = [*part.parents, *part.siblings]
+    best_share = shares[:, family].max(axis=1)
+    part_share = odds * shares[:, part.parents].max(axis=1)
+    is_best = part_share > best_share
+    extended = np.column_stack([shares, np.minimum(part_share, best_share)])
+    extended[np.ix_(is_best, family)] *= (best_share[is_best] / part_share[is_best])[:, None]
+    return extended
 
 
 def _distinctive_words(words: Words, labels: np.ndarray, stop_words: set[str]) -> list[str]:

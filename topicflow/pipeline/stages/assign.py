@@ -11,6 +11,7 @@ from topicflow.embed.protocol import Advance
 from topicflow.pipeline.assigner import Assigner, Assignments
 from topicflow.pipeline.columns import record_lists
 from topicflow.pipeline.components import Components
+from topicflow.pipeline.correction_tables import correction_files
 from topicflow.pipeline.passages import Passages, passages_of
 from topicflow.pipeline.reference_texts import ADDED_TOPICS
 from topicflow.pipeline.row_stage import RowStage, StageBuilder
@@ -76,7 +77,7 @@ def _build_stage(model_name: str, topics: Sequence[Topic], tables: dict[str, str
     assigner = TopicSet(components, model_name, topics, tables).assigner
     unit = components.settled.unit
     clusters_of_topics = [(topic.id, topic.clusters) for topic in assigner.live]
-    settings = [_VERSION, [model_name, tables.get(ADDED_TOPICS)], clusters_of_topics, unit]
+    settings = [_VERSION, [model_name, tables.get(ADDED_TOPICS)], clusters_of_topics, unit, *correction_files(tables)]
     return RowStage("assign", "Assigning", settings, partial(_assign_rows, assigner, unit))
 
 
@@ -108,12 +109,15 @@ def _assign_documents(assigner: Assigner, unit: str, table: pa.Table, segments: 
     parts = _Parts(document_of_segment, (ends - starts) / document_lengths[document_of_segment])
     is_cut = np.bincount(document_of_segment) > 1
 
-    assignments = assigner.assign(segments.features(assigner.model), segments.words)
+    assignments = assigner.assign_passages(segments, segments.features(assigner.model))
     columns = _document_columns(assigner, assignments, parts)
-    if unit == "document" and is_cut.any():
-        # The model was fitted on whole documents, so a document's own topic comes from all of it at once.
-        for name, values in _whole_document_columns(assigner, table.take(rows[is_cut])).items():
-            columns[name][is_cut] = values
+    # A document's own topic comes from all of it at once if the model was fitted on whole ones, or if it was moved.
+    is_taken_whole = is_cut.copy()
+    if unit != "document":
+        is_taken_whole[is_cut] = assigner.moved_to(table["text"].take(rows[is_cut]).to_pylist()) >= 0
+    if is_taken_whole.any():
+        for name, values in _whole_document_columns(assigner, table.take(rows[is_taken_whole])).items():
+            columns[name][is_taken_whole] = values
 
     # A cut document's shares are of its characters. An uncut one's are the model's.
     character_shares = parts.sums_by_label(assignments.topics, parts.fractions, len(assigner.live))
@@ -137,7 +141,7 @@ def _assign_documents(assigner: Assigner, unit: str, table: pa.Table, segments: 
 def _whole_document_columns(assigner: Assigner, table: pa.Table) -> dict[str, np.ndarray]:
     """Return `_document_columns` for rows that are each taken as one passage."""
     documents = passages_of(table, by_segment=False)
-    assignments = assigner.assign(documents.features(assigner.model), documents.words)
+    assignments = assigner.assign_passages(documents, documents.features(assigner.model))
     return _document_columns(assigner, assignments, _Parts(np.arange(len(documents)), np.ones(len(documents))))
 
 

@@ -7,6 +7,7 @@ import pyarrow as pa
 
 from topicflow.describe.layout import map_points
 from topicflow.pipeline.corpus import Corpus
+from topicflow.pipeline.correction_tables import correction_files
 from topicflow.pipeline.reference_texts import ADDED_TOPICS
 from topicflow.pipeline.sample import Sample
 from topicflow.pipeline.stages.describe.filler import with_filler_headings
@@ -74,6 +75,7 @@ def _inputs(corpus: Corpus, topics: TopicSet) -> list:
         [topic.model_dump() for topic in topics.topics],
         components.config.describe.model_dump(),
         components.config.report.text,
+        *correction_files(topics.tables),
     ]
 
 

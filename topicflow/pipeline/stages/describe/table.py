@@ -159,7 +159,10 @@ def _term_weights(assigner: Assigner, n_terms: int) -> np.ndarray:
     """Return the model's weight of each term in each live topic, of shape (topics, terms)."""
     fitted = assigner.model.components_
     padding = ((0, len(assigner.added)), (0, n_terms - fitted.shape[1]))
-    return membership(assigner.position_of_cluster, len(assigner.live)) @ np.pad(fitted, padding)
+    weights = np.pad(fitted, padding)
+    # The weights of a cluster that has been split describe all of its parts, and so none of them.
+    weights[[parent for added in assigner.added for parent in added.parents]] = 0
+    return membership(assigner.position_of_cluster, len(assigner.live)) @ weights
 
 
 def _describe_level(level: _Level, sample: Sample, terms: Terms, settings: DescribeSettings) -> list[dict]:

@@ -90,7 +90,7 @@ def store_input_tables(corpus: Corpus) -> dict[str, str]:
 def with_same_content(manifest: Manifest, action: Action) -> Manifest:
     """Return a copy of a version's manifest, to be published again by an action that assigns no row."""
     counts = {"described": manifest.counts["described"]}
-    return manifest.model_copy(update={"action": action, "counts": counts}, deep=True)
+    return manifest.model_copy(update={"action": action, "counts": counts, "restores": None}, deep=True)
 
 
 def publish_manifest(
@@ -118,7 +118,8 @@ def publish_manifest(
     log = []
     if previous:
         _record_moves(folder, previous, manifest)
-        surges = find_surges(tables, new_ids, ignored={change.topic for change in changes})
+        ignored = {topic.id for topic in manifest.topics if topic.ignored}
+        surges = find_surges(tables, new_ids, ignored=ignored.union(change.topic for change in changes))
         topic_sizes = {topic.id: tally.sizes["topic", topic.id] for topic in manifest.topics}
         log = folder.read_table(previous.tables["changes"]).to_pylist()
         log.extend(change_rows(manifest, [*changes, *surges], topic_sizes))

@@ -4,32 +4,18 @@ Both fits assign the same texts, and a cluster takes the id of the old topic tha
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
-from topicflow.errors import DamageError
 from topicflow.models.base import TopicModel
 from topicflow.notices import notify
-from topicflow.outputs.tables import Tables
-from topicflow.pipeline.adding import add_clusters
-from topicflow.pipeline.assigner import Assigner
 from topicflow.pipeline.changes import Change
-from topicflow.pipeline.components import Components
-from topicflow.pipeline.corpus import Corpus
-from topicflow.pipeline.passages import Passages
-from topicflow.pipeline.reference_texts import ids_of_added_topics, read_added_topics
-from topicflow.pipeline.sampling import sample_passages
+from topicflow.pipeline.stages.match.comparison import Comparison, compare, lost_topics
+from topicflow.pipeline.stages.match.corrections import carry_corrections, owner_among_corrected
 from topicflow.pipeline.topic_set import Fit, TopicSet
 from topicflow.store.manifest import Manifest, Topic
 from topicflow.tracking import matching
-from topicflow.tracking.added_topics import with_added_topics
-
-# Enough texts for a topic of one in a thousand to have ten of them.
-_TEXTS_TO_MATCH_ON = 10_000
-
-# A classifier for a lost topic cannot be learned from fewer texts than this.
-_FEWEST_TO_REBUILD = 3
 
 # A new cluster is a part of an old topic only if it has this share of the old texts that its size would suggest.
 # With fewer, it is mostly new text, and so a birth.
@@ -37,33 +23,6 @@ _OLD_SHARE_OF_A_PART = 0.4
 
 # A name that fits less than this share of its topic's texts misleads. Two equal topics in one are well below it.
 _LEAST_SHARE_FOR_A_NAME = 0.6
-
-
-@dataclass(frozen=True)
-class _Comparison:
-    """How the last version and the new model divide the same texts.
-
-    Attributes:
-        texts: A sample of the last version's passages.
-        old_topics: Each text's old topic id, retired ones included, or -1 if it was unfamiliar.
-        shared: How many texts each old topic has in common with each new cluster. Of shape (topics, clusters).
-    """
-
-    texts: Passages
-    old_topics: np.ndarray
-    shared: np.ndarray
-
-    @property
-    def old_sizes(self) -> np.ndarray:
-        return np.bincount(self.old_topics[self.old_topics >= 0], minlength=len(self.shared))
-
-    @property
-    def new_sizes(self) -> np.ndarray:
-        return self.shared.sum(axis=0)
-
-    def main_source(self, cluster: int) -> int | None:
-        """Return the old topic that at least half of a new cluster's texts came from, if there is one."""
-        return matching.majority(self.shared[:, cluster], self.new_sizes[cluster])
 
 
 def match(fit: Fit, previous: Manifest | None) -> TopicSet:
@@ -74,10 +33,10 @@ def match(fit: Fit, previous: Manifest | None) -> TopicSet:
             topics = topics.with_new_topic([cluster])
         return topics
 
-    comparison = _compare(topics, previous)
+    comparison = compare(topics, previous)
     topics = _carry_ids(fit, previous, comparison)
     topics = _with_a_live_topic(topics)
-    topics = _rebuild_edited_topics(topics, previous, comparison)
+    topics = carry_corrections(topics, previous, comparison, fit.passages)
     _announce_outgrown_names(topics, comparison)
     return _log_losses(topics, previous, comparison)
 
@@ -90,67 +49,7 @@ def _numbering_order(fit: Fit) -> list[int]:
     return [*range(n_guided), *unguided]
 
 
-def _compare(topics: TopicSet, previous: Manifest) -> _Comparison:
-    """Let the last version and the new model each assign a sample of the last version's texts."""
-    components = topics.components
-    model = topics.model
-    texts = sample_passages(
-        Corpus.of_version(components.folder, previous),
-        _TEXTS_TO_MATCH_ON,
-        by_segment=previous.settled.unit == "segment",
-        always=ids_of_added_topics(components.folder, previous.tables),
-    )
-    old_topics = np.zeros(0, np.int64)
-    new_clusters = np.zeros(0, np.int64)
-    if len(texts):
-        try:
-            old_topics = _old_topics(components, previous, texts)
-        except DamageError as error:
-            notify(f"{error.file} {error.fault}, so the new topics are matched with the stored assignments.")
-            old_topics = _stored_topics(components, previous, texts)
-        if previous.settled.encoder != components.settled.encoder:
-            texts = _embedded_again(texts, components, model)
-        features = texts.features(model)
-        clusters = with_added_topics(model.shares(features), topics.added, features, texts.words).argmax(axis=1)
-        is_filler = clusters >= model.n_topics_
-        new_clusters = np.where(model.familiarity_.knows(features) | is_filler, clusters, -1)
-    shared = matching.overlaps(old_topics, new_clusters, len(previous.topics), model.n_topics_ + len(topics.added))
-    return _Comparison(texts, old_topics, shared)
-
-
-def _old_topics(components: Components, previous: Manifest, texts: Passages) -> np.ndarray:
-    """Return each text's topic id in the last version, before any retirement, or -1 if it was unfamiliar."""
-    # Loaded with no encoder, since the project's may have changed, and the texts bring their vectors.
-    model = TopicModel.load(components.folder.verified(previous.model))
-    assigner = Assigner(model, read_added_topics(components.folder, previous.tables), previous.topics)
-    assignments = assigner.assign(texts.features(model), texts.words)
-    topic_of_cluster = {cluster: topic.id for topic in previous.topics for cluster in topic.clusters}
-    topic_ids = [topic_of_cluster[cluster] for cluster in assignments.clusters]
-    return np.where(assignments.familiar, topic_ids, -1)
-
-
-def _stored_topics(components: Components, previous: Manifest, texts: Passages) -> np.ndarray:
-    """Return each text's topic id as the last version stored it, or -1 if it had none."""
-    wanted = set(texts.ids)
-    topic_at: dict[tuple[str, int], int] = {}
-    for table in Tables(components.folder, previous).shard_tables(["id"], ["topic", "segments"]):
-        for row in table.to_pylist():
-            if row["id"] in wanted and row["topic"] is not None:
-                parts = row["segments"] if previous.settled.unit == "segment" else [row | {"start": 0}]
-                topic_at.update({(row["id"], part["start"]): part["topic"] for part in parts})
-    places = zip(texts.ids, texts.spans, strict=True)
-    return np.array([topic_at.get((document_id, start), -1) for document_id, (start, _) in places])
-
-
-def _embedded_again(texts: Passages, components: Components, model: TopicModel) -> Passages:
-    """Return the texts with vectors from the project's new encoder, or with none if the new model uses none."""
-    encoder = components.cached_encoder
-    if encoder and model.uses_embeddings:
-        return replace(texts, vectors=list(encoder.encode(texts.texts)))
-    return replace(texts, vectors=[])
-
-
-def _carry_ids(fit: Fit, previous: Manifest, comparison: _Comparison) -> TopicSet:
+def _carry_ids(fit: Fit, previous: Manifest, comparison: Comparison) -> TopicSet:
     """Give each cluster to the old topic that it matches, or else to a new topic."""
     emptied = [topic.model_copy(update={"clusters": []}) for topic in previous.topics]
     topics = replace(fit.topic_set, topics=emptied)
@@ -193,7 +92,7 @@ def _under_guide(topics: TopicSet, topic: Topic, cluster: int) -> TopicSet:
     return topics.with_change(Change("renamed", topic.id, detail=f"was {topic.name}"))
 
 
-def _matched_topics(model: TopicModel, old_topics: Sequence[Topic], comparison: _Comparison) -> dict[int, int]:
+def _matched_topics(model: TopicModel, old_topics: Sequence[Topic], comparison: Comparison) -> dict[int, int]:
     """Return the old topic id of each cluster that has one. Known guides go by name, and the rest by their texts."""
     id_of_guide = {topic.guide: topic.id for topic in old_topics if topic.guide and topic.clusters}
     topic_of_cluster = {}
@@ -212,14 +111,20 @@ def _matched_topics(model: TopicModel, old_topics: Sequence[Topic], comparison: 
     is_edited = np.array([topic.edited for topic in old_topics])
     topic_of_cluster |= matching.match(unmatched, comparison.old_sizes, comparison.new_sizes, is_edited)
 
-    # What the user merged or retired stays so, however many parts the new fit cuts it into.
+    # What the user merged, retired, made or ignored stays so, however many parts the new fit cuts it into.
     for cluster in range(len(comparison.new_sizes)):
         source = comparison.main_source(cluster)
         if cluster in topic_of_cluster or cluster in new_guides or source is None:
             continue
         was_merged = old_topics[source].edited and len(old_topics[source].clusters) > 1
-        if was_merged or old_topics[source].retired:
+        if was_merged or old_topics[source].retired or old_topics[source].is_shaped:
             topic_of_cluster[cluster] = source
+
+    for cluster in range(len(model.given_names), len(comparison.new_sizes)):
+        if cluster not in topic_of_cluster:
+            owner = owner_among_corrected(comparison, cluster, old_topics, taken=set(topic_of_cluster.values()))
+            if owner is not None:
+                topic_of_cluster[cluster] = owner
     return topic_of_cluster
 
 
@@ -234,34 +139,7 @@ def _with_a_live_topic(topics: TopicSet) -> TopicSet:
     return topics
 
 
-def _lost_topics(topics: TopicSet, previous: Manifest) -> list[Topic]:
-    """Return the topics that were live and now have no cluster."""
-    return [topic for topic in previous.live_topics if not topics.topics[topic.id].clusters]
-
-
-def _rebuild_edited_topics(topics: TopicSet, previous: Manifest, comparison: _Comparison) -> TopicSet:
-    """Keep each topic that the user has worked on and the new fit lacks, as a cluster added beside the model's."""
-    sizes = comparison.old_sizes
-    rebuilt = [
-        topic
-        for topic in _lost_topics(topics, previous)
-        if topic.edited and _FEWEST_TO_REBUILD <= sizes[topic.id] < sizes.sum()
-    ]
-    if not rebuilt:
-        return topics
-    groups = np.full(len(comparison.texts), -1)
-    for group, topic in enumerate(rebuilt):
-        groups[comparison.old_topics == topic.id] = group
-    added = add_clusters(topics, comparison.texts, groups, undecided=comparison.old_topics < 0)
-    topics = added.topic_set
-    for group, cluster in added.cluster_of_group.items():
-        topic = rebuilt[group]
-        topics = topics.with_edit(topic.id, clusters=[cluster])
-        notify(f"The new fit lacks the edited topic {topic.id}, {topic.name!r}; it is kept beside it.")
-    return topics
-
-
-def _announce_outgrown_names(topics: TopicSet, comparison: _Comparison) -> None:
+def _announce_outgrown_names(topics: TopicSet, comparison: Comparison) -> None:
     """Warn of each edited topic that has taken in so many other texts that its name may no longer fit."""
     n_fitted = topics.model.n_topics_
     shared = comparison.shared.copy()
@@ -280,10 +158,10 @@ def _announce_outgrown_names(topics: TopicSet, comparison: _Comparison) -> None:
             )
 
 
-def _log_losses(topics: TopicSet, previous: Manifest, comparison: _Comparison) -> TopicSet:
+def _log_losses(topics: TopicSet, previous: Manifest, comparison: Comparison) -> TopicSet:
     """Log each lost topic as merged into the one that took most of its texts, or else as retired."""
     live = [topic for topic in topics.topics if topic.is_live]
-    for lost in _lost_topics(topics, previous):
+    for lost in lost_topics(topics, previous):
         texts_taken = []
         for topic in live:
             fitted_clusters = [cluster for cluster in topic.clusters if cluster < topics.model.n_topics_]
@@ -291,6 +169,6 @@ def _log_losses(topics: TopicSet, previous: Manifest, comparison: _Comparison) -
         heir = matching.majority(np.array(texts_taken), comparison.old_sizes[lost.id])
         change = Change("retired", lost.id) if heir is None else Change("merged", lost.id, [live[heir].id])
         topics = topics.with_change(change)
-        if lost.edited:
+        if lost.edited or lost.is_shaped:
             notify(f"The edited topic {lost.id}, {lost.name!r}, has too few texts left to be kept.")
     return topics

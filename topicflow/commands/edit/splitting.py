@@ -1,0 +1,81 @@
+"""Splitting a topic, into its subtopics or into a number of parts."""
+
+from collections.abc import Collection
+from dataclasses import replace
+from numbers import Integral
+
+import numpy as np
+
+from topicflow.commands.edit.topics import live_topic
+from topicflow.corrections.splits import Division, divide_by_centroids, divide_into
+from topicflow.errors import ConfigError
+from topicflow.pipeline.changes import Change
+from topicflow.pipeline.corpus import Corpus
+from topicflow.pipeline.correcting import with_division, with_moves
+from topicflow.pipeline.sample import draw_sample
+from topicflow.pipeline.sampling import sample_passages
+from topicflow.pipeline.topic_set import TopicSet
+from topicflow.store.manifest import Topic
+
+# A part of fewer different texts than this has no keywords, and could not be found again by a refit.
+_FEWEST_TEXTS_PER_PART = 3
+
+
+def split_topic(
+    corpus: Corpus, topics: TopicSet, topic_id: int, n_parts: int | None, named_by_user: Collection[int]
+) -> TopicSet:
+    """Split a topic. Its largest part keeps the id, and the name too if the user gave it."""
+    topic = live_topic(topics.topics, topic_id)
+    if n_parts is not None and not (isinstance(n_parts, Integral) and n_parts >= 2):
+        raise ConfigError(f"Cannot split topic {topic_id} into {n_parts!r} part(s). Ask for 2 or more.")
+    sample = draw_sample(corpus, topics)
+    rows = np.flatnonzero(topics.assigner.ids[sample.assignments.topics] == topic.id)
+    division = _divide(topics, topic, sample.features.vectors[rows], n_parts)
+
+    first_cluster = topics.assigner.n_clusters
+    topics = with_division(topics, topic.id, division, sample.passages.take(rows))
+    topics = topics.with_edit(topic.id, corrected=True)
+    if topic.id not in named_by_user:
+        topics = topics.with_edit(topic.id, name="", description="")
+    id_of_part = [topic.id]
+    for cluster in range(first_cluster, topics.assigner.n_clusters):
+        part_id = len(topics.topics)
+        topics = topics.with_new_topic([cluster]).with_edit(part_id, corrected=True, ignored=topic.ignored)
+        topics = topics.with_change(Change("split", part_id, [topic.id]))
+        id_of_part.append(part_id)
+    return _share_out_moves(corpus, topics, division, id_of_part)
+
+
+def _divide(topics: TopicSet, topic: Topic, vectors: np.ndarray, n_parts: int | None) -> Division:
+    """Divide a topic's vectors. With no `n_parts` that is by its subtopics, or in two if it has only one."""
+    n_wanted = n_parts or 2
+    if len(vectors) < n_wanted * _FEWEST_TEXTS_PER_PART:
+        raise ConfigError(
+            f"Topic {topic.id} has {len(vectors)} different text(s), too few for {n_wanted} parts of at least "
+            f"{_FEWEST_TEXTS_PER_PART}. Ask for fewer parts, or move its documents with --move."
+        )
+    hierarchy = topics.assigner.hierarchy
+    centroids = hierarchy.subtopic_vectors[np.isin(hierarchy.parents, topic.clusters)]
+    centroids = centroids[centroids.any(axis=1)]
+    if n_parts is None and len(centroids) > 1:
+        division = divide_by_centroids(vectors, centroids)
+        if len(division.biases) > 1:
+            return division
+    division = divide_into(vectors, n_wanted, topics.components.config.seed)
+    if len(division.biases) < n_wanted:
+        raise ConfigError(f"The texts of topic {topic.id} are too alike to make {n_wanted} parts. Ask for fewer.")
+    return division
+
+
+def _share_out_moves(corpus: Corpus, topics: TopicSet, division: Division, id_of_part: list[int]) -> TopicSet:
+    """Give each document that was moved to the topic the part that it fits best."""
+    ids = {move.id for move in topics.moves if move.topic == id_of_part[0]}
+    documents = sample_passages(corpus, 0, by_segment=False, always=ids)
+    if not len(documents):
+        return topics
+    part_of_id = dict(zip(documents.ids, division.parts(documents.features(topics.model).vectors), strict=True))
+    topic_of_key = {}
+    for move in topics.moves:
+        if move.topic == id_of_part[0] and move.id in part_of_id:
+            topic_of_key[move.key] = id_of_part[part_of_id[move.id]]
+    return with_moves(topics, [replace(move, topic=topic_of_key.get(move.key, move.topic)) for move in topics.moves])

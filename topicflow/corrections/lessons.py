@@ -1,0 +1,74 @@
+"""Learning from a user's moves: each votes for its cluster among the texts near it, beside the model's own shares.
+
+It is a kernel classifier with compact support, so a text that is near no move keeps its topic and its score.
+The constants were chosen with benchmarks/corrections.py on hwu, stackoverflow, nyt and bills.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from topicflow.arrays import membership, unit_rows
+from topicflow.clustering.neighbours import nearest
+
+# A moved text is averaged with this many neighbours, which keeps its subject and drops its accidents of wording.
+_SMOOTHING_NEIGHBOURS = 10
+
+# Its vote has full weight for this many nearest texts.
+_FULL_WEIGHT_NEIGHBOURS = 5
+
+# The weight then falls to nothing over as many texts as this many topics of average size have,
+_REACH_IN_TOPICS = 2
+# but over no more than this share of the corpus, which matters where topics are few.
+_LARGEST_REACH = 0.5
+
+# A vote of full weight outweighs the model, whose shares sum to 1.
+_VOTE = 2.0
+
+
+@dataclass(frozen=True)
+class Lessons:
+    """What was learned from some moves. Each array has a row for each move.
+
+    Attributes:
+        centres: Unit vectors in the space of `Features.vectors`.
+        near: The similarity to the centre from which a text gets the full vote.
+        far: The similarity up to which it gets none.
+        shares: The moved text's shares before learning, of shape (moves, clusters).
+        clusters: The cluster that the vote is for.
+    """
+
+    centres: np.ndarray
+    near: np.ndarray
+    far: np.ndarray
+    shares: np.ndarray
+    clusters: np.ndarray
+
+    @property
+    def n_clusters(self) -> int:
+        """How many clusters there were when these were learned."""
+        return self.shares.shape[1]
+
+    def applied_to(self, shares: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+        """Add the votes to shares of shape (texts, clusters). Rows still sum to 1."""
+        closeness = np.clip((vectors @ self.centres.T - self.far) / np.maximum(self.near - self.far, 1e-6), 0, 1)
+        # A text that the model sees as it saw the moved one is the likelier to share its fault.
+        agreement = np.sqrt(shares) @ np.sqrt(self.shares).T
+        weights = _VOTE * closeness**2 * (1 + agreement**2) / 2
+        voted = shares + (membership(self.clusters, self.n_clusters) @ weights.T).T
+        return voted / voted.sum(axis=1, keepdims=True)
+
+
+def fit_lessons(
+    vectors: np.ndarray, shares: np.ndarray, clusters: np.ndarray, sample: np.ndarray, n_topics: int
+) -> Lessons:
+    """Learn from moved texts, given their vectors, their shares and the clusters that they belong in.
+
+    `sample` has the vectors of the corpus, whose density near each text sets how far its vote reaches.
+    """
+    neighbours, _ = nearest(sample, _SMOOTHING_NEIGHBOURS, vectors)
+    centres = unit_rows(vectors + sample[neighbours].mean(axis=1)).astype(np.float32)
+    reach = len(sample) * min(_REACH_IN_TOPICS / n_topics, _LARGEST_REACH)
+    _, similarities = nearest(sample, max(round(reach), 2 * _FULL_WEIGHT_NEIGHBOURS), centres)
+    near = similarities[:, :_FULL_WEIGHT_NEIGHBOURS].min(axis=1)
+    return Lessons(centres, near=near, far=similarities[:, -1], shares=shares, clusters=clusters)

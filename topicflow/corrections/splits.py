@@ -1,0 +1,119 @@
+"""Dividing a topic into parts, as classifiers that can take texts from that topic alone."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from topicflow.clustering.partition import exact_partition, principal
+from topicflow.models.common.classifier import fit_discriminant
+from topicflow.models.common.familiarity import fit_familiarity
+from topicflow.models.common.features import Features
+from topicflow.models.common.hierarchy import Hierarchy
+from topicflow.tracking.added_topics import AddedTopic
+
+# A topic is divided on this many principal axes more than it gets parts. Weaker axes follow single words.
+_SPARE_AXES = 20
+
+# Turns differences of cosine into log odds: a lead of 0.02 is then a clear one.
+_LOG_ODDS_PER_COSINE = 20
+
+
+@dataclass(frozen=True)
+class Division:
+    """A linear classifier of a topic's texts into parts. Part 0 stays with the topic.
+
+    Attributes:
+        weights: Of shape (dimensions, parts), in the space of `Features.vectors`.
+        biases: Of shape (parts,).
+    """
+
+    weights: np.ndarray
+    biases: np.ndarray
+
+    def parts(self, vectors: np.ndarray) -> np.ndarray:
+        """Return the part of each vector."""
+        return (vectors @ self.weights + self.biases).argmax(axis=1)
+
+    def largest_first(self, vectors: np.ndarray) -> "Division":
+        """Return the parts in the order of their size among these vectors, without those that have none."""
+        sizes = np.bincount(self.parts(vectors))
+        order = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
+        return Division(self.weights[:, order], self.biases[order])
+
+
+def divide_by_labels(vectors: np.ndarray, labels: np.ndarray) -> Division:
+    """Learn the division that these labels, numbered from 0, make of vectors of shape (texts, dimensions)."""
+    return Division(*fit_discriminant(vectors, labels))
+
+
+def divide_into(vectors: np.ndarray, n_parts: int, seed: int) -> Division:
+    """Cluster a topic's vectors into parts, largest first."""
+    axes = principal(vectors - vectors.mean(axis=0), n_parts + _SPARE_AXES)
+    return divide_by_labels(vectors, exact_partition(axes, n_parts, seed)).largest_first(vectors)
+
+
+def divide_by_centroids(vectors: np.ndarray, centroids: np.ndarray) -> Division:
+    """Give each of a topic's vectors its nearest centroid, as subtopics do. The parts come largest first."""
+    return Division(_LOG_ODDS_PER_COSINE * centroids.T, np.zeros(len(centroids))).largest_first(vectors)
+
+
+def as_added_topics(division: Division, members: Features, parents: list[int], first: int) -> list[AddedTopic]:
+    """Return every part but part 0 as an added topic. They are to be the clusters from `first` on."""
+    part_of_member = division.parts(members.vectors)
+    added: list[AddedTopic] = []
+    for part in range(1, len(division.biases)):
+        rows = np.flatnonzero(part_of_member == part)
+        own = members.take(rows) if len(rows) else members
+        familiarity = fit_familiarity(own, np.zeros(len(own), np.int64), 1)
+        added.append(
+            AddedTopic(
+                words=[],
+                weights=(division.weights[:, part] - division.weights[:, 0]).astype(np.float32),
+                bias=float(division.biases[part] - division.biases[0]),
+                centre=familiarity.centres[0],
+                floor=familiarity.floor,
+                parents=list(parents),
+                siblings=list(range(first, first + len(added))),
+            )
+        )
+    return added
+
+
+def extended_hierarchy(fitted: Hierarchy, added: Sequence[AddedTopic]) -> Hierarchy:
+    """Place the added clusters in a model's hierarchy. A part keeps its topic's theme, and takes along its subtopics.
+
+    Subtopics are only ever appended, so that their numbers last.
+    """
+    hierarchy = fitted
+    for position, topic in enumerate(added):
+        if not topic.parents:
+            hierarchy = hierarchy.with_more_topics(1)
+        elif not topic.siblings:
+            hierarchy = _with_parts(hierarchy, _parts_from(added, position))
+    return hierarchy
+
+
+def _parts_from(added: Sequence[AddedTopic], start: int) -> Sequence[AddedTopic]:
+    """Return the parts of the split whose first part is at `start`."""
+    end = start + 1
+    while end < len(added) and added[end].siblings:
+        end += 1
+    return added[start:end]
+
+
+def _with_parts(hierarchy: Hierarchy, parts: Sequence[AddedTopic]) -> Hierarchy:
+    """Add the clusters of one split, and give each the subtopics whose centroids it takes."""
+    split_clusters = parts[0].parents
+    part_clusters = len(hierarchy.themes) + np.arange(len(parts))
+    vectors = hierarchy.subtopic_vectors
+    log_odds = np.column_stack([vectors @ part.weights + part.bias for part in parts])
+    is_taken = np.isin(hierarchy.parents, split_clusters) & vectors.any(axis=1) & (log_odds.max(axis=1) > 0)
+    parents = np.where(is_taken, part_clusters[log_odds.argmax(axis=1)], hierarchy.parents)
+
+    without_subtopics = np.setdiff1d([*split_clusters, *part_clusters], parents)
+    return Hierarchy(
+        themes=np.append(hierarchy.themes, np.repeat(hierarchy.themes[split_clusters[0]], len(parts))),
+        parents=np.append(parents, without_subtopics),
+        subtopic_vectors=np.pad(vectors, ((0, len(without_subtopics)), (0, 0))),
+    )
