@@ -115,16 +115,16 @@ def rank_names(
     if meaning is None:
         return [_rank_by_words(listed) for listed in shortlists]
 
-    judges = [_Judge(group, meaning) for group in groups]
+    rankers = [_GroupRanker(group, meaning) for group in groups]
     if may_quote:
-        shortlists = [listed + judge.short_texts() for listed, judge in zip(shortlists, judges, strict=True)]
+        shortlists = [listed + ranker.short_texts() for listed, ranker in zip(shortlists, rankers, strict=True)]
     subjects = {group.language: list(group.subjects) for group in groups}
     texts = sorted({candidate.text for listed in shortlists for candidate in listed}.union(*subjects.values()))
     vector_of = dict(zip(texts, meaning.embed(texts), strict=True)) if texts else {}
     subject_vectors = {code: np.array([vector_of[text] for text in listed]) for code, listed in subjects.items()}
     return [
-        judge.rank(listed, vector_of, subject_vectors[judge.group.language])
-        for listed, judge in zip(shortlists, judges, strict=True)
+        ranker.rank(listed, vector_of, subject_vectors[ranker.group.language])
+        for listed, ranker in zip(shortlists, rankers, strict=True)
     ]
 
 
@@ -134,7 +134,7 @@ def _rank_by_words(phrases: list[NameCandidate]) -> list[RankedName]:
 
 
 @dataclass(frozen=True)
-class _Judge:
+class _GroupRanker:
     """Weighs names for one group against the embeddings of its texts."""
 
     group: GroupPhrases
