@@ -6,6 +6,9 @@ from scripted import completion, http_error, in_turn, sensibly
 
 import topicflow
 from topicflow import TopicflowError
+from topicflow.llm.chat import Chat
+from topicflow.llm.headings import Evidence, name_topics
+from topicflow.llm.settings import ChatSettings
 
 pytestmark = [pytest.mark.download, pytest.mark.slow]
 
@@ -56,3 +59,10 @@ def test_the_model_is_shown_candidates_and_titles_chapters_that_have_no_heading(
     assert [line for line in markdown.splitlines() if line.startswith("## ")] == ["## Stars", "## Money matters"]
     (body,) = server.bodies
     assert "Suggestions: " in body["messages"][-1]["content"]
+
+
+def test_a_name_is_set_only_against_the_names_that_it_could_be_confused_with(server):
+    evidence = Evidence(["card", "declined"], ["My card was declined."], ["declined and blocked"])
+    server.script = lambda body: completion("Declined cards")
+    name_topics(Chat(ChatSettings(**server.settings)), [evidence], ["Lost card", "Fees and charges"])
+    assert 'It must differ from: "Lost card"\n' in server.bodies[0]["messages"][-1]["content"]

@@ -171,8 +171,8 @@ def _name_question(topic: Evidence, siblings: Sequence[str] = ()) -> str:
 
 
 def _siblings(topic: Evidence, topics: Sequence[Evidence], taken: Sequence[str]) -> list[str]:
-    """Return the other topics' names that share a word with this one's evidence, and so might be confused with it."""
-    own_words = set(" ".join([*topic.keywords, *topic.candidates]).casefold().split())
+    """Return the other topics' names that have one of this one's keywords, and so might be confused with it."""
+    own_words = set(" ".join(topic.keywords).casefold().split())
     names = [*taken, *(other.candidates[0] for other in topics if other is not topic and other.candidates)]
     return [name for name in names if not own_words.isdisjoint(name.casefold().split())][:_SIBLINGS_PER_TOPIC]
 
