@@ -3,6 +3,8 @@
 import json
 import random
 import shutil
+import zipfile
+from pathlib import Path
 
 import pytest
 from planted import corpus, long_document, records
@@ -135,3 +137,13 @@ def test_segment_cleans_only_when_asked(encoded, no_cached_vectors):
     assert not any("Ann Lee" in piece for piece in encoded)
     topicflow.segment(text)
     assert any("Ann Lee" in piece for piece in encoded)
+
+
+def test_a_released_project_stays_uncleaned_through_a_refresh_and_a_refit(tmp_path):
+    with zipfile.ZipFile(Path(__file__).parents[1] / "fixtures/format-1.zip") as archive:
+        archive.extractall(tmp_path)
+    project = topicflow.load(tmp_path / "project")
+    project.refresh(records([*map(wrapped, TEXTS[:6]), *NON_ANSWERS], "later"), refit=True)
+    assert project.table("hidden").empty
+    assert "Non-answers" not in set(project.topics.name)
+    assert project.explain_cleaning(id="later0")["clean_text"] == wrapped(TEXTS[0])

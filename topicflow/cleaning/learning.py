@@ -57,7 +57,18 @@ class Boilerplate:
 
 @dataclass(frozen=True)
 class _Use:
-    """A sentence in one of the sample's texts."""
+    """A recurring sentence in one of the sample's texts.
+
+    Attributes:
+        text_number: The text's position in the sample.
+        sentence: The sentence.
+        written: Its words as they stand there.
+        is_around_own_message: Whether the text's message is another, rare sentence.
+        is_alone: Whether the text has no other sentence.
+        is_field: Whether it is a heading or a label of a form.
+        follows_message: Whether it comes after the message.
+        shares_line_with_own: Whether its line also has a sentence that does not recur.
+    """
 
     text_number: int
     sentence: Sentence
