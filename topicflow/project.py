@@ -16,6 +16,7 @@ from topicflow.outputs import exports
 from topicflow.outputs.frames import InputIndex, as_frame
 from topicflow.outputs.hidden import hidden_counts
 from topicflow.outputs.tables import Rows, Tables, version_row
+from topicflow.outputs.workbook import WORKBOOK, workbook_sheets
 from topicflow.pipeline.executors.progress import Progress
 from topicflow.readers.python_objects import with_paths_listed
 from topicflow.store.folder import ProjectFolder
@@ -109,9 +110,15 @@ class Project:
         return self._input_index.applied_to(frame) if name == "documents" else frame
 
     def export(self, name: str, file: str | os.PathLike, *, format: str | None = None, **options: Any) -> None:
-        """Write a table to a file. `options` are those of `table`."""
-        format_name = exports.choose_format(format, Path(file))
-        exports.write_file(self._rows(name, **options), Path(file).expanduser(), format_name)
+        """Write a table to a file, or as "workbook" the main three to Excel. `options` are those of `table`."""
+        path = Path(file).expanduser()
+        format_name = exports.choose_format(format, path)
+        if name != WORKBOOK:
+            exports.write_file(self._rows(name, **options), path, format_name, title=name)
+        elif format_name == "xlsx":
+            exports.write_sheets(workbook_sheets(Tables(self._folder, self._manifest), **options), path)
+        else:
+            raise ConfigError(f"A workbook is an Excel file, which {path.name} is not. End its name with .xlsx.")
 
     def assign(
         self, data: Any, *, keep_index: bool | None = None, settings: dict[str, Any] | None = None, **columns: Any
@@ -196,18 +203,26 @@ class Project:
         prune: bool = False,
         force: bool = False,
         refit: bool = False,
+        digest: str | os.PathLike | None = None,
         settings: dict[str, Any] | None = None,
         progress: bool = False,
         **columns: Any,
     ) -> dict[str, Any]:
-        """Add new rows and update changed ones; with no `data`, from the recorded sources. Returns a summary."""
+        """Add new rows and update changed ones; with no `data`, from the recorded sources. Returns a summary.
+
+        `digest` names a Markdown file to write, which says what is new and what is growing.
+        """
+        from topicflow.commands.digest import write_digest
         from topicflow.commands.refresh import refresh_project
 
         overrides = input_overrides(columns, settings)
         written = refresh_project(
             self._folder, with_paths_listed(data), overrides, Progress(progress), prune=prune, force=force, refit=refit
         )
-        return self._advance_to(written)
+        summary = self._advance_to(written)
+        if digest:
+            write_digest(Tables(self._folder, self._manifest), Path(digest).expanduser(), changed=summary["changed"])
+        return summary
 
     def edit(
         self,

@@ -8,6 +8,7 @@ from typer import Argument, Option
 import topicflow
 from topicflow.cli.display import data_output, print_json_lines
 from topicflow.cli.options import ProjectPath
+from topicflow.errors import ConfigError
 
 
 def export(
@@ -17,7 +18,7 @@ def export(
         Argument(
             metavar="TABLE",
             help="documents, topics, segments, shares, scores, trends, changes, moves, history, rejected, quotes, "
-            "boilerplate, hidden.",
+            "boilerplate, hidden; or workbook, for topics, documents and trends in one Excel file.",
         ),
     ],
     format: Annotated[str | None, Option(metavar="jsonl|csv|parquet|xlsx", help="By default, that of FILE.")] = None,
@@ -29,12 +30,15 @@ def export(
 ) -> None:
     """Write one of a project's tables."""
     from topicflow.outputs.exports import choose_format, write_csv
+    from topicflow.outputs.workbook import WORKBOOK
 
     opened = topicflow.load(project)
     options: dict[str, Any] = {"level": level, "with_text": with_text, "period": period, "by": by}
     if output:
         opened.export(table, output, format=format, **options)
         return
+    if table == WORKBOOK:
+        raise ConfigError("A workbook needs a file. Add -o FILE.xlsx.")
     format_name = choose_format(format, None)
     exported = opened._rows(table, **options)
     if format_name == "csv":

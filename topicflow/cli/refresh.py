@@ -27,6 +27,9 @@ def refresh(
     prune: Annotated[bool, Option("--prune", help="Also remove the rows that are not in the input.")] = False,
     force: Annotated[bool, Option("--force", help="Go on even if many rows are rewritten or removed.")] = False,
     refit: Annotated[bool, Option("--refit", help="Fit afresh, and carry ids, names and edits over.")] = False,
+    digest: Annotated[
+        Path | None, Option(metavar="FILE", help="Write what is new and growing here, as Markdown.")
+    ] = None,
     text: TextColumns = None,
     id: IdColumn = None,
     date: DateColumn = None,
@@ -37,7 +40,7 @@ def refresh(
     """Add new rows and update changed ones. Topics keep their ids."""
     settings = settings_from(text, id, date, split, overrides)
     summary = topicflow.load(project).refresh(
-        inputs or None, prune=prune, force=force, refit=refit, settings=settings, progress=True
+        inputs or None, prune=prune, force=force, refit=refit, digest=digest, settings=settings, progress=True
     )
     if as_json:
         print_json_lines([summary])

@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from topicflow.commands.flow import PREPARATION
 from topicflow.config import Config
-from topicflow.outputs.tables import DOCUMENT_COLUMNS, Rows, document_rows, metadata_names
+from topicflow.outputs.tables import DOCUMENT_COLUMNS, Rows, document_rows, metadata_names, with_topic_names
 from topicflow.pipeline.columns import with_columns
 from topicflow.pipeline.components import Components
 from topicflow.pipeline.executors.progress import Progress
@@ -38,7 +38,9 @@ class Predictor:
         # All the input is read first, so that a bad row stops the command before it has printed anything.
         documents = read_documents(data, self.config.input, roots=self.manifest.source_paths)
         tables = list(as_tables(documents))
-        return document_rows(self._through_stages(tables, progress), metadata_names(tables), text=False)
+        names = metadata_names(tables, self.manifest)
+        documents_table = document_rows(self._through_stages(tables, progress), names, text=False)
+        return with_topic_names(documents_table, self.manifest)
 
     def assign_texts(self, texts: list[str]) -> list[dict]:
         """Return the topic, score and shares of each text."""

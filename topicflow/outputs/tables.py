@@ -72,13 +72,13 @@ class Tables:
         _check_request(name, level=level, text=text, period=period, by=by)
         match name:
             case "documents":
-                return self._documents(with_text=text)
+                return with_topic_names(self._documents(with_text=text), self.manifest)
             case "topics":
                 return self._topics(level)
             case "segments":
-                return self._segments(with_text=text)
+                return with_topic_names(self._segments(with_text=text), self.manifest)
             case "shares":
-                return Rows(["id", "topic", "share"], self._share_rows())
+                return with_topic_names(Rows(["id", "topic", "share"], self._share_rows()), self.manifest)
             case "scores":
                 return Rows(["metric", "topic", "value"], map(rounded, self.stored("scores")))
             case "trends":
@@ -88,7 +88,7 @@ class Tables:
             case "history":
                 return self._history()
             case "quotes":
-                return self._quotes()
+                return with_topic_names(self._quotes(), self.manifest)
             case "boilerplate":
                 return Rows(
                     hidden.BOILERPLATE_COLUMNS, map(rounded, hidden.boilerplate_rows(self.folder, self.manifest))
@@ -122,7 +122,7 @@ class Tables:
 
     def _documents(self, *, with_text: bool) -> Rows:
         """Build the `documents` table: each input row with its topic and its metadata."""
-        output_names = metadata_names(self.shard_tables(["meta"], []))
+        output_names = metadata_names(self.shard_tables(["meta"], []), self.manifest)
         inputs = ["id", "date", "meta"]
         if with_text:
             inputs.append("text")
@@ -273,7 +273,34 @@ def version_row(manifest: Manifest) -> dict[str, Any]:
     return row
 
 
-def metadata_names(tables: Iterable[pa.Table]) -> dict[str, str]:
+def with_topic_names(table: Rows, manifest: Manifest) -> Rows:
+    """Add `topic_name` to a table of documents or segments, after `topic`.
+
+    A project of release 0.1 gets it last, under a name that none of its columns has, so that no column moves.
+    """
+    columns = list(table.columns)
+    added = "topic_name"
+    if _has_released_columns(manifest):
+        while added in map(str.casefold, columns):
+            added = f"assigned_{added}"
+        columns.append(added)
+    else:
+        columns.insert(columns.index("topic") + 1, added)
+    names = {topic.id: topic.name for topic in manifest.topics}
+
+    def rows() -> Iterator[dict]:
+        for row in table.rows:
+            yield dict.fromkeys(columns) | row | {added: names.get(row["topic"])}
+
+    return Rows(columns, rows())
+
+
+def _has_released_columns(manifest: Manifest) -> bool:
+    """Whether the project keeps the columns of release 0.1, which had no `topic_name` of its own."""
+    return bool(manifest.config["input"]["rules"] == 1)
+
+
+def metadata_names(tables: Iterable[pa.Table], manifest: Manifest) -> dict[str, str]:
     """Map each metadata column to its name in the output, where one that would collide gains the prefix `meta_`."""
     # A dict, to keep the order of first appearance.
     keys: dict[str, None] = {}
@@ -283,6 +310,8 @@ def metadata_names(tables: Iterable[pa.Table]) -> dict[str, str]:
 
     # Compared without case, as databases and spreadsheets compare column names.
     reserved = {*DOCUMENT_COLUMNS, "text"}
+    if not _has_released_columns(manifest):
+        reserved.add("topic_name")
     taken = reserved | {key.casefold() for key in keys}
     names = {}
     for key in keys:

@@ -1,0 +1,122 @@
+"""A short account in Markdown of what a version changed, to paste into mail or chat."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import pyarrow as pa
+
+from topicflow.outputs import hidden
+from topicflow.outputs.exports import replacing
+from topicflow.outputs.markdown import escape_markdown
+from topicflow.outputs.tables import Tables
+from topicflow.pipeline.hidden import clean_texts
+from topicflow.store.manifest import Shard
+
+# The kinds of change under each heading, in the order that a reader wants them.
+_SECTIONS = {
+    "New topics": ("born", "filled", "split", "created"),
+    "Growing": ("surging",),
+    "Falling": ("fading",),
+    "Ended": ("merged", "retired"),
+}
+
+# The sections whose topics are shown with an example.
+_QUOTED_SECTIONS = ("New topics", "Growing")
+
+# A longer list would not fit a chat message.
+_MAX_TOPICS_PER_SECTION = 5
+
+# In characters: about two lines of a message.
+_EXAMPLE_LENGTH = 200
+
+
+def write_digest(tables: Tables, path: Path, *, changed: bool) -> None:
+    """Write the digest of a version. Without `changed`, it says that a refresh found nothing new."""
+    manifest = tables.manifest
+    title = manifest.config["report"]["title"] or tables.folder.path.name
+    blocks = [f"# {_one_line(title)}"]
+    if changed:
+        blocks.append(_totals(tables))
+        blocks.extend(list(_change_blocks(tables)) or ["No topic is new, and none has grown or fallen."])
+    else:
+        blocks.append(f"Nothing new since {manifest.created[:10]}.")
+    with replacing(path) as target:
+        target.write_text("\n\n".join(blocks) + "\n", encoding="utf-8")
+
+
+def _totals(tables: Tables) -> str:
+    """Say how many documents came, and how large the project is."""
+    counts = tables.manifest.counts
+    arrivals = [f"{counts[kind]:,} {kind}" for kind in ("added", "updated", "removed") if counts[kind]]
+    totals = f"{tables.manifest.created[:10]}: {counts['documents']:,} documents in {counts['topics']} topics"
+    return f"{totals} ({', '.join(arrivals)})." if arrivals else f"{totals}."
+
+
+def _change_blocks(tables: Tables) -> Iterator[str]:
+    """Yield a heading and a list for each section that has topics."""
+    manifest = tables.manifest
+    changes = []
+    for change in tables.get("changes").rows:
+        if change["version"] == manifest.version and not manifest.topics[change["topic"]].ignored:
+            changes.append(change)
+    changes.sort(key=lambda change: -change["size"])
+
+    for heading, kinds in _SECTIONS.items():
+        section = [change for change in changes if change["change"] in kinds]
+        if not section:
+            continue
+        is_quoted = heading in _QUOTED_SECTIONS and manifest.config["report"]["text"]
+        items = [_item(tables, change, with_example=is_quoted) for change in section[:_MAX_TOPICS_PER_SECTION]]
+        if len(section) > len(items):
+            items.append(f"- and {len(section) - len(items)} more")
+        yield f"## {heading}"
+        yield "\n".join(items)
+
+
+def _item(tables: Tables, change: dict, *, with_example: bool) -> str:
+    """Return one topic's entry in a list."""
+    name = tables.manifest.topics[change["topic"]].name
+    facts = [f"{change['size']:,} documents"] if change["size"] else []
+    if change["detail"]:
+        facts.append(_one_line(change["detail"]))
+    item = f"- **{_one_line(name)}**"
+    if facts:
+        item += f": {'; '.join(facts)}"
+    example = _latest_example(tables, change["topic"]) if with_example else None
+    if example:
+        item += f"\n  > {_one_line(_opening(example))}"
+    return item
+
+
+def _latest_example(tables: Tables, topic: int) -> str | None:
+    """Return the topic's best passage in the latest batch of rows that has one, without what cleaning hid."""
+    for shard in reversed(tables.manifest.shards):
+        segments_by_row = tables.folder.read_table(shard.stages["assign"], ["segments"])["segments"]
+        for rows in reversed(shard.arrivals()):
+            candidates = []
+            for row, segments in zip(rows, segments_by_row.take(rows).to_pylist(), strict=True):
+                candidates.extend(segment | {"row": row} for segment in segments if segment["topic"] == topic)
+            if candidates:
+                return _passage(tables, shard, max(candidates, key=lambda segment: segment["score"]))
+    return None
+
+
+def _passage(tables: Tables, shard: Shard, segment: dict) -> str:
+    """Return a segment's text, cleaned and masked as the project shows it."""
+    columns = {"text": tables.folder.read_table(shard.rows, ["text"])["text"]}
+    if "clean" in shard.stages:
+        columns["hidden"] = tables.folder.read_table(shard.stages["clean"], ["hidden"])["hidden"]
+    [text] = clean_texts(pa.table(columns).take([segment["row"]]))
+    return hidden.shown(text.between(segment["start"], segment["end"]), tables.manifest)
+
+
+def _opening(text: str) -> str:
+    """Return a text whole if it is short, or else up to its last space within the length of an example."""
+    if len(text) <= _EXAMPLE_LENGTH:
+        return text
+    return text[:_EXAMPLE_LENGTH].rsplit(" ", 1)[0] + " …"
+
+
+def _one_line(text: str) -> str:
+    """Return a user's text on one line, with nothing that Markdown would read as markup."""
+    return escape_markdown(" ".join(text.split()))
