@@ -7,8 +7,8 @@ from topicflow.arrays import centroids, largest, unit_rows
 # The centroid of a few texts is noisy beside those of whole topics, so it starts from this many nearest ones.
 _FIRST_NEIGHBOURS = 10
 
-# More steps let the centre drift from the given texts to the middle of some existing topic.
-_STEPS = 3
+# Enough for the centre to reach the middle of a large subject. A small one needs two or three.
+_STEPS = 6
 
 # The weight of the given texts' centroid, beside that of the gathered ones, whose weight is 1.
 _ANCHOR_WEIGHT = 0.5

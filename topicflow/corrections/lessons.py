@@ -1,7 +1,7 @@
 """Learning from a user's moves: each votes for its cluster among the texts near it, beside the model's own shares.
 
 It is a kernel classifier with compact support, so a text that is near no move keeps its topic and its score.
-The constants were chosen with benchmarks/corrections.py on hwu, stackoverflow, nyt and bills.
+The constants were chosen on the corpora hwu, stackoverflow, nyt and bills; see benchmarks/corrections.py.
 """
 
 from dataclasses import dataclass
@@ -22,8 +22,11 @@ _REACH_IN_TOPICS = 2
 # but over no more than this share of the corpus, which matters where topics are few.
 _LARGEST_REACH = 0.5
 
-# A vote of full weight outweighs the model, whose shares sum to 1.
-_VOTE = 2.0
+# A vote of full weight outweighs the model, whose shares sum to 1. A heavier one lets odd texts drag others along.
+_VOTE = 1.5
+
+# A moved text is typical of a neighbour's surroundings if it is among that neighbour's this many nearest texts.
+_MUTUAL_NEIGHBOURS = 20
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,7 @@ class Lessons:
         far: The similarity up to which it gets none.
         shares: The moved text's shares before learning, of shape (moves, clusters).
         clusters: The cluster that the vote is for.
+        weights: How typical the moved text is of its surroundings, from 0 to 1.
     """
 
     centres: np.ndarray
@@ -43,6 +47,7 @@ class Lessons:
     far: np.ndarray
     shares: np.ndarray
     clusters: np.ndarray
+    weights: np.ndarray
 
     @property
     def n_clusters(self) -> int:
@@ -54,8 +59,8 @@ class Lessons:
         closeness = np.clip((vectors @ self.centres.T - self.far) / np.maximum(self.near - self.far, 1e-6), 0, 1)
         # A text that the model sees as it saw the moved one is the likelier to share its fault.
         agreement = np.sqrt(shares) @ np.sqrt(self.shares).T
-        weights = _VOTE * closeness**2 * (1 + agreement**2) / 2
-        voted = shares + (membership(self.clusters, self.n_clusters) @ weights.T).T
+        votes = _VOTE * self.weights * closeness * agreement**2
+        voted = shares + (membership(self.clusters, self.n_clusters) @ votes.T).T
         return voted / voted.sum(axis=1, keepdims=True)
 
 
@@ -66,9 +71,16 @@ def fit_lessons(
 
     `sample` has the vectors of the corpus, whose density near each text sets how far its vote reaches.
     """
-    neighbours, _ = nearest(sample, _SMOOTHING_NEIGHBOURS, vectors)
+    # A moved text is in the sample, and so is its own nearest.
+    found, found_similarities = nearest(sample, _SMOOTHING_NEIGHBOURS + 1, vectors)
+    neighbours = found[:, 1:]
+    _, their_similarities = nearest(sample, _MUTUAL_NEIGHBOURS + 1, sample[neighbours.ravel()])
+    is_mutual = found_similarities[:, 1:] >= their_similarities[:, -1].reshape(neighbours.shape)
+
     centres = unit_rows(vectors + sample[neighbours].mean(axis=1)).astype(np.float32)
     reach = len(sample) * min(_REACH_IN_TOPICS / n_topics, _LARGEST_REACH)
     _, similarities = nearest(sample, max(round(reach), 2 * _FULL_WEIGHT_NEIGHBOURS), centres)
     near = similarities[:, :_FULL_WEIGHT_NEIGHBOURS].min(axis=1)
-    return Lessons(centres, near=near, far=similarities[:, -1], shares=shares, clusters=clusters)
+    return Lessons(
+        centres, near=near, far=similarities[:, -1], shares=shares, clusters=clusters, weights=is_mutual.mean(axis=1)
+    )

@@ -1,11 +1,14 @@
 """Choosing the texts whose true topics would teach the model most.
 
-They are chosen by greedy facility location: each stands for the most texts of its topic that none before it does.
-The least confident texts are a worse choice, since they are mostly odd ones, and teach nothing about the others.
+They are chosen by greedy facility location: each stands for the most texts of its topic that none before it does,
+and texts far from their topic's centre count for more. The least confident texts are a worse choice: they are
+mostly odd ones, and teach nothing about the others.
 """
 
 import numpy as np
+from scipy.stats import rankdata
 
+from topicflow.arrays import centroids, unit_rows
 from topicflow.clustering.neighbours import nearest
 
 # The chosen texts' neighbourhoods could together cover this share of the corpus, which favours its dense parts.
@@ -32,18 +35,27 @@ def most_worth_checking(
     """
     usual_size = _COVERED_SHARE * len(vectors) / (count + len(checked))
     size = round(np.clip(usual_size, _FEWEST_NEIGHBOURS, _MOST_NEIGHBOURS))
-    rows = np.concatenate([candidates, checked])
-    neighbours, similarities = nearest(vectors, size, vectors[rows])
-    weights = np.where(topics[neighbours] == topics[rows, None], np.maximum(similarities, 0) ** 2, 0)
+    neighbours, similarities = nearest(vectors, size, vectors)
+    is_in_same_topic = topics[neighbours] == topics[:, None]
+    values = np.where(is_in_same_topic, np.maximum(similarities, 0) ** 2, 0)
+    values *= _suspicion(vectors, topics, neighbours)[neighbours]
 
     is_open = np.ones(len(vectors), bool)
-    n_candidates = len(candidates)
-    is_open[neighbours[n_candidates:][weights[n_candidates:] > 0]] = False
+    is_open[neighbours[checked][is_in_same_topic[checked]]] = False
+    values = values[candidates]
+    neighbours = neighbours[candidates]
     chosen: list[int] = []
-    for _ in range(min(count, n_candidates)):
-        gains = np.sum(weights[:n_candidates] * is_open[neighbours[:n_candidates]], axis=1)
+    for _ in range(min(count, len(candidates))):
+        gains = np.sum(values * is_open[neighbours], axis=1)
         gains[chosen] = -1
         best = int(gains.argmax())
         chosen.append(best)
-        is_open[neighbours[best][weights[best] > 0]] = False
+        is_open[neighbours[best][values[best] > 0]] = False
     return candidates[chosen].tolist()
+
+
+def _suspicion(vectors: np.ndarray, topics: np.ndarray, neighbours: np.ndarray) -> np.ndarray:
+    """Weigh each text from 1 to 2, by how far its surroundings lie from the centroid of its topic."""
+    surroundings = unit_rows(sum(vectors[column] for column in neighbours[:, :_FEWEST_NEIGHBOURS].T))
+    similarities = np.sum(surroundings * centroids(vectors, topics, topics.max() + 1)[topics], axis=1)
+    return 1 + rankdata(-similarities) / len(similarities)

@@ -55,6 +55,7 @@ def lesson_table(ids: list[str], lessons: Lessons) -> pa.Table:
             "far": lessons.far,
             "shares": pa.array(list(lessons.shares), pa.list_(pa.float32())),
             "cluster": lessons.clusters,
+            "weight": lessons.weights,
         }
     )
 
@@ -72,6 +73,7 @@ def read_lessons(folder: ProjectFolder, tables: dict[str, str]) -> Lessons | Non
         far=np.array(columns["far"]),
         shares=np.array(columns["shares"]),
         clusters=np.array(columns["cluster"]),
+        weights=np.array(columns["weight"]),
     )
 
 

@@ -48,8 +48,6 @@ def retire(topics: list[Topic], topic_id: int) -> Change:
 def set_ignored(topics: list[Topic], topic_id: int, *, ignored: bool) -> Change:
     """Leave a topic out of headlines and trends, or count it again, in place."""
     topic = live_topic(topics, topic_id)
-    if topic.ignored == ignored:
-        raise ConfigError(f"Topic {topic_id} is {'already' if ignored else 'not'} ignored. Leave it out of the edit.")
     topics[topic.id] = topic.model_copy(update={"ignored": ignored})
     return Change("ignored" if ignored else "unignored", topic.id)
 
