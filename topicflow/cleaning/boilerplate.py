@@ -11,7 +11,7 @@ from topicflow.cleaning.spans import Span
 from topicflow.cleaning.templates import template_words
 
 # The end of a sentence, or of a label such as "Browser version:".
-_SENTENCE_BREAK = re.compile(r"[.!?؟।](?=\s++[^\sa-z])|:(?=\s)|[。！？：]")
+_SENTENCE_BREAK = re.compile(r"[.!?؟।](?=\s++[^\sa-z])|(?::|=>)(?=\s)|[。！？：]")
 _HEADING_MARKS = ("#", "**", "- [", "* [", "<h1", "<h2", "<h3", "<h4", "<b>", "<strong>")
 _INNER_NAME = re.compile(r" [A-ZÀ-ÞА-Я][^\W\d_A-Z]++")
 # A line such as "Cześć Anna!" near the top, which is the same whatever the name is.
@@ -102,7 +102,7 @@ def _sentences_of_line(text: str, line: Line, *, is_heading: bool) -> Iterator[S
     for start, end in pairwise(edges):
         written = text[start:end].lstrip()
         if key := _key(written):
-            is_label = start == line.start and (is_heading or written.endswith((":", "：")))
+            is_label = start == line.start and (is_heading or written.endswith((":", "：", "=>")))
             # A line that starts in lower case and follows another is the rest of a wrapped sentence.
             is_line = len(edges) == 2 and (line.starts_paragraph or not written[0].islower())
             yield Sentence(end - len(written), end, line.start, key, is_line, is_label)
@@ -123,7 +123,8 @@ def _key(sentence: str) -> str:
         without_names = template_words(rest)
         if len(without_names) >= _FEWEST_WORDS_AROUND_A_NAME:
             return " ".join(without_names)
-    return " ".join(template_words(sentence))
+    # A label such as "webgl2:" has no word without a digit.
+    return " ".join(template_words(sentence) or template_words(re.sub(r"\d+:$", "", sentence)))
 
 
 def _lines_signed_below(text: str, farewell_starts: set[int]) -> list[Span]:
