@@ -30,6 +30,9 @@ def segment(
     method: SegmentMethod = None,
     segments: Annotated[int | None, Option(metavar="N", help="Exactly this many segments per document.")] = None,
     max_tokens: Annotated[int | None, Option(metavar="N", help="No segment longer than this.")] = None,
+    words: Annotated[int | None, Option(metavar="N", help="Segments of about this many words.")] = None,
+    minutes: Annotated[float | None, Option(metavar="X", help="Segments of about this many minutes.")] = None,
+    levels: Annotated[int, Option(metavar="1|2|3", help="Nest sections within chapters, to this depth.")] = 1,
     min_sentences: MinSentences = None,
     granularity: Granularity = None,
     clean: Annotated[bool, Option("--clean", help="Ignore mail's wrapping, markup and boilerplate.")] = False,
@@ -61,7 +64,7 @@ def segment(
     resolved = build_config(config, given(flags), settings)
     # A bar and results on one terminal would write over each other.
     progress = Progress(show=not sys.stdout.isatty())
-    results = segmented(inputs, resolved, segments, max_tokens, progress)
+    results = segmented(inputs, resolved, segments, max_tokens, progress, words=words, minutes=minutes, levels=levels)
     if format == "jsonl":
         print_json_lines(results)
     else:

@@ -83,6 +83,7 @@ def _without_boundaries(document: Document) -> dict[str, Any]:
         "units": [line[:-1] for line in lines],
         "speakers": document.speakers,
         "start_seconds": document.start_seconds,
+        "paragraph_starts": document.meta.get("paragraph_starts"),
         "id": document.id,
     }
 

@@ -44,10 +44,11 @@ def _markdown_heading(segment: dict, number: int) -> str:
     """Return a segment's heading: its start time, if it has one, and its title."""
     title = escape_markdown(_title(segment, number))
     start = segment.get("start_seconds")
+    marks = "#" * (1 + segment.get("level", 1))
     if start is None:
-        return f"## {title}"
+        return f"{marks} {title}"
     whole_seconds, _, _ = _timestamp(start).partition(".")
-    return f"## {whole_seconds} {title}"
+    return f"{marks} {whole_seconds} {title}"
 
 
 def _webvtt_blocks(results: list[dict]) -> Iterator[str]:

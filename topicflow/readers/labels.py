@@ -1,4 +1,4 @@
-"""Reading the known boundaries and labels that a document carries, for training and evaluation."""
+"""Reading the known boundaries, paragraphs and labels that a document carries."""
 
 import ast
 from collections import Counter
@@ -35,6 +35,26 @@ def checked_boundaries(boundaries: Any, n_units: int, where: str) -> list[int]:
         if type(boundary) is not int or not 0 < boundary < n_units:
             raise InputError(f"{where}: boundary {boundary!r} is out of range. {remedy}")
     return sorted(set(boundaries))
+
+
+def listed_paragraphs(
+    document_id: str, meta: dict[str, Any], unit_starts: list[int] | None, piece_starts: Sequence[int]
+) -> list[int] | None:
+    """Return the indices of the pieces that begin a paragraph, by a record's `paragraph_starts`. None if it has none.
+
+    `unit_starts` are the offsets of the record's own units, and `piece_starts` those of the pieces that it is cut in.
+    """
+    indices = meta.get("paragraph_starts")
+    if indices is None or not unit_starts:
+        return None
+    is_valid = isinstance(indices, list) and all(type(index) is int for index in indices)
+    if not is_valid or not all(0 <= index < len(unit_starts) for index in indices):
+        notify(
+            f"{document_id}: `paragraph_starts` is not used. List indices of units, from 0 to {len(unit_starts) - 1}."
+        )
+        return None
+    offsets = {unit_starts[index] for index in indices}
+    return [index for index, start in enumerate(piece_starts) if start in offsets]
 
 
 def label_lists(documents: Sequence[Document], column: str, separator: str) -> list[list[str]]:

@@ -11,6 +11,7 @@ from topicflow.segmenters.c99 import C99Segmenter
 from topicflow.segmenters.kernel import KernelSegmenter
 from topicflow.segmenters.pairs import SiameseSegmenter, TopicalChangeSegmenter
 from topicflow.segmenters.protocol import Cuts, Limits, Segmenter, Units
+from topicflow.segmenters.sizing import cut_document
 from topicflow.segmenters.tadam import TadamSegmenter
 from topicflow.segmenters.texttiling import TextTilingSegmenter
 
@@ -47,6 +48,16 @@ def make_segmenter(method: str, weights: str | Path | None = None) -> Segmenter:
     return TRAINED[method](path)
 
 
+def find_weights(method: str, weights: str | Path | None, identity: str | None) -> Path | None:
+    """Find the weights that had this identity: in the given file, or else among those of any release."""
+    candidates = [weights] if weights else TRAINED[method].released
+    for path in candidates:
+        segmenter = make_segmenter(method, path)
+        if segmenter.identity == identity:
+            return segmenter.weights
+    return None
+
+
 def cut_all(segmenter: Segmenter, documents: Sequence[Units], limits: Limits) -> Iterator[tuple[int, Cuts]]:
     """Segment many documents, yielding each one's index in `documents` and its cuts, shortest document first."""
     for indices in _batches_of_equal_length(documents):
@@ -67,11 +78,9 @@ def _batches_of_equal_length(documents: Sequence[Units]) -> Iterator[list[int]]:
 
 def _cut_batch(segmenter: Segmenter, batch: Sequence[Units], limits: Limits) -> Iterator[Cuts]:
     """Segment documents of equal length, in one call if the method offers `cut_together`."""
-    if len(batch[0]) < 2:
-        for _ in batch:
-            yield Cuts([], [])
-    elif hasattr(segmenter, "cut_together"):
+    needs_sizing = limits.words or limits.minutes or limits.levels > 1
+    if len(batch[0]) > 1 and hasattr(segmenter, "cut_together") and not needs_sizing:
         yield from segmenter.cut_together(batch, limits)
     else:
         for units in batch:
-            yield segmenter.cut(units, limits)
+            yield cut_document(segmenter, units, limits)

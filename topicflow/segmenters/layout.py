@@ -1,11 +1,14 @@
-"""How paragraph breaks and headings change the odds of a boundary.
+"""Finding paragraph breaks and headings, and the fixed factors by which they change the odds of a boundary.
 
-The training corpora have neither, so these factors are set and not learned.
+The training corpora have no headings, so those factors are set. The factors for paragraphs serve a transformer alone:
+an ensemble has learned its own.
 """
 
 import re
 
 import numpy as np
+
+from topicflow.segmenters.protocol import Units
 
 # A heading that starts with `#`, or is underlined with `===` or `---`.
 _MARKDOWN_HEADING = re.compile(r"\s*#{1,6} \S|[^\n]+\n(={3,}|-{3,})\s*$")
@@ -34,10 +37,35 @@ _MAX_HEADING_CHARACTERS = 70
 # Where this share of the units look like headings, the text is a list or a chat.
 _MAX_SHARE_OF_HEADINGS = 0.25
 
+# Where more of the units than this hold a line break, lines are wrapped at a margin and their ends mean nothing.
+_MAX_SHARE_WRAPPED = 0.1
+
+
+def find_paragraphs(units: Units) -> np.ndarray | None:
+    """Mark the units that begin a paragraph, in shape (units,). Return None if the text is not in paragraphs.
+
+    Those are the ones that the input lists, or else those after a blank line, or else those that begin a line.
+    """
+    if units.paragraph_starts is not None:
+        is_listed = np.isin(np.arange(len(units)), units.paragraph_starts)
+        is_listed[0] = False
+        return is_listed if is_listed.any() and not is_listed[1:].all() else None
+    after_blank_lines = paragraph_starts(units.texts)
+    if after_blank_lines is not None:
+        return after_blank_lines
+    is_wrapped = ["\n" in text.strip() for text in units.texts]
+    if np.mean(is_wrapped) > _MAX_SHARE_WRAPPED:
+        return None
+    return _if_paragraphs(_follows_line_breaks(units.texts, 1))
+
 
 def paragraph_starts(texts: list[str]) -> np.ndarray | None:
-    """Mark the units that follow a paragraph break, in shape (units,). Return None if the text is not in paragraphs."""
-    starts = _follows_blank_line(texts)
+    """Mark the units that follow a blank line, in shape (units,). Return None if those do not make paragraphs."""
+    return _if_paragraphs(_follows_line_breaks(texts, 2))
+
+
+def _if_paragraphs(starts: np.ndarray) -> np.ndarray | None:
+    """Return the marks unless they are too few, or too many, to be the starts of paragraphs."""
     if starts.sum() < _MIN_PARAGRAPH_BREAKS:
         return None
     share_of_gaps = starts[1:].mean()
@@ -48,13 +76,18 @@ def paragraph_starts(texts: list[str]) -> np.ndarray | None:
 
 def layout_odds(texts: list[str]) -> np.ndarray:
     """Return the factor by which the layout multiplies the odds that each unit starts a segment. Shape (units,)."""
+    return with_heading_odds(_paragraph_odds(texts), texts)
+
+
+def with_heading_odds(odds: np.ndarray, texts: list[str]) -> np.ndarray:
+    """Return factors of shape (units,) that are raised at each heading, and all but zero just under one."""
     is_markdown_heading = np.array([bool(_MARKDOWN_HEADING.match(text)) for text in texts])
     is_likely_heading = _likely_headings(texts)
     heading_odds = np.ones(len(texts))
     heading_odds[is_likely_heading] = _LIKELY_HEADING_ODDS
     heading_odds[is_markdown_heading] = _MARKDOWN_HEADING_ODDS
 
-    odds = _paragraph_odds(texts) * heading_odds
+    odds = odds * heading_odds
     is_heading = is_markdown_heading | is_likely_heading
     under_headings = np.flatnonzero(is_heading[:-1]) + 1
     odds[under_headings] = _UNDER_HEADING_ODDS
@@ -74,7 +107,7 @@ def _paragraph_odds(texts: list[str]) -> np.ndarray:
 
 def _likely_headings(texts: list[str]) -> np.ndarray:
     """Mark the short units that have a paragraph to themselves and no closing punctuation."""
-    starts_paragraph = _follows_blank_line(texts)
+    starts_paragraph = _follows_line_breaks(texts, 2)
     ends_paragraph = np.roll(starts_paragraph, -1)
     starts_paragraph[0] = True
     is_short = np.array([len(text.strip()) < _MAX_HEADING_CHARACTERS for text in texts])
@@ -85,10 +118,10 @@ def _likely_headings(texts: list[str]) -> np.ndarray:
     return is_likely
 
 
-def _follows_blank_line(texts: list[str]) -> np.ndarray:
-    """Mark the units that have a blank line before them. The first has none."""
+def _follows_line_breaks(texts: list[str], count: int) -> np.ndarray:
+    """Mark the units that have at least `count` line breaks before them. The first has none."""
     follows = [False]
     for previous in texts[:-1]:
         trailing_space = previous[len(previous.rstrip()) :]
-        follows.append(trailing_space.count("\n") > 1)
+        follows.append(trailing_space.count("\n") >= count)
     return np.array(follows)

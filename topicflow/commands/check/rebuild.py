@@ -25,7 +25,7 @@ from topicflow.pipeline.stages.describe import describe
 from topicflow.pipeline.stages.fit import stored_fit
 from topicflow.pipeline.stages.score import score
 from topicflow.pipeline.topic_set import TopicSet
-from topicflow.segmenters import make_segmenter
+from topicflow.segmenters import find_weights
 from topicflow.store import cleanup
 from topicflow.store.damage import damaged_files
 from topicflow.store.folder import ProjectFolder
@@ -122,7 +122,7 @@ def _copy_segmenter_weights(components: Components) -> None:
     """Copy the weights into the project again. Their name is their hash, so other weights cannot pass for them."""
     name = str(components.settled.segmenter_weights)
     options = components.config.segment
-    weights = make_segmenter(options.method, options.weights).weights
+    weights = find_weights(options.method, options.weights, components.settled.segmenter)
     if not weights or components.folder.keep_copy(weights, "models/segmenter") != name:
         raise DamageError(components.folder.path, name)
 

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any
 
 from topicflow.config import Config, ConfigSource, build_config, given, input_overrides
@@ -14,6 +14,9 @@ from topicflow.readers.finding import as_paths
 # A lower ceiling would leave hardly any room for text beside the encoder's special tokens.
 _LOWEST_TOKEN_CEILING = 4
 
+# Chapters, sections and subsections. Below those, segments would be single sentences.
+_LEVELS = (1, 2, 3)
+
 
 def segment(
     data: Any,
@@ -22,6 +25,9 @@ def segment(
     method: str | None = None,
     segments: int | None = None,
     max_tokens: int | None = None,
+    words: int | None = None,
+    minutes: float | None = None,
+    levels: int = 1,
     min_sentences: int | None = None,
     granularity: float | None = None,
     clean: bool | None = None,
@@ -38,6 +44,9 @@ def segment(
         method: The segmentation method; `attention` by default.
         segments: The exact number of segments for each document.
         max_tokens: The most tokens that a segment may have. It outranks `segments`.
+        words: The typical length of a segment in words, in place of `segments`.
+        minutes: The same in minutes, for a transcript.
+        levels: With 2 or 3, segments are divided again, and each has the `level` of the cut before it.
         min_sentences: The fewest sentences, or given units, that a segment may have.
         granularity: How finely to cut. It is 1 by default; 2 cuts more, and 0.5 less.
         clean: Whether cuts, titles and keywords ignore wrapping and boilerplate. Segments still cover the whole text.
@@ -58,18 +67,29 @@ def segment(
         "segment.clean": clean,
     }
     resolved = build_config(config, given(named_settings), input_overrides(columns, settings))
-    results = list(segmented(as_records(data), resolved, segments, max_tokens, Progress()))
+    sizes: dict[str, Any] = {"words": words, "minutes": minutes, "levels": levels}
+    results = list(segmented(as_records(data), resolved, segments, max_tokens, Progress(), **sizes))
     if isinstance(data, str | dict):
         return results[0]["segments"]
     return results
 
 
 def segmented(
-    data: Any, config: Config, segments: int | None, max_tokens: int | None, progress: Progress
+    data: Any,
+    config: Config,
+    segments: int | None,
+    max_tokens: int | None,
+    progress: Progress,
+    *,
+    words: int | None = None,
+    minutes: float | None = None,
+    levels: int = 1,
 ) -> Iterator[dict[str, Any]]:
     """Read all of `data`, and return an iterator that segments it and gives one result for each document."""
     segments = _whole_number("segments", segments, minimum=1)
     max_tokens = _whole_number("max_tokens", max_tokens, minimum=_LOWEST_TOKEN_CEILING)
+    words = _whole_number("words", words, minimum=1)
+    _check_sizes(segments, words, minutes, levels)
 
     # Imported after the checks, so that a mistake is reported without waiting for the heavy libraries.
     from topicflow.commands.segment.chunker import segment_documents
@@ -81,6 +101,9 @@ def segmented(
         max_tokens=max_tokens,
         min_units=config.segment.min_sentences,
         granularity=config.segment.granularity,
+        words=words,
+        minutes=minutes,
+        levels=levels,
     )
     documents = list(read_documents(data, config.input))
     return segment_documents(documents, config, limits, progress)
@@ -95,6 +118,17 @@ def as_records(data: Any) -> Any:
     if isinstance(data, dict):
         return [data]
     return data
+
+
+def _check_sizes(segments: int | None, words: int | None, minutes: Any, levels: Any) -> None:
+    """Refuse a duration or a number of levels that makes no sense, and two ways of asking for a size."""
+    if minutes is not None and not (isinstance(minutes, Real) and float(minutes) > 0):
+        raise ConfigError(f"minutes is {minutes!r}. Give a number above 0.")
+    if levels not in _LEVELS:
+        raise ConfigError(f"levels is {levels!r}. Give 1, 2 or 3.")
+    sizes = given({"segments": segments, "words": words, "minutes": minutes})
+    if len(sizes) > 1:
+        raise ConfigError(f"{' and '.join(sizes)} each set the number of segments. Give only one of them.")
 
 
 def _whole_number(name: str, value: Any, *, minimum: int) -> int | None:

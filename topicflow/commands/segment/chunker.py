@@ -25,8 +25,10 @@ from topicflow.pipeline.executors.progress import Progress
 from topicflow.pipeline.hidden import with_stored_offsets
 from topicflow.pipeline.rows import in_batches
 from topicflow.readers.document import Document
+from topicflow.readers.labels import listed_paragraphs
 from topicflow.segmenters import cut_all, make_segmenter
 from topicflow.segmenters.protocol import Cuts, Limits, Units
+from topicflow.segmenters.sizing import SPOKEN_WORDS_PER_MINUTE, cut_document, has_times
 from topicflow.segmenters.splitting import split_to_count, split_to_fit
 from topicflow.text import language
 from topicflow.text.analyzer import Analysis
@@ -45,10 +47,14 @@ def segment_documents(
     with progress.stage("Segmenting", n_characters) as advance:
         for batch in in_batches(documents):
             for result in chunker.segment(batch, advance):
-                if limits.segments is not None and len(result["segments"]) != limits.segments:
+                outer_segments = [segment for segment in result["segments"] if segment.get("level", 1) == 1]
+                if limits.segments is not None and len(outer_segments) != limits.segments:
                     n_missed += 1
                 yield result
     chunker.titler.report()
+    n_untimed = sum(not has_times(document.start_seconds) for document in documents) if limits.minutes else 0
+    if n_untimed:
+        notify(f"{n_untimed} document(s) have no times, so a minute counts as {SPOKEN_WORDS_PER_MINUTE} words.")
     if n_missed:
         notify(
             f"{n_missed} document(s) do not have exactly {limits.segments} segments: "
@@ -150,7 +156,9 @@ class Chunker:
         start_seconds = None
         if document.start_seconds:
             start_seconds = [document.start_seconds[unit] for unit in given_units]
-        return Units(texts, vectors, self.encoder.count_tokens(texts), speakers, start_seconds, self.encoder.space)
+        paragraph_starts = listed_paragraphs(document.id, document.meta, document.unit_starts, starts)
+        tokens = self.encoder.count_tokens(texts)
+        return Units(texts, vectors, tokens, speakers, start_seconds, self.encoder.space, paragraph_starts)
 
     def _enforce_token_ceiling(self, units: Units, cuts: Cuts) -> Cuts:
         """Cut again under a lower ceiling until every segment, counted as one text, is within `max_tokens`.
@@ -166,7 +174,7 @@ class Chunker:
             if excess <= 0 or ceiling == 1:
                 return cuts
             ceiling = max(1, ceiling - excess)
-            cuts = self.segmenter.cut(units, replace(self.limits, max_tokens=ceiling))
+            cuts = cut_document(self.segmenter, units, replace(self.limits, max_tokens=ceiling))
 
     def _tokens_in_longest_segment(self, units: Units, cuts: Cuts) -> int:
         edges = [0, *cuts.boundaries, len(units)]

@@ -19,10 +19,14 @@ def document_result(
     cut_offsets = [unit_starts[boundary] for boundary in cuts.boundaries]
     # A cut inside a given unit has no index, so it shows in `segments` alone.
     unit_at_offset = {start: index for index, start in enumerate(document.unit_starts or unit_starts)}
+    segments = _segments(document, analysis, cut_offsets, cuts.confidences, languages)
+    if cuts.levels is not None:
+        for segment, level in zip(segments, [1, *cuts.levels], strict=False):
+            segment["level"] = level
     return {
         "id": document.id,
         "boundaries": [unit_at_offset[offset] for offset in cut_offsets if offset in unit_at_offset],
-        "segments": _segments(document, analysis, cut_offsets, cuts.confidences, languages),
+        "segments": segments,
     }
 
 

@@ -1,5 +1,6 @@
 """The segment stage: the places where a long document's topic changes."""
 
+import json
 from functools import partial
 
 import numpy as np
@@ -11,6 +12,7 @@ from topicflow.pipeline.components import Components
 from topicflow.pipeline.hidden import clean_texts
 from topicflow.pipeline.row_stage import RowStage
 from topicflow.pipeline.rows import count_characters
+from topicflow.readers.labels import listed_paragraphs
 from topicflow.segmenters import cut_all, make_segmenter
 from topicflow.segmenters.protocol import Limits, Segmenter, Units
 
@@ -66,8 +68,11 @@ def _as_units(table: pa.Table, space: str) -> list[Units]:
     vectors = arrays_of(table, "vectors")
     whole_texts = clean_texts(table)
     documents = []
-    for number, row in enumerate(table.select(["speakers", "start_seconds"]).to_pylist()):
-        texts = whole_texts[number].pieces(piece_starts[number].tolist())
+    for number, row in enumerate(table.select(["id", "meta", "unit_starts", "speakers", "start_seconds"]).to_pylist()):
+        starts = piece_starts[number].tolist()
+        texts = whole_texts[number].pieces(starts)
         unit_vectors = vectors[number].reshape(len(texts), -1).astype(np.float32)
-        documents.append(Units(texts, unit_vectors, piece_tokens[number], row["speakers"], row["start_seconds"], space))
+        paragraphs = listed_paragraphs(row["id"], json.loads(row["meta"]), row["unit_starts"], starts)
+        tokens = piece_tokens[number]
+        documents.append(Units(texts, unit_vectors, tokens, row["speakers"], row["start_seconds"], space, paragraphs))
     return documents

@@ -26,6 +26,7 @@ class AttentionSegmenter(TrainedSegmenter):
 
     method = "attention"
     shipped = Path(__file__).with_name("weights.safetensors")
+    released = (shipped,)
 
     @cached_property
     def network(self) -> Network:

@@ -82,9 +82,9 @@ def stacked_features(documents: Sequence[Units]) -> GapFeatures:
 
     # Each column has shape (documents, units).
     columns = [
-        *_window_features(embeddings * weights),
-        *_window_features(centred_embeddings * weights),
-        *_window_features(tfidf * weights),
+        *window_features(embeddings * weights),
+        *window_features(centred_embeddings * weights),
+        *window_features(tfidf * weights),
         *_pairwise_features(band),
         *_best_match_features(band),
         *change_point_features(centred_embeddings * weights),
@@ -113,7 +113,7 @@ def _similarity_band(vectors: np.ndarray) -> np.ndarray:
     return np.concatenate(chunks, axis=1)
 
 
-def _window_features(vectors: np.ndarray) -> list[np.ndarray]:
+def window_features(vectors: np.ndarray) -> list[np.ndarray]:
     """Describe the similarity across each gap at each window size: raw, standardised, and against nearby gaps."""
     columns = []
     for size, (before, after) in zip(_WINDOW_SIZES, window_sums_by_size(vectors, _WINDOW_SIZES), strict=True):

@@ -32,11 +32,19 @@ def hashed_tfidf(texts: list[str]) -> np.ndarray:
 
     Frequencies are counted within this one document, and a word counts once in a unit.
     """
-    n_units = len(texts)
+    return tfidf_of_stems(*stems_by_unit(texts), len(texts))
+
+
+def stems_by_unit(texts: list[str]) -> tuple[np.ndarray, np.ndarray]:
+    """List each distinct stem of each unit, in two arrays: the unit's index, in rising order, and the stem's hash."""
     hashes_by_unit = [_distinct_stem_hashes(text) for text in texts]
-    # These arrays have one entry for each word of each unit.
-    rows = np.repeat(np.arange(n_units), [len(unit_hashes) for unit_hashes in hashes_by_unit])
+    rows = np.repeat(np.arange(len(texts)), [len(unit_hashes) for unit_hashes in hashes_by_unit])
     hashes = np.array([stem for unit_hashes in hashes_by_unit for stem in unit_hashes], np.int64)
+    return rows, hashes
+
+
+def tfidf_of_stems(rows: np.ndarray, hashes: np.ndarray, n_units: int) -> np.ndarray:
+    """Return what `hashed_tfidf` does, from the result of `stems_by_unit`."""
     _, word_ids, units_per_word = np.unique(hashes, return_inverse=True, return_counts=True)
     frequencies = units_per_word[word_ids]
 

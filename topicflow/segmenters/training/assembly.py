@@ -84,6 +84,7 @@ def join_sections(
         speakers=_joined_speakers(origins) if keep_speakers else None,
         start_seconds=_joined_start_seconds(origins) if keep_times else None,
         encoder=sections[0].source.encoder,
+        paragraph_starts=_joined_paragraph_starts(sections),
     )
     boundaries = list(accumulate(len(section) for section in sections[:-1]))
     follows = [False]
@@ -104,6 +105,20 @@ def spliced(texts: Sequence[Units], count: int, rng: random.Random) -> list[Labe
             passages.append(text.shortened(length, rng))
         documents.append(join_sections(passages, keep_speakers=False, keep_times=False))
     return documents
+
+
+def _joined_paragraph_starts(sections: Sequence[Section]) -> list[int] | None:
+    """Return where paragraphs begin in the joined sections, or None if a section's document lists none."""
+    starts = []
+    offset = 0
+    for section in sections:
+        if section.source.paragraph_starts is None:
+            return None
+        begins_paragraph = np.isin(section.rows, section.source.paragraph_starts)
+        begins_paragraph[0] = True
+        starts.extend((offset + np.flatnonzero(begins_paragraph)).tolist())
+        offset += len(section)
+    return starts
 
 
 def _joined_speakers(origins: Sequence[tuple[Units, int]]) -> list[str | None] | None:

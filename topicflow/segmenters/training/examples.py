@@ -66,18 +66,23 @@ def make_example(document: Labelled) -> Example:
     features = gap_features(units)
     vectors = units.vectors if units.encoder else np.zeros_like(units.vectors)
     is_boundary = np.isin(np.arange(len(units)), document.boundaries)
-    in_window = [maximum_filter1d(is_boundary, width, mode="constant") for width in WINDOW_WIDTHS]
     # All examples stay in memory, so the large tensors are kept at half precision.
     return Example(
         features=torch.tensor(features.values, dtype=torch.float16),
         band=torch.tensor(features.band, dtype=torch.float16),
         vectors=torch.tensor(vectors, dtype=torch.float16),
-        targets=torch.tensor(np.column_stack(in_window)),
+        targets=torch.tensor(window_targets(len(units), document.boundaries)),
         segment_ids=torch.tensor(is_boundary.cumsum()),
         follows=torch.tensor(document.follows),
         is_shuffled=torch.full((len(units),), document.shuffled),
         is_real=torch.ones(len(units), dtype=torch.bool),
     )
+
+
+def window_targets(n_units: int, boundaries: list[int]) -> np.ndarray:
+    """Say whether each window around each gap holds a boundary, in shape (units, window widths)."""
+    is_boundary = np.isin(np.arange(n_units), boundaries)
+    return np.column_stack([maximum_filter1d(is_boundary, width, mode="constant") for width in WINDOW_WIDTHS])
 
 
 class BatchSampler:

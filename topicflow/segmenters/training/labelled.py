@@ -9,7 +9,7 @@ import numpy as np
 from topicflow.embed.cache import CachedEncoder
 from topicflow.embed.protocol import Advance, TokenAwareEncoder
 from topicflow.readers.document import Document
-from topicflow.readers.labels import true_boundaries
+from topicflow.readers.labels import listed_paragraphs, true_boundaries
 from topicflow.segmenters.protocol import Units
 from topicflow.segmenters.training.assembly import Labelled
 from topicflow.segmenters.training.headings import sections_by_heading
@@ -53,9 +53,15 @@ def embedded(documents: Sequence[Document], encoder: TokenAwareEncoder, advance:
             speakers=document.speakers,
             start_seconds=document.start_seconds,
             encoder=encoder.space,
+            paragraph_starts=paragraphs_of(document),
         )
         labelled.append(Labelled(units, boundaries[index], labels=_section_labels(document)))
     return labelled
+
+
+def paragraphs_of(document: Document) -> list[int] | None:
+    """Return the indices of the units that begin a paragraph, if the record lists them."""
+    return listed_paragraphs(document.id, document.meta, document.unit_starts, document.unit_starts or [])
 
 
 def _section_labels(document: Document) -> list[str] | None:

@@ -14,6 +14,7 @@ from topicflow.segmenters.training.augmentation import augment
 from topicflow.segmenters.training.examples import UNITS_PER_BATCH, BatchSampler, Example, make_example
 from topicflow.segmenters.training.losses import SideTasks, boundary_loss
 from topicflow.segmenters.training.network import TrainableNetwork
+from topicflow.segmenters.training.optimising import minimise
 from topicflow.segmenters.weights import tensors_of
 
 # A corpus with fewer boundaries counts for less, in proportion, or it would be learned by heart.
@@ -48,18 +49,6 @@ _LEARNING_RATE_FROM_SCRATCH = 3e-3
 
 # Lower for a trained one, so that it keeps what it knows.
 _LEARNING_RATE_TO_ADAPT = 1e-3
-
-# The rate rises over this share of the schedule, so that the first noisy gradients do no harm.
-_WARM_UP_SHARE = 0.1
-
-# The schedule is this much longer than the run, so that even a run of one step has a warm-up to be in.
-_EXTRA_SCHEDULE_STEPS = 20
-
-# Keeps the weights small. Higher fits the training corpora less closely.
-_WEIGHT_DECAY = 0.1
-
-# Gradients are clipped to this norm, so that one odd batch cannot undo the rest.
-_MAX_GRADIENT_NORM = 1.0
 
 # Side tasks only shape the states, so each counts for less than the boundaries do.
 _SIDE_TASK_WEIGHT = 0.2
@@ -130,20 +119,13 @@ def train(
             _copy_weights(start, network)
             learning_rate = _LEARNING_RATE_TO_ADAPT
         side_tasks = SideTasks(network.shape.width)
-        parameters = [*network.parameters(), *side_tasks.parameters()]
-        optimiser = torch.optim.AdamW(parameters, weight_decay=_WEIGHT_DECAY, fused=True)
-        schedule = torch.optim.lr_scheduler.OneCycleLR(
-            optimiser, learning_rate, total_steps=steps + _EXTRA_SCHEDULE_STEPS, pct_start=_WARM_UP_SHARE
-        )
-        for _ in range(steps):
+
+        def step_loss() -> Tensor:
             batches = [samplers[index].draw(rng) for index in _draw_corpora(corpus_weights, rng)]
-            optimiser.zero_grad()
-            losses = [_batch_loss(network, side_tasks, batch, ideas) for batch in batches]
-            torch.stack(losses).mean().backward()
-            torch.nn.utils.clip_grad_norm_(network.parameters(), _MAX_GRADIENT_NORM)
-            optimiser.step()
-            schedule.step()
-            on_step()
+            return torch.stack([_batch_loss(network, side_tasks, batch, ideas) for batch in batches]).mean()
+
+        parameters = dict(network.named_parameters()) | dict(side_tasks.named_parameters())
+        minimise(step_loss, parameters, steps, learning_rate, on_step)
     return Network(shape, tensors_of(network))
 
 
