@@ -1,5 +1,6 @@
 """Rendering pages: each is one file, with nothing fetched from elsewhere."""
 
+import json
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -12,10 +13,17 @@ from topicflow.errors import ConfigError
 from topicflow.files import atomic
 from topicflow.outputs.report import style, wording
 
+_JSON = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"))
+
 
 def render(template: str, **content: Any) -> str:
     """Fill one of the files in `templates/` with `content`, which is escaped as HTML."""
     return _environment().get_template(template).render(**content)
+
+
+def script_json(value: Any) -> str:
+    """Encode a value as compact JSON that is safe inside a script element, which only `<` could end."""
+    return _JSON.encode(value).replace("<", "\\u003c")
 
 
 def check_page_path(path: Path) -> None:
@@ -47,10 +55,18 @@ def _environment() -> Environment:
         "colour": style.topic_colour,
         "trust": wording.trust,
         "counted": wording.counted,
+        "day": wording.day,
+        "period_name": wording.period_name,
+        "script_json": lambda value: Markup(script_json(value)),
         "percent": wording.percent,
         "thousands": wording.thousands,
     }
-    environment.globals |= {"meanings": wording.MEANINGS, "plotly_script": _plotly_script}
+    environment.globals |= {
+        "metric_words": wording.METRICS,
+        "change_words": wording.CHANGES,
+        "action_words": wording.ACTIONS,
+        "plotly_script": _plotly_script,
+    }
     return environment
 
 

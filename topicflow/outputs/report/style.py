@@ -10,6 +10,9 @@ Figure = dict[str, Any]
 # Colours for the colour-blind, from Okabe and Ito and from Paul Tol. Shapes and labels back them up.
 COLOURS = ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#332288", "#999933", "#882255"]
 
+# Topics that share a colour differ in shape.
+_SHAPES = ["circle", "square", "diamond", "triangle-up", "cross", "triangle-down", "x", "star"]
+
 # Pale, so that the grid stays behind the data.
 _GRID_COLOUR = "#e4e7ec"
 
@@ -17,6 +20,11 @@ _GRID_COLOUR = "#e4e7ec"
 def topic_colour(topic: dict) -> str:
     """Return a topic's colour. It goes by id, so a topic keeps its colour from one report to the next."""
     return COLOURS[topic["topic"] % len(COLOURS)]
+
+
+def topic_shape(topic: dict) -> str:
+    """Return the shape of a topic's points, which changes each time that the colours start again."""
+    return _SHAPES[topic["topic"] // len(COLOURS) % len(_SHAPES)]
 
 
 def pale(colour: str) -> str:
@@ -34,14 +42,14 @@ def label(text: object, width: int | None = None) -> str:
     return html.escape(shown, quote=False)
 
 
-def wrapped_label(text: str, width: int = 45) -> str:
+def wrapped_label(text: str, width: int = 45, max_lines: int | None = None) -> str:
     """Escape users' text and break it into lines of `width` characters."""
-    return "<br>".join(label(line) for line in textwrap.wrap(text, width))
+    return "<br>".join(label(line) for line in textwrap.wrap(text, width, max_lines=max_lines, placeholder="…"))
 
 
 def topic_label(topic: dict, width: int = 30) -> str:
-    """Return a topic's id and its name, shortened to `width` characters."""
-    return f"{topic['topic']} {label(topic['name'], width)}"
+    """Return a topic's name, shortened to `width` characters."""
+    return label(topic["name"], width)
 
 
 def axis(**options: Any) -> dict:

@@ -1,40 +1,65 @@
-"""Scores and counts in plain words."""
+"""Scores, changes and counts in the reader's words."""
 
 from dataclasses import dataclass
+from datetime import date
 
-# What each metric measures, for the table of scores in the report.
-MEANINGS = {
-    "quality": "How well people would find that the keywords go together, from 0 to 1.",
-    "npmi": "How often a topic's keywords stand near each other, from -1 (never) to 1 (always).",
-    "c_v": "How alike the keywords' contexts are, up to 1.",
-    "diversity": "The share of keywords that are not repeated between topics.",
-    "ctc-cpmi": "How much one keyword helps a language model to predict another; 0 is not at all.",
-    "ctc-rating": "A language model's grade for the keywords, from 0 to 3.",
-    "ctc-intrusion": "The share of keywords that a language model finds in place.",
-    "stability": "How much of a topic comes back when it is fitted with another seed.",
+# For each metric, a name for the reader and what it measures.
+METRICS = {
+    "quality": ("Keyword quality", "How well people would find that the keywords go together, from 0 to 1."),
+    "npmi": ("Keyword closeness", "How often a topic's keywords stand near each other, from -1 (never) to 1 (always)."),
+    "c_v": ("Keyword context", "How alike the keywords' contexts are, up to 1."),
+    "diversity": ("Variety", "The share of keywords that are not repeated between topics."),
+    "ctc-cpmi": ("Predictability", "How much one keyword helps a language model to predict another; 0 is not at all."),
+    "ctc-rating": ("Keyword grade", "A language model's grade for the keywords, from 0 to 3."),
+    "ctc-intrusion": ("Keywords in place", "The share of keywords that a language model finds in place."),
+    "stability": ("Stability", "How much of a topic comes back when it is fitted with another seed."),
+}
+
+# What happened to a topic, for each kind of entry in the log of changes.
+CHANGES = {
+    "born": "is new",
+    "created": "was added by hand",
+    "filled": "has found its first documents",
+    "split": "was split off",
+    "merged": "was merged",
+    "retired": "has ended",
+    "restored": "is back",
+    "renamed": "has a new name",
+    "corrected": "had documents moved by hand",
+    "ignored": "is left out of the figures",
+    "unignored": "is back in the figures",
+    "surging": "rose sharply",
+    "fading": "fell sharply",
+}
+
+# The changes after which a topic is new to the reader.
+NEW_TOPIC_CHANGES = ("born", "created", "filled", "split")
+
+# What made a version, to complete "In the latest update, ...".
+ACTIONS = {
+    "run": "the topics were found afresh",
+    "refresh": "the input was read again",
+    "refit": "the topics were found afresh",
+    "edit": "the topics were edited by hand",
+    "rollback": "an earlier state was brought back",
+    "repair": "damaged files were repaired",
 }
 
 # The levels of trust. The page's style sheet has a colour for each number.
-_MIXED = 0
+_OVERLAPPING = 0
 _FAIRLY_CLEAR = 1
 _CLEAR = 2
-_LABELS = {_MIXED: "Mixed", _FAIRLY_CLEAR: "Fairly clear", _CLEAR: "Clear"}
-_KEYWORD_PHRASES = {
-    _MIXED: "have little in common",
-    _FAIRLY_CLEAR: "go together fairly well",
-    _CLEAR: "go together well",
-}
+_LABELS = {_OVERLAPPING: "Overlaps", _FAIRLY_CLEAR: "Fairly clear", _CLEAR: "Clear"}
 
-# The least coherence of a clear topic. A project with no encoder has no `quality`, and goes by NPMI.
-_MIN_CLEAR = {"quality": 0.45, "npmi": 0.1}
+# The least share of confident documents for a clear topic, and for a fairly clear one.
+_MIN_CLEAR_SHARE = 0.85
+_MIN_FAIRLY_CLEAR_SHARE = 0.6
 
-# The least coherence of a fairly clear topic. An NPMI of 0 is what unrelated words get.
-_MIN_FAIRLY_CLEAR = {"quality": 0.25, "npmi": 0.0}
+# A topic drops a level if its mean score is under this share of the median topic's. Models' scores differ in scale,
+# so no fixed score would do.
+_MIN_RELATIVE_SCORE = 0.9
 
-# Good keywords are not enough: a topic drops a level unless a clear majority of its documents are confident.
-_MIN_CONFIDENT_SHARE = 0.6
-
-# The keywords of fewer texts than this can look coherent by chance.
+# Fewer texts than this can look alike by chance.
 _MIN_TEXTS = 10
 
 
@@ -48,34 +73,27 @@ class Trust:
 
 
 def trust(topic: dict) -> Trust:
-    """Rate a row of the `topics` table by its keywords' coherence, its size and its share of confident documents."""
-    level = _keyword_level(topic)
-    reason = f"Its keywords {_KEYWORD_PHRASES[level]}"
-    if topic["size"]:
-        confident_share = topic["confident"] / topic["size"]
-        reason += f", and {confident_share:.0%} of its documents fit it clearly."
-    else:
-        # A topic can have segments and yet be no document's main topic.
-        confident_share = 1
-        reason += "."
-
+    """Rate one of `ReportData.topics` by how well its documents fit it. Its keywords say little about that."""
     if max(topic["size"], topic["segments"]) < _MIN_TEXTS:
-        return Trust(min(level, _FAIRLY_CLEAR), "Few texts", f"{reason} It has too few texts to be sure of.")
-    if confident_share < _MIN_CONFIDENT_SHARE:
-        level = max(_MIXED, level - 1)
-    if level == _MIXED:
-        reason += " Read its examples before relying on it."
-    return Trust(level, _LABELS[level], reason)
-
-
-def _keyword_level(topic: dict) -> int:
-    """Return the level of trust that the coherence of a topic's keywords earns."""
-    metric = "quality" if "quality" in topic else "npmi"
-    if topic[metric] >= _MIN_CLEAR[metric]:
-        return _CLEAR
-    if topic[metric] >= _MIN_FAIRLY_CLEAR[metric]:
-        return _FAIRLY_CLEAR
-    return _MIXED
+        return Trust(_FAIRLY_CLEAR, "Few texts", "It has too few texts to be sure of.")
+    level = _CLEAR
+    reasons = []
+    # A topic of long documents can have many segments, and be the main topic of only a few.
+    if topic["size"] >= _MIN_TEXTS:
+        confident_share = topic["confident"] / topic["size"]
+        reasons.append(f"{percent(confident_share)} of its documents fit it clearly better than any other topic.")
+        if confident_share < _MIN_FAIRLY_CLEAR_SHARE:
+            level = _OVERLAPPING
+        elif confident_share < _MIN_CLEAR_SHARE:
+            level = _FAIRLY_CLEAR
+    if topic["relative_score"] < _MIN_RELATIVE_SCORE:
+        level = max(_OVERLAPPING, level - 1)
+        reasons.append("Its texts lean towards other topics more than is usual here.")
+    elif not reasons:
+        reasons.append("Its texts fit it as well as is usual here.")
+    if level == _OVERLAPPING:
+        reasons.append("Read some before relying on it.")
+    return Trust(level, _LABELS[level], " ".join(reasons))
 
 
 def counted(number: int, noun: str) -> str:
@@ -85,10 +103,42 @@ def counted(number: int, noun: str) -> str:
 
 
 def percent(part: float, whole: float = 1) -> str:
-    """Format a share, or a count out of `whole`, as a whole percentage. A count out of nothing is 0%."""
-    return f"{100 * part / max(whole, 1):.0f}%"
+    """Format a share, or a count out of `whole`, as a percentage. Only nothing is 0%, and only everything 100%."""
+    share = part / max(whole, 1)
+    if 0 < share < 0.001:
+        return "<0.1%"
+    if 0 < share < 0.02:
+        return f"{share:.1%}"
+    return "99%" if 0.99 < share < 0.99999 else f"{share:.0%}"
 
 
 def thousands(number: int) -> str:
     """Format a count with commas between the thousands."""
     return f"{number:,}"
+
+
+def day(iso: str) -> str:
+    """Write the day of an ISO date or time as in "3 March 2026"."""
+    when = date.fromisoformat(iso[: len("YYYY-MM-DD")])
+    return f"{when.day} {when:%B} {when.year}"
+
+
+def period_name(row: dict) -> str:
+    """Name the period of a row of the `trends` table so that it can end a sentence, as "in 2026-Q1" does."""
+    start = date.fromisoformat(row["start"])
+    if "-W" in row["period"]:
+        return f"in the week of {day(row['start'])}"
+    if row["period"] == row["start"]:
+        return f"on {day(row['start'])}"
+    if row["period"] == row["start"][: len("YYYY-MM")]:
+        return f"in {start:%B} {start.year}"
+    return f"in the {row['period']}" if row["period"].endswith("s") else f"in {row['period']}"
+
+
+def shortened(text: str, limit: int) -> str:
+    """Put a text on one line, and end a longer one than `limit` with an ellipsis, after a word if it has spaces."""
+    one_line = " ".join(text.split(maxsplit=limit)[:limit])
+    if len(one_line) <= limit:
+        return one_line
+    last_space = one_line.rfind(" ", limit // 2, limit + 1)
+    return one_line[: last_space if last_space > 0 else limit] + "…"

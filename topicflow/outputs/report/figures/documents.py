@@ -5,9 +5,6 @@ from statistics import median_high
 
 from topicflow.outputs.report import style
 
-# Topics that share a colour on the map differ in shape.
-_MARKER_SHAPES = ["circle", "square", "diamond", "triangle-up", "cross"]
-
 # More names than this would hide the points.
 _MAX_MAP_LABELS = 24
 
@@ -30,7 +27,7 @@ def document_map(points: Sequence[dict], topics: Sequence[dict]) -> style.Figure
         "hoverinfo": "text",
         "marker": {
             "color": [style.topic_colour(topic_by_id[point["topic"]]) for point in points],
-            "symbol": [_marker_shape(point["topic"]) for point in points],
+            "symbol": [style.topic_shape(topic_by_id[point["topic"]]) for point in points],
             "size": 7,
             "opacity": 0.75,
         },
@@ -45,7 +42,6 @@ def document_map(points: Sequence[dict], topics: Sequence[dict]) -> style.Figure
         height=560,
         annotations=annotations,
         hovermode="closest",
-        dragmode=False,
         xaxis=_map_axis([point["x"] for point in points]),
         yaxis=_map_axis([point["y"] for point in points]),
     )
@@ -55,12 +51,6 @@ def _hover_text(point: dict, topic: dict) -> str:
     """Return a point's topic and the start of its text, or its id in a report without text."""
     excerpt = point["text"][:_HOVER_CHARACTERS] or point["id"]
     return f"<b>{style.topic_label(topic, width=45)}</b><br>{style.wrapped_label(excerpt)}"
-
-
-def _marker_shape(topic_id: int) -> str:
-    """Return a topic's shape, which changes each time that the colours start again."""
-    colour_cycle = topic_id // len(style.COLOURS)
-    return _MARKER_SHAPES[colour_cycle % len(_MARKER_SHAPES)]
 
 
 def _topic_annotation(topic: dict, points: list[dict]) -> dict:

@@ -1,7 +1,6 @@
 """Figures of the topics themselves: their sizes and their hierarchy."""
 
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from topicflow.outputs.report import style
@@ -27,32 +26,28 @@ class _Tile:
 
 def sizes(topics: Sequence[dict]) -> style.Figure:
     """Draw a bar for each topic's number of documents."""
+    names = [style.topic_label(topic, width=45) for topic in topics]
     bars = {
         "type": "bar",
         "orientation": "h",
         "x": [topic["size"] for topic in topics],
-        "y": [style.topic_label(topic, width=45) for topic in topics],
+        "y": list(range(len(topics))),
         "marker": {"color": [style.topic_colour(topic) for topic in topics]},
     }
     return style.figure(
         [bars],
         height=70 + 24 * len(topics),
         xaxis=style.axis(title={"text": "Documents"}),
-        yaxis=style.axis(autorange="reversed", type="category"),
+        yaxis=style.axis(autorange="reversed", tickvals=bars["y"], ticktext=names),
     )
 
 
-def hierarchy(
-    themes: Sequence[dict], topics: Sequence[dict], subtopics: Sequence[dict], *, size_column: str
-) -> style.Figure:
-    """Draw themes, topics and subtopics as a treemap. A topic's area is its value in `size_column`."""
-    subtopics_by_topic = defaultdict(list)
-    for subtopic in subtopics:
-        subtopics_by_topic[subtopic["topic"]].append(subtopic)
-
+def hierarchy(themes: Sequence[dict], subtopics: Mapping[int, list[dict]], *, size_column: str) -> style.Figure:
+    """Draw themes, their `topics` and any subtopics as a treemap. A topic's area is its value in `size_column`."""
+    topics = [topic for theme in themes for topic in theme["topics"]]
     tiles = [_Tile(f"theme {theme['theme']}", "", theme["name"], 0, _THEME_COLOUR) for theme in themes]
     for topic in topics:
-        tiles += _topic_tiles(topic, subtopics_by_topic[topic["topic"]], topic[size_column])
+        tiles += _topic_tiles(topic, subtopics.get(topic["topic"], []), topic[size_column])
 
     shows_subtopics = len(topics) <= _MAX_TOPICS_WITH_SUBTOPICS
     treemap = {
@@ -64,17 +59,20 @@ def hierarchy(
         "maxdepth": 3 if shows_subtopics else 2,
         "marker": {"colors": [tile.colour for tile in tiles]},
         "hoverinfo": "label+percent root",
+        "tiling": {"pad": 1},
     }
-    return style.figure([treemap], height=480)
+    # A name that would have to be smaller than this is hidden, until a click enlarges its tile.
+    legible = {"minsize": 11, "mode": "hide"}
+    return style.figure([treemap], height=min(400 + 6 * len(topics), 900), uniformtext=legible)
 
 
-def _topic_tiles(topic: dict, subtopics: list[dict], area: int) -> list[_Tile]:
-    """Build a topic's tile and, if it has several subtopics, theirs, which share out its area."""
+def _topic_tiles(topic: dict, subtopics: list[dict], area: float) -> list[_Tile]:
+    """Build a topic's tile and, if it has subtopics, theirs, which share out its area."""
     tile_id = f"topic {topic['topic']}"
     theme_id = f"theme {topic['theme']}"
     colour = style.pale(style.topic_colour(topic))
     total_size = sum(subtopic["size"] for subtopic in subtopics)
-    if len(subtopics) < 2 or total_size == 0:
+    if not subtopics:
         return [_Tile(tile_id, theme_id, topic["name"], area, colour)]
 
     tiles = [_Tile(tile_id, theme_id, topic["name"], 0, colour)]
@@ -93,5 +91,5 @@ def _tile_labels(tiles: list[_Tile], *, shows_subtopics: bool) -> list[str]:
         if tile.id in showing_children:
             labels.append(style.label(tile.name, width=45))
         else:
-            labels.append(style.wrapped_label(tile.name, width=16))
+            labels.append(style.wrapped_label(tile.name, width=12))
     return labels

@@ -1,0 +1,74 @@
+// A chart's frame: the plot, buttons that save it, and its facts as a table.
+
+const PLOT_CONFIG = { responsive: true, displayModeBar: false, showTips: false };
+const PLOT_FONT = { family: "system-ui, sans-serif", size: 13, color: "#1d2433" };
+
+// A saved image is at least as wide as a slide needs, even if it is saved from a phone.
+const MIN_IMAGE_WIDTH = 900;
+const IMAGE_TITLE_HEIGHT = 44;
+
+/** Escape users' text for Plotly, which reads some HTML in every label. A longer text than `width` is cut. */
+function plotLabel(text, width = Infinity) {
+  const characters = [...text];
+  const shown = characters.length > width ? characters.slice(0, width - 1).join("") + "…" : text;
+  return shown.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
+}
+
+function dataTable({ title, columns, rows }) {
+  const headings = columns.map((column) => element("th", { scope: "col" }, column));
+  const lines = rows.map(([heading, ...cells]) =>
+    element("tr", {}, element("th", { scope: "row", dir: "auto" }, heading), cells.map((cell) => element("td", {}, cell))),
+  );
+  const head = element("thead", {}, element("tr", {}, headings));
+  return element("table", {}, element("caption", {}, title), head, element("tbody", {}, lines));
+}
+
+/** Download a plot as it is shown, with its title above it. */
+function saveImage(plot, title, format) {
+  const layout = structuredClone(plot.layout);
+  layout.title = { text: plotLabel(title), x: 0.01, y: 1, yanchor: "top", pad: { t: 12 } };
+  // Labels above the plot, such as a grid's headings, have widened its margin, and the title goes above them.
+  const frame = plot.querySelector(".nsewdrag")?.getAttribute("y") ?? layout.margin.t;
+  layout.margin = { ...layout.margin, t: Number(frame) + IMAGE_TITLE_HEIGHT };
+  return Plotly.downloadImage(
+    { data: plot.data, layout },
+    {
+      format,
+      filename: title.replace(/[^\p{L}\p{N}]+/gu, "-").toLowerCase(),
+      width: Math.max(plot.clientWidth, MIN_IMAGE_WIDTH),
+      height: layout.height + IMAGE_TITLE_HEIGHT,
+      scale: format === "png" ? 2 : 1,
+    },
+  );
+}
+
+/** Make an empty frame. Its `draw` takes a chart with the fields of `sections.Chart` in Python. */
+function chartFrame() {
+  let shown;
+  const plot = element("div", { className: "plot", role: "img" });
+  const note = element("figcaption", { className: "soft note" });
+  const scrollHint = element("p", { className: "soft note" }, "Scroll sideways for the rest.");
+  const tableHolder = element("div", { className: "scroll", tabIndex: 0 });
+  const showTable = () => fill(tableHolder, details.open && dataTable(shown));
+  const details = element("details", { ontoggle: showTable }, element("summary", {}, "As a table"), tableHolder);
+  const saveButtons = ["png", "svg"].map((format) =>
+    button(`Save as ${format.toUpperCase()}`, () => saveImage(plot, shown.title, format)),
+  );
+  const scroller = element("div", { className: "scroll" }, plot);
+  const buttons = element("div", { className: "actions" }, saveButtons);
+
+  async function draw(chart, config = {}) {
+    shown = chart;
+    plot.ariaLabel = chart.title;
+    plot.style.minWidth = `${chart.min_width ?? 0}px`;
+    plot.style.height = `${chart.figure.layout.height}px`;
+    scrollHint.hidden = !(chart.min_width > scroller.clientWidth);
+    note.textContent = chart.note ?? "";
+    showTable();
+    // Plotly changes what it is given, so it gets a copy.
+    const { data, layout } = structuredClone(chart.figure);
+    await Plotly.newPlot(plot, data, layout, { ...PLOT_CONFIG, ...config });
+  }
+
+  return { root: element("figure", {}, note, scrollHint, scroller, buttons, details), plot, draw };
+}

@@ -1,0 +1,66 @@
+// A list of documents in pages: the Documents view, and the end of each topic's view.
+
+const PAGE_SIZE = 20;
+
+// A list shows this many of a document's columns. The document's own view shows all.
+const MAX_LISTED_COLUMNS = 3;
+
+/** Return the line of small print about a document. */
+function documentFacts(doc, { withTopic, maxColumns = Infinity }) {
+  const columns = Object.entries(doc.meta).slice(0, maxColumns);
+  const texts = [
+    doc.date?.slice(0, "YYYY-MM-DD".length),
+    ...columns.map(([column, values]) => `${column}: ${values.join(", ")}`),
+    doc.topic !== null && !doc.confident && "doubtful fit",
+    `id ${doc.id}`,
+  ];
+  const topic = element("span", {}, content.byPassage && "Mostly ", topicLink(doc.topic));
+  const facts = texts.filter(Boolean).map((text) => element("span", { dir: "auto" }, text));
+  return element("p", { className: "facts" }, withTopic && topic, facts);
+}
+
+function documentItem(item, query, patterns) {
+  const href = address("document", { id: item.id, at: item.start || "", search: query.search });
+  const excerpt = element("a", { className: "excerpt", href }, marked(item.excerpt || item.id, patterns));
+  const facts = documentFacts(item, { withTopic: item.topic !== query.topic, maxColumns: MAX_LISTED_COLUMNS });
+  return element("li", { "data-id": item.id }, element("p", { dir: "auto" }, excerpt), facts, actionBar("document", item));
+}
+
+/** Add a list to a view, and return the function that shows a set of choices in it. */
+function addDocumentList(view, fixedTopic = null) {
+  const filters = documentFilters(fixedTopic);
+  const count = element("p", { className: "count", role: "status", tabIndex: -1 });
+  const searchActions = element("div");
+  const list = element("ul", { className: "documents" });
+  const pager = element("div", { className: "pager" });
+  const note = document.getElementById("holding-note").content.cloneNode(true);
+  view.append(filters.root, count, note, searchActions, list, pager);
+
+  function turnTo(page) {
+    choose({ page });
+    count.focus();
+    count.scrollIntoView();
+  }
+
+  return async (choices) => {
+    const query = filters.read(choices);
+    const page = Math.max(1, Number.parseInt(choices.page) || 1);
+    const { total, items } = await source.documents({ ...query, offset: (page - 1) * PAGE_SIZE, limit: PAGE_SIZE });
+    const nPages = Math.ceil(total / PAGE_SIZE);
+    // An edit or a refresh may have shortened the list since its address was made.
+    if (page > Math.max(nPages, 1)) return choose({ page: nPages }, { replace: true });
+    const patterns = searchPatterns(query.search);
+    count.textContent = total ? counted(total, "document") : "No document matches.";
+    fill(searchActions, query.search && actionBar("search", query));
+    fill(list, items.map((item) => documentItem(item, query, patterns)));
+    pager.hidden = nPages < 2;
+    fill(
+      pager,
+      button("Previous", () => turnTo(page - 1), { disabled: page === 1 }),
+      `Page ${page} of ${nPages.toLocaleString("en")}`,
+      button("Next", () => turnTo(page + 1), { disabled: page === nPages }),
+    );
+  };
+}
+
+viewMakers.documents = (view) => addDocumentList(view);

@@ -1,0 +1,57 @@
+// The list of topics with its search, and the scripted parts of each topic's view.
+
+/** Return all that the page says about a topic in the user's own words. */
+function topicWords(topic) {
+  const description = document.querySelector(`#topic-${topic.id} .description`)?.textContent ?? "";
+  return [topic.name, ...topic.keywords, ...topic.subtopics.map(({ name }) => name), description].join(" ");
+}
+
+/** Show only the topics that match a search, or have documents that do, and say how many. */
+async function filterTopics(search) {
+  const patterns = searchPatterns(search);
+  const isSearching = patterns.length > 0;
+  const found = isSearching ? await source.documents({ search, offset: 0, limit: 0 }) : { total: 0, topicCounts: {} };
+  const lines = [...document.querySelectorAll(".topic")];
+  for (const line of lines) {
+    const topic = topicById.get(Number(line.dataset.topic));
+    const nDocuments = found.topicCounts[topic.id] ?? 0;
+    const link = line.querySelector(".matches");
+    link.hidden = !nDocuments;
+    link.href = address("documents", { topic: topic.id, search });
+    link.textContent = `Found in ${counted(nDocuments, "document")}`;
+    line.hidden = !nDocuments && !matchesAll(topicWords(topic), patterns);
+  }
+  const nShown = lines.filter((line) => !line.hidden).length;
+  const documents = element("a", { href: address("documents", { search }) }, counted(found.total, "document"));
+  const summary = [`${nShown} of ${counted(lines.length, "topic")}`, found.total > 0 && [", and ", documents]].flat();
+  fill(document.getElementById("found"), isSearching && summary);
+  document.getElementById("searched").hidden = !isSearching;
+}
+
+viewMakers.topics = () => {
+  const box = document.getElementById("search");
+  box.oninput = debounced(() => box.offsetParent && choose({ search: box.value }, { replace: true }));
+  return (choices) => {
+    if (document.activeElement !== box) box.value = choices.search ?? "";
+    return filterTopics(choices.search);
+  };
+};
+
+viewMakers.topic = (view) => {
+  const topic = topicById.get(Number(view.id.replace("topic-", "")));
+  view.querySelector(".actions").replaceWith(actionBar("topic", topic));
+  let trend;
+  if (content.trends?.topics[topic.id]) {
+    const frame = chartFrame();
+    view.append(element("h3", {}, `Its share by ${content.trends.period}`), frame.root);
+    const chart = trendChart([topic], frame.root.clientWidth);
+    // The view's own heading names the topic.
+    chart.figure.layout.annotations = [];
+    chart.figure.layout.margin.t = 8;
+    chart.figure.layout.height = PANEL_HEIGHT;
+    trend = frame.draw(chart);
+  }
+  view.append(element("h3", {}, "Its documents"));
+  const showDocuments = addDocumentList(view, topic);
+  return (choices) => Promise.all([trend, showDocuments(choices)]);
+};

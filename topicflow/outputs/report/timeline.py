@@ -1,0 +1,116 @@
+"""The report's trends: the dates that it charts, their period, and the topics that have lately risen or fallen."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from statistics import median
+from zoneinfo import ZoneInfo
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from topicflow.describe import periods
+from topicflow.outputs import trends
+from topicflow.outputs.report.data import ReportData
+
+# A period with fewer documents for each topic draws a line that is mostly noise.
+_DOCUMENTS_PER_TOPIC = 5
+
+# A longer period is not worth having if it leaves fewer points than this.
+_MIN_PERIODS = 6
+
+# The chart gets only the latest periods, which keeps the page small and quick to draw.
+_MAX_PERIODS = 120
+
+# A rise or fall is news for this many periods.
+_RECENT_PERIODS = 3
+
+
+@dataclass(frozen=True)
+class Timeline:
+    """Topic shares over time.
+
+    Attributes:
+        period: Such as "week", or "" if no document has a date.
+        rows: The `trends` table, for the periods that are charted.
+        first_day: The earliest date that is not a stray one.
+        last_day: The latest such date.
+        n_strays: The documents left out for a date far from all the others, such as 1970 for "unknown".
+        n_undated: The documents left out for having no date, or one too coarse for the period.
+        n_earlier_periods: The periods left out for being more than the chart holds.
+    """
+
+    period: str = ""
+    rows: list[dict] = field(default_factory=list)
+    first_day: str = ""
+    last_day: str = ""
+    n_strays: int = 0
+    n_undated: int = 0
+    n_earlier_periods: int = 0
+
+    @property
+    def has_trends(self) -> bool:
+        """Whether there is more than one period to compare."""
+        return len({row["start"] for row in self.rows}) > 1
+
+    def latest(self, trend: str) -> list[dict]:
+        """Return the row of each topic whose latest move in the last few periods was `trend`, largest share first."""
+        recent_starts = sorted({row["start"] for row in self.rows if row["total"]})[-_RECENT_PERIODS:]
+        moves = {row["topic"]: row for row in self.rows if row["trend"] and row["start"] in recent_starts}
+        return sorted((row for row in moves.values() if row["trend"] == trend), key=lambda row: -row["share"])
+
+    def series(self) -> dict:
+        """Return the rows as the page's script takes them: the periods once, and lists of values for each topic."""
+        listed = {}
+        topics: dict[int, dict[str, list]] = {}
+        for row in self.rows:
+            listed[row["start"]] = {key: row[key] for key in ("period", "start", "total", "partial")}
+            values = topics.setdefault(row["topic"], {"share": [], "low": [], "high": []})
+            for key, column in values.items():
+                column.append(row[key])
+        return {"period": self.period, "periods": list(listed.values()), "topics": topics}
+
+
+def build_timeline(data: ReportData, period: str | None = None) -> Timeline:
+    """Count the topics by period, without stray dates. By default the period is one that gives a readable line."""
+    zone = ZoneInfo(data.manifest.config["trends"]["timezone"])
+    dates = [date for table in data.sample for date in table["date"].drop_null().to_pylist()]
+    if not dates:
+        return Timeline()
+    moment_of = {date: periods.moment(date, zone) for date in set(dates)}
+    moments = periods.without_strays([moment_of[date] for date in dates])
+    first = min(moment.start for moment in moments)
+    last = max(moment.start for moment in moments)
+    strays = pa.array([date for date, moment in moment_of.items() if not first <= moment.start <= last], pa.string())
+    tables = [table.filter(pc.invert(pc.is_in(table["date"], strays))) for table in data.sample]
+
+    if period in (None, "auto"):
+        period = _readable_period(moments, len(data.counted_topics))
+    rows = trends.trend_rows(data.manifest, tables, period, None)
+    starts = sorted({row["start"] for row in rows})
+    charted = set(starts[-_MAX_PERIODS:])
+    n_placed = sum(moment.fits_in(period) for moment in moments)
+    return Timeline(
+        period=period,
+        rows=[row for row in rows if row["start"] in charted],
+        first_day=first.date().isoformat(),
+        last_day=last.date().isoformat(),
+        n_strays=len(dates) - len(moments),
+        n_undated=sum(map(len, tables)) - n_placed,
+        n_earlier_periods=len(starts) - len(charted),
+    )
+
+
+def _readable_period(moments: list[periods.Moment], n_topics: int) -> str:
+    """Lengthen the period that `export trends` uses until it has enough documents, or too few periods are left."""
+    days = Counter(moment.start.date() for moment in moments)
+    chosen = periods.suitable_period(moments)
+    for period in periods.PERIODS[periods.PERIODS.index(chosen) :]:
+        sizes: Counter = Counter()
+        for day, n_documents in days.items():
+            sizes[periods.start_of(day, period)] += n_documents
+        if len(sizes) < _MIN_PERIODS:
+            break
+        chosen = period
+        if median(sizes.values()) >= _DOCUMENTS_PER_TOPIC * n_topics:
+            break
+    return chosen
