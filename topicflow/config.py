@@ -143,6 +143,8 @@ class ReportSettings(Section):
 
     title: str | None = None
     text: bool = True
+    # Most mail servers take an attachment of this size. The charts' library is about half of it.
+    megabytes: float = Field(default=10, ge=6, allow_inf_nan=False)
 
 
 class DescribedLabel(Section):

@@ -30,7 +30,7 @@ def test_senmfk_plots_its_choice_and_keeps_to_its_limit(caplog):
     figure = project.plot("stability")
     assert figure.layout.shapes[0].x0 == 4 == len(project.topics)
     assert figure.data[0].y[figure.data[0].x.index(4)] > 0.9
-    assert 'data-figure="stability"' in (project.path / "report.html").read_text("utf-8")
+    assert 'id="stability"' in (project.path / "report.html").read_text("utf-8")
     limited = SeNMFkModel(max_topics=4).fit(corpus()[0])
     assert max(row["topics"] for row in limited.stability_) == 4
     assert "max_topics allows more" in caplog.text

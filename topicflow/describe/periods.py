@@ -22,6 +22,9 @@ _MIN_ROWS_PER_PERIOD = 5
 _ALWAYS_ALLOWED_PERIODS = 12
 # The first and last rows of a whole period still fall a little way inside it: up to one part in this many.
 _SLACK_DIVISOR = 12
+# A stray date is this many times the others' whole span away from them, and over two years, so that no pause is one.
+_STRAY_SPANS = 3
+_MIN_STRAY_DAYS = 731
 
 
 class Moment(NamedTuple):
@@ -100,10 +103,27 @@ def starts_between(first: date, last: date, period: str) -> Iterator[date]:
         start = following(start, period)
 
 
+def without_strays(moments: list[Moment]) -> list[Moment]:
+    """The moments in order, without any that a long gap parts from the middle half, as it does 1970 for "unknown"."""
+    ordered = sorted(moments, key=lambda when: when.start)
+    days = [when.start.toordinal() for when in ordered]
+    first = (len(days) + 1) // 4
+    last = len(days) - 1 - first
+    while True:
+        longest_gap = max(_MIN_STRAY_DAYS, _STRAY_SPANS * (days[last] - days[first]))
+        if first > 0 and days[first] - days[first - 1] <= longest_gap:
+            first -= 1
+        elif last < len(days) - 1 and days[last + 1] - days[last] <= longest_gap:
+            last += 1
+        else:
+            return ordered[first : last + 1]
+
+
 def suitable_period(moments: list[Moment]) -> str:
     """The finest period that most of the dates are precise enough for, and that gives few enough periods to read."""
-    starts = sorted(when.start for when in moments)
-    # The earliest and latest 1% may be stray dates, which should not set the span.
+    moments = without_strays(moments)
+    starts = [when.start for when in moments]
+    # Nor should a thin tail of early or late dates set the span.
     n_outliers = len(starts) // 100
     span_in_days = (starts[-1 - n_outliers] - starts[n_outliers]).days
     max_periods = min(_MAX_PERIODS, max(_ALWAYS_ALLOWED_PERIODS, len(moments) // _MIN_ROWS_PER_PERIOD))

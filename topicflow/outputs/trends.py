@@ -1,6 +1,7 @@
 """The `trends` table: each topic's count and share by calendar period, by a metadata column, or by both."""
 
 import json
+import re
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -64,9 +65,9 @@ class _TopicCounts:
                 self.weights[start, group][self.index_of_topic[part["topic"]]] += part["share"]
 
     def groups(self) -> list[str | None]:
-        """Return the groups in sorted order, with None last."""
+        """Return the groups in natural order, with None last."""
         groups = {group for _, group in self.counts}
-        return sorted(groups, key=lambda group: (group is None, group or ""))
+        return sorted(groups, key=lambda group: (group is None, natural_order(group or "")))
 
     def period_starts(self) -> list[date]:
         """Return the first day of each period that has been counted, in order."""
@@ -134,6 +135,21 @@ def trend_rows(manifest: Manifest, tables: Iterable[pa.Table], period: str | Non
     return list(_rows_by_period(counts, period, counted_moments, now, grouped=bool(by)))
 
 
+def overall_rows(manifest: Manifest, tables: Iterable[pa.Table]) -> list[dict]:
+    """Build a row for each topic with its share of the whole corpus, counted as its share of a period is."""
+    documents = _read_documents(tables, None, ZoneInfo("UTC"), with_shares=manifest.settled.unit == "segment")
+    return _rows_by_group(manifest, _without_ignored_topics(documents, manifest))
+
+
+def natural_order(group: str) -> tuple:
+    """A sort key that puts numbers in order of size, and then texts, with "Ward 2" before "Ward 10"."""
+    if re.fullmatch(r"-?[0-9]+(\.[0-9]+)?", group):
+        return (0, float(group), group)
+    # Splitting on a group puts the digits at the odd places.
+    pieces = re.split(r"([0-9]+)", group.casefold())
+    return (1, [float(piece) if index % 2 else piece for index, piece in enumerate(pieces)], group)
+
+
 def _rows_by_group(manifest: Manifest, documents: list[_Document]) -> list[dict]:
     """Build a row for each group and topic, over all time."""
     counts = _TopicCounts(manifest)
@@ -197,7 +213,7 @@ def _read_documents(
             if row["topic"] is None:
                 continue
             moment = periods.moment(row["date"], zone) if row["date"] else None
-            documents.append(_Document(moment, _groups_of(metadata.get(by)), row["topic"], row.get("shares")))
+            documents.append(_Document(moment, groups_of(metadata.get(by)), row["topic"], row.get("shares")))
 
     if by and by not in metadata_columns:
         advice = "The input had no columns but its text, id and date."
@@ -221,7 +237,7 @@ def _without_ignored_topics(documents: list[_Document], manifest: Manifest) -> l
     return counted
 
 
-def _groups_of(value: Any) -> list[str | None]:
+def groups_of(value: Any) -> list[str | None]:
     """Return the groups that a metadata value puts a row in: one for each tag of a list, and None for a blank."""
     tags = value if isinstance(value, list) else [value]
     if not tags:

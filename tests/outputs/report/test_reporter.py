@@ -19,7 +19,7 @@ def test_text_can_be_left_out(project):
     page = (project.path / "report.html").read_text("utf-8")
     for text in project.table("segments", with_text=True).text:
         assert text[:30] not in page
-    assert 'class="ribbon"' in page
+    assert '["long0",' in page
 
 
 @pytest.mark.slow

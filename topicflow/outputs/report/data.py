@@ -32,7 +32,7 @@ class ReportData:
 
         Each gains its `share`, as the trends count it, and its `relative_score`, as `wording.trust` takes it.
         """
-        rows = [{"ignored": False} | row for row in self.tables.get("topics").rows]
+        rows = list(self.tables.get("topics").rows)
         shares = self._shares(rows)
         mean_scores = self._mean_scores()
         usual_score = median(mean_scores.values()) if mean_scores else 0

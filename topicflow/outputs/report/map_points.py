@@ -24,7 +24,7 @@ def map_points(tables: Tables) -> list[dict]:
     positions = tables.stored("map")
     ids = [position["id"] for position in positions]
     documents = {document["id"]: document for document in read_documents(tables, ids, columns=())}
-    counted_ids = {row["topic"] for row in tables.get("topics").rows if not row.get("ignored")}
+    counted_ids = {topic.id for topic in tables.manifest.counted_topics}
     by_segment = tables.manifest.settled.unit == "segment"
     points = []
     places = []

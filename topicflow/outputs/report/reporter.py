@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from topicflow.config import ReportSettings
 from topicflow.errors import ConfigError, suggest
 from topicflow.notices import without_notices
 from topicflow.outputs.report import figures
@@ -19,9 +20,6 @@ from topicflow.outputs.report.timeline import build_timeline
 from topicflow.outputs.tables import Tables
 
 PLOTS = ("topics", "hierarchy", "map", "trends", "breakdown", "document", "stability")
-
-# The size of a project's report unless `report.megabytes` says otherwise. Releases before that setting stored none.
-_DEFAULT_MEGABYTES = 10
 
 # Kept free for the sentences that say which documents the file holds.
 _SLACK_BYTES = 2000
@@ -46,7 +44,7 @@ class Reporter:
         # A corpus without dates just has no trends, which needs no notice.
         with without_notices():
             content = page_content(self.data)
-        megabytes = self.data.manifest.config["report"].get("megabytes", _DEFAULT_MEGABYTES)
+        megabytes = ReportSettings(**self.data.manifest.config["report"]).megabytes
         content |= {"extension": extension, "fields": FIELDS, "megabytes": megabytes}
         bare_page = render("report.html", embedded=Embedded(), **content)
         if extension:

@@ -31,12 +31,11 @@ class Timeline:
 
     Attributes:
         period: Such as "week", or "" if no document has a date.
-        rows: The `trends` table, for the periods that are charted.
+        rows: The `trends` table.
         first_day: The earliest date that is not a stray one.
         last_day: The latest such date.
         n_strays: The documents left out for a date far from all the others, such as 1970 for "unknown".
         n_undated: The documents left out for having no date, or one too coarse for the period.
-        n_earlier_periods: The periods left out for being more than the chart holds.
     """
 
     period: str = ""
@@ -45,7 +44,11 @@ class Timeline:
     last_day: str = ""
     n_strays: int = 0
     n_undated: int = 0
-    n_earlier_periods: int = 0
+
+    @property
+    def n_earlier_periods(self) -> int:
+        """How many periods the page leaves out, for being more than its chart holds."""
+        return max(0, len({row["start"] for row in self.rows}) - _MAX_PERIODS)
 
     @property
     def has_trends(self) -> bool:
@@ -62,7 +65,10 @@ class Timeline:
         """Return the rows as the page's script takes them: the periods once, and lists of values for each topic."""
         listed = {}
         topics: dict[int, dict[str, list]] = {}
+        charted = set(sorted({row["start"] for row in self.rows})[-_MAX_PERIODS:])
         for row in self.rows:
+            if row["start"] not in charted:
+                continue
             listed[row["start"]] = {key: row[key] for key in ("period", "start", "total", "partial")}
             values = topics.setdefault(row["topic"], {"share": [], "low": [], "high": []})
             for key, column in values.items():
@@ -78,25 +84,22 @@ def build_timeline(data: ReportData, period: str | None = None) -> Timeline:
         return Timeline()
     moment_of = {date: periods.moment(date, zone) for date in set(dates)}
     moments = periods.without_strays([moment_of[date] for date in dates])
-    first = min(moment.start for moment in moments)
-    last = max(moment.start for moment in moments)
+    first = moments[0].start
+    last = moments[-1].start
     strays = pa.array([date for date, moment in moment_of.items() if not first <= moment.start <= last], pa.string())
     tables = [table.filter(pc.invert(pc.is_in(table["date"], strays))) for table in data.sample]
 
-    if period in (None, "auto"):
+    if period is None or period == "auto":
         period = _readable_period(moments, len(data.counted_topics))
     rows = trends.trend_rows(data.manifest, tables, period, None)
-    starts = sorted({row["start"] for row in rows})
-    charted = set(starts[-_MAX_PERIODS:])
     n_placed = sum(moment.fits_in(period) for moment in moments)
     return Timeline(
         period=period,
-        rows=[row for row in rows if row["start"] in charted],
+        rows=rows,
         first_day=first.date().isoformat(),
         last_day=last.date().isoformat(),
         n_strays=len(dates) - len(moments),
         n_undated=sum(map(len, tables)) - n_placed,
-        n_earlier_periods=len(starts) - len(charted),
     )
 
 
