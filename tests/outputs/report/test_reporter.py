@@ -11,7 +11,7 @@ pytestmark = pytest.mark.download
 def test_markup_stays_text_in_the_report(awkward_project):
     page = (awkward_project.path / "report.html").read_text("utf-8")
     assert "<script>alert(1)</script>" not in page
-    assert "&lt;script&gt;" in page
+    assert r"\u003cscript>alert(1)" in page
 
 
 def test_text_can_be_left_out(project):
