@@ -93,7 +93,7 @@ def _latest_example(tables: Tables, topic: int) -> str | None:
     for shard in reversed(tables.manifest.shards):
         segments_by_row = tables.folder.read_table(shard.stages["assign"], ["segments"])["segments"]
         for rows in reversed(shard.arrivals()):
-            candidates = []
+            candidates: list[dict] = []
             for row, segments in zip(rows, segments_by_row.take(rows).to_pylist(), strict=True):
                 candidates.extend(segment | {"row": row} for segment in segments if segment["topic"] == topic)
             if candidates:
