@@ -225,3 +225,11 @@ def test_a_bad_edit_is_explained_and_changes_nothing(fitted, cli, arguments, mes
     assert outcome.status == 2
     assert message in outcome.err
     assert json.loads(cli("history", fitted.path, "--json").out)["version"] == 1
+
+
+def test_a_small_topic_splits_and_its_moved_documents_go_to_their_parts(project):
+    documents = [*ids_of("cooking")[:4], *ids_of("banking")[:3]]
+    project.edit(new_topic="Mine", documents=documents, exact=True)
+    project.edit(split={4: 2})
+    assert [topic_of(project)[document] for document in documents] == [4, 4, 4, 4, 5, 5, 5]
+    assert project.topics["name"][4] == "Mine"

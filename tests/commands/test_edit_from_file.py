@@ -2,7 +2,6 @@
 
 import shutil
 
-import pandas as pd
 import pytest
 from openpyxl import load_workbook
 from planted import corpus, records
@@ -10,12 +9,10 @@ from planted import corpus, records
 import topicflow
 from topicflow.errors import InputError
 
-SUBJECT_ROWS = 30
-
 
 @pytest.fixture(scope="module")
 def lexical(tmp_path_factory):
-    rows = records(corpus(SUBJECT_ROWS)[0])
+    rows = records(corpus()[0], date="2024-03-04")
     rows[8]["id"] = "-x3"
     rows[12]["id"] = "007"
     rows.append({"id": "twin", "text": rows[16]["text"]})
@@ -30,9 +27,7 @@ def project(lexical, tmp_path):
 
 def exported(project):
     """The documents with their topics' names, by id."""
-    table = project.documents.set_index("id")
-    table["topic_name"] = table["topic"].map(project.topics.set_index("topic")["name"])
-    return table
+    return project.documents.set_index("id")
 
 
 def saved(table, project, **options):
@@ -78,13 +73,12 @@ def test_names_move_rename_and_create_in_a_csv_as_a_german_excel_saves_it(projec
 
 
 def test_a_workbooks_sheet_of_topics_renames_and_its_other_sheets_are_no_edits(project, tmp_path):
-    topics = project.topics[["topic", "name", "size"]]
-    topics.loc[1, "name"] = "Renamed"
-    with pd.ExcelWriter(tmp_path / "book.xlsx") as book:
-        topics.to_excel(book, sheet_name="Topics", index=False)
-        exported(project).to_excel(book, sheet_name="Documents")
-        project.table("shares").to_excel(book, sheet_name="Shares", index=False)
-    summary = project.edit(from_file=tmp_path / "book.xlsx")
+    path = tmp_path / "book.xlsx"
+    project.export("workbook", path)
+    book = load_workbook(path)
+    book["topics"]["B3"] = "Renamed"
+    book.save(path)
+    summary = project.edit(from_file=path)
     assert (summary["moved"], project.topics["name"][1]) == (0, "Renamed")
 
 
@@ -129,3 +123,9 @@ def test_every_conflict_is_named_by_its_row_and_nothing_changes(project):
 def test_a_file_with_other_columns_is_refused(project):
     with pytest.raises(InputError, match="no table has the column `id`"):
         project.edit(from_file=saved(exported(project)[["score", "confident"]], project))
+
+
+def test_a_table_of_shares_is_not_taken_for_moves(project, tmp_path):
+    project.export("shares", tmp_path / "shares.csv")
+    with pytest.raises(InputError, match="no table has"):
+        project.edit(from_file=tmp_path / "shares.csv")

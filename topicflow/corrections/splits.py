@@ -5,15 +5,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from topicflow.clustering.partition import exact_partition, principal
 from topicflow.models.common.classifier import fit_discriminant
 from topicflow.models.common.familiarity import fit_familiarity
 from topicflow.models.common.features import Features
 from topicflow.models.common.hierarchy import Hierarchy
+from topicflow.models.graph.clustering import ClusteringOptions, cluster
 from topicflow.tracking.added_topics import AddedTopic
 
-# A topic is divided on this many principal axes more than it gets parts. Weaker axes follow single words.
-_SPARE_AXES = 20
+# As in the default model, whose clustering divides a topic whichever model found it.
+_GRAPH_NEIGHBOURS = 10
+
+# A discriminant is far too sure of itself, so it is scaled until its usual lead, in log odds, is this: about 20 to 1.
+_USUAL_LEAD = 3
 
 # Turns differences of cosine into log odds: a lead of 0.02 is then a clear one.
 _LOG_ODDS_PER_COSINE = 20
@@ -44,13 +47,18 @@ class Division:
 
 def divide_by_labels(vectors: np.ndarray, labels: np.ndarray) -> Division:
     """Learn the division that these labels, numbered from 0, make of vectors of shape (texts, dimensions)."""
-    return Division(*fit_discriminant(vectors, labels))
+    weights, biases = fit_discriminant(vectors, labels)
+    scores = np.sort(vectors @ weights + biases, axis=1)
+    temperature = max(1.0, float(np.median(scores[:, -1] - scores[:, -2])) / _USUAL_LEAD)
+    return Division(weights / temperature, biases / temperature)
 
 
-def divide_into(vectors: np.ndarray, n_parts: int, seed: int) -> Division:
-    """Cluster a topic's vectors into parts, largest first."""
-    axes = principal(vectors - vectors.mean(axis=0), n_parts + _SPARE_AXES)
-    return divide_by_labels(vectors, exact_partition(axes, n_parts, seed)).largest_first(vectors)
+def divide_into(members: Features, n_parts: int, seed: int) -> Division:
+    """Cluster a topic's texts into parts, largest first."""
+    # In a small topic, the full number of neighbours would join every part to every other.
+    n_neighbours = min(_GRAPH_NEIGHBOURS, len(members) // n_parts - 1)
+    labels = cluster(members, n_parts, ClusteringOptions(n_neighbours, None, seed)).labels
+    return divide_by_labels(members.vectors, labels).largest_first(members.vectors)
 
 
 def divide_by_centroids(vectors: np.ndarray, centroids: np.ndarray) -> Division:

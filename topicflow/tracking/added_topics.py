@@ -36,6 +36,8 @@ _INVERSE_REGULARISATION = 3.0
 _CLASS_BALANCE_POWER = 0.8
 # Log odds are clipped to this size, which is already certainty, so that their exponential cannot overflow.
 _MAX_LOG_ODDS = 30
+# Parts are compared with one another, and would tie if clipped so early. This still fits a 64-bit float.
+_MAX_LOG_ODDS_OF_A_PART = 300
 
 
 @dataclass(frozen=True)
@@ -141,7 +143,8 @@ def with_added_topics(
     """
     for topic in added_topics:
         log_odds = topic.log_odds(features, words).astype(np.float64)
-        odds = np.exp(np.clip(log_odds, -_MAX_LOG_ODDS, _MAX_LOG_ODDS))
+        limit = _MAX_LOG_ODDS_OF_A_PART if topic.parents else _MAX_LOG_ODDS
+        odds = np.exp(np.clip(log_odds, -limit, limit))
         if topic.all_or_nothing:
             odds[log_odds <= 0] = 0
         if topic.parents:

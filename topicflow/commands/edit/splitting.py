@@ -9,6 +9,7 @@ import numpy as np
 from topicflow.commands.edit.topics import live_topic
 from topicflow.corrections.splits import Division, divide_by_centroids, divide_into
 from topicflow.errors import ConfigError
+from topicflow.models.common.features import Features
 from topicflow.pipeline.changes import Change
 from topicflow.pipeline.corpus import Corpus
 from topicflow.pipeline.correcting import with_division, with_moves
@@ -30,7 +31,7 @@ def split_topic(
         raise ConfigError(f"Cannot split topic {topic_id} into {n_parts!r} part(s). Ask for 2 or more.")
     sample = draw_sample(corpus, topics)
     rows = np.flatnonzero(topics.assigner.ids[sample.assignments.topics] == topic.id)
-    division = _divide(topics, topic, sample.features.vectors[rows], n_parts)
+    division = _divide(topics, topic, sample.features.take(rows), n_parts)
 
     first_cluster = topics.assigner.n_clusters
     topics = with_division(topics, topic.id, division, sample.passages.take(rows))
@@ -46,22 +47,22 @@ def split_topic(
     return _share_out_moves(corpus, topics, division, id_of_part)
 
 
-def _divide(topics: TopicSet, topic: Topic, vectors: np.ndarray, n_parts: int | None) -> Division:
-    """Divide a topic's vectors. With no `n_parts` that is by its subtopics, or in two if it has only one."""
+def _divide(topics: TopicSet, topic: Topic, members: Features, n_parts: int | None) -> Division:
+    """Divide a topic's texts. With no `n_parts` that is by its subtopics, or in two if it has only one."""
     n_wanted = n_parts or 2
-    if len(vectors) < n_wanted * _FEWEST_TEXTS_PER_PART:
+    if len(members) < n_wanted * _FEWEST_TEXTS_PER_PART:
         raise ConfigError(
-            f"Topic {topic.id} has {len(vectors)} different text(s), too few for {n_wanted} parts of at least "
+            f"Topic {topic.id} has {len(members)} different text(s), too few for {n_wanted} parts of at least "
             f"{_FEWEST_TEXTS_PER_PART}. Ask for fewer parts, or move its documents with --move."
         )
     hierarchy = topics.assigner.hierarchy
     centroids = hierarchy.subtopic_vectors[np.isin(hierarchy.parents, topic.clusters)]
     centroids = centroids[centroids.any(axis=1)]
     if n_parts is None and len(centroids) > 1:
-        division = divide_by_centroids(vectors, centroids)
+        division = divide_by_centroids(members.vectors, centroids)
         if len(division.biases) > 1:
             return division
-    division = divide_into(vectors, n_wanted, topics.components.config.seed)
+    division = divide_into(members, n_wanted, topics.components.config.seed)
     if len(division.biases) < n_wanted:
         raise ConfigError(f"The texts of topic {topic.id} are too alike to make {n_wanted} parts. Ask for fewer.")
     return division

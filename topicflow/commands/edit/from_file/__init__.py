@@ -143,7 +143,8 @@ class _RowReader:
 
 def _metadata_columns(folder: ProjectFolder, manifest: Manifest) -> list[str]:
     """Return the names under which a project exports the user's own columns."""
-    return list(metadata_names(Tables(folder, manifest).shard_tables(["meta"], [])).values())
+    tables = Tables(folder, manifest).shard_tables(["meta"], [])
+    return list(metadata_names(tables, manifest).values())
 
 
 def _conflict_message(path: Path, conflicts: list[str]) -> str:
