@@ -51,7 +51,7 @@ WEIGHTS = SHORTLIST_WEIGHTS | {
     # It is a general subject, and so well formed.
     "subject": 0.14,
     # It joins two titles, which always lie nearer to the chapter than one.
-    "pair": -0.16,
+    "pair": -0.12,
 }
 
 # One phrase is embedded for every so many tokens of a chapter, which keeps the cost a small share of its own.
