@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from topicflow.commands.ingest import ingest
     from topicflow.commands.propose import propose
     from topicflow.commands.score import score
-    from topicflow.commands.segment import segment
+    from topicflow.commands.segment import Segmenter, segment
     from topicflow.commands.tag import tag
     from topicflow.commands.train import train
     from topicflow.commands.tune import tune
@@ -29,6 +29,7 @@ __all__ = [
     "LockedError",
     "Project",
     "ProjectError",
+    "Segmenter",
     "TopicflowError",
     "approve",
     "chapters",
@@ -50,6 +51,7 @@ __all__ = [
 # Where each public name is defined. It is imported on first use, which keeps `topicflow --help` quick.
 _MODULE_OF = {
     "Project": "topicflow.project",
+    "Segmenter": "topicflow.commands.segment",
     "approve": "topicflow.commands.approve",
     "chapters": "topicflow.commands.chapters",
     "check": "topicflow.commands.check",

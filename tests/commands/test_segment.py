@@ -54,6 +54,12 @@ def test_webvtt_chapters_need_no_end_times(end_seconds):
     assert "00:33:20.000 --> 01:03:20.000" in vtt
 
 
+def test_stop_words_are_in_no_title_or_keyword():
+    ignored = topicflow.segment(TALK)[0]["keywords"]
+    segment = topicflow.segment(TALK, settings={"text.stop_words": ignored})[0]
+    assert not set(ignored) & {*segment["keywords"], *segment["title"].lower().split()}
+
+
 def test_keyword_titles_are_one_setting_away():
     assert " & " not in topicflow.segment(TALK)[0]["title"]
     assert " & " in topicflow.segment(TALK, settings={"describe.names": "keywords"})[0]["title"]

@@ -29,14 +29,20 @@ def segment(
     inputs: Inputs,
     method: SegmentMethod = None,
     segments: Annotated[int | None, Option(metavar="N", help="Exactly this many segments per document.")] = None,
-    max_tokens: Annotated[int | None, Option(metavar="N", help="No segment longer than this.")] = None,
-    words: Annotated[int | None, Option(metavar="N", help="Segments of about this many words.")] = None,
-    minutes: Annotated[float | None, Option(metavar="X", help="Segments of about this many minutes.")] = None,
-    levels: Annotated[int, Option(metavar="1|2|3", help="Nest sections within chapters, to this depth.")] = 1,
+    max_tokens: Annotated[int | None, Option(metavar="N", help="No segment, with its context, is longer.")] = None,
+    min_tokens: Annotated[int | None, Option(metavar="N", help="No segment is shorter.")] = None,
     min_sentences: MinSentences = None,
+    min_seconds: Annotated[float | None, Option(metavar="N", help="The shortest chapter.")] = None,
+    overlap: Annotated[int | None, Option(metavar="N", help="Tokens of the segment before to put in context.")] = None,
+    tokenizer: Annotated[
+        str | None, Option(metavar="NAME", help="Count tokens with a Hugging Face model's, or tiktoken:NAME.")
+    ] = None,
     granularity: Granularity = None,
     clean: Annotated[bool, Option("--clean", help="Ignore mail's wrapping, markup and boilerplate.")] = False,
-    format: Annotated[str, Option(metavar="jsonl|markdown|vtt", help="Markdown and WebVTT give chapters.")] = "jsonl",
+    no_structure: Annotated[bool, Option("--no-structure", help="Treat headings, code and tables as prose.")] = False,
+    no_titles: Annotated[bool, Option("--no-titles", help="Skip titles, summaries and keywords.")] = False,
+    vectors: Annotated[bool, Option("--vectors", help="Add each segment's vector.")] = False,
+    format: Annotated[str, Option(metavar="jsonl|markdown|vtt|youtube", help="All but jsonl give chapters.")] = "jsonl",
     encoder: Encoder = None,
     config: ConfigFile = None,
     text: TextColumns = None,
@@ -46,25 +52,34 @@ def segment(
     overrides: Overrides = None,
 ) -> None:
     """Split documents where the topic changes."""
-    from topicflow.commands.segment import segmented
-    from topicflow.config import build_config, given
-    from topicflow.outputs.chapters import as_chapters, check_format
+    from topicflow.commands.segment import Segmenter
+    from topicflow.outputs.chapters import as_chapters, check_format, with_format_options
     from topicflow.pipeline.executors.progress import Progress
 
     if format != "jsonl":
         check_format(format)
-    flags = {
-        "segment.method": method,
-        "embed.encoder": encoder,
-        "segment.min_sentences": min_sentences,
-        "segment.granularity": granularity,
-        "segment.clean": clean or None,
+    options = {
+        "method": method,
+        "segments": segments,
+        "max_tokens": max_tokens,
+        "min_tokens": min_tokens,
+        "min_sentences": min_sentences,
+        "min_seconds": min_seconds,
+        "overlap": overlap,
+        "tokenizer": tokenizer,
+        "granularity": granularity,
+        "structure": not no_structure,
+        "titles": not no_titles,
+        "vectors": vectors,
+        "clean": clean or None,
+        "encoder": encoder,
+        "cache": True,
+        "config": config,
+        "settings": settings_from(text, id, date, split, overrides),
     }
-    settings = settings_from(text, id, date, split, overrides)
-    resolved = build_config(config, given(flags), settings)
+    segmenter = Segmenter(**with_format_options(options, format))
     # A bar and results on one terminal would write over each other.
-    progress = Progress(show=not sys.stdout.isatty())
-    results = segmented(inputs, resolved, segments, max_tokens, progress, words=words, minutes=minutes, levels=levels)
+    results = segmenter.stream(inputs, Progress(show=not sys.stdout.isatty()))
     if format == "jsonl":
         print_json_lines(results)
     else:

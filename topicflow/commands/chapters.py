@@ -3,7 +3,7 @@
 from typing import Any
 
 from topicflow.commands.segment import as_records, segment
-from topicflow.outputs.chapters import as_chapters, check_format
+from topicflow.outputs.chapters import as_chapters, check_format, with_format_options
 
 
 def chapters(data: Any, /, *, format: str = "markdown", **options: Any) -> str:
@@ -11,9 +11,9 @@ def chapters(data: Any, /, *, format: str = "markdown", **options: Any) -> str:
 
     Args:
         data: What to split, as for `segment`.
-        format: `markdown`, or `vtt` for WebVTT, which takes one transcript with times.
+        format: `markdown`, `vtt` for WebVTT, or `youtube`. The last two take one transcript with times.
         **options: The keyword arguments of `segment`.
     """
     check_format(format)
-    results = segment(as_records(data), **options)
+    results = segment(as_records(data), **with_format_options(options, format))
     return as_chapters(results, format)

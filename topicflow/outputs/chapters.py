@@ -1,12 +1,17 @@
-"""Segments as chapters, in Markdown or WebVTT. Users' text is escaped, so that it stays text."""
+"""Segments as chapters, in Markdown, WebVTT or a YouTube description. Users' text is escaped, so that it stays text."""
 
 import html
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 from topicflow.errors import ConfigError, InputError, suggest
+from topicflow.terminal import escape_controls
 from topicflow.outputs.markdown import escape_markdown
 
-FORMATS = ("markdown", "vtt")
+FORMATS = ("markdown", "vtt", "youtube")
+
+# YouTube shows chapters only if there are three or more, and each lasts ten seconds.
+_YOUTUBE_OPTIONS = {"min_segments": 3, "min_seconds": 10}
 
 # A WebVTT cue must end after it starts, and its times are in whole milliseconds.
 _MIN_CUE_SECONDS = 0.001
@@ -21,8 +26,17 @@ def check_format(name: str) -> None:
         raise ConfigError(f"There is no chapter format {name!r}. {suggest(name, FORMATS)}")
 
 
+def with_format_options(options: dict[str, Any], format_name: str) -> dict[str, Any]:
+    """Add to the arguments of `segment` those that a format needs, where the caller has not given them."""
+    if format_name != "youtube":
+        return options
+    return options | {name: value for name, value in _YOUTUBE_OPTIONS.items() if options.get(name) is None}
+
+
 def as_chapters(results: Iterable[dict], format_name: str) -> str:
-    """Format the results of `segment` as the text of a Markdown or WebVTT file."""
+    """Format the results of `segment` as text in one of the `FORMATS`."""
+    if format_name == "youtube":
+        return "\n".join(_youtube_lines(list(results))) + "\n"
     blocks = _markdown_blocks(results) if format_name == "markdown" else _webvtt_blocks(list(results))
     return "\n\n".join(blocks) + "\n"
 
@@ -53,13 +67,8 @@ def _markdown_heading(segment: dict, number: int) -> str:
 
 def _webvtt_blocks(results: list[dict]) -> Iterator[str]:
     """Yield the WebVTT header and one cue for each segment. A cue lasts until the next one starts."""
-    if len(results) != 1:
-        raise InputError(f"A WebVTT file holds one transcript, and the input has {len(results)}. Give one at a time.")
-    transcript = results[0]
-    segments = transcript["segments"]
-    starts = [segment.get("start_seconds") for segment in segments]
-    if None in starts or not starts:
-        raise InputError(f"{transcript['id']} has no times. Give captions or `start_seconds`, or use markdown.")
+    segments = _timed_segments(results, "A WebVTT file")
+    starts = [segment["start_seconds"] for segment in segments]
     ends = [*starts[1:], _last_end(segments[-1])]
 
     yield "WEBVTT"
@@ -67,6 +76,28 @@ def _webvtt_blocks(results: list[dict]) -> Iterator[str]:
         cue_end = max(end, start + _MIN_CUE_SECONDS)
         title = html.escape(_title(segment, number), quote=False)
         yield f"{number}\n{_timestamp(start)} --> {_timestamp(cue_end)}\n{title}"
+
+
+def _youtube_lines(results: list[dict]) -> Iterator[str]:
+    """Yield a time and a title for each segment. The first is at 0:00, however late the speech starts."""
+    for number, segment in enumerate(_timed_segments(results, "A list of YouTube chapters"), 1):
+        start = 0 if number == 1 else max(0, int(segment["start_seconds"]))
+        total_minutes, seconds = divmod(start, 60)
+        hours, minutes = divmod(total_minutes, 60)
+        time = f"{hours}:{minutes:02}:{seconds:02}" if hours else f"{minutes}:{seconds:02}"
+        # YouTube refuses a description with angle brackets.
+        title = re.sub(r"[<>\s]+", " ", escape_controls(_title(segment, number)))
+        yield f"{time} {title.strip()}"
+
+
+def _timed_segments(results: list[dict], output: str) -> list[dict]:
+    """Return the segments of the one transcript that a timed format takes. `output` names that in the error."""
+    if len(results) != 1:
+        raise InputError(f"{output} holds one transcript, and the input has {len(results)}. Give one at a time.")
+    segments = results[0]["segments"]
+    if not segments or any(segment.get("start_seconds") is None for segment in segments):
+        raise InputError(f"{results[0]['id']} has no times. Give captions or `start_seconds`, or use markdown.")
+    return segments
 
 
 def _last_end(segment: dict) -> float:

@@ -46,7 +46,9 @@ def split_to_count(text: str, starts: list[int], count: int) -> list[int]:
         if not divisible:
             break
         start, end = max(divisible, key=lambda span: span[1] - span[0])
-        starts.append(_split_point(text, start, end))
+        # White space at either end must not become a unit.
+        unit = text[start:end]
+        starts.append(_split_point(text, end - len(unit.lstrip()), start + len(unit.rstrip())))
         starts.sort()
     return starts
 

@@ -11,7 +11,7 @@ from topicflow.notices import notify
 from topicflow.text.first_rules import SpacySplitter
 from topicflow.text.markup import blank_out_markup
 from topicflow.text.sentence_ends import SentenceEnds
-from topicflow.text.sentences import sentence_starts
+from topicflow.text.sentences import sentence_starts, without_blank_pieces
 from topicflow.text.spacy_pipelines import lemmas
 from topicflow.text.words import WordSplitter
 
@@ -78,7 +78,10 @@ class Analyzer:
             if word or (words and words[-1]):
                 words.append(word)
                 offsets.append(offset)
-        return Analysis(sentence_starts(text, starts), words, offsets)
+        sentences = sentence_starts(text, starts)
+        if self.rules > 1:
+            sentences = without_blank_pieces(text, sentences)
+        return Analysis(sentences, words, offsets)
 
     def _tokens(self, text: str) -> Iterable[tuple[int, str]]:
         """(offset, word or `BREAK`) for each token, with lemmas for the words if a spaCy pipeline is named."""

@@ -48,6 +48,12 @@ def sentence_starts(text: str, after_punctuation: Iterable[int]) -> list[int]:
     return piece_starts
 
 
+def without_blank_pieces(text: str, starts: list[int]) -> list[int]:
+    """Join each piece that is only white space to the one before it, or at the text's start to the one after."""
+    with_text = [start for start, piece in zip(starts, pieces(text, starts), strict=True) if piece.strip()]
+    return [0, *with_text[1:]]
+
+
 def _has_letter_or_digit(text: str, start: int, end: int) -> bool:
     return any(text[offset].isalnum() for offset in range(start, end))
 

@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 
 from topicflow.commands.segment.chunker import Chunker
+from topicflow.commands.segment.loaded import Loaded
+from topicflow.commands.segment.request import Request
 from topicflow.config import Config
 from topicflow.errors import ConfigError
 from topicflow.explain.attention import rollout
@@ -20,16 +22,15 @@ _SENTENCES_EACH_SIDE = 8
 
 def explain_cuts(documents: Sequence[Document], config: Config) -> Iterator[dict[str, Any]]:
     """Segment the documents, and yield an explanation of each cut."""
-    limits = Limits(min_units=config.segment.min_sentences, granularity=config.segment.granularity)
-    chunker = Chunker(config, limits, [document.text for document in documents])
-    segmenter = chunker.segmenter
+    loaded = Loaded(config, Request(titles=False), cache=True)
+    chunker = Chunker(loaded, [document.text for document in documents])
+    segmenter = loaded.method
     if not isinstance(segmenter, AttentionSegmenter):
         raise ConfigError(f"Method {config.segment.method} has no attention to show. Use the method attention.")
     for document in documents:
-        text = chunker.clean_text(document)
-        (units,) = chunker.embed_units([document], [text], [chunker.analyze(text)], advance=lambda characters: None)
+        units = chunker.units_of(document)
         if len(units) > 1:
-            yield from _explain_document(document.id, units, segmenter, limits)
+            yield from _explain_document(document.id, units, segmenter, chunker.limits)
 
 
 def _explain_document(

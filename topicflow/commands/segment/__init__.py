@@ -1,21 +1,136 @@
 """`segment`: split documents where the topic changes, with no project and no topic model."""
 
 import os
-from collections.abc import Iterator
-from numbers import Integral, Real
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any
 
-from topicflow.config import Config, ConfigSource, build_config, given, input_overrides
-from topicflow.errors import ConfigError
+from topicflow.commands.segment.request import Request
+from topicflow.config import ConfigSource, build_config, given, input_overrides
 from topicflow.notices import warn
 from topicflow.pipeline.executors.progress import Progress
 from topicflow.readers.finding import as_paths
 
-# A lower ceiling would leave hardly any room for text beside the encoder's special tokens.
-_LOWEST_TOKEN_CEILING = 4
+if TYPE_CHECKING:
+    import numpy as np
 
-# Chapters, sections and subsections. Below those, segments would be single sentences.
-_LEVELS = (1, 2, 3)
+
+class Segmenter:
+    """Splits text where the topic changes. It loads its models once, and threads can share it.
+
+    Args:
+        method: The segmentation method; `attention` by default.
+        segments: The exact number of segments for each document.
+        min_segments: The fewest segments for each document, where the least sizes allow.
+        max_tokens: The most tokens that a segment may have, with its context and the special tokens. It outranks
+            every other size.
+        min_tokens: The fewest tokens that a segment's text may have.
+        min_sentences: The fewest sentences, or given units, that a segment may have.
+        min_seconds: The shortest time that a segment may last.
+        overlap: Up to this many tokens from the end of the segment before are put in a segment's `context`.
+        tokenizer: What counts the tokens, in place of the encoder: a Hugging Face name or folder, `tiktoken:NAME`, a
+            tokeniser, or a function from a text to its tokens or their number.
+        granularity: How finely to cut. It is 1 by default; 2 cuts more, and 0.5 less.
+        structure: Whether headings start segments, and code, table rows and list items stay whole.
+        titles: Whether to fill in `title`, `summary` and `keywords`.
+        vectors: Whether to give each segment a `vector`, of its context and text.
+        clean: Whether cuts, titles and keywords ignore wrapping and boilerplate. Segments still cover the whole text.
+        encoder: A sentence-transformers model or folder.
+        cache: Whether to keep sentence vectors on disk, which pays where the same text comes again.
+        config: A TOML file of settings, or a mapping of them.
+        settings: Settings by dotted key, as `--set` takes them. They override the other arguments.
+        **columns: How to read the input, as for `ingest`: `text`, `id`, `date` and `split`.
+
+    """
+
+    def __init__(
+        self,
+        *,
+        method: str | None = None,
+        segments: int | None = None,
+        min_segments: int | None = None,
+        max_tokens: int | None = None,
+        min_tokens: int | None = None,
+        min_sentences: int | None = None,
+        min_seconds: float | None = None,
+        overlap: int | None = None,
+        tokenizer: Any = None,
+        granularity: float | None = None,
+        structure: bool = True,
+        titles: bool = True,
+        vectors: bool = False,
+        clean: bool | None = None,
+        encoder: str | os.PathLike | None = None,
+        cache: bool = False,
+        config: ConfigSource = None,
+        settings: dict[str, Any] | None = None,
+        **columns: Any,
+    ) -> None:
+        named_settings = {
+            "segment.method": method,
+            "embed.encoder": encoder,
+            "segment.min_sentences": min_sentences,
+            "segment.granularity": granularity,
+            "segment.clean": clean,
+        }
+        resolved = build_config(config, given(named_settings), input_overrides(columns, settings))
+        request = Request(
+            segments=segments,
+            min_segments=min_segments,
+            max_tokens=max_tokens,
+            min_tokens=min_tokens,
+            min_seconds=min_seconds,
+            overlap=overlap,
+            tokenizer=tokenizer,
+            structure=structure,
+            titles=titles,
+            vectors=vectors,
+        )
+
+        # Imported after the checks, so that a mistake is reported without waiting for the libraries.
+        from topicflow.commands.segment.loaded import Loaded
+
+        self._loaded = Loaded(resolved, request, cache=cache)
+
+    def segment(self, data: Any, /) -> list[dict[str, Any]]:
+        """Split one text, one record with `units`, paths, a list or a DataFrame.
+
+        A string is always a text here, so give a file as a `Path`.
+
+        Returns:
+            For one text or record, its segments, each with `start`, `end` and `text`. Otherwise one result for each
+            document, with `id`, `boundaries` and `segments`.
+
+        """
+        results = list(self.stream(as_records(data)))
+        if isinstance(data, str | dict):
+            return results[0]["segments"]
+        return results
+
+    def segment_texts(self, texts: Sequence[str], /) -> list[list[dict[str, Any]]]:
+        """Return the segments of each of these texts. None is taken for a path, and an empty one has no segments."""
+        from topicflow.commands.segment.chunker import segment_documents
+        from topicflow.readers.document import Document
+
+        if isinstance(texts, str):
+            raise TypeError("segment_texts takes a list of texts. Give one text to segment.")
+        documents = [Document(str(number), text) for number, text in enumerate(texts)]
+        return [result["segments"] for result in segment_documents(documents, self._loaded, Progress())]
+
+    def stream(self, data: Any, /, progress: Progress | None = None) -> Iterator[dict[str, Any]]:
+        """Read paths, a list or a DataFrame, and return an iterator that gives each document's result when it is cut."""
+        from topicflow.commands.segment.chunker import segment_documents
+        from topicflow.readers.sources import read_documents
+
+        documents = list(read_documents(data, self._loaded.config.input))
+        return segment_documents(documents, self._loaded, progress or Progress())
+
+    def embed(self, texts: Sequence[str], /) -> "np.ndarray":
+        """Return unit vectors of shape (texts, dimension), in the space of the segments' own. This is for queries."""
+        if isinstance(texts, str):
+            raise TypeError("embed takes a list of texts.")
+        with self._loaded.lock:
+            encoder = self._loaded.vector_encoder()
+        return encoder.encode(list(texts))
 
 
 def segment(
@@ -25,88 +140,31 @@ def segment(
     method: str | None = None,
     segments: int | None = None,
     max_tokens: int | None = None,
-    words: int | None = None,
-    minutes: float | None = None,
-    levels: int = 1,
     min_sentences: int | None = None,
     granularity: float | None = None,
-    clean: bool | None = None,
     encoder: str | os.PathLike | None = None,
+    cache: bool = True,
     config: ConfigSource = None,
     settings: dict[str, Any] | None = None,
-    **columns: Any,
+    **options: Any,
 ) -> list[dict[str, Any]]:
-    """Split text where the topic changes.
+    """Split text where the topic changes. To make many calls, keep a `Segmenter`, which loads its models once.
 
-    Args:
-        data: One text, one record with `units`, paths, a list or a DataFrame. A string is always a text here, so
-            give a file as a `Path`.
-        method: The segmentation method; `attention` by default.
-        segments: The exact number of segments for each document.
-        max_tokens: The most tokens that a segment may have. It outranks `segments`.
-        words: The typical length of a segment in words, in place of `segments`.
-        minutes: The same in minutes, for a transcript.
-        levels: With 2 or 3, segments are divided again, and each has the `level` of the cut before it.
-        min_sentences: The fewest sentences, or given units, that a segment may have.
-        granularity: How finely to cut. It is 1 by default; 2 cuts more, and 0.5 less.
-        clean: Whether cuts, titles and keywords ignore wrapping and boilerplate. Segments still cover the whole text.
-        encoder: A sentence-transformers model or folder.
-        config: A TOML file of settings, or a mapping of them.
-        settings: Settings by dotted key, as `--set` takes them. They override the other arguments.
-        **columns: How to read `data`, as for `ingest`: `text`, `id`, `date` and `split`.
-
-    Returns:
-        For one text or record, its segments, each with `start`, `end` and `text`. Otherwise one result for each
-        document, with `id`, `boundaries` and `segments`.
+    `data` and the result are those of `Segmenter.segment`. The other arguments are all those of `Segmenter`.
     """
-    named_settings = {
-        "segment.method": method,
-        "embed.encoder": encoder,
-        "segment.min_sentences": min_sentences,
-        "segment.granularity": granularity,
-        "segment.clean": clean,
-    }
-    resolved = build_config(config, given(named_settings), input_overrides(columns, settings))
-    sizes: dict[str, Any] = {"words": words, "minutes": minutes, "levels": levels}
-    results = list(segmented(as_records(data), resolved, segments, max_tokens, Progress(), **sizes))
-    if isinstance(data, str | dict):
-        return results[0]["segments"]
-    return results
-
-
-def segmented(
-    data: Any,
-    config: Config,
-    segments: int | None,
-    max_tokens: int | None,
-    progress: Progress,
-    *,
-    words: int | None = None,
-    minutes: float | None = None,
-    levels: int = 1,
-) -> Iterator[dict[str, Any]]:
-    """Read all of `data`, and return an iterator that segments it and gives one result for each document."""
-    segments = _whole_number("segments", segments, minimum=1)
-    max_tokens = _whole_number("max_tokens", max_tokens, minimum=_LOWEST_TOKEN_CEILING)
-    words = _whole_number("words", words, minimum=1)
-    _check_sizes(segments, words, minutes, levels)
-
-    # Imported after the checks, so that a mistake is reported without waiting for the heavy libraries.
-    from topicflow.commands.segment.chunker import segment_documents
-    from topicflow.readers.sources import read_documents
-    from topicflow.segmenters.protocol import Limits
-
-    limits = Limits(
+    segmenter = Segmenter(
+        method=method,
         segments=segments,
         max_tokens=max_tokens,
-        min_units=config.segment.min_sentences,
-        granularity=config.segment.granularity,
-        words=words,
-        minutes=minutes,
-        levels=levels,
+        min_sentences=min_sentences,
+        granularity=granularity,
+        encoder=encoder,
+        cache=cache,
+        config=config,
+        settings=settings,
+        **options,
     )
-    documents = list(read_documents(data, config.input))
-    return segment_documents(documents, config, limits, progress)
+    return segmenter.segment(data)
 
 
 def as_records(data: Any) -> Any:
@@ -118,23 +176,3 @@ def as_records(data: Any) -> Any:
     if isinstance(data, dict):
         return [data]
     return data
-
-
-def _check_sizes(segments: int | None, words: int | None, minutes: Any, levels: Any) -> None:
-    """Refuse a duration or a number of levels that makes no sense, and two ways of asking for a size."""
-    if minutes is not None and not (isinstance(minutes, Real) and float(minutes) > 0):
-        raise ConfigError(f"minutes is {minutes!r}. Give a number above 0.")
-    if levels not in _LEVELS:
-        raise ConfigError(f"levels is {levels!r}. Give 1, 2 or 3.")
-    sizes = given({"segments": segments, "words": words, "minutes": minutes})
-    if len(sizes) > 1:
-        raise ConfigError(f"{' and '.join(sizes)} each set the number of segments. Give only one of them.")
-
-
-def _whole_number(name: str, value: Any, *, minimum: int) -> int | None:
-    """Return an argument as an int, if it was given. Refuse any but a whole number of at least `minimum`."""
-    if value is None:
-        return None
-    if not isinstance(value, Integral) or value < minimum:
-        raise ConfigError(f"{name} is {value!r}. Give a whole number of at least {minimum}.")
-    return int(value)

@@ -1,182 +1,197 @@
-"""Cutting documents: split each into units, embed the units, and let a segmenter choose the boundaries."""
+"""Cutting documents: split each into units, embed those, find the changes of topic, and fit them to the sizes."""
 
 import heapq
+from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from itertools import pairwise
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
+from topicflow.chunking.context import with_context
+from topicflow.chunking.plan import Plan
+from topicflow.chunking.sizes import Sizes
 from topicflow.cleaning import learning
 from topicflow.cleaning.cleaner import Cleaner
 from topicflow.cleaning.personal import mask_personal
-from topicflow.cleaning.settings import CleanSettings
 from topicflow.cleaning.spans import CleanText
+from topicflow.commands.segment.loaded import Loaded
 from topicflow.commands.segment.results import document_result
-from topicflow.commands.segment.titling import Titler
-from topicflow.config import Config
-from topicflow.embed.cache import CachedEncoder
 from topicflow.embed.protocol import Advance
+from topicflow.errors import ConfigError
 from topicflow.hashing import text_key
 from topicflow.notices import notify
-from topicflow.pipeline.components import choose_encoder, choose_languages, make_analyzer
+from topicflow.pipeline.components import choose_languages
 from topicflow.pipeline.executors.progress import Progress
 from topicflow.pipeline.hidden import with_stored_offsets
 from topicflow.pipeline.rows import in_batches
 from topicflow.readers.document import Document
-from topicflow.readers.labels import listed_paragraphs
-from topicflow.segmenters import cut_all, make_segmenter
+from topicflow.segmenters import cut_all
 from topicflow.segmenters.protocol import Cuts, Limits, Units
-from topicflow.segmenters.sizing import SPOKEN_WORDS_PER_MINUTE, cut_document, has_times
-from topicflow.segmenters.splitting import split_to_count, split_to_fit
 from topicflow.text import language
 from topicflow.text.analyzer import Analysis
-from topicflow.text.sentences import pieces
+
+# What can be said of a number of documents, after they are cut.
+_WRONG_COUNT = "do not have exactly {segments} segments: they have too few units, or --max-tokens needs more cuts."
+_CUT_IN_SENTENCE = "have fewer sentences or blocks than the segments asked for, so some cuts fall inside one."
+_TOO_SHORT = "have a segment under the least size: they are short, or --max-tokens or --segments needs the cut."
+_NO_TIMES = "have no times, so --min-seconds takes them to be spoken at 150 words a minute."
 
 
-def segment_documents(
-    documents: Sequence[Document], config: Config, limits: Limits, progress: Progress
-) -> Iterator[dict[str, Any]]:
-    """Yield each document's result in order, and then report how many missed the requested number of segments."""
-    if config.clean.mask:
+def segment_documents(documents: Sequence[Document], loaded: Loaded, progress: Progress) -> Iterator[dict[str, Any]]:
+    """Yield each document's result in order, and then report where the request could not be met."""
+    if loaded.config.clean.mask:
         documents = [replace(document, text=mask_personal(document.text)) for document in documents]
-    chunker = Chunker(config, limits, [document.text for document in documents])
+    with loaded.lock:
+        chunker = Chunker(loaded, [document.text for document in documents])
     n_characters = sum(len(document.text) for document in documents)
-    n_missed = 0
     with progress.stage("Segmenting", n_characters) as advance:
         for batch in in_batches(documents):
-            for result in chunker.segment(batch, advance):
-                outer_segments = [segment for segment in result["segments"] if segment.get("level", 1) == 1]
-                if limits.segments is not None and len(outer_segments) != limits.segments:
-                    n_missed += 1
-                yield result
-    chunker.titler.report()
-    n_untimed = sum(not has_times(document.start_seconds) for document in documents) if limits.minutes else 0
-    if n_untimed:
-        notify(f"{n_untimed} document(s) have no times, so a minute counts as {SPOKEN_WORDS_PER_MINUTE} words.")
-    if n_missed:
-        notify(
-            f"{n_missed} document(s) do not have exactly {limits.segments} segments: "
-            "they have too few units, or --max-tokens needs more cuts."
+            yield from chunker.segment(batch, advance)
+    chunker.report()
+
+
+@dataclass(frozen=True)
+class _Read:
+    """A document's text without its hidden spans, its words and its units."""
+
+    text: CleanText
+    analysis: Analysis
+    plan: Plan
+
+
+class Chunker:
+    """Cuts the documents of one call, with the tools that suit the language of their `texts`."""
+
+    def __init__(self, loaded: Loaded, texts: Sequence[str]) -> None:
+        config = loaded.config
+        self._loaded = loaded
+        self._request = loaded.request
+        self._cleaner = None
+        if config.segment.clean:
+            sample = _sample(texts, learning.SAMPLE_SIZE)
+            learned = learning.learn_boilerplate(sample, Cleaner(config.clean), config.clean.keep)
+            self._cleaner = Cleaner(config.clean, [line.key for line in learned])
+            texts = [self._cleaner.clean_text(text).text for text in _sample(texts, language.SAMPLE_SIZE)]
+        self._tools = loaded.tools_for(choose_languages(config, texts))
+        self._sizes = self._chunk_sizes()
+        self._remarks: Counter[str] = Counter()
+        # The methods find topics alone. The ceiling is applied to what they find.
+        self.limits = Limits(
+            segments=self._request.segments,
+            min_units=config.segment.min_sentences,
+            granularity=config.segment.granularity,
         )
 
+    def segment(self, documents: list[Document], advance: Advance) -> list[dict[str, Any]]:
+        """Return the `id`, `boundaries` and `segments` of each document of a batch."""
+        with self._loaded.lock:
+            read = [self._read(document) for document in documents]
+        all_units = self._embed(read, advance)
+        with self._loaded.lock:
+            topic_cuts = dict(cut_all(self._loaded.method, all_units, self.limits))
+            results = []
+            for position, (each, units) in enumerate(zip(read, all_units, strict=True)):
+                cuts = self._fit(each.plan, units, topic_cuts[position])
+                results.append(document_result(each.plan, each.plan.chunks(cuts)))
+            if self._tools.titler:
+                texts = [each.text for each in read]
+                self._tools.titler.add_titles(results, texts, [each.analysis for each in read], all_units)
+        if self._request.vectors:
+            self._add_vectors([segment for result in results for segment in result["segments"]])
+        return results
 
-def _cleaner_for(config: Config, texts: Sequence[str]) -> Cleaner:
-    """Return a cleaner with these texts' boilerplate, or one that hides nothing if cleaning was not asked for."""
-    if not config.segment.clean:
-        return Cleaner(CleanSettings(enabled=False))
-    learned = learning.learn_boilerplate(_sample(texts, learning.SAMPLE_SIZE), Cleaner(config.clean), config.clean.keep)
-    return Cleaner(config.clean, [line.key for line in learned])
+    def units_of(self, document: Document) -> Units:
+        """Return one document as the method sees it."""
+        (units,) = self._embed([self._read(document)], lambda characters: None)
+        return units
 
+    def report(self) -> None:
+        """Tell the user what could not be done as asked, and what a language model was asked."""
+        if self._tools.titler:
+            self._tools.titler.report()
+        for remark, n_documents in self._remarks.items():
+            notify(f"{n_documents} document(s) {remark.format(segments=self._request.segments)}")
 
-def _clean_sample(cleaner: Cleaner, texts: Sequence[str]) -> list[str]:
-    return [cleaner.clean_text(text).text for text in _sample(texts, language.SAMPLE_SIZE)]
+    def _chunk_sizes(self) -> Sizes:
+        request = self._request
+        special = self._tools.counter.special
+        max_tokens = None if request.max_tokens is None else int(request.max_tokens) - special
+        if max_tokens is not None and max_tokens < 1:
+            raise ConfigError(f"max_tokens is {request.max_tokens}, and {special} special tokens count too. Give more.")
+        return Sizes(
+            max_tokens=max_tokens,
+            min_tokens=request.min_tokens or 0,
+            min_seconds=request.min_seconds or 0,
+            min_units=self._loaded.config.segment.min_sentences,
+            overlap=request.overlap or 0,
+        )
+
+    def _read(self, document: Document) -> _Read:
+        """Find a document's sentences, words and units. Nothing is hidden unless cleaning was asked for."""
+        spans = self._cleaner.clean(document.text, has_turns=bool(document.unit_starts)).spans if self._cleaner else ()
+        text = CleanText(document.text, spans)
+        analysis = with_stored_offsets(self._tools.analyzer.analyze(text.text), text)
+        plan = Plan(
+            document,
+            analysis.sentence_starts,
+            self._sizes,
+            self._tools.counter,
+            count=self._request.segments,
+            structure=self._request.structure,
+        )
+        return _Read(text, analysis, plan)
+
+    def _embed(self, read: list[_Read], advance: Advance) -> list[Units]:
+        """Return each document as embedded units. The whole batch goes through the encoder in one call."""
+        encoder = self._tools.encoder
+        all_vectors = encoder.encode([text for each in read for text in each.text.pieces(each.plan.starts)], advance)
+        document_ends = np.cumsum([len(each.plan.starts) for each in read])
+        all_units = []
+        for each, vectors in zip(read, np.split(all_vectors, document_ends[:-1]), strict=True):
+            plan = each.plan
+            texts = plan.texts()
+            units = Units(
+                texts=texts,
+                vectors=vectors,
+                tokens=encoder.model.count_tokens(texts),
+                speakers=plan.of_units(plan.document.speakers),
+                start_seconds=plan.of_units(plan.document.start_seconds),
+                encoder=encoder.model.space,
+            )
+            all_units.append(units)
+        return all_units
+
+    def _fit(self, plan: Plan, units: Units, topic_cuts: Cuts) -> Cuts:
+        """Fit a document's topic cuts to its structure and the sizes, and note what could not be done."""
+        request = self._request
+        cutter = plan.cutter(units)
+        cuts = cutter.cut(topic_cuts, request.segments)
+        fewest = request.min_segments or 1
+        if not request.segments and len(cuts.boundaries) + 1 < fewest <= len(units) // self._sizes.min_units:
+            more_topics = self._loaded.method.cut(units, replace(self.limits, segments=fewest))
+            more_cuts = cutter.cut(more_topics, fewest)
+            if not cutter.has_short_chunk(more_cuts):
+                cuts = more_cuts
+
+        if request.segments and len(cuts.boundaries) + 1 != request.segments:
+            self._remarks[_WRONG_COUNT] += 1
+        if plan.cuts_sentences:
+            self._remarks[_CUT_IN_SENTENCE] += 1
+        if cutter.has_short_chunk(cuts):
+            self._remarks[_TOO_SHORT] += 1
+        if request.min_seconds and not plan.has_times:
+            self._remarks[_NO_TIMES] += 1
+        return cuts
+
+    def _add_vectors(self, segments: list[dict[str, Any]]) -> None:
+        """Give each segment the vector of its context and text."""
+        with self._loaded.lock:
+            encoder = self._loaded.vector_encoder()
+        vectors = encoder.encode([with_context(segment["context"], segment["text"]) for segment in segments])
+        for segment, vector in zip(segments, vectors, strict=True):
+            segment["vector"] = vector.tolist()
 
 
 def _sample(texts: Sequence[str], count: int) -> list[str]:
     return heapq.nsmallest(count, set(texts), key=text_key)
-
-
-class Chunker:
-    """Cuts documents into segments, with an analyser and an encoder that suit the language of `texts`."""
-
-    def __init__(self, config: Config, limits: Limits, texts: Sequence[str]) -> None:
-        self.segmenter = make_segmenter(config.segment.method, config.segment.weights)
-        self.limits = limits
-        self.cleaner = _cleaner_for(config, texts)
-        languages = choose_languages(config, _clean_sample(self.cleaner, texts) if config.segment.clean else texts)
-        self.analyzer = make_analyzer(config, languages)
-        self.encoder = choose_encoder(config.embed, languages)
-        self.titler = Titler(config, languages, CachedEncoder(self.encoder))
-
-    def segment(self, documents: list[Document], advance: Advance) -> Iterator[dict[str, Any]]:
-        """Yield the `id`, `boundaries` and `segments` of each document of a batch."""
-        texts = [self.clean_text(document) for document in documents]
-        analyses = [self.analyze(text) for text in texts]
-        units_by_document = list(self.embed_units(documents, texts, analyses, advance))
-        cuts_by_position = dict(cut_all(self.segmenter, units_by_document, self.limits))
-        results = []
-        for position, document in enumerate(documents):
-            units = units_by_document[position]
-            cuts = self._enforce_token_ceiling(units, cuts_by_position[position])
-            results.append(document_result(document, analyses[position], units, cuts, self.analyzer.languages))
-        self.titler.add_titles(results, texts, analyses, units_by_document)
-        yield from results
-
-    def clean_text(self, document: Document) -> CleanText:
-        """Return a document's text without its hidden spans, of which it has none unless cleaning was asked for."""
-        return CleanText(document.text, self.cleaner.clean(document.text, has_turns=bool(document.unit_starts)).spans)
-
-    def analyze(self, text: CleanText) -> Analysis:
-        """Find the sentences and words of a clean text, at their places in the whole one."""
-        return with_stored_offsets(self.analyzer.analyze(text.text), text)
-
-    def embed_units(
-        self, documents: list[Document], clean_texts: list[CleanText], analyses: list[Analysis], advance: Advance
-    ) -> Iterator[Units]:
-        """Yield each document as embedded units. The whole batch goes through the encoder in one call."""
-        starts_by_document = []
-        texts_by_document = []
-        all_texts = []
-        for document, clean_text, analysis in zip(documents, clean_texts, analyses, strict=True):
-            starts = self._unit_starts(document, analysis)
-            starts_by_document.append(starts)
-            texts_by_document.append(pieces(document.text, starts))
-            all_texts += clean_text.pieces(starts)
-
-        all_vectors = CachedEncoder(self.encoder).encode(all_texts, advance)
-        document_ends = np.cumsum([len(texts) for texts in texts_by_document])
-        vectors_by_document = np.split(all_vectors, document_ends[:-1])
-
-        for document, starts, texts, vectors in zip(
-            documents, starts_by_document, texts_by_document, vectors_by_document, strict=True
-        ):
-            yield self._as_units(document, starts, texts, vectors)
-
-    def _unit_starts(self, document: Document, analysis: Analysis) -> list[int]:
-        """Return where each unit starts: the given units or the sentences, split further if the limits need it."""
-        text = document.text
-        starts = document.unit_starts or analysis.sentence_starts
-        if self.limits.max_tokens:
-            starts = split_to_fit(text, starts, self.encoder.count_tokens, self.limits.max_tokens)
-        if self.limits.segments and not document.unit_starts:
-            starts = split_to_count(text, starts, self.limits.segments)
-        # An empty unit at the very end starts nothing.
-        starts = [start for start in starts if start < len(text)]
-        return starts or [0]
-
-    def _as_units(self, document: Document, starts: list[int], texts: list[str], vectors: np.ndarray) -> Units:
-        """Add token counts, speakers and times to a document's unit texts and their vectors (units, dimensions)."""
-        # A given unit that was split for the token ceiling lends its speaker and time to each part.
-        given_units = np.searchsorted(document.unit_starts or starts, starts, side="right") - 1
-        speakers = None
-        if document.speakers:
-            speakers = [document.speakers[unit] for unit in given_units]
-        start_seconds = None
-        if document.start_seconds:
-            start_seconds = [document.start_seconds[unit] for unit in given_units]
-        paragraph_starts = listed_paragraphs(document.id, document.meta, document.unit_starts, starts)
-        tokens = self.encoder.count_tokens(texts)
-        return Units(texts, vectors, tokens, speakers, start_seconds, self.encoder.space, paragraph_starts)
-
-    def _enforce_token_ceiling(self, units: Units, cuts: Cuts) -> Cuts:
-        """Cut again under a lower ceiling until every segment, counted as one text, is within `max_tokens`.
-
-        The segmenter adds up its units' tokens, but with some tokenisers joined text has more than its parts had.
-        """
-        max_tokens = self.limits.max_tokens
-        if not max_tokens or len(units) < 2:
-            return cuts
-        ceiling = max_tokens
-        while True:
-            excess = self._tokens_in_longest_segment(units, cuts) - max_tokens
-            if excess <= 0 or ceiling == 1:
-                return cuts
-            ceiling = max(1, ceiling - excess)
-            cuts = cut_document(self.segmenter, units, replace(self.limits, max_tokens=ceiling))
-
-    def _tokens_in_longest_segment(self, units: Units, cuts: Cuts) -> int:
-        edges = [0, *cuts.boundaries, len(units)]
-        segment_texts = ["".join(units.texts[start:end]) for start, end in pairwise(edges)]
-        return int(self.encoder.count_tokens(segment_texts).max())

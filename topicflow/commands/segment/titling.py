@@ -1,4 +1,4 @@
-"""Giving segments their titles and summaries, as `describe.names` asks."""
+"""Giving segments their keywords, titles and summaries, as `describe.names` asks."""
 
 from bisect import bisect_left
 from collections.abc import Sequence
@@ -6,10 +6,10 @@ from itertools import accumulate
 from typing import Any
 
 from topicflow.cleaning.spans import CleanText
-from topicflow.commands.segment.results import words_between
 from topicflow.config import Config
 from topicflow.describe.chapters import Chapter, ChapterHeading, ChapterTitler
 from topicflow.describe.phrases import capitalised
+from topicflow.describe.segment_keywords import describe_segments
 from topicflow.describe.titles import chapter_vectors
 from topicflow.embed.protocol import Encoder
 from topicflow.llm.headings import Evidence, title_chapters
@@ -17,15 +17,19 @@ from topicflow.pipeline.components import make_chat
 from topicflow.pipeline.executors.progress import Progress
 from topicflow.segmenters.protocol import Units
 from topicflow.text.analyzer import Analysis
+from topicflow.text.stop_phrases import as_stop_phrases, without_phrases
 
 # A language model is shown a segment's summary, and this much of its start.
 _OPENING_CHARACTERS = 400
 
 
 class Titler:
-    """Fills in the `title` and `summary` of segments, which come with a title of keywords."""
+    """Fills in the `keywords`, `title` and `summary` of segments."""
 
     def __init__(self, config: Config, languages: list[str], encoder: Encoder) -> None:
+        self._languages = languages
+        self._stop_phrases = [[word.lower()] for word in config.text.stop_words]
+        self._stop_phrases += as_stop_phrases(config.text.stop_words, languages, config.text.rules)
         self._keeps_keywords = config.describe.names == "keywords"
         self._titler = ChapterTitler(languages, encoder.encode, config.text.stop_words)
         self._chat = make_chat(config, Progress()) if config.describe.names == "llm" else None
@@ -38,6 +42,8 @@ class Titler:
         units: Sequence[Units],
     ) -> None:
         """Title the segments of each document's result, in place."""
+        for result, analysis in zip(results, analyses, strict=True):
+            self._add_keywords(result["segments"], analysis)
         documents = [
             _chapters(result["segments"], *rest) for result, *rest in zip(results, texts, analyses, units, strict=True)
         ]
@@ -52,6 +58,16 @@ class Titler:
         """Tell the user what the language model was asked, if there is one."""
         if self._chat:
             self._chat.report()
+
+    def _add_keywords(self, segments: list[dict[str, Any]], analysis: Analysis) -> None:
+        """Give one document's segments their keywords, and a title made of those."""
+        if not segments:
+            return
+        words = [words_between(analysis, segment["start"], segment["end"]) for segment in segments]
+        descriptions = describe_segments(without_phrases(words, self._stop_phrases), self._languages)
+        for segment, (title, keywords) in zip(segments, descriptions, strict=True):
+            segment["title"] = title
+            segment["keywords"] = keywords
 
     def _ask_for_titles(self, segments: list[dict[str, Any]], headings: list[ChapterHeading]) -> None:
         """Have the language model title the segments that have no heading. A failure leaves the phrase."""
@@ -82,6 +98,13 @@ def _chapters(segments: list[dict[str, Any]], text: CleanText, analysis: Analysi
         )
         for segment, vectors in zip(segments, chapter_vectors(units.vectors, units.tokens, first_units), strict=True)
     ]
+
+
+def words_between(analysis: Analysis, start: int, end: int) -> list[str]:
+    """Return the words that begin between two character offsets."""
+    first_word = bisect_left(analysis.offsets, start)
+    end_word = bisect_left(analysis.offsets, end)
+    return analysis.words[first_word:end_word]
 
 
 def _first_keyword(segment: dict[str, Any]) -> str:

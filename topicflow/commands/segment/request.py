@@ -1,0 +1,47 @@
+"""What a caller asks of `segment`, beyond the settings."""
+
+from dataclasses import dataclass
+from math import isfinite
+from numbers import Integral, Real
+from typing import Any
+
+from topicflow.errors import ConfigError
+
+# A lower ceiling would leave hardly any room for text beside the encoder's special tokens.
+_LOWEST_TOKEN_CEILING = 4
+
+# The least value of each argument that is a whole number.
+_MINIMUMS = {"segments": 1, "min_segments": 1, "max_tokens": _LOWEST_TOKEN_CEILING, "min_tokens": 0, "overlap": 0}
+
+
+@dataclass(frozen=True)
+class Request:
+    """The arguments of `segment` that are not settings. It refuses values that are out of range or at odds."""
+
+    segments: int | None = None
+    min_segments: int | None = None
+    max_tokens: int | None = None
+    min_tokens: int | None = None
+    min_seconds: float | None = None
+    overlap: int | None = None
+    tokenizer: Any = None
+    structure: bool = True
+    titles: bool = True
+    vectors: bool = False
+
+    def __post_init__(self) -> None:
+        for name, minimum in _MINIMUMS.items():
+            value = getattr(self, name)
+            if value is not None and (not isinstance(value, Integral) or value < minimum):
+                raise ConfigError(f"{name} is {value!r}. Give a whole number of at least {minimum}.")
+        seconds = self.min_seconds
+        if seconds is not None and not (isinstance(seconds, Real) and isfinite(seconds) and seconds >= 0):
+            raise ConfigError(f"min_seconds is {seconds!r}. Give a number of seconds, 0 or more.")
+        if self.max_tokens is None:
+            return
+        if self.min_tokens and self.min_tokens >= self.max_tokens:
+            raise ConfigError(f"min_tokens is {self.min_tokens}. Give less than max_tokens, {self.max_tokens}.")
+        if self.overlap and 2 * self.overlap > self.max_tokens:
+            raise ConfigError(
+                f"overlap is {self.overlap}, and counts towards max_tokens. Give at most {self.max_tokens // 2}."
+            )
