@@ -1,12 +1,13 @@
 """Segments as chapters, in Markdown, WebVTT or a YouTube description. Users' text is escaped, so that it stays text."""
 
 import html
+import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
 from topicflow.errors import ConfigError, InputError, suggest
-from topicflow.terminal import escape_controls
 from topicflow.outputs.markdown import escape_markdown
+from topicflow.terminal import escape_controls
 
 FORMATS = ("markdown", "vtt", "youtube")
 
