@@ -49,3 +49,23 @@ def test_a_teams_transcript_has_speakers_and_times(read_one):
     assert transcript.text == "# Boiler meeting\nIt leaks.\nI will call."
     assert transcript.speakers == [None, "Ann Lee", "Chen, Bo"]
     assert transcript.start_seconds == [None, 3, 9]
+
+
+def test_code_lists_and_tables_become_markdown_except_under_the_first_rules(tmp_path):
+    document = docx.Document()
+    document.styles.add_style("Source Code", WD_STYLE_TYPE.PARAGRAPH)
+    for line in ["if ready:", "    send()"]:
+        document.add_paragraph(line, style="Source Code")
+    document.add_paragraph("Pack. Then ship.", style="List Bullet")
+    table = document.add_table(2, 2)
+    for position, text in enumerate(["Plan", "Cost", "Small", "5"]):
+        table.cell(*divmod(position, 2)).text = text
+    document.save(tmp_path / "a.docx")
+
+    assert word_text(tmp_path / "a.docx", InputSettings()).split("\n\n") == [
+        "```\nif ready:\n    send()\n```",
+        "- Pack. Then ship.",
+        "| Plan | Cost |\n|---|---|\n| Small | 5 |",
+    ]
+    as_released = "if ready:\n\nsend()\n\nPack. Then ship.\n\nPlan\n\nCost\n\nSmall\n\n5"
+    assert word_text(tmp_path / "a.docx", InputSettings(rules=1)) == as_released

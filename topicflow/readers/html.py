@@ -1,13 +1,15 @@
-"""Reading web pages as plain text: a blank line between blocks, and headings marked as in Markdown."""
+"""Reading web pages as plain text: a blank line between blocks, and their structure marked as in Markdown."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from topicflow.readers.decoding import open_text
 from topicflow.readers.document import WHOLE_FILE, InputSettings
 from topicflow.readers.limits import read_all
+from topicflow.readers.markdown_blocks import fenced_code, list_item, pipe_table
 from topicflow.readers.rejects import BadRow
 
 # Elements that are not displayed, or are controls and menus rather than content.
@@ -51,6 +53,13 @@ _PARAGRAPH_BREAK = "\x01"
 # Stands in for a line break in the same way.
 _LINE_BREAK = "\x02"
 
+# A block that is already written keeps its white space, as these stand-ins.
+_KEEP_SPACE = str.maketrans({"\n": "\x03", " ": "\x04", "\t": "\x05"})
+_RESTORE_SPACE = {ord(stand_in): space for space, stand_in in _KEEP_SPACE.items()}
+
+# Items nested deeper than this are not indented further.
+_MAX_LIST_DEPTH = 8
+
 
 def html_text(path: Path, settings: InputSettings) -> str:
     """Return the text that a reader of the page would see, without its navigation."""
@@ -60,19 +69,25 @@ def html_text(path: Path, settings: InputSettings) -> str:
         root = parse_html(source)
     except ValueError as error:
         raise BadRow(path, WHOLE_FILE, f"not readable as HTML ({error}). Save the page as text.") from None
-    return "" if root is None else element_text(root)
+    if root is None:
+        return ""
+    return element_text(root, None if settings.has_first_rules else _markdown_blocks(root))
 
 
-def element_text(root: Any) -> str:
-    """Return the displayed text of a parsed page, or of one of its elements."""
-    collapsed = re.sub(r"\s+", " ", "".join(_text_pieces(root)))
+def element_text(root: Any, written: Mapping[Any, str] | None = None) -> str:
+    """Return the displayed text of a parsed page, or of one of its elements.
+
+    `written` has the finished text of some blocks, by their elements.
+    """
+    collapsed = re.sub(r"\s+", " ", "".join(_text_pieces(root, written or {})))
     paragraphs = []
     for block in collapsed.split(_PARAGRAPH_BREAK):
         paragraph = re.sub(f" ?{_LINE_BREAK} ?", "\n", block).strip()
         # An empty heading leaves only its marks.
         if paragraph.strip("# "):
             paragraphs.append(paragraph)
-    return "\n\n".join(paragraphs)
+    text = "\n\n".join(paragraphs)
+    return text.translate(_RESTORE_SPACE) if written else text
 
 
 def parse_html(source: str) -> Any:
@@ -88,7 +103,65 @@ def parse_html(source: str) -> Any:
     return root
 
 
-def _text_pieces(root: Any) -> Iterator[str]:
+def _markdown_blocks(root: Any) -> dict[Any, str]:
+    """Write each code block, table and list item as Markdown. Inner ones come first, to be part of the outer."""
+    written: dict[Any, str] = {}
+    numbers = {item: number for ol in root.iter("ol") for number, item in enumerate(ol.iterchildren("li"), 1)}
+    for element in reversed(list(root.iter("pre", "table", "li"))):
+        if element.tag == "pre":
+            written[element] = fenced_code(_preformatted_text(element))
+        elif element.tag == "table":
+            if table := _table_text(element, written):
+                written[element] = table
+        elif len(list(islice(element.iterancestors("li"), _MAX_LIST_DEPTH))) < _MAX_LIST_DEPTH:
+            marker = f"{numbers[element]}." if element in numbers else "-"
+            written[element] = list_item(element_text(element, written), marker)
+    return written
+
+
+def _preformatted_text(root: Any) -> str:
+    """Return the displayed text of a `pre` element, with its white space as it is."""
+    from lxml import etree
+
+    pieces = []
+    walker = etree.iterwalk(root, events=("start", "end"))
+    for event, element in walker:
+        if event == "end":
+            pieces.append("" if element is root else element.tail or "")
+        elif _is_skipped(element):
+            walker.skip_subtree()
+        else:
+            starts_line = element.tag in _BLOCK_TAGS and not "".join(pieces[-2:]).endswith("\n")
+            pieces.append("\n" if element.tag == "br" or starts_line else "")
+            pieces.append(element.text or "")
+    return "".join(pieces)
+
+
+def _table_text(table: Any, written: Mapping[Any, str]) -> str | None:
+    """Return a table of data as Markdown, under its caption. Return None for one that lays out the page."""
+    if table.find(".//table") is not None:
+        return None
+    rows = []
+    parts = list(table.iterchildren("caption"))
+    for row in table.iter("tr"):
+        cells = list(row.iterchildren("td", "th"))
+        parts += cells
+        if not (_is_skipped(row) or _is_skipped(row.getparent())):
+            rows.append([element_text(cell, written) for cell in cells])
+    captions = [element_text(caption, written) for caption in table.iterchildren("caption")]
+    text = pipe_table(rows)
+    # Careless markup may leave text outside the cells, which must not be lost.
+    if text is None or _count_characters([table]) > _count_characters(parts):
+        return None
+    return "\n\n".join([*captions, text]).strip()
+
+
+def _count_characters(elements: list[Any]) -> int:
+    """Count all that some elements hold but white space."""
+    return sum(len(word) for element in elements for text in element.itertext() for word in text.split())
+
+
+def _text_pieces(root: Any, written: Mapping[Any, str]) -> Iterator[str]:
     """Yield the page's text in reading order, with heading marks and the stand-ins for breaks."""
     from lxml import etree
 
@@ -111,9 +184,13 @@ def _text_pieces(root: Any) -> Iterator[str]:
         if event == "end":
             if tag in ("td", "th"):
                 yield " "
-            text = element.tail or ""
+            text = "" if element is root else element.tail or ""
         elif _is_skipped(element):
             walker.skip_subtree()  # The element's "end" event still follows.
+            continue
+        elif element in written:
+            walker.skip_subtree()
+            yield written[element].translate(_KEEP_SPACE)
             continue
         else:
             yield _opening_mark(tag, in_heading=open_headings > 0)

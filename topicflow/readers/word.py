@@ -1,6 +1,9 @@
 """Reading the body of a Word document: paragraphs, headings, tables and text boxes, with tracked changes accepted."""
 
 import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +11,7 @@ from topicflow.errors import InputError
 from topicflow.readers.compression import open_seekable
 from topicflow.readers.document import WHOLE_FILE, InputSettings
 from topicflow.readers.limits import check_archive_size
+from topicflow.readers.markdown_blocks import fenced_code, list_item, pipe_table
 from topicflow.readers.rejects import BadRow
 
 # The XML namespace of a Word document's elements.
@@ -35,27 +39,87 @@ _CHARACTER_TAGS = {f"{_WORD}tab": "\t", f"{_WORD}br": "\n", f"{_WORD}cr": "\n", 
 # Word has nine levels of heading, and Markdown has six.
 _MAX_HEADING_LEVEL = 6
 
+# The names that Word, pandoc and LibreOffice give to paragraph styles for code.
+_CODE_STYLE = re.compile(r"\b(?:code|preformatted|macro)\b", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class _Style:
+    """What a paragraph style makes of its text."""
+
+    heading_level: int = 0
+    is_code: bool = False
+    is_list: bool = False
+
 
 def word_text(path: Path, settings: InputSettings) -> str:
-    """Return a .docx file's paragraphs with blank lines between them, and its headings marked as in Markdown."""
+    """Return a .docx file's paragraphs with blank lines between them, and its structure marked as in Markdown."""
     document = _open_document(path)
     body = document.element.body
     for hidden in list(body.iter(*_HIDDEN_TAGS)):
         hidden.getparent().remove(hidden)
-    if not settings.has_first_rules:
-        _remove_unseen_runs(document)
+    styles = {style.style_id: _read_style(style) for style in document.styles}
+    if settings.has_first_rules:
+        blocks = (_prose(paragraph, styles) for paragraph in body.iter(_PARAGRAPH_TAG))
+        return "\n\n".join(filter(None, blocks))
+    _remove_unseen_runs(document)
+    return "\n\n".join(filter(None, _markdown_blocks(body, styles)))
 
-    heading_levels = {style.style_id: _heading_level(style.name or "") for style in document.styles}
-    paragraphs = []
-    for paragraph in body.iter(_PARAGRAPH_TAG):
-        text = _paragraph_text(paragraph).strip()
-        if not text:
-            continue
-        level = heading_levels.get(paragraph.style, 0)
-        if level:
-            text = "#" * level + " " + " ".join(text.split())
-        paragraphs.append(text)
-    return "\n\n".join(paragraphs)
+
+def _read_style(style: Any) -> _Style:
+    name = style.name or ""
+    is_list = style.element.find(f"{_WORD}pPr/{_WORD}numPr") is not None
+    return _Style(_heading_level(name), bool(_CODE_STYLE.search(name)), is_list)
+
+
+def _markdown_blocks(body: Any, styles: dict[str, _Style]) -> Iterator[str]:
+    """Yield each table of data, run of code, list item, heading and paragraph. Some may be empty."""
+    tables = {table: _table_text(table, styles) for table in body.iter(f"{_WORD}tbl")}
+
+    def block_of(paragraph: Any) -> Any:
+        """Return what a paragraph shares with the others of its block: their table, or being code."""
+        table = next(paragraph.iterancestors(f"{_WORD}tbl"), None)
+        if tables.get(table):
+            return table
+        return "code" if styles.get(paragraph.style, _Style()).is_code else None
+
+    for block, paragraphs in groupby(body.iter(_PARAGRAPH_TAG), key=block_of):
+        if block is None:
+            yield from (_prose_or_item(paragraph, styles) for paragraph in paragraphs)
+        elif block == "code":
+            yield fenced_code("\n".join(map(_paragraph_text, paragraphs)))
+        else:
+            yield tables[block] or ""
+
+
+def _table_text(table: Any, styles: dict[str, _Style]) -> str | None:
+    """Return a table of data as Markdown, or None for one that lays out the page."""
+    if table.find(f".//{_WORD}tbl") is not None:
+        return None
+    rows = []
+    for row in table.iter(f"{_WORD}tr"):
+        cells = [cell.iter(_PARAGRAPH_TAG) for cell in row.iter(f"{_WORD}tc")]
+        rows.append(["\n".join(_prose(paragraph, styles) for paragraph in cell).strip() for cell in cells])
+    return pipe_table(rows)
+
+
+def _prose_or_item(paragraph: Any, styles: dict[str, _Style]) -> str:
+    """Return a paragraph's text, after a dash if it has a bullet or a number. List 0 stands for no list."""
+    text = _prose(paragraph, styles)
+    list_id = paragraph.find(f"{_WORD}pPr/{_WORD}numPr/{_WORD}numId")
+    is_item = styles.get(paragraph.style, _Style()).is_list
+    if list_id is not None:
+        is_item = list_id.get(f"{_WORD}val") != "0"
+    return list_item(text) if is_item else text
+
+
+def _prose(paragraph: Any, styles: dict[str, _Style]) -> str:
+    """Return a paragraph's text, with marks before it if it is a heading."""
+    text = _paragraph_text(paragraph).strip()
+    level = styles.get(paragraph.style, _Style()).heading_level
+    if text and level:
+        return "#" * level + " " + " ".join(text.split())
+    return text
 
 
 def _open_document(path: Path) -> Any:
