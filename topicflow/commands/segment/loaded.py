@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from threading import Lock
+from typing import Any
 
 import numpy as np
 
@@ -73,6 +75,10 @@ class Loaded:
         self._counter = None if request.tokenizer is None else make_counter(request.tokenizer)
         self._encoders: dict[str, SharedEncoder] = {}
         self._tools: dict[tuple[str, ...], LanguageTools] = {}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Copy the settings alone, so that a worker process loads its own parts."""
+        return partial(Loaded, cache=self._cache), (self.config, self.request)
 
     def tools_for(self, languages: list[str]) -> LanguageTools:
         """Return the tools for text in these languages."""

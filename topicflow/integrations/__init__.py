@@ -1,0 +1,1 @@
+"""`Segmenter` in the form that other frameworks take. Each module needs the extra of its name."""
