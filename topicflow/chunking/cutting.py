@@ -4,7 +4,7 @@ First the text is parted into sections, at its headings and changes of topic. Th
 is divided into coherent chunks of even size. Both steps search for the cheapest cuts.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 
@@ -25,6 +25,9 @@ _TOO_SHORT_COST = 1e6
 # What a cut gains at a change of topic, and at a heading. An outer heading gains more than those under it.
 _TOPIC_GAIN = 1e3
 _HEADING_GAIN = 1e5
+
+# In nested levels, a cut that the first level has made outweighs both.
+_CHAPTER_GAIN = 5e5
 
 # A divided section's chunks aim at this share of the ceiling. The slack lets a cut move to the end of a paragraph.
 _TARGET_SHARE = 0.6
@@ -60,16 +63,30 @@ class Cutter:
     sizes: Sizes
     counter: TokenCounter
 
-    def cut(self, topic_cuts: Cuts, count: int | None) -> Cuts:
+    def cut(self, topic_cuts: Cuts, count: int | None, levels: int = 1) -> Cuts:
         """Return the cuts between chunks. With a `count`, there are that many chunks if the ceiling allows.
 
-        A cut at a heading has a confidence of 1, and one made only for size has 0.
+        A cut at a heading has a confidence of 1, and one made only for size has 0. With several `levels`, the count
+        binds the first, and the ceiling the last.
         """
-        boundaries = self._boundaries(self._gains(topic_cuts), count)
         confidences = np.zeros(len(self.units))
         confidences[topic_cuts.boundaries] = topic_cuts.confidences
         confidences[self.gaps.heading_depths > 0] = 1
-        return Cuts(boundaries, confidences[boundaries].tolist())
+        gains = self._gains(topic_cuts)
+        if levels == 1:
+            boundaries = self._boundaries(gains, count)
+            return Cuts(boundaries, confidences[boundaries].tolist())
+
+        level_at = np.full(len(self.units), levels)
+        level_at[topic_cuts.boundaries] = topic_cuts.levels or []
+        is_outer = (level_at == 1) | (self.gaps.heading_depths > 0)
+        outer_gains = np.where(is_outer, gains, np.minimum(gains, -self.gaps.costs))
+        chapters = replace(self, sizes=replace(self.sizes, max_tokens=None))._boundaries(outer_gains, count)
+        level_at[is_outer] = 2
+        level_at[chapters] = 1
+        gains[chapters] = _CHAPTER_GAIN
+        boundaries = self._boundaries(gains, None)
+        return Cuts(boundaries, confidences[boundaries].tolist(), level_at[boundaries].tolist())
 
     def has_short_chunk(self, cuts: Cuts) -> bool:
         """Tell whether any chunk is under the least size in tokens or seconds."""
@@ -79,7 +96,11 @@ class Cutter:
     def _boundaries(self, gains: np.ndarray, count: int | None) -> list[int]:
         sections = self._sections(gains)
         if count and (self.sizes.max_tokens or len(sections) + 1 != count):
-            sections = self._search(0, len(self.units), gains, self.sizes.max_tokens, count)
+            counted = self._search(0, len(self.units), gains, self.sizes.max_tokens, count)
+            if len(counted) + 1 > count:
+                # The count is lost to the ceiling, so no other rule need give way to it.
+                return self._boundaries(gains, None)
+            sections = counted
         if self.sizes.max_tokens is None:
             return sections
         boundaries = []

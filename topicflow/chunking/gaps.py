@@ -41,8 +41,10 @@ class Gaps:
     heading_depths: np.ndarray
 
 
-def read_gaps(texts: Sequence[str], starts: Sequence[int], outline: Outline) -> Gaps:
-    """Describe the gaps between units, given their texts and offsets."""
+def read_gaps(
+    texts: Sequence[str], starts: Sequence[int], outline: Outline, paragraph_starts: list[int] | None
+) -> Gaps:
+    """Describe the gaps between units, given their texts, their offsets and any paragraphs that the input lists."""
     offsets = np.array(starts)
     is_blank = np.array([not text.strip() for text in texts])
     is_joined = is_blank | np.isin(offsets, [heading.end for heading in outline.headings])
@@ -58,6 +60,9 @@ def read_gaps(texts: Sequence[str], starts: Sequence[int], outline: Outline) -> 
         heading_depths[offsets.searchsorted(heading.start, "right") - 1] = len(heading.path)
 
     costs = np.array([0.0, *map(_cost_after, texts[:-1])])
+    if paragraph_starts:
+        costs = np.maximum(costs, _SENTENCE_END_COST)
+        costs[paragraph_starts] = 0
     costs[is_inside_block] += _CONTINUATION_COST
     is_joined[0] = False
     return Gaps(costs, is_joined, is_inside_block, heading_depths)

@@ -14,6 +14,7 @@ from topicflow.chunking.sizes import Sizes
 from topicflow.chunking.tokens import TokenCounter
 from topicflow.readers.document import Document
 from topicflow.segmenters.protocol import Cuts, Units
+from topicflow.segmenters.sizing import has_times
 from topicflow.segmenters.splitting import split_to_count
 from topicflow.text.sentences import pieces, without_blank_pieces
 
@@ -31,6 +32,7 @@ class Chunk:
         confidence: How sure it is that a topic starts here. The first chunk has none.
         headings: The path of headings to it, outermost first.
         context: The text to put before it when embedding.
+        level: In a nested segmentation, that of the cut before it.
 
     """
 
@@ -39,6 +41,7 @@ class Chunk:
     confidence: float | None
     headings: list[str]
     context: str
+    level: int | None
 
 
 class Plan:
@@ -80,11 +83,6 @@ class Plan:
         self.starts = starts
         self.cuts_sentences = len(starts) > n_sentences
 
-    @property
-    def has_times(self) -> bool:
-        """Whether the input says when any unit starts."""
-        return any(time is not None for time in self.document.start_seconds or [])
-
     def texts(self) -> list[str]:
         """Return the text of each unit."""
         return pieces(self.document.text, self.starts)
@@ -98,12 +96,13 @@ class Plan:
 
     def cutter(self, units: Units) -> Cutter:
         """Return what chooses this document's chunks, given its embedded units."""
+        gaps = read_gaps(units.texts, self.starts, self._outline, units.paragraph_starts)
         context_tokens = np.zeros(len(units), int)
         if self._sizes.max_tokens:
             context_tokens = np.array([self._contexts.tokens_wanted(start) for start in self.starts])
         return Cutter(
             units=replace(units, tokens=self._counter.count(units.texts)),
-            gaps=read_gaps(units.texts, self.starts, self._outline),
+            gaps=gaps,
             context_tokens=context_tokens,
             seconds=self._seconds(),
             sizes=self._sizes,
@@ -118,18 +117,21 @@ class Plan:
         unit_spans = pairwise([0, *cuts.boundaries, len(self.starts)])
         chunks = []
         previous_units: list[int] = []
-        for (first, stop), confidence in zip(unit_spans, [None, *cuts.confidences], strict=True):
+        confidences = [None, *cuts.confidences]
+        levels = [None] * len(confidences) if cuts.levels is None else [1, *cuts.levels]
+        for (first, stop), confidence, level in zip(unit_spans, confidences, levels, strict=True):
             start = offsets[first]
             end = offsets[stop]
             headings = list(self._outline.path_of(start, end))
-            chunks.append(Chunk(start, end, confidence, headings, self._contexts.of_chunk(start, end, previous_units)))
+            context = self._contexts.of_chunk(start, end, previous_units)
+            chunks.append(Chunk(start, end, confidence, headings, context, level))
             previous_units = offsets[first:stop]
         return chunks
 
     def _seconds(self) -> np.ndarray:
         """Return when each unit starts and when the last ends. A unit with no time has that of the next."""
         text = self.document.text
-        if not self.has_times:
+        if not has_times(self.document.start_seconds):
             return np.array([*self.starts, len(text)]) / _CHARACTERS_PER_SECOND
         times = self.of_units(self.document.start_seconds) or []
         ends = [time for time in self.document.end_seconds or [] if time is not None]

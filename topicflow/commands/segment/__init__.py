@@ -21,6 +21,9 @@ class Segmenter:
         method: The segmentation method; `attention` by default.
         segments: The exact number of segments for each document.
         min_segments: The fewest segments for each document, where the least sizes allow.
+        words: The typical length of a segment in words, in place of `segments`.
+        minutes: The same in minutes, for a transcript.
+        levels: With 2 or 3, segments are divided again, and each has the `level` of the cut before it.
         max_tokens: The most tokens that a segment may have, with its context and the special tokens. It outranks
             every other size.
         min_tokens: The fewest tokens that a segment's text may have.
@@ -48,6 +51,9 @@ class Segmenter:
         method: str | None = None,
         segments: int | None = None,
         min_segments: int | None = None,
+        words: int | None = None,
+        minutes: float | None = None,
+        levels: int = 1,
         max_tokens: int | None = None,
         min_tokens: int | None = None,
         min_sentences: int | None = None,
@@ -76,6 +82,9 @@ class Segmenter:
         request = Request(
             segments=segments,
             min_segments=min_segments,
+            words=words,
+            minutes=minutes,
+            levels=levels,
             max_tokens=max_tokens,
             min_tokens=min_tokens,
             min_seconds=min_seconds,
@@ -117,7 +126,7 @@ class Segmenter:
         return [result["segments"] for result in segment_documents(documents, self._loaded, Progress())]
 
     def stream(self, data: Any, /, progress: Progress | None = None) -> Iterator[dict[str, Any]]:
-        """Read paths, a list or a DataFrame, and return an iterator that gives each document's result when it is cut."""
+        """Read paths, a list or a DataFrame, and return an iterator of each document's result as it is cut."""
         from topicflow.commands.segment.chunker import segment_documents
         from topicflow.readers.sources import read_documents
 

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from topicflow.chunking.context import with_context
+from topicflow.chunking.cutting import Cutter
 from topicflow.chunking.plan import Plan
 from topicflow.chunking.sizes import Sizes
 from topicflow.cleaning import learning
@@ -26,8 +27,10 @@ from topicflow.pipeline.executors.progress import Progress
 from topicflow.pipeline.hidden import with_stored_offsets
 from topicflow.pipeline.rows import in_batches
 from topicflow.readers.document import Document
+from topicflow.readers.labels import listed_paragraphs
 from topicflow.segmenters import cut_all
 from topicflow.segmenters.protocol import Cuts, Limits, Units
+from topicflow.segmenters.sizing import SPOKEN_WORDS_PER_MINUTE, cut_document, has_times
 from topicflow.text import language
 from topicflow.text.analyzer import Analysis
 
@@ -35,7 +38,7 @@ from topicflow.text.analyzer import Analysis
 _WRONG_COUNT = "do not have exactly {segments} segments: they have too few units, or --max-tokens needs more cuts."
 _CUT_IN_SENTENCE = "have fewer sentences or blocks than the segments asked for, so some cuts fall inside one."
 _TOO_SHORT = "have a segment under the least size: they are short, or --max-tokens or --segments needs the cut."
-_NO_TIMES = "have no times, so --min-seconds takes them to be spoken at 150 words a minute."
+_NO_TIMES = f"have no times, so a minute counts as {SPOKEN_WORDS_PER_MINUTE} words."
 
 
 def segment_documents(documents: Sequence[Document], loaded: Loaded, progress: Progress) -> Iterator[dict[str, Any]]:
@@ -81,6 +84,9 @@ class Chunker:
             segments=self._request.segments,
             min_units=config.segment.min_sentences,
             granularity=config.segment.granularity,
+            words=self._request.words,
+            minutes=self._request.minutes,
+            levels=self._request.levels,
         )
 
     def segment(self, documents: list[Document], advance: Advance) -> list[dict[str, Any]]:
@@ -150,14 +156,16 @@ class Chunker:
         all_units = []
         for each, vectors in zip(read, np.split(all_vectors, document_ends[:-1]), strict=True):
             plan = each.plan
+            document = plan.document
             texts = plan.texts()
             units = Units(
                 texts=texts,
                 vectors=vectors,
                 tokens=encoder.model.count_tokens(texts),
-                speakers=plan.of_units(plan.document.speakers),
-                start_seconds=plan.of_units(plan.document.start_seconds),
+                speakers=plan.of_units(document.speakers),
+                start_seconds=plan.of_units(document.start_seconds),
                 encoder=encoder.model.space,
+                paragraph_starts=listed_paragraphs(document.id, document.meta, document.unit_starts, plan.starts),
             )
             all_units.append(units)
         return all_units
@@ -166,23 +174,31 @@ class Chunker:
         """Fit a document's topic cuts to its structure and the sizes, and note what could not be done."""
         request = self._request
         cutter = plan.cutter(units)
-        cuts = cutter.cut(topic_cuts, request.segments)
-        fewest = request.min_segments or 1
-        if not request.segments and len(cuts.boundaries) + 1 < fewest <= len(units) // self._sizes.min_units:
-            more_topics = self._loaded.method.cut(units, replace(self.limits, segments=fewest))
-            more_cuts = cutter.cut(more_topics, fewest)
-            if not cutter.has_short_chunk(more_cuts):
-                cuts = more_cuts
+        count = request.segments
+        if request.words or request.minutes:
+            count = _count_outer_segments(topic_cuts)
+        cuts = cutter.cut(topic_cuts, count, request.levels)
+        if not request.segments:
+            cuts = self._with_fewest_segments(cutter, cuts)
 
-        if request.segments and len(cuts.boundaries) + 1 != request.segments:
+        if request.segments and _count_outer_segments(cuts) != request.segments:
             self._remarks[_WRONG_COUNT] += 1
         if plan.cuts_sentences:
             self._remarks[_CUT_IN_SENTENCE] += 1
         if cutter.has_short_chunk(cuts):
             self._remarks[_TOO_SHORT] += 1
-        if request.min_seconds and not plan.has_times:
+        if (request.min_seconds or request.minutes) and not has_times(units.start_seconds):
             self._remarks[_NO_TIMES] += 1
         return cuts
+
+    def _with_fewest_segments(self, cutter: Cutter, cuts: Cuts) -> Cuts:
+        """Cut again into `min_segments` if there are fewer, unless that would leave one too short."""
+        fewest = self._request.min_segments or 1
+        if len(cuts.boundaries) + 1 >= fewest or len(cutter.units) < fewest * self._sizes.min_units:
+            return cuts
+        limits = replace(self.limits, segments=fewest, words=None, minutes=None)
+        more_cuts = cutter.cut(cut_document(self._loaded.method, cutter.units, limits), fewest, limits.levels)
+        return cuts if cutter.has_short_chunk(more_cuts) else more_cuts
 
     def _add_vectors(self, segments: list[dict[str, Any]]) -> None:
         """Give each segment the vector of its context and text."""
@@ -191,6 +207,10 @@ class Chunker:
         vectors = encoder.encode([with_context(segment["context"], segment["text"]) for segment in segments])
         for segment, vector in zip(segments, vectors, strict=True):
             segment["vector"] = vector.tolist()
+
+
+def _count_outer_segments(cuts: Cuts) -> int:
+    return 1 + (len(cuts.boundaries) if cuts.levels is None else cuts.levels.count(1))
 
 
 def _sample(texts: Sequence[str], count: int) -> list[str]:

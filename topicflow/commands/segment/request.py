@@ -11,7 +11,17 @@ from topicflow.errors import ConfigError
 _LOWEST_TOKEN_CEILING = 4
 
 # The least value of each argument that is a whole number.
-_MINIMUMS = {"segments": 1, "min_segments": 1, "max_tokens": _LOWEST_TOKEN_CEILING, "min_tokens": 0, "overlap": 0}
+_MINIMUMS = {
+    "segments": 1,
+    "min_segments": 1,
+    "words": 1,
+    "max_tokens": _LOWEST_TOKEN_CEILING,
+    "min_tokens": 0,
+    "overlap": 0,
+}
+
+# Chapters, sections and subsections. Below those, segments would be single sentences.
+_LEVELS = (1, 2, 3)
 
 
 @dataclass(frozen=True)
@@ -20,6 +30,9 @@ class Request:
 
     segments: int | None = None
     min_segments: int | None = None
+    words: int | None = None
+    minutes: float | None = None
+    levels: int = 1
     max_tokens: int | None = None
     min_tokens: int | None = None
     min_seconds: float | None = None
@@ -30,6 +43,10 @@ class Request:
     vectors: bool = False
 
     def __post_init__(self) -> None:
+        self._check_ranges()
+        self._check_agreement()
+
+    def _check_ranges(self) -> None:
         for name, minimum in _MINIMUMS.items():
             value = getattr(self, name)
             if value is not None and (not isinstance(value, Integral) or value < minimum):
@@ -37,6 +54,15 @@ class Request:
         seconds = self.min_seconds
         if seconds is not None and not (isinstance(seconds, Real) and isfinite(seconds) and seconds >= 0):
             raise ConfigError(f"min_seconds is {seconds!r}. Give a number of seconds, 0 or more.")
+        if self.minutes is not None and not (isinstance(self.minutes, Real) and self.minutes > 0):
+            raise ConfigError(f"minutes is {self.minutes!r}. Give a number above 0.")
+        if self.levels not in _LEVELS:
+            raise ConfigError(f"levels is {self.levels!r}. Give 1, 2 or 3.")
+
+    def _check_agreement(self) -> None:
+        counts = [name for name in ("segments", "words", "minutes") if getattr(self, name) is not None]
+        if len(counts) > 1:
+            raise ConfigError(f"{' and '.join(counts)} each set the number of segments. Give only one of them.")
         if self.max_tokens is None:
             return
         if self.min_tokens and self.min_tokens >= self.max_tokens:

@@ -31,4 +31,6 @@ def _segment(document: Document, chunk: Chunk) -> dict[str, Any]:
         "headings": chunk.headings,
         "context": chunk.context,
     }
+    if chunk.level is not None:
+        segment["level"] = chunk.level
     return segment | speech_in(vars(document), chunk.start, chunk.end)
