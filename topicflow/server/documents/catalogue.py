@@ -1,0 +1,174 @@
+"""The documents of one version, as columns that can be filtered and sorted."""
+
+from datetime import date, timedelta
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from topicflow.errors import ConfigError, suggest
+from topicflow.outputs.hidden import is_masked
+from topicflow.pipeline.correction_tables import read_moves
+from topicflow.server.documents.metadata import CELLS, Column
+from topicflow.server.documents.query import Query
+from topicflow.server.documents.shards import ShardRows
+from topicflow.server.documents.words import Term
+from topicflow.store.folder import ProjectFolder
+from topicflow.store.manifest import Manifest
+
+_RESULT_COLUMNS = ["topic", "subtopic", "score", "confident", "skipped", "segments"]
+
+# The column and the direction of each order that every project has.
+_ORDERS = {
+    "typical": ("score", "descending"),
+    "doubtful": ("score", "ascending"),
+    "newest": ("date", "descending"),
+    "oldest": ("date", "ascending"),
+}
+_DIRECTIONS = {"up": "ascending", "down": "descending"}
+
+
+class Catalogue:
+    """The rows of a version's shards, end to end. A document is known by its row, and a filter is a mask of rows.
+
+    Args:
+        folder: The project.
+        manifest: The version.
+        columns: The metadata columns that may be shown, or None for all.
+        earlier: The catalogue of another version, whose shards need not be read again.
+    """
+
+    def __init__(
+        self, folder: ProjectFolder, manifest: Manifest, columns: list[str] | None, earlier: "Catalogue | None" = None
+    ) -> None:
+        self.folder = folder
+        self.manifest = manifest
+        self.by_segment = manifest.settled.unit == "segment"
+        known = earlier.shards if earlier and is_masked(earlier.manifest) == is_masked(manifest) else {}
+        self.shards: dict[str, ShardRows] = {
+            shard.rows: known.get(shard.rows) or ShardRows(folder, manifest, shard) for shard in manifest.shards
+        }
+        self._parts = [self.shards[shard.rows] for shard in manifest.shards]
+        self.inputs = pa.concat_tables(part.table for part in self._parts)
+        results = (folder.read_table(shard.stages["assign"], _RESULT_COLUMNS) for shard in manifest.shards)
+        self.results = pa.concat_tables(results).combine_chunks()
+
+        self.first_rows = np.cumsum([0, *(shard.size for shard in manifest.shards)])
+        self.is_live = np.ones(len(self.inputs), bool)
+        for shard, first_row in zip(manifest.shards, self.first_rows, strict=False):
+            self.is_live[first_row + np.array(shard.dropped, int)] = False
+
+        names = dict.fromkeys(name for part in self._parts for name in part.cells)
+        self.column_names = [name for name in names if columns is None or name in columns]
+        self._columns: dict[str, Column] = {}
+        self._orders: dict[str, np.ndarray] = {}
+
+    def filtered(self, query: Query) -> np.ndarray:
+        """Return which rows meet all of a query's filters but its search."""
+        mask = self.is_live.copy()
+        if query.topic is not None:
+            rows, topics = self._memberships
+            is_member = np.zeros_like(mask)
+            is_member[rows[topics == query.topic]] = True
+            mask &= is_member
+        if query.subtopic is not None:
+            mask &= _as_integers(self.results["subtopic"]) == query.subtopic
+        if query.fit:
+            is_confident = _as_mask(self.results["confident"])
+            mask &= is_confident if query.fit == "clear" else ~is_confident
+        if query.first_day:
+            mask &= _as_mask(pc.greater_equal(self.inputs["date"], query.first_day.isoformat()))
+        if query.last_day and query.last_day < date.max:
+            next_day = query.last_day + timedelta(days=1)
+            mask &= _as_mask(pc.less(self.inputs["date"], next_day.isoformat()))
+        if query.column is not None and query.value is not None:
+            mask &= self.column(query.column).has(query.value)
+        if query.moved:
+            mask &= self.is_moved
+        return mask
+
+    def with_terms(self, terms: list[Term]) -> np.ndarray:
+        """Return which rows meet a search by words."""
+        return np.concatenate([part.word_index().matches(terms) for part in self._parts])
+
+    def topic_counts(self, counted: np.ndarray) -> dict[int, int]:
+        """Count some rows by topic."""
+        rows, topics = self._memberships
+        counts = np.bincount(topics[np.isin(rows, counted, kind="table")])
+        return {topic: count for topic, count in enumerate(counts.tolist()) if count}
+
+    def order(self, sort: str) -> np.ndarray:
+        """Return all the rows in one of a query's orders. Blanks come last, and ties keep the input's order."""
+        if sort not in self._orders:
+            keys, direction = self._sort_keys(sort)
+            self._orders[sort] = pc.array_sort_indices(keys, order=direction).to_numpy().astype(np.int64)
+        return self._orders[sort]
+
+    def column(self, name: str) -> Column:
+        """Return a metadata column."""
+        if name not in self.column_names:
+            raise ConfigError(f"There is no metadata column {name!r} to show. {suggest(name, self.column_names)}")
+        if name not in self._columns:
+            cells = [part.cells.get(name, pa.nulls(len(part.table), CELLS)) for part in self._parts]
+            self._columns[name] = Column(pa.concat_arrays(cells))
+        return self._columns[name]
+
+    def rows_of(self, ids: list[str]) -> dict[str, int]:
+        """Return the row of each of these documents that the version has."""
+        is_wanted = _as_mask(pc.is_in(self.inputs["id"], pa.array(ids, pa.string())))
+        rows = np.flatnonzero(is_wanted & self.is_live)
+        return dict(zip(self.inputs["id"].take(rows).to_pylist(), rows.tolist(), strict=True))
+
+    def place_of(self, row: int) -> tuple[int, int]:
+        """Return the number of a row's shard, and the row within that shard."""
+        number = int(self.first_rows.searchsorted(row, "right")) - 1
+        return number, row - int(self.first_rows[number])
+
+    def metadata_of(self, row: int) -> dict[str, list[str]]:
+        """Return a row's cells that may be shown and are not blank."""
+        number, position = self.place_of(row)
+        cells = self._parts[number].cells
+        values = {name: cells[name][position].as_py() for name in self.column_names if name in cells}
+        return {name: texts for name, texts in values.items() if texts}
+
+    @cached_property
+    def is_moved(self) -> np.ndarray:
+        """Which rows the user has placed in a topic."""
+        ids = [move.id for move in read_moves(self.folder, self.manifest.tables)]
+        mask = np.zeros_like(self.is_live)
+        mask[list(self.rows_of(ids).values())] = True
+        return mask
+
+    @cached_property
+    def _memberships(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each distinct pair of a row and a topic that it is listed under, as two arrays."""
+        topics = _as_integers(self.results["topic"])
+        rows = np.arange(len(topics))
+        if self.by_segment:
+            segments = self.results["segments"].combine_chunks()
+            rows = np.concatenate([rows, segments.value_parent_indices().to_numpy()])
+            topics = np.concatenate([topics, _as_integers(segments.flatten().field("topic"))])
+        n_topics = len(self.manifest.topics)
+        pairs = np.unique((rows * n_topics + topics)[topics >= 0])
+        return np.divmod(pairs, n_topics)
+
+    def _sort_keys(self, sort: str) -> tuple[pa.Array, str]:
+        if sort in _ORDERS:
+            name, direction = _ORDERS[sort]
+            table = self.inputs if name == "date" else self.results
+            return table[name].combine_chunks(), direction
+        way, _, name = sort.partition(":")
+        if way not in _DIRECTIONS:
+            raise ConfigError(f"There is no order {sort!r}. {suggest(sort, [*_ORDERS, 'up:COLUMN', 'down:COLUMN'])}")
+        return self.column(name).sort_keys(), _DIRECTIONS[way]
+
+
+def _as_mask(flags: pa.ChunkedArray) -> np.ndarray:
+    """Return Arrow's booleans as NumPy's, with False for a null."""
+    return flags.fill_null(False).to_numpy()
+
+
+def _as_integers(ids: pa.Array | pa.ChunkedArray) -> np.ndarray:
+    """Return Arrow's ids as NumPy's, with -1 for a null."""
+    return ids.fill_null(-1).to_numpy().astype(np.int64)

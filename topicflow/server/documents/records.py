@@ -1,0 +1,84 @@
+"""A document as the page shows it: an item of a list, or the whole of it."""
+
+from typing import Any
+
+from topicflow.outputs.tables import rounded
+from topicflow.server.documents.catalogue import Catalogue
+from topicflow.server.documents.words import Term, first_match
+
+# A short paragraph: enough to judge a document's topic by.
+_EXCERPT_LENGTH = 400
+
+# So much is shown before a match that lies deep in a text.
+_CONTEXT_LENGTH = 80
+
+
+def list_item(
+    catalogue: Catalogue, row: int, *, topic: int | None, terms: list[Term], start: int | None
+) -> dict[str, Any]:
+    """Return a document with an excerpt: from `start` if given, or else round the first term, or else of the topic."""
+    item = _facts(catalogue, row)
+    text = _text(catalogue, row)
+    match = first_match(text, terms)
+    if start is None and match is not None:
+        start = _start_before(text, match)
+    if start is None:
+        start = _start_of_topic(catalogue, row, topic)
+    return item | {"start": start, "excerpt": _excerpt(text, start)}
+
+
+def whole_document(catalogue: Catalogue, row: int) -> dict[str, Any]:
+    """Return a document with all its text, its segments, and the spans that cleaning hid from the model."""
+    segments = [rounded(segment) for segment in catalogue.results["segments"][row].as_py()]
+    length = segments[-1]["end"] if segments else 0
+    content = {"text": _text(catalogue, row), "length": length, "segments": segments}
+    return _facts(catalogue, row) | content | {"hidden": _hidden_spans(catalogue, row)}
+
+
+def _facts(catalogue: Catalogue, row: int) -> dict[str, Any]:
+    facts = {name: catalogue.inputs[name][row].as_py() for name in ("id", "date")}
+    for name in ("topic", "subtopic", "score", "confident", "skipped"):
+        facts[name] = catalogue.results[name][row].as_py()
+    return rounded(facts) | {"meta": catalogue.metadata_of(row), "moved": bool(catalogue.is_moved[row])}
+
+
+def _text(catalogue: Catalogue, row: int) -> str:
+    """Return a document's text, or "" where the project's report leaves texts out."""
+    return catalogue.inputs["text"][row].as_py() if catalogue.manifest.config["report"]["text"] else ""
+
+
+def _hidden_spans(catalogue: Catalogue, row: int) -> list[dict]:
+    number, position = catalogue.place_of(row)
+    file = catalogue.manifest.shards[number].stages.get("clean")
+    if not file:
+        return []
+    spans = catalogue.folder.read_table(file, ["hidden"])["hidden"][position].as_py()
+    return [{name: span[name] for name in ("start", "end", "kind")} for span in spans]
+
+
+def _start_of_topic(catalogue: Catalogue, row: int, topic: int | None) -> int:
+    """Return the start of a document's most typical segment of a topic, where topics are those of segments."""
+    if topic is None or not catalogue.by_segment:
+        return 0
+    segments = [segment for segment in catalogue.results["segments"][row].as_py() if segment["topic"] == topic]
+    return max(segments, key=lambda segment: segment["score"])["start"] if segments else 0
+
+
+def _start_before(text: str, match: int) -> int:
+    """Return where an excerpt must start to show a match with some words before it."""
+    if match < _EXCERPT_LENGTH - _CONTEXT_LENGTH:
+        return 0
+    start = match - _CONTEXT_LENGTH
+    space = text.find(" ", start, match)
+    return space + 1 if space >= 0 else start
+
+
+def _excerpt(text: str, start: int) -> str:
+    """Return a paragraph's worth of a text on one line, with an ellipsis wherever it goes on."""
+    end = start + _EXCERPT_LENGTH
+    if end < len(text):
+        # A text without spaces is cut where it must be.
+        end = max(text.rfind(" ", end - _CONTEXT_LENGTH, end), 0) or end
+    opening = "… " if text[:start].strip() else ""
+    closing = " …" if text[end:].strip() else ""
+    return opening + " ".join(text[start:end].split()) + closing

@@ -1,0 +1,113 @@
+"""One version of a project, ready to answer the page's questions."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from topicflow.arrays import largest
+from topicflow.errors import ConfigError
+from topicflow.outputs.report.reporter import Reporter
+from topicflow.outputs.tables import Tables
+from topicflow.project import Project
+from topicflow.server.documents import records
+from topicflow.server.documents.catalogue import Catalogue
+from topicflow.server.documents.meaning import MeaningIndex, Nearness
+from topicflow.server.documents.query import Query
+from topicflow.server.documents.words import parse_terms
+from topicflow.store.folder import ProjectFolder
+from topicflow.store.manifest import Manifest
+
+# Every document is somewhat near a query, so a search by meaning lists this many of the nearest.
+NEAREST = 200
+
+# As many documents as a person checks at one sitting.
+WORTH_CHECKING = 100
+
+
+class Snapshot:
+    """The documents and the report of one version, which does not expire while this is in use."""
+
+    def __init__(self, folder: ProjectFolder, manifest: Manifest, earlier: "Snapshot | None" = None) -> None:
+        self.manifest = manifest
+        self.tables = Tables(folder, manifest)
+        self.with_text = manifest.config["report"]["text"]
+        # Other columns may hold free text, and so go when the texts do.
+        columns = None if self.with_text else self.reporter._grouping_columns()
+        self.catalogue = Catalogue(folder, manifest, columns, earlier and earlier.catalogue)
+        self._meaning: MeaningIndex = earlier._meaning if earlier else MeaningIndex()
+        self._meaning.follow(manifest)
+        self._last_search: tuple[str, Nearness] | None = None
+        self._reviews: dict[int | None, dict[int, int]] = {}
+
+    @cached_property
+    def reporter(self) -> Reporter:
+        """The maker of the version's report."""
+        return Reporter(self.tables)
+
+    def documents(self, query: Query) -> dict[str, Any]:
+        """Return one page of the documents that meet a query, how many do, and how many of those each topic has."""
+        catalogue = self.catalogue
+        search = query.search.strip()
+        if search and not self.with_text:
+            raise ConfigError("This project's report leaves the texts out (report.text), so they cannot be searched.")
+        mask = catalogue.filtered(query)
+        terms = parse_terms(search) if search and query.mode == "words" else []
+        if terms:
+            mask &= catalogue.with_terms(terms)
+        nearness = self._nearness(search) if search and query.mode == "meaning" else None
+        other_topics = self._worth_checking(query.topic) if query.sort == "review" else {}
+
+        rows = np.flatnonzero(mask)
+        if nearness:
+            rows = _nearest(rows, nearness.similarities)
+        if query.sort == "review":
+            rows = _in_order(rows, np.array(list(other_topics), int))
+        elif not nearness or query.sort != "typical":
+            rows = _in_order(rows, catalogue.order(query.sort))
+
+        items = []
+        for row in rows[query.offset :][: query.limit].tolist():
+            start = int(nearness.starts[row]) if nearness else None
+            item = records.list_item(catalogue, row, topic=query.topic, terms=terms, start=start)
+            items.append(item | {"otherTopic": other_topics.get(row)})
+        return {"total": len(rows), "topicCounts": catalogue.topic_counts(rows), "items": items}
+
+    def document(self, document_id: str) -> dict[str, Any] | None:
+        """Return a document in full, or None if this version has none with that id."""
+        row = self.catalogue.rows_of([document_id]).get(document_id)
+        return None if row is None else records.whole_document(self.catalogue, row)
+
+    def index_words(self) -> None:
+        """Build the indexes that a search by words needs, so that the first one does not wait for them."""
+        if self.with_text:
+            for shard in self.catalogue.shards.values():
+                shard.word_index()
+
+    def _nearness(self, search: str) -> Nearness:
+        """Compare a search with every document, unless this is another page of the last one."""
+        last = self._last_search
+        if last is None or last[0] != search:
+            last = (search, self._meaning.nearness(self.catalogue, search))
+            self._last_search = last
+        return last[1]
+
+    def _worth_checking(self, topic: int | None) -> dict[int, int]:
+        """Return the rows most worth checking, best first, each with its next best topic."""
+        if topic not in self._reviews:
+            project = Project(self.tables.folder.path, version=self.manifest.version)
+            listed = list(project._for_review(WORTH_CHECKING, topic).rows)
+            rows = self.catalogue.rows_of([document["id"] for document in listed])
+            self._reviews[topic] = {rows[document["id"]]: document["other_topic"] for document in listed}
+        return self._reviews[topic]
+
+
+def _nearest(rows: np.ndarray, similarities: np.ndarray) -> np.ndarray:
+    """Return the nearest of some rows that are near at all, nearest first."""
+    rows = rows[similarities[rows] > 0]
+    return rows[largest(similarities[rows], NEAREST)]
+
+
+def _in_order(rows: np.ndarray, order: np.ndarray) -> np.ndarray:
+    """Return those of some rows that an order has, in that order."""
+    return order[np.isin(order, rows, kind="table")]
