@@ -24,13 +24,11 @@ class Edit(BaseModel):
     ignore: list[int] = []
     unignore: list[int] = []
     new_topic: str | None = None
-    search: str | None = None
     documents: list[str] = []
     exact: bool = False
     learn: bool = False
     undo: bool = False
     name_afresh: bool = False
-    dry_run: bool = False
 
 
 def edit_from_upload(project: Project, name: str, content: bytes, *, dry_run: bool) -> dict[str, Any]:

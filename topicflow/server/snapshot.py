@@ -1,6 +1,5 @@
 """One version of a project, ready to answer the page's questions."""
 
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -32,30 +31,28 @@ class Snapshot:
         self.manifest = manifest
         self.tables = Tables(folder, manifest)
         self.with_text = manifest.config["report"]["text"]
-        # Other columns may hold free text, and so go when the texts do.
-        columns = None if self.with_text else self.reporter._grouping_columns()
+        self.reporter = Reporter(self.tables)
+        # A column that makes no groups may hold free text, and so goes when the texts do.
+        columns = None if self.with_text else list(self.reporter.data.columns)
         self.catalogue = Catalogue(folder, manifest, columns, earlier and earlier.catalogue)
         self._meaning: MeaningIndex = earlier._meaning if earlier else MeaningIndex()
         self._meaning.follow(manifest)
         self._last_search: tuple[str, Nearness] | None = None
         self._reviews: dict[int | None, dict[int, int]] = {}
 
-    @cached_property
-    def reporter(self) -> Reporter:
-        """The maker of the version's report."""
-        return Reporter(self.tables)
-
     def documents(self, query: Query) -> dict[str, Any]:
         """Return one page of the documents that meet a query, how many do, and how many of those each topic has."""
         catalogue = self.catalogue
         search = query.search.strip()
-        if search and not self.with_text:
-            raise ConfigError("This project's report leaves the texts out (report.text), so they cannot be searched.")
+        # Where the texts are left out, a search may find only an id, or it would tell what they say.
+        searches_texts = bool(search) and self.with_text
+        nearness = self._nearness(search) if searches_texts and query.mode == "meaning" else None
+        terms = parse_terms(search) if searches_texts and not nearness else []
         mask = catalogue.filtered(query)
-        terms = parse_terms(search) if search and query.mode == "words" else []
-        if terms:
-            mask &= catalogue.with_terms(terms)
-        nearness = self._nearness(search) if search and query.mode == "meaning" else None
+        if search and not nearness:
+            is_found = catalogue.with_terms(terms) if terms else np.zeros_like(mask)
+            is_found[list(catalogue.rows_of([search]).values())] = True
+            mask &= is_found
         other_topics = self._worth_checking(query.topic) if query.sort == "review" else {}
 
         rows = np.flatnonzero(mask)
@@ -64,14 +61,18 @@ class Snapshot:
         if query.sort == "review":
             rows = _in_order(rows, np.array(list(other_topics), int))
         elif not nearness or query.sort != "typical":
-            rows = _in_order(rows, catalogue.order(query.sort))
+            rows = _in_order(rows, catalogue.order(query))
 
         items = []
         for row in rows[query.offset :][: query.limit].tolist():
             start = int(nearness.starts[row]) if nearness else None
             item = records.list_item(catalogue, row, topic=query.topic, terms=terms, start=start)
             items.append(item | {"otherTopic": other_topics.get(row)})
-        return {"total": len(rows), "topicCounts": catalogue.topic_counts(rows), "items": items}
+        answer = {"total": len(rows), "topicCounts": catalogue.topic_counts(rows), "items": items}
+        if query.ids:
+            has_topic = catalogue.results["topic"].take(rows).is_valid()
+            answer["ids"] = catalogue.inputs["id"].take(rows).filter(has_topic).to_pylist()
+        return answer
 
     def document(self, document_id: str) -> dict[str, Any] | None:
         """Return a document in full, or None if this version has none with that id."""

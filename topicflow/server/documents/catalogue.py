@@ -8,11 +8,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from topicflow.errors import ConfigError, suggest
-from topicflow.outputs.hidden import is_masked
 from topicflow.pipeline.correction_tables import read_moves
 from topicflow.server.documents.metadata import CELLS, Column
 from topicflow.server.documents.query import Query
-from topicflow.server.documents.shards import ShardRows
+from topicflow.server.documents.shards import ShardRows, shard_key
 from topicflow.server.documents.words import Term
 from topicflow.store.folder import ProjectFolder
 from topicflow.store.manifest import Manifest
@@ -45,11 +44,13 @@ class Catalogue:
         self.folder = folder
         self.manifest = manifest
         self.by_segment = manifest.settled.unit == "segment"
-        known = earlier.shards if earlier and is_masked(earlier.manifest) == is_masked(manifest) else {}
-        self.shards: dict[str, ShardRows] = {
-            shard.rows: known.get(shard.rows) or ShardRows(folder, manifest, shard) for shard in manifest.shards
-        }
-        self._parts = [self.shards[shard.rows] for shard in manifest.shards]
+        known = earlier.shards if earlier else {}
+        self.shards: dict[str, ShardRows] = {}
+        self._parts: list[ShardRows] = []
+        for shard in manifest.shards:
+            key = shard_key(manifest, shard)
+            self.shards[key] = known.get(key) or ShardRows(folder, manifest, shard)
+            self._parts.append(self.shards[key])
         self.inputs = pa.concat_tables(part.table for part in self._parts)
         results = (folder.read_table(shard.stages["assign"], _RESULT_COLUMNS) for shard in manifest.shards)
         self.results = pa.concat_tables(results).combine_chunks()
@@ -78,13 +79,15 @@ class Catalogue:
             is_confident = _as_mask(self.results["confident"])
             mask &= is_confident if query.fit == "clear" else ~is_confident
         if query.first_day:
-            mask &= _as_mask(pc.greater_equal(self.inputs["date"], query.first_day.isoformat()))
+            # A date may be only a year or a month. With this after it, it sorts after each of its days.
+            ends = pc.binary_join_element_wise(self.inputs["date"], "~", "")
+            mask &= _as_mask(pc.greater_equal(ends, query.first_day.isoformat()))
         if query.last_day and query.last_day < date.max:
             next_day = query.last_day + timedelta(days=1)
             mask &= _as_mask(pc.less(self.inputs["date"], next_day.isoformat()))
-        if query.column is not None and query.value is not None:
+        if query.column is not None and query.value:
             mask &= self.column(query.column).has(query.value)
-        if query.moved:
+        if query.sort == "moved":
             mask &= self.is_moved
         return mask
 
@@ -98,8 +101,12 @@ class Catalogue:
         counts = np.bincount(topics[np.isin(rows, counted, kind="table")])
         return {topic: count for topic, count in enumerate(counts.tolist()) if count}
 
-    def order(self, sort: str) -> np.ndarray:
-        """Return all the rows in one of a query's orders. Blanks come last, and ties keep the input's order."""
+    def order(self, query: Query) -> np.ndarray:
+        """Return all the rows in a query's order. Blanks come last, and ties keep the input's order."""
+        sort = "typical" if query.sort == "moved" else query.sort
+        if self.by_segment and query.topic is not None and sort in ("typical", "doubtful"):
+            shares = self._shares_of(query.topic)
+            return np.argsort(-shares if sort == "typical" else shares, kind="stable")
         if sort not in self._orders:
             keys, direction = self._sort_keys(sort)
             self._orders[sort] = pc.array_sort_indices(keys, order=direction).to_numpy().astype(np.int64)
@@ -120,15 +127,16 @@ class Catalogue:
         rows = np.flatnonzero(is_wanted & self.is_live)
         return dict(zip(self.inputs["id"].take(rows).to_pylist(), rows.tolist(), strict=True))
 
-    def place_of(self, row: int) -> tuple[int, int]:
-        """Return the number of a row's shard, and the row within that shard."""
-        number = int(self.first_rows.searchsorted(row, "right")) - 1
-        return number, row - int(self.first_rows[number])
+    def hidden_spans(self, row: int) -> list[dict]:
+        """Return the spans of a row's text that cleaning hid from the model."""
+        part, position = self._place_of(row)
+        spans = [] if part.hidden is None else part.hidden[position].as_py()
+        return [{name: span[name] for name in ("start", "end", "kind")} for span in spans]
 
     def metadata_of(self, row: int) -> dict[str, list[str]]:
         """Return a row's cells that may be shown and are not blank."""
-        number, position = self.place_of(row)
-        cells = self._parts[number].cells
+        part, position = self._place_of(row)
+        cells = part.cells
         values = {name: cells[name][position].as_py() for name in self.column_names if name in cells}
         return {name: texts for name, texts in values.items() if texts}
 
@@ -152,6 +160,21 @@ class Catalogue:
         n_topics = len(self.manifest.topics)
         pairs = np.unique((rows * n_topics + topics)[topics >= 0])
         return np.divmod(pairs, n_topics)
+
+    def _shares_of(self, topic: int) -> np.ndarray:
+        """Return the share of each row's characters that is in segments of a topic."""
+        lists = self.results["segments"].combine_chunks()
+        rows = lists.value_parent_indices().to_numpy()
+        segments = lists.flatten()
+        lengths = _as_integers(segments.field("end")) - _as_integers(segments.field("start"))
+        lengths_in_topic = np.where(_as_integers(segments.field("topic")) == topic, lengths, 0)
+        totals = np.bincount(rows, lengths, len(lists))
+        return np.bincount(rows, lengths_in_topic, len(lists)) / np.maximum(totals, 1)
+
+    def _place_of(self, row: int) -> tuple[ShardRows, int]:
+        """Return a row's shard, and its position there."""
+        number = int(self.first_rows.searchsorted(row, "right")) - 1
+        return self._parts[number], row - int(self.first_rows[number])
 
     def _sort_keys(self, sort: str) -> tuple[pa.Array, str]:
         if sort in _ORDERS:

@@ -23,9 +23,10 @@ class Query(BaseModel):
         last_day: The latest.
         fit: Whether it is marked `confident`.
         column: A metadata column, in which it has the `value`.
-        moved: Whether to list only documents that the user has placed.
-        sort: "typical", "doubtful", "newest", "oldest", "review", or "up:" or "down:" and a metadata column.
-            In a search by meaning, "typical" puts the nearest first.
+        sort: "typical", "doubtful", "newest", "oldest", or "up:" or "down:" and a metadata column.
+            In a search by meaning, "typical" puts the nearest first. "review" lists only the documents most worth
+            checking, and "moved" only those that the user has placed.
+        ids: Whether to add the id of every listed document that has a topic, on whatever page.
     """
 
     model_config = ConfigDict(extra="forbid", frozen=True)
@@ -39,7 +40,7 @@ class Query(BaseModel):
     fit: Literal["clear", "unclear"] | None = None
     column: str | None = None
     value: str | None = None
-    moved: bool = False
     sort: str = "typical"
+    ids: bool = False
     offset: Annotated[int, Field(ge=0)] = 0
-    limit: Annotated[int, Field(ge=1, le=_LARGEST_PAGE)] = 25
+    limit: Annotated[int, Field(ge=0, le=_LARGEST_PAGE)] = 25

@@ -2,12 +2,13 @@
 
 from typing import Any
 
+from topicflow.outputs.report.wording import shortened
 from topicflow.outputs.tables import rounded
 from topicflow.server.documents.catalogue import Catalogue
 from topicflow.server.documents.words import Term, first_match
 
 # A short paragraph: enough to judge a document's topic by.
-_EXCERPT_LENGTH = 400
+_EXCERPT_LENGTH = 280
 
 # So much is shown before a match that lies deep in a text.
 _CONTEXT_LENGTH = 80
@@ -18,8 +19,12 @@ def list_item(
 ) -> dict[str, Any]:
     """Return a document with an excerpt: from `start` if given, or else round the first term, or else of the topic."""
     item = _facts(catalogue, row)
-    text = _text(catalogue, row)
+    stored = _text(catalogue, row)
+    text = _without_spans(stored, catalogue.hidden_spans(row))
     match = first_match(text, terms)
+    if not text.strip() or (terms and match is None):
+        text = stored
+        match = first_match(text, terms)
     if start is None and match is not None:
         start = _start_before(text, match)
     if start is None:
@@ -32,7 +37,7 @@ def whole_document(catalogue: Catalogue, row: int) -> dict[str, Any]:
     segments = [rounded(segment) for segment in catalogue.results["segments"][row].as_py()]
     length = segments[-1]["end"] if segments else 0
     content = {"text": _text(catalogue, row), "length": length, "segments": segments}
-    return _facts(catalogue, row) | content | {"hidden": _hidden_spans(catalogue, row)}
+    return _facts(catalogue, row) | content | {"hidden": catalogue.hidden_spans(row)}
 
 
 def _facts(catalogue: Catalogue, row: int) -> dict[str, Any]:
@@ -47,13 +52,14 @@ def _text(catalogue: Catalogue, row: int) -> str:
     return catalogue.inputs["text"][row].as_py() if catalogue.manifest.config["report"]["text"] else ""
 
 
-def _hidden_spans(catalogue: Catalogue, row: int) -> list[dict]:
-    number, position = catalogue.place_of(row)
-    file = catalogue.manifest.shards[number].stages.get("clean")
-    if not file:
-        return []
-    spans = catalogue.folder.read_table(file, ["hidden"])["hidden"][position].as_py()
-    return [{name: span[name] for name in ("start", "end", "kind")} for span in spans]
+def _without_spans(text: str, spans: list[dict]) -> str:
+    """Put spaces in the place of some spans, so that every offset stays."""
+    pieces = []
+    position = 0
+    for span in spans:
+        pieces.append(text[position : span["start"]].ljust(span["end"] - position))
+        position = span["end"]
+    return "".join([*pieces, text[position:]])
 
 
 def _start_of_topic(catalogue: Catalogue, row: int, topic: int | None) -> int:
@@ -75,10 +81,6 @@ def _start_before(text: str, match: int) -> int:
 
 def _excerpt(text: str, start: int) -> str:
     """Return a paragraph's worth of a text on one line, with an ellipsis wherever it goes on."""
-    end = start + _EXCERPT_LENGTH
-    if end < len(text):
-        # A text without spaces is cut where it must be.
-        end = max(text.rfind(" ", end - _CONTEXT_LENGTH, end), 0) or end
-    opening = "… " if text[:start].strip() else ""
-    closing = " …" if text[end:].strip() else ""
-    return opening + " ".join(text[start:end].split()) + closing
+    line = " ".join(text[start:].split(maxsplit=_EXCERPT_LENGTH)[:_EXCERPT_LENGTH])
+    opening = "…" if text[:start].strip() else ""
+    return opening + shortened(line, _EXCERPT_LENGTH)

@@ -8,8 +8,6 @@ from dataclasses import dataclass
 import numpy as np
 import regex
 
-from topicflow.errors import InputError
-
 # Scripts that put no spaces between words. Each of their characters is indexed as a word, and a query as a phrase.
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー"
 _LETTER = rf"[[\p{{L}}\p{{N}}\p{{M}}]--[{_UNSPACED}]]"
@@ -18,6 +16,9 @@ _TERM = regex.compile(r'(?P<minus>-?)(?:["“„](?P<quoted>[^"“”]*)["“”
 
 # The accents of Latin, Greek and Cyrillic letters, which people often leave out when they type.
 _ACCENTS = regex.compile(r"[\u0300-\u036f]")
+
+# As in the report's own search, so that "refunds" finds "refund".
+_PLURAL_ENDING = regex.compile(r"(?<=\p{L}{3})(ies|(?<=ss|x|ch|sh)es|(?<![su])s)$")
 
 # A shorter start of a word would find nearly everything.
 _SHORTEST_PREFIX = 3
@@ -62,11 +63,12 @@ def parse_terms(query: str) -> list[Term]:
     terms = []
     for match in _TERM.finditer(query):
         words = tuple(_WORD.findall(_fold(match["bare"] or match["quoted"])))
-        if words:
-            is_prefix = bool(match["bare"]) and len(words[-1]) >= _SHORTEST_PREFIX
-            terms.append(Term(words, is_prefix, is_excluded=bool(match["minus"])))
-    if not terms:
-        raise InputError(f"The search {query!r} has no words. Say what to look for.")
+        if not words:
+            continue
+        is_prefix = bool(match["bare"]) and len(words[-1]) >= _SHORTEST_PREFIX
+        if is_prefix:
+            words = (*words[:-1], _PLURAL_ENDING.sub("", words[-1]))
+        terms.append(Term(words, is_prefix, is_excluded=bool(match["minus"])))
     return terms
 
 
@@ -87,8 +89,8 @@ class WordIndex:
         self._database.close()
 
     def matches(self, terms: list[Term]) -> np.ndarray:
-        """Return whether each text meets all the terms."""
-        matches = np.ones(self._size, bool)
+        """Return whether each text meets all the terms. With no terms, none does."""
+        matches = np.full(self._size, bool(terms))
         for term in terms:
             has_term = np.zeros(self._size, bool)
             has_term[self._rows_with(term)] = True
