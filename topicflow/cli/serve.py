@@ -23,7 +23,9 @@ def serve(
         print_lines(server.url)
         sys.stdout.flush()
         rights = "read" if read_only else "read and edit"
-        sys.stderr.write(f"Open that address. Anyone on this machine who has it can {rights} the project. Ctrl+C stops.\n")
+        sys.stderr.write(
+            f"Open that address. Anyone on this machine who has it can {rights} the project. Ctrl+C stops.\n"
+        )
         if open_browser:
             webbrowser.open(server.url)
         with suppress(KeyboardInterrupt):

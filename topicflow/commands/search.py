@@ -25,7 +25,7 @@ def search(predictor: Predictor, query: str, top: int) -> Rows:
         raise InputError(f"The query {query!r} has no words. Say what to look for.")
     if top < 1:
         raise ConfigError(f"top is {top}. Ask for at least 1 result.")
-    query_vector = _query_vector(predictor, query)
+    query_vector = query_vector_of(predictor, query)
     names = {topic.id: topic.name for topic in predictor.manifest.live_topics}
 
     topic_sums = np.zeros((max(names) + 1, len(query_vector)))
@@ -42,7 +42,7 @@ def search(predictor: Predictor, query: str, top: int) -> Rows:
 
         segments = passages_of(table, by_segment=True)
         topics = segment_topics(table).to_numpy()
-        vectors = _vectors(predictor, segments)
+        vectors = passage_vectors(predictor, segments)
         topic_sums += membership(topics, len(topic_sums)) @ vectors
         similarities = _without_whole_documents(vectors @ query_vector, segments)
         segment_hits = _best(segment_hits + _passage_hits("segment", segments, similarities, topics, top), top)
@@ -52,7 +52,7 @@ def search(predictor: Predictor, query: str, top: int) -> Rows:
     return Rows(COLUMNS, [dict.fromkeys(COLUMNS) | hit | {"name": names[hit["topic"]]} for hit in hits])
 
 
-def _query_vector(predictor: Predictor, query: str) -> np.ndarray:
+def query_vector_of(predictor: Predictor, query: str) -> np.ndarray:
     """Return the query's embedding, or its LSA vector in a project with no encoder."""
     if encoder := predictor.components.cached_encoder:
         return unit_rows(encoder.encode([query]))[0]
@@ -64,7 +64,7 @@ def _query_vector(predictor: Predictor, query: str) -> np.ndarray:
     return vector
 
 
-def _vectors(predictor: Predictor, passages: Passages) -> np.ndarray:
+def passage_vectors(predictor: Predictor, passages: Passages) -> np.ndarray:
     """Return the passages' vectors in the query's space, of shape (passages, dimensions)."""
     embeddings = passages.embeddings
     if embeddings is None:
@@ -81,7 +81,7 @@ def _without_whole_documents(similarities: np.ndarray, segments: Passages) -> np
 
 def _document_hits(predictor: Predictor, table: pa.Table, query_vector: np.ndarray, top: int) -> list[dict]:
     documents = passages_of(table, by_segment=False)
-    similarities = _vectors(predictor, documents) @ query_vector
+    similarities = passage_vectors(predictor, documents) @ query_vector
     return _passage_hits("document", documents, similarities, table["topic"].to_numpy(), top)
 
 

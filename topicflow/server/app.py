@@ -45,7 +45,9 @@ def build_app(workspace: Workspace, token: str) -> ASGIApp:
         Route("/api/edit", _edit, methods=["POST"]),
         Route("/api/upload", _upload, methods=["POST"]),
     ]
-    app = Starlette(routes=routes, exception_handlers=dict.fromkeys([TopicflowError, ValidationError, OSError], _failure))
+    app = Starlette(
+        routes=routes, exception_handlers=dict.fromkeys([TopicflowError, ValidationError, OSError], _failure)
+    )
     app.state.workspace = workspace
     return Guard(app, token)
 

@@ -81,6 +81,5 @@ def _start_before(text: str, match: int) -> int:
 
 def _excerpt(text: str, start: int) -> str:
     """Return a paragraph's worth of a text on one line, with an ellipsis wherever it goes on."""
-    line = " ".join(text[start:].split(maxsplit=_EXCERPT_LENGTH)[:_EXCERPT_LENGTH])
     opening = "…" if text[:start].strip() else ""
-    return opening + shortened(line, _EXCERPT_LENGTH)
+    return opening + shortened(text[start:], _EXCERPT_LENGTH)
