@@ -19,6 +19,7 @@ WRAPPED = [
     ("html", f"&lt;p&gt;{BODY}&lt;/p&gt;"),
     ("html", f"<!-- Describe the fault\nbelow -->\n{BODY}"),
     ("markdown", "## My **card** was `declined` at [the shop](shop.html). ![photo](a.png)"),
+    ("logs", f"{BODY}\n\nPlugin|Version\n---|---\npay-kit|2.1\nGPU|webgl: on<br>vulkan: off"),
     ("links", f"{BODY} https://example.org/a?b=1"),
     ("quotes", f"{BODY}\n\nOn Mon, 3 Mar 2025 at 10:15, Bo Li\n<bo@example.org> wrote:\n> Is it back?\n> Bo"),
     ("quotes", f"{BODY}\n\nAm 03.03.2025 um 10:15 schrieb Bo Li:\nIs it back?"),
@@ -99,3 +100,9 @@ def test_users_patterns_are_hidden_and_a_bad_one_is_refused():
     assert cleaned(f"Ref: AB\n{BODY}", patterns=["^Ref: .*$", "z*"]) == BODY
     with pytest.raises(ConfigError, match=r"clean\.patterns .* regular expressions"):
         build_config({"clean.patterns": "(open"})
+
+
+def test_a_table_keeps_its_rows_of_prose():
+    table = f"| Step | Result |\n|---|---|\n| 1 | 4.2 GB |\n| 2 | {BODY} |"
+    assert BODY in cleaned(table)
+    assert "GB" not in cleaned(table)

@@ -49,6 +49,7 @@ class Cleaner:
             ("html", markup.html_spans),
             ("quotes", replies.quote_spans),
             ("logs", logs.log_spans),
+            ("logs", logs.table_spans),
             ("code", logs.code_spans),
             ("disclaimers", letters.disclaimer_spans),
             ("greetings", letters.greeting_spans),

@@ -1,4 +1,4 @@
-"""What a machine wrote: stack traces, log dumps and blocks of code."""
+"""What a machine wrote: stack traces, log dumps, tables of readings and blocks of code."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -20,6 +20,8 @@ _MACHINE_LINE = re.compile(
 )
 _PYTHON_FRAME = re.compile(r"File \"[^\"]++\", line \d")
 _FENCE = re.compile(r"(?:```|~~~)[^`]*+`*+")
+# The line below the header of a Markdown table.
+_TABLE_RULE = re.compile(r"(?=.*\|)(?=.*---)[-|: ]++")
 _SYMBOL = re.compile(r"[{}\[\]();=<>/\\_$]")
 _SIGN_OF_CODE = re.compile(r"[{}\[\];=<>\\_]|\w\(|/\w++/")
 _PLAIN_WORD = re.compile(r"(?<!\S)[^\W\d_]++['’]?[^\W\d_]*+[,.:?!]?(?!\S)")
@@ -50,6 +52,23 @@ def log_spans(text: str) -> list[Span]:
     return [span_of(run[0], run[-1], "logs") for run in _runs(lines, is_log, _FEWEST_LOG_LINES)]
 
 
+def table_spans(text: str) -> list[Span]:
+    """Find the rows of Markdown tables that hold no prose, such as a pasted list of versions or settings."""
+    if "---" not in text:
+        return []
+    lines = split_lines(text)
+    is_in_table = [False] * len(lines)
+    for position, line in enumerate(lines[1:], 1):
+        if _TABLE_RULE.fullmatch(line.text):
+            is_in_table[position - 1] = True
+        # A table runs to the next blank line.
+        is_in_table[position] = is_in_table[position - 1] and not line.starts_paragraph
+    is_data = []
+    for line, in_table in zip(lines, is_in_table, strict=True):
+        is_data.append(in_table and not any(map(_is_prose, line.text.split("|"))))
+    return [span_of(run[0], run[-1], "logs") for run in _runs(lines, is_data, 1)]
+
+
 def code_spans(text: str) -> list[Span]:
     """Find fenced blocks and other runs of code. Prose is left, since forms often fence a whole description."""
     if "\n" not in text:
@@ -59,7 +78,7 @@ def code_spans(text: str) -> list[Span]:
     is_fenced_code = [False] * len(lines)
     for opening, closing in zip(fences[::2], fences[1::2], strict=False):
         for position in range(opening, closing + 1):
-            is_fenced_code[position] = not _is_prose(lines[position])
+            is_fenced_code[position] = not _is_prose(lines[position].text)
     is_like_code = [_is_like_code(line) for line in lines]
     runs = [*_runs(lines, is_fenced_code, 1), *_runs(lines, is_like_code, _FEWEST_CODE_LINES)]
     return [span_of(run[0], run[-1], "code") for run in runs]
@@ -73,15 +92,15 @@ def _runs(lines: Sequence[Line], is_chosen: Sequence[bool], fewest: int) -> Iter
             yield run
 
 
-def _is_prose(line: Line) -> bool:
-    if _UNSPACED_PROSE.search(line.text):
+def _is_prose(text: str) -> bool:
+    if _UNSPACED_PROSE.search(text):
         return True
-    n_plain_words = len(_PLAIN_WORD.findall(line.text))
-    return n_plain_words >= max(_FEWEST_PROSE_WORDS, _PROSE_SHARE * len(line.words))
+    n_plain_words = len(_PLAIN_WORD.findall(text))
+    return n_plain_words >= max(_FEWEST_PROSE_WORDS, _PROSE_SHARE * len(text.split()))
 
 
 def _is_like_code(line: Line) -> bool:
     # A Markdown link has as many symbols as code has, and so has a list with prices or remarks in brackets.
     if "](" in line.text or not _SIGN_OF_CODE.search(line.text):
         return False
-    return len(_SYMBOL.findall(line.text)) >= _SYMBOL_SHARE_OF_CODE * len(line.text) and not _is_prose(line)
+    return len(_SYMBOL.findall(line.text)) >= _SYMBOL_SHARE_OF_CODE * len(line.text) and not _is_prose(line.text)

@@ -121,7 +121,7 @@ def _is_attribution(text: str, next_lines: list[Line]) -> bool:
 
 def _header_block(lines: list[Line], position: int) -> list[Line]:
     """Return the lines from here that are a mail's headers, or none."""
-    block = []
+    block: list[Line] = []
     labels = []
     # No mail program shows more headers than this.
     for line in lines[position : position + 8]:
