@@ -10,13 +10,16 @@ from topicflow.outputs.report.data import ReportData
 from topicflow.outputs.report.map_points import map_points
 from topicflow.outputs.report.sections import SECTIONS
 from topicflow.outputs.report.timeline import Timeline, build_timeline
-from topicflow.outputs.report.wording import NEW_TOPIC_CHANGES, counted, shortened
+from topicflow.outputs.report.wording import counted, shortened
 
 # The log grows with every refresh. `export changes` has all of it.
 _MAX_EARLIER_CHANGES = 100
 
 # A topic stays new for this many versions, which is a week of nightly refreshes.
 _NEW_FOR_VERSIONS = 7
+
+# The changes by which new documents bring a topic, as opposed to an edit.
+_ARRIVALS = ("born", "filled")
 
 # Enough of the learned boilerplate to see what sort of thing it is. `export boilerplate` has all of it.
 _MAX_BOILERPLATE = 10
@@ -33,7 +36,7 @@ def page_content(data: ReportData) -> dict[str, Any]:
     counted_ids = {topic["topic"] for topic in data.counted_topics}
     changes = [row for row in data.changes if row["version"] == manifest.version]
     earlier_changes = data.changes[len(changes) :]
-    new_topics = _new_topics(data)
+    new_topics = _recent_topics(data, (*_ARRIVALS, "created", "split"))
     boilerplate = hidden.shown(hidden.boilerplate_rows(data.tables.folder, manifest), manifest)
 
     script_content = _script_content(data, timeline, new_topics)
@@ -46,6 +49,7 @@ def page_content(data: ReportData) -> dict[str, Any]:
         "timeline": timeline,
         "sections": sections,
         "new_topics": new_topics,
+        "arrived_topics": _recent_topics(data, _ARRIVALS),
         "changes": changes,
         "headline_changes": [row for row in changes if row["topic"] in counted_ids or not _is_trend(row)],
         "earlier_changes": earlier_changes[:_MAX_EARLIER_CHANGES],
@@ -76,7 +80,7 @@ def _script_content(data: ReportData, timeline: Timeline, new_topics: list[dict]
         "withText": data.with_text,
         "hasDates": bool(timeline.period),
         "topics": [_script_topic(topic, data.subtopics[topic["topic"]]) for topic in data.topics],
-        "themes": [{"id": theme["theme"], "name": theme["name"]} for theme in data.themes],
+        "themes": [_script_theme(theme, rank) for rank, theme in enumerate(data.themes)],
         "columns": columns,
         "trends": timeline.series() | {"first": list(topics_with_news)} if timeline.has_trends else None,
         "points": map_points(data.tables),
@@ -98,6 +102,10 @@ def _script_topic(topic: dict, subtopics: list[dict]) -> dict[str, Any]:
     }
 
 
+def _script_theme(theme: dict, rank: int) -> dict[str, Any]:
+    return {"id": theme["theme"], "name": theme["name"], "colour": style.COLOURS[rank % len(style.COLOURS)]}
+
+
 def _title(data: ReportData) -> str:
     """Return the title from the settings, or else one such as "12 topics in 3,000 documents"."""
     n_ignored = sum(topic["size"] for topic in data.topics if topic["ignored"])
@@ -106,10 +114,10 @@ def _title(data: ReportData) -> str:
     return data.manifest.config["report"]["title"] or f"{topics} in {documents}"
 
 
-def _new_topics(data: ReportData) -> list[dict]:
-    """Return the counted topics that the last few versions brought, largest first."""
+def _recent_topics(data: ReportData, changes: tuple[str, ...]) -> list[dict]:
+    """Return the counted topics that had one of these changes in the last few versions, largest first."""
     oldest = data.manifest.version - _NEW_FOR_VERSIONS
-    ids = {row["topic"] for row in data.changes if row["change"] in NEW_TOPIC_CHANGES and row["version"] > oldest}
+    ids = {row["topic"] for row in data.changes if row["change"] in changes and row["version"] > oldest}
     return [topic for topic in data.counted_topics if topic["topic"] in ids]
 
 

@@ -12,7 +12,7 @@ from topicflow.outputs.report.wording import counted
 from topicflow.store.manifest import Manifest
 
 # As many groups as fit side by side in the grid. Smaller ones are counted together.
-MAX_GROUPS = 16
+_MAX_GROUPS = 20
 
 # A column whose values repeat less than this, on average, holds names or ids and not groups.
 _MIN_ROWS_PER_GROUP = 5
@@ -41,7 +41,7 @@ def _makes_groups(sizes: Counter[str]) -> bool:
         return False
     if max(map(len, sizes)) > _MAX_GROUP_NAME_LENGTH:
         return False
-    rows_in_largest = sum(size for _, size in sizes.most_common(MAX_GROUPS))
+    rows_in_largest = sum(size for _, size in sizes.most_common(_MAX_GROUPS))
     return len(sizes) <= _MAX_EVEN_GROUPS or rows_in_largest > n_rows / 2
 
 
@@ -51,10 +51,10 @@ def group_rows(manifest: Manifest, tables: Sequence[pa.Table], column: str) -> l
     for table in tables:
         for meta, n_rows in Counter(table["meta"].to_pylist()).items():
             sizes.update(dict.fromkeys(trends.groups_of(json.loads(meta).get(column)), n_rows))
-    if len(sizes) <= MAX_GROUPS:
+    if len(sizes) <= _MAX_GROUPS:
         return trends.trend_rows(manifest, tables, None, column)
 
-    largest = {group for group, _ in sizes.most_common(MAX_GROUPS - 1)}
+    largest = {group for group, _ in sizes.most_common(_MAX_GROUPS - 1)}
     others = f"({counted(len(sizes) - len(largest), 'other')})"
 
     @cache

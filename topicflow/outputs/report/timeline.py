@@ -32,16 +32,16 @@ class Timeline:
     Attributes:
         period: Such as "week", or "" if no document has a date.
         rows: The `trends` table.
-        first_day: The earliest date that is not a stray one.
-        last_day: The latest such date.
+        first_date: The earliest date that is not a stray one.
+        last_date: The latest such date.
         n_strays: The documents left out for a date far from all the others, such as 1970 for "unknown".
         n_undated: The documents left out for having no date, or one too coarse for the period.
     """
 
     period: str = ""
     rows: list[dict] = field(default_factory=list)
-    first_day: str = ""
-    last_day: str = ""
+    first_date: str = ""
+    last_date: str = ""
     n_strays: int = 0
     n_undated: int = 0
 
@@ -86,7 +86,8 @@ def build_timeline(data: ReportData, period: str | None = None) -> Timeline:
     moments = periods.without_strays([moment_of[date] for date in dates])
     first = moments[0].start
     last = moments[-1].start
-    strays = pa.array([date for date, moment in moment_of.items() if not first <= moment.start <= last], pa.string())
+    kept_dates = sorted(date for date, moment in moment_of.items() if first <= moment.start <= last)
+    strays = pa.array(moment_of.keys() - kept_dates, pa.string())
     tables = [table.filter(pc.invert(pc.is_in(table["date"], strays))) for table in data.sample]
 
     if period is None or period == "auto":
@@ -96,8 +97,8 @@ def build_timeline(data: ReportData, period: str | None = None) -> Timeline:
     return Timeline(
         period=period,
         rows=rows,
-        first_day=first.date().isoformat(),
-        last_day=last.date().isoformat(),
+        first_date=min(kept_dates, key=lambda date: moment_of[date].start),
+        last_date=max(kept_dates, key=lambda date: moment_of[date].start),
         n_strays=len(dates) - len(moments),
         n_undated=sum(map(len, tables)) - n_placed,
     )

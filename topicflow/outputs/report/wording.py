@@ -32,9 +32,6 @@ CHANGES = {
     "fading": "fell sharply",
 }
 
-# The changes after which a topic is new to the reader.
-NEW_TOPIC_CHANGES = ("born", "created", "filled", "split")
-
 # What made a version, to complete "In the latest update, ...".
 ACTIONS = {
     "run": "the topics were found afresh",
@@ -118,7 +115,11 @@ def thousands(number: int) -> str:
 
 
 def day(iso: str) -> str:
-    """Write the day of an ISO date or time as in "3 March 2026"."""
+    """Write the day of an ISO date or time as in "3 March 2026", or as much of it as the date gives."""
+    if len(iso) == len("YYYY"):
+        return iso
+    if len(iso) == len("YYYY-MM"):
+        return day(f"{iso}-01").removeprefix("1 ")
     when = date.fromisoformat(iso[: len("YYYY-MM-DD")])
     return f"{when.day} {when:%B} {when.year}"
 

@@ -16,11 +16,15 @@ _MIN_PRINTED_SHARE = 0.005
 
 # The pixels that a topic's name and a column need.
 _NAME_WIDTH = 130
-_COLUMN_WIDTH = 58
+_COLUMN_WIDTH = 44
 
-# The characters of a heading that fit across the whole grid on a laptop, and the most for one column.
-_HEADING_CHARACTERS = 150
-_MAX_HEADING_CHARACTERS = 12
+# Headings lie flat if their words have no more characters than fit across a column. Otherwise they stand upright.
+_FLAT_CHARACTERS = 7
+_UPRIGHT_CHARACTERS = 30
+
+# About the pixels of a heading's characters and lines.
+_CHARACTER_WIDTH = 7
+_LINE_HEIGHT = 15
 
 
 def grid_width(n_groups: int) -> int:
@@ -48,15 +52,22 @@ def breakdown(rows: Sequence[dict], topics: Sequence[dict]) -> style.Figure:
         "textfont": {"size": 12},
         "hoverinfo": "text",
     }
-    width = min(_MAX_HEADING_CHARACTERS, _HEADING_CHARACTERS // max(len(sizes), 1))
+    words = [word for group in sizes for word in (group or NO_GROUP).split()]
+    is_flat = all(len(word) <= _FLAT_CHARACTERS for word in words)
+    width = _FLAT_CHARACTERS if is_flat else _UPRIGHT_CHARACTERS
     headings = [f"{style.wrapped_label(group or NO_GROUP, width)}<br>({size:,})" for group, size in sizes.items()]
+    lines = [heading.split("<br>") for heading in headings]
+    if is_flat:
+        heading_height = _LINE_HEIGHT * max(map(len, lines), default=1)
+    else:
+        heading_height = _CHARACTER_WIDTH * max(len(line) for heading in lines for line in heading)
     names = [style.wrapped_label(topic["name"], width=20, max_lines=2) for topic in topics]
-    heading_lines = max((heading.count("<br>") + 1 for heading in headings), default=1)
-    ticks = {"showgrid": False, "tickfont": {"size": 11}, "tickangle": 0}
+    ticks = {"showgrid": False, "tickfont": {"size": 11}}
+    angle = 0 if is_flat else -90
     return style.figure(
         [heat_map],
-        height=30 + 15 * heading_lines + 30 * len(topics),
-        xaxis=style.axis(side="top", tickvals=list(range(len(sizes))), ticktext=headings, **ticks),
+        height=30 + heading_height + 2 * _LINE_HEIGHT * len(topics),
+        xaxis=style.axis(side="top", tickvals=list(range(len(sizes))), ticktext=headings, tickangle=angle, **ticks),
         yaxis=style.axis(autorange="reversed", tickvals=list(range(len(topics))), ticktext=names, **ticks),
     )
 

@@ -5,7 +5,12 @@ from collections.abc import Sequence
 from topicflow.outputs.report import style
 
 # The share of each panel's width that is left empty, to part it from the next.
-_PANEL_GAP = 0.15
+_PANEL_GAP = 0.25
+
+# The least range of a panel, so that a tiny score draws a tiny bar. Most scores run from 0 to 1.
+_USUAL_RANGE = (0, 1)
+# NPMI could reach -1 or 1, but real topics seldom pass these.
+_RANGES = {"npmi": (-0.3, 0.3), "ctc-rating": (0, 3)}
 
 
 def stability(tried: Sequence[dict], chosen: int) -> style.Figure:
@@ -39,15 +44,22 @@ def comparison(rows: Sequence[dict]) -> style.Figure:
     for number, metric in enumerate(metrics, 1):
         # Plotly names its axes x, x2, x3 and so on.
         suffix = "" if number == 1 else str(number)
-        panels.append(_model_bars([row[metric] for row in rows], axis_name=f"x{suffix}"))
+        values = [row[metric] for row in rows]
+        panels.append(_model_bars(values, axis_name=f"x{suffix}"))
         left = (number - 1) / len(metrics)
         right = (number - _PANEL_GAP) / len(metrics)
         x_axes[f"xaxis{suffix}"] = style.axis(
-            domain=[left, right], title={"text": metric}, side="top", showticklabels=False, zeroline=True
+            domain=[left, right], title={"text": metric}, side="top", zeroline=True, **_scale(metric, values)
         )
     names = [f"{row['model']} ({row['topics']})" for row in rows]
     y_axis = style.axis(autorange="reversed", tickvals=list(range(len(rows))), ticktext=names, showgrid=False)
     return style.figure(panels, height=100 + 40 * len(rows), yaxis=y_axis, **x_axes)
+
+
+def _scale(metric: str, values: list) -> dict:
+    """Return the range and ticks of a panel's axis: the metric's usual range, widened to hold every value."""
+    ends = [*_RANGES.get(metric, _USUAL_RANGE), *(value for value in values if value is not None)]
+    return {"range": [min(ends), max(ends)], "nticks": 3, "tickangle": 0}
 
 
 def _model_bars(values: list, *, axis_name: str) -> dict:

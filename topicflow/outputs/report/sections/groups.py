@@ -28,7 +28,7 @@ def _chart(data: ReportData, column: str) -> Chart:
     shares = {(row["topic"], row["group"]): percent(row["share"]) for row in rows}
     notes = []
     if len(data.columns[column]) > len(sizes):
-        notes.append("The smallest groups are counted together, in the last column.")
+        notes.append("The smallest groups share the last column. Documents can be filtered by each of them.")
     if min(sizes.values(), default=0) < MIN_SHADED_DOCUMENTS:
         notes.append(f"A group of under {MIN_SHADED_DOCUMENTS} documents is not shaded: its shares say little.")
     return Chart(

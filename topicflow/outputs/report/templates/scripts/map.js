@@ -36,7 +36,7 @@ function mapChart(points, highlighted, width) {
   // One topic is shown with its neighbours round it.
   const leastMargin = highlighted.length < points.length ? 0.25 : 0.05;
   const layout = {
-    height: Math.round(Math.max(320, Math.min(innerHeight - 270, 1.2 * width))),
+    height: Math.round(Math.max(320, Math.min(innerHeight - 300, 1.2 * width))),
     margin: { l: 0, r: 0, t: 0, b: 0 },
     font: PLOT_FONT,
     hovermode: "closest",
@@ -45,7 +45,7 @@ function mapChart(points, highlighted, width) {
     xaxis: { visible: false, range: rangeOf(highlighted, "x", leastMargin) },
     yaxis: { visible: false, range: rangeOf(highlighted, "y", leastMargin) },
   };
-  const rows = groupsAt("topics", points).map(([name, members]) => [name, LABEL_LEVELS.themes(members[0]), `${members.length}`]);
+  const rows = groupsAt("topics", points).map(([name, members]) => [name, themeOf(members[0]).name, `${members.length}`]);
   return { title: "Map of the topics", figure: { data: [dots], layout }, columns: ["Topic", "Theme", "Points"], rows };
 }
 
@@ -97,7 +97,7 @@ class MapView {
     await this.frame.draw(mapChart(this.points, this.highlighted, this.plot.clientWidth), { scrollZoom: true, doubleClick: false });
     this.plot.on("plotly_click", (event) => this.pick(this.points[event.points[0].pointIndex]));
     this.plot.on("plotly_selected", (event) => this.select(event?.points ?? []));
-    this.plot.on("plotly_relayout", (changes) => "annotations" in changes || this.placeLabels());
+    this.plot.on("plotly_relayout", () => this.placeLabels());
     await this.placeLabels();
   }
 
@@ -113,9 +113,10 @@ class MapView {
     const sight = { ...this.ranges(), width: this.plot.clientWidth, height: this.plot.clientHeight };
     const [left, right] = rangeOf(this.points, "x");
     const isZoomed = sight.x[1] - sight.x[0] < 0.8 * (right - left);
-    const { level, annotations } = mapLabels(this.points, sight, isZoomed);
+    const chosenTopic = this.chosen === "" ? null : topicById.get(Number(this.chosen));
+    const { level, annotations } = mapLabels(this.points, sight, { isZoomed, chosenTopic });
     this.level.textContent = `Labels: ${level}`;
-    return Plotly.relayout(this.plot, { annotations });
+    return Plotly.update(this.plot, { "marker.color": [this.points.map((point) => colourAt(level, point))] }, { annotations });
   }
 
   /** Zoom by a factor, with a point in the middle: by default the picked one, or else what is there now. */
