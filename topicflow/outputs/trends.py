@@ -13,7 +13,7 @@ import numpy as np
 import pyarrow as pa
 
 from topicflow.describe import periods
-from topicflow.describe.trends import HISTORY, shifts, wilson
+from topicflow.describe.trends import HISTORY, mean_interval, shifts, wilson
 from topicflow.errors import ConfigError, suggest
 from topicflow.notices import notify
 from topicflow.readers.values import as_text
@@ -55,6 +55,8 @@ class _TopicCounts:
         n_topics = len(self.topics)
         self.counts: dict[_Cell, np.ndarray] = defaultdict(lambda: np.zeros(n_topics, int))
         self.weights: dict[_Cell, np.ndarray] = defaultdict(lambda: np.zeros(n_topics))
+        self.squared_weights: dict[_Cell, np.ndarray] = defaultdict(lambda: np.zeros(n_topics))
+        self.by_segment = manifest.settled.unit == "segment"
 
     def add(self, start: date | None, document: _Document) -> None:
         """Count a document in the period that begins on `start`, once for each of its groups."""
@@ -62,7 +64,10 @@ class _TopicCounts:
         for group in document.groups:
             self.counts[start, group][self.index_of_topic[document.topic]] += 1
             for part in shares:
-                self.weights[start, group][self.index_of_topic[part["topic"]]] += part["share"]
+                index = self.index_of_topic[part["topic"]]
+                self.weights[start, group][index] += part["share"]
+                if self.by_segment:
+                    self.squared_weights[start, group][index] += part["share"] ** 2
 
     def groups(self) -> list[str | None]:
         """Return the groups in natural order, with None last."""
@@ -79,7 +84,10 @@ class _TopicCounts:
         weights = self.weights[start, group]
         total = sum(counts)
         denominator = max(total, 1)
-        lows, highs = wilson(weights, denominator)
+        if self.by_segment:
+            lows, highs = mean_interval(weights, self.squared_weights[start, group], denominator)
+        else:
+            lows, highs = wilson(weights, denominator)
         estimates = np.round([weights / denominator, lows, highs], 4).T.tolist()
         for topic, count, (share, low, high) in zip(self.topics, counts, estimates, strict=True):
             row: dict[str, Any] = {"topic": topic.id, "name": topic.name, "count": count, "total": total}

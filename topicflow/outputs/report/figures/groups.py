@@ -42,14 +42,15 @@ def breakdown(rows: Sequence[dict], topics: Sequence[dict]) -> style.Figure:
         "z": [[_shade(cell) for cell in cells] for cells in grid],
         "text": [[_cell_text(cell["share"]) for cell in cells] for cells in grid],
         "hovertext": [[_hover_text(cell) for cell in cells] for cells in grid],
-        "colorscale": [[0, "#f7fbff"], [1, "#08519c"]],
+        # Pale enough throughout for dark text.
+        "colorscale": [[0, "#f7fbff"], [1, "#5aa5d8"]],
         "zmin": 0,
         "zmax": max(map(_shade, rows), default=0) or 1,
         "showscale": False,
         "xgap": 2,
         "ygap": 2,
         "texttemplate": "%{text}",
-        "textfont": {"size": 12},
+        "textfont": {"size": 12, "color": "#1d2433"},
         "hoverinfo": "text",
     }
     words = [word for group in sizes for word in (group or NO_GROUP).split()]

@@ -133,6 +133,8 @@ class MapView {
     this.picked = point;
     this.panel.className = "filled";
     fill(this.panel, describePoint(point));
+    // On a phone the text lies over the foot of the screen, so the map moves up out of its way.
+    if (getComputedStyle(this.panel).position === "sticky") this.plot.scrollIntoView();
     Plotly.relayout(this.plot, { shapes: [{ ...RING, xanchor: point.x, yanchor: point.y }] });
     const isOutOfSight = Object.entries(this.ranges()).some(([axis, [low, high]]) => point[axis] < low || point[axis] > high);
     if (isOutOfSight) this.zoom(1);

@@ -24,3 +24,18 @@ function makeSectionView(view) {
 for (const id of Object.keys(content.charts)) {
   viewMakers[id] = makeSectionView;
 }
+
+/** List each theme's topics as links, for the keyboard and for the names that their tiles have no room for. */
+function themeList() {
+  const entries = content.themes.flatMap((theme) => {
+    const links = countedTopics.filter((topic) => topic.theme === theme.id).map((topic) => topicLink(topic.id));
+    return [element("dt", { dir: "auto" }, theme.name), element("dd", { className: "links" }, links)];
+  });
+  return element("dl", {}, entries);
+}
+
+viewMakers.themes = (view) => {
+  const show = makeSectionView(view);
+  view.append(themeList());
+  return show;
+};

@@ -69,7 +69,9 @@ function panelsFigure(topics, width) {
   const nColumns = Math.min(topics.length, Math.max(1, Math.floor(width / MIN_PANEL_WIDTH)));
   const nRows = Math.ceil(topics.length / nColumns);
   const rowHeight = topics.length === 1 ? SINGLE_PANEL_HEIGHT : PANEL_HEIGHT;
-  const highest = Math.max(0.01, ...topics.map((topic) => Math.max(...content.trends.topics[topic.id].share)));
+  // In a grid, one wide band would flatten every line, so the scale goes by the lines.
+  const tops = topics.map((topic) => content.trends.topics[topic.id][topics.length === 1 ? "high" : "share"]);
+  const highest = Math.max(0.01, ...tops.map((values) => Math.max(...values)));
   const layout = {
     height: nRows * rowHeight,
     margin: { l: 44, r: 20, t: 28, b: 30 },
