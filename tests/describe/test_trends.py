@@ -1,11 +1,18 @@
 import numpy as np
 import pytest
 from planted import corpus, records
-from scipy.stats import binomtest
+from scipy.stats import binomtest, ttest_1samp
 
 import topicflow
 from topicflow import ConfigError
-from topicflow.describe.trends import shifts, wilson
+from topicflow.describe.trends import mean_interval, shifts, wilson
+
+
+def test_mean_shares_get_a_t_interval_unless_they_do_not_vary():
+    shares = np.array([[0.1, 0.0], [0.2, 0.0], [0.15, 0.0], [0.17, 0.0]])
+    low, high = mean_interval(shares.sum(axis=0), (shares**2).sum(axis=0), 4)
+    assert np.allclose([low[0], high[0]], ttest_1samp(shares[:, 0], 0).confidence_interval())
+    assert np.allclose([low[1], high[1]], binomtest(0, 4).proportion_ci(method="wilson"))
 
 
 def test_intervals_are_wilsons():

@@ -13,6 +13,8 @@ _FALSE_ALARM_RATE = 0.02
 _MIN_RATIO = 1.5
 # Fewer texts than this are not a surge, however rare the topic was.
 _MIN_SURGE_TEXTS = 5
+# Equal shares can show this much variance from rounding alone.
+_ROUNDING_VARIANCE = 1e-10
 
 
 def wilson(counts: np.ndarray, total: float) -> tuple[np.ndarray, np.ndarray]:
@@ -21,6 +23,25 @@ def wilson(counts: np.ndarray, total: float) -> tuple[np.ndarray, np.ndarray]:
     count_variance = np.maximum(counts * (total - counts), 0) / total
     half_width = _Z / (total + _Z**2) * np.sqrt(count_variance + _Z**2 / 4)
     return np.maximum(centre - half_width, 0), np.minimum(centre + half_width, 1)
+
+
+def mean_interval(sums: np.ndarray, squares: np.ndarray, total: int) -> tuple[np.ndarray, np.ndarray]:
+    """The ends of the 95% t interval of each topic's mean share, from its `total` documents' sum and sum of squares.
+
+    Shares that do not vary, as in one document or a topic that none has, would give an interval of no width. They get
+    Wilson's, which allows for the most that shares can vary.
+    """
+    from scipy.special import stdtrit
+
+    means = sums / total
+    degrees_of_freedom = max(total - 1, 1)
+    variances = np.maximum(squares - sums * means, 0) / degrees_of_freedom
+    half_widths = stdtrit(degrees_of_freedom, 0.975) * np.sqrt(variances / total)
+    varies = variances > _ROUNDING_VARIANCE
+    lows, highs = wilson(sums, total)
+    lows[varies] = np.maximum(means - half_widths, 0)[varies]
+    highs[varies] = np.minimum(means + half_widths, 1)[varies]
+    return lows, highs
 
 
 def shifts(counts: np.ndarray, history: np.ndarray) -> list[str | None]:

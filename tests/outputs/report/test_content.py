@@ -113,7 +113,9 @@ def test_what_cleaning_hid_is_counted(project):
 
 @pytest.mark.slow
 def test_headlines_of_long_documents_count_text_as_the_trends_do():
-    texts = [long_document(FIRST_FOUR[:1], 40, seed)[0] + long_document(FIRST_FOUR[1:], 8, seed)[0] for seed in range(4)]
+    texts = [
+        long_document(FIRST_FOUR[:1], 40, seed)[0] + long_document(FIRST_FOUR[1:], 8, seed)[0] for seed in range(4)
+    ]
     project = topicflow.run(records(texts, date="2024-01-01"), topics=4, settings={"model.unit": "segment"})
     largest = project.table("trends").sort_values("share").iloc[-1]
     assert f"What is in it? {largest['name']} {largest.share:.0%}" in visible_text(project)
