@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 
 from topicflow.arrays import largest
-from topicflow.errors import ConfigError
 from topicflow.outputs.report.reporter import Reporter
 from topicflow.outputs.tables import Tables
 from topicflow.project import Project
