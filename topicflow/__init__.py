@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from topicflow.commands.train import train
     from topicflow.commands.tune import tune
     from topicflow.project import Project, load, run
+    from topicflow.server import serve
 
 __all__ = [
     "ApprovalError",
@@ -43,6 +44,7 @@ __all__ = [
     "run",
     "score",
     "segment",
+    "serve",
     "tag",
     "train",
     "tune",
@@ -64,6 +66,7 @@ _MODULE_OF = {
     "run": "topicflow.project",
     "score": "topicflow.commands.score",
     "segment": "topicflow.commands.segment",
+    "serve": "topicflow.server",
     "tag": "topicflow.commands.tag",
     "train": "topicflow.commands.train",
     "tune": "topicflow.commands.tune",

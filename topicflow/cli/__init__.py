@@ -32,6 +32,7 @@ from topicflow.cli import (
     score,
     search,
     segment,
+    serve,
     tag,
     train,
     tune,
@@ -52,6 +53,7 @@ _EXIT_LOCKED = 75
 _COMMANDS = (
     run.run,
     refresh.refresh,
+    serve.serve,
     edit.edit,
     review.review,
     rollback.rollback,

@@ -58,11 +58,11 @@ function countTopic(topic) {
 
 function retireTopic(topic) {
   openEditDialog({
-    title: `Dissolve “${topic.name}”`,
+    title: `Retire “${topic.name}”`,
     intro: "The topic ends, and each of its documents goes to the next best one.",
     edit: () => ({ retire: [topic.id] }),
-    verb: "Dissolve",
-    done: "The topic is dissolved.",
+    verb: "Retire",
+    done: "The topic is retired.",
     preview: "offered",
     hash: "#topics",
   });
@@ -73,7 +73,7 @@ actions.topic.push(
   (topic) => content.topics.length > 1 && button("Merge", () => mergeTopic(topic)),
   (topic) => button("Split", () => splitTopic(topic)),
   (topic) => (topic.ignored ? button("Count again", () => countTopic(topic)) : button("Ignore", () => ignoreTopic(topic))),
-  (topic) => content.topics.length > 1 && button("Dissolve", () => retireTopic(topic)),
+  (topic) => content.topics.length > 1 && button("Retire", () => retireTopic(topic)),
 );
 
 /** Make a topic from the very documents that a list shows. A search by meaning gives only its first page. */
