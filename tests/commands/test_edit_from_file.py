@@ -129,3 +129,12 @@ def test_a_table_of_shares_is_not_taken_for_moves(project, tmp_path):
     project.export("shares", tmp_path / "shares.csv")
     with pytest.raises(InputError, match="no table has"):
         project.edit(from_file=tmp_path / "shares.csv")
+
+
+def test_a_later_export_can_move_a_document_back(project):
+    before = exported(project)
+    document = before["score"].idxmin()
+    project.edit(move={document: (before["topic"][document] + 1) % 4})
+    table = exported(project)
+    table.loc[document, ["topic", "topic_name"]] = before.loc[document, ["topic", "topic_name"]]
+    assert project.edit(from_file=saved(table, project))["moved"] == 1

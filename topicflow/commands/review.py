@@ -60,7 +60,7 @@ def documents_to_review(predictor: Predictor, count: int, topic: int | None, amo
 
 def _assigned_documents(predictor: Predictor, topic_ids: set[int]) -> dict[str, dict]:
     """Return the stored id, topic and score of each document of these topics, by id."""
-    assigned = {}
+    assigned: dict[str, dict] = {}
     for table in Tables(predictor.folder, predictor.manifest).shard_tables(["id"], ["topic", "score"]):
         assigned.update((row["id"], row) for row in table.to_pylist() if row["topic"] in topic_ids)
     return assigned

@@ -56,6 +56,9 @@ def most_worth_checking(
 
 def _suspicion(vectors: np.ndarray, topics: np.ndarray, neighbours: np.ndarray) -> np.ndarray:
     """Weigh each text from 1 to 2, by how far its surroundings lie from the centroid of its topic."""
-    surroundings = unit_rows(sum(vectors[column] for column in neighbours[:, :_FEWEST_NEIGHBOURS].T))
+    sums = np.zeros_like(vectors)
+    for column in neighbours[:, :_FEWEST_NEIGHBOURS].T:
+        sums += vectors[column]
+    surroundings = unit_rows(sums)
     similarities = np.sum(surroundings * centroids(vectors, topics, topics.max() + 1)[topics], axis=1)
     return 1 + rankdata(-similarities) / len(similarities)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from topicflow.commands.edit.from_file.names import Conflict, Names, name_key
 from topicflow.commands.edit.from_file.origin import Version, find_origin, has_other_score, read_version
-from topicflow.commands.edit.from_file.sheet import DocumentRow, as_topic_id, read_sheet, without_escape
+from topicflow.commands.edit.from_file.sheet import DocumentRow, Sheet, as_topic_id, read_sheet, without_escape
 from topicflow.commands.edit.moving import stored_texts
 from topicflow.commands.edit.request import Edits, NewTopic
 from topicflow.corrections.moves import move_key
@@ -44,7 +44,7 @@ def edits_in_file(folder: ProjectFolder, current: Manifest, path: Path) -> Edits
 
     keys = {document_id: move_key(text) for document_id, text in stored_texts(Corpus.of_version(folder, current))}
     moved_keys = {move.key for move in read_moves(folder, current.tables)}
-    reader = _RowReader(origin, now, names, keys, moved_keys)
+    reader = _RowReader(sheet, origin, now, names, keys, moved_keys)
     for row in rows:
         try:
             reader.read(row)
@@ -59,8 +59,9 @@ class _RowReader:
     """Collects where the rows of a table of documents send them."""
 
     def __init__(
-        self, origin: Version, now: Version, names: Names, keys: dict[str, bytes], moved_keys: set[bytes]
+        self, sheet: Sheet, origin: Version, now: Version, names: Names, keys: dict[str, bytes], moved_keys: set[bytes]
     ) -> None:
+        self._sheet = sheet
         self._origin = origin
         self._now = now
         self._names = names
@@ -134,7 +135,7 @@ class _RowReader:
             raise Conflict(f"the document {row.id!r} has been removed since the export. Delete the row.")
         if isinstance(destination, int) and destination not in self._now.names:
             raise Conflict(f"there is no live topic {destination}. `topicflow export PROJECT topics` lists them.")
-        if has_other_score(row, exported):
+        if has_other_score(row, exported, self._sheet):
             raise Conflict("its score is that of no kept version, so it may be out of date. Export the file again.")
         topic_now = self._now.documents[row.id].topic
         if self._keys[row.id] in self._moved_keys and topic_now != exported.topic:

@@ -8,9 +8,12 @@ from topicflow.errors import DamageError
 from topicflow.store.folder import ProjectFolder
 from topicflow.store.manifest import Manifest
 
-# Exports have four decimals. A spreadsheet may have saved fewer, but one decimal would match anything.
-_MOST_DECIMALS = 4
-_FEWEST_DECIMALS = 2
+# Users change topics and names, and leave scores alone, so a row's score outweighs the other two together.
+_SCORE_WEIGHT = 3
+
+# Once a row with one changed cell has been fed in, it agrees as well with the versions after. This breaks the tie,
+# so that feeding it again does not move the document back.
+_FED_BEFORE_WEIGHT = 0.5
 
 
 class Assigned(NamedTuple):
@@ -42,7 +45,7 @@ def read_version(folder: ProjectFolder, manifest: Manifest) -> Version:
 def find_origin(folder: ProjectFolder, current: Manifest, now: Version, sheet: Sheet) -> Version:
     """Return the kept version that agrees with the most cells of a file; of equals, the newest."""
     best = now
-    most_agreements = _agreements(now, sheet)
+    best_agreement = _agreement(now, now, sheet)
     version = now
     shards = current.shards
     for manifest in reversed(folder.versions.readable()):
@@ -56,42 +59,43 @@ def find_origin(folder: ProjectFolder, current: Manifest, now: Version, sheet: S
             version = Version(_names(manifest), version.documents)
         else:
             continue
-        agreements = _agreements(version, sheet)
-        if agreements > most_agreements:
+        agreement = _agreement(version, now, sheet)
+        if agreement > best_agreement:
             best = version
-            most_agreements = agreements
+            best_agreement = agreement
     return best
 
 
-def has_other_score(row: DocumentRow, assigned: Assigned) -> bool:
+def has_other_score(row: DocumentRow, assigned: Assigned, sheet: Sheet) -> bool:
     """Return whether a row has a score, and that is not the one that was assigned."""
-    typed = row.score.replace(",", ".")
-    try:
-        score = float(typed)
-    except ValueError:
+    if row.score is None:
         return False
-    n_decimals = min(max(len(typed.partition(".")[2]), _FEWEST_DECIMALS), _MOST_DECIMALS)
-    return assigned.score is None or abs(score - assigned.score) > 10**-n_decimals
+    return assigned.score is None or abs(row.score - assigned.score) > sheet.score_precision
 
 
 def _names(manifest: Manifest) -> dict[int, str]:
     return {topic.id: topic.name for topic in manifest.live_topics}
 
 
-def _agreements(version: Version, sheet: Sheet) -> int:
-    """Count the file's topics, names and scores that are those of a version."""
+def _agreement(version: Version, now: Version, sheet: Sheet) -> float:
+    """Weigh the file's topics, names and scores that are those of a version."""
     names = set(version.names.values())
-    count = 0
+    agreement = 0.0
     for topic_row in sheet.topics:
         topic_id = as_topic_id(topic_row.topic)
         if topic_id in version.names and version.names[topic_id] == without_escape(topic_row.name, names):
-            count += 1
+            agreement += 1
     for row in sheet.documents:
-        assigned = version.documents.get(without_escape(row.id, version.documents))
+        document_id = without_escape(row.id, version.documents)
+        assigned = version.documents.get(document_id)
         if assigned is None or assigned.topic is None:
             continue
         has_topic = as_topic_id(row.topic) == assigned.topic
         has_name = without_escape(row.name, names) == version.names[assigned.topic]
-        has_score = bool(row.score) and not has_other_score(row, assigned)
-        count += [has_topic, has_name, has_score].count(True)
-    return count
+        agreement += [has_topic, has_name].count(True)
+        if row.score is not None and not has_other_score(row, assigned, sheet):
+            agreement += _SCORE_WEIGHT
+        has_moved_since = document_id in now.documents and now.documents[document_id].topic != assigned.topic
+        if has_moved_since and has_topic != has_name and row.topic and row.name:
+            agreement += _FED_BEFORE_WEIGHT
+    return agreement

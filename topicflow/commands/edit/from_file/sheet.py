@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,10 @@ from topicflow.readers.formats import RECORD_READERS
 from topicflow.readers.values import as_json_value, as_text
 
 _SUFFIXES = (".xlsx", ".xlsm", ".csv", ".tsv", ".jsonl", ".parquet")
+
+# Exports have four decimals. A spreadsheet may have saved fewer, but one decimal would match anything.
+_MOST_DECIMALS = 4
+_FEWEST_DECIMALS = 2
 
 # What a `checked` cell may hold without meaning yes.
 _NOT_CHECKED = {"", "0", "false", "no", "n"}
@@ -34,7 +39,7 @@ class DocumentRow:
     id: str
     topic: str
     name: str
-    score: str
+    score: float | None
     checked: bool
 
 
@@ -53,6 +58,15 @@ class Sheet:
 
     documents: list[DocumentRow]
     topics: list[TopicRow]
+
+    @cached_property
+    def score_precision(self) -> float:
+        """The size of the last decimal that the file's scores have."""
+        scores = [row.score for row in self.documents if row.score is not None]
+        for n_decimals in range(_FEWEST_DECIMALS, _MOST_DECIMALS):
+            if all(round(score, n_decimals) == score for score in scores):
+                return 10.0**-n_decimals
+        return 10.0**-_MOST_DECIMALS
 
 
 def read_sheet(path: Path, own_columns: Collection[str]) -> Sheet:
@@ -87,13 +101,20 @@ def _as_typed(value: Any) -> str:
     return as_text(as_json_value(value)).strip()
 
 
+def _as_score(cell: str) -> float | None:
+    try:
+        return float(cell.replace(",", "."))
+    except ValueError:
+        return None
+
+
 def _document_row(place: str, cells: dict[str, str]) -> DocumentRow:
     return DocumentRow(
         place,
         id=cells["id"],
         topic=cells.get("topic", ""),
         name=cells.get("topic_name", ""),
-        score=cells.get("score", ""),
+        score=_as_score(cells.get("score", "")),
         checked=cells.get("checked", "").casefold() not in _NOT_CHECKED,
     )
 
