@@ -46,6 +46,7 @@ def mixed(three_topics, tmp_path):
     return topicflow.load(shutil.copytree(three_topics.path, tmp_path / "mixed"))
 
 
+@pytest.mark.slow
 def test_a_split_parts_two_subjects_moves_nothing_else_and_survives_a_refit(mixed):
     before = mixed.documents
     summary = mixed.edit(split={0: 2})
@@ -63,6 +64,7 @@ def test_a_split_parts_two_subjects_moves_nothing_else_and_survives_a_refit(mixe
         assert mixed.documents["topic"].tolist() == after["topic"].tolist()
 
 
+@pytest.mark.slow
 def test_four_parts_of_one_topic_survive_a_refit(tmp_path):
     project = topicflow.run(records(TEXTS), tmp_path / "one", topics=1, settings=QUICK)
     project.edit(split={0: 4})
@@ -73,6 +75,7 @@ def test_four_parts_of_one_topic_survive_a_refit(tmp_path):
     assert len(project.topics) == 4
 
 
+@pytest.mark.slow
 def test_a_split_without_a_number_gives_the_subtopics(tmp_path):
     project = topicflow.run(records(TEXTS), tmp_path / "one", topics=1, settings=QUICK)
     subtopics = project.documents["subtopic"]
@@ -82,6 +85,7 @@ def test_a_split_without_a_number_gives_the_subtopics(tmp_path):
     assert len(set(zip(after["topic"], subtopics, strict=True))) == len(project.topics) == subtopics.nunique() > 1
 
 
+@pytest.mark.slow
 def test_a_move_holds_for_its_text_through_merges_and_refits_until_taken_back(project):
     before = topic_of(project)
     project.edit(move={"r0": before["r1"]})
@@ -97,6 +101,7 @@ def test_a_move_holds_for_its_text_through_merges_and_refits_until_taken_back(pr
 
 
 @pytest.mark.parametrize("unit", ["document", "segment"])
+@pytest.mark.slow
 def test_a_move_sets_a_long_documents_topic_and_not_its_segments(tmp_path, unit):
     text, _ = long_document(["cooking", "football", "cooking"])
     rows = [*records(TEXTS), {"id": "long", "text": text}]
@@ -109,6 +114,7 @@ def test_a_move_sets_a_long_documents_topic_and_not_its_segments(tmp_path, unit)
     assert project.segments.equals(segments)
 
 
+@pytest.mark.slow
 def test_an_ignored_topic_keeps_its_texts_and_is_in_no_total(tmp_path):
     project = topicflow.run(records(TEXTS, date="2024-03-04"), tmp_path / "dated", topics=4, settings=QUICK)
     junk = topic_of(project)["r0"]
@@ -127,6 +133,7 @@ def test_an_ignored_topic_keeps_its_texts_and_is_in_no_total(tmp_path):
 
 
 @pytest.mark.parametrize("source", ["documents", "search"])
+@pytest.mark.slow
 def test_a_new_topic_gathers_its_subject_and_survives_a_refit(mixed, source):
     before = topic_of(mixed)
     subject = next(subject for subject in FIRST_FOUR if before[ids_of(subject)[0]] == 0)
@@ -152,6 +159,7 @@ def test_an_exact_topic_has_only_its_documents_even_after_a_refit(project):
     assert topic_of(project) == before | {"r0": 4, "r1": 4}
 
 
+@pytest.mark.slow
 def test_like_texts_follow_the_moves_only_when_asked_and_as_previewed(mixed, cli):
     before = topic_of(mixed)
     strays, kept = [subject for subject in FIRST_FOUR if before[ids_of(subject)[0]] == 0]
@@ -169,6 +177,7 @@ def test_like_texts_follow_the_moves_only_when_asked_and_as_previewed(mixed, cli
     assert topic_of(mixed) == expected
 
 
+@pytest.mark.slow
 def test_undo_steps_back_through_edits_and_stops_at_a_refresh(project):
     project.refresh([{"id": "new", "text": TEXTS[0] + " Salt."}])
     states = []

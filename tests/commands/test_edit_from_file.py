@@ -16,6 +16,7 @@ def lexical(tmp_path_factory):
     rows[8]["id"] = "-x3"
     rows[12]["id"] = "007"
     rows.append({"id": "twin", "text": rows[16]["text"]})
+    rows.append({"id": "mixed", "text": f"{rows[0]['text']} {rows[1]['text']}"})
     folder = tmp_path_factory.mktemp("lexical") / "project"
     return topicflow.run(rows, folder, model="nmf", topics=4, segment=False, settings={"describe.names": "keywords"})
 
@@ -133,7 +134,7 @@ def test_a_table_of_shares_is_not_taken_for_moves(project, tmp_path):
 
 def test_a_later_export_can_move_a_document_back(project):
     before = exported(project)
-    document = before["score"].idxmin()
+    document = "mixed"
     project.edit(move={document: (before["topic"][document] + 1) % 4})
     table = exported(project)
     table.loc[document, ["topic", "topic_name"]] = before.loc[document, ["topic", "topic_name"]]
