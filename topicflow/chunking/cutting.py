@@ -30,7 +30,7 @@ _HEADING_GAIN = 1e5
 _CHAPTER_GAIN = 5e5
 
 # A divided section's chunks aim at this share of the ceiling. The slack lets a cut move to the end of a paragraph.
-_TARGET_SHARE = 0.6
+_TARGET_SHARE = 2 / 3
 
 # A chunk that misses the target by half costs about as much as a cut inside a paragraph.
 _UNEVENNESS_COST = 6.0
