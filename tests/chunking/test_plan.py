@@ -49,6 +49,12 @@ def test_a_split_table_has_its_header_in_each_later_context():
     assert all(text.replace(ROW, "") == "" for text in texts[1:])
 
 
+@pytest.mark.parametrize(("overlap", "repeated"), [(8, f"\n{ROW.strip()}"), (5, "")])
+def test_an_overlap_in_a_table_is_whole_rows(overlap, repeated):
+    _, chunks = chunked(f"{HEADER}\n{ROW * 12}", max_tokens=40, overlap=overlap)
+    assert chunks[-1].context == HEADER + repeated
+
+
 def test_a_block_that_just_fits_stays_whole_and_loses_its_outer_headings():
     texts, chunks = chunked(f"# Shop\n## Sending\n{SENTENCE}\n\n{FENCE}", max_tokens=9)
     assert (texts[-1], chunks[-1].context) == (FENCE, "Sending")

@@ -41,7 +41,7 @@ def test_a_function_may_give_tokens_or_their_number():
     assert (counter.count_one("abc"), counter.special) == (3, 2)
 
 
-@pytest.mark.parametrize("tokenizer", [3, lambda text: {"input_ids": []}, __file__])
+@pytest.mark.parametrize("tokenizer", [3, lambda text: {"input_ids": []}, __file__, "missing.json"])
 def test_what_cannot_count_is_refused(tokenizer):
     with pytest.raises(ConfigError, match="okenizer"):
         make_counter(tokenizer)

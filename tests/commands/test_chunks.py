@@ -1,6 +1,9 @@
 """`Segmenter`, and the sizes of chunks and chapters, with the real encoder."""
 
+import os
 import random
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 
@@ -28,6 +31,22 @@ def test_the_ceiling_counts_context_and_special_tokens():
     assert max(len(tokenizer.encode(f"{each['context']}\n{each['text']}")) for each in segments) <= 24
     assert segments[-1]["context"].startswith("Help > Health\nword")
     assert len(topicflow.segment("word " * 23, max_tokens=24)) == 2
+
+
+def test_levels_keep_the_chapters_and_put_the_ceiling_on_their_parts():
+    chapters = topicflow.segment(GUIDE, segments=2, titles=False)
+    parts = topicflow.segment(GUIDE, segments=2, levels=2, max_tokens=60, titles=False)
+    assert [part["start"] for part in parts if part["level"] == 1] == [chapter["start"] for chapter in chapters]
+    assert len(parts) > 4
+
+
+@pytest.mark.slow
+def test_a_page_is_cut_without_the_heavy_libraries():
+    topicflow.segment(GUIDE)  # The encoder's first export needs torch.
+    heavy = {"torch", "transformers", "spacy", "gensim", "sklearn"}
+    code = f"import sys, topicflow; topicflow.segment({GUIDE!r}); print(*{heavy} & set(sys.modules))"
+    environment = os.environ | {"CUDA_VISIBLE_DEVICES": ""}
+    assert subprocess.check_output([sys.executable, "-c", code], env=environment, text=True).strip() == ""
 
 
 def test_structure_can_be_turned_off():

@@ -54,11 +54,11 @@ class Contexts:
             n_tokens = self._counter.count_one(self._text[offset:start].strip())
             return n_tokens <= self._sizes.overlap and self._fits(extended(offset), text)
 
-        # A table's header is in the context already.
-        offsets = [offset for offset in previous_units if self._outline.header_over(offset)]
-        if not self._outline.header_over(start):
-            offsets = list(previous_units)
-        if offsets and not is_short_enough(offsets[-1]):
+        offsets = list(previous_units)
+        if self._outline.header_over(start):
+            # The header is in the context already, and part of a row would lie under the wrong columns.
+            offsets = [offset for offset in offsets if self._outline.header_over(offset)]
+        elif not is_short_enough(offsets[-1]):
             offsets = [match.start() for match in _WORD_START.finditer(self._text, offsets[-1], start)]
         longest = bisect_left(offsets, True, key=is_short_enough)
         return extended(offsets[longest]) if longest < len(offsets) else context

@@ -89,6 +89,8 @@ def _load_hugging_face(name: str) -> Any:
 
     path = Path(name).expanduser()
     name = hub.full_name(name)
+    if (path.is_absolute() or path.suffix == ".json") and not path.exists():
+        raise FileNotFoundError("There is no such file or folder.")
     if path.is_dir():
         path /= _TOKENIZER_FILE
     elif not path.is_file():
