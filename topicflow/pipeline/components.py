@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from functools import cached_property, partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from topicflow import approvals
 from topicflow.approvals import references
@@ -14,15 +14,16 @@ from topicflow.embed.encoder import SentenceEncoder
 from topicflow.embed.hub import default_encoder, is_english_only
 from topicflow.errors import ConfigError, suggest
 from topicflow.llm.chat import Chat
-from topicflow.metrics.registry import check_metrics
-from topicflow.models import model_class
-from topicflow.models.base import TopicModel
 from topicflow.notices import notify
 from topicflow.pipeline.executors.progress import Progress
 from topicflow.store.folder import ProjectFolder
 from topicflow.store.manifest import Settled
 from topicflow.text.analyzer import Analyzer, check_languages
 from topicflow.text.language import detect_languages
+
+# Models and metrics are imported where they are used. They bring scikit-learn, which `segment` does without.
+if TYPE_CHECKING:
+    from topicflow.models.base import TopicModel
 
 
 class Components:
@@ -72,8 +73,10 @@ class Components:
         if "chat" in vars(self):
             self.chat.report()
 
-    def load_model(self, name: str) -> TopicModel:
+    def load_model(self, name: str) -> "TopicModel":
         """Return the fitted model that is stored under this name in the project."""
+        from topicflow.models.base import TopicModel
+
         if name not in self._models:
             model = TopicModel.load(self.folder.verified(name), encoder=self.cached_encoder)
             model.spacy_model = self.config.text.spacy_model
@@ -118,8 +121,11 @@ def recorded_encoder(settings: EmbedSettings, recorded: dict[str, Any], user: st
     return encoder
 
 
-def unfitted_model(config: Config) -> TopicModel:
+def unfitted_model(config: Config) -> "TopicModel":
     """Build the topic model that the settings describe, and check its options."""
+    from topicflow.models import model_class
+    from topicflow.models.base import TopicModel
+
     model_type = model_class(config.model.name)
     known_options = model_type().get_params().keys() - TopicModel().get_params().keys() - {"llm"}
     if config.model.guides and "guides" not in known_options:
@@ -156,6 +162,8 @@ def make_chat(config: Config, progress: Progress) -> Chat:
 
 def check_settings(config: Config) -> None:
     """Refuse bad settings before any slow work. A fitted project's segmenter is its own, so that is not checked."""
+    from topicflow.metrics.registry import check_metrics
+
     unfitted_model(config)
     check_metrics(config.score.extra)
     if config.llm.endpoint:
