@@ -113,7 +113,9 @@ def trend_rows(manifest: Manifest, tables: Iterable[pa.Table], period: str | Non
     """
     if period not in (None, "auto", *periods.PERIODS):
         raise ConfigError(f"There is no period {period!r}. {suggest(period, ['auto', *periods.PERIODS])}")
-    zone = ZoneInfo(manifest.config["trends"]["timezone"])
+    zone: ZoneInfo | None = ZoneInfo(manifest.config["trends"]["timezone"])
+    if by and not period:
+        zone = None
     documents = _read_documents(tables, by, zone, with_shares=manifest.settled.unit == "segment")
     documents = _without_ignored_topics(documents, manifest)
     if by and not period:
@@ -145,7 +147,7 @@ def trend_rows(manifest: Manifest, tables: Iterable[pa.Table], period: str | Non
 
 def overall_rows(manifest: Manifest, tables: Iterable[pa.Table]) -> list[dict]:
     """Build a row for each topic with its share of the whole corpus, counted as its share of a period is."""
-    documents = _read_documents(tables, None, ZoneInfo("UTC"), with_shares=manifest.settled.unit == "segment")
+    documents = _read_documents(tables, None, None, with_shares=manifest.settled.unit == "segment")
     return _rows_by_group(manifest, _without_ignored_topics(documents, manifest))
 
 
@@ -203,9 +205,12 @@ def _with_empty_periods(starts: list[date], period: str) -> list[date]:
 
 
 def _read_documents(
-    tables: Iterable[pa.Table], by: str | None, zone: ZoneInfo, *, with_shares: bool
+    tables: Iterable[pa.Table], by: str | None, zone: ZoneInfo | None, *, with_shares: bool
 ) -> list[_Document]:
-    """Read the documents that have a topic, and check that the metadata has the column `by`."""
+    """Read the documents that have a topic, and check that the metadata has the column `by`.
+
+    With no `zone`, their dates are not needed, and are not parsed.
+    """
     columns = ["date", "topic"]
     if by:
         columns.append("meta")
@@ -220,7 +225,7 @@ def _read_documents(
             metadata_columns.update(dict.fromkeys(metadata))
             if row["topic"] is None:
                 continue
-            moment = periods.moment(row["date"], zone) if row["date"] else None
+            moment = periods.moment(row["date"], zone) if zone and row["date"] else None
             documents.append(_Document(moment, groups_of(metadata.get(by)), row["topic"], row.get("shares")))
 
     if by and by not in metadata_columns:

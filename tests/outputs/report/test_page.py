@@ -96,6 +96,7 @@ def test_search_covers_the_documents(full_project, report, visit):
     for no_match in "uitar", "(.*":
         box.fill("")
         expect(page.locator("#documents .count")).to_have_text("151 documents")
+        expect(box).to_be_focused()
         box.fill(no_match)
         expect(page.locator("#documents .count")).to_have_text("No document matches.")
 

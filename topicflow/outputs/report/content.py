@@ -1,6 +1,5 @@
 """What the report's templates and its script are filled with."""
 
-from dataclasses import asdict
 from typing import Any
 
 from topicflow.cleaning.settings import KINDS
@@ -40,7 +39,7 @@ def page_content(data: ReportData) -> dict[str, Any]:
     boilerplate = hidden.shown(hidden.boilerplate_rows(data.tables.folder, manifest), manifest)
 
     script_content = _script_content(data, timeline, new_topics)
-    script_content["charts"] = {section.id: [asdict(chart) for chart in section.charts] for section in sections}
+    script_content["charts"] = {section.id: [vars(chart) for chart in section.charts] for section in sections}
     return {
         "title": _title(data),
         "data": data,

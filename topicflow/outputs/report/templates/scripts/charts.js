@@ -16,9 +16,10 @@ function plotLabel(text, width = Infinity) {
 
 function dataTable({ title, columns, rows }) {
   const headings = columns.map((column) => element("th", { scope: "col" }, column));
-  const lines = rows.map(([heading, ...cells]) =>
-    element("tr", {}, element("th", { scope: "row", dir: "auto" }, heading), cells.map((cell) => element("td", {}, cell))),
-  );
+  const lines = rows.map(([heading, ...values]) => {
+    const cells = values.map((value) => element("td", {}, value));
+    return element("tr", {}, element("th", { scope: "row", dir: "auto" }, heading), cells);
+  });
   const head = element("thead", {}, element("tr", {}, headings));
   return element("table", {}, element("caption", {}, title), head, element("tbody", {}, lines));
 }

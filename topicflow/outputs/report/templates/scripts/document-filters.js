@@ -4,10 +4,10 @@ const SORT_LABELS = { typical: "Best fit first", doubtful: "Worst fit first" };
 const DATE_SORT_LABELS = { newest: "Newest first", oldest: "Oldest first" };
 const FIT_OPTIONS = [["", "Any"], ["clear", "Clear"], ["unclear", "Doubtful"]];
 
-/** Make a labelled box to type in. What is typed becomes the choice `name` once typing pauses. */
+/** Make a labelled box in which to type the choice `name`. */
 function choiceInput(label, name, type) {
   const input = element("input", { type, autocomplete: "off" });
-  input.oninput = debounced(() => input.offsetParent && choose({ [name]: input.value, page: "" }, { replace: true }));
+  chooseByTyping(input, name);
   return element("label", { className: type === "search" ? "wide" : "" }, label, input);
 }
 
@@ -59,8 +59,7 @@ function documentFilters(fixedTopic) {
     }
     const query = fixedTopic ? { topic: fixedTopic.id } : {};
     for (const [name, label] of Object.entries(controls)) {
-      // Setting a box that is being typed in would undo the latest keys.
-      if (!label.control.matches("input:focus")) setValue(label, choices[name]);
+      setValue(label, choices[name]);
       const value = label.control.value;
       if (value) query[name] = name.endsWith("topic") ? Number(value) : value;
     }

@@ -23,7 +23,8 @@ function documentItem(item, query, patterns) {
   const href = address("document", { id: item.id, at: item.start || "", search: query.search });
   const excerpt = element("a", { className: "excerpt", href }, marked(item.excerpt || item.id, patterns));
   const facts = documentFacts(item, { withTopic: item.topic !== query.topic, maxColumns: MAX_LISTED_COLUMNS });
-  return element("li", { "data-id": item.id }, element("p", { dir: "auto" }, excerpt), facts, actionBar("document", item));
+  const text = element("p", { dir: "auto" }, excerpt);
+  return element("li", { "data-id": item.id }, text, facts, actionBar("document", item));
 }
 
 /** Add a list to a view, and return the function that shows a set of choices in it. */

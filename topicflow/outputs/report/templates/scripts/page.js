@@ -50,10 +50,10 @@ function setOptions(select, options) {
   fill(select, options.map(([value, text]) => element("option", { value }, text)));
 }
 
-/** Show a value in a labelled control. A menu that lacks the value shows its first option. */
-function setValue(label, value) {
+/** Show a value in a labelled control, unless it is being typed in. A menu that lacks it shows its first option. */
+function setValue(label, value = "") {
   const control = label.control;
-  control.value = value ?? "";
+  if (control.value !== value && !control.dataset.typing) control.value = value;
   if (control.selectedIndex === -1) control.selectedIndex = 0;
 }
 

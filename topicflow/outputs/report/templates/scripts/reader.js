@@ -55,7 +55,7 @@ function ribbonAndLegend(doc, passages) {
   return [
     element("div", { className: "ribbon", "aria-hidden": "true" }, bands),
     element("div", { className: "legend" }, [...keys.values()]),
-    element("p", { className: "soft note" }, "Choose a band to go to its passage, or a topic to read only its passages."),
+    element("p", { className: "soft note" }, "Choose a band to go to it, or a topic to read only its passages."),
   ];
 }
 
@@ -95,6 +95,7 @@ viewMakers.document = (view) => async (choices) => {
     history.back();
   };
   const note = document.getElementById("holding-note").content.cloneNode(true);
-  const parts = doc ? readerParts(doc, choices) : [element("p", {}, `This page has no document "${choices.id}".`), note];
+  const absence = element("p", {}, `This page has no document "${choices.id}".`);
+  const parts = doc ? readerParts(doc, choices) : [absence, note];
   fill(view, element("p", { className: "back" }, back), element("h2", {}, "Document"), ...parts);
 };

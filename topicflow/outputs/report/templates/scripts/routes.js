@@ -5,7 +5,6 @@
 const viewMakers = {};
 
 const shownViews = new Map();
-const scrollPositions = new Map();
 let currentView = null;
 let lastDrawing = Promise.resolve();
 
@@ -21,12 +20,27 @@ function currentChoices() {
 
 /** Change some of the current view's choices. With `replace`, Back skips the step, as it should for typing. */
 function choose(changes, { replace = false } = {}) {
-  const target = address(currentView.id, { ...currentChoices(), ...changes });
+  let target = address(currentView.id, { ...currentChoices(), ...changes });
+  // A browser would jump to a bare "#view", and take the keyboard from the control that is in use.
+  if (!target.includes("?")) target += "?";
   if (replace) {
     location.replace(target);
   } else {
     location.hash = target;
   }
+}
+
+/** Make what is typed in a box the choice `name`, once typing pauses. */
+function chooseByTyping(input, name) {
+  const commit = debounced(() => {
+    delete input.dataset.typing;
+    // The reader may have left for another view meanwhile.
+    if (currentView.contains(input)) choose({ [name]: input.value, page: "" }, { replace: true });
+  });
+  input.oninput = () => {
+    input.dataset.typing = "true";
+    commit();
+  };
 }
 
 function viewAtAddress() {
@@ -46,12 +60,12 @@ function switchTo(view) {
 }
 
 /** Put the keyboard at the start of a view, and the page where the reader last left it. */
-function arriveAt(view) {
+function arriveAt(view, isFirstView) {
   const start = view.querySelector(".sought") ?? view;
   start.tabIndex = -1;
-  start.focus({ preventScroll: true });
-  if (scrollPositions.has(history.state)) {
-    scrollTo(0, scrollPositions.get(history.state));
+  if (!isFirstView) start.focus({ preventScroll: true });
+  if (history.state) {
+    scrollTo(0, history.state.scrollY);
   } else if (start === view) {
     scrollTo(0, 0);
   } else {
@@ -61,7 +75,7 @@ function arriveAt(view) {
 
 async function drawView() {
   const view = viewAtAddress();
-  const isArrival = view !== currentView;
+  const previousView = currentView;
   switchTo(view);
   document.querySelector("main > .error")?.remove();
   try {
@@ -74,9 +88,12 @@ async function drawView() {
     document.querySelector("main").prepend(element("p", { className: "error", role: "alert" }, error.message));
     console.error(error);
   }
-  if (isArrival) arriveAt(view);
-  // Each step of the history gets a key, under which its scroll position is kept.
-  if (history.state === null) history.replaceState(Math.random(), "");
+  if (view !== previousView) arriveAt(view, previousView === null);
+}
+
+/** Keep the scroll position in this step of the history, for Back or a reload to return to. */
+function rememberScroll() {
+  if (document.body.dataset.drawn) history.replaceState({ scrollY }, "");
 }
 
 /** Draw what the address says. Drawings queue, so a slow answer never lands on top of a later one. */
@@ -92,8 +109,7 @@ function followAddress() {
 function startRouting() {
   history.scrollRestoration = "manual";
   addEventListener("hashchange", followAddress);
-  addEventListener("scroll", () => {
-    if (document.body.dataset.drawn && history.state !== null) scrollPositions.set(history.state, scrollY);
-  });
+  addEventListener("scroll", debounced(rememberScroll));
+  addEventListener("click", rememberScroll, { capture: true });
   followAddress();
 }

@@ -3,7 +3,10 @@
 const ACCENTS = /[\u0300-\u036f]/g;
 
 // These scripts have no spaces, or join short words to the next, so a word may start anywhere.
-const JOINED_SCRIPT = /^[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}\p{sc=Arabic}\p{sc=Hebrew}]/u;
+const JOINED_SCRIPT = /^[\p{sc=Han}\p{sc=Hira}\p{sc=Kana}\p{sc=Thai}\p{sc=Lao}\p{sc=Khmr}\p{sc=Arab}\p{sc=Hebr}]/u;
+
+// A word may also start straight after one of such a script, as "iPhone" does in Chinese.
+const WORD_START = `(?:(?<![\\p{L}\\p{N}\\p{M}])|(?<=${JOINED_SCRIPT.source.slice(1)}))`;
 
 // The characters that a list shows of a text, and of those, how many come before a word that was found.
 const EXCERPT_LENGTH = 280;
@@ -11,9 +14,11 @@ const EXCERPT_LEAD = 80;
 
 /** Return a pattern for a word. It matches the start of a longer one, so "refunds" is sought as "refund". */
 function wordPattern(word) {
-  const stem = word.replace(/(?<=\p{L}{3})(ies|(?<=ss|x|ch|sh)es|(?<![su])s)$/u, "");
+  const stem = word.replace(/(?<=\p{L}{3})(ies|y|(?<=ss|x|ch|sh)es|(?<![su])s)$/u, "");
+  // As in "policy" and "policies".
+  const ending = /^(ies|y)$/.test(word.slice(stem.length)) ? "(?:y|ie)" : "";
   const letters = [...stem].map((letter) => letter.replace(/[\\^$.*+?()[\]{}|/]/, "\\$&").replace(/['’]/, "['’]"));
-  return letters.map((letter) => `${letter}[\\u0300-\\u036f]*`).join("");
+  return letters.map((letter) => `${letter}[\\u0300-\\u036f]*`).join("") + ending;
 }
 
 /** Return a regular expression for each word of a search, and for each phrase in quotation marks. */
@@ -23,7 +28,7 @@ function searchPatterns(search = "") {
   const phrases = terms.map((term) => term.replaceAll('"', "").trim()).filter(Boolean);
   return phrases.map((phrase) => {
     const words = phrase.split(/\s+/).map(wordPattern);
-    const wordStart = JOINED_SCRIPT.test(phrase) ? "" : "(?<![\\p{L}\\p{N}\\p{M}])";
+    const wordStart = JOINED_SCRIPT.test(phrase) ? "" : WORD_START;
     return new RegExp(wordStart + words.join("\\p{L}{0,3}\\s+"), "iu");
   });
 }

@@ -30,28 +30,28 @@ async function filterTopics(search) {
 
 viewMakers.topics = () => {
   const box = document.getElementById("search");
-  box.oninput = debounced(() => box.offsetParent && choose({ search: box.value }, { replace: true }));
+  chooseByTyping(box, "search");
   return (choices) => {
-    if (document.activeElement !== box) box.value = choices.search ?? "";
+    setValue(box.labels[0], choices.search);
     return filterTopics(choices.search);
   };
 };
 
+/** Draw one topic's trend, low and with no name on it, since the view's heading has that. */
+function drawOwnTrend(frame, topic) {
+  const chart = trendChart([topic], frame.root.clientWidth);
+  chart.figure.layout.annotations = [];
+  chart.figure.layout.margin.t = 8;
+  chart.figure.layout.height = PANEL_HEIGHT;
+  return frame.draw(chart);
+}
+
 viewMakers.topic = (view) => {
   const topic = topicById.get(Number(view.id.replace("topic-", "")));
   view.querySelector(".actions").replaceWith(actionBar("topic", topic));
-  let trend;
-  if (content.trends?.topics[topic.id]) {
-    const frame = chartFrame();
-    view.append(element("h3", {}, `Its share by ${content.trends.period}`), frame.root);
-    const chart = trendChart([topic], frame.root.clientWidth);
-    // The view's own heading names the topic.
-    chart.figure.layout.annotations = [];
-    chart.figure.layout.margin.t = 8;
-    chart.figure.layout.height = PANEL_HEIGHT;
-    trend = frame.draw(chart);
-  }
+  const frame = content.trends?.topics[topic.id] && chartFrame();
+  if (frame) view.append(element("h3", {}, `Its share by ${content.trends.period}`), frame.root);
   view.append(element("h3", {}, "Its documents"));
   const showDocuments = addDocumentList(view, topic);
-  return (choices) => Promise.all([trend, showDocuments(choices)]);
+  return (choices) => Promise.all([frame && drawOwnTrend(frame, topic), showDocuments(choices)]);
 };

@@ -37,7 +37,8 @@ function bandTrace(topic, points) {
     ...run.map((point) => [point.start, point.low]).reverse(),
     [null, null],
   ]);
-  const [x, y] = [0, 1].map((axis) => outline.map((corner) => corner[axis]));
+  const x = outline.map(([start]) => start);
+  const y = outline.map(([, share]) => share);
   return { x, y, mode: "none", fill: "toself", fillcolor: `${topic.colour}26`, hoverinfo: "skip" };
 }
 
@@ -98,7 +99,12 @@ function panelsFigure(topics, width) {
       text: `<b>${plotLabel(topic.name, Math.floor(width / nColumns / 8.5))}</b>`,
       font: { size: 13 },
       showarrow: false,
-      ...{ xref: `x${suffix} domain`, x: 0, xanchor: "left", yref: `y${suffix} domain`, y: 1, yanchor: "bottom" },
+      xref: `x${suffix} domain`,
+      x: 0,
+      xanchor: "left",
+      yref: `y${suffix} domain`,
+      y: 1,
+      yanchor: "bottom",
     });
     const points = trendOf(topic);
     const axes = { xaxis: `x${suffix}`, yaxis: `y${suffix}` };
@@ -114,7 +120,8 @@ function dateTicks(panelWidth) {
   const ticked = periods.filter((_, index) => index % step === 0);
   const ticks = { tickvals: ticked.map((tick) => tick.start) };
   if (period === "day" || period === "week") return { ...ticks, tickformat: "%-d %b" };
-  return period === "month" ? { ...ticks, tickformat: "%b %Y" } : { ...ticks, ticktext: ticked.map((tick) => tick.period) };
+  if (period === "month") return { ...ticks, tickformat: "%b %Y" };
+  return { ...ticks, ticktext: ticked.map((tick) => tick.period) };
 }
 
 function trendChart(topics, width) {
