@@ -8,6 +8,9 @@ from topicflow.outputs.report import style
 # With more topics than this, subtopic tiles would be too small to read, so they show only after a click.
 _MAX_TOPICS_WITH_SUBTOPICS = 10
 
+# Short lines fit more tiles. A longer word widens them, up to twice this.
+_TILE_CHARACTERS = 12
+
 # Themes and subtopics are grey, which leaves colour to mean a topic.
 _THEME_COLOUR = "#eef1f5"
 _SUBTOPIC_COLOUR = "#f8fafc"
@@ -58,7 +61,7 @@ def hierarchy(themes: Sequence[dict], subtopics: Mapping[int, list[dict]], *, si
         "values": [tile.area for tile in tiles],
         "maxdepth": 3 if shows_subtopics else 2,
         "marker": {"colors": [tile.colour for tile in tiles]},
-        "hoverinfo": "label+percent root",
+        "hovertemplate": "%{label}<br>%{percentRoot:.1%}<extra></extra>",
         "tiling": {"pad": 1},
     }
     # A name that would have to be smaller than this is hidden, until a click enlarges its tile.
@@ -91,5 +94,7 @@ def _tile_labels(tiles: list[_Tile], *, shows_subtopics: bool) -> list[str]:
         if tile.id in showing_children:
             labels.append(style.label(tile.name, width=45))
         else:
-            labels.append(style.wrapped_label(tile.name, width=12))
+            longest_word = max(map(len, tile.name.split()), default=0)
+            width = min(max(_TILE_CHARACTERS, longest_word), 2 * _TILE_CHARACTERS)
+            labels.append(style.wrapped_label(tile.name, width))
     return labels
