@@ -1,0 +1,83 @@
+"""A project as the library's users hold it, and the calls that make and open one."""
+
+import os
+import shutil
+import tempfile
+import weakref
+from pathlib import Path
+from typing import Any, Literal
+
+from topicflow.config import ConfigSource, build_config, given, input_overrides
+from topicflow.outputs.frames import InputIndex
+from topicflow.pipeline.executors.progress import Progress
+from topicflow.project.changes import Changes
+from topicflow.project.queries import Queries
+from topicflow.project.results import Results
+from topicflow.readers.python_objects import with_paths_listed
+from topicflow.store.folder import ProjectFolder
+
+
+class Project(Results, Queries, Changes):
+    """One version of a project folder: the current one when it was opened, or the one that it last wrote."""
+
+    def __repr__(self) -> str:
+        counts = self._manifest.counts
+        return f"<Project {self.path}: {counts['topics']} topics in {counts['documents']} documents>"
+
+
+def run(
+    data: Any,
+    output: str | os.PathLike | None = None,
+    *,
+    config: ConfigSource = None,
+    preset: Literal["default", "fast"] | None = None,
+    model: str | None = None,
+    topics: int | Literal["auto"] | None = None,
+    encoder: str | os.PathLike | None = None,
+    segment: bool | None = None,
+    keep_index: bool | None = None,
+    settings: dict[str, Any] | None = None,
+    progress: bool = False,
+    **columns: Any,
+) -> Project:
+    """Find the topics of paths, a list of texts or records, or a DataFrame.
+
+    With no `output`, the project lies in a temporary folder for as long as the result is in use.
+    With `keep_index`, its `documents` have the index of the DataFrame or Series that was given.
+    `settings` holds dotted keys, as `--set` does. `columns` are those of `ingest`.
+    """
+    named_settings = {
+        "preset": preset,
+        "model.name": model,
+        "model.topics": topics,
+        "embed.encoder": encoder,
+        "segment.enabled": segment,
+    }
+    resolved = build_config(config, given(named_settings), input_overrides(columns, settings))
+
+    from topicflow.commands.run import run_project
+
+    data = with_paths_listed(data)
+    path = Path(output).expanduser() if output else Path(tempfile.mkdtemp(prefix="topicflow-"))
+    try:
+        run_project(data, ProjectFolder(path), resolved, Progress(progress))
+    except BaseException:
+        if not output:
+            shutil.rmtree(path, ignore_errors=True)
+        raise
+    project = Project(path)
+    project._input_index = InputIndex.of(data, keep_index)
+    if not output:
+        weakref.finalize(project, _delete_temporary, path, os.getpid())
+    return project
+
+
+def _delete_temporary(path: Path, owner: int) -> None:
+    """Delete a temporary project, unless this is a forked child of the process that made it."""
+    if os.getpid() == owner:
+        shutil.rmtree(path, ignore_errors=True)
+
+
+def load(path: str | os.PathLike, *, version: int | None = None) -> Project:
+    """Open the current version of a project folder, or an earlier `version` that it keeps."""
+    return Project(path, version=version)
