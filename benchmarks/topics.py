@@ -4,46 +4,41 @@
 
 Each JSON Lines file in FOLDER has `text` and `label` in every record. No system sees a label; those marked
 "count given" are told how many there are. The peers read the start of each text, as they do by default.
+Every system's topics get their keywords from the same plain step, so NPMI, diversity and coverage judge the topics.
 """
 
 import argparse
-import re
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
-from itertools import chain, combinations
+from itertools import combinations
 
 import numpy as np
 from corpora import corpora, cut_to_window, print_table, read
 from sklearn.cluster import KMeans
-from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS, CountVectorizer
+from sklearn.feature_extraction.text import CountVectorizer
 
 import topicflow
+from topicflow.describe.plain_keywords import plain_keywords
 from topicflow.embed.cache import CachedEncoder
 from topicflow.embed.encoder import SentenceEncoder
 from topicflow.metrics.membership import agreement
 
 # Keywords are scored on each topic's first ten words, as is usual.
 TOP_WORDS = 10
+# A word starts with a letter, and has at least two characters.
+WORD_PATTERN = r"\b[^\W\d_]\w+"
 # BERTopic's label for outliers, which is also given here to a row that topicflow skips.
 NO_TOPIC = -1
 MEAN_COLUMNS = ["AMI", "Purity", "NPMI", "Diversity", "Coverage"]
 
 
 @dataclass(frozen=True)
-class Clustering:
-    """Each text's topic, and each topic's keywords if the system gives any."""
-
-    topics: np.ndarray
-    keywords: dict[int, list[str]] | None = None
-
-
-@dataclass(frozen=True)
 class System:
-    """A way to find topics. `fit` takes the texts and the count, which is None unless the system is given it."""
+    """A way to find topics. `fit` takes the texts and the count, if it is given one, and returns each text's topic."""
 
-    fit: Callable[[list[str], int | None], Clustering]
+    fit: Callable[[list[str], int | None], np.ndarray]
     is_given_count: bool
 
 
@@ -65,9 +60,7 @@ def umap_embeddings(texts):
 def fit_topicflow(texts, count):
     """Run topicflow with its defaults."""
     result = topicflow.run(texts, topics=count or "auto")
-    topics = result.documents.topic.fillna(NO_TOPIC).to_numpy(int)
-    keywords = dict(zip(result.topics.topic, result.topics.keywords, strict=True))
-    return Clustering(topics, keywords)
+    return result.documents.topic.fillna(NO_TOPIC).to_numpy(int)
 
 
 def fit_bertopic(texts, count):
@@ -81,16 +74,12 @@ def fit_bertopic(texts, count):
         vectorizer_model=CountVectorizer(stop_words="english"),
     )
     topics, _ = model.fit_transform(texts, umap_embeddings(tuple(texts)))
-    keywords = {}
-    for topic, weighted_words in model.get_topics().items():
-        if topic != NO_TOPIC:
-            keywords[topic] = [word for word, _ in weighted_words]
-    return Clustering(np.array(topics), keywords)
+    return np.array(topics)
 
 
 def fit_kmeans(texts, count):
-    """Run k-means on the embeddings. It gives no keywords."""
-    return Clustering(KMeans(count, n_init=3, random_state=0).fit_predict(truncated_embeddings(texts)))
+    """Run k-means on the embeddings."""
+    return KMeans(count, n_init=3, random_state=0).fit_predict(truncated_embeddings(texts))
 
 
 SYSTEMS = {
@@ -100,12 +89,6 @@ SYSTEMS = {
     "BERTopic with k-means, count given": System(fit_bertopic, is_given_count=True),
     "k-means, count given": System(fit_kmeans, is_given_count=True),
 }
-
-
-def first_words(keywords):
-    """The first distinct single words of some keywords, in lower case."""
-    words = re.findall(r"\w+", " ".join(keywords).lower())
-    return list(dict.fromkeys(words))[:TOP_WORDS]
 
 
 def mean_npmi(joint, columns):
@@ -119,22 +102,23 @@ def mean_npmi(joint, columns):
     return np.mean(values) if values else -1
 
 
-def keyword_scores(texts, clustering):
-    """The keywords' NPMI by whole documents, their diversity, and the share of texts with a keyword of their topic."""
-    words_by_topic = {topic: first_words(keywords) for topic, keywords in clustering.keywords.items()}
-    vocabulary = sorted(set(chain.from_iterable(words_by_topic.values())))
-    column_of = {word: column for column, word in enumerate(vocabulary)}
-    presence = CountVectorizer(vocabulary=column_of, token_pattern=r"\w+", binary=True).transform(texts)
-    joint = (presence.T @ presence).toarray() / len(texts)
+def keyword_scores(texts, topics):
+    """Plain keywords' NPMI by whole documents, their diversity, and the share of texts that have one of theirs."""
+    vectorizer = CountVectorizer(stop_words="english", token_pattern=WORD_PATTERN, min_df=2, binary=True)
+    presence = vectorizer.fit_transform(texts)
+    terms = vectorizer.get_feature_names_out().tolist()
+    keywords = plain_keywords(presence, terms, topics, topics.max() + 1, TOP_WORDS)
 
     coherences = []
+    distinct_words = set()
     n_covered = 0
-    for topic, words in words_by_topic.items():
-        coherences.append(mean_npmi(joint, [column_of[word] for word in words]))
-        content_columns = [column_of[word] for word in words if word not in ENGLISH_STOP_WORDS]
-        keywords_per_text = presence[clustering.topics == topic][:, content_columns].sum(axis=1)
-        n_covered += np.count_nonzero(keywords_per_text)
-    diversity = len(vocabulary) / (TOP_WORDS * len(words_by_topic))
+    for topic in set(topics) - {NO_TOPIC}:
+        of_keywords = presence[:, [vectorizer.vocabulary_[word] for word in keywords[topic]]]
+        joint = (of_keywords.T @ of_keywords).toarray() / len(texts)
+        coherences.append(mean_npmi(joint, range(len(joint))))
+        distinct_words.update(keywords[topic])
+        n_covered += np.count_nonzero(of_keywords[topics == topic].getnnz(axis=1))
+    diversity = len(distinct_words) / (TOP_WORDS * len(coherences))
     return [float(np.mean(coherences)), diversity, n_covered / len(texts)]
 
 
@@ -146,23 +130,19 @@ def score_system(system, labelled_corpora):
         texts = [record["text"] for record in records]
         labels = [str(record["label"]) for record in records]
         count = len(set(labels)) if system.is_given_count else None
-        clustering = system.fit(texts, count)
-        scores = agreement(labels, clustering.topics)
+        topics = system.fit(texts, count)
+        scores = agreement(labels, topics)
 
         cell = f"{scores['ami']:.3f}"
         if not system.is_given_count:
-            n_topics = len(set(clustering.topics) - {NO_TOPIC})
+            n_topics = len(set(topics) - {NO_TOPIC})
             cell += f" ({n_topics})"
         cells.append(cell)
 
-        figures = [scores["ami"], scores["purity"]]
-        if clustering.keywords:
-            figures += keyword_scores(texts, clustering)
-        figures_by_corpus.append(figures)
+        figures_by_corpus.append([scores["ami"], scores["purity"], *keyword_scores(texts, topics)])
 
     means = np.mean(figures_by_corpus, axis=0).tolist()
-    blanks = [""] * (len(MEAN_COLUMNS) - len(means))
-    return [*cells, *means, *blanks]
+    return [*cells, *means]
 
 
 def main():

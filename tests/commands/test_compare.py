@@ -21,6 +21,14 @@ def test_compare_embeds_once_and_plots(no_cached_vectors, encoded, tmp_path):
 
 
 @pytest.mark.download
+def test_models_that_find_the_same_topics_get_the_same_scores():
+    table = topicflow.compare(ROWS, ["graph", "nmf", "lda"], topics=4, label="subject")
+    assert (table.ami == 1).all()
+    scores = table[["quality", "npmi", "c_v", "diversity", "coverage"]]
+    assert (scores.max() - scores.min() < 1e-4).all()
+
+
+@pytest.mark.download
 def test_a_model_that_fails_does_not_end_the_others(monkeypatch, tmp_path):
     def crash(*_):
         raise FloatingPointError("overflow")

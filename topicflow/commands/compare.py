@@ -43,6 +43,7 @@ def compare(
 ) -> "pd.DataFrame":
     """Fit each model with each number of topics on one set of embeddings. `plot` names an HTML file to draw them in.
 
+    Every model's topics get their keywords from one plain step, so that the scores judge the topics alone.
     A model that fails does not stop the others. Its row has no scores, and says why under `error`.
     """
     resolved = build_config(config, given({"embed.encoder": encoder}), input_overrides(columns, settings))
@@ -75,7 +76,7 @@ def _try_each(attempts: list[dict], data: Any, config: Config, label: str | None
             row = {"model": settings["model.name"]}
             try:
                 check_settings(varied(config, settings))
-                row |= bench.attempt(settings, metrics, label)
+                row |= bench.attempt(settings, metrics, label, among_models=True)
             except Exception as error:  # The models bring many libraries, and any may fail on some corpus.
                 errors.append(error)
                 row["error"] = failure_text(error)

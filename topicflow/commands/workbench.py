@@ -22,6 +22,7 @@ from topicflow.pipeline.sampling import sample_passages
 from topicflow.pipeline.settling import settle
 from topicflow.pipeline.stages.assign import assign
 from topicflow.pipeline.stages.describe import describe
+from topicflow.pipeline.stages.describe.plain import describe_plainly
 from topicflow.pipeline.stages.fit import fit
 from topicflow.pipeline.stages.ingest import ingest
 from topicflow.pipeline.stages.match import match
@@ -40,10 +41,13 @@ class Workbench:
         self.corpus_hash = corpus.fingerprint(by_segment=components.by_segment)
         self.passages = sample_passages(corpus, self.config.model.sample, by_segment=components.by_segment)
 
-    def attempt(self, settings: dict[str, Any], metrics: Sequence[str], label: str | None) -> dict[str, Any]:
+    def attempt(
+        self, settings: dict[str, Any], metrics: Sequence[str], label: str | None, *, among_models: bool
+    ) -> dict[str, Any]:
         """Fit with these settings on top of the bench's, and return the topic count, the time and the scores.
 
-        `seconds` covers fitting, assigning and describing.
+        An attempt `among_models` is scored on plain keywords, as its rivals are, and any other on those that a run
+        would show. `seconds` covers fitting, assigning and finding the keywords.
         """
         started = time.perf_counter()
         components = Components(self.corpus.folder, varied(self.config, settings), self.components.settled)
@@ -52,7 +56,10 @@ class Workbench:
         topics = match(fitted, None)
         corpus = choose_executor(components).apply(self.corpus, [assign(topics)])
         sample = draw_sample(corpus, topics, fitted)
-        topics = describe(corpus, topics, sample, with_map=False)
+        if among_models:
+            topics = describe_plainly(topics, sample)
+        else:
+            topics = describe(corpus, topics, sample, with_map=False)
         figures = {"topics": len(topics.assigner.live), "seconds": round(time.perf_counter() - started, 1)}
 
         topic_metrics = [name for name in metrics if name in METRICS]
