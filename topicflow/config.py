@@ -120,6 +120,7 @@ class ModelSettings(Section):
     sample: PositiveInt = 20_000
     options: dict[str, Any] = {}
     guides: list[dict[str, Any]] = []
+    from_column: str | None = None
 
 
 class DescribeSettings(Section):
@@ -257,6 +258,9 @@ def build_config(base: ConfigSource, *overrides: Mapping[str, Any] | None) -> Co
     preset = _PRESETS.get(str(explicit.get("preset")), {})
     settings: dict[str, Any] = {}
     _merge_into(settings, preset)
+    model_settings = explicit.get("model")
+    if isinstance(model_settings, dict) and model_settings.get("from_column"):
+        _merge_into(settings, {"model.name": "groups"})
     _merge_into(settings, explicit)
     try:
         return Config.model_validate(settings)

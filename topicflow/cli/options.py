@@ -14,6 +14,9 @@ TextColumns = Annotated[
 IdColumn = Annotated[str | None, Option("--id", metavar="COLUMN", help="The id column.")]
 DateColumn = Annotated[str | None, Option("--date", metavar="COLUMN", help="The date column.")]
 Split = Annotated[str | None, Option(metavar="line|paragraph|file", help="What one document is in a text file.")]
+Embeddings = Annotated[
+    Path | None, Option(metavar="FILE.npy", help="Your own vectors: one for each document, in the input's order.")
+]
 
 # Settings.
 Overrides = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Any setting; may be repeated.")]

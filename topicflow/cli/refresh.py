@@ -10,6 +10,7 @@ from topicflow.cli.display import print_json_lines, show_summary
 from topicflow.cli.options import (
     AsJson,
     DateColumn,
+    Embeddings,
     IdColumn,
     Overrides,
     ProjectPath,
@@ -34,13 +35,21 @@ def refresh(
     id: IdColumn = None,
     date: DateColumn = None,
     split: Split = None,
+    embeddings: Embeddings = None,
     overrides: Overrides = None,
     as_json: AsJson = False,
 ) -> None:
     """Add new rows and update changed ones. Topics keep their ids."""
     settings = settings_from(text, id, date, split, overrides)
     summary = topicflow.load(project).refresh(
-        inputs or None, prune=prune, force=force, refit=refit, digest=digest, settings=settings, progress=True
+        inputs or None,
+        prune=prune,
+        force=force,
+        refit=refit,
+        digest=digest,
+        embeddings=embeddings,
+        settings=settings,
+        progress=True,
     )
     if as_json:
         print_json_lines([summary])

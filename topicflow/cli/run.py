@@ -11,6 +11,7 @@ from topicflow.cli.options import (
     AsJson,
     ConfigFile,
     DateColumn,
+    Embeddings,
     Encoder,
     IdColumn,
     Inputs,
@@ -40,6 +41,10 @@ def run(
     ] = None,
     topics: Annotated[str | None, Option(metavar="N|auto", help="How many topics to find.")] = None,
     encoder: Encoder = None,
+    embeddings: Embeddings = None,
+    from_column: Annotated[
+        str | None, Option(metavar="COLUMN", help="Make your own groups the topics, and predict the empty cells.")
+    ] = None,
     text: TextColumns = None,
     id: IdColumn = None,
     date: DateColumn = None,
@@ -60,6 +65,8 @@ def run(
         progress=True,
         model=model,
         encoder=encoder,
+        embeddings=embeddings,
+        from_column=from_column,
         segment=False if no_segment else None,
         **unchecked,
     )

@@ -7,10 +7,12 @@ import pyarrow as pa
 
 from topicflow.commands.flow import PREPARATION
 from topicflow.config import Config
+from topicflow.notices import notify
 from topicflow.outputs.tables import DOCUMENT_COLUMNS, Rows, document_rows, metadata_names, with_topic_names
 from topicflow.pipeline.columns import with_columns
 from topicflow.pipeline.components import Components
 from topicflow.pipeline.executors.progress import Progress
+from topicflow.pipeline.given import Given
 from topicflow.pipeline.row_stage import build_stages
 from topicflow.pipeline.rows import as_tables, count_characters
 from topicflow.pipeline.stages.assign import assign
@@ -33,11 +35,14 @@ class Predictor:
         self.assigner = topics.assigner
         self.stages = build_stages([*PREPARATION, assign(topics)], self.components)
 
-    def assign(self, data: Any, progress: Progress) -> Rows:
+    def assign(self, data: Any, progress: Progress, embeddings: Any = None) -> Rows:
         """Read documents, and return a row with the topic of each."""
         # All the input is read first, so that a bad row stops the command before it has printed anything.
         documents = read_documents(data, self.config.input, roots=self.manifest.source_paths)
-        tables = list(as_tables(documents))
+        own = Given.for_project(self.manifest, embeddings)
+        tables = list(as_tables(own.attach(documents)))
+        own.check_count()
+        self._announce_unknown_groups(tables)
         names = metadata_names(tables, self.manifest)
         documents_table = document_rows(self._through_stages(tables, progress), names, text=False)
         return with_topic_names(documents_table, self.manifest)
@@ -45,10 +50,23 @@ class Predictor:
     def assign_texts(self, texts: list[str]) -> list[dict]:
         """Return the topic, score and shares of each text."""
         documents = [Document(str(number), text) for number, text in enumerate(texts)]
+        tables = list(as_tables(Given.for_project(self.manifest, None).attach(documents)))
         rows = []
-        for table in self._through_stages(list(as_tables(documents)), Progress()):
+        for table in self._through_stages(tables, Progress()):
             rows.extend(table.to_pylist())
         return rows
+
+    def _announce_unknown_groups(self, tables: list[pa.Table]) -> None:
+        """Say if any row was given a group that the project has no topic for."""
+        if not self.config.model.from_column:
+            return
+        known = {"", *(name.casefold() for name in self.assigner.model.given_names)}
+        unknown = [group for table in tables for group in table["group"].to_pylist() if group.casefold() not in known]
+        if unknown:
+            notify(
+                f"{len(unknown):,} row(s) have a group that the project lacks, such as {unknown[0]!r}, so their topics "
+                "are predicted. A refresh with these rows adds the group."
+            )
 
     def _through_stages(self, tables: list[pa.Table], progress: Progress) -> Iterator[pa.Table]:
         """Run every per-row stage on each table in memory, and yield the columns that users see."""

@@ -21,6 +21,9 @@ _CLASSES = {
     "topicgpt": "TopicGPTModel",
 }
 
+# The model that `model.from_column` selects. It needs groups, so it is no choice for `--model` or `compare`.
+GROUPS = "groups"
+
 
 def check_model_name(name: str) -> str:
     """Return `name` if a model has it, or raise a `ConfigError` that suggests the known names."""
@@ -31,9 +34,8 @@ def check_model_name(name: str) -> str:
 
 def model_class(name: str) -> "type[TopicModel]":
     """Import and return the class of the model that the settings call `name`."""
-    check_model_name(name)
-    module = import_module(f"{__name__}.{name}")
-    return getattr(module, _CLASSES[name])
+    class_name = "GroupModel" if name == GROUPS else _CLASSES[check_model_name(name)]
+    return getattr(import_module(f"{__name__}.{name}"), class_name)
 
 
 def __getattr__(attribute: str) -> Any:

@@ -208,6 +208,11 @@ class TopicModel(_Learned, TextEncoding, ClassNamePrefixFeaturesOutMixin, Transf
         """Split texts into words, as the fitted texts were."""
         return tokenize(texts, self.languages_, self.spacy_model, self.text_rules)
 
+    def _wording_vectors(self, texts: list[str], words: Words | None = None) -> np.ndarray:
+        """Return unit vectors of the texts' wording alone, which need no encoder."""
+        counts = self.vocabulary_.count(self._tokenize(texts) if words is None else words)
+        return self.space_.features(counts, None).vectors
+
     def _embed_phrases(self, phrases: Sequence[str]) -> np.ndarray:
         """Embed terms or descriptions, checking that their dimension is that of the fitted texts."""
         embeddings = self.encode(phrases)

@@ -8,7 +8,7 @@ from topicflow import approvals
 from topicflow.approvals import references
 from topicflow.cleaning.cleaner import Cleaner
 from topicflow.cleaning.personal import mask_personal
-from topicflow.config import Config, EmbedSettings
+from topicflow.config import Config, EmbedSettings, ModelSettings
 from topicflow.embed.cache import CachedEncoder
 from topicflow.embed.encoder import SentenceEncoder
 from topicflow.embed.hub import default_encoder, is_english_only
@@ -24,6 +24,9 @@ from topicflow.text.language import detect_languages
 # Models and metrics are imported where they are used. They bring scikit-learn, which `segment` does without.
 if TYPE_CHECKING:
     from topicflow.models.base import TopicModel
+
+# The models that read the texts' vectors, and embed nothing else.
+_MODELS_OF_GIVEN_VECTORS = ("graph", "bertopic", "sstm", "groups")
 
 
 class Components:
@@ -175,6 +178,34 @@ def check_settings(config: Config) -> None:
         )
     if config.model.unit == "segment" and not config.segment.enabled:
         raise ConfigError("model.unit is 'segment', but segmentation is off. Drop --no-segment, or change the unit.")
+    _check_settings_for_groups(config.model)
+
+
+def check_settings_for_given_vectors(config: Config) -> None:
+    """Refuse the settings that need an encoder, or that would leave the user's own vectors unused."""
+    if config.model.name not in _MODELS_OF_GIVEN_VECTORS:
+        raise ConfigError(
+            f"Model {config.model.name} cannot be fitted on your own vectors, since it reads none or must embed "
+            "words too. Use graph, bertopic or sstm."
+        )
+    if config.model.guides:
+        raise ConfigError("model.guides need an encoder, and your own vectors come without one. Remove either.")
+    if config.segment.enabled or config.embed.encoder != "auto" or config.embed.variant != "full":
+        raise ConfigError("Your own vectors take the place of the encoder and of segmenting. Remove those settings.")
+
+
+def _check_settings_for_groups(settings: ModelSettings) -> None:
+    from topicflow.models import GROUPS
+
+    if not settings.from_column:
+        if settings.name == GROUPS:
+            raise ConfigError("Model groups needs your own groups. Name their column with --from-column.")
+        return
+    if settings.name != GROUPS or settings.topics != "auto" or settings.unit == "segment":
+        raise ConfigError(
+            f"The topics are the groups of whole rows in column {settings.from_column!r}. "
+            "Leave out --model, --topics and model.unit."
+        )
 
 
 def _open_encoder(settings: EmbedSettings, name: str, revision: str | None) -> SentenceEncoder:

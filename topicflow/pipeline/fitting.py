@@ -6,6 +6,8 @@ from topicflow.clustering.neighbours import searching_on
 from topicflow.embed.devices import choose_device
 from topicflow.errors import ConfigError
 from topicflow.models.base import TopicModel
+from topicflow.models.common.encoding import NoEncoder
+from topicflow.models.groups import GroupModel
 from topicflow.pipeline.components import Components, unfitted_model
 from topicflow.pipeline.passages import Passages
 
@@ -15,9 +17,10 @@ def fit_model(components: Components, sample: Passages, seed: int, n_filler_topi
     model = unfitted_model(components.config)
     if model.n_topics != "auto":
         model.set_params(n_topics=int(model.n_topics) - n_filler_topics)
-    if model.uses_embeddings and not components.settled.encoder:
+    encoder = NoEncoder() if components.settled.given_dimension else components.cached_encoder
+    if model.uses_embeddings and not encoder:
         raise ConfigError(f"Model {model.name} needs embeddings, and this project has none. Use `topicflow run`.")
-    model.set_params(languages=components.settled.languages, encoder=components.cached_encoder, random_state=seed)
+    model.set_params(languages=components.settled.languages, encoder=encoder, random_state=seed)
     model.set_params(spacy_model=components.config.text.spacy_model)
     uses_language_model = hasattr(model, "llm")
     if uses_language_model:
@@ -25,4 +28,8 @@ def fit_model(components: Components, sample: Passages, seed: int, n_filler_topi
     # A language model shows bars of its own.
     bar = nullcontext() if uses_language_model else components.progress.stage("Fitting")
     with bar, searching_on(choose_device(components.config.embed.device)):
+        if isinstance(model, GroupModel):
+            # The sample is larger than usual by the rows of the small groups, which must all be learned.
+            model.set_params(max_samples=len(sample))
+            return model.fit(sample.texts, sample.groups, embeddings=sample.embeddings, words=sample.words)
         return model.fit(sample.texts, embeddings=sample.embeddings, words=sample.words)

@@ -1,7 +1,7 @@
 """What a model is shown: whole documents or their segments, with their words and pooled vectors."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 
 import numpy as np
 import pyarrow as pa
@@ -10,6 +10,7 @@ from topicflow.arrays import centroids
 from topicflow.hashing import text_key
 from topicflow.models.base import TopicModel
 from topicflow.models.common.features import Features
+from topicflow.models.groups import GroupModel
 from topicflow.pipeline.columns import flat_values, flat_words, rows_of_values
 from topicflow.pipeline.hidden import clean_texts
 from topicflow.text.analyzer import has_words
@@ -29,7 +30,8 @@ class Passages:
         texts: Its text without the hidden spans, which is what models read.
         stored_texts: Its text as it is stored.
         words: Its words.
-        vectors: Its embedding. The list is empty in a project with no encoder.
+        vectors: Its embedding. The list is empty in a project with no vectors.
+        groups: The group that it was given, or "". The list is empty in a project without the user's own groups.
     """
 
     rows: list[int]
@@ -39,6 +41,7 @@ class Passages:
     stored_texts: list[str]
     words: list[list[str]]
     vectors: list[np.ndarray]
+    groups: list[str]
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -50,7 +53,10 @@ class Passages:
 
     def features(self, model: TopicModel) -> Features:
         """Work out the passages' features under a fitted model."""
-        return model.features(self.texts, embeddings=self.embeddings, words=self.words)
+        features = model.features(self.texts, embeddings=self.embeddings, words=self.words)
+        if self.groups and isinstance(model, GroupModel):
+            return replace(features, given_topics=model.group_numbers(self.groups))
+        return features
 
     def take(self, positions: Sequence[int] | np.ndarray) -> "Passages":
         """Return the passages at these positions."""
@@ -61,13 +67,16 @@ class Passages:
         return Passages(**taken)
 
     def distinct(self) -> "Passages":
-        """Return one passage for each text, in the order of the texts' hashes.
+        """Return one passage for each text, or for each text of each group, in the order of the texts' hashes.
 
         Of equal texts the one with the lowest id is kept, so that row order changes nothing.
         """
         position_of: dict[bytes, int] = {}
         for position in sorted(range(len(self)), key=lambda at: (self.ids[at], self.spans[at])):
-            position_of.setdefault(text_key(self.texts[position]), position)
+            key = text_key(self.texts[position])
+            if self.groups:
+                key += self.groups[position].encode()
+            position_of.setdefault(key, position)
         return self.take([position_of[key] for key in sorted(position_of)])
 
     @staticmethod
@@ -113,6 +122,7 @@ def passages_of(table: pa.Table, *, by_segment: bool) -> Passages:
         stored_texts=[texts[row][start:end] for row, (start, end) in zip(rows, spans, strict=True)],
         words=_words_between(table, text_origins, joined_starts, joined_ends),
         vectors=_pooled_vectors(table, text_origins, joined_starts),
+        groups=_given_groups(table, rows, is_whole=ends - starts == text_lengths[rows]),
     )
 
 
@@ -122,6 +132,14 @@ def excerpt(text: str) -> str:
     if len(one_line) <= _EXCERPT_LENGTH:
         return one_line
     return one_line[:_EXCERPT_LENGTH] + "…"
+
+
+def _given_groups(table: pa.Table, rows: np.ndarray, is_whole: np.ndarray) -> list[str]:
+    """Return each passage's given group. A row's group is that of the whole, and not of each of its segments."""
+    if "group" not in table.column_names:
+        return []
+    groups = table["group"].to_pylist()
+    return [groups[row] if whole else "" for row, whole in zip(rows, is_whole, strict=True)]
 
 
 def _joined_offsets(table: pa.Table, column: str, text_origins: np.ndarray) -> np.ndarray:

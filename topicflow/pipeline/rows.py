@@ -35,11 +35,16 @@ ROW_SCHEMA = pa.schema(
     }
 )
 
+# The columns that only a project with the user's own groups or vectors has.
+_GIVEN_FIELDS = [pa.field("group", pa.string()), pa.field("given_vector", pa.large_binary())]
+
 
 def as_row(document: Document) -> dict:
-    """Return a document as a row of `ROW_SCHEMA`."""
+    """Return a document as a row of `ROW_SCHEMA`, with its given group and vector if it has them."""
     content = fingerprint(document.text, document.unit_starts, document.speakers, document.start_seconds)
-    return {
+    if document.vector is not None:
+        content = fingerprint(content, document.vector.hex())
+    row: dict = {
         "id": document.id,
         "text": document.text,
         "date": document.date,
@@ -51,6 +56,12 @@ def as_row(document: Document) -> dict:
         "content": content,
         "digest": fingerprint(content, document.id, document.date, document.meta, document.end_seconds),
     }
+    if document.group is not None:
+        row["group"] = document.group
+        row["digest"] = fingerprint(row["digest"], document.group)
+    if document.vector is not None:
+        row["given_vector"] = document.vector
+    return row
 
 
 class RowBuffer:
@@ -72,7 +83,8 @@ class RowBuffer:
 
     def take(self) -> pa.Table:
         """Return the rows as a table, and start again empty."""
-        table = pa.Table.from_pylist(self.rows, ROW_SCHEMA)
+        given_fields = [field for field in _GIVEN_FIELDS if field.name in self.rows[0]]
+        table = pa.Table.from_pylist(self.rows, pa.schema([*ROW_SCHEMA, *given_fields]))
         self.rows = []
         self.characters = 0
         return table

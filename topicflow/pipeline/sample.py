@@ -6,6 +6,7 @@ from topicflow.errors import InputError
 from topicflow.models.common.features import Features
 from topicflow.pipeline.assigner import Assignments
 from topicflow.pipeline.corpus import Corpus
+from topicflow.pipeline.groups import ids_to_sample
 from topicflow.pipeline.passages import Passages
 from topicflow.pipeline.reference_texts import ids_of_added_topics
 from topicflow.pipeline.sampling import sample_passages
@@ -34,7 +35,8 @@ def draw_sample(corpus: Corpus, topics: TopicSet, fit: Fit | None = None) -> Sam
 
 
 def draw_passages(corpus: Corpus, topics: TopicSet) -> Passages:
-    """Sample the corpus's passages, with those of added topics and moved documents, which a sample would miss."""
+    """Sample the corpus's passages, with those of added topics, moves and small groups, which a sample would miss."""
     components = topics.components
     always = ids_of_added_topics(corpus.folder, topics.tables) | {move.id for move in topics.moves}
+    always |= ids_to_sample(corpus, components.config.model.from_column)
     return sample_passages(corpus, components.config.model.sample, by_segment=components.by_segment, always=always)

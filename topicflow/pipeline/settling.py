@@ -8,12 +8,14 @@ from topicflow.approvals import references
 from topicflow.cleaning.cleaner import Cleaner
 from topicflow.config import Config
 from topicflow.embed.encoder import SentenceEncoder
+from topicflow.errors import ConfigError
 from topicflow.models import model_class
 from topicflow.notices import notify
 from topicflow.pipeline.boilerplate import store_boilerplate
 from topicflow.pipeline.components import Components, choose_encoder, choose_languages, make_cleaner
 from topicflow.pipeline.corpus import Corpus
 from topicflow.pipeline.executors.progress import Progress
+from topicflow.pipeline.groups import check_groups
 from topicflow.pipeline.sampling import sample_texts
 from topicflow.segmenters import make_segmenter
 from topicflow.store.manifest import Manifest, Settled
@@ -36,15 +38,26 @@ def settle(
     previous: Manifest | None = None,
     *,
     needs_encoder: bool = False,
+    given_dimension: int | None = None,
 ) -> Components:
-    """Choose the parts that suit a newly read corpus. `needs_encoder` adds one even if the model would not use it."""
+    """Choose the parts that suit a newly read corpus.
+
+    `needs_encoder` adds one even if the model would not use it. A corpus whose rows have the user's own vectors, of
+    `given_dimension`, gets none.
+    """
+    if config.model.from_column:
+        check_groups(corpus, config.model.from_column)
+    if previous:
+        _check_same_kind_of_vectors(corpus, previous, given_dimension)
     with progress.stage("Learning boilerplate") if config.clean.enabled else nullcontext():
         settled = Settled(languages=[], boilerplate=store_boilerplate(corpus, config.clean))
     # A disclaimer in another language or a long log says nothing about the corpus, so the rest goes by clean text.
     cleaner = make_cleaner(corpus.folder, config, settled)
     settled.languages = _languages(corpus, config, cleaner, previous)
     encoder = None
-    if needs_encoder or config.segment.enabled or model_class(config.model.name).uses_embeddings:
+    if given_dimension:
+        settled.given_dimension = given_dimension
+    elif needs_encoder or config.segment.enabled or model_class(config.model.name).uses_embeddings:
         encoder = choose_encoder(config.embed, settled.languages)
         settled.encoder = _encoder_record(encoder)
     if config.segment.enabled:
@@ -59,6 +72,15 @@ def settle(
     components = Components(corpus.folder, config, settled, progress)
     components.encoder = encoder
     return components
+
+
+def _check_same_kind_of_vectors(corpus: Corpus, previous: Manifest, given_dimension: int | None) -> None:
+    """Refuse a change to or from the user's own vectors. Matching would need the old texts among the new vectors."""
+    if given_dimension != previous.settled.given_dimension:
+        raise ConfigError(
+            f"{corpus.folder.path} was fitted on another kind of vectors, so its topics cannot be matched. "
+            "Give --embeddings as in the first run, or write to a new folder."
+        )
 
 
 def _languages(corpus: Corpus, config: Config, cleaner: Cleaner, previous: Manifest | None) -> list[str]:
@@ -92,7 +114,7 @@ def _unit(corpus: Corpus, config: Config, cleaner: Cleaner) -> str:
     """Return whether topics are fitted on each "document" or on each "segment"."""
     if config.model.unit != "auto":
         return config.model.unit
-    if config.segment.enabled and _is_mostly_long(corpus, cleaner):
+    if config.segment.enabled and not config.model.from_column and _is_mostly_long(corpus, cleaner):
         notify("The documents are long, so topics are fitted on their segments. --set model.unit=document undoes this.")
         return "segment"
     return "document"

@@ -34,6 +34,8 @@ def run(
     model: str | None = None,
     topics: int | Literal["auto"] | None = None,
     encoder: str | os.PathLike | None = None,
+    embeddings: Any = None,
+    from_column: str | None = None,
     segment: bool | None = None,
     keep_index: bool | None = None,
     settings: dict[str, Any] | None = None,
@@ -43,13 +45,17 @@ def run(
     """Find the topics of paths, a list of texts or records, or a DataFrame.
 
     With no `output`, the project lies in a temporary folder for as long as the result is in use.
+    `embeddings` are your own vectors, one to a row. `from_column` names a column of your own groups.
     With `keep_index`, its `documents` have the index of the DataFrame or Series that was given.
     `settings` holds dotted keys, as `--set` does. `columns` are those of `ingest`.
     """
+    if embeddings is not None and segment is None:
+        segment = False
     named_settings = {
         "preset": preset,
         "model.name": model,
         "model.topics": topics,
+        "model.from_column": from_column,
         "embed.encoder": encoder,
         "segment.enabled": segment,
     }
@@ -60,7 +66,7 @@ def run(
     data = with_paths_listed(data)
     path = Path(output).expanduser() if output else Path(tempfile.mkdtemp(prefix="topicflow-"))
     try:
-        run_project(data, ProjectFolder(path), resolved, Progress(progress))
+        run_project(data, ProjectFolder(path), resolved, Progress(progress), embeddings)
     except BaseException:
         if not output:
             shutil.rmtree(path, ignore_errors=True)

@@ -26,6 +26,7 @@ class Changes(ProjectState):
         force: bool = False,
         refit: bool = False,
         digest: str | os.PathLike | None = None,
+        embeddings: Any = None,
         settings: dict[str, Any] | None = None,
         progress: bool = False,
         **columns: Any,
@@ -33,13 +34,21 @@ class Changes(ProjectState):
         """Add new rows and update changed ones; with no `data`, from the recorded sources. Returns a summary.
 
         `digest` names a Markdown file to write, which says what is new and what is growing.
+        `embeddings` are the rows' vectors, for a project that was fitted on your own.
         """
         from topicflow.commands.digest import write_digest
         from topicflow.commands.refresh import refresh_project
 
         overrides = input_overrides(columns, settings)
         written = refresh_project(
-            self._folder, with_paths_listed(data), overrides, Progress(progress), prune=prune, force=force, refit=refit
+            self._folder,
+            with_paths_listed(data),
+            overrides,
+            Progress(progress),
+            prune=prune,
+            force=force,
+            refit=refit,
+            embeddings=embeddings,
         )
         summary = self._advance_to(written)
         if digest:

@@ -21,13 +21,20 @@ class Queries(ProjectState):
     """Assigning, searching, scoring, explaining and reviewing."""
 
     def assign(
-        self, data: Any, *, keep_index: bool | None = None, settings: dict[str, Any] | None = None, **columns: Any
+        self,
+        data: Any,
+        *,
+        embeddings: Any = None,
+        keep_index: bool | None = None,
+        settings: dict[str, Any] | None = None,
+        **columns: Any,
     ) -> "pd.DataFrame":
         """Give topics to other documents, which are not added to the project.
 
+        `embeddings` are their vectors, for a project that was fitted on your own.
         `keep_index` and `columns` are those of `ingest`.
         """
-        assigned = as_frame(self._assigned(data, input_overrides(columns, settings), Progress()))
+        assigned = as_frame(self._assigned(data, input_overrides(columns, settings), Progress(), embeddings))
         return InputIndex.of(data, keep_index).applied_to(assigned)
 
     def search(self, query: str, *, top: int = 5) -> "pd.DataFrame":
@@ -88,8 +95,8 @@ class Queries(ProjectState):
         """Return the documents most worth checking, best first: of one `topic`, or `among` some ids, or of all."""
         return as_frame(self._for_review(count, topic, among))
 
-    def _assigned(self, data: Any, overrides: dict[str, Any], progress: Progress) -> Rows:
-        return self._predictor_for(self._config(overrides)).assign(data, progress)
+    def _assigned(self, data: Any, overrides: dict[str, Any], progress: Progress, embeddings: Any) -> Rows:
+        return self._predictor_for(self._config(overrides)).assign(data, progress, embeddings)
 
     def _for_review(self, count: int, topic: int | None, among: Sequence[str] | None = None) -> Rows:
         from topicflow.commands.review import documents_to_review

@@ -76,6 +76,9 @@ class Document:
     speakers: list[str | None] | None = None
     start_seconds: list[float | None] | None = None
     end_seconds: list[float | None] | None = None
+    # What the user brought: the row's group, or "" if its cell is empty, and its vector in half precision.
+    group: str | None = None
+    vector: bytes | None = None
     # True if the row had no id, so that one was made from its text and date.
     id_is_derived: bool = False
     # The file, and the place in it, for messages.

@@ -91,6 +91,8 @@ class Settled(Record):
     unit: str = "document"
     # The table of the boilerplate that was learned, which every later text is cleaned of too.
     boilerplate: str | None = None
+    # The dimension of the user's own vectors, in a project that has those in place of an encoder.
+    given_dimension: int | None = None
 
 
 class Topic(Record):

@@ -111,7 +111,7 @@ def _with_classifier(corpus: Corpus, topics: TopicSet, wanted: NewTopic, matches
 def _nearest_to_search(topics: TopicSet, search: str, texts: Passages) -> np.ndarray:
     """Return the positions of the texts that are nearest in meaning to a search."""
     model = topics.model
-    if not model.uses_embeddings or texts.embeddings is None:
+    if not model.uses_embeddings or texts.embeddings is None or not topics.components.settled.encoder:
         raise ConfigError(f"No document has all the words of {search!r}, and there is no encoder. Try other words.")
     notify(f"No document has all the words of {search!r}, so the topic starts from those nearest in meaning.")
     return largest(texts.embeddings @ model.encode([search])[0], _NEAREST_TO_A_SEARCH)

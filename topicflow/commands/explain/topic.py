@@ -34,6 +34,8 @@ class TopicExplainer:
 
     def __init__(self, predictor: Predictor) -> None:
         encoder = predictor.components.encoder
+        if predictor.manifest.settled.given_dimension:
+            raise ConfigError("This project has your own vectors, and so no attention to show. Read the keywords.")
         if not (encoder and predictor.assigner.model.uses_embeddings):
             name = predictor.config.model.name
             raise ConfigError(f"Model {name} uses no encoder, so it has no attention to show. Read its keywords.")

@@ -9,6 +9,7 @@ from topicflow.commands.refresh.bookkeeping import record_input
 from topicflow.config import Config, build_config
 from topicflow.notices import collect_notices
 from topicflow.pipeline.executors.progress import Progress
+from topicflow.pipeline.given import Given
 from topicflow.pipeline.stages.ingest import ingest_more
 from topicflow.readers.finding import matches
 from topicflow.store.folder import ProjectFolder
@@ -39,10 +40,12 @@ def refresh_project(
     prune: bool,
     force: bool,
     refit: bool,
+    embeddings: Any = None,
 ) -> Manifest | None:
     """Read new input into a project. Return the new version, or None if no row, topic or setting changed."""
     with folder.updating() as current, collect_notices() as notices:
         settings = _resolve_settings(current, overrides, refit)
+        own = Given.for_project(current, embeddings)
         approvals.grant_settings(overrides)
         if data is None:
             approvals.require(references.of_sources(current.sources), folder.path)
@@ -51,7 +54,7 @@ def refresh_project(
         if data is None and refit and not prune and not any(map(matches, current.source_paths)):
             data = []
         with progress.stage("Reading"):
-            corpus = ingest_more(data, folder, current, settings.input_options, prune=prune, force=force)
+            corpus = ingest_more(data, folder, current, settings.input_options, own, prune=prune, force=force)
         if not (corpus.changes or refit or settings.have_changed):
             record_input(corpus, current, notices, read_all=data is None)
             folder.collect_garbage(settings.config.store.keep_versions)

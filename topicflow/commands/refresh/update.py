@@ -3,7 +3,7 @@
 from topicflow.commands.flow import PREPARATION, publish_update
 from topicflow.config import Config
 from topicflow.pipeline.carrying import carry_results
-from topicflow.pipeline.components import Components, check_settings
+from topicflow.pipeline.components import Components, check_settings, check_settings_for_given_vectors
 from topicflow.pipeline.corpus import Corpus
 from topicflow.pipeline.executors.choice import choose_executor
 from topicflow.pipeline.executors.progress import Progress
@@ -21,6 +21,8 @@ def update_project(
 ) -> Manifest:
     """Take a project's newly ingested rows through to its next version, growing its topics or fitting them afresh."""
     check_settings(config)
+    if current.settled.given_dimension:
+        check_settings_for_given_vectors(config)
     components = Components(corpus.folder, config, current.settled, progress)
     corpus = compact(corpus, current, components)
     carry_results(corpus.shards, current.shards, PREPARATION, components)

@@ -7,6 +7,7 @@ from topicflow.approvals import references
 from topicflow.config import Config
 from topicflow.notices import collect_notices, notify
 from topicflow.pipeline.executors.progress import Progress
+from topicflow.pipeline.given import Given
 from topicflow.pipeline.repeats import has_same_input, has_same_recipe
 from topicflow.pipeline.stages.ingest import ingest
 from topicflow.pipeline.stages.publish import publish_manifest, with_same_content
@@ -14,23 +15,26 @@ from topicflow.store.folder import ProjectFolder
 from topicflow.store.manifest import Manifest
 
 
-def run_project(data: Any, folder: ProjectFolder, config: Config, progress: Progress) -> Manifest:
+def run_project(
+    data: Any, folder: ProjectFolder, config: Config, progress: Progress, embeddings: Any = None
+) -> Manifest:
     """Find a corpus's topics and segments, and publish them as the folder's next version."""
+    own = Given(config.model.from_column, embeddings)
     with folder.writing(), collect_notices() as notices:
         previous = folder.current_if_any()
         may_repeat = previous is not None and has_same_recipe(config, previous)
         if not may_repeat:
             from topicflow.commands.run.build import check_run_settings
 
-            check_run_settings(config)
-        corpus = ingest(data, folder, config.input, progress)
+            check_run_settings(config, own.dimension)
+        corpus = ingest(data, folder, config.input, progress, own)
         if previous and may_repeat and has_same_input(corpus, previous):
             approvals.grant(references.of_settings(config))
             return _publish_again(folder, previous)
 
         from topicflow.commands.run.build import build_project
 
-        return build_project(corpus, config, progress, previous, notices)
+        return build_project(corpus, config, progress, previous, notices, own.dimension)
 
 
 def _publish_again(folder: ProjectFolder, previous: Manifest) -> Manifest:

@@ -3,7 +3,7 @@
 from topicflow.commands.flow import PREPARATION
 from topicflow.config import Config
 from topicflow.notices import notify
-from topicflow.pipeline.components import check_settings
+from topicflow.pipeline.components import check_settings, check_settings_for_given_vectors
 from topicflow.pipeline.corpus import Corpus
 from topicflow.pipeline.executors.choice import choose_executor
 from topicflow.pipeline.executors.progress import Progress
@@ -20,17 +20,24 @@ from topicflow.store.folder import ProjectFolder
 from topicflow.store.manifest import Manifest
 
 
-def check_run_settings(config: Config) -> None:
+def check_run_settings(config: Config, given_dimension: int | None = None) -> None:
     """Refuse bad settings before any slow work."""
     check_settings(config)
+    if given_dimension:
+        check_settings_for_given_vectors(config)
     make_segmenter(config.segment.method, config.segment.weights)
 
 
 def build_project(
-    corpus: Corpus, config: Config, progress: Progress, previous: Manifest | None, notices: list[str]
+    corpus: Corpus,
+    config: Config,
+    progress: Progress,
+    previous: Manifest | None,
+    notices: list[str],
+    given_dimension: int | None = None,
 ) -> Manifest:
     """Find a corpus's topics and segments, and publish them as the folder's next version."""
-    components = settle(corpus, config, progress, previous)
+    components = settle(corpus, config, progress, previous, given_dimension=given_dimension)
     executor = choose_executor(components)
     corpus = executor.apply(corpus, PREPARATION)
     if previous:

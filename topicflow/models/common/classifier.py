@@ -58,11 +58,16 @@ class Classifier:
         """Return a copy with the temperature at which a text's shares best predict its neighbours' topics."""
         scores = self.scores(vectors, counts).astype(np.float64)
         votes = neighbour_votes(graph, scores.argmax(axis=1), scores.shape[1])
-        cross_entropies = []
-        for temperature in _TEMPERATURES:
-            shares = softmax(scores / temperature)
-            cross_entropies.append(-np.sum(votes * np.log(shares + 1e-6)))
-        return replace(self, temperature=float(_TEMPERATURES[np.argmin(cross_entropies)]))
+        return replace(self, temperature=best_temperature(scores, votes))
+
+
+def best_temperature(scores: np.ndarray, targets: np.ndarray) -> float:
+    """Return the temperature at which scores best predict target shares. Both are of shape (texts, topics)."""
+    cross_entropies = []
+    for temperature in _TEMPERATURES:
+        shares = softmax(scores / temperature)
+        cross_entropies.append(-np.sum(targets * np.log(shares + 1e-6)))
+    return float(_TEMPERATURES[np.argmin(cross_entropies)])
 
 
 def fit_classifier(vectors: np.ndarray, counts: sparse.csr_matrix, labels: np.ndarray) -> Classifier:

@@ -13,6 +13,14 @@ from topicflow.embed.hub import default_encoder, full_name
 from topicflow.errors import ConfigError
 
 
+class NoEncoder:
+    """Stands in for the encoder of a project with the user's own vectors, so that no default one is recorded."""
+
+    def encode(self, texts: Sequence[str]) -> np.ndarray:
+        """Refuse, since nothing can put a text among those vectors."""
+        raise ConfigError("This needs an encoder, and a project with your own vectors has none.")
+
+
 class TextEncoding:
     """A mixin that embeds texts with the user's encoder object, or with a named encoder loaded on first use."""
 
@@ -32,7 +40,10 @@ class TextEncoding:
     def _named_encoder(self) -> CachedEncoder:
         """Return the encoder that `encoder_` describes, loading it anew only if those settings have changed."""
         if self.encoder_ is None:
-            raise ConfigError("This model was fitted with an encoder object. Pass it to `load` as encoder=.")
+            raise ConfigError(
+                "This model was fitted with an encoder object, or on a project's own vectors. "
+                "Pass the encoder to `load` as encoder=, or give embeddings=."
+            )
         if getattr(self, "_loaded_settings", None) != self.encoder_:
             self._loaded_encoder = CachedEncoder(SentenceEncoder(**self.encoder_))
             self._loaded_settings = self.encoder_

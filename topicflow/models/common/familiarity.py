@@ -25,10 +25,13 @@ class Familiarity:
     floor: float
 
     def knows(self, features: Features) -> np.ndarray:
-        """Tell for each text whether it is familiar. One whose vector is zero never is."""
+        """Tell for each text whether it is familiar. One whose vector is zero is not, unless it was given a topic."""
         vectors = _compared_vectors(features)
         best_similarity = (vectors @ self.centres.T).max(axis=1)
-        return (best_similarity >= self.floor) & vectors.any(axis=1)
+        is_familiar = (best_similarity >= self.floor) & vectors.any(axis=1)
+        if features.given_topics is None:
+            return is_familiar
+        return is_familiar | (features.given_topics >= 0)
 
 
 def fit_familiarity(features: Features, groups: np.ndarray, n_groups: int) -> Familiarity:

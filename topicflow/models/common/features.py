@@ -32,6 +32,8 @@ class Features:
     meaning: np.ndarray | None
     # Centred LSA vectors of shape (texts, axes), strongest axis first.
     wording: np.ndarray
+    # For the model of the user's own groups: each text's given topic, or -1 where it is to be predicted.
+    given_topics: np.ndarray | None = None
 
     def __len__(self) -> int:
         return self.counts.shape[0]
@@ -43,6 +45,7 @@ class Features:
             embeddings=None if self.embeddings is None else self.embeddings[rows],
             meaning=None if self.meaning is None else self.meaning[rows],
             wording=self.wording[rows],
+            given_topics=None if self.given_topics is None else self.given_topics[rows],
         )
 
     def joined(self, rank: int, weight: float) -> np.ndarray:

@@ -19,12 +19,30 @@ _VERSION = 1
 
 
 def embed(components: Components) -> RowStage | None:
-    """Build the stage that adds `piece_starts`, `piece_tokens` and `vectors`, if the project has an encoder."""
+    """Build the stage that adds `piece_starts`, `piece_tokens` and `vectors`, if the project has vectors."""
+    if components.settled.given_dimension:
+        return RowStage("embed", "Reading vectors", [_VERSION, "given"], _given_vectors, MAPPED)
     encoder = components.encoder
     if encoder is None:
         return None
     settings = [_VERSION, encoder.identity]
     return RowStage("embed", "Embedding", settings, partial(_embed_rows, encoder), MAPPED, uses_encoder=True)
+
+
+def _given_vectors(table: pa.Table, advance: Advance) -> pa.Table:
+    """Make each row that has words one piece, with the vector that the user gave it."""
+    texts = table["text"].to_pylist()
+    vectors = np.frombuffer(b"".join(table["given_vector"].to_pylist()), "<f2").reshape(len(texts), -1)
+    is_piece = np.array([has_words(text) for text in texts])
+    n_pieces = is_piece.astype(np.int64)
+    advance(sum(map(len, texts)))
+    return pa.table(
+        {
+            "piece_starts": pa.array([[0] * count for count in n_pieces], INTEGER_LISTS),
+            "piece_tokens": list_column(np.zeros(n_pieces.sum(), np.int32), n_pieces),
+            "vectors": list_column(vectors[is_piece], n_pieces * vectors.shape[1]),
+        }
+    )
 
 
 def _embed_rows(encoder: TokenAwareEncoder, table: pa.Table, advance: Advance) -> pa.Table:

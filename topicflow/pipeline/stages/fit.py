@@ -13,6 +13,7 @@ from topicflow.pipeline.components import Components, unfitted_model
 from topicflow.pipeline.corpus import Corpus
 from topicflow.pipeline.filler import filler_topics, without_filler
 from topicflow.pipeline.fitting import fit_model
+from topicflow.pipeline.groups import ids_to_sample
 from topicflow.pipeline.passages import Passages
 from topicflow.pipeline.reference_texts import ADDED_TOPICS, FITTED_TEXTS, WORD_FREQUENCIES
 from topicflow.pipeline.sampling import sample_passages
@@ -34,8 +35,9 @@ def fit(corpus: Corpus, components: Components, sample: Passages | None = None) 
     """
     config = components.config
     if sample is None:
-        sample = sample_passages(corpus, config.model.sample, by_segment=components.by_segment)
-    filler = filler_topics(corpus, components, sample)
+        always = ids_to_sample(corpus, config.model.from_column)
+        sample = sample_passages(corpus, config.model.sample, by_segment=components.by_segment, always=always)
+    filler = [] if config.model.from_column else filler_topics(corpus, components, sample)
     name = _model_name(corpus, components)
     # A damaged model's name is not used again: a new fit may differ, and the results under that name would not.
     while corpus.folder.inventory.files_of(name) and not corpus.folder.has(name):

@@ -13,6 +13,7 @@ from topicflow.pipeline.adding import add_clusters
 from topicflow.pipeline.changes import Change
 from topicflow.pipeline.corpus import Corpus
 from topicflow.pipeline.filler import without_filler
+from topicflow.pipeline.groups import check_groups, sampled_ids_by_group
 from topicflow.pipeline.passages import Passages
 from topicflow.pipeline.reference_texts import read_reference_keys, read_reference_texts
 from topicflow.pipeline.sample import Sample, draw_passages
@@ -50,6 +51,9 @@ class Growth:
 def grow(corpus: Corpus, topics: TopicSet) -> Growth:
     """Measure the drift of the text since the last fit, and add a topic for each new subject in it."""
     settings = topics.components.config.refresh
+    group_column = topics.components.config.model.from_column
+    if group_column and _has_new_groups(corpus, topics, group_column):
+        return Growth(topics, needs_refit=True)
     reference = read_reference_texts(corpus.folder, topics.tables)
     recent = _recent_sample(corpus, topics, len(reference.topics))
     if recent is None:
@@ -60,7 +64,7 @@ def grow(corpus: Corpus, topics: TopicSet) -> Growth:
         notify(f"Drift is {drift['unfamiliar']:.0%}, which is past refresh.refit_at: fitting afresh.")
         return Growth(topics, needs_refit=True)
 
-    if settings.births and topics.model.uses_embeddings:
+    if settings.births and topics.model.uses_embeddings and not group_column:
         grown = _with_births(corpus, topics, recent, reference)
         if len(grown.added) > len(topics.added):
             topics = grown
@@ -69,6 +73,16 @@ def grow(corpus: Corpus, topics: TopicSet) -> Growth:
     if _has_drifted(drift, _DRIFT_WORTH_A_REFIT):
         notify(f"{drift['unfamiliar']:.0%} of the text since the last fit is unfamiliar. Consider --refit.")
     return Growth(replace(topics, drift=drift))
+
+
+def _has_new_groups(corpus: Corpus, topics: TopicSet, column: str) -> bool:
+    """Tell whether any row has a group that the model lacks, and if so announce the refit that gives it a topic."""
+    known = {name.casefold() for name in topics.model.given_names}
+    new = sorted(sampled_ids_by_group(corpus).keys() - known)
+    if new:
+        check_groups(corpus, column)
+        notify(f"Column {column!r} has {len(new)} new group(s), such as {new[0]!r}, so the groups are learned afresh.")
+    return bool(new)
 
 
 def _recent_sample(corpus: Corpus, topics: TopicSet, n_reference_texts: int) -> Sample | None:

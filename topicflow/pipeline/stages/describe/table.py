@@ -84,7 +84,7 @@ def description_table(topics: TopicSet, sample: Sample) -> pa.Table:
             vocabulary = _extended_vocabulary(topics, sample)
             counts = vocabulary.count(sample.passages.words)
             sample = replace(sample, features=replace(sample.features, counts=counts))
-        embed = model.encode if model.uses_embeddings else None
+        embed = model.encode if model.uses_embeddings and topics.components.settled.encoder else None
         terms = Terms(vocabulary, model.languages_[0], embed)
         themes = _theme_level(topics.assigner, sample)
         subtopics = _subtopic_level(topics.assigner, sample)

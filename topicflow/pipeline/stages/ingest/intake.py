@@ -8,6 +8,7 @@ from typing import Any
 from topicflow.errors import InputError
 from topicflow.hashing import file_checksum, fingerprint
 from topicflow.notices import notify
+from topicflow.pipeline.given import Given
 from topicflow.pipeline.rows import RowSet
 from topicflow.pipeline.stages.ingest.file_log import NO_FILE, FileEntry, log_path
 from topicflow.pipeline.stages.ingest.released import ReleasedEncodings
@@ -29,6 +30,7 @@ class Intake:
     Args:
         rows: The project's rows, which the input is put into.
         rejects: The list in which skipped rows are being gathered.
+        given: The user's own groups and vectors.
         log: The files that the project has read.
         roots: The paths that it has read them from.
         encodings: For a project of release 0.1, what finds the encodings that it read its files in.
@@ -38,12 +40,14 @@ class Intake:
         self,
         rows: RowSet,
         rejects: list[Reject],
+        given: Given,
         log: Sequence[FileEntry] = (),
         roots: Sequence[Path] = (),
         encodings: ReleasedEncodings | None = None,
     ) -> None:
         self._rows = rows
         self._rejects = rejects
+        self._given = given
         self._forgotten = rows.folder.forgotten()
         self._roots = roots
         self._roots_by_name = {path.name: path for path in roots}
@@ -112,6 +116,8 @@ class Intake:
 
     def _can_keep(self, entry: FileEntry, need_all_ids: bool, refuse_conflicts: bool) -> bool:
         """Return whether the log says all that this command needs to know of an unchanged file."""
+        if self._given.has_vectors:
+            return False
         if need_all_ids and not entry.has_all_ids:
             return False
         if refuse_conflicts and not self._rows.incoming.keys().isdisjoint(entry.ids):
@@ -156,7 +162,7 @@ class Intake:
         if refuse_conflicts:
             documents = _without_name_clashes(documents, self._roots_by_name)
         ids = []
-        for document in documents:
+        for document in self._given.attach(documents):
             if self._forgotten and forgotten_key(document.id) in self._forgotten:
                 notify(f"{document.source} still holds a document that was erased with --forget. It is left out.")
                 continue
