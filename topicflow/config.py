@@ -146,6 +146,8 @@ class ReportSettings(Section):
     text: bool = True
     # Most mail servers take an attachment of this size. The charts' library is about half of it.
     megabytes: float = Field(default=10, ge=6, allow_inf_nan=False)
+    formula: str | None = None
+    cluster: str | None = None
 
 
 class DescribedLabel(Section):

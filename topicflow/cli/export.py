@@ -18,24 +18,52 @@ def export(
         Argument(
             metavar="TABLE",
             help="documents, topics, segments, shares, scores, trends, changes, moves, history, rejected, quotes, "
-            "boilerplate, hidden; or workbook, for topics, documents and trends in one Excel file.",
+            "boilerplate, hidden. For research: effects, outcomes, contrast, terms, term-topic, document-topic, "
+            "vectors, map, and methods, a paragraph to cite. Or workbook, for topics, documents and trends in one "
+            "Excel file.",
         ),
     ],
-    format: Annotated[str | None, Option(metavar="jsonl|csv|parquet|xlsx", help="By default, that of FILE.")] = None,
+    format: Annotated[
+        str | None, Option(metavar="jsonl|csv|parquet|xlsx|npy", help="By default, that of FILE.")
+    ] = None,
     output: Annotated[Path | None, Option("--output", "-o", metavar="FILE", help="Write here, not to stdout.")] = None,
     level: Annotated[str, Option(metavar="theme|topic|subtopic", help="For topics: coarser or finer ones.")] = "topic",
     with_text: Annotated[bool, Option("--with-text", help="For documents and segments: add the text.")] = False,
     period: Annotated[str | None, Option(metavar="day|week|month|quarter|year|decade|auto", help="For trends.")] = None,
-    by: Annotated[str | None, Option(metavar="COLUMN", help="For trends: group by this metadata column.")] = None,
+    by: Annotated[
+        str | None, Option(metavar="COLUMN", help="For trends and contrast: the groups. For outcomes: the number.")
+    ] = None,
+    formula: Annotated[str | None, Option(metavar="TERMS", help='For effects, as in "party + s(date)".')] = None,
+    cluster: Annotated[
+        str | None,
+        Option(metavar="COLUMN", help="For effects and outcomes: what makes documents alike, such as the speaker."),
+    ] = None,
+    group: Annotated[
+        list[str] | None, Option(metavar="VALUE", help="For contrast: a group to compare; may be repeated.")
+    ] = None,
+    top: Annotated[int | None, Option(metavar="N", help="For terms and contrast: how many terms to list.")] = None,
 ) -> None:
     """Write one of a project's tables."""
     from topicflow.outputs.exports import choose_format, write_csv
+    from topicflow.outputs.methods import METHODS
     from topicflow.outputs.workbook import WORKBOOK
 
     opened = topicflow.load(project)
-    options: dict[str, Any] = {"level": level, "with_text": with_text, "period": period, "by": by}
+    options: dict[str, Any] = {
+        "level": level,
+        "with_text": with_text,
+        "period": period,
+        "by": by,
+        "formula": formula,
+        "cluster": cluster,
+        "groups": group,
+        "top": top,
+    }
     if output:
         opened.export(table, output, format=format, **options)
+        return
+    if table == METHODS:
+        data_output().write(opened.methods)
         return
     if table == WORKBOOK:
         raise ConfigError("A workbook needs a file. Add -o FILE.xlsx.")

@@ -56,6 +56,8 @@ class TopicModel(_Learned, TextEncoding, ClassNamePrefixFeaturesOutMixin, Transf
     fewest_texts: ClassVar[int] = 5
     # Whether the method itself defines each topic's term weights, which its keywords should then follow.
     has_own_keywords: ClassVar[bool] = True
+    # Whether those weights, scaled to sum to 1, are how often the topic uses each term.
+    has_term_distributions: ClassVar[bool] = False
     # Whether a topic is a signed axis, with terms at both ends.
     has_two_poles: ClassVar[bool] = False
     # The values of its options that `tune` tries.

@@ -32,6 +32,7 @@ class LDAModel(TopicModel):
     """
 
     name = "lda"
+    has_term_distributions = True
     search_space: ClassVar = {"alpha": [0.02, 0.1, 0.5], "passes": [3, 5, 10]}
     uses_embeddings = False
 

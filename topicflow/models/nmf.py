@@ -23,6 +23,7 @@ class NMFModel(TopicModel):
     """A topic model that factorises TF-IDF with scikit-learn's NMF. It reads words only, and needs no encoder."""
 
     name = "nmf"
+    has_term_distributions = True
     uses_embeddings = False
 
     max_iter: Count = 300

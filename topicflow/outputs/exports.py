@@ -16,8 +16,8 @@ from topicflow.files import atomic, naming_failures
 from topicflow.outputs import excel
 from topicflow.outputs.tables import Rows
 
-FORMATS = ("jsonl", "csv", "parquet", "xlsx")
-_BINARY_FORMATS = ("parquet", "xlsx")
+FORMATS = ("jsonl", "csv", "parquet", "xlsx", "npy")
+_BINARY_FORMATS = ("parquet", "xlsx", "npy")
 
 # The starts of a cell that make a spreadsheet run it, with their full-width forms.
 _FORMULA_START = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")

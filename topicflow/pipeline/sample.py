@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from topicflow.errors import InputError
 from topicflow.models.common.features import Features
 from topicflow.pipeline.assigner import Assignments
@@ -11,6 +13,7 @@ from topicflow.pipeline.passages import Passages
 from topicflow.pipeline.reference_texts import ids_of_added_topics
 from topicflow.pipeline.sampling import sample_passages
 from topicflow.pipeline.topic_set import Fit, TopicSet
+from topicflow.text.vocabulary import Vocabulary, build_vocabulary
 
 
 @dataclass(frozen=True)
@@ -40,3 +43,16 @@ def draw_passages(corpus: Corpus, topics: TopicSet) -> Passages:
     always = ids_of_added_topics(corpus.folder, topics.tables) | {move.id for move in topics.moves}
     always |= ids_to_sample(corpus, components.config.model.from_column)
     return sample_passages(corpus, components.config.model.sample, by_segment=components.by_segment, always=always)
+
+
+def extended_vocabulary(topics: TopicSet, sample: Sample) -> Vocabulary:
+    """Return the model's vocabulary, with the words of the topics that have been added since it was fitted."""
+    model = topics.model
+    in_added_topic = sample.assignments.clusters >= model.n_topics_
+    members = np.flatnonzero(in_added_topic)
+    # With as many other texts, so that a word in all the added ones does not pass for boilerplate.
+    others = np.flatnonzero(~in_added_topic)[: len(members) + 10]
+    words = [sample.passages.words[position] for position in [*members, *others]]
+    options = topics.components.config.text.model_dump(include={"min_documents", "max_terms", "phrases"})
+    options["stop_phrases"] = model.vocabulary_.stop_phrases
+    return model.vocabulary_.extended(build_vocabulary(words, model.all_stop_words(), **options))

@@ -8,7 +8,7 @@ from typing import Any
 from topicflow.config import input_overrides
 from topicflow.outputs.frames import InputIndex
 from topicflow.outputs.hidden import hidden_counts
-from topicflow.outputs.tables import Tables, version_row
+from topicflow.outputs.tables import version_row
 from topicflow.pipeline.executors.progress import Progress
 from topicflow.project.state import ProjectState
 from topicflow.readers.python_objects import with_paths_listed
@@ -52,7 +52,7 @@ class Changes(ProjectState):
         )
         summary = self._advance_to(written)
         if digest:
-            write_digest(Tables(self._folder, self._manifest), Path(digest).expanduser(), changed=summary["changed"])
+            write_digest(self._tables(), Path(digest).expanduser(), changed=summary["changed"])
         return summary
 
     def edit(

@@ -5,11 +5,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from topicflow.errors import ConfigError
-from topicflow.outputs import exports
+from topicflow.commands.export import Options, build_table, methods_of, write_table
 from topicflow.outputs.frames import as_frame
-from topicflow.outputs.tables import Tables
-from topicflow.outputs.workbook import WORKBOOK, workbook_sheets
+from topicflow.outputs.matrices import Matrix
 from topicflow.project.state import ProjectState
 
 if TYPE_CHECKING:
@@ -47,6 +45,11 @@ class Results(ProjectState):
         """The fitted estimator. Its rows are in the model's own order, which is not that of the topic ids."""
         return self._predictor.assigner.model
 
+    @property
+    def methods(self) -> str:
+        """A paragraph for a paper's methods section, with its references."""
+        return methods_of(self._tables())
+
     def table(
         self,
         name: str,
@@ -55,6 +58,10 @@ class Results(ProjectState):
         with_text: bool = False,
         period: str | None = None,
         by: str | None = None,
+        formula: str | None = None,
+        cluster: str | None = None,
+        groups: Sequence[str] | None = None,
+        top: int | None = None,
     ) -> "pd.DataFrame":
         """Return one of the tables that docs/reference.md lists.
 
@@ -63,21 +70,20 @@ class Results(ProjectState):
             level: For `topics`: "theme", "topic" or "subtopic".
             with_text: For `documents` and `segments`: whether to add the text.
             period: For `trends`: the length of a period, such as "week".
-            by: For `trends`: a metadata column to group by.
+            by: For `trends` and `contrast`: a metadata column to group by. For `outcomes`: the one to average.
+            formula: For `effects`: the columns that the shares depend on, such as "party + s(date)".
+            cluster: For `effects` and `outcomes`: a column whose documents are not independent, such as the speaker.
+            groups: For `contrast`: the values of `by` to compare.
+            top: For `terms` and `contrast`: how many terms to list.
         """
-        frame = as_frame(self._rows(name, level=level, with_text=with_text, period=period, by=by))
+        options = Options(level, with_text, period, by, formula, cluster, groups, top)
+        table = build_table(self._tables(), name, options)
+        frame = table.as_frame() if isinstance(table, Matrix) else as_frame(table)
         return self._input_index.applied_to(frame) if name == "documents" else frame
 
     def export(self, name: str, file: str | os.PathLike, *, format: str | None = None, **options: Any) -> None:
         """Write a table to a file, or as "workbook" the main three to Excel. `options` are those of `table`."""
-        path = Path(file).expanduser()
-        format_name = exports.choose_format(format, path)
-        if name != WORKBOOK:
-            exports.write_file(self._rows(name, **options), path, format_name, title=name)
-        elif format_name == "xlsx":
-            exports.write_sheets(workbook_sheets(Tables(self._folder, self._manifest), **options), path)
-        else:
-            raise ConfigError(f"A workbook is an Excel file, which {path.name} is not. End its name with .xlsx.")
+        write_table(self._tables(), name, Path(file).expanduser(), format, Options(**options))
 
     def plot(
         self,
@@ -87,11 +93,21 @@ class Results(ProjectState):
         period: str | None = None,
         by: str | None = None,
         id: str | None = None,
+        formula: str | None = None,
+        cluster: str | None = None,
+        term: str | None = None,
     ) -> Any:
-        """Draw a Plotly figure: topics, hierarchy, map, trends, breakdown (`by`), document (`id`) or stability."""
+        """Draw a Plotly figure.
+
+        The kinds are topics, hierarchy, map, stability, trends (`topics`, `period`), breakdown (`by`), document (`id`),
+        outcomes (`by`, `cluster`) and effects (`formula`, `cluster`, and the `term` to draw if not the first).
+        """
         from plotly.graph_objects import Figure
 
-        return Figure(self._reporter().plot(kind, topics=topics, period=period, by=by, id=id))
+        figure = self._reporter().plot(
+            kind, topics=topics, period=period, by=by, id=id, formula=formula, cluster=cluster, term=term
+        )
+        return Figure(figure)
 
     def _repr_html_(self) -> str:
         return self._reporter().summary()
@@ -99,4 +115,4 @@ class Results(ProjectState):
     def _reporter(self) -> "Reporter":
         from topicflow.outputs.report.reporter import Reporter
 
-        return Reporter(Tables(self._folder, self._manifest))
+        return Reporter(self._tables())

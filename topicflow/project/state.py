@@ -5,8 +5,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from topicflow import approvals
+from topicflow.commands.export import Options, build_table
 from topicflow.config import Config, build_config
 from topicflow.outputs.frames import InputIndex
+from topicflow.outputs.matrices import Matrix
 from topicflow.outputs.tables import Rows, Tables
 from topicflow.store.folder import ProjectFolder
 
@@ -51,8 +53,12 @@ class ProjectState:
         """Leave out the loaded models, so that a project can be sent to another process."""
         return vars(self) | {"_loaded": None}
 
-    def _rows(self, name: str, *, with_text: bool = False, **options: Any) -> Rows:
-        return Tables(self._folder, self._manifest).get(name, text=with_text, **options)
+    def _tables(self) -> Tables:
+        return Tables(self._folder, self._manifest)
+
+    def _rows(self, name: str, **options: Any) -> Rows:
+        table = build_table(self._tables(), name, Options(**options))
+        return table.as_rows() if isinstance(table, Matrix) else table
 
     def _config(self, overrides: dict[str, Any]) -> Config:
         """Return the stored settings with these changes, refusing any that could alter a text's topic."""

@@ -39,7 +39,8 @@ def page_content(data: ReportData) -> dict[str, Any]:
     boilerplate = hidden.shown(hidden.boilerplate_rows(data.tables.folder, manifest), manifest)
 
     script_content = _script_content(data, timeline, new_topics)
-    script_content["charts"] = {section.id: [vars(chart) for chart in section.charts] for section in sections}
+    charted = [section for section in sections if section.charts]
+    script_content["charts"] = {section.id: [vars(chart) for chart in section.charts] for section in charted}
     return {
         "title": _title(data),
         "data": data,

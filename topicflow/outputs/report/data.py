@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from topicflow.outputs import trends
+from topicflow.outputs.observations import Observations
 from topicflow.outputs.report.grouping import grouping_columns
 from topicflow.outputs.tables import Tables
 
@@ -87,6 +88,11 @@ class ReportData:
     def columns(self) -> dict[str, Counter[str]]:
         """The metadata columns that put documents in groups, each with the sizes of its groups in the sample."""
         return grouping_columns(self.sample)
+
+    @cached_property
+    def observations(self) -> Observations:
+        """The documents that outcomes and effects are estimated from, which are as many as `sample` has."""
+        return Observations(self.tables, self.sample_one_in)
 
     @property
     def sampling_note(self) -> str:

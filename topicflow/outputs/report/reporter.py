@@ -6,20 +6,24 @@ from dataclasses import dataclass
 from topicflow.config import ReportSettings
 from topicflow.errors import ConfigError, suggest
 from topicflow.notices import without_notices
+from topicflow.outputs.effects import effects_table
+from topicflow.outputs.observations import Observations
+from topicflow.outputs.outcomes import outcomes_table
 from topicflow.outputs.report import figures
 from topicflow.outputs.report.content import page_content
 from topicflow.outputs.report.data import ReportData
 from topicflow.outputs.report.documents import read_documents
 from topicflow.outputs.report.embedded import FIELDS, Embedded, embed_documents
+from topicflow.outputs.report.figures import intervals
 from topicflow.outputs.report.grouping import group_rows
 from topicflow.outputs.report.map_points import map_points
 from topicflow.outputs.report.page import render
 from topicflow.outputs.report.sections.stability import stability_section
-from topicflow.outputs.report.style import Figure
+from topicflow.outputs.report.style import Figure, label
 from topicflow.outputs.report.timeline import build_timeline
 from topicflow.outputs.tables import Tables
 
-PLOTS = ("topics", "hierarchy", "map", "trends", "breakdown", "document", "stability")
+PLOTS = ("topics", "hierarchy", "map", "trends", "breakdown", "document", "stability", "outcomes", "effects")
 
 # Kept free for the sentences that say which documents the file holds.
 _SLACK_BYTES = 2000
@@ -71,8 +75,11 @@ class Reporter:
         period: str | None = None,
         by: str | None = None,
         id: str | None = None,
+        formula: str | None = None,
+        cluster: str | None = None,
+        term: str | None = None,
     ) -> Figure:
-        """Draw one of `PLOTS`. `topics` and `period` are for trends, `by` for a breakdown and `id` for a document."""
+        """Draw one of `PLOTS`. `Project.plot` says which takes which option."""
         data = self.data
         match kind:
             case "topics":
@@ -90,6 +97,10 @@ class Reporter:
                 return self._plot_document(id)
             case "stability":
                 return self._plot_stability()
+            case "outcomes":
+                return self._plot_outcomes(by, cluster)
+            case "effects":
+                return self._plot_effects(formula, cluster, term)
         raise ConfigError(f"There is no plot {kind!r}. {suggest(kind, PLOTS)}")
 
     def _plot_trends(self, shown: Sequence[int] | None, period: str | None) -> Figure:
@@ -110,6 +121,23 @@ class Reporter:
             if document["topic"] is not None:
                 return figures.ribbon(document["segments"], self.data.topics)
         raise ConfigError(f"There is no document {document_id!r} with a topic. `documents` lists the ids.")
+
+    def _plot_outcomes(self, column: str | None, cluster: str | None) -> Figure:
+        if not column:
+            raise ConfigError("The outcomes plot needs by=COLUMN. Add it.")
+        return intervals.outcomes(list(outcomes_table(Observations(self.data.tables), column, cluster).rows), column)
+
+    def _plot_effects(self, formula: str | None, cluster: str | None, term: str | None) -> Figure:
+        if not formula:
+            raise ConfigError('The effects plot needs a formula, as in formula="party + year". Add one.')
+        rows = list(effects_table(Observations(self.data.tables), formula, cluster).rows)
+        terms = list(dict.fromkeys(row["term"] for row in rows))
+        term = term or terms[0]
+        if term not in terms:
+            raise ConfigError(f"The formula has no term {term!r}. {suggest(term, terms)}")
+        figure = intervals.effects([row for row in rows if row["term"] == term])
+        figure["layout"]["xaxis"]["title"]["text"] += f", {label(term)}"
+        return figure
 
     def _plot_stability(self) -> Figure:
         section = stability_section(self.data)

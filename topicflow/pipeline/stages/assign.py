@@ -56,6 +56,19 @@ class _Parts:
     documents: np.ndarray
     fractions: np.ndarray
 
+    @classmethod
+    def of_segments(cls, segments: Passages) -> "_Parts":
+        """Find how these segments make up their documents."""
+        _, documents = np.unique(segments.rows, return_inverse=True)
+        starts, ends = np.array(segments.spans).T
+        lengths = ends - starts
+        return cls(documents, lengths / np.bincount(documents, lengths)[documents])
+
+    @property
+    def is_cut(self) -> np.ndarray:
+        """Whether each document has several passages."""
+        return np.bincount(self.documents) > 1
+
     def sums(self, values: np.ndarray) -> np.ndarray:
         """Add up a value of each passage by document."""
         return np.bincount(self.documents, values)
@@ -103,11 +116,9 @@ def _skipped(text: str) -> dict:
 
 def _assign_documents(assigner: Assigner, unit: str, table: pa.Table, segments: Passages) -> pa.Table:
     """Return a result for each of the table's rows that has any of these segments."""
-    rows, document_of_segment = np.unique(np.array(segments.rows, np.int64), return_inverse=True)
-    starts, ends = np.array(segments.spans).T
-    document_lengths = np.bincount(document_of_segment, ends - starts)
-    parts = _Parts(document_of_segment, (ends - starts) / document_lengths[document_of_segment])
-    is_cut = np.bincount(document_of_segment) > 1
+    rows = np.unique(np.array(segments.rows, np.int64))
+    parts = _Parts.of_segments(segments)
+    is_cut = parts.is_cut
 
     assignments = assigner.assign_passages(segments, segments.features(assigner.model))
     columns = _document_columns(assigner, assignments, parts)
@@ -119,11 +130,7 @@ def _assign_documents(assigner: Assigner, unit: str, table: pa.Table, segments: 
         for name, values in _whole_document_columns(assigner, table.take(rows[is_taken_whole])).items():
             columns[name][is_taken_whole] = values
 
-    # A cut document's shares are of its characters. An uncut one's are the model's.
-    character_shares = parts.sums_by_label(assignments.topics, parts.fractions, len(assigner.live))
-    model_shares = assignments.shares[document_of_segment.searchsorted(np.arange(len(rows)))]
-    shares = np.where(is_cut[:, None], character_shares, model_shares)
-
+    starts, ends = np.array(segments.spans).T
     segment_fields = {
         "start": starts,
         "end": ends,
@@ -132,10 +139,24 @@ def _assign_documents(assigner: Assigner, unit: str, table: pa.Table, segments: 
     }
     list_columns = {
         "skipped": pa.nulls(len(rows)),
-        "shares": _share_lists(shares, is_cut, assigner.ids),
-        "segments": record_lists(document_of_segment, len(rows), **segment_fields),
+        "shares": _share_lists(_document_shares(assignments, parts), is_cut, assigner.ids),
+        "segments": record_lists(parts.documents, len(rows), **segment_fields),
     }
     return pa.table(columns | list_columns).select(ASSIGNMENT_SCHEMA.names).cast(ASSIGNMENT_SCHEMA)
+
+
+def whole_shares(assigner: Assigner, table: pa.Table) -> np.ndarray:
+    """Return every share of rows that all have words, of shape (rows, live topics). Only the main ones are stored."""
+    segments = passages_of(table, by_segment=True)
+    assignments = assigner.assign_passages(segments, segments.features(assigner.model))
+    return _document_shares(assignments, _Parts.of_segments(segments))
+
+
+def _document_shares(assignments: Assignments, parts: _Parts) -> np.ndarray:
+    """Return each document's share of each topic: of its characters if it is cut, and otherwise the model's."""
+    character_shares = parts.sums_by_label(assignments.topics, parts.fractions, assignments.shares.shape[1])
+    _, first_passages = np.unique(parts.documents, return_index=True)
+    return np.where(parts.is_cut[:, None], character_shares, assignments.shares[first_passages])
 
 
 def _whole_document_columns(assigner: Assigner, table: pa.Table) -> dict[str, np.ndarray]:

@@ -15,11 +15,10 @@ from topicflow.describe.names import NameTerms, distinct_names, name_terms
 from topicflow.describe.terms import Terms
 from topicflow.pipeline.assigner import Assigner
 from topicflow.pipeline.passages import excerpt
-from topicflow.pipeline.sample import Sample
+from topicflow.pipeline.sample import Sample, extended_vocabulary
 from topicflow.pipeline.stages.describe.naming import PhraseNamer, uses_phrases
 from topicflow.pipeline.topic_set import TopicSet
 from topicflow.text.term_weights import document_frequencies
-from topicflow.text.vocabulary import Vocabulary, build_vocabulary
 
 _STRINGS = pa.list_(pa.string())
 _EXAMPLE = pa.struct({"id": pa.string(), "start": pa.int32(), "end": pa.int32(), "text": pa.string()})
@@ -81,7 +80,7 @@ def description_table(topics: TopicSet, sample: Sample) -> pa.Table:
     with topics.components.progress.stage("Describing"):
         vocabulary = model.vocabulary_
         if topics.added:
-            vocabulary = _extended_vocabulary(topics, sample)
+            vocabulary = extended_vocabulary(topics, sample)
             counts = vocabulary.count(sample.passages.words)
             sample = replace(sample, features=replace(sample.features, counts=counts))
         embed = model.encode if model.uses_embeddings and topics.components.settled.encoder else None
@@ -97,19 +96,6 @@ def description_table(topics: TopicSet, sample: Sample) -> pa.Table:
             namer.name_themes(theme_rows, themes.labels, topic_rows)
             namer.name_subtopics(subtopic_rows, subtopics.labels, topic_rows)
     return pa.Table.from_pylist([*theme_rows, *topic_rows, *subtopic_rows], DESCRIPTION_SCHEMA)
-
-
-def _extended_vocabulary(topics: TopicSet, sample: Sample) -> Vocabulary:
-    """Return the model's vocabulary, with the words of the topics that have been added since it was fitted."""
-    model = topics.model
-    in_added_topic = sample.assignments.clusters >= model.n_topics_
-    members = np.flatnonzero(in_added_topic)
-    # With as many other texts, so that a word in all the added ones does not pass for boilerplate.
-    others = np.flatnonzero(~in_added_topic)[: len(members) + 10]
-    words = [sample.passages.words[position] for position in [*members, *others]]
-    options = topics.components.config.text.model_dump(include={"min_documents", "max_terms", "phrases"})
-    options["stop_phrases"] = model.vocabulary_.stop_phrases
-    return model.vocabulary_.extended(build_vocabulary(words, model.all_stop_words(), **options))
 
 
 def _theme_level(assigner: Assigner, sample: Sample) -> _Level:

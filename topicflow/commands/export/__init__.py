@@ -1,0 +1,130 @@
+"""`export`: any of a project's tables. Some are stored, and the rest are worked out when they are asked for."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from topicflow.commands.arguments import listed
+from topicflow.errors import ConfigError, suggest
+from topicflow.outputs import exports
+from topicflow.outputs.matrices import Matrix
+from topicflow.outputs.methods import METHODS, methods_text
+from topicflow.outputs.tables import TABLES, Rows, Tables
+from topicflow.outputs.workbook import WORKBOOK, workbook_sheets
+
+# The tables that are worked out, each with the options that it takes.
+_DERIVED: dict[str, tuple[str, ...]] = {
+    "effects": ("formula", "cluster"),
+    "outcomes": ("by", "cluster"),
+    "contrast": ("by", "groups", "top"),
+    "terms": ("top",),
+    "term-topic": (),
+    "document-topic": (),
+    "vectors": (),
+    "map": (),
+}
+_STORED_TABLE_OPTIONS = ("level", "with_text", "period", "by")
+_MATRICES = ("term-topic", "document-topic", "vectors")
+
+
+@dataclass(frozen=True)
+class Options:
+    """What a table may be asked for with. `Project.table` describes each field."""
+
+    level: str = "topic"
+    with_text: bool = False
+    period: str | None = None
+    by: str | None = None
+    formula: str | None = None
+    cluster: str | None = None
+    groups: str | Sequence[str] | None = None
+    top: int | None = None
+
+    def for_table(self, name: str) -> dict[str, Any]:
+        """Return the options that a table takes, and refuse any other that was given."""
+        taken = _DERIVED.get(name, _STORED_TABLE_OPTIONS)
+        for option, default in vars(Options()).items():
+            if option not in taken and getattr(self, option) != default:
+                flag = "group" if option == "groups" else option.replace("_", "-")
+                raise ConfigError(f"`{name}` does not take --{flag}. Leave it out.")
+        if self.top is not None and self.top < 1:
+            raise ConfigError(f"--top is {self.top}. Give 1 or more.")
+        return {option: getattr(self, option) for option in taken}
+
+
+def build_table(tables: Tables, name: str, options: Options) -> Rows | Matrix:
+    """Return one of the tables that docs/reference.md lists."""
+    if name not in TABLES and name not in _DERIVED:
+        raise ConfigError(f"There is no table {name!r}. {suggest(name, [*TABLES, *_DERIVED])}")
+    options.for_table(name)
+    if name in TABLES:
+        return tables.get(name, level=options.level, text=options.with_text, period=options.period, by=options.by)
+    if name in ("effects", "outcomes"):
+        return _statistics(tables, name, options)
+    return _from_model(tables, name, options)
+
+
+def write_table(tables: Tables, name: str, path: Path, format_name: str | None, options: Options) -> None:
+    """Write a table, the workbook or the methods to a file. With no `format_name`, the file's name implies it."""
+    if name == METHODS:
+        with exports.replacing(path) as target:
+            target.write_text(methods_of(tables), encoding="utf-8")
+        return
+    format_name = exports.choose_format(format_name, path)
+    if format_name == "npy" and name not in _MATRICES:
+        raise ConfigError(f"Only these can be written as npy: {', '.join(_MATRICES)}. Choose another format.")
+    if name == WORKBOOK:
+        if format_name != "xlsx":
+            raise ConfigError(f"A workbook is an Excel file, which {path.name} is not. End its name with .xlsx.")
+        exports.write_sheets(workbook_sheets(tables, **options.for_table(name)), path)
+        return
+    table = build_table(tables, name, options)
+    if isinstance(table, Matrix):
+        table.write(path, format_name, title=name)
+    else:
+        exports.write_file(table, path, format_name, title=name)
+
+
+def methods_of(tables: Tables) -> str:
+    """Return the paragraph that says how a project was made."""
+    from topicflow.pipeline.correction_tables import read_moves
+
+    moves = read_moves(tables.folder, tables.manifest.tables)
+    return methods_text(tables.manifest, tables.overall_scores(), len(moves))
+
+
+def _statistics(tables: Tables, name: str, options: Options) -> Rows:
+    from topicflow.outputs.effects import effects_table
+    from topicflow.outputs.observations import Observations
+    from topicflow.outputs.outcomes import outcomes_table
+
+    if name == "effects":
+        if not options.formula:
+            raise ConfigError('`effects` needs a formula of metadata columns. Add one, as in --formula "party + year".')
+        return effects_table(Observations(tables), options.formula, options.cluster)
+    if not options.by:
+        raise ConfigError("`outcomes` needs a column of numbers to average. Add --by COLUMN.")
+    return outcomes_table(Observations(tables), options.by, options.cluster)
+
+
+def _from_model(tables: Tables, name: str, options: Options) -> Rows | Matrix:
+    from topicflow.commands.export import contrast, documents, places, terms
+    from topicflow.commands.export.stored import StoredFit
+
+    fit = StoredFit(tables)
+    match name:
+        case "contrast":
+            if not options.by:
+                raise ConfigError("`contrast` needs a column that puts documents in groups. Add --by COLUMN.")
+            return contrast.contrast_table(fit, options.by, listed(options.groups or ()), options.top)
+        case "terms":
+            return terms.terms_table(fit, options.top)
+        case "term-topic":
+            return terms.term_topic_matrix(fit)
+        case "document-topic":
+            return documents.document_topic_matrix(fit)
+        case "vectors":
+            return documents.vector_matrix(fit)
+        case _:
+            return places.map_table(fit)

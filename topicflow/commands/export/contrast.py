@@ -1,0 +1,127 @@
+"""The `contrast` table: the terms that one group of documents uses more than the others, within each topic."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from topicflow.arrays import membership
+from topicflow.commands.export.stored import StoredFit
+from topicflow.errors import ConfigError, suggest
+from topicflow.notices import notify
+from topicflow.outputs.observations import Observations, complete_rows, shown_number
+from topicflow.outputs.tables import Rows
+from topicflow.outputs.trends import natural_order
+from topicflow.statistics.keyness import Keyness, keyness
+from topicflow.statistics.regression import adjusted
+from topicflow.store.manifest import Topic
+
+_COLUMNS = ["topic", "name", "group", "term", "count", "other_count", "log_ratio", "p", "p_adjusted"]
+
+# As many as a topic has keywords.
+_DEFAULT_TOP = 10
+
+# A term in fewer of a topic's documents can hardly be significant, and testing it would only weaken the other tests.
+_MIN_DOCUMENTS = 5
+
+# With more, a column holds names or ids, and its groups are too small to compare.
+_MAX_GROUPS = 50
+
+
+@dataclass(frozen=True)
+class _Comparison:
+    """One group against the others in one topic. The arrays have a value for each term of the vocabulary in `terms`."""
+
+    topic: Topic
+    group: str
+    terms: np.ndarray
+    counts: np.ndarray
+    other_counts: np.ndarray
+    keyness: Keyness
+
+
+def contrast_table(fit: StoredFit, by: str, groups: Sequence[str], top: int | None) -> Rows:
+    """List each group's `top` terms in each topic. `groups` are the values of `by` to compare; by default, all."""
+    observations = Observations(fit.tables)
+    column = observations.column(by)
+    complete_rows([column])
+    groups = _checked_groups(by, [str(group) for group in groups], set(filter(None, column.labels)))
+    number_of: dict[str | None, int] = {group: number for number, group in enumerate(groups)}
+    group_of = {id_: number_of.get(label, -1) for id_, label in zip(observations.ids(), column.labels, strict=True)}
+
+    comparisons = list(_comparisons(fit, groups, _document_counts(fit, group_of, len(groups))))
+    compared = {comparison.topic.id for comparison in comparisons}
+    if left_out := [str(topic.id) for topic in observations.topics if topic.id not in compared]:
+        notify(f"Topics {', '.join(left_out)} are left out, for too few documents of two groups.")
+    if not comparisons:
+        return Rows(_COLUMNS, [])
+
+    p_values = [comparison.keyness.p for comparison in comparisons]
+    ends = np.cumsum([len(p) for p in p_values])
+    rows: list[dict] = []
+    for comparison, p_adjusted in zip(comparisons, np.split(adjusted(np.concatenate(p_values)), ends), strict=False):
+        rows.extend(_top_rows(comparison, p_adjusted, fit.term_labels, top or _DEFAULT_TOP))
+    return Rows(_COLUMNS, rows)
+
+
+def _checked_groups(by: str, wanted: list[str], present: set[str]) -> list[str]:
+    """Return the groups to compare."""
+    for group in wanted:
+        if group not in present:
+            raise ConfigError(f"{by} has no value {group!r:.80}. {suggest(group, sorted(present)[:_MAX_GROUPS])}")
+    groups = list(dict.fromkeys(wanted)) or sorted(present, key=natural_order)
+    if len(groups) < 2:
+        remedy = "Give --group twice, or not at all." if wanted else "Name a column that has several."
+        raise ConfigError(f"{groups[0]!r:.80} is the only group of {by}, and a contrast needs two. {remedy}")
+    if len(groups) > _MAX_GROUPS:
+        raise ConfigError(f"{by} has {len(groups):,} values. Name from 2 to {_MAX_GROUPS} of them, each with --group.")
+    return groups
+
+
+def _document_counts(fit: StoredFit, group_of: dict[str, int], n_groups: int) -> sparse.csr_matrix:
+    """Count the documents with each term, in a row for each live topic and group, of which groups vary fastest.
+
+    A document counts once however often it says a thing, so that one long text cannot make a term significant.
+    """
+    n_topics = len(fit.live)
+    counts = sparse.csr_matrix((n_topics * n_groups, len(fit.term_labels)))
+    for batch in fit.batches():
+        groups = np.array([group_of.get(id_, -1) for id_ in batch.passages.ids])
+        cells = np.where(groups >= 0, batch.topics * n_groups + groups, -1)
+        # A part is all of one document's passages in one topic.
+        part_keys = np.array(batch.passages.rows) * n_topics + batch.topics
+        _, first_passages, parts = np.unique(part_keys, return_index=True, return_inverse=True)
+        part_counts = membership(parts, len(first_passages)) @ fit.vocabulary.count(batch.passages.words)
+        counts += membership(cells[first_passages], n_topics * n_groups) @ (part_counts > 0)
+    return counts
+
+
+def _comparisons(fit: StoredFit, groups: list[str], document_counts: sparse.csr_matrix) -> Iterator[_Comparison]:
+    for position, topic in enumerate(fit.live):
+        by_group = document_counts[position * len(groups) : (position + 1) * len(groups)].toarray().astype(int)
+        terms = np.flatnonzero(by_group.sum(axis=0) >= _MIN_DOCUMENTS)
+        totals = by_group[:, terms].sum(axis=0)
+        for group, counts in zip(groups, by_group[:, terms], strict=True):
+            other_counts = totals - counts
+            if not topic.ignored and counts.any() and other_counts.any():
+                yield _Comparison(topic, group, terms, counts, other_counts, keyness(counts, other_counts))
+
+
+def _top_rows(comparison: _Comparison, p_adjusted: np.ndarray, labels: list[str], top: int) -> Iterator[dict]:
+    """Yield the terms that the group uses more than the others do, surest first."""
+    found = comparison.keyness
+    is_ahead = comparison.counts / comparison.counts.sum() > comparison.other_counts / comparison.other_counts.sum()
+    order = np.lexsort((-found.log_ratio, found.p))
+    for index in order[is_ahead[order]][:top]:
+        yield {
+            "topic": comparison.topic.id,
+            "name": comparison.topic.name,
+            "group": comparison.group,
+            "term": labels[comparison.terms[index]],
+            "count": int(comparison.counts[index]),
+            "other_count": int(comparison.other_counts[index]),
+            "log_ratio": shown_number(found.log_ratio[index]),
+            "p": shown_number(found.p[index]),
+            "p_adjusted": shown_number(p_adjusted[index]),
+        }

@@ -1,0 +1,1 @@
+"""Formulas, regressions and intervals, on plain lists and arrays."""

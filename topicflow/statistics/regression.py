@@ -1,0 +1,122 @@
+"""Least squares for many responses at once, with intervals that hold for unequal variances and clustered rows."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from topicflow.arrays import membership
+from topicflow.errors import InputError
+
+# The upper quantile of a two-sided 95% interval.
+UPPER_QUANTILE = 0.975
+
+# Anything smaller, among numbers of about 1, is rounding error.
+_TINY = 1e-8
+
+
+@dataclass(frozen=True)
+class Coefficients:
+    """Estimates, with their 95% intervals and two-sided p-values. Each is of shape (coefficients, responses).
+
+    All but the estimate are NaN for a coefficient that rests on a single cluster, or a response that never varies.
+    """
+
+    estimate: np.ndarray
+    standard_error: np.ndarray
+    low: np.ndarray
+    high: np.ndarray
+    p: np.ndarray
+
+
+def regress(responses: np.ndarray, design: np.ndarray, clusters: np.ndarray | None = None) -> Coefficients:
+    """Regress each column of `responses` on a `design` of full rank, and return all but the first coefficient.
+
+    `clusters` numbers each row's cluster from 0; by default each row is its own. The standard error is the
+    leave-one-cluster-out jackknife's (CR3, or HC3 for single rows), or the classical one where that is larger: a small
+    group in which a topic never occurs has no variance of its own, and would otherwise always be significant.
+    """
+    from scipy.special import stdtr, stdtrit
+    from statsmodels.regression.linear_model import OLS
+
+    n_rows, n_columns = design.shape
+    if n_rows <= n_columns:
+        raise InputError(f"{n_rows} documents are too few for {n_columns} coefficients. Leave some terms out.")
+    if clusters is None:
+        clusters = np.arange(n_rows)
+
+    # Standardised, so that a column of timestamps beside one of 0 and 1 loses no precision.
+    scales = design[:, 1:].std(axis=0)
+    design = np.column_stack([design[:, 0], (design[:, 1:] - design[:, 1:].mean(axis=0)) / scales])
+    fit = OLS(responses, design).fit()
+    estimates = fit.params.reshape(n_columns, -1)
+    residuals = responses - design @ estimates
+
+    classical = np.outer(np.diag(fit.normalized_cov_params), (residuals**2).sum(axis=0) / fit.df_resid)
+    sum_by_cluster = membership(clusters, clusters.max() + 1)
+    influences = _jackknife_influences(design, clusters)
+    jackknife = [((sum_by_cluster @ (column[:, None] * residuals)) ** 2).sum(axis=0) for column in influences.T]
+    errors = np.sqrt(np.maximum(jackknife, classical))
+    errors[:, np.ptp(responses, axis=0) < _TINY] = np.nan
+    # A perfect fit has no error, but must still give a number.
+    errors = np.maximum(errors, np.finfo(float).eps)
+
+    cluster_weights = sum_by_cluster @ (design @ fit.normalized_cov_params) ** 2
+    degrees = _degrees_of_freedom(cluster_weights, fit.df_resid)[1:, None]
+    estimates = estimates[1:] / scales[:, None]
+    errors = errors[1:] / scales[:, None]
+    margins = stdtrit(degrees, UPPER_QUANTILE) * errors
+    p = 2 * stdtr(degrees, -np.abs(estimates / errors))
+    return Coefficients(estimates, errors, estimates - margins, estimates + margins, p)
+
+
+def adjusted(p: np.ndarray) -> np.ndarray:
+    """Adjust p-values of any shape for their number, by Benjamini and Hochberg's false discovery rate. NaN stays."""
+    from statsmodels.stats.multitest import fdrcorrection
+
+    is_tested = ~np.isnan(p)
+    result = np.full(p.shape, np.nan)
+    result[is_tested] = fdrcorrection(p[is_tested])[1]
+    return result
+
+
+def _jackknife_influences(design: np.ndarray, clusters: np.ndarray) -> np.ndarray:
+    """Return weights, of the design's shape, for a cluster's residuals. Their sum is what it adds to a coefficient.
+
+    A coefficient that cannot be estimated without some one cluster has NaN. statsmodels' robust errors would refit for
+    each response, and its usual clustered ones are too small when there are few clusters.
+    """
+    orthonormal, triangular = np.linalg.qr(design)
+    to_coefficients = np.linalg.inv(triangular).T
+    # Scaled so that a direction's part in each coefficient can be compared with one threshold.
+    unit_coefficients = to_coefficients / np.linalg.norm(to_coefficients, axis=0)
+    sizes = np.bincount(clusters)
+    influences = np.zeros_like(design)
+
+    # A cluster of one row has a closed form, unless that row alone decides a coefficient.
+    slack = 1 - (orthonormal**2).sum(axis=1)
+    is_simple = (sizes[clusters] == 1) & (slack > _TINY)
+    influences[is_simple] = (orthonormal[is_simple] / slack[is_simple, None]) @ to_coefficients
+
+    rows_by_cluster = np.argsort(clusters, kind="stable")
+    ends = np.cumsum(sizes)
+    rests_on_one = np.zeros(design.shape[1], bool)
+    for cluster in np.unique(clusters[~is_simple]):
+        rows = rows_by_cluster[ends[cluster] - sizes[cluster] : ends[cluster]]
+        left, singular_values, directions = np.linalg.svd(orthonormal[rows], full_matrices=False)
+        slacks = 1 - singular_values**2
+        is_lost = slacks < _TINY
+        rests_on_one |= ((directions[is_lost] @ unit_coefficients) ** 2 > _TINY).any(axis=0)
+        gains = singular_values / np.where(is_lost, np.inf, slacks)
+        influences[rows] = (left * gains) @ directions @ to_coefficients
+    influences[:, rests_on_one] = np.nan
+    return influences
+
+
+def _degrees_of_freedom(weights: np.ndarray, most: float) -> np.ndarray:
+    """Return one less than the effective number of clusters behind each coefficient.
+
+    `weights` is (clusters, coefficients): each cluster's part in a coefficient's variance. Five documents against a
+    thousand then have about four degrees of freedom, as in Welch's test.
+    """
+    effective_clusters = weights.sum(axis=0) ** 2 / (weights**2).sum(axis=0)
+    return np.clip(effective_clusters - 1, 1, most)
