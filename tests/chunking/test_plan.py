@@ -98,7 +98,7 @@ def joined_text_counts_more(text):
     parts=st.lists(st.sampled_from([SENTENCE, FENCE, ITEM, ROW, f"\n\n{HEADER}\n", "\n## A b\n", "\r\n", "  ", "字"])),
     topics=st.sets(st.integers(1, 20)),
     max_tokens=st.integers(2, 60),
-    overlap_share=st.sampled_from([0, 0.2, 0.5]),
+    overlap_share=st.sampled_from([0, 0.2, 0.5, 1.5]),
     count=st.sampled_from([None, 3]),
     tokenizer=st.sampled_from([str.split, len, joined_text_counts_more]),
 )

@@ -25,6 +25,7 @@ def test_langchain_documents_have_context_offsets_and_their_source_metadata():
     assert chunks[2].metadata["source"] == "guide.md"
     assert last.page_content == "README.md"
     assert "".join(TopicflowTextSplitter(include_context=False).split_text(GUIDE)) == GUIDE
+    assert 30 < max(map(len, TopicflowTextSplitter(chunk_size=70, chunk_overlap=10).split_text(GUIDE))) <= 70
 
 
 def test_llama_index_nodes_are_linked_slices_that_are_embedded_with_their_context():

@@ -77,7 +77,7 @@ class Contexts:
         choices = [with_context(each, header) for each in paths] + paths if header else paths
         if self._sizes.max_tokens is None:
             return choices
-        allowed = _MAX_SHARE_OF_CEILING * (self._sizes.max_tokens - self._sizes.overlap)
+        allowed = _MAX_SHARE_OF_CEILING * max(0, self._sizes.max_tokens - self._sizes.overlap)
         return [choice for choice in choices if self._tokens(choice) <= allowed]
 
     def _tokens(self, context: str) -> int:

@@ -13,6 +13,9 @@ try:
 except ImportError as error:
     raise ImportError("The text splitter needs LangChain. Run: pip install 'topicflow[langchain]'") from error
 
+# The arguments that every LangChain splitter takes, and that `from_tiktoken_encoder` and the like pass on.
+_OPTION_NAMES = {"chunk_size": "max_tokens", "chunk_overlap": "overlap", "length_function": "tokenizer"}
+
 
 class TopicflowTextSplitter(TextSplitter):
     """Splits documents at their headings and changes of topic.
@@ -20,13 +23,18 @@ class TopicflowTextSplitter(TextSplitter):
     Args:
         include_context: Whether a chunk's content starts with its context, as it should for embedding.
         titles: Whether to add a `title`, `summary` and `keywords` to each chunk's metadata.
-        **options: The other arguments of `topicflow.Segmenter`, such as `max_tokens` and `overlap`.
+        **options: The other arguments of `topicflow.Segmenter`, such as `max_tokens` and `overlap`. LangChain's
+            `chunk_size`, `chunk_overlap` and `length_function` stand for those two and `tokenizer`. As in LangChain,
+            a `chunk_size` with no tokenizer counts characters.
 
     """
 
     def __init__(self, *, include_context: bool = True, titles: bool = False, **options: Any) -> None:
         super().__init__()
         self._include_context = include_context
+        if "chunk_size" in options and "length_function" not in options:
+            options.setdefault("tokenizer", len)
+        options = {_OPTION_NAMES.get(name, name): value for name, value in options.items()}
         self._segmenter = Segmenter(titles=titles, **options)
 
     def split_text(self, text: str) -> list[str]:
