@@ -3,11 +3,13 @@
 import json
 import shutil
 from dataclasses import dataclass
+from pathlib import Path
 
 import pytest
 from planted import corpus, records
 
 import topicflow
+from topicflow.hashing import file_key
 
 
 # `pytest -m gpu` must run with only torch, sentence-transformers and numpy, so the rest is imported late.
@@ -36,9 +38,11 @@ def pytest_collection_modifyitems(items):
 
 
 @pytest.fixture(scope="session", autouse=True)
-def cache(tmp_path_factory):
-    """Tests share one cache, which is not the user's."""
+def cache(tmp_path_factory, pytestconfig):
+    """Tests share one cache, which is not the user's. Exporting is slow, so pytest keeps the exported encoders."""
     folder = tmp_path_factory.mktemp("cache")
+    exporter = Path(topicflow.__file__).parent / "embed" / "onnx_export.py"
+    (folder / "encoders").symlink_to(pytestconfig.cache.mkdir(f"encoders-{file_key(exporter)}"))
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("TOPICFLOW_CACHE", str(folder))
         yield folder
@@ -59,7 +63,6 @@ def no_cached_vectors(cache, tmp_path, monkeypatch):
     """A cache of this test's own, which has the exported encoders and no vectors."""
     fresh = tmp_path / "fresh-cache"
     fresh.mkdir()
-    (cache / "encoders").mkdir(exist_ok=True)
     (fresh / "encoders").symlink_to(cache / "encoders")
     monkeypatch.setenv("TOPICFLOW_CACHE", str(fresh))
     return fresh

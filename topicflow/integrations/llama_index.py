@@ -30,6 +30,9 @@ class TopicflowNodeParser(NodeParser):
         fields = {name: value for name, value in arguments.items() if name in type(self).model_fields}
         options = {name: value for name, value in arguments.items() if name not in fields}
         fields["options"] = {"titles": False} | fields.get("options", {}) | options
+        # `to_dict` stores only the name of this function, which cannot be called.
+        if isinstance(fields.get("id_func"), dict):
+            del fields["id_func"]
         super().__init__(**fields)
         self._segmenter = Segmenter(**self.options)
 
