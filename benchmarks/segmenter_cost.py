@@ -52,7 +52,7 @@ def time_corpus(records, encoder, segmenter):
     document_starts = np.cumsum([len(texts) for texts in texts_by_document])[:-1]
     documents = []
     for texts, vectors in zip(texts_by_document, np.split(all_vectors, document_starts), strict=True):
-        documents.append(Units(texts, vectors, encoder.count_tokens(texts), encoder=encoder.identity))
+        documents.append(Units(texts, vectors, encoder.count_tokens(texts), encoder=encoder.space))
 
     # The first call loads the network, which is not timed.
     segmenter.cut(documents[0], Limits())

@@ -1,4 +1,4 @@
-"""What each training idea does for the attention segmenter, and how it carries over to a kind of text it has not seen.
+"""What each training idea does for the segmenter's transformer, and how it carries over to unseen kinds of text.
 
     python benchmarks/segmenter_training.py articles=wiki.jsonl,manuals dialogue=chats.jsonl ...
 
@@ -16,12 +16,13 @@ from statistics import fmean
 import numpy as np
 import torch
 from corpora import print_table
+from scipy.special import expit
 
 from topicflow.commands.train.corpora import read_corpora, split_corpus
 from topicflow.config import Config
 from topicflow.metrics.boundaries import boundary_scores
 from topicflow.pipeline.executors.progress import Progress
-from topicflow.segmenters.attention.expected_error import WINDOW_WIDTHS, decode
+from topicflow.segmenters.attention.expected_error import TRANSFORMER_THRESHOLDS, GapOdds, decode
 from topicflow.segmenters.attention.features import GapFeatures, gap_features
 from topicflow.segmenters.protocol import Limits
 from topicflow.segmenters.training.assembly import Labelled
@@ -96,10 +97,11 @@ def score_network(network, corpus):
     results = []
     losses = []
     for document, features in zip(corpus.held_out, corpus.held_out_features, strict=True):
-        probabilities = network.probabilities(features, document.units.vectors)
-        cuts = decode(probabilities, WINDOW_WIDTHS, document.units.tokens, Limits())
+        log_odds = network.log_odds(features, document.units.vectors)
+        odds = GapOdds(log_odds, np.ones(len(log_odds)), TRANSFORMER_THRESHOLDS)
+        cuts = decode(odds, document.units.tokens, Limits())
         results.append((len(document.units), document.boundaries, cuts.boundaries))
-        losses.extend(gap_log_losses(probabilities[:, 0], document.boundaries))
+        losses.extend(gap_log_losses(expit(log_odds[:, 0]), document.boundaries))
     scores = boundary_scores(results)
     return Scores(scores["pk"], scores["f1"], fmean(losses or [0]))
 

@@ -22,6 +22,9 @@ _MIN_PARAGRAPH_BREAKS = 3
 # Nor do blank lines at a smaller share of the gaps than this.
 _MIN_SHARE_OF_BREAKS = 0.03
 
+# When a limit forces cuts where none is likely, this steers them out of paragraphs.
+_INSIDE_PARAGRAPH_ODDS = 0.07
+
 # A Markdown heading is the author's own statement that a section starts.
 _MARKDOWN_HEADING_ODDS = 100.0
 
@@ -76,10 +79,17 @@ def _if_paragraphs(starts: np.ndarray) -> np.ndarray | None:
 
 def layout_odds(texts: list[str]) -> np.ndarray:
     """Return the factor by which the layout multiplies the odds that each unit starts a segment. Shape (units,)."""
-    return with_heading_odds(_paragraph_odds(texts), texts)
+    return _with_heading_odds(_paragraph_odds(texts), texts)
 
 
-def with_heading_odds(odds: np.ndarray, texts: list[str]) -> np.ndarray:
+def ensemble_layout_odds(units: Units) -> np.ndarray:
+    """Do as `layout_odds` does for an ensemble, whose odds are already raised at paragraph breaks."""
+    starts = find_paragraphs(units)
+    odds = np.ones(len(units)) if starts is None else np.where(starts, 1, _INSIDE_PARAGRAPH_ODDS)
+    return _with_heading_odds(odds, units.texts)
+
+
+def _with_heading_odds(odds: np.ndarray, texts: list[str]) -> np.ndarray:
     """Return factors of shape (units,) that are raised at each heading, and all but zero just under one."""
     is_markdown_heading = np.array([bool(_MARKDOWN_HEADING.match(text)) for text in texts])
     is_likely_heading = _likely_headings(texts)

@@ -19,9 +19,9 @@ def random_units(count):
 def test_attention_in_chunks_leaves_no_seams(monkeypatch):
     features = gap_features(random_units(500))
     trained = AttentionSegmenter().network
-    in_chunks = trained.probabilities(features, None)
+    in_chunks = trained.log_odds(features, None)
     monkeypatch.setattr(network, "_CHUNK_UNITS", 500)
-    in_one_pass = trained.probabilities(features, None)
+    in_one_pass = trained.log_odds(features, None)
     np.testing.assert_allclose(in_one_pass, in_chunks, atol=1e-4)
 
 
@@ -39,9 +39,9 @@ def test_numpy_gives_what_the_trained_torch_layers_give(patterns):
     torch.nn.init.normal_(trainable.likeness_bias)
     inputs = [torch.tensor(array[None]) for array in (features.values, features.band, units.vectors)]
     with torch.no_grad():
-        expected = trainable.boundaries(trainable(*inputs, torch.ones(1, 150, dtype=torch.bool))).sigmoid()
-    probabilities = Network(shape, tensors_of(trainable)).probabilities(features, units.vectors)
-    np.testing.assert_allclose(probabilities, expected[0], atol=1e-5)
+        expected = trainable.boundaries(trainable(*inputs, torch.ones(1, 150, dtype=torch.bool)))
+    log_odds = Network(shape, tensors_of(trainable)).log_odds(features, units.vectors)
+    np.testing.assert_allclose(log_odds, expected[0], atol=1e-4)
 
 
 def test_cutting_imports_no_torch():

@@ -1,6 +1,7 @@
 """Training or adapting a segmenter, and scoring it on documents that it has not seen."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,7 @@ from topicflow.outputs.tables import Rows
 from topicflow.pipeline.executors.progress import Progress
 from topicflow.segmenters import TRAINED, make_segmenter
 from topicflow.segmenters.attention import AttentionSegmenter
+from topicflow.segmenters.attention.network import Network
 from topicflow.segmenters.protocol import Limits, Segmenter
 from topicflow.segmenters.training.assembly import Labelled
 from topicflow.segmenters.weights import save_weights, tensors_of
@@ -27,12 +29,17 @@ _STEPS_FROM_SCRATCH = 1100
 # The default for a network that starts from trained weights, which has less to learn.
 _STEPS_TO_ADAPT = 300
 
+# Few, so that an adapted combiner keeps what it knows of layouts that the new corpus lacks.
+_COMBINER_STEPS = 100
+
 _SCORE_COLUMNS = ["corpus", "documents", "method", "pk", "window_diff", "f1", "boundary_similarity"]
 
 
 def train_segmenter(data: Any, output: Path, config: Config, progress: Progress) -> Rows:
     """Train a segmenter and save it. Return its held-out scores, beside the default's and those of never cutting."""
     _check_trainable(output, config)
+    if config.train.ensemble:
+        return _train_ensemble(data, output, config, progress)
     corpora, encoder = read_corpora(data, config)
     original_splits = [split_corpus(corpus, encoder, config, progress) for corpus in corpora]
 
@@ -42,14 +49,29 @@ def train_segmenter(data: Any, output: Path, config: Config, progress: Progress)
         splits = [split_corpus(corpus, tuned_encoder, config, progress) for corpus in corpora]
 
     if config.segment.method == "attention":
-        network = _train_attention_network(corpora, splits, config, progress)
-        tensors = network.tensors
+        _train_attention(corpora, splits, output, config, progress)
     else:
         network = _train_pair_network(corpora, splits, config, progress)
-        tensors = tensors_of(network)
-    save_weights(tensors, network.shape, config.segment.method, output)
+        save_weights(tensors_of(network), network.shape, config.segment.method, output)
+    return _held_out_scores(make_segmenter(config.segment.method, output), corpora, splits, original_splits)
 
-    trained = make_segmenter(config.segment.method, output)
+
+def _train_ensemble(data: Any, output: Path, config: Config, progress: Progress) -> Rows:
+    """Keep the configured transformer, and train a new ensemble to go with it."""
+    from topicflow.commands.train.ensemble import read_ensemble_corpora, train_ensemble
+
+    start = _starting_segmenter(config)
+    corpora = read_ensemble_corpora(data, config, progress)
+    ensemble = train_ensemble(corpora, start.network, config, progress)
+    save_weights({**start.network.tensors, **ensemble.as_tensors()}, start.network.shape, "attention", output)
+    splits = [corpus.split for corpus in corpora]
+    return _held_out_scores(AttentionSegmenter(output), [corpus.corpus for corpus in corpora], splits, splits)
+
+
+def _held_out_scores(
+    trained: Segmenter, corpora: list[Corpus], splits: list[CorpusSplit], original_splits: list[CorpusSplit]
+) -> Rows:
+    """Score the trained segmenter, the default and never cutting, on each corpus that has held-out documents."""
     default = AttentionSegmenter()
     rows = []
     for corpus, split, original_split in zip(corpora, splits, original_splits, strict=True):
@@ -66,6 +88,11 @@ def _check_trainable(output: Path, config: Config) -> None:
     method = config.segment.method
     if method not in TRAINED:
         raise ConfigError(f"Method {method!r} cannot be trained. {suggest(method, TRAINED)}")
+    if config.train.ensemble and (method != "attention" or config.train.from_scratch or config.train.encoder_steps):
+        raise ConfigError(
+            "train.ensemble adds to a trained transformer of method attention. Train that first, and then give its "
+            "file as segment.weights, without --method, train.from_scratch or train.encoder_steps."
+        )
     check_weights_file(output)
     if config.train.encoder_steps:
         folder = tuned_encoder_folder(output)
@@ -98,10 +125,34 @@ def _fine_tune_encoder(
     return SentenceEncoder(str(folder), **runtime_settings)
 
 
-def _train_attention_network(
-    corpora: list[Corpus], splits: list[CorpusSplit], config: Config, progress: Progress
-) -> Any:
-    """Train the `attention` method's network, from the configured weights or from scratch."""
+def _starting_segmenter(config: Config) -> AttentionSegmenter:
+    """Open the configured weights, or else the shipped ones."""
+    return AttentionSegmenter(make_segmenter("attention", config.segment.weights).weights)
+
+
+def _train_attention(
+    corpora: list[Corpus], splits: list[CorpusSplit], output: Path, config: Config, progress: Progress
+) -> None:
+    """Train the transformer and save it. If it started with an ensemble, fit that to the new transformer too."""
+    from topicflow.segmenters.training.combiner import combiner_examples, train_combiner
+
+    start = None if config.train.from_scratch else _starting_segmenter(config)
+    network = _train_transformer(corpora, splits, start.network if start else None, config, progress)
+    tensors = dict(network.tensors)
+    if start and start.ensemble:
+        examples = []
+        for split in progress.track("Combining", splits):
+            examples.append(combiner_examples(split.training, network, start.ensemble.wording, config.seed))
+        repeats = [corpus.repeats for corpus in corpora]
+        combiner = train_combiner(examples, repeats, _COMBINER_STEPS, config.seed, start=start.ensemble.combiner)
+        tensors |= replace(start.ensemble, combiner=combiner, uses_length_prior=False).as_tensors()
+    save_weights(tensors, network.shape, "attention", output)
+
+
+def _train_transformer(
+    corpora: list[Corpus], splits: list[CorpusSplit], start: Network | None, config: Config, progress: Progress
+) -> Network:
+    """Train the `attention` method's transformer, from the weights of `start` or from scratch."""
     from topicflow.segmenters.training.trainer import prepare, train
 
     settings = config.train
@@ -112,17 +163,10 @@ def _train_attention_network(
     for corpus, split in progress.track("Preparing", list(zip(corpora, splits, strict=True))):
         prepared.append(prepare(split.training, corpus.repeats, steps, config.seed))
 
-    initial_network = None
-    if not settings.from_scratch:
-        initial_weights = make_segmenter("attention", config.segment.weights).weights
-        initial_network = AttentionSegmenter(initial_weights).network
-
     encoder_identity = splits[0].training[0].units.encoder
     with progress.stage("Training", steps) as advance:
         on_step = partial(advance, 1)
-        return train(
-            prepared, encoder_identity, settings.ideas, steps, config.seed, start=initial_network, on_step=on_step
-        )
+        return train(prepared, encoder_identity, settings.ideas, steps, config.seed, start=start, on_step=on_step)
 
 
 def _train_pair_network(corpora: list[Corpus], splits: list[CorpusSplit], config: Config, progress: Progress) -> Any:

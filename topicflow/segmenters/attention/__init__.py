@@ -1,6 +1,7 @@
-"""The default segmenter: a small trained transformer that attends across neighbouring sentences.
+"""The default segmenter: a small transformer over neighbouring sentences, joined by networks that read the wording.
 
-`features` describes each gap, `network` turns that into probabilities of a boundary, and `expected_error` picks cuts.
+`features` describes each gap, and `network` turns that into the odds of a boundary. The `ensemble` improves them, if
+the weights have one; those of release 0.1 do not. Then `expected_error` picks the cuts.
 """
 
 from collections.abc import Sequence
@@ -9,56 +10,66 @@ from pathlib import Path
 
 import numpy as np
 
-from topicflow.segmenters.attention.expected_error import WINDOW_WIDTHS, decode, multiply_odds
-from topicflow.segmenters.attention.features import stacked_features
+from topicflow.segmenters.attention.ensemble import Ensemble, transformer_tensors
+from topicflow.segmenters.attention.expected_error import ENSEMBLE_THRESHOLDS, TRANSFORMER_THRESHOLDS, GapOdds, decode
 from topicflow.segmenters.attention.network import Network, Shape
-from topicflow.segmenters.layout import layout_odds
+from topicflow.segmenters.layout import ensemble_layout_odds, layout_odds
 from topicflow.segmenters.protocol import Cuts, Limits, Units
 from topicflow.segmenters.speech import speech_odds
 from topicflow.segmenters.weights import TrainedSegmenter
 
-# Away from the encoder and language that it was trained with, the network is surer than it should be.
+# The weights of release 0.1, which are a transformer alone.
+FIRST_WEIGHTS = Path(__file__).with_name("weights.safetensors")
+
+# Away from the encoder and language that it was trained with, the transformer is surer than it should be.
 _ODDS_WITH_ANOTHER_ENCODER = 0.5
 
 
 class AttentionSegmenter(TrainedSegmenter):
-    """Cuts where a trained transformer expects a change of topic. It comes with weights, and suits any encoder."""
+    """Cuts where trained networks expect a change of topic. It comes with weights, and suits any encoder."""
 
     method = "attention"
-    shipped = Path(__file__).with_name("weights.safetensors")
-    released = (shipped,)
+    shipped = Path(__file__).with_name("weights-2.safetensors")
+    released = (shipped, FIRST_WEIGHTS)
 
     @cached_property
     def network(self) -> Network:
         """The transformer."""
-        return Network(Shape(**self.shape), self.tensors)
+        return Network(Shape(**self.shape), transformer_tensors(self.tensors))
+
+    @cached_property
+    def ensemble(self) -> Ensemble | None:
+        """The networks that join the transformer, if the weights have any."""
+        return Ensemble.from_tensors(self.tensors)
 
     def cut(self, units: Units, limits: Limits) -> Cuts:
         """Segment one document within the limits."""
-        return self.cut_together([units], limits)[0]
+        return decode(self.gap_odds(units), units.tokens, limits)
 
     def cut_together(self, documents: Sequence[Units], limits: Limits) -> list[Cuts]:
         """Segment several documents in one pass. They must share an encoder and a number of units."""
-        if self.readable_vectors(documents[0]) is None:
-            vectors = None
-            encoder_odds = _ODDS_WITH_ANOTHER_ENCODER
-        else:
-            vectors = np.stack([units.vectors for units in documents])
-            encoder_odds = 1.0
-        all_probabilities = self.network.probabilities(stacked_features(documents), vectors)
-        all_probabilities = multiply_odds(all_probabilities, encoder_odds)
-
         all_cuts = []
-        for units, probabilities in zip(documents, all_probabilities, strict=True):
-            prior_odds = layout_odds(units.texts) * speech_odds(units)
-            all_cuts.append(decode(probabilities, WINDOW_WIDTHS, units.tokens, limits, prior_odds))
+        for units, log_odds in zip(documents, self.network.run(documents), strict=True):
+            all_cuts.append(decode(self._odds_from_transformer(units, log_odds), units.tokens, limits))
         return all_cuts
 
-    def readable_vectors(self, units: Units) -> np.ndarray | None:
-        """Return the units' vectors if the network was trained with their encoder, and otherwise None.
+    def gap_odds(self, units: Units) -> GapOdds:
+        """Return the odds of a boundary at each gap of a document of two units or more, ready for `decode`."""
+        return self._odds_from_transformer(units, self.network.run([units])[0])
 
-        Another encoder's vectors lie in another space, so the network then goes by the gap features alone.
-        """
-        if units.encoder == self.shape["encoder"]:
-            return units.vectors
-        return None
+    def readable_vectors(self, units: Units) -> np.ndarray | None:
+        """Return the units' vectors if the transformer can read them, and otherwise None."""
+        return self.network.readable_vectors(units)
+
+    def _odds_from_transformer(self, units: Units, log_odds: np.ndarray) -> GapOdds:
+        """Add all other evidence to the transformer's log-odds for one document."""
+        read_vectors = self.readable_vectors(units) is not None
+        factors = speech_odds(units)
+        if units.evidence is not None:
+            factors = factors * units.evidence
+        if self.ensemble:
+            log_odds = self.ensemble.log_odds(units, log_odds, read_vectors=read_vectors)
+            return GapOdds(log_odds, ensemble_layout_odds(units) * factors, ENSEMBLE_THRESHOLDS)
+        if not read_vectors:
+            log_odds = log_odds + np.log(_ODDS_WITH_ANOTHER_ENCODER)
+        return GapOdds(log_odds, layout_odds(units.texts) * factors, TRANSFORMER_THRESHOLDS)

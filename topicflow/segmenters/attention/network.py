@@ -4,13 +4,14 @@
 so those names must stay.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import erf, expit, softmax
+from scipy.special import erf, softmax
 
-from topicflow.segmenters.attention.features import ATTENTION_RADIUS, GapFeatures
+from topicflow.segmenters.attention.features import ATTENTION_RADIUS, GapFeatures, stacked_features
+from topicflow.segmenters.protocol import Units
 from topicflow.segmenters.similarity import pad_units
 
 # Added to an attention logit to forbid it. It is finite, so that a row with nothing allowed gives no NaN.
@@ -66,13 +67,29 @@ class Shape:
 
 @dataclass(frozen=True)
 class Network:
-    """The trained transformer, which gives the probability of a boundary at, and around, each gap."""
+    """The trained transformer, which gives the odds of a boundary at, and around, each gap."""
 
     shape: Shape
     tensors: Mapping[str, np.ndarray]
 
-    def probabilities(self, features: GapFeatures, vectors: np.ndarray | None) -> np.ndarray:
-        """Return the probability of a boundary in each window around each gap, of shape (units, window widths).
+    def readable_vectors(self, units: Units) -> np.ndarray | None:
+        """Return the units' vectors if the transformer was trained with their encoder, and otherwise None.
+
+        Another encoder's vectors lie in another space, so the transformer then goes by the gap features alone.
+        """
+        if units.encoder == self.shape.encoder:
+            return units.vectors
+        return None
+
+    def run(self, documents: Sequence[Units]) -> np.ndarray:
+        """Return `log_odds` for documents of one encoder and one length, with a first axis for the documents."""
+        vectors = None
+        if self.readable_vectors(documents[0]) is not None:
+            vectors = np.stack([units.vectors for units in documents])
+        return self.log_odds(stacked_features(documents), vectors)
+
+    def log_odds(self, features: GapFeatures, vectors: np.ndarray | None) -> np.ndarray:
+        """Return the log-odds of a boundary in each window around each gap, of shape (units, window widths).
 
         `vectors` is None if they are of another encoder. With several documents, all arrays gain a first axis.
         """
@@ -80,7 +97,7 @@ class Network:
         bias = self._attention_bias(features.band)
         for layer in range(self.shape.layers):
             states, _ = self._block(f"blocks.{layer}", states, bias)
-        return expit(self._linear("boundaries", self._normalise("final_norm", states)))
+        return self._linear("boundaries", self._normalise("final_norm", states))
 
     def attention(
         self, features: GapFeatures, vectors: np.ndarray | None, start: int, end: int

@@ -6,6 +6,7 @@ The ranges and weights here are tuned. Wider ranges suit more kinds of text, and
 import random
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import cycle
 
 import numpy as np
 
@@ -132,6 +133,19 @@ def augment(
         if other_encoder:
             document = replace(document, units=_simulate_other_encoder(document.units, rng))
         remaining_units -= len(document.units)
+        yield document
+
+
+def plain_cases(documents: Sequence[Labelled], n_units: int, rng: random.Random) -> Iterator[Labelled]:
+    """Yield documents of unrelated parts, and ones of a single section, until they hold `n_units` units."""
+    sections_by_document = [document.sections for document in documents]
+    corpus = [section for sections in sections_by_document for section in sections]
+    # A single section is short, so it is drawn more often.
+    recipes = cycle([_unrelated_sections, _single_section, _unrelated_runs, _single_section])
+    while n_units > 0:
+        sections = _truncate(next(recipes)(rng.choice(sections_by_document), corpus, rng))
+        document = join_sections(sections, keep_speakers=False, keep_times=False)
+        n_units -= len(document.units)
         yield document
 
 

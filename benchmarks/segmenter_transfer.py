@@ -1,0 +1,79 @@
+"""How the attention segmenter carries over to a kind of text that it was not trained on.
+
+    python benchmarks/segmenter_transfer.py FOLDER [--weights FILE] [--variant int8]
+
+FOLDER holds the corpora that the weights' ensemble was trained on, one JSON Lines file each. Every corpus is cut with
+the one wording network that never saw its group, and a combiner trained here on the other groups. The transformer is
+the weights' own, so the corpora that it was trained on are no test of it.
+"""
+
+import argparse
+from dataclasses import replace
+from statistics import fmean
+
+from corpora import corpora, print_table
+
+from topicflow.commands.train.ensemble import (
+    COMBINER_STEPS,
+    group_numbers,
+    left_out_examples,
+    read_ensemble_corpora,
+)
+from topicflow.config import build_config
+from topicflow.metrics.boundaries import boundary_scores
+from topicflow.pipeline.executors.progress import Progress
+from topicflow.segmenters import make_segmenter
+from topicflow.segmenters.protocol import Limits
+from topicflow.segmenters.sizing import cut_document
+from topicflow.segmenters.training.combiner import train_combiner
+
+
+def with_ensemble(weights, ensemble):
+    """Return a segmenter with the weights' transformer and this ensemble, or none."""
+    segmenter = make_segmenter("attention", weights)
+    segmenter.ensemble = ensemble
+    return segmenter
+
+
+def mean_pk(segmenter, documents):
+    """Return a segmenter's Pk on labelled documents. With no segmenter, nothing is cut."""
+    results = []
+    for document in documents:
+        boundaries = cut_document(segmenter, document.units, Limits()).boundaries if segmenter else []
+        results.append((len(document.units), document.boundaries, boundaries))
+    return boundary_scores(results)["pk"]
+
+
+def main():
+    """Print each corpus's Pk with no cuts, with the transformer alone, and with the ensemble."""
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("folder")
+    parser.add_argument("--weights")
+    parser.add_argument("--variant", default="full")
+    arguments = parser.parse_args()
+
+    config = build_config(None, {"train.holdout": 0, "embed.variant": arguments.variant})
+    kinds = read_ensemble_corpora(list(corpora([arguments.folder]).values()), config, Progress())
+    trained = make_segmenter("attention", arguments.weights)
+    examples = left_out_examples(kinds, trained.network, trained.ensemble.wording, config.seed, Progress())
+    groups = group_numbers(len(kinds))
+
+    segmenters_by_group = {}
+    for left_out in set(groups):
+        seen = [example for example, group in zip(examples, groups, strict=True) if group != left_out]
+        combiner = train_combiner(seen, [1] * len(seen), COMBINER_STEPS, config.seed)
+        ensemble = replace(trained.ensemble, wording=trained.ensemble.wording.only(left_out), combiner=combiner)
+        segmenters_by_group[left_out] = with_ensemble(arguments.weights, ensemble)
+
+    transformer_alone = with_ensemble(arguments.weights, None)
+    rows = []
+    for kind, group in zip(kinds, groups, strict=True):
+        segmenters = [None, transformer_alone, segmenters_by_group[group]]
+        rows.append([kind.corpus.name, *(mean_pk(segmenter, kind.split.training) for segmenter in segmenters)])
+    _, *columns = zip(*rows, strict=True)
+    rows.append(["Mean", *map(fmean, columns)])
+    print_table(["Corpus", "Never cut", "Transformer alone", "With the ensemble"], rows)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,183 @@
+"""The input of the wording networks: what can be read from a document with no encoder.
+
+That is its cue words, the ebb and flow of its vocabulary, its lengths, its paragraphs and its speakers. Trained weights
+depend on the order of the features, and on every constant here but the cache's size.
+"""
+
+import re
+import zlib
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from topicflow.segmenters.attention.cues import speaker_features
+from topicflow.segmenters.attention.features import window_features
+from topicflow.segmenters.attention.lexical import stems_by_unit, tfidf_of_stems
+from topicflow.segmenters.layout import find_paragraphs
+from topicflow.segmenters.protocol import Units
+
+# A token is a Chinese or Japanese character, a word, or a punctuation mark.
+_TOKEN = re.compile(r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+|[^\w\s]")
+
+# Phrases such as "let's move on" come early in a sentence, so only this many of its tokens are read.
+_OPENING_TOKENS = 20
+
+# The very first tokens say most, so they are also read together with their position.
+_POSITIONED_TOKENS = 3
+
+# A large odd number, which mixes two hashes into one.
+_HASH_MULTIPLIER = np.uint32(2_654_435_761)
+
+# Room for a large vocabulary, with a bound on memory.
+_CACHED_TOKENS = 100_000
+
+# A word counts as new, or as finished with, if it is absent from this many units before, or after.
+_ABSENCES = (3, 12, 1_000_000)
+
+# A document's subject is mostly named in this many opening units. A new section often names it again.
+_SUBJECT_UNITS = 2
+
+# Lengths are in UTF-8 bytes, which are comparable across scripts. Subtracting this puts a usual sentence at zero.
+_TYPICAL_LOG_BYTES = 4.5
+
+# The same for a document of three pages.
+_TYPICAL_LOG_DOCUMENT_BYTES = 9
+
+# A longer document, or a greater distance from its ends, looks like the longest seen in training.
+_MAX_DOCUMENT_BYTES = 80_000
+
+# Keeps the share of a unit without words finite.
+_MIN_WEIGHT = 1.0
+
+# Added to a standard deviation, so that standardising a flat curve does not magnify its noise.
+_MIN_SPREAD = 0.02
+
+# How many features describe the paragraphs, so that a text without them gets as many columns of zeros.
+_N_PARAGRAPH_FEATURES = 7
+
+
+@dataclass(frozen=True)
+class Wording:
+    """One document as the wording networks read it. Each array has a row for each unit.
+
+    Attributes:
+        cues: Hashes of the unit's opening tokens, of pairs of them, and of its last token.
+        text: Features of lengths, positions and vocabulary.
+        paragraphs: Features of the paragraphs; all zero if there are none.
+        speakers: Features of the speakers; all zero if there are none.
+
+    """
+
+    cues: np.ndarray
+    text: np.ndarray
+    paragraphs: np.ndarray
+    speakers: np.ndarray
+
+
+def read_wording(units: Units) -> Wording:
+    """Compute the wording networks' input for a document of at least two units."""
+    texts = [text.strip() for text in units.texts]
+    lengths = np.array([len(text.encode("utf-8", "replace")) + 1 for text in texts])
+    return Wording(
+        cues=_cue_hashes(texts),
+        text=_as_columns(_length_features(lengths) + _vocabulary_features(texts)),
+        paragraphs=_as_columns(_paragraph_features(find_paragraphs(units), lengths)),
+        speakers=_as_columns(speaker_features(units)),
+    )
+
+
+def _as_columns(features: list[np.ndarray]) -> np.ndarray:
+    return np.stack(features, axis=-1, dtype=np.float32)
+
+
+def _cue_hashes(texts: list[str]) -> np.ndarray:
+    """Hash each unit's cues, in shape (units, cues). A unit with few tokens has 0 for the cues that it lacks."""
+    opening = np.zeros((len(texts), _OPENING_TOKENS), np.uint32)
+    last = np.zeros((len(texts), 1), np.uint32)
+    for row, text in enumerate(texts):
+        tokens = _TOKEN.findall(text.lower().replace("’", "'"))
+        if tokens:
+            hashes = [_token_hash(token) for token in tokens[:_OPENING_TOKENS]]
+            opening[row, : len(hashes)] = hashes
+            last[row] = _token_hash(tokens[-1])
+    pairs = np.where(opening[:, 1:] > 0, opening[:, :-1] * _HASH_MULTIPLIER + opening[:, 1:], 0)
+    placed = np.hstack([opening[:, :_POSITIONED_TOKENS], pairs[:, :1], last])
+    places = np.arange(1, placed.shape[1] + 1, dtype=np.uint32)
+    placed = np.where(placed > 0, placed * _HASH_MULTIPLIER + places, 0)
+    # The cues that say most are listed twice, which doubles their weight.
+    return np.hstack([placed, placed, opening, pairs])
+
+
+@lru_cache(maxsize=_CACHED_TOKENS)
+def _token_hash(token: str) -> int:
+    if token.isdigit():
+        token = "0" * len(token)
+    return zlib.crc32(token.encode("utf-8", "replace"))
+
+
+def _length_features(lengths: np.ndarray) -> list[np.ndarray]:
+    """Describe each unit's length, its distance from the document's ends, and the document's length."""
+    log_lengths = np.log(lengths)
+    total = lengths.sum()
+    before = np.cumsum(lengths) - lengths
+    return [
+        log_lengths - _TYPICAL_LOG_BYTES,
+        log_lengths - log_lengths.mean(),
+        np.full(len(lengths), np.log(lengths.mean()) - _TYPICAL_LOG_BYTES),
+        np.full(len(lengths), _scaled_bytes(total)),
+        _scaled_bytes(before) / 2,
+        _scaled_bytes(total - before) / 2,
+        before == 0,
+    ]
+
+
+def _scaled_bytes(counts: np.ndarray) -> np.ndarray:
+    return np.log1p(np.minimum(counts, _MAX_DOCUMENT_BYTES)) - _TYPICAL_LOG_DOCUMENT_BYTES
+
+
+def _vocabulary_features(texts: list[str]) -> list[np.ndarray]:
+    """Describe the words shared across each gap, and how many of a unit's words are new or finished with."""
+    n_units = len(texts)
+    rows, hashes = stems_by_unit(texts)
+    features = [column[0] for column in window_features(tfidf_of_stems(rows, hashes, n_units)[None])]
+
+    by_word = np.lexsort((rows, hashes))
+    rows = rows[by_word]
+    _, first_uses, word_ids, counts = np.unique(
+        hashes[by_word], return_index=True, return_inverse=True, return_counts=True
+    )
+    since_last_use = np.diff(rows, prepend=0).astype(float)
+    since_last_use[first_uses] = np.inf
+    until_next_use = np.roll(since_last_use, -1)
+    weights = np.log((n_units + 1) / counts)[word_ids]
+    totals = np.bincount(rows, weights, n_units) + _MIN_WEIGHT
+
+    masks = [counts[word_ids] == 1, rows[first_uses][word_ids] < _SUBJECT_UNITS]
+    for absence in _ABSENCES:
+        is_new = since_last_use > absence
+        is_finished = until_next_use > absence
+        masks.extend([is_new & ~is_finished, is_finished & ~is_new, ~is_new & ~is_finished])
+    for mask in masks:
+        share = np.bincount(rows, weights * mask, n_units) / totals
+        features.append((share - share.mean()) / (share.std() + _MIN_SPREAD))
+    return features
+
+
+def _paragraph_features(starts: np.ndarray | None, lengths: np.ndarray) -> list[np.ndarray]:
+    """Say whether each unit begins a paragraph, and how long its paragraph and the one before are."""
+    if starts is None:
+        return [np.zeros(len(lengths))] * _N_PARAGRAPH_FEATURES
+    paragraph_ids = np.cumsum(starts)
+    log_lengths = np.log(np.bincount(paragraph_ids, lengths))
+    relative_lengths = log_lengths - log_lengths.mean()
+    is_one_unit = np.bincount(paragraph_ids) == 1
+    return [
+        starts * 2,
+        ~starts * 2,
+        starts * -np.log(starts.mean()),
+        relative_lengths[paragraph_ids],
+        starts * relative_lengths[paragraph_ids - 1],
+        is_one_unit[paragraph_ids],
+        np.full(len(lengths), log_lengths.mean() - _TYPICAL_LOG_BYTES),
+    ]
