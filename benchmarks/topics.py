@@ -1,6 +1,6 @@
-"""Agreement with people's labels: topicflow beside BERTopic and k-means, all with one encoder.
+"""Agreement with people's labels: topicflow beside BERTopic, and UMAP with k-means, all with one encoder.
 
-    python benchmarks/topics.py FOLDER [--systems NAME...]
+    python benchmarks/topics.py FOLDER... [--systems NAME...]
 
 Each JSON Lines file in FOLDER has `text` and `label` in every record. No system sees a label; those marked
 "count given" are told how many there are. The peers read the start of each text, as they do by default.
@@ -86,7 +86,7 @@ SYSTEMS = {
     "topicflow": System(fit_topicflow, is_given_count=False),
     "BERTopic": System(fit_bertopic, is_given_count=False),
     "topicflow, count given": System(fit_topicflow, is_given_count=True),
-    "BERTopic with k-means, count given": System(fit_bertopic, is_given_count=True),
+    "UMAP and k-means, count given": System(fit_bertopic, is_given_count=True),
     "k-means, count given": System(fit_kmeans, is_given_count=True),
 }
 

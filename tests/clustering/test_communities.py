@@ -4,7 +4,8 @@ from scipy import sparse
 from sklearn.metrics import adjusted_rand_score
 
 from topicflow.arrays import unit_rows
-from topicflow.clustering.communities import choose_count, communities, cut_share
+from topicflow.clustering.communities import communities, cut_share
+from topicflow.clustering.released_count import choose_count
 
 
 def chain_of_cliques():

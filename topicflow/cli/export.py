@@ -18,9 +18,9 @@ def export(
         Argument(
             metavar="TABLE",
             help="documents, topics, segments, shares, scores, trends, changes, moves, history, rejected, quotes, "
-            "boilerplate, hidden. For research: effects, outcomes, contrast, terms, term-topic, document-topic, "
-            "vectors, map, and methods, a paragraph to cite. Or workbook, for topics, documents and trends in one "
-            "Excel file.",
+            "boilerplate, hidden. For research: stability, effects, outcomes, contrast, terms, term-topic, "
+            "document-topic, vectors, map, and methods, a paragraph to cite. Or workbook, for topics, documents and "
+            "trends in one Excel file.",
         ),
     ],
     format: Annotated[

@@ -1,1 +1,1 @@
-"""Clustering of vectors: nearest neighbours, Leiden communities and k-means."""
+"""Clustering of vectors: nearest neighbours, Leiden communities, k-means and the number of clusters."""

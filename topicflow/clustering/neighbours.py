@@ -119,9 +119,18 @@ def neighbour_graph(vectors: np.ndarray, count: int) -> sparse.csr_matrix:
 
     An edge weighs 2 between mutual neighbours, and 1 otherwise. Small corpora get fewer neighbours.
     """
-    n_rows = len(vectors)
-    max_count = max(2, round(np.sqrt(n_rows) * _NEIGHBOURS_PER_ROOT))
-    indices, _ = nearest(vectors, min(count, max_count))
+    indices, _ = nearest(vectors, neighbours_for(len(vectors), count))
+    return graph_of(indices)
+
+
+def neighbours_for(n_rows: int, wanted: int) -> int:
+    """How many neighbours to link each row to: as many as are wanted, or fewer in a small corpus."""
+    return min(wanted, max(2, round(np.sqrt(n_rows) * _NEIGHBOURS_PER_ROOT)))
+
+
+def graph_of(indices: np.ndarray) -> sparse.csr_matrix:
+    """The symmetric adjacency matrix of lists of neighbours, of shape (rows, neighbours)."""
+    n_rows = len(indices)
     row_starts = np.arange(n_rows + 1) * indices.shape[1]
     weights = np.ones(indices.size, np.float32)
     directed = sparse.csr_matrix((weights, indices.ravel(), row_starts), shape=(n_rows, n_rows))

@@ -4,6 +4,8 @@ k-means is written out here, in single precision: a fit calls it hundreds of tim
 set-up made that five times as slow.
 """
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from topicflow.arrays import membership
@@ -69,7 +71,7 @@ def kmeans(vectors: np.ndarray, centres: np.ndarray, steps: int = _MAX_STEPS) ->
         occupied = np.flatnonzero(sizes)
         centres[occupied] = means[occupied]
 
-    for empty_cluster in np.setdiff1d(np.arange(len(centres)), labels):
+    for empty_cluster in np.flatnonzero(np.bincount(labels, minlength=len(centres)) == 0):
         largest_cluster = np.bincount(labels).argmax()
         first_member = np.argmax(labels == largest_cluster)
         labels[first_member] = empty_cluster
@@ -110,20 +112,26 @@ def ward_merge(means: np.ndarray, sizes: np.ndarray, count: int) -> np.ndarray:
 
     `means` is (clusters, dimensions), and `sizes` gives each cluster's weight.
     """
+    return next(labels for labels in ward_merges(means, sizes) if labels.max() < count)
+
+
+def ward_merges(means: np.ndarray, sizes: np.ndarray) -> Iterator[np.ndarray]:
+    """Yield the labels that `ward_merge` gives for every count, from the number of clusters down to 1."""
     means = means.astype(np.float64)
     sizes = sizes.astype(np.float64)
     n_clusters = len(means)
     labels = np.arange(n_clusters)
+    yield labels.copy()
     costs = np.array([_ward_costs(means, sizes, labels, cluster) for cluster in range(n_clusters)])
-    for _ in range(n_clusters - count):
+    for _ in range(n_clusters - 1):
         kept, absorbed = divmod(int(costs.argmin()), n_clusters)
         means[kept] = np.average(means[[kept, absorbed]], axis=0, weights=sizes[[kept, absorbed]])
         sizes[kept] += sizes[absorbed]
         labels[labels == absorbed] = kept
         costs[absorbed] = costs[:, absorbed] = np.inf
         costs[kept] = costs[:, kept] = _ward_costs(means, sizes, labels, kept)
-    _, new_labels = np.unique(labels, return_inverse=True)
-    return new_labels
+        is_unmerged = labels == np.arange(n_clusters)
+        yield (np.cumsum(is_unmerged) - 1)[labels]
 
 
 def _ward_costs(means: np.ndarray, sizes: np.ndarray, labels: np.ndarray, cluster: int) -> np.ndarray:

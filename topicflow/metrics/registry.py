@@ -33,7 +33,7 @@ class Evidence:
     seed: int = 0
     # The position in `topics` of each text's topic.
     labels: np.ndarray = field(default_factory=lambda: np.zeros(0, int))
-    # Fits the model again with other seeds, and yields each fit's labels.
+    # Fits the model again to subsets of the texts, and yields each fit's labels.
     refits: Callable[[], Iterable[np.ndarray]] = tuple
 
     @cached_property
@@ -65,7 +65,7 @@ def _coherence_metric(name: str) -> Metric:
 
 
 def _stability(evidence: Evidence) -> list[float]:
-    """Each topic's best F1 with a topic of another fit, averaged over fits with other seeds."""
+    """Each topic's best F1 with a topic of another fit, averaged over fits to random subsets of the texts."""
     n_topics = len(evidence.topics)
     f1_by_refit = [membership.best_f1(evidence.labels, labels, n_topics) for labels in evidence.refits()]
     return np.mean(f1_by_refit, axis=0).tolist()

@@ -22,6 +22,7 @@ from topicflow.models.common.hierarchy import Hierarchy, fit_hierarchy
 from topicflow.models.common.inputs import Words, as_embeddings, as_texts, check_dimension, rows_to_fit, tokenize
 from topicflow.models.common.parameters import Count, Seed, as_seed, check_against_annotations
 from topicflow.models.common.topic_count import estimate_topic_count
+from topicflow.text.analyzer import has_words
 from topicflow.text.language import detect_languages
 from topicflow.text.stop_phrases import as_stop_phrases
 from topicflow.text.stop_words import stop_words
@@ -72,6 +73,7 @@ class TopicModel(_Learned, TextEncoding, ClassNamePrefixFeaturesOutMixin, Transf
     max_terms: Count = 30_000
     phrases: bool = True
     text_rules: Literal[1, 2] = 2
+    model_rules: Literal[1, 2] = 2
     max_samples: Count = 20_000
     random_state: Seed = 0
 
@@ -82,8 +84,13 @@ class TopicModel(_Learned, TextEncoding, ClassNamePrefixFeaturesOutMixin, Transf
             return self._fit_texts(as_texts(X, words), embeddings, words)
 
     def transform(self, X: Iterable[str], *, embeddings: Any = None, words: Words | None = None) -> np.ndarray:
-        """Return each text's share of each topic, of shape (texts, topics)."""
-        return self.shares(self.features(X, embeddings=embeddings, words=words))
+        """Return each text's share of each topic, of shape (texts, topics). One with no words has even shares."""
+        self._check_fitted()
+        texts = as_texts(X, words)
+        shares = self.shares(self.features(texts, embeddings=embeddings, words=words))
+        if embeddings is None and words is None:
+            shares[[not has_words(text) for text in texts]] = 1 / self.n_topics_
+        return shares
 
     def fit_transform(self, X: Iterable[str], y: None = None, **inputs: Any) -> np.ndarray:
         """Fit the model to `X`, and return what `transform` gives for the same texts."""
@@ -92,8 +99,7 @@ class TopicModel(_Learned, TextEncoding, ClassNamePrefixFeaturesOutMixin, Transf
 
     def predict(self, X: Iterable[str], *, embeddings: Any = None, words: Words | None = None) -> np.ndarray:
         """Return each text's topic, as a row number in `components_`."""
-        features = self.features(X, embeddings=embeddings, words=words)
-        return self.shares(features).argmax(axis=1)
+        return np.asarray(self.transform(X, embeddings=embeddings, words=words)).argmax(axis=1)
 
     def features(self, X: Iterable[str], *, embeddings: Any = None, words: Words | None = None) -> Features:
         """Turn texts into the term counts and vectors that the fitted model reads."""
@@ -140,7 +146,7 @@ class TopicModel(_Learned, TextEncoding, ClassNamePrefixFeaturesOutMixin, Transf
         """
         saved = persistence.read_model(Path(folder).expanduser())
         # A model saved before the rules had editions keeps the first.
-        params: dict[str, Any] = {"text_rules": 1, **saved.params}
+        params: dict[str, Any] = {"text_rules": 1, "model_rules": 1, **saved.params}
         if encoder:
             params["encoder"] = encoder
         model = model_class(saved.name)(**params)
@@ -203,7 +209,7 @@ class TopicModel(_Learned, TextEncoding, ClassNamePrefixFeaturesOutMixin, Transf
     def _topic_count(self, features: Features) -> int:
         """Return the number of topics asked for, or estimate one if that is "auto"."""
         if self.n_topics == "auto":
-            return estimate_topic_count(features, self.random_state)
+            return estimate_topic_count(features, self.random_state, self.model_rules)
         return int(self.n_topics)
 
     def _tokenize(self, texts: list[str]) -> Words:

@@ -115,7 +115,7 @@ def _count(manifest: Manifest) -> str:
         return f"The number of topics was set to {settings['topics']}."
     if settings["name"] not in _MODELS_OF_SHARED_COUNT:
         return "The number of topics was chosen by that method's own rule."
-    if settings.get("rules", 1) == 1:
+    if settings["rules"] == 1:
         return "The number of topics was chosen from Leiden communities (Traag et al. 2019) at 13 resolutions."
     return (
         "The number of topics was chosen by how well the clusters recurred in random subsets of the texts "

@@ -33,6 +33,7 @@ TABLES = (
     "quotes",
     "boilerplate",
     "hidden",
+    "stability",
 )
 REJECT_SCHEMA = pa.schema({"source": pa.string(), "place": pa.string(), "reason": pa.string()})
 DOCUMENT_COLUMNS = ["id", "topic", "score", "confident", "skipped", "date", "theme", "subtopic"]
@@ -95,6 +96,8 @@ class Tables:
                 )
             case "hidden":
                 return Rows(hidden.HIDDEN_COLUMNS, hidden.hidden_rows(self.folder, self.manifest))
+            case "stability":
+                return self._stability()
             case _:
                 # `changes` and `rejected` are logs, and are shown as they are stored.
                 log = self.folder.read_table(self.manifest.tables[name])
@@ -244,6 +247,13 @@ class Tables:
                     notify(f"Version {number} is left out of the history: {error}")
         rows.append(version_row(self.manifest))
         return Rows(list(rows[0]), rows)
+
+    def _stability(self) -> Rows:
+        """Build the `stability` table: each number of topics that the last fit tried."""
+        if "stability" not in self.manifest.tables:
+            raise ConfigError("This fit did not compare numbers of topics. Run with --model graph and --topics auto.")
+        rows = self.stored("stability")
+        return Rows(list(rows[0]), map(rounded, rows))
 
     def _quotes(self) -> Rows:
         quotes = self.stored("quotes") if "quotes" in self.manifest.tables else []

@@ -19,7 +19,7 @@ from topicflow.store.manifest import Topic
 from topicflow.tracking.added_topics import AddedTopic, Words, with_added_topics
 
 # A passage's topic is a clear choice when its share is this many times the runner-up's.
-_CLEAR_LEAD = 1.5
+CLEAR_LEAD = 1.5
 
 # Added to every share, so that a passage whose only cluster was retired still has a second choice.
 _SMALLEST_SHARE = 1e-300
@@ -141,7 +141,7 @@ class Assigner:
             topics=topics,
             subtopics=self.hierarchy.subtopics(features.vectors, live_choices),
             shares=shares,
-            clear=_has_clear_lead(shares, topics) & is_first_choice,
+            clear=has_clear_lead(shares, topics) & is_first_choice,
             familiar=self._are_familiar(features, first_choices),
         )
 
@@ -153,9 +153,9 @@ class Assigner:
         return familiar
 
 
-def _has_clear_lead(shares: np.ndarray, topics: np.ndarray) -> np.ndarray:
+def has_clear_lead(shares: np.ndarray, topics: np.ndarray) -> np.ndarray:
     """Return whether each passage's topic has a much larger share than any other."""
     is_chosen = topics[:, None] == np.arange(shares.shape[1])
     chosen_shares = shares[is_chosen]
     runner_up_shares = np.where(is_chosen, 0, shares).max(axis=1)
-    return chosen_shares >= _CLEAR_LEAD * runner_up_shares
+    return chosen_shares >= CLEAR_LEAD * runner_up_shares

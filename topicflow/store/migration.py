@@ -7,6 +7,7 @@ from typing import Any
 RELEASED_VALUES: dict[str, Any] = {
     "input.rules": 1,
     "text.rules": 1,
+    "model.rules": 1,
     "clean.enabled": False,
 }
 

@@ -1,21 +1,28 @@
 """Clustering on neighbour graphs of meaning and wording."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
 
-from topicflow.arrays import membership
+from topicflow.arrays import membership, unit_rows
 from topicflow.clustering.communities import cut_share
-from topicflow.clustering.neighbours import neighbour_graph, smoothed
+from topicflow.clustering.neighbours import graph_of, neighbour_graph, neighbours_for, smoothed
 from topicflow.clustering.partition import exact_partition, principal
 from topicflow.models.common.classifier import refine_labels
 from topicflow.models.common.features import Features, lsa_rank_for
+from topicflow.models.common.topic_count import search_neighbours
 
-# The weight of wording beside meaning, whose weight is 1, unless the user gives one or half of it does better.
-_DEFAULT_WORDING_WEIGHT = 0.6
+# The weights of wording that are tried beside meaning, whose weight is 1. The first is meaning alone.
+# Weights between these did no better, and a higher one lets a single shared word make a cluster.
+_WORDING_WEIGHTS = (0.0, 0.45)
+# The first edition of the rules tries this weight, and half of it.
+_RELEASED_WORDING_WEIGHT = 0.6
 # Rounds of averaging with neighbours. A few draw each cluster together; many would merge the clusters.
 _SMOOTHING_STEPS = 5
+# Vectors are smoothed on at least this many principal axes. Dropping the rest saves time and some noise.
+_MIN_SMOOTHING_RANK = 60
 # The k-means runs that vote on the clusters, which leaves less to the seed.
 _CONSENSUS_RUNS = 5
 
@@ -27,6 +34,7 @@ class ClusteringOptions:
     n_neighbors: int
     wording_weight: float | None
     seed: int
+    rules: int = 2
 
 
 @dataclass(frozen=True)
@@ -43,38 +51,64 @@ class Clustering:
 class _Blend:
     """One blend of meaning and wording: its neighbour graph, and its vectors smoothed along that graph."""
 
+    weight: float
     graph: sparse.csr_matrix
     vectors: np.ndarray
 
 
-def cluster(features: Features, count: int, options: ClusteringOptions) -> Clustering:
-    """Divide texts into exactly `count` clusters, on two blends at once: the wording weight, and half of it."""
-    seed = options.seed
+def cluster(
+    features: Features, count: int, options: ClusteringOptions, neighbours: np.ndarray | None = None
+) -> Clustering:
+    """Divide texts into exactly `count` clusters. `neighbours` may be ready from `search_neighbours`."""
+    if options.rules == 1:
+        return _cluster_as_released(features, count, options)
+    if neighbours is None:
+        neighbours = search_neighbours(features, options.n_neighbors)
+    weights = _WORDING_WEIGHTS if options.wording_weight is None else [options.wording_weight]
+    blends = _blends(features, neighbours, weights, count, options.n_neighbors)
+    blend = _cleanest_blend(blends, count, options.seed)
+
     rank = lsa_rank_for(count)
-
-    def blend(weight: float) -> _Blend:
-        vectors = features.joined(rank, weight)
-        graph = neighbour_graph(vectors, options.n_neighbors)
-        return _Blend(graph, principal(smoothed(vectors, graph, _SMOOTHING_STEPS), 2 * count))
-
-    weight = _DEFAULT_WORDING_WEIGHT if options.wording_weight is None else options.wording_weight
-    light = blend(weight / 2)
-    heavy = blend(weight)
-    if options.wording_weight is None and _cut_cost(heavy, count, seed) > _cut_cost(light, count, seed):
-        # More wording makes the clusters less distinct: these texts say the same things in different words.
-        weight /= 2
-        heavy = light
-        light = blend(weight / 2)
-
-    both_blends = principal(np.hstack([light.vectors, heavy.vectors]), 2 * count)
-    labels = _consensus_kmeans(both_blends, count, seed)
-    labels = refine_labels(features.joined(rank, weight), features.counts, light.graph, labels)
-    return Clustering(labels, light.graph, rank, weight)
+    labels = _consensus_kmeans(blend.vectors, count, options.seed)
+    labels = refine_labels(features.joined(rank, blend.weight), features.counts, blend.graph, labels)
+    return Clustering(labels, blend.graph, rank, blend.weight)
 
 
-def _cut_cost(blend: _Blend, count: int, seed: int) -> float:
-    """Return the share of edge weight that runs between a blend's k-means clusters. Lower is more distinct."""
-    return cut_share(blend.graph, exact_partition(blend.vectors, count, seed))
+def _blends(
+    features: Features, neighbours: np.ndarray, weights: Sequence[float], count: int, n_links: int
+) -> list[_Blend]:
+    """Make a blend for each weight. Its graph links each text to those of its `neighbours` that are nearest in it."""
+    rank = lsa_rank_for(count)
+    in_wording = _similarities(unit_rows(features.wording[:, :rank]), neighbours)
+    in_meaning = in_wording if features.meaning is None else _similarities(features.meaning, neighbours)
+    n_links = neighbours_for(len(features), n_links)
+    blends = []
+    for weight in weights:
+        nearest_first = np.argsort(-(in_meaning + weight**2 * in_wording), axis=1, kind="stable")
+        graph = graph_of(np.take_along_axis(neighbours, nearest_first[:, :n_links], axis=1))
+        vectors = principal(features.joined(rank, weight), max(2 * count, _MIN_SMOOTHING_RANK))
+        blends.append(_Blend(weight, graph, principal(smoothed(vectors, graph, _SMOOTHING_STEPS), 2 * count)))
+    return blends
+
+
+def _similarities(vectors: np.ndarray, neighbours: np.ndarray) -> np.ndarray:
+    """Return the cosine of each unit vector with each of its neighbours, in the shape of `neighbours`."""
+    return np.column_stack([np.einsum("ij,ij->i", vectors, vectors[column]) for column in neighbours.T])
+
+
+def _cleanest_blend(blends: list[_Blend], count: int, seed: int) -> _Blend:
+    """Return the blend whose clusters cut the fewest links, in its own graph and in that of meaning alone.
+
+    Its own graph would always favour wording, since texts that share one word form tight clusters.
+    """
+    if len(blends) == 1:
+        return blends[0]
+    meaning_graph = blends[0].graph
+    costs = []
+    for blend in blends:
+        labels = exact_partition(blend.vectors, count, seed)
+        costs.append(cut_share(blend.graph, labels) + cut_share(meaning_graph, labels))
+    return blends[int(np.argmin(costs))]
 
 
 def _consensus_kmeans(vectors: np.ndarray, count: int, seed: int) -> np.ndarray:
@@ -85,3 +119,28 @@ def _consensus_kmeans(vectors: np.ndarray, count: int, seed: int) -> np.ndarray:
         one_hot_runs.append(membership(labels, count).T.toarray())
     votes = principal(np.hstack([*one_hot_runs, vectors]), 2 * count)
     return exact_partition(votes, count, seed)
+
+
+def _cluster_as_released(features: Features, count: int, options: ClusteringOptions) -> Clustering:
+    """Cluster by the first edition of the rules, on two blends at once: the wording weight, and half of it."""
+    seed = options.seed
+    rank = lsa_rank_for(count)
+
+    def blend(weight: float) -> _Blend:
+        vectors = features.joined(rank, weight)
+        graph = neighbour_graph(vectors, options.n_neighbors)
+        return _Blend(weight, graph, principal(smoothed(vectors, graph, _SMOOTHING_STEPS), 2 * count))
+
+    def cut_cost(blend: _Blend) -> float:
+        return cut_share(blend.graph, exact_partition(blend.vectors, count, seed))
+
+    heavy = blend(_RELEASED_WORDING_WEIGHT if options.wording_weight is None else options.wording_weight)
+    light = blend(heavy.weight / 2)
+    if options.wording_weight is None and cut_cost(heavy) > cut_cost(light):
+        heavy = light
+        light = blend(heavy.weight / 2)
+
+    both_blends = principal(np.hstack([light.vectors, heavy.vectors]), 2 * count)
+    labels = _consensus_kmeans(both_blends, count, seed)
+    labels = refine_labels(features.joined(rank, heavy.weight), features.counts, light.graph, labels)
+    return Clustering(labels, light.graph, rank, heavy.weight)

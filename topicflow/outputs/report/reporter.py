@@ -18,7 +18,7 @@ from topicflow.outputs.report.figures import intervals
 from topicflow.outputs.report.grouping import group_rows
 from topicflow.outputs.report.map_points import map_points
 from topicflow.outputs.report.page import render
-from topicflow.outputs.report.sections.stability import stability_section
+from topicflow.outputs.report.sections.stability import count_chart
 from topicflow.outputs.report.style import Figure, label
 from topicflow.outputs.report.timeline import build_timeline
 from topicflow.outputs.tables import Tables
@@ -140,7 +140,7 @@ class Reporter:
         return figure
 
     def _plot_stability(self) -> Figure:
-        section = stability_section(self.data)
-        if not section:
-            raise ConfigError("Only senmfk measures the stability of each count. Run with --model senmfk.")
-        return section.charts[0].figure
+        chart = count_chart(self.data)
+        if not chart:
+            raise ConfigError("This fit did not compare numbers of topics. Run with --model graph and --topics auto.")
+        return chart.figure

@@ -12,7 +12,7 @@ METRICS = {
     "ctc-cpmi": ("Predictability", "How much one keyword helps a language model to predict another; 0 is not at all."),
     "ctc-rating": ("Keyword grade", "A language model's grade for the keywords, from 0 to 3."),
     "ctc-intrusion": ("Keywords in place", "The share of keywords that a language model finds in place."),
-    "stability": ("Stability", "How much of a topic comes back when it is fitted with another seed."),
+    "stability": ("Stability", "How much of a topic comes back in random subsets of the texts."),
 }
 
 # What happened to a topic, for each kind of entry in the log of changes.

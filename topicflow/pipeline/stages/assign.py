@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from topicflow.embed.protocol import Advance
-from topicflow.pipeline.assigner import Assigner, Assignments
+from topicflow.pipeline.assigner import CLEAR_LEAD, Assigner, Assignments, has_clear_lead
 from topicflow.pipeline.columns import record_lists
 from topicflow.pipeline.components import Components
 from topicflow.pipeline.correction_tables import correction_files
@@ -26,6 +26,9 @@ _VERSION = 1
 _SMALLEST_STORED_SHARE = 0.02
 # and no more than this many are, so that the table does not grow with the number of topics.
 _MOST_STORED_SHARES = 10
+
+# A way to assign a long text among short ones: as a whole, but checked against its segments.
+_DOCUMENT_AND_SEGMENTS = "document and segments"
 
 ASSIGNMENT_SCHEMA = pa.schema(
     {
@@ -91,6 +94,10 @@ def _build_stage(model_name: str, topics: Sequence[Topic], tables: dict[str, str
     unit = components.settled.unit
     clusters_of_topics = [(topic.id, topic.clusters) for topic in assigner.live]
     settings = [_VERSION, [model_name, tables.get(ADDED_TOPICS)], clusters_of_topics, unit, *correction_files(tables)]
+    model_settings = components.config.model
+    if unit == "document" and model_settings.rules > 1 and not model_settings.from_column:
+        unit = _DOCUMENT_AND_SEGMENTS
+        settings.append(unit)
     return RowStage("assign", "Assigning", settings, partial(_assign_rows, assigner, unit))
 
 
@@ -122,13 +129,17 @@ def _assign_documents(assigner: Assigner, unit: str, table: pa.Table, segments: 
 
     assignments = assigner.assign_passages(segments, segments.features(assigner.model))
     columns = _document_columns(assigner, assignments, parts)
+    shares = _document_shares(assignments, parts)
     # A document's own topic comes from all of it at once if the model was fitted on whole ones, or if it was moved.
-    is_taken_whole = is_cut.copy()
-    if unit != "document":
-        is_taken_whole[is_cut] = assigner.moved_to(table["text"].take(rows[is_cut]).to_pylist()) >= 0
+    is_moved = is_cut.copy()
+    is_moved[is_cut] = assigner.moved_to(table["text"].take(rows[is_cut]).to_pylist()) >= 0
+    is_taken_whole = is_moved if unit == "segment" else is_cut
+    from_segments = {name: values.copy() for name, values in columns.items()}
     if is_taken_whole.any():
         for name, values in _whole_document_columns(assigner, table.take(rows[is_taken_whole])).items():
             columns[name][is_taken_whole] = values
+    if unit == _DOCUMENT_AND_SEGMENTS:
+        columns = _checked_by_segments(assigner, columns, from_segments, shares, is_cut & ~is_moved)
 
     starts, ends = np.array(segments.spans).T
     segment_fields = {
@@ -139,10 +150,31 @@ def _assign_documents(assigner: Assigner, unit: str, table: pa.Table, segments: 
     }
     list_columns = {
         "skipped": pa.nulls(len(rows)),
-        "shares": _share_lists(_document_shares(assignments, parts), is_cut, assigner.ids),
+        "shares": _share_lists(shares, is_cut, assigner.ids),
         "segments": record_lists(parts.documents, len(rows), **segment_fields),
     }
     return pa.table(columns | list_columns).select(ASSIGNMENT_SCHEMA.names).cast(ASSIGNMENT_SCHEMA)
+
+
+def _checked_by_segments(
+    assigner: Assigner,
+    whole: dict[str, np.ndarray],
+    from_segments: dict[str, np.ndarray],
+    shares: np.ndarray,
+    is_checked: np.ndarray,
+) -> dict[str, np.ndarray]:
+    """Correct the columns of documents that were taken whole, where they mix subjects. `shares` are of characters.
+
+    A model that was fitted on single subjects is sure of one even in a mixture, and it may be the smallest.
+    """
+    documents = np.arange(len(shares))
+    own_shares = shares[documents, assigner.ids.searchsorted(whole["topic"])]
+    is_outweighed = is_checked & (shares.max(axis=1) >= CLEAR_LEAD * own_shares)
+    columns = {name: np.where(is_outweighed, from_segments[name], values) for name, values in whole.items()}
+    topics = assigner.ids.searchsorted(columns["topic"])
+    columns["score"] = np.where(is_checked, np.minimum(columns["score"], shares[documents, topics]), columns["score"])
+    columns["confident"] &= ~is_checked | has_clear_lead(shares, topics)
+    return columns
 
 
 def whole_shares(assigner: Assigner, table: pa.Table) -> np.ndarray:

@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from topicflow.hashing import fingerprint, text_key
+from topicflow.notices import notify
 from topicflow.pipeline import reference_texts
 from topicflow.pipeline.components import Components, unfitted_model
 from topicflow.pipeline.corpus import Corpus
@@ -54,7 +55,7 @@ def fit(corpus: Corpus, components: Components, sample: Passages | None = None) 
 
 def stored_fit(components: Components, name: str, sample: Passages, filler: Sequence[AddedTopic] = ()) -> Fit:
     """Return the fit of a stored model to its sample, storing any of its tables that is not there."""
-    topics = _with_model_evidence(TopicSet(components, name), sample)
+    topics = _with_model_evidence(TopicSet(components, name), sample, len(filler))
     features = sample.features(topics.model)
     shares = topics.model.shares(features)
     if filler:
@@ -73,14 +74,20 @@ def _model_name(corpus: Corpus, components: Components) -> str:
     return f"models/{fingerprint(_VERSION, corpus_hash, model.name, model.get_params(), language_model)}"
 
 
-def _with_model_evidence(topics: TopicSet, sample: Passages) -> TopicSet:
+def _with_model_evidence(topics: TopicSet, sample: Passages, n_filler_topics: int) -> TopicSet:
     """Store what some models have beside their topics: quotes for them, or the stability of each count tried."""
     model = topics.model
     if hasattr(model, "quotes_"):
         make_quotes = partial(_quote_table, model.quotes_, sample, topics.components.by_segment)
         topics = topics.with_table("quotes", topics.model_name, make_quotes)
-    if hasattr(model, "stability_"):
-        counts_tried = [row | {"chosen": row["topics"] == model.n_topics_} for row in model.stability_]
+    if getattr(model, "stability_", None):
+        counts_tried = []
+        for row in model.stability_:
+            # Counted as --topics counts, with the topics of non-answers and floods.
+            counted = {"topics": row["topics"] + n_filler_topics}
+            counts_tried.append(row | counted | {"chosen": row.get("chosen", row["topics"] == model.n_topics_)})
+            if row.get("alternative"):
+                notify(f"About {counted['topics']} topics fit as well. To see those, add --topics {counted['topics']}.")
         topics = topics.with_table("stability", topics.model_name, partial(pa.Table.from_pylist, counts_tried))
     return topics
 

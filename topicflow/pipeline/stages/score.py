@@ -7,6 +7,7 @@ from functools import cache, partial
 import numpy as np
 import pyarrow as pa
 
+from topicflow.clustering.resamples import RESAMPLE_SHARE
 from topicflow.embed.cache import CachedEncoder
 from topicflow.errors import ConfigError, TopicflowError, suggest
 from topicflow.metrics.masked_model import MaskedModel
@@ -33,7 +34,10 @@ _STABILITY_REFITS = 3
 
 def score(topics: TopicSet, sample: Sample) -> TopicSet:
     """Measure described topics with the metrics of every run, and store the result."""
-    rows = score_rows(topics, sample, _usual_metrics(topics.components))
+    metrics = _usual_metrics(topics.components)
+    rows = score_rows(topics, sample, metrics)
+    if "stability" not in metrics:
+        rows.extend(_fitted_stability_rows(topics))
     return topics.with_table("scores", rows, partial(pa.Table.from_pylist, rows, SCORE_SCHEMA))
 
 
@@ -86,6 +90,22 @@ def label_agreement(tables: Tables, column: str) -> dict[str, float]:
     return agreement(labels, topics)
 
 
+def _fitted_stability_rows(topics: TopicSet) -> list[dict]:
+    """Return the stability that the model measured in its fit, if it did, for the topics that are unchanged."""
+    by_cluster = getattr(topics.model, "topic_stability_", [])
+    split_clusters = {parent for added in topics.added for parent in added.parents}
+    measured = set(range(len(by_cluster))) - split_clusters
+    values = {}
+    for topic in topics.assigner.live:
+        is_as_fitted = len(topic.clusters) == 1 and topic.clusters[0] in measured
+        values[topic.id] = float(by_cluster[topic.clusters[0]]) if is_as_fitted else None
+    known = [value for value in values.values() if value is not None]
+    if not known:
+        return []
+    rows = [{"metric": "stability", "topic": id_, "value": value} for id_, value in values.items()]
+    return [{"metric": "stability", "topic": None, "value": float(np.mean(known))}, *rows]
+
+
 def _usual_metrics(components: Components) -> list[str]:
     """Return the metrics of every run. A project with no encoder has only the lexical ones."""
     metrics = ["npmi", "c_v", "diversity", *components.config.score.extra]
@@ -120,11 +140,13 @@ def _evidence(topics: TopicSet, sample: Sample) -> Evidence:
 
 
 def _refitted_clusters(topics: TopicSet, sample: Sample) -> Iterator[np.ndarray]:
-    """Yield each sampled passage's cluster under models that were fitted with other seeds."""
+    """Yield each sampled passage's cluster under models that were fitted to random subsets, with other seeds."""
     components = topics.components
     filler = [topic for topic in topics.added if topic.wordings]
+    fitted = without_filler(sample.passages, filler)
     for step in components.progress.track("Refitting", range(1, _STABILITY_REFITS + 1)):
         seed = (components.config.seed + 1000 * step) % 2**31
-        model = fit_model(components, without_filler(sample.passages, filler), seed, len(filler))
+        subset = np.random.default_rng(seed).permutation(len(fitted))[: round(RESAMPLE_SHARE * len(fitted))]
+        model = fit_model(components, fitted.take(np.sort(subset)), seed, len(filler))
         features = sample.passages.features(model)
         yield with_added_topics(model.shares(features), filler, features, sample.passages.words).argmax(axis=1)

@@ -12,13 +12,17 @@ _USUAL_RANGE = (0, 1)
 # NPMI could reach -1 or 1, but real topics seldom pass these.
 _RANGES = {"npmi": (-0.3, 0.3), "ctc-rating": (0, 3)}
 
+# More numbers would run together on a phone.
+_MAX_TICKS = 12
+
 
 def stability(tried: Sequence[dict], chosen: int) -> style.Figure:
-    """Draw the stability and the error of each number of topics that was tried, and mark the chosen one."""
+    """Draw the stability, and the cost or error, of each number of topics that was tried, and mark the chosen one."""
     counts = [row["topics"] for row in tried]
+    measure = "cost" if "cost" in tried[0] else "error"
     lines = [
         _line(counts, [row["stability"] for row in tried], "Stability", style.COLOURS[0]),
-        _line(counts, [row["error"] for row in tried], "Error", style.COLOURS[1]),
+        _line(counts, [row[measure] for row in tried], measure.title(), style.COLOURS[1]),
     ]
     mark = {"type": "line", "x0": chosen, "x1": chosen, "y0": 0, "y1": 1, "yref": "paper", "line": {"dash": "dot"}}
     return style.figure(
@@ -26,8 +30,8 @@ def stability(tried: Sequence[dict], chosen: int) -> style.Figure:
         height=300,
         shapes=[mark],
         showlegend=True,
-        xaxis=style.axis(title={"text": "Topics"}, tickvals=counts),
-        yaxis=style.axis(),
+        xaxis=style.axis(title={"text": "Topics"}, tickvals=counts[:: 1 + len(counts) // _MAX_TICKS], type="log"),
+        yaxis=style.axis(rangemode="tozero"),
     )
 
 

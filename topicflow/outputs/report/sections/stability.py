@@ -1,25 +1,49 @@
-"""The section that shows how `senmfk` chose its number of topics."""
+"""The section that shows how the number of topics was chosen, and how stable each topic is."""
 
 from topicflow.outputs.report import figures
 from topicflow.outputs.report.data import ReportData
+from topicflow.outputs.report.figures import intervals
 from topicflow.outputs.report.sections.section import Chart, Section
 
 _INTRO = (
-    "The model was fitted several times with each number of topics. Stability is near 1 where it found the same "
-    "topics each time. The dotted line marks the number that was kept."
+    "Topics were looked for several times, in other subsets of the texts or from other starts. Stability is near 1 "
+    "where the same ones were found each time."
+)
+_COST_NOTE = (
+    "The cost is the instability, for how much the topics tell. Of the numbers with about the lowest cost, the middle "
+    "one is kept."
 )
 
 
 def stability_section(data: ReportData) -> Section | None:
-    """Chart the stability and the error of each number of topics that was tried."""
-    tried = data.tables.stored("stability") if "stability" in data.manifest.tables else []
-    if not tried:
+    """Chart each number of topics that was tried, and each topic's own stability."""
+    charts = [chart for chart in (count_chart(data), _topic_chart(data)) if chart]
+    return Section("stability", "Stability", _INTRO, charts) if charts else None
+
+
+def count_chart(data: ReportData) -> Chart | None:
+    """Chart the stability, and the cost or error, of each number of topics that was tried."""
+    if "stability" not in data.manifest.tables:
         return None
+    tried = data.tables.stored("stability")
     chosen = next(row["topics"] for row in tried if row["chosen"])
-    chart = Chart(
-        title="Stability and error for each number of topics",
+    measure = "cost" if "cost" in tried[0] else "error"
+    notes = [_COST_NOTE] if measure == "cost" else []
+    notes.append(f"The dotted line marks the number that was chosen, {chosen}.")
+    notes.extend(f"About {row['topics']} topics fit as well." for row in tried if row.get("alternative"))
+    return Chart(
+        title="Each number of topics",
         figure=figures.stability(tried, chosen),
-        columns=["Topics", "Stability", "Error"],
-        rows=[[str(row["topics"]), f"{row['stability']:.2f}", f"{row['error']:.2f}"] for row in tried],
+        columns=["Topics", "Stability", measure.title()],
+        rows=[[str(row["topics"]), f"{row['stability']:.2f}", f"{row[measure]:.2f}"] for row in tried],
+        note=" ".join(notes),
     )
-    return Section("stability", "Stability", _INTRO, [chart])
+
+
+def _topic_chart(data: ReportData) -> Chart | None:
+    topics = [topic for topic in data.counted_topics if topic.get("stability") is not None]
+    if not topics:
+        return None
+    points = [{"name": topic["name"], "mean": topic["stability"], "low": None, "high": None} for topic in topics]
+    rows = [[topic["name"], f"{topic['stability']:.2f}"] for topic in topics]
+    return Chart("Each topic", intervals.outcomes(points, "Stability"), ["Topic", "Stability"], rows)
