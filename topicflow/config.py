@@ -167,6 +167,7 @@ class TrainSettings(Section):
     holdout: Annotated[float, Field(ge=0, le=0.5)] = 0.2
     from_scratch: bool = False
     ensemble: bool = False
+    picture: bool = False
     ideas: list[Literal["tssp", "cssl", "same-topic", "next-sentence", "patterns"]] = ["tssp", "cssl", "same-topic"]
     encoder_steps: Annotated[int, Field(ge=0)] = 0
     separator: Annotated[str, Field(min_length=1)] = ";"

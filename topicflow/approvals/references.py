@@ -9,6 +9,7 @@ from typing import Any
 from topicflow.config import Config, ScoreSettings, build_config
 from topicflow.embed.hub import ENGLISH_ENCODER, MULTILINGUAL_ENCODER, full_name
 from topicflow.llm.settings import LOCAL_MODEL
+from topicflow.media import SPEECH_MODEL, VISION_MODEL
 from topicflow.readers.finding import matches
 from topicflow.store.manifest import Manifest, Settled, Source
 
@@ -22,7 +23,14 @@ _EFFECTS = {
 }
 
 # The models that topicflow itself chooses.
-_DEFAULT_MODELS = {ENGLISH_ENCODER, MULTILINGUAL_ENCODER, LOCAL_MODEL, ScoreSettings().cpmi_model}
+_DEFAULT_MODELS = {
+    ENGLISH_ENCODER,
+    MULTILINGUAL_ENCODER,
+    LOCAL_MODEL,
+    SPEECH_MODEL,
+    VISION_MODEL,
+    ScoreSettings().cpmi_model,
+}
 
 
 @dataclass(frozen=True)
@@ -62,13 +70,19 @@ def of_cluster(config: Config) -> list[Reference]:
 
 
 def of_models(config: Config, settled: Settled | None = None) -> list[Reference]:
-    """Return the spaCy pipeline, the encoder and the masked model: all that the stages load, bar the language model."""
+    """Return all that the stages load, bar the language model: a spaCy pipeline, the encoder and other models."""
     references = _loadable("package", config.text.spacy_model) + _loadable("model", config.score.cpmi_model)
+    references += of_input(config.input.model_dump())
     if config.embed.encoder != "auto":
         references += of_encoder(config.embed.encoder)
     if settled and settled.encoder:
         references += of_encoder(settled.encoder["name"])
     return references
+
+
+def of_input(settings: dict[str, Any]) -> list[Reference]:
+    """Return the models that some input settings name for recordings."""
+    return _loadable("model", settings.get("speech_model")) + _loadable("model", settings.get("vision_model"))
 
 
 def of_encoder(name: str) -> list[Reference]:
@@ -90,8 +104,12 @@ def of_tagger(metadata: dict[str, Any]) -> list[Reference]:
 
 
 def of_sources(sources: Iterable[Source]) -> list[Reference]:
-    """Return each file, folder and pattern of the sources."""
-    return [Reference("source", path) for source in sources for path in source.paths]
+    """Return each file, folder and pattern of the sources, and the models that would read them."""
+    references = []
+    for source in sources:
+        references.extend(Reference("source", path) for path in source.paths)
+        references.extend(of_input(source.settings))
+    return references
 
 
 def is_harmless(reference: Reference) -> bool:

@@ -1,6 +1,7 @@
 """The `segment` command."""
 
 import sys
+from pathlib import Path
 from typing import Annotated
 
 from typer import Option
@@ -45,6 +46,7 @@ def segment(
     no_structure: Annotated[bool, Option("--no-structure", help="Treat headings, code and tables as prose.")] = False,
     no_titles: Annotated[bool, Option("--no-titles", help="Skip titles, summaries and keywords.")] = False,
     vectors: Annotated[bool, Option("--vectors", help="Add each segment's vector.")] = False,
+    key_frames: Annotated[Path | None, Option(metavar="FOLDER", help="Save a frame of each chapter here.")] = None,
     format: Annotated[str, Option(metavar="jsonl|markdown|vtt|youtube", help="All but jsonl give chapters.")] = "jsonl",
     encoder: Encoder = None,
     config: ConfigFile = None,
@@ -54,7 +56,7 @@ def segment(
     split: Split = None,
     overrides: Overrides = None,
 ) -> None:
-    """Split documents where the topic changes."""
+    """Split documents or recordings where the topic changes."""
     from topicflow.commands.segment import Segmenter
     from topicflow.outputs.chapters import as_chapters, check_format, with_format_options
     from topicflow.pipeline.executors.progress import Progress
@@ -77,6 +79,7 @@ def segment(
         "structure": not no_structure,
         "titles": not no_titles,
         "vectors": vectors,
+        "key_frames": key_frames,
         "clean": clean or None,
         "encoder": encoder,
         "cache": True,

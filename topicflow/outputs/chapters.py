@@ -4,6 +4,7 @@ import html
 import re
 from collections.abc import Iterable, Iterator
 from typing import Any
+from urllib.parse import quote
 
 from topicflow.errors import ConfigError, InputError, suggest
 from topicflow.outputs.markdown import escape_markdown
@@ -49,6 +50,8 @@ def _markdown_blocks(results: Iterable[dict]) -> Iterator[str]:
         yield f"# {escape_markdown(id_on_one_line)}"
         for number, segment in enumerate(result["segments"], 1):
             yield _markdown_heading(segment, number)
+            if segment.get("key_frame"):
+                yield f"![]({quote(segment['key_frame'])})"
             if segment.get("speakers"):
                 speakers = ", ".join(segment["speakers"])
                 yield f"Speakers: {escape_markdown(speakers)}"

@@ -35,15 +35,22 @@ ROW_SCHEMA = pa.schema(
     }
 )
 
-# The columns that only a project with the user's own groups or vectors has.
-_GIVEN_FIELDS = [pa.field("group", pa.string()), pa.field("given_vector", pa.large_binary())]
+# The columns that a shard has only for the user's own groups or vectors, or for the picture of a recording.
+_OPTIONAL_FIELDS = [
+    pa.field("group", pa.string()),
+    pa.field("given_vector", pa.large_binary()),
+    pa.field("frames", pa.large_binary()),
+]
 
 
 def as_row(document: Document) -> dict:
-    """Return a document as a row of `ROW_SCHEMA`, with its given group and vector if it has them."""
+    """Return a document as a row of `ROW_SCHEMA`, with any of the optional columns that it has."""
     content = fingerprint(document.text, document.unit_starts, document.speakers, document.start_seconds)
     if document.vector is not None:
         content = fingerprint(content, document.vector.hex())
+    frames = document.picture.frames if document.picture else None
+    if frames:
+        content = fingerprint(content, frames.as_bytes().hex())
     row: dict = {
         "id": document.id,
         "text": document.text,
@@ -61,6 +68,8 @@ def as_row(document: Document) -> dict:
         row["digest"] = fingerprint(row["digest"], document.group)
     if document.vector is not None:
         row["given_vector"] = document.vector
+    if frames:
+        row["frames"] = frames.as_bytes()
     return row
 
 
@@ -83,8 +92,9 @@ class RowBuffer:
 
     def take(self) -> pa.Table:
         """Return the rows as a table, and start again empty."""
-        given_fields = [field for field in _GIVEN_FIELDS if field.name in self.rows[0]]
-        table = pa.Table.from_pylist(self.rows, pa.schema([*ROW_SCHEMA, *given_fields]))
+        names = set().union(*self.rows)
+        optional_fields = [field for field in _OPTIONAL_FIELDS if field.name in names]
+        table = pa.Table.from_pylist(self.rows, pa.schema([*ROW_SCHEMA, *optional_fields]))
         self.rows = []
         self.characters = 0
         return table

@@ -12,6 +12,7 @@ from topicflow.readers.compression import format_suffix, is_compressed, open_see
 from topicflow.readers.document import InputSettings
 from topicflow.readers.formats import SUFFIXES
 from topicflow.readers.limits import check_archive_size
+from topicflow.readers.recordings import RECORDING_SUFFIXES
 from topicflow.readers.spooling import temporary_copy
 
 
@@ -37,7 +38,7 @@ def zip_members(path: Path, settings: InputSettings) -> Iterator[tuple[Path, str
 
 def _readable_members(path: Path, archive: zipfile.ZipFile) -> list[zipfile.ZipInfo]:
     """Return the user's files that have a reader, sorted, and announce how many have none."""
-    readable_suffixes = set(SUFFIXES) - {".zip"}
+    readable_suffixes = set(SUFFIXES) - {".zip", *RECORDING_SUFFIXES}
     files = [member for member in archive.infolist() if not member.filename.endswith(("/", "\\"))]
     files = [member for member in files if not any(map(is_clutter, _place(member).parts))]
     readable = [member for member in files if format_suffix(Path(member.filename)) in readable_suffixes]

@@ -83,13 +83,18 @@ def read_captions(path: Path, settings: InputSettings) -> Iterator[Record]:
     if settings.has_first_rules:
         turns = list(_speaker_turns(without_rolling_repeats(cues), _NAME_PREFIX))
     else:
-        cues = without_rolling_repeats(without_highlight_repeats(cues))
-        cues = without_growing_repeats([cue for cue in cues if cue.lines])
-        turns = list(_speaker_turns(cues, _prefix_pattern(cues)))
+        turns = cue_turns(cues)
     if turns:
         yield transcript_record(turns, settings)
     elif content.strip():
         raise InputError(f"{path}: no caption with words in it was found. Check that this is a WebVTT or SRT file.")
+
+
+def cue_turns(cues: list[Cue]) -> list[Turn]:
+    """Return the turns of speech in some cues, without the lines that captions repeat."""
+    cues = without_rolling_repeats(without_highlight_repeats([cue for cue in cues if cue.lines]))
+    cues = without_growing_repeats([cue for cue in cues if cue.lines])
+    return list(_speaker_turns(cues, _prefix_pattern(cues)))
 
 
 def _parse_cues(path: Path, lines: list[str], settings: InputSettings) -> Iterator[Cue]:

@@ -3,9 +3,14 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from types import MappingProxyType
-from typing import Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, field_validator
+
+from topicflow.media import SPEECH_MODEL, VISION_MODEL
+
+if TYPE_CHECKING:
+    from topicflow.media.picture import Picture
 
 # The place of a record that is all of its file.
 WHOLE_FILE = "whole file"
@@ -35,6 +40,11 @@ class InputSettings(BaseModel):
     speaker_lines: bool | Literal["auto"] = "auto"
     bad_rows: Literal["stop", "skip"] = "stop"
     repeated_ids: Literal["error", "last"] = "error"
+    # What transcribes a recording with no captions, and in which language.
+    speech_model: str = SPEECH_MODEL
+    speech_language: str | None = None
+    # What encodes a recording's picture. With an empty name, the picture is not used.
+    vision_model: str = VISION_MODEL
     # The edition of the rules that detect columns and formats. A project made by release 0.1 keeps edition 1.
     rules: Literal[1, 2] = 2
 
@@ -76,6 +86,8 @@ class Document:
     speakers: list[str | None] | None = None
     start_seconds: list[float | None] | None = None
     end_seconds: list[float | None] | None = None
+    # The picture of a recording.
+    picture: "Picture | None" = None
     # What the user brought: the row's group, or "" if its cell is empty, and its vector in half precision.
     group: str | None = None
     vector: bytes | None = None

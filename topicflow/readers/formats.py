@@ -13,6 +13,7 @@ from topicflow.readers.mail import read_mailbox, read_message
 from topicflow.readers.parquet import read_parquet
 from topicflow.readers.pdf import pdf_text
 from topicflow.readers.plain_text import plain_text
+from topicflow.readers.recordings import RECORDING_SUFFIXES, read_recording
 from topicflow.readers.sqlite import read_sqlite
 from topicflow.readers.word import word_text
 
@@ -34,6 +35,7 @@ RECORD_READERS: dict[str, Callable[[Path, InputSettings], Iterator[Record]]] = {
     ".srt": read_captions,
     ".eml": read_message,
     ".mbox": read_mailbox,
+    **dict.fromkeys(RECORDING_SUFFIXES, read_recording),
 }
 
 # Under the first rules, these are read only where they are named, and not in a folder or a zip file.

@@ -7,6 +7,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
+from topicflow import media
 from topicflow.errors import ConfigError, InputError, suggest
 from topicflow.notices import notify
 from topicflow.readers.archives import zip_members
@@ -20,6 +21,7 @@ from topicflow.readers.layouts import LayoutMemory
 from topicflow.readers.partitions import with_partition_columns
 from topicflow.readers.plain_text import split_prose
 from topicflow.readers.python_objects import read_objects, with_paths_listed
+from topicflow.readers.recordings import RECORDING_SUFFIXES, caption_files
 from topicflow.readers.records import documents_from_records
 from topicflow.readers.rejects import skippable
 from topicflow.readers.speaker_lines import speaker_line_turns
@@ -75,10 +77,27 @@ def list_files(paths: list[Path], settings: InputSettings, roots: Sequence[Path]
     """Return every file that the paths stand for, in the order that they are read."""
     _check_format(settings)
     files = find_files(paths, roots, any_suffix=bool(settings.format))
-    if settings.format or not settings.has_first_rules:
+    if settings.format:
         return files
     named = {match for path in paths for match in matches(path.expanduser())}
-    return [file for file in files if file.path in named or not _is_unread_mail(file.path, settings)]
+    files = [file for file in files if file.path in named or not _is_unread_mail(file.path, settings)]
+    files = [file for file in files if file.path in named or not _is_unread_recording(file.path, settings)]
+    recordings = [file.path for file in files if format_suffix(file.path) in RECORDING_SUFFIXES]
+    captions_of_recordings = {captions for recording in recordings for captions in caption_files(recording)}
+    return [file for file in files if file.path not in captions_of_recordings]
+
+
+def _is_unread_recording(path: Path, settings: InputSettings) -> bool:
+    """Tell whether a file in a folder is a recording that is passed over, and if so announce it."""
+    if format_suffix(path) not in RECORDING_SUFFIXES:
+        return False
+    if settings.has_first_rules:
+        notify("Recordings in a folder are passed over, since input.rules is 1. To read them, name their files.")
+        return True
+    if not media.can_decode():
+        notify(f"Recordings in a folder are passed over, since PyAV is not installed. {media.INSTALL_ADVICE}")
+        return True
+    return False
 
 
 def _is_unread_mail(path: Path, settings: InputSettings) -> bool:
@@ -145,6 +164,7 @@ def _read_file(
         return
     records = chain([first], records)
 
+    vision_model = settings.vision_model
     is_one_document = first.place == WHOLE_FILE
     if is_one_document or is_prose or suffix in MAIL_SUFFIXES:
         settings = InputSettings(id="", date="")  # Prose, mail and transcripts have no columns to choose from.
@@ -156,7 +176,12 @@ def _read_file(
             records = (Record(record.place, record.fields | file_fields) for record in records)
     elif not settings.has_first_rules:
         records = with_partition_columns(path, records)
-    yield from documents_from_records(str(path), records, settings, memory)
+    for document in documents_from_records(str(path), records, settings, memory):
+        if suffix in RECORDING_SUFFIXES:
+            from topicflow.media.picture import Picture
+
+            document.picture = Picture(path, vision_model)
+        yield document
 
 
 def _prose_records(text: str, settings: InputSettings) -> Iterator[Record]:

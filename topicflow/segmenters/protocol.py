@@ -10,6 +10,8 @@ from typing import Protocol
 
 import numpy as np
 
+from topicflow.media.frames import Frames
+
 
 @dataclass(frozen=True)
 class Units:
@@ -23,8 +25,7 @@ class Units:
         start_seconds: When each unit starts, if the input says.
         encoder: Identifies the encoder that made `vectors`.
         paragraph_starts: The indices of the units that begin a paragraph, if the input lists them.
-        evidence: What is known from outside the text, such as a change of slide. It multiplies the odds of a cut
-            before each unit, so 1 says nothing. Shape (units,). Only method `attention` reads it.
+        frames: The picture of a recording. Only method `attention` reads it.
 
     """
 
@@ -35,7 +36,7 @@ class Units:
     start_seconds: list[float | None] | None = None
     encoder: str = ""
     paragraph_starts: list[int] | None = None
-    evidence: np.ndarray | None = None
+    frames: Frames | None = None
 
     def __len__(self) -> int:
         return len(self.texts)
@@ -53,7 +54,6 @@ class Units:
             speakers=self.speakers and self.speakers[start:end],
             start_seconds=self.start_seconds and self.start_seconds[start:end],
             paragraph_starts=paragraph_starts,
-            evidence=None if self.evidence is None else self.evidence[start:end],
         )
 
 

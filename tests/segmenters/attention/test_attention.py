@@ -1,9 +1,7 @@
 """The shipped weights suit encoders that they were not trained with."""
 
 import random
-from dataclasses import replace
 
-import numpy as np
 import pytest
 from planted import long_document, sentence
 
@@ -24,13 +22,3 @@ def test_attention_works_with_the_multilingual_encoder():
     text, changes = long_document(["cooking", "astronomy"])
     segments = topicflow.segment(text, encoder=MULTILINGUAL_ENCODER)
     assert [segment["start"] for segment in segments] == [0, *changes]
-
-
-def test_evidence_from_outside_the_text_makes_a_cut(toy_units):
-    units = toy_units([long_document(["music"], 1, seed)[0] for seed in range(40)])
-    evidence = np.ones(40)
-    evidence[17] = 1e4
-    segmenter = AttentionSegmenter()
-    assert 17 not in segmenter.cut(units, Limits()).boundaries
-    assert 17 in segmenter.cut(replace(units, evidence=evidence), Limits()).boundaries
-    assert 7 in segmenter.cut(replace(units, evidence=evidence).between(10, 40), Limits()).boundaries

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from topicflow.commands.segment.request import Request
@@ -36,6 +37,7 @@ class Segmenter:
         structure: Whether headings start segments, and code, table rows and list items stay whole.
         titles: Whether to fill in `title`, `summary` and `keywords`.
         vectors: Whether to give each segment a `vector`, of its context and text.
+        key_frames: A folder in which to save a frame of each segment of a video. Its `key_frame` is that file.
         clean: Whether cuts, titles and keywords ignore wrapping and boilerplate. Segments still cover the whole text.
         encoder: A sentence-transformers model or folder.
         cache: Whether to keep sentence vectors on disk, which pays where the same text comes again.
@@ -64,6 +66,7 @@ class Segmenter:
         structure: bool = True,
         titles: bool = True,
         vectors: bool = False,
+        key_frames: str | os.PathLike | None = None,
         clean: bool | None = None,
         encoder: str | os.PathLike | None = None,
         cache: bool = False,
@@ -93,6 +96,7 @@ class Segmenter:
             structure=structure,
             titles=titles,
             vectors=vectors,
+            key_frames=Path(key_frames).expanduser() if key_frames else None,
         )
 
         # Imported after the checks, so that a mistake is reported without waiting for the libraries.

@@ -16,6 +16,7 @@ from topicflow.cleaning import learning
 from topicflow.cleaning.cleaner import Cleaner
 from topicflow.cleaning.personal import mask_personal
 from topicflow.cleaning.spans import CleanText
+from topicflow.commands.segment.key_frames import add_key_frames
 from topicflow.commands.segment.loaded import Loaded
 from topicflow.commands.segment.results import document_result
 from topicflow.embed.protocol import Advance
@@ -103,6 +104,9 @@ class Chunker:
             if self._tools.titler:
                 texts = [each.text for each in read]
                 self._tools.titler.add_titles(results, texts, [each.analysis for each in read], all_units)
+        if self._request.key_frames:
+            for document, result in zip(documents, results, strict=True):
+                add_key_frames(document, result["segments"], self._request.key_frames)
         if self._request.vectors:
             self._add_vectors([segment for result in results for segment in result["segments"]])
         return results
@@ -166,6 +170,7 @@ class Chunker:
                 start_seconds=plan.of_units(document.start_seconds),
                 encoder=encoder.model.space,
                 paragraph_starts=listed_paragraphs(document.id, document.meta, document.unit_starts, plan.starts),
+                frames=document.picture.frames if document.picture else None,
             )
             all_units.append(units)
         return all_units

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from math import isfinite
 from numbers import Integral, Real
+from pathlib import Path
 from typing import Any
 
 from topicflow.errors import ConfigError
@@ -41,6 +42,7 @@ class Request:
     structure: bool = True
     titles: bool = True
     vectors: bool = False
+    key_frames: Path | None = None
 
     def __post_init__(self) -> None:
         self._check_ranges()

@@ -38,6 +38,10 @@ _SCORE_COLUMNS = ["corpus", "documents", "method", "pk", "window_diff", "f1", "b
 def train_segmenter(data: Any, output: Path, config: Config, progress: Progress) -> Rows:
     """Train a segmenter and save it. Return its held-out scores, beside the default's and those of never cutting."""
     _check_trainable(output, config)
+    if config.train.picture:
+        from topicflow.commands.train.picture import train_picture
+
+        return train_picture(data, output, _starting_segmenter(config), config, progress)
     if config.train.ensemble:
         return _train_ensemble(data, output, config, progress)
     corpora, encoder = read_corpora(data, config)
@@ -63,7 +67,7 @@ def _train_ensemble(data: Any, output: Path, config: Config, progress: Progress)
     start = _starting_segmenter(config)
     corpora = read_ensemble_corpora(data, config, progress)
     ensemble = train_ensemble(corpora, start.network, config, progress)
-    save_weights({**start.network.tensors, **ensemble.as_tensors()}, start.network.shape, "attention", output)
+    save_weights(start.tensors | ensemble.as_tensors(), start.network.shape, "attention", output)
     splits = [corpus.split for corpus in corpora]
     return _held_out_scores(AttentionSegmenter(output), [corpus.corpus for corpus in corpora], splits, splits)
 
@@ -88,10 +92,12 @@ def _check_trainable(output: Path, config: Config) -> None:
     method = config.segment.method
     if method not in TRAINED:
         raise ConfigError(f"Method {method!r} cannot be trained. {suggest(method, TRAINED)}")
-    if config.train.ensemble and (method != "attention" or config.train.from_scratch or config.train.encoder_steps):
+    additions = [name for name in ("ensemble", "picture") if getattr(config.train, name)]
+    trains_transformer = method != "attention" or config.train.from_scratch or config.train.encoder_steps
+    if additions and (trains_transformer or len(additions) > 1):
         raise ConfigError(
-            "train.ensemble adds to a trained transformer of method attention. Train that first, and then give its "
-            "file as segment.weights, without --method, train.from_scratch or train.encoder_steps."
+            f"train.{additions[-1]} adds to trained weights of method attention. Train any other part first, and then "
+            "give its file as segment.weights, with this setting alone."
         )
     check_weights_file(output)
     if config.train.encoder_steps:
@@ -138,7 +144,7 @@ def _train_attention(
 
     start = None if config.train.from_scratch else _starting_segmenter(config)
     network = _train_transformer(corpora, splits, start.network if start else None, config, progress)
-    tensors = dict(network.tensors)
+    tensors = {**(start.tensors if start else {}), **network.tensors}
     if start and start.ensemble:
         examples = []
         for split in progress.track("Combining", splits):

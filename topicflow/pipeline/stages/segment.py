@@ -1,12 +1,14 @@
 """The segment stage: the places where a long document's topic changes."""
 
 import json
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 import pyarrow as pa
 
 from topicflow.embed.protocol import Advance
+from topicflow.media.frames import Frames
 from topicflow.pipeline.columns import INTEGER_LISTS, arrays_of, list_lengths
 from topicflow.pipeline.components import Components
 from topicflow.pipeline.hidden import clean_texts
@@ -67,12 +69,14 @@ def _as_units(table: pa.Table, space: str) -> list[Units]:
     piece_tokens = arrays_of(table, "piece_tokens")
     vectors = arrays_of(table, "vectors")
     whole_texts = clean_texts(table)
+    stored_frames = table["frames"].to_pylist() if "frames" in table.column_names else [None] * len(table)
     documents = []
     for number, row in enumerate(table.select(["id", "meta", "unit_starts", "speakers", "start_seconds"]).to_pylist()):
         starts = piece_starts[number].tolist()
         texts = whole_texts[number].pieces(starts)
         unit_vectors = vectors[number].reshape(len(texts), -1).astype(np.float32)
         paragraphs = listed_paragraphs(row["id"], json.loads(row["meta"]), row["unit_starts"], starts)
-        tokens = piece_tokens[number]
-        documents.append(Units(texts, unit_vectors, tokens, row["speakers"], row["start_seconds"], space, paragraphs))
+        frames = Frames.from_bytes(stored_frames[number]) if stored_frames[number] else None
+        units = Units(texts, unit_vectors, piece_tokens[number], row["speakers"], row["start_seconds"], space)
+        documents.append(replace(units, paragraph_starts=paragraphs, frames=frames))
     return documents

@@ -1,18 +1,22 @@
 """The default segmenter: a small transformer over neighbouring sentences, joined by networks that read the wording.
 
 `features` describes each gap, and `network` turns that into the odds of a boundary. The `ensemble` improves them, if
-the weights have one; those of release 0.1 do not. Then `expected_error` picks the cuts.
+the weights have one; those of release 0.1 do not. A recording's `picture` adds its evidence.
+Then `expected_error` picks the cuts.
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
+from scipy.special import expit
 
 from topicflow.segmenters.attention.ensemble import Ensemble, transformer_tensors
 from topicflow.segmenters.attention.expected_error import ENSEMBLE_THRESHOLDS, TRANSFORMER_THRESHOLDS, GapOdds, decode
 from topicflow.segmenters.attention.network import Network, Shape
+from topicflow.segmenters.attention.picture import FrameAttention, has_usable_picture, picture_changes, picture_odds
 from topicflow.segmenters.layout import ensemble_layout_odds, layout_odds
 from topicflow.segmenters.protocol import Cuts, Limits, Units
 from topicflow.segmenters.speech import speech_odds
@@ -63,10 +67,16 @@ class AttentionSegmenter(TrainedSegmenter):
 
     def _odds_from_transformer(self, units: Units, log_odds: np.ndarray) -> GapOdds:
         """Add all other evidence to the transformer's log-odds for one document."""
+        odds = self._odds_from_text(units, log_odds)
+        if units.frames is None or not has_usable_picture(units):
+            return odds
+        seen = FrameAttention.from_tensors(self.tensors).seen(units, units.frames)
+        gap_probabilities = expit(odds.log_odds[:, 0] + np.log(odds.factors))
+        return replace(odds, factors=odds.factors * picture_odds(picture_changes(seen), gap_probabilities))
+
+    def _odds_from_text(self, units: Units, log_odds: np.ndarray) -> GapOdds:
         read_vectors = self.readable_vectors(units) is not None
         factors = speech_odds(units)
-        if units.evidence is not None:
-            factors = factors * units.evidence
         if self.ensemble:
             log_odds = self.ensemble.log_odds(units, log_odds, read_vectors=read_vectors)
             return GapOdds(log_odds, ensemble_layout_odds(units) * factors, ENSEMBLE_THRESHOLDS)

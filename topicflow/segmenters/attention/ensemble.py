@@ -7,6 +7,7 @@ import numpy as np
 
 from topicflow.segmenters.attention.combiner import combine, combiner_features
 from topicflow.segmenters.attention.length_prior import length_prior_shift
+from topicflow.segmenters.attention.picture import PICTURE_PREFIX
 from topicflow.segmenters.attention.wording import read_wording
 from topicflow.segmenters.attention.wording_network import WordingNetworks
 from topicflow.segmenters.protocol import Units
@@ -61,8 +62,8 @@ class Ensemble:
 
 
 def transformer_tensors(tensors: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
-    """Return a file's tensors without the ensemble's."""
-    return {name: array for name, array in tensors.items() if not name.startswith("ensemble.")}
+    """Return a file's tensors without the ensemble's or the picture's."""
+    return {name: array for name, array in tensors.items() if not name.startswith(("ensemble.", PICTURE_PREFIX))}
 
 
 def _with_prefix(tensors: Mapping[str, np.ndarray], prefix: str) -> dict[str, np.ndarray]:

@@ -3,6 +3,8 @@
 from pathlib import Path
 from typing import Any
 
+from topicflow import approvals
+from topicflow.approvals.references import of_input
 from topicflow.pipeline.corpus import Corpus, RowChanges
 from topicflow.pipeline.executors.progress import Progress
 from topicflow.pipeline.given import Given
@@ -66,6 +68,7 @@ def ingest_more(
                 intake.read_recorded(list(map(Path, source.paths)), InputSettings(**source.settings), prune=prune)
         else:
             settings = InputSettings(**settings_for(data, current) | given)
+            approvals.require(of_input(settings.model_dump()), folder.path)
             intake.read_given(data, settings)
             sources = joined_sources([] if prune else current.sources, as_sources(data, settings))
     own.check_count()

@@ -16,6 +16,7 @@ from topicflow.readers.compression import format_suffix
 from topicflow.readers.document import Document, InputSettings
 from topicflow.readers.finding import InputFile, as_paths, is_standard_input
 from topicflow.readers.layouts import Layout, LayoutMemory
+from topicflow.readers.recordings import RECORDING_SUFFIXES, caption_files
 from topicflow.readers.rejects import BadRow, Reject, refuse_or_skip
 from topicflow.readers.sources import list_files, read_documents, read_file
 from topicflow.store.manifest import forgotten_key
@@ -202,6 +203,8 @@ def _state_of(file: InputFile, settings: InputSettings) -> str | None:
         return None
     try:
         checksum = file_checksum(file.path)
+        if suffix in RECORDING_SUFFIXES:
+            checksum += "".join(map(file_checksum, caption_files(file.path)))
     except OSError:
         return None  # Reading it will report the cause.
     # Defaults are left out, so that a release with one more setting does not read every file again.

@@ -28,6 +28,7 @@ from topicflow.readers.formats import PROSE_READERS
 from topicflow.readers.ids import with_ids
 from topicflow.readers.layouts import Layout, LayoutMemory
 from topicflow.readers.limits import CHUNK_SIZE
+from topicflow.readers.recordings import RECORDING_SUFFIXES
 from topicflow.readers.rejects import collect_rejects
 from topicflow.readers.sources import list_files, read_file
 from topicflow.store.folder import ProjectFolder
@@ -193,7 +194,7 @@ def _traces(folder: ProjectFolder, current: Manifest) -> Iterator[_Trace]:
 
 def _encoding_is_open(path: Path) -> bool:
     """Return whether two detectors could differ on a file: it holds text, and that is not plainly UTF-8."""
-    if format_suffix(path) in _BINARY_SUFFIXES or not path.is_file():
+    if format_suffix(path) in (*_BINARY_SUFFIXES, *RECORDING_SUFFIXES) or not path.is_file():
         return False
     try:
         with io.TextIOWrapper(open_bytes(path), "utf-8") as file:

@@ -1,0 +1,62 @@
+"""Reading a sound or video file as a transcript: from the captions beside it or inside it, or else from its speech."""
+
+import glob
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from topicflow import media
+from topicflow.errors import InputError
+from topicflow.notices import notify
+from topicflow.readers.captions import cue_turns, read_captions
+from topicflow.readers.cues import Cue
+from topicflow.readers.document import WHOLE_FILE, InputSettings, Record
+from topicflow.readers.rejects import BadRow
+from topicflow.readers.transcripts import Turn, transcript_record
+
+RECORDING_SUFFIXES = (
+    ".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".wmv", ".mpg", ".mpeg",
+    ".mp3", ".m4a", ".wav", ".flac", ".ogg", ".opus", ".aac", ".wma",
+)  # fmt: skip
+
+# What follows a recording's name in that of its captions: perhaps a language, as in talk.en-GB.vtt, or Zoom's words.
+_CAPTION_ENDING = re.compile(r"(\.([a-z]{2,3}(-\w+)?|transcript|cc))?\.(vtt|srt)", re.IGNORECASE)
+
+
+def caption_files(recording: Path) -> list[Path]:
+    """List the caption files beside a recording, with the one to read first: that with no language in its name."""
+    namesakes = recording.parent.glob(f"{glob.escape(recording.stem)}.*")
+    captions = [path for path in namesakes if _CAPTION_ENDING.fullmatch(path.name.removeprefix(recording.stem))]
+    return sorted(captions, key=lambda path: (path.stem != recording.stem, path.name))
+
+
+def read_recording(path: Path, settings: InputSettings) -> Iterator[Record]:
+    """Yield a recording as one transcript record."""
+    if not media.can_decode():
+        raise InputError(f"{path}: reading recordings needs PyAV. {media.INSTALL_ADVICE}")
+    from topicflow.media.decoding import MediaError, open_recording
+
+    try:
+        with open_recording(path) as recording:
+            beside = caption_files(path)
+            inside = [] if beside else recording.captions()
+        if beside:
+            notify(f"The words of {path.name} are read from {beside[0].name}.")
+            yield from read_captions(beside[0], settings)
+            return
+        turns = cue_turns([Cue(caption.start, caption.end, caption.text.splitlines()) for caption in inside])
+        yield transcript_record(turns or _spoken_turns(path, settings), settings)
+    except MediaError as error:
+        raise BadRow(path, WHOLE_FILE, str(error)) from None
+
+
+def _spoken_turns(path: Path, settings: InputSettings) -> list[Turn]:
+    from topicflow.media.decoding import MediaError, open_recording
+    from topicflow.media.speech import transcribe
+
+    with open_recording(path) as recording:
+        phrases = list(transcribe(recording.sounds(), settings.speech_model, settings.speech_language))
+    if not phrases:
+        raise MediaError("no speech was heard in it. If it has some, put its captions beside it, as .vtt or .srt.")
+    notify(f"Recordings with no captions are transcribed by {settings.speech_model}, so some words will be wrong.")
+    return [Turn(phrase.text, None, phrase.start, phrase.end) for phrase in phrases]
