@@ -47,6 +47,7 @@ def slides(units, boundaries, times, seed):
     paper = tuple(rng.randint(215, 255) for _ in range(3))
     ink = tuple(rng.randint(0, 90) for _ in range(3))
     font = ImageFont.load_default(rng.randint(15, 20))
+    seconds = 0.0
     for first, end in pairwise([*slide_starts(len(units), boundaries, rng), len(units)]):
         image = Image.new("RGB", (WIDTH, HEIGHT), paper)
         canvas = ImageDraw.Draw(image)
@@ -55,8 +56,9 @@ def slides(units, boundaries, times, seed):
         for line in range(rng.randint(3, 5)):
             point = textwrap.shorten(" ".join(rng.choices(words, k=rng.randint(2, 5))), 44, placeholder="")
             canvas.text((24, 40 + 40 * line), f"- {point}", fill=ink, font=font)
-        jitter = rng.uniform(-JITTER_SECONDS, JITTER_SECONDS)
-        yield (max(0.1, times[first] + jitter) if first else 0), image
+        if first:
+            seconds = max(seconds + 0.5, times[first] + rng.uniform(-JITTER_SECONDS, JITTER_SECONDS))
+        yield seconds, image
 
 
 def footage(seconds, seed):
