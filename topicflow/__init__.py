@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from topicflow.commands.explain import explain_boundaries
     from topicflow.commands.ingest import ingest
     from topicflow.commands.propose import propose
+    from topicflow.commands.reply import reply
     from topicflow.commands.score import score
     from topicflow.commands.segment import Segmenter, segment
     from topicflow.commands.tag import tag
@@ -41,6 +42,7 @@ __all__ = [
     "ingest",
     "load",
     "propose",
+    "reply",
     "run",
     "score",
     "segment",
@@ -63,6 +65,7 @@ _MODULE_OF = {
     "ingest": "topicflow.commands.ingest",
     "load": "topicflow.project",
     "propose": "topicflow.commands.propose",
+    "reply": "topicflow.commands.reply",
     "run": "topicflow.project",
     "score": "topicflow.commands.score",
     "segment": "topicflow.commands.segment",

@@ -62,3 +62,9 @@ def test_a_real_local_model_chooses_and_writes_whatever_came_before(model):
     assert first.text == "Paris"
     assert 0 < written.tokens_out <= OPEN_QUESTION.max_tokens
     assert backend.reply(CHOICE).probabilities == pytest.approx(first.probabilities, abs=1e-3)
+
+
+def test_a_strong_bias_makes_the_model_write_its_word(tiny_model):
+    backend = LocalBackend(tiny_model, "cpu")
+    assert backend.reply(replace(OPEN_QUESTION, favoured=("zq",), bias=1e30)).text.startswith("zq")
+    assert backend.reply(replace(OPEN_QUESTION, favoured=("zq",), bias=0)) == backend.reply(OPEN_QUESTION)

@@ -1,4 +1,4 @@
-"""The `explain boundaries`, `explain topic` and `explain cleaning` commands."""
+"""The `explain` commands: `boundaries`, `topic`, `attention` and `cleaning`."""
 
 from pathlib import Path
 from typing import Annotated, Any
@@ -78,6 +78,23 @@ def topic(
         print_json_lines([explained])
     else:
         _show_words(explained)
+
+
+@explain.command()
+def attention(project: ProjectPath, output: HeatMap = None, as_json: AsJson = False) -> None:
+    """How much each topic's words attend to each other."""
+    from topicflow.pipeline.executors.progress import Progress
+
+    rows = list(topicflow.load(project)._attention(output, Progress(show=True)).rows)
+    if as_json:
+        print_json_lines(rows)
+    elif not rows:
+        print_lines("The keywords of different topics meet too rarely in these texts to give a baseline.")
+    else:
+        own = [row for row in rows if row["topic"] == row["other_topic"]]
+        cells = [[row["topic"], row["name"], f"{row['ratio']:.2f}", row["pairs"]] for row in own]
+        print_table(["Topic", "Name", "Attention", "Pairs of words"], cells)
+        print_lines("", "Words of different topics get 1, at the same distances.")
 
 
 @explain.command()

@@ -30,6 +30,7 @@ def train(
     inputs: Inputs,
     output: Annotated[Path, Option("--output", "-o", metavar="FILE", help="The file of weights to write.")],
     label: Annotated[str | None, Option(metavar="COLUMN", help="Train a tagger on these labels.")] = None,
+    replies: Annotated[bool, Option("--replies", help="Train a reply ranker on these dialogues.")] = False,
     method: Annotated[
         str | None, Option(metavar="NAME", help="The segmenter: attention (default), siamese or topical-change.")
     ] = None,
@@ -42,7 +43,7 @@ def train(
     overrides: Overrides = None,
     as_json: AsJson = False,
 ) -> None:
-    """Train a segmenter on your documents, or a tagger on your labels."""
+    """Train a segmenter on your documents, a tagger, or a reply ranker."""
     from topicflow.commands.train import how_to_use, trained
     from topicflow.config import build_config, given
     from topicflow.pipeline.executors.progress import Progress
@@ -50,12 +51,14 @@ def train(
     flags = {"segment.method": method, "embed.encoder": encoder}
     settings = settings_from(text, id, date, split, overrides)
     resolved = build_config(config, given(flags), settings)
-    scores = trained(inputs, output, label, method, resolved, Progress(show=True))
+    scores = trained(inputs, output, label, method, resolved, Progress(show=True), replies=replies)
     if as_json:
         print_json_lines(scores.rows)
         return
     print_rows(scores.columns, scores.rows)
-    if label is None:
+    if replies:
+        print_lines("", f"Use it with: topicflow reply INPUT --ranker {shlex.quote(str(output))}")
+    elif label is None:
         print_lines("", f"Use it with: {how_to_use(resolved, output)}")
     else:
         macro_f1 = mean(row["f1"] for row in scores.rows)

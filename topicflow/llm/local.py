@@ -13,6 +13,7 @@ from jinja2 import TemplateError
 from topicflow.embed.devices import is_out_of_memory
 from topicflow.embed.hub import quiet_libraries, resolve_revision
 from topicflow.errors import ConfigError
+from topicflow.llm.bias import WordBias
 from topicflow.llm.pretrained import Pretrained, load_pretrained
 from topicflow.llm.protocol import Reply, ReplyError, Request, UnavailableError, as_messages
 from topicflow.llm.replies import answer_line, ends_thinking, has_whole_answer, is_thinking
@@ -83,7 +84,7 @@ class LocalBackend:
             probabilities = option_probabilities(partial(self._pretrained.next_logits, prompt + thought), option_tokens)
             chosen = request.options[int(probabilities.argmax())]
             return Reply(chosen, probabilities.tolist(), tokens_in=len(prompt), tokens_out=len(thought) + 1)
-        answer = self._write_line(prompt + thought, request.max_tokens)
+        answer = self._write_line(prompt + thought, request)
         text = answer_line(self._tokenizer.decode(answer, skip_special_tokens=True))
         return Reply(text, tokens_in=len(prompt), tokens_out=len(thought) + len(answer))
 
@@ -122,8 +123,10 @@ class LocalBackend:
             thought += self._tokenizer.encode("\n\n", add_special_tokens=False)
         return thought
 
-    def _write_line(self, prompt: list[int], max_tokens: int) -> list[int]:
+    def _write_line(self, prompt: list[int], request: Request) -> list[int]:
         """Decode greedily until the answer's first line ends, or has `max_tokens` after any lead-in."""
+        max_tokens = request.max_tokens
+        bias = WordBias(request.favoured, request.bias, self._tokenizer) if request.favoured else None
 
         def is_done(tokens: list[int]) -> bool:
             if has_whole_answer(self._tokenizer.decode(tokens, skip_special_tokens=True)):
@@ -132,7 +135,7 @@ class LocalBackend:
             return len(tokens) >= max_tokens and "\n" not in self._tokenizer.decode(tokens[-max_tokens:])
 
         room = min(max_tokens + _LEAD_IN_TOKENS, self._pretrained.context_tokens - len(prompt))
-        return self._pretrained.write(prompt, max(1, room), is_done)
+        return self._pretrained.write(prompt, max(1, room), is_done, bias=bias)
 
     def _prompt_tokens(self, request: Request) -> list[int]:
         """Write a request in the form that this kind of model expects, and tokenise it."""

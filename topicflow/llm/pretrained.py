@@ -8,6 +8,7 @@ import numpy as np
 
 from topicflow.embed.devices import choose_device, place
 from topicflow.embed.hub import cached_first, failure_advice, load_tokenizer, quiet_libraries
+from topicflow.llm.bias import WordBias
 from topicflow.llm.protocol import UnavailableError
 
 # The limit for a model that states none, such as T5. Attention's cost grows with the square of the length.
@@ -49,7 +50,13 @@ class Pretrained:
         return [token for token in dict.fromkeys(tokens) if token is not None]
 
     def write(
-        self, prompt: list[int], max_tokens: int, is_done: Callable[[list[int]], bool], *, greedy: bool = True
+        self,
+        prompt: list[int],
+        max_tokens: int,
+        is_done: Callable[[list[int]], bool],
+        *,
+        greedy: bool = True,
+        bias: WordBias | None = None,
     ) -> list[int]:
         """Generate until an end token, `max_tokens`, or `is_done(tokens so far)`, and return the tokens.
 
@@ -63,7 +70,9 @@ class Pretrained:
         def should_stop(tokens: Any, *_: Any, **__: Any) -> Any:
             return torch.tensor([is_done(tokens[0, n_given:].tolist())], device=tokens.device)
 
-        options = _GREEDY if greedy else {}
+        options: dict[str, Any] = dict(_GREEDY) if greedy else {}
+        if bias:
+            options["logits_processor"] = [lambda tokens, logits: bias(tokens[0, n_given:].tolist(), logits)]
         with torch.random.fork_rng():
             torch.manual_seed(0)
             output = self._generate(prompt, [], max_new_tokens=max_tokens, stopping_criteria=[should_stop], **options)

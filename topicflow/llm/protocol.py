@@ -1,7 +1,7 @@
 """What a chat back end is asked, and what it answers."""
 
-from dataclasses import dataclass
-from typing import Protocol
+from dataclasses import asdict, dataclass
+from typing import Any, Protocol
 
 from topicflow.errors import TopicflowError
 
@@ -11,13 +11,24 @@ class Request:
     """One question for a language model.
 
     `turns` alternate between the user and the model, and end with the user. `options`, if there are any, are the
-    allowed answers. `max_tokens` limits the reply's length.
+    allowed answers. `max_tokens` limits the reply's length. A local model favours the words in `favoured`, with the
+    strength `bias`.
     """
 
     instruction: str
     turns: tuple[str, ...]
     options: tuple[str, ...] = ()
     max_tokens: int = 32
+    favoured: tuple[str, ...] = ()
+    bias: float = 0
+
+    def for_fingerprint(self) -> dict[str, Any]:
+        """Return what a reply depends on. With no favoured words, that is as in release 0.1, whose cache holds."""
+        fields = asdict(self)
+        if not self.favoured:
+            del fields["favoured"]
+            del fields["bias"]
+        return fields
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ import numpy as np
 from topicflow.errors import ConfigError, suggest
 from topicflow.llm.chat import Chat
 from topicflow.metrics import chat_scores, membership, semantic
+from topicflow.metrics.attention import AttentionModel, topic_attention
 from topicflow.metrics.coherence import MEASURES, Reference
 from topicflow.metrics.cpmi import ClozeModel, cpmi
 from topicflow.metrics.diversity import diversity, inverted_rbo
@@ -26,6 +27,7 @@ class Evidence:
     stop_words: set[str]
     embed: semantic.Embed
     cloze: ClozeModel
+    attention: AttentionModel
     # A function, so that no chat model is set up unless a metric asks for it.
     chat: Callable[[], Chat]
     # How many co-occurrences CPMI samples for each topic.
@@ -51,7 +53,7 @@ class Evidence:
 class Metric:
     """One way to score topics."""
 
-    # Gives one value for each topic, or None where a chat model gave no answer.
+    # Gives one value for each topic, or None where there is too little to go by.
     measure: Callable[[Evidence], Sequence[float | None]]
     # Any of "encoder", "texts" (a reference corpus), "project" (each text's topic), "chat" and "time" (it is slow).
     needs: tuple[str, ...] = ()
@@ -75,6 +77,11 @@ def _cpmi(evidence: Evidence) -> list[float]:
     """Each topic's CPMI. The texts keep their case, since a language model reads them."""
     texts = [[word for word in words if word] for words in evidence.texts]
     return cpmi(evidence.topics, texts, evidence.cloze, samples=evidence.samples, seed=evidence.seed)
+
+
+def _attention(evidence: Evidence) -> list[float | None]:
+    """How much more each topic's words attend to each other than to other topics' words."""
+    return topic_attention(evidence.topics, evidence.texts, evidence.attention, seed=evidence.seed).scores
 
 
 METRICS = {
@@ -101,6 +108,7 @@ METRICS = {
         overall="sum",
     ),
     "stability": Metric(_stability, needs=("project", "time")),
+    "attention": Metric(_attention, needs=("encoder", "texts", "time")),
     "ctc-cpmi": Metric(_cpmi, needs=("texts", "time")),
     "ctc-rating": Metric(
         lambda evidence: chat_scores.ctc_rating(evidence.topics, evidence.chat()),

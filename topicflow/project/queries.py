@@ -89,6 +89,10 @@ class Queries(ProjectState):
         has_turns = document["unit_starts"] is not None
         return explain_cleaning(self._folder, self._manifest, document["text"], has_turns=has_turns)
 
+    def explain_attention(self, *, output: str | os.PathLike | None = None, progress: bool = False) -> "pd.DataFrame":
+        """Measure how much each two topics' keywords attend to each other. `output` names a heat map."""
+        return as_frame(self._attention(output, Progress(progress)))
+
     def review(
         self, count: int = 100, *, topic: int | None = None, among: Sequence[str] | None = None
     ) -> "pd.DataFrame":
@@ -97,6 +101,11 @@ class Queries(ProjectState):
 
     def _assigned(self, data: Any, overrides: dict[str, Any], progress: Progress, embeddings: Any) -> Rows:
         return self._predictor_for(self._config(overrides)).assign(data, progress, embeddings)
+
+    def _attention(self, output: str | os.PathLike | None, progress: Progress) -> Rows:
+        from topicflow.commands.explain.attention import explain_attention
+
+        return explain_attention(self._predictor, Path(output).expanduser() if output else None, progress)
 
     def _for_review(self, count: int, topic: int | None, among: Sequence[str] | None = None) -> Rows:
         from topicflow.commands.review import documents_to_review

@@ -11,6 +11,7 @@ from topicflow.embed.cache import CachedEncoder
 from topicflow.errors import ConfigError, InputError, TopicflowError
 from topicflow.metrics.masked_model import MaskedModel
 from topicflow.metrics.registry import AGREEMENT, METRICS, Evidence, check_metrics
+from topicflow.metrics.word_attention import WordAttention
 from topicflow.notices import notify
 from topicflow.outputs.tables import Rows
 from topicflow.pipeline.components import choose_encoder, choose_languages, make_analyzer, make_chat
@@ -75,13 +76,15 @@ def _evidence(
     if texts:
         reference_words = [analyzer.analyze(text).words for text in progress.track("Splitting", texts)]
 
-    encoder = cache(lambda: CachedEncoder(choose_encoder(config.embed, languages)))
+    encoder = cache(partial(choose_encoder, config.embed, languages))
+    track_scoring = partial(progress.track, "Scoring")
     return Evidence(
         topics=word_lists,
         texts=reference_words,
         stop_words=stop_words(languages) if metric == "quality" else set(),
-        embed=lambda phrases: encoder().encode(phrases),
-        cloze=MaskedModel(config.score.cpmi_model, config.embed.device, partial(progress.track, "Scoring")),
+        embed=lambda phrases: CachedEncoder(encoder()).encode(phrases),
+        cloze=MaskedModel(config.score.cpmi_model, config.embed.device, track_scoring),
+        attention=WordAttention(encoder, track_scoring),
         chat=cache(partial(make_chat, config, progress)),
         samples=config.score.cpmi_samples,
         seed=config.seed,

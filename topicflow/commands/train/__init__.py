@@ -1,4 +1,4 @@
-"""`train`: train a segmenter on the user's documents, or a tagger on the user's labels."""
+"""`train`: train a segmenter on the user's documents, a tagger on their labels, or a ranker of replies."""
 
 import os
 import shlex
@@ -21,6 +21,7 @@ def train(
     output: str | os.PathLike,
     *,
     label: str | None = None,
+    replies: bool = False,
     method: str | None = None,
     encoder: str | os.PathLike | None = None,
     config: ConfigSource = None,
@@ -28,13 +29,14 @@ def train(
     progress: bool = False,
     **columns: Any,
 ) -> "pd.DataFrame":
-    """Train a segmenter, or with `label` a tagger, and write its weights to a file.
+    """Train a segmenter, or else a tagger or a reply ranker, and write its weights to a file.
 
     Args:
         data: Paths, a list of texts or records, or a DataFrame. A segmenter learns from records with `units` and
             `boundaries`, from documents with headings, or failing both from passages of different documents.
         output: The `.safetensors` file to write.
         label: The column of labels for a tagger to learn. Without it, a segmenter is trained.
+        replies: Whether to train a reply ranker, on dialogues whose `units` are their turns.
         method: The segmenter to train: `attention` (the default), `siamese` or `topical-change`.
         encoder: A sentence-transformers model or folder.
         config: A TOML file of settings, or a mapping of them.
@@ -43,16 +45,25 @@ def train(
         **columns: How to read `data`, as for `ingest`: `text`, `id`, `date` and `split`.
 
     Returns:
-        Scores on documents that training had not seen: by corpus and method for a segmenter, by label for a tagger.
+        Scores on documents that training had not seen: by label for a tagger, and otherwise by corpus and method.
     """
     named_settings = given({"segment.method": method, "embed.encoder": encoder})
     resolved = build_config(config, named_settings, input_overrides(columns, settings))
-    scores = trained(data, Path(output).expanduser(), label, method, resolved, Progress(progress))
+    scores = trained(data, Path(output).expanduser(), label, method, resolved, Progress(progress), replies=replies)
     return as_frame(scores)
 
 
-def trained(data: Any, output: Path, label: str | None, method: str | None, config: Config, progress: Progress) -> Rows:
+def trained(
+    data: Any, output: Path, label: str | None, method: str | None, config: Config, progress: Progress, *, replies: bool
+) -> Rows:
     """Do the work of `train`, and return its scores as rows. `method` is the argument as the caller gave it."""
+    if replies:
+        if label or method:
+            raise ConfigError("--replies trains a reply ranker. Leave out --label and --method.")
+        from topicflow.commands.train.ranker import train_ranker
+
+        return train_ranker(data, output, config, progress)
+
     if label is None:
         from topicflow.commands.train.segmenter import train_segmenter
 

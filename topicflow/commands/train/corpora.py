@@ -56,7 +56,7 @@ class CorpusSplit(NamedTuple):
 
 def read_corpora(data: Any, config: Config) -> tuple[list[Corpus], SentenceEncoder]:
     """Read the corpora and find their boundaries. Return them with the encoder that suits their language."""
-    corpora = _group_into_corpora(data, config)
+    corpora = group_into_corpora(data, config)
     texts = [document.text for corpus in corpora for document in corpus.documents]
     languages = choose_languages(config, texts)
     analyzer = make_analyzer(config, languages)
@@ -83,7 +83,7 @@ def split_corpus(corpus: Corpus, encoder: SentenceEncoder, config: Config, progr
     return CorpusSplit(training, held_out)
 
 
-def _group_into_corpora(data: Any, config: Config) -> list[Corpus]:
+def group_into_corpora(data: Any, config: Config) -> list[Corpus]:
     """Read each folder or file of records as a corpus. Files of one document each make one corpus together."""
     repeats_by_path = Counter(as_paths(data) or [])
     if not repeats_by_path:

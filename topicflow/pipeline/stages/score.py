@@ -9,10 +9,12 @@ import pyarrow as pa
 
 from topicflow.clustering.resamples import RESAMPLE_SHARE
 from topicflow.embed.cache import CachedEncoder
+from topicflow.embed.encoder import SentenceEncoder
 from topicflow.errors import ConfigError, TopicflowError, suggest
 from topicflow.metrics.masked_model import MaskedModel
 from topicflow.metrics.membership import agreement
 from topicflow.metrics.registry import AGREEMENT, METRICS, Evidence, check_metrics, overall_value
+from topicflow.metrics.word_attention import WordAttention
 from topicflow.notices import notify
 from topicflow.outputs.tables import Tables
 from topicflow.pipeline.components import Components, choose_encoder
@@ -47,7 +49,7 @@ def score_rows(topics: TopicSet, sample: Sample, metrics: Sequence[str], *, must
     With `must_succeed`, a language model that could score no topic is an error.
     """
     components = topics.components
-    evidence = _evidence(topics, sample)
+    evidence = evidence_for(topics, sample)
     rows: list[dict] = []
     for metric in metrics:
         values = METRICS[metric].measure(evidence)
@@ -114,23 +116,24 @@ def _usual_metrics(components: Components) -> list[str]:
     return list(dict.fromkeys(metrics))
 
 
-def _evidence(topics: TopicSet, sample: Sample) -> Evidence:
+def evidence_for(topics: TopicSet, sample: Sample) -> Evidence:
     """Gather what the metrics may draw on. Models are loaded only by the metrics that need them."""
     components = topics.components
     config = components.config
     words = topics.described("words")
 
     @cache
-    def encoder() -> CachedEncoder:
-        return components.cached_encoder or CachedEncoder(choose_encoder(config.embed, components.settled.languages))
+    def encoder() -> SentenceEncoder:
+        return components.encoder or choose_encoder(config.embed, components.settled.languages)
 
     track_scoring = partial(components.progress.track, "Scoring")
     return Evidence(
         topics=[words[topic.id][:_TOP_WORDS] for topic in topics.assigner.live],
         texts=sample.passages.words,
         stop_words=topics.model.all_stop_words(),
-        embed=lambda phrases: encoder().encode(phrases),
+        embed=lambda phrases: CachedEncoder(encoder()).encode(phrases),
         cloze=MaskedModel(config.score.cpmi_model, config.embed.device, track_scoring),
+        attention=WordAttention(encoder, track_scoring),
         chat=lambda: components.chat,
         samples=config.score.cpmi_samples,
         seed=config.seed,

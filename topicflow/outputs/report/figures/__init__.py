@@ -4,7 +4,7 @@ from topicflow.outputs.report.figures.documents import attention, document_map, 
 from topicflow.outputs.report.figures.groups import breakdown
 from topicflow.outputs.report.figures.models import comparison, stability
 from topicflow.outputs.report.figures.shares import trends
-from topicflow.outputs.report.figures.topics import hierarchy, sizes
+from topicflow.outputs.report.figures.topics import hierarchy, sizes, topic_attention
 
 __all__ = [
     "attention",
@@ -15,5 +15,6 @@ __all__ = [
     "ribbon",
     "sizes",
     "stability",
+    "topic_attention",
     "trends",
 ]

@@ -98,3 +98,25 @@ def _tile_labels(tiles: list[_Tile], *, shows_subtopics: bool) -> list[str]:
             width = min(max(_TILE_CHARACTERS, longest_word), 2 * _TILE_CHARACTERS)
             labels.append(style.wrapped_label(tile.name, width))
     return labels
+
+
+def topic_attention(rows: Sequence[dict], topics: Sequence[dict]) -> style.Figure:
+    """Draw a heat map of the attention between topics' words, from the rows of `explain attention`."""
+    ratios = {(row["topic"], row["other_topic"]): row["ratio"] for row in rows}
+    heat_map = {
+        "type": "heatmap",
+        "z": [[ratios.get((topic["topic"], other["topic"])) for other in topics] for topic in topics],
+        "colorscale": [[0, "white"], [1, "#d98a2b"]],
+        "showscale": False,
+        "texttemplate": "%{z:.1f}",
+        "hovertemplate": "%{z:.2f}<extra></extra>",
+        "hoverongaps": False,
+    }
+    names = [style.topic_label(topic) for topic in topics]
+    ticks = {"tickvals": list(range(len(topics))), "ticktext": names, "showgrid": False}
+    return style.figure(
+        [heat_map],
+        height=220 + 30 * len(topics),
+        xaxis=style.axis(side="top", **ticks),
+        yaxis=style.axis(autorange="reversed", **ticks),
+    )

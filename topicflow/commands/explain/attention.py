@@ -1,0 +1,38 @@
+"""How much the words of a project's topics attend to one another."""
+
+from pathlib import Path
+
+import numpy as np
+
+from topicflow.commands.assign import Predictor
+from topicflow.metrics.attention import topic_attention
+from topicflow.outputs.report import figures
+from topicflow.outputs.report.page import write_page
+from topicflow.outputs.tables import Rows, rounded
+from topicflow.pipeline.components import Components
+from topicflow.pipeline.corpus import Corpus
+from topicflow.pipeline.executors.progress import Progress
+from topicflow.pipeline.sample import draw_sample
+from topicflow.pipeline.stages.score import evidence_for
+from topicflow.pipeline.topic_set import TopicSet
+
+_COLUMNS = ["topic", "name", "other_topic", "other_name", "ratio", "pairs"]
+
+
+def explain_attention(predictor: Predictor, output: Path | None, progress: Progress) -> Rows:
+    """Return a row for each two topics whose words met often enough, and write a heat map of them to `output`."""
+    components = Components(predictor.folder, predictor.config, predictor.manifest.settled, progress)
+    topics = TopicSet.of_version(components, predictor.manifest)
+    evidence = evidence_for(topics, draw_sample(Corpus.of_version(predictor.folder, predictor.manifest), topics))
+    found = topic_attention(evidence.topics, evidence.texts, evidence.attention, seed=evidence.seed)
+
+    live = topics.assigner.live
+    rows = []
+    for first, second in np.argwhere(~np.isnan(found.ratios)):
+        values = [live[first].id, live[first].name, live[second].id, live[second].name]
+        values += [float(found.ratios[first, second]), int(found.pairs[first, second])]
+        rows.append(rounded(dict(zip(_COLUMNS, values, strict=True))))
+    if output:
+        figure = figures.topic_attention(rows, [{"topic": topic.id, "name": topic.name} for topic in live])
+        write_page(output, "attention.html", title="Do a topic's words attend to each other?", figure=figure)
+    return Rows(_COLUMNS, rows)

@@ -1,0 +1,1 @@
+"""Choosing a reply to a conversation, and asking a language model to draft one."""
