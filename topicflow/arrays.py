@@ -41,3 +41,13 @@ def softmax(scores: np.ndarray) -> np.ndarray:
 def largest(values: np.ndarray, count: int) -> np.ndarray:
     """Return the indices of the `count` largest of the 1-D `values`, largest first, with ties in index order."""
     return np.argsort(-values, kind="stable")[:count]
+
+
+def best_f1(classes: np.ndarray, clusters: np.ndarray, n_classes: int) -> np.ndarray:
+    """Each class's F1 with the cluster that matches it best, of shape (n_classes,). Both arrays are (texts,)."""
+    contingency = np.zeros((n_classes, clusters.max() + 1))
+    np.add.at(contingency, (classes, clusters), 1)
+    class_sizes = contingency.sum(axis=1, keepdims=True)
+    cluster_sizes = contingency.sum(axis=0)
+    f1 = 2 * contingency / np.maximum(class_sizes + cluster_sizes, 1)
+    return f1.max(axis=1)

@@ -105,7 +105,7 @@ def of_tagger(metadata: dict[str, Any]) -> list[Reference]:
 
 def of_sources(sources: Iterable[Source]) -> list[Reference]:
     """Return each file, folder and pattern of the sources, and the models that would read them."""
-    references = []
+    references: list[Reference] = []
     for source in sources:
         references.extend(Reference("source", path) for path in source.paths)
         references.extend(of_input(source.settings))

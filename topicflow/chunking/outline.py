@@ -180,7 +180,7 @@ def _can_be_underlined(source: str) -> bool:
 
 def _wiki_headings(text: str, paragraph: Span) -> list[tuple[Span, int, str]]:
     """Return the span, level and title of each wiki heading among a paragraph's lines."""
-    headings = []
+    headings: list[tuple[Span, int, str]] = []
     for match in _WIKI_HEADING.finditer(text, paragraph.start, paragraph.end):
         end = _next_text(text, min(match.end() + 1, len(text)))
         start = match.start() if headings or text[paragraph.start : match.start()].strip() else paragraph.start

@@ -8,7 +8,7 @@ from scipy import sparse
 
 from topicflow.clustering.neighbours import graph_of, neighbours_for, smoothed
 from topicflow.clustering.partition import group_means, kmeans, kmeans_plus_plus, principal, ward_merges
-from topicflow.metrics.membership import best_f1
+from topicflow.arrays import best_f1
 
 # A resample leaves out enough rows to break up clusters that formed by chance.
 RESAMPLE_SHARE = 0.6

@@ -9,6 +9,8 @@ from itertools import chain
 
 import numpy as np
 
+from topicflow.arrays import best_f1
+
 WordLists = Sequence[Sequence[str]]
 
 
@@ -37,16 +39,6 @@ def information_gain(topics: WordLists, texts: WordLists, labels: np.ndarray) ->
             mutual_information = np.log(count * n_tokens / (len(words) * corpus_counts[word]))
             gains[label] += float(text_given_word * mutual_information)
     return gains
-
-
-def best_f1(classes: np.ndarray, clusters: np.ndarray, n_classes: int) -> np.ndarray:
-    """Each class's F1 with the cluster that matches it best, of shape (n_classes,). Both arrays are (texts,)."""
-    contingency = np.zeros((n_classes, clusters.max() + 1))
-    np.add.at(contingency, (classes, clusters), 1)
-    class_sizes = contingency.sum(axis=1, keepdims=True)
-    cluster_sizes = contingency.sum(axis=0)
-    f1 = 2 * contingency / np.maximum(class_sizes + cluster_sizes, 1)
-    return f1.max(axis=1)
 
 
 def agreement(true: Sequence[str], predicted: Sequence[int]) -> dict[str, float]:

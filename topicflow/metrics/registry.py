@@ -7,6 +7,7 @@ from typing import Literal
 
 import numpy as np
 
+from topicflow.arrays import best_f1
 from topicflow.errors import ConfigError, suggest
 from topicflow.llm.chat import Chat
 from topicflow.metrics import chat_scores, membership, semantic
@@ -69,7 +70,7 @@ def _coherence_metric(name: str) -> Metric:
 def _stability(evidence: Evidence) -> list[float]:
     """Each topic's best F1 with a topic of another fit, averaged over fits to random subsets of the texts."""
     n_topics = len(evidence.topics)
-    f1_by_refit = [membership.best_f1(evidence.labels, labels, n_topics) for labels in evidence.refits()]
+    f1_by_refit = [best_f1(evidence.labels, labels, n_topics) for labels in evidence.refits()]
     return np.mean(f1_by_refit, axis=0).tolist()
 
 

@@ -67,7 +67,7 @@ class Observations:
         if name == "year":
             return read_column(name, [str(moments[date].year) if date else None for date in self._dates])
         years = {date: _in_years(moment) for date, moment in moments.items()}
-        return Column(name, self._dates, np.array([years.get(date, np.nan) for date in self._dates]))
+        return Column(name, self._dates, np.array([years[date] if date else np.nan for date in self._dates]))
 
     def clusters(self, name: str) -> Column:
         """Return a column for telling clusters apart. It is not masked, which would join them, so never show it."""

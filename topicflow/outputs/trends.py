@@ -113,12 +113,12 @@ def trend_rows(manifest: Manifest, tables: Iterable[pa.Table], period: str | Non
     """
     if period not in (None, "auto", *periods.PERIODS):
         raise ConfigError(f"There is no period {period!r}. {suggest(period, ['auto', *periods.PERIODS])}")
-    zone: ZoneInfo | None = ZoneInfo(manifest.config["trends"]["timezone"])
-    if by and not period:
-        zone = None
-    documents = _read_documents(tables, by, zone, with_shares=manifest.settled.unit == "segment")
+    zone = ZoneInfo(manifest.config["trends"]["timezone"])
+    is_by_group_alone = bool(by and not period)
+    with_shares = manifest.settled.unit == "segment"
+    documents = _read_documents(tables, by, None if is_by_group_alone else zone, with_shares=with_shares)
     documents = _without_ignored_topics(documents, manifest)
-    if by and not period:
+    if is_by_group_alone:
         return _rows_by_group(manifest, documents)
 
     moments = [document.moment for document in documents if document.moment]

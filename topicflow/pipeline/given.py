@@ -91,6 +91,7 @@ class Given:
 
 def _as_vectors(embeddings: Any, name: str) -> np.ndarray:
     """Return an array of numbers with two axes. A file is mapped, so it may be larger than the memory."""
+    vectors: np.ndarray
     try:
         if isinstance(embeddings, str | os.PathLike):
             vectors = np.lib.format.open_memmap(Path(embeddings).expanduser(), mode="r")

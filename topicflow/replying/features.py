@@ -43,7 +43,7 @@ def match(contexts: Sequence[Context], candidates: np.ndarray, table: TextTable,
     """Match every context with every candidate, which are rows of the table. `idf` has a weight for each token."""
     n_segments = np.array([len(context.boundaries) + 1 for context in contexts])
     padding = np.zeros(0, np.int64)
-    parts = []
+    parts: list[np.ndarray] = []
     for context in contexts:
         latest_first = context.turns[::-1]
         parts.extend(latest_first[age : age + 1] for age in range(RECENT_TURNS))

@@ -33,7 +33,7 @@ class Snapshot:
         self.reporter = Reporter(self.tables)
         # A column that makes no groups may hold free text, and so goes when the texts do.
         columns = None if self.with_text else list(self.reporter.data.columns)
-        self.catalogue = Catalogue(folder, manifest, columns, earlier and earlier.catalogue)
+        self.catalogue: Catalogue = Catalogue(folder, manifest, columns, earlier.catalogue if earlier else None)
         self._meaning: MeaningIndex = earlier._meaning if earlier else MeaningIndex()
         self._meaning.follow(manifest)
         self._last_search: tuple[str, Nearness] | None = None

@@ -43,7 +43,7 @@ class Column:
 
     def where(self, is_kept: np.ndarray) -> "Column":
         """Return the values of the documents that are kept."""
-        labels = [self.labels[row] for row in np.flatnonzero(is_kept)]
+        labels = [self.labels[row] for row in np.flatnonzero(is_kept).tolist()]
         return Column(self.name, labels, None if self.numbers is None else self.numbers[is_kept], self.stray)
 
 

@@ -104,7 +104,7 @@ def _spline(column: Column, n_knots: int) -> dict[str, np.ndarray]:
         raise ConfigError(f"s({column.name}) needs numbers or dates, which {column.stray!r:.80} is not. Leave s() out.")
     knots = np.unique(np.quantile(numbers, np.linspace(0, 1, n_knots), method="nearest"))
     basis = CubicSpline(knots, np.eye(len(knots)), bc_type="natural")(numbers)
-    labels = [column.labels[np.argmax(numbers == knot)] for knot in knots]
+    labels = [column.labels[int(np.argmax(numbers == knot))] for knot in knots]
     return {f"s({column.name}): {labels[knot]} vs {labels[0]}": basis[:, knot] for knot in range(1, len(knots))}
 
 

@@ -85,5 +85,5 @@ def _fitted_weights(fit: StoredFit) -> np.ndarray:
     return weights
 
 
-def _ids(fit: StoredFit, is_listed: np.ndarray) -> str:
+def _ids(fit: StoredFit, is_listed: np.ndarray | np.bool) -> str:
     return ", ".join(str(fit.live[position].id) for position in np.flatnonzero(is_listed))

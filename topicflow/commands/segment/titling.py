@@ -44,9 +44,8 @@ class Titler:
         """Title the segments of each document's result, in place."""
         for result, analysis in zip(results, analyses, strict=True):
             self._add_keywords(result["segments"], analysis)
-        documents = [
-            _chapters(result["segments"], *rest) for result, *rest in zip(results, texts, analyses, units, strict=True)
-        ]
+        segments = [result["segments"] for result in results]
+        documents = list(map(_chapters, segments, texts, analyses, units))
         for result, headings in zip(results, self._titler.headings(documents), strict=True):
             for segment, heading in zip(result["segments"], headings, strict=True):
                 segment["summary"] = heading.summary

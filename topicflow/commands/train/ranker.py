@@ -79,7 +79,7 @@ def train_ranker(data: Any, output: Path, config: Config, progress: Progress) ->
         scorers["default"] = start.scores
     scorers["last turn"] = evaluation.last_turn_cosine
     scorers["all turns"] = evaluation.context_cosine
-    rows = []
+    rows: list[dict] = []
     for corpus in progress.track("Scoring", corpora):
         rows.extend(_score_rows(corpus, scorers, table, segmenter, config.seed))
     return Rows(_SCORE_COLUMNS, rows)

@@ -76,7 +76,8 @@ def _as_units(table: pa.Table, space: str) -> list[Units]:
         texts = whole_texts[number].pieces(starts)
         unit_vectors = vectors[number].reshape(len(texts), -1).astype(np.float32)
         paragraphs = listed_paragraphs(row["id"], json.loads(row["meta"]), row["unit_starts"], starts)
-        frames = Frames.from_bytes(stored_frames[number]) if stored_frames[number] else None
+        stored = stored_frames[number]
+        frames = Frames.from_bytes(stored) if stored else None
         units = Units(texts, unit_vectors, piece_tokens[number], row["speakers"], row["start_seconds"], space)
         documents.append(replace(units, paragraph_starts=paragraphs, frames=frames))
     return documents

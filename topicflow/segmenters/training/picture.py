@@ -91,6 +91,6 @@ def adapt_attention(
     tensors = initial_tensors(talks[0], seed)
 
     def step_loss() -> Tensor:
-        return contrastive_losses(tensors, talks[rng.integers(len(talks))], rng).sum()
+        return contrastive_losses(tensors, talks[int(rng.integers(len(talks)))], rng).sum()
 
     return minimise(step_loss, tensors, steps, _LEARNING_RATE, on_step)
