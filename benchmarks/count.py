@@ -18,8 +18,8 @@ import numpy as np
 from corpora import print_table
 from stored_corpora import read_project
 
-from topicflow.clustering.levels import RULE, CountRule, candidate_counts, measure_level
 from topicflow.arrays import best_f1
+from topicflow.clustering.levels import RULE, CountRule, candidate_counts, measure_level
 from topicflow.models.common.topic_count import resample_texts, search_neighbours
 from topicflow.models.graph.clustering import ClusteringOptions, cluster
 

@@ -1,11 +1,15 @@
 """What all commands share: a quick start, and the exit statuses."""
 
+import re
 import subprocess
 import sys
 
 import pytest
 from filelock import FileLock
 from planted import corpus, records, write_jsonl
+from typer.main import get_command
+
+from topicflow.cli import app, main
 
 pytestmark = pytest.mark.download
 
@@ -27,6 +31,28 @@ def test_light_commands_import_nothing_heavy(fitted, tmp_path):
     assert not imported_by("export", fitted.path, "documents") & HEAVY
     assert not imported_by("refresh", fitted.path, same_rows) & HEAVY
     assert not imported_by("ingest", one_row) & HEAVY
+
+
+@pytest.mark.slow
+def test_each_command_imports_only_the_heavy_libraries_that_it_needs(fitted, tmp_path):
+    rows = write_jsonl(tmp_path / "rows.jsonl", records(corpus()[0]))
+    one_row = write_jsonl(tmp_path / "in.jsonl", records(["The oven is hot. Bake the bread in it."]))
+    allowed = {
+        ("assign", fitted.path, one_row): {"onnxruntime"},
+        ("search", fitted.path, "bread in the oven"): {"onnxruntime"},
+        ("segment", one_row): {"onnxruntime"},
+        ("run", rows, "-o", tmp_path / "out"): {"onnxruntime", "sklearn"},
+    }
+    for arguments, libraries in allowed.items():
+        assert imported_by(*arguments) & HEAVY <= libraries, arguments[0]
+
+
+def test_the_help_lists_every_command_once_under_a_job(capsys):
+    with pytest.raises(SystemExit):
+        main(["--help"])
+    _, jobs = capsys.readouterr().out.split("Find topics, and read them:")
+    listed = re.findall(r"^  (\w+)  ", jobs, re.MULTILINE)
+    assert sorted(listed) == sorted(get_command(app).commands)
 
 
 @pytest.mark.parametrize(

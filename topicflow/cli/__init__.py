@@ -9,9 +9,11 @@ import gc
 import logging
 import os
 import sys
-from typing import NoReturn
+from collections.abc import Callable
+from typing import Any, NoReturn
 
 import typer
+from typer.core import TyperGroup
 
 from topicflow.cli import (
     approve,
@@ -51,40 +53,49 @@ _EXIT_BAD_INPUT = 2
 _EXIT_LOCKED = 75
 
 # In the order that `--help` lists them.
-_COMMANDS = (
-    run.run,
-    refresh.refresh,
-    serve.serve,
-    edit.edit,
-    review.review,
-    rollback.rollback,
-    history.history,
-    check.check,
-    approve.approve,
-    export.export,
-    assign.assign,
-    search.search,
-    ingest.ingest,
-    segment.segment,
-    evaluate.evaluate,
-    train.train,
-    tag.tag,
-    reply.reply,
-    score.score,
-    compare.compare,
-    tune.tune,
-    propose.propose,
-)
+_COMMANDS_BY_JOB: dict[str, list[Callable[..., None]]] = {
+    "Find topics, and read them": [run.run, serve.serve, search.search, export.export, assign.assign, ingest.ingest],
+    "Correct them": [edit.edit, review.review, rollback.rollback],
+    "Keep them up to date": [refresh.refresh, history.history, check.check, approve.approve],
+    "Cut documents into chapters and chunks": [segment.segment, evaluate.evaluate],
+    "Learn from your own labels and dialogues": [train.train, tag.tag, reply.reply],
+    "Judge and choose a model": [score.score, compare.compare, tune.tune, propose.propose],
+}
+
+# `explain` has commands of its own, so it is added apart, and listed under this job.
+_JOB_OF_EXPLAIN = "Judge and choose a model"
+
+# A limit on a command's summary that cuts none of them.
+_WHOLE_SENTENCE = 200
+
+
+class _GroupedCommands(TyperGroup):
+    """The top command, whose help lists the others by job."""
+
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        """Write a section for each job."""
+        width = max(map(len, self.commands))
+        for job, functions in _COMMANDS_BY_JOB.items():
+            names = [function.__name__ for function in functions]
+            if job == _JOB_OF_EXPLAIN:
+                names.append("explain")
+            rows = [(name.ljust(width), self.commands[name].get_short_help_str(_WHOLE_SENTENCE)) for name in names]
+            with formatter.section(job):
+                formatter.write_dl(rows)
+
 
 app = typer.Typer(
+    cls=_GroupedCommands,
     help="Find the topics in a pile of text, and the places where each starts and ends.",
+    epilog="To start: topicflow run FILE -o PROJECT",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in _COMMANDS:
-    app.command()(command)
+for commands in _COMMANDS_BY_JOB.values():
+    for command in commands:
+        app.command()(command)
 app.add_typer(explain.explain, name="explain")
 
 

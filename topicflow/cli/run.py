@@ -1,5 +1,6 @@
 """The `run` command."""
 
+import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -99,7 +100,21 @@ def _show_project(project: "Project", path: Path) -> None:
         "Scores: " + ", ".join(scores),
         f"Report: {path / 'report.html'}",
         f"Topics: {path / 'topics.csv'}",
-        f"Tables: topicflow export {path} documents",
+    )
+    if summary["version"] == 1:
+        _show_next_steps(path)
+
+
+def _show_next_steps(path: Path) -> None:
+    """Say what people do after a first run, as commands to copy."""
+    folder = shlex.quote(str(path))
+    print_lines(
+        "",
+        "Next:",
+        f"  Read and correct:  topicflow serve {folder}",
+        f"  Make a workbook:   topicflow export {folder} workbook -o topics.xlsx",
+        f"  Add new text:      topicflow refresh {folder} FILE",
+        "  For more or fewer topics, run again with --topics N.",
     )
 
 

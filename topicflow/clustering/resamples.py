@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
+from topicflow.arrays import best_f1
 from topicflow.clustering.neighbours import graph_of, neighbours_for, smoothed
 from topicflow.clustering.partition import group_means, kmeans, kmeans_plus_plus, principal, ward_merges
-from topicflow.arrays import best_f1
 
 # A resample leaves out enough rows to break up clusters that formed by chance.
 RESAMPLE_SHARE = 0.6

@@ -5,7 +5,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from topicflow.commands.flow import PREPARATION
+from topicflow.commands.preparation import PREPARATION
 from topicflow.config import Config
 from topicflow.notices import notify
 from topicflow.outputs.tables import DOCUMENT_COLUMNS, Rows, document_rows, metadata_names, with_topic_names
@@ -31,9 +31,9 @@ class Predictor:
         self.manifest = manifest
         self.config = config
         self.components = Components(folder, config, manifest.settled)
-        topics = TopicSet.of_version(self.components, manifest)
-        self.assigner = topics.assigner
-        self.stages = build_stages([*PREPARATION, assign(topics)], self.components)
+        self.topics = TopicSet.of_version(self.components, manifest)
+        self.assigner = self.topics.assigner
+        self.stages = build_stages([*PREPARATION, assign(self.topics)], self.components)
 
     def assign(self, data: Any, progress: Progress, embeddings: Any = None) -> Rows:
         """Read documents, and return a row with the topic of each."""
@@ -60,7 +60,7 @@ class Predictor:
         """Say if any row was given a group that the project has no topic for."""
         if not self.config.model.from_column:
             return
-        known = {"", *(name.casefold() for name in self.assigner.model.given_names)}
+        known = {"", *(name.casefold() for name in self.topics.model.given_names)}
         unknown = [group for table in tables for group in table["group"].to_pylist() if group.casefold() not in known]
         if unknown:
             notify(

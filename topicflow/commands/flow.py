@@ -1,22 +1,14 @@
-"""The runs of stages that several commands share."""
+"""The last stages of a refresh or an edit, which end in a new version."""
 
 from topicflow.pipeline.corpus import Corpus
 from topicflow.pipeline.executors.choice import choose_executor
-from topicflow.pipeline.row_stage import StageBuilder
 from topicflow.pipeline.sample import draw_sample
 from topicflow.pipeline.stages.assign import assign
-from topicflow.pipeline.stages.clean import clean
 from topicflow.pipeline.stages.describe import describe, needs_describing
-from topicflow.pipeline.stages.embed import embed
 from topicflow.pipeline.stages.publish import publish
 from topicflow.pipeline.stages.score import score
-from topicflow.pipeline.stages.segment import segment
-from topicflow.pipeline.stages.tokenize import tokenize
 from topicflow.pipeline.topic_set import Fit, TopicSet
 from topicflow.store.manifest import Action, Manifest
-
-# What every row goes through before it is shown to a model, in `run`, `refresh` and `assign` alike.
-PREPARATION: list[StageBuilder] = [clean, tokenize, embed, segment]
 
 
 def publish_update(

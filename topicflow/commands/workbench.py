@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from topicflow.commands.flow import PREPARATION
+from topicflow.commands.preparation import PREPARATION
 from topicflow.config import Config, build_config
 from topicflow.errors import TopicflowError
 from topicflow.metrics.registry import METRICS

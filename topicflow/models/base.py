@@ -11,39 +11,25 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from topicflow.arrays import unit_rows
 from topicflow.errors import InputError
 from topicflow.models import model_class
 from topicflow.models.common import persistence
-from topicflow.models.common.encoding import TextEncoding
-from topicflow.models.common.familiarity import Familiarity, fit_familiarity
-from topicflow.models.common.features import Features, Space, fit_space
+from topicflow.models.common.familiarity import fit_familiarity
+from topicflow.models.common.features import Features, fit_space
+from topicflow.models.common.fitted import FittedModel
 from topicflow.models.common.hierarchy import Hierarchy, fit_hierarchy
-from topicflow.models.common.inputs import Words, as_embeddings, as_texts, check_dimension, rows_to_fit, tokenize
+from topicflow.models.common.inputs import Words, as_embeddings, as_texts, check_dimension, rows_to_fit
 from topicflow.models.common.parameters import Count, Seed, as_seed, check_against_annotations
 from topicflow.models.common.topic_count import estimate_topic_count
 from topicflow.text.analyzer import has_words
 from topicflow.text.language import detect_languages
 from topicflow.text.stop_phrases import as_stop_phrases
 from topicflow.text.stop_words import stop_words
-from topicflow.text.vocabulary import Vocabulary, build_vocabulary
-
-
-class _Learned:
-    """The attributes that `fit` learns, declared apart so that none becomes a constructor argument."""
-
-    components_: np.ndarray
-    n_topics_: int
-    seed_: int
-    languages_: list[str]
-    vocabulary_: Vocabulary
-    space_: Space
-    hierarchy_: Hierarchy
-    familiarity_: Familiarity
+from topicflow.text.vocabulary import build_vocabulary
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class TopicModel(_Learned, TextEncoding, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+class TopicModel(FittedModel, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     """The base of all topic models: a scikit-learn estimator from texts to shares of topics.
 
     A subclass supplies `_fit` and `_shares`. `encoder` is a name, a folder or an object with `encode(texts)`.
@@ -52,8 +38,6 @@ class TopicModel(_Learned, TextEncoding, ClassNamePrefixFeaturesOutMixin, Transf
     `random_state` may also be None or a `RandomState`; `seed_` is then the seed that was drawn for the fit.
     """
 
-    name: ClassVar[str]
-    uses_embeddings: ClassVar[bool] = True
     fewest_texts: ClassVar[int] = 5
     # Whether the method itself defines each topic's term weights, which its keywords should then follow.
     has_own_keywords: ClassVar[bool] = True
@@ -101,24 +85,6 @@ class TopicModel(_Learned, TextEncoding, ClassNamePrefixFeaturesOutMixin, Transf
         """Return each text's topic, as a row number in `components_`."""
         return np.asarray(self.transform(X, embeddings=embeddings, words=words)).argmax(axis=1)
 
-    def features(self, X: Iterable[str], *, embeddings: Any = None, words: Words | None = None) -> Features:
-        """Turn texts into the term counts and vectors that the fitted model reads."""
-        self._check_fitted()
-        texts = as_texts(X, words)
-        embeddings = as_embeddings(embeddings, len(texts))
-        if not texts:
-            raise InputError("There are no texts. Give at least one.")
-        embeddings = self._embeddings(texts, embeddings)
-        if embeddings is not None:
-            check_dimension(embeddings, len(self.space_.meaning_mean))
-        if words is None:
-            words = self._tokenize(texts)
-        return self.space_.features(self.vocabulary_.count(words), embeddings)
-
-    def shares(self, features: Features) -> np.ndarray:
-        """Return shares of shape (texts, topics) from features that are already worked out."""
-        return self._shares(features)
-
     def top_terms(self, count: int = 10) -> list[list[str]]:
         """List the `count` heaviest terms of each topic, heaviest first."""
         self._check_fitted()
@@ -145,8 +111,7 @@ class TopicModel(_Learned, TextEncoding, ClassNamePrefixFeaturesOutMixin, Transf
         A name or a folder as `encoder` says where the model's own encoder now is.
         """
         saved = persistence.read_model(Path(folder).expanduser())
-        # A model saved before the rules had editions keeps the first.
-        params: dict[str, Any] = {"text_rules": 1, "model_rules": 1, **saved.params}
+        params = dict(saved.params)
         if encoder:
             params["encoder"] = encoder
         model = model_class(saved.name)(**params)
@@ -166,14 +131,10 @@ class TopicModel(_Learned, TextEncoding, ClassNamePrefixFeaturesOutMixin, Transf
         """Return the stop words of the fitted languages, with the user's."""
         return stop_words(self.languages_) | {word.lower() for word in self.stop_words}
 
-    # What a subclass supplies.
+    # What a subclass supplies, beside `_shares`.
 
     def _fit(self, features: Features) -> np.ndarray:
         """Learn from distinct texts in a canonical order, and return components of shape (topics, terms)."""
-        raise NotImplementedError
-
-    def _shares(self, features: Features) -> np.ndarray:
-        """Return shares of shape (texts, topics). Each row sums to 1 and depends on its text alone."""
         raise NotImplementedError
 
     # What a subclass may override.
@@ -211,15 +172,6 @@ class TopicModel(_Learned, TextEncoding, ClassNamePrefixFeaturesOutMixin, Transf
         if self.n_topics == "auto":
             return estimate_topic_count(features, self.random_state, self.model_rules)
         return int(self.n_topics)
-
-    def _tokenize(self, texts: list[str]) -> Words:
-        """Split texts into words, as the fitted texts were."""
-        return tokenize(texts, self.languages_, self.spacy_model, self.text_rules)
-
-    def _wording_vectors(self, texts: list[str], words: Words | None = None) -> np.ndarray:
-        """Return unit vectors of the texts' wording alone, which need no encoder."""
-        counts = self.vocabulary_.count(self._tokenize(texts) if words is None else words)
-        return self.space_.features(counts, None).vectors
 
     def _embed_phrases(self, phrases: Sequence[str]) -> np.ndarray:
         """Embed terms or descriptions, checking that their dimension is that of the fitted texts."""
@@ -282,12 +234,6 @@ class TopicModel(_Learned, TextEncoding, ClassNamePrefixFeaturesOutMixin, Transf
         embeddings = self._embeddings(texts, embeddings)
         self.space_ = fit_space(counts, embeddings, self.vocabulary_, self.languages_[0], self.random_state)
         return self.space_.features(counts, embeddings)
-
-    def _embeddings(self, texts: list[str], given: np.ndarray | None) -> np.ndarray | None:
-        """Return unit embeddings, the given ones or else the encoder's; None if the model uses none."""
-        if not self.uses_embeddings:
-            return None
-        return self.encode(texts) if given is None else unit_rows(given)
 
     def _check_fitted(self) -> None:
         # `fit` sets this attribute last.

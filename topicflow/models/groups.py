@@ -54,6 +54,10 @@ class GroupModel(_Learned, TopicModel):
         number_of = {name.casefold(): number for number, name in enumerate(self.groups_)}
         return np.array([number_of.get(group.casefold(), -1) for group in groups])
 
+    def with_given_groups(self, features: Features, groups: Sequence[str]) -> Features:
+        """Return the features with each text's group as its given topic."""
+        return replace(features, given_topics=self.group_numbers(groups))
+
     @property
     def given_names(self) -> list[str]:
         """The groups' names, in order."""

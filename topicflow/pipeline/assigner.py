@@ -9,11 +9,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from topicflow.corrections.hierarchy import extended_hierarchy
 from topicflow.corrections.lessons import Lessons
 from topicflow.corrections.moves import move_key
-from topicflow.corrections.splits import extended_hierarchy
-from topicflow.models.base import TopicModel
 from topicflow.models.common.features import Features
+from topicflow.models.common.fitted import FittedModel
 from topicflow.pipeline.passages import Passages
 from topicflow.store.manifest import Topic
 from topicflow.tracking.added_topics import AddedTopic, Words, with_added_topics
@@ -63,7 +63,7 @@ class Assigner:
 
     def __init__(
         self,
-        model: TopicModel,
+        model: FittedModel,
         added: Sequence[AddedTopic],
         topics: Sequence[Topic],
         moved: Mapping[bytes, int] | None = None,

@@ -24,6 +24,7 @@ from topicflow.text.language import detect_languages
 # Models and metrics are imported where they are used. They bring scikit-learn, which `segment` does without.
 if TYPE_CHECKING:
     from topicflow.models.base import TopicModel
+    from topicflow.models.common.fitted import FittedModel
 
 # The models that read the texts' vectors, and embed nothing else.
 _MODELS_OF_GIVEN_VECTORS = ("graph", "bertopic", "sstm", "groups")
@@ -41,6 +42,7 @@ class Components:
         self.settled = settled
         self.progress = progress or Progress()
         self._models: dict[str, TopicModel] = {}
+        self._graphs: dict[str, FittedModel] = {}
 
     @property
     def by_segment(self) -> bool:
@@ -82,10 +84,29 @@ class Components:
 
         if name not in self._models:
             model = TopicModel.load(self.folder.verified(name), encoder=self.cached_encoder)
-            model.spacy_model = self.config.text.spacy_model
-            approvals.require(references.of_fitted_model(model), self.folder.path)
+            self._adopt(model)
             self._models[name] = model
         return self._models[name]
+
+    def load_fitted(self, name: str) -> "FittedModel":
+        """Return enough of a stored model to assign texts. For `graph`, that is much quicker to import."""
+        from topicflow.models.common.fitted import FittedGraph
+        from topicflow.models.common.persistence import read_model
+
+        if loaded := self._models.get(name) or self._graphs.get(name):
+            return loaded
+        saved = read_model(self.folder.verified(name))
+        if saved.name != FittedGraph.name:
+            return self.load_model(name)
+        model = FittedGraph.restored(saved, self.cached_encoder)
+        self._adopt(model)
+        self._graphs[name] = model
+        return model
+
+    def _adopt(self, model: "FittedModel") -> None:
+        """Give a stored model the project's spaCy pipeline, and see that all that it names is approved."""
+        model.spacy_model = self.config.text.spacy_model
+        approvals.require(references.of_fitted_model(model), self.folder.path)
 
 
 def choose_languages(config: Config, texts: Sequence[str]) -> list[str]:

@@ -1,16 +1,15 @@
 """What a model is shown: whole documents or their segments, with their words and pooled vectors."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 
 import numpy as np
 import pyarrow as pa
 
 from topicflow.arrays import centroids
 from topicflow.hashing import text_key
-from topicflow.models.base import TopicModel
 from topicflow.models.common.features import Features
-from topicflow.models.groups import GroupModel
+from topicflow.models.common.fitted import FittedModel
 from topicflow.pipeline.columns import flat_values, flat_words, rows_of_values
 from topicflow.pipeline.hidden import clean_texts
 from topicflow.text.analyzer import has_words
@@ -51,12 +50,10 @@ class Passages:
         """The vectors as one array of shape (passages, dimensions), or None if there are none."""
         return np.array(self.vectors) if self.vectors else None
 
-    def features(self, model: TopicModel) -> Features:
+    def features(self, model: FittedModel) -> Features:
         """Work out the passages' features under a fitted model."""
         features = model.features(self.texts, embeddings=self.embeddings, words=self.words)
-        if self.groups and isinstance(model, GroupModel):
-            return replace(features, given_topics=model.group_numbers(self.groups))
-        return features
+        return model.with_given_groups(features, self.groups) if self.groups else features
 
     def take(self, positions: Sequence[int] | np.ndarray) -> "Passages":
         """Return the passages at these positions."""

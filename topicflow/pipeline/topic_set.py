@@ -3,12 +3,11 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
 
-from topicflow.models.base import TopicModel
 from topicflow.models.common.features import Features
 from topicflow.pipeline.assigner import Assigner
 from topicflow.pipeline.changes import Change
@@ -18,6 +17,9 @@ from topicflow.pipeline.passages import Passages
 from topicflow.pipeline.reference_texts import read_added_topics
 from topicflow.store.manifest import Manifest, Topic
 from topicflow.tracking.added_topics import AddedTopic
+
+if TYPE_CHECKING:
+    from topicflow.models.base import TopicModel
 
 
 @dataclass(frozen=True)
@@ -55,7 +57,7 @@ class TopicSet:
         )
 
     @property
-    def model(self) -> TopicModel:
+    def model(self) -> "TopicModel":
         """The fitted model. It is always the saved one, so that `run` and a later `assign` cannot differ."""
         return self.components.load_model(self.model_name)
 
@@ -73,7 +75,8 @@ class TopicSet:
     def assigner(self) -> Assigner:
         """What gives passages these topics."""
         moved = {move.key: move.topic for move in self.moves}
-        return Assigner(self.model, self.added, self.topics, moved, read_lessons(self.components.folder, self.tables))
+        model = self.components.load_fitted(self.model_name)
+        return Assigner(model, self.added, self.topics, moved, read_lessons(self.components.folder, self.tables))
 
     def described(self, column: str) -> dict[int, Any]:
         """Return one column of the topics' stored descriptions, by id."""

@@ -43,7 +43,7 @@ class Results(ProjectState):
     @property
     def model(self) -> "TopicModel":
         """The fitted estimator. Its rows are in the model's own order, which is not that of the topic ids."""
-        return self._predictor.assigner.model
+        return self._predictor.topics.model
 
     @property
     def methods(self) -> str:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import pyarrow as pa
 
-from topicflow.commands.flow import PREPARATION
+from topicflow.commands.preparation import PREPARATION
 from topicflow.config import build_config
 from topicflow.errors import DamageError
 from topicflow.outputs.tables import REJECT_SCHEMA

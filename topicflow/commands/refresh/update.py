@@ -1,6 +1,7 @@
 """The stages of a refresh that has something to change."""
 
-from topicflow.commands.flow import PREPARATION, publish_update
+from topicflow.commands.flow import publish_update
+from topicflow.commands.preparation import PREPARATION
 from topicflow.config import Config
 from topicflow.pipeline.carrying import carry_results
 from topicflow.pipeline.components import Components, check_settings, check_settings_for_given_vectors

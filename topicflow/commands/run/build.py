@@ -1,6 +1,6 @@
 """The flow of a `run`, from the rows that were read to a published version."""
 
-from topicflow.commands.flow import PREPARATION
+from topicflow.commands.preparation import PREPARATION
 from topicflow.config import Config
 from topicflow.notices import notify
 from topicflow.pipeline.components import check_settings, check_settings_for_given_vectors

@@ -5,8 +5,6 @@ from functools import cached_property
 
 import numpy as np
 from scipy import sparse
-from sklearn.preprocessing import normalize
-from sklearn.utils.extmath import randomized_svd
 
 from topicflow.arrays import membership, unit_rows
 from topicflow.text.stems import stemmer
@@ -95,6 +93,8 @@ def fit_space(
     counts: sparse.csr_matrix, embeddings: np.ndarray | None, vocabulary: Vocabulary, language: str, seed: int
 ) -> Space:
     """Fit LSA to the stems of counts of shape (texts, terms), and find the means that features are centred on."""
+    from sklearn.utils.extmath import randomized_svd
+
     stems = _number_stems(vocabulary, language)
     stem_counts = counts @ membership(stems, stems.max() + 1).T
     idf = inverse_document_frequency(stem_counts)
@@ -136,6 +136,7 @@ def tfidf(counts: sparse.csr_matrix, idf: np.ndarray) -> sparse.csr_matrix:
     """Weight counts of shape (texts, terms) by sublinear TF-IDF, with rows of unit length."""
     weighted = counts.tocsr().astype(np.float32).sorted_indices()
     weighted.data = (1 + np.log(weighted.data)) * idf[weighted.indices]
-    if weighted.shape[0] == 0:
-        return weighted
-    return normalize(weighted)
+    rows = np.repeat(np.arange(weighted.shape[0]), np.diff(weighted.indptr))
+    lengths = np.sqrt(np.bincount(rows, np.square(weighted.data)))
+    weighted.data = (weighted.data / lengths[rows]).astype(np.float32)
+    return weighted

@@ -78,7 +78,9 @@ def read_model(folder: Path) -> SavedModel:
         raise ProjectError(f"{folder} is not a saved model, or is damaged. Restore it from a copy.") from None
     if description["format"] > MODEL_FORMAT:
         raise ProjectError(f"{folder} was saved in a newer format ({description['format']}). Upgrade topicflow.")
-    return SavedModel(description["name"], description["params"], description["learned"] | arrays)
+    # A model saved before the rules had editions keeps the first.
+    params = {"text_rules": 1, "model_rules": 1, **description["params"]}
+    return SavedModel(description["name"], params, description["learned"] | arrays)
 
 
 def restore(model: object, flat: dict[str, Any]) -> None:

@@ -9,8 +9,9 @@ from scipy import sparse
 
 from topicflow.clustering.outlying import separate_outlying
 from topicflow.clustering.resamples import cluster_stability
-from topicflow.models.common.classifier import Classifier, fit_classifier
+from topicflow.models.common.classifier import fit_classifier
 from topicflow.models.common.features import Features
+from topicflow.models.common.fitted import FittedGraph
 from topicflow.models.common.guided import GuidedModel
 from topicflow.models.common.parameters import Count
 from topicflow.models.common.topic_count import choose_topic_count, resample_texts, search_neighbours
@@ -22,15 +23,12 @@ from topicflow.text.term_weights import distinctiveness
 class _Learned:
     """The attributes that `fit` learns, declared apart so that none becomes a constructor argument."""
 
-    classifier_: Classifier
-    wording_rank_: int
-    wording_weight_: float
     stability_: list[dict]
     topic_stability_: np.ndarray
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class GraphModel(_Learned, GuidedModel):
+class GraphModel(_Learned, FittedGraph, GuidedModel):
     """A topic model that clusters texts on their neighbour graph, and trains a classifier to assign any text.
 
     Each text is joined to its `n_neighbors` nearest. `wording_weight` is the weight of its words (LSA) beside that
@@ -39,7 +37,6 @@ class GraphModel(_Learned, GuidedModel):
     was not measured.
     """
 
-    name = "graph"
     has_own_keywords = False
     search_space: ClassVar = {"n_neighbors": [5, 10, 20, 40], "wording_weight": ["auto", 0.0, 0.3, 0.6, 1.0]}
 
@@ -62,13 +59,6 @@ class GraphModel(_Learned, GuidedModel):
         classifier = fit_classifier(vectors, counts, labels)
         self.classifier_ = classifier.calibrated(vectors[: len(features)], features.counts, clustering.graph)
         return distinctiveness(counts, labels, labels.max() + 1)
-
-    def _shares(self, features: Features) -> np.ndarray:
-        return self.classifier_.shares(self._vectors(features), features.counts)
-
-    def _vectors(self, features: Features) -> np.ndarray:
-        """Blend meaning and wording as the fit chose to."""
-        return features.joined(self.wording_rank_, self.wording_weight_)
 
     def _cluster(self, features: Features, guides: Features) -> Clustering:
         """Cluster the texts, around the guides if there are any."""

@@ -86,9 +86,9 @@ def description_table(topics: TopicSet, sample: Sample) -> pa.Table:
         embed = model.encode if model.uses_embeddings and topics.components.settled.encoder else None
         terms = Terms(vocabulary, model.languages_[0], embed)
         themes = _theme_level(topics.assigner, sample)
-        subtopics = _subtopic_level(topics.assigner, sample)
+        subtopics = _subtopic_level(topics, sample)
         theme_rows = _describe_level(themes, sample, terms, settings)
-        topic_rows = _describe_topics(topics.assigner, sample, terms, settings)
+        topic_rows = _describe_topics(topics, sample, terms, settings)
         subtopic_rows = _describe_level(subtopics, sample, terms, settings)
         if uses_phrases(topics.components.config):
             namer = PhraseNamer(topics, sample, embed)
@@ -103,18 +103,20 @@ def _theme_level(assigner: Assigner, sample: Sample) -> _Level:
     return _Level("theme", ids, [None] * len(ids), theme_of_topic[sample.assignments.topics])
 
 
-def _subtopic_level(assigner: Assigner, sample: Sample) -> _Level:
+def _subtopic_level(topics: TopicSet, sample: Sample) -> _Level:
     """Return the subtopics of the live topics."""
+    assigner = topics.assigner
     topic_positions = assigner.position_of_cluster[assigner.hierarchy.parents]
     ids = np.flatnonzero(topic_positions >= 0)
     parents = assigner.ids[topic_positions[ids]]
     labels = np.searchsorted(ids, sample.assignments.subtopics)
-    return _Level("subtopic", ids, parents, labels, assigner.model.subtopic_names)
+    return _Level("subtopic", ids, parents, labels, topics.model.subtopic_names)
 
 
-def _describe_topics(assigner: Assigner, sample: Sample, terms: Terms, settings: DescribeSettings) -> list[dict]:
+def _describe_topics(topics: TopicSet, sample: Sample, terms: Terms, settings: DescribeSettings) -> list[dict]:
     """Describe the live topics, for which the model has term weights of its own."""
-    model = assigner.model
+    model = topics.model
+    assigner = topics.assigner
     labels = sample.assignments.topics
     frequencies = document_frequencies(sample.features.counts, labels, len(assigner.live))
     weights = _term_weights(assigner, n_terms=frequencies.shape[1])
