@@ -50,3 +50,17 @@ def test_a_smaller_minority_gets_a_notice():
 )
 def test_english_full_of_markup_is_english(text):
     assert detect_languages([text]) == ["en"]
+
+
+def test_a_page_of_plain_english_needs_no_identifier_and_a_dutch_one_does(monkeypatch):
+    english = (
+        "We have been waiting for the parcel since Monday, and it is still not here. Could you tell us where it was "
+        "last seen, or whether they will send another one to our office before the end of this week?"
+    )
+    dutch = (
+        "We wachten al sinds maandag op het pakket, en het is er nog steeds niet. Kunt u ons zeggen waar het is, of "
+        "dat er voor het einde van de week een nieuw pakket naar ons kantoor in de stad wordt gestuurd?"
+    )
+    assert detect_languages([dutch]) == ["nl"]
+    monkeypatch.setattr("topicflow.text.language._identifier", None)
+    assert detect_languages([english]) == ["en"]

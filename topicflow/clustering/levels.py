@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.stats import entropy
+from scipy.special import entr
 
 from topicflow.clustering.resamples import Resample, mean_agreement
 
@@ -17,6 +17,8 @@ _STEPS_PER_DOUBLING = 5
 _MAX_COUNT = 128
 # A cluster of one or two texts is not a topic.
 _MIN_MEAN_SIZE = 3
+# At this stability the resamples all but agree, so other resamples would not move the cost.
+_CLEAR_CUT_STABILITY = 0.98
 # Another level is worth a mention if its count is this many times as large or as small as the chosen one.
 _ALTERNATIVE_RATIO = 1.75
 
@@ -55,10 +57,12 @@ class CountRule:
     def choose(self, levels: Sequence[Level]) -> Level:
         """Return the middle one of the levels that tie for the lowest cost. They are given coarsest first.
 
-        The very lowest would jump along a flat stretch from one seed to the next.
+        The very lowest would jump along a flat stretch from one seed to the next, unless it is clear-cut.
         """
-        lowest_cost = min(map(self.cost, levels))
-        tied = [level for level in levels if self.cost(level) <= self.tolerance * lowest_cost]
+        best = min(levels, key=self.cost)
+        if best.stability >= _CLEAR_CUT_STABILITY:
+            return best
+        tied = [level for level in levels if self.cost(level) <= self.tolerance * self.cost(best)]
         return tied[len(tied) // 2]
 
 
@@ -98,7 +102,7 @@ def candidate_counts(n_rows: int) -> list[int]:
 def measure_level(resamples: Sequence[Resample], count: int) -> Level:
     """Divide each resample into `count` clusters, and compare the results."""
     partitions = [resample.partition(count) for resample in resamples]
-    mean_entropy = np.mean([entropy(np.bincount(labels)) for labels in partitions])
+    mean_entropy = np.mean([entr(np.bincount(labels) / len(labels)).sum() for labels in partitions])
     return Level(count, mean_agreement(partitions), float(mean_entropy), len(partitions[0]) / count)
 
 

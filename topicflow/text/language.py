@@ -33,8 +33,11 @@ _MIN_CONFIDENT_SHARE = 0.25
 _MIN_DISTINCT_WORDS = 8
 # A guess from this many words stands even if the text has no stop words, as with a list of product names.
 _WORDS_FOR_A_SURE_GUESS = 30
-# Up to this share of any language's words may be English stop words by chance. In English prose it is over a third.
+# Up to this share of any language's words may be English stop words by chance.
 _CHANCE_SHARE_OF_STOP_WORDS = 0.1
+# In English prose it is over a third, and a paragraph has this many different ones.
+_STOP_WORD_SHARE_OF_PROSE = 1 / 3
+_DISTINCT_STOP_WORDS_OF_PROSE = 15
 # The identifier tells apart some varieties that share a tokeniser and stop words. `zxx` is "no language".
 _SPACY_CODES = {"no": "nb", "wuu": "zh", "yue": "zh", "pcm": "en", "zxx": "en", "arz": "ar", "ary": "ar"}
 
@@ -68,6 +71,9 @@ def detect_languages(texts: Sequence[str], rules: int = 2) -> list[str]:
     words = {word for text in sample for word in text.lower().split()}
     if len(words) < _MIN_DISTINCT_WORDS and all(map(str.isascii, words)):
         return ["en"]
+    # The identifier takes a second to load, which is most of the time of segmenting one page.
+    if rules > 1 and all(map(_is_plain_english, sample)):
+        return ["en"]
 
     guesses = _guess_languages(sample)
     if rules == 1:
@@ -83,6 +89,14 @@ def _prose(text: str) -> str:
     tokens = blank_out_markup(_CODE.sub(" ", text[:_SEARCHED_CHARACTERS])).split()
     has_letters = [token for token in tokens if _LETTERS.search(token)]
     return " ".join(token for token in has_letters if not token.isascii() or _PLAIN_WORD.fullmatch(token))
+
+
+def _is_plain_english(text: str) -> bool:
+    """Whether a text is in ASCII letters, and has English stop words in a number and variety that only English has."""
+    words = _LETTERS.findall(text.lower())
+    english = [word for word in words if word in listed_stop_words("en")]
+    is_varied = len(set(english)) >= _DISTINCT_STOP_WORDS_OF_PROSE
+    return is_varied and len(english) >= _STOP_WORD_SHARE_OF_PROSE * len(words) and all(map(str.isascii, words))
 
 
 def _guess_languages(texts: list[str]) -> list[_Guess]:
