@@ -77,3 +77,20 @@ def test_an_encoder_that_changed_in_place_is_noticed(source, tmp_path, builds):
         save_encoder(tmp_path / "encoder", seed=seed)
         topicflow.run(source, tmp_path / "project", encoder=tmp_path / "encoder", settings={"embed.backend": "torch"})
     assert len(builds) == 2
+
+
+@pytest.mark.download
+def test_another_count_reuses_the_vocabulary_and_the_neighbours_and_gives_what_a_fresh_fit_does(
+    source, tmp_path, monkeypatch
+):
+    fresh = topicflow.run(source, tmp_path / "fresh", topics=3)
+    topicflow.run(source, tmp_path / "project", topics=4)
+    with monkeypatch.context() as patch:
+        patch.setattr("topicflow.models.base.build_vocabulary", None)
+        patch.setattr("topicflow.models.graph.search_neighbours", None)
+        again = topicflow.run(source, tmp_path / "project", topics=3)
+    assert (again.model.components_ == fresh.model.components_).all()
+
+    stop_word = again.model.vocabulary_.terms[0]
+    changed = topicflow.run(source, tmp_path / "project", topics=3, settings={"text.stop_words": [stop_word]})
+    assert stop_word not in changed.model.vocabulary_.terms

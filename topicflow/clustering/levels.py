@@ -5,11 +5,13 @@ The constants are chosen on nine labelled corpora by `benchmarks/count.py`, whic
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from scipy.special import entr
 
 from topicflow.clustering.resamples import Resample, mean_agreement
+from topicflow.clustering.threads import map_on_cores
 
 # Candidate counts are about 15% apart: five to each doubling.
 _STEPS_PER_DOUBLING = 5
@@ -108,11 +110,12 @@ def measure_level(resamples: Sequence[Resample], count: int) -> Level:
 
 def choose_level(resamples: Sequence[Resample], counts: Sequence[int]) -> CountChoice:
     """Measure each of the candidate `counts`, and choose among them."""
-    levels = [measure_level(resamples, count) for count in counts]
+    measure = partial(measure_level, resamples)
+    levels = map_on_cores(measure, counts)
     chosen = RULE.choose(levels)
 
     # Clear-cut clusters may number between two candidates, and that count is then plainly better than either.
-    between = [measure_level(resamples, count) for count in _counts_beside(chosen.count, counts)]
+    between = map_on_cores(measure, _counts_beside(chosen.count, counts))
     best = min([chosen, *between], key=RULE.cost)
     if RULE.tolerance * RULE.cost(best) < RULE.cost(chosen):
         chosen = best

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from scipy import sparse
@@ -9,6 +10,7 @@ from scipy import sparse
 from topicflow.arrays import best_f1
 from topicflow.clustering.neighbours import graph_of, neighbours_for, smoothed
 from topicflow.clustering.partition import group_means, kmeans, kmeans_plus_plus, principal, ward_merges
+from topicflow.clustering.threads import map_on_cores
 
 # A resample leaves out enough rows to break up clusters that formed by chance.
 RESAMPLE_SHARE = 0.6
@@ -65,7 +67,7 @@ def draw_resamples(vectors: np.ndarray, neighbours: np.ndarray, max_count: int, 
     reduced = principal(vectors, _RANK).astype(np.float32)
     n_resamples = int(np.clip(_ROWS_IN_ALL // len(vectors), *_RESAMPLE_LIMITS))
     generators = np.random.default_rng(seed).spawn(n_resamples)
-    return [_draw_resample(reduced, neighbours, max_count, rng) for rng in generators]
+    return map_on_cores(partial(_draw_resample, reduced, neighbours, max_count), generators)
 
 
 def _draw_resample(vectors: np.ndarray, neighbours: np.ndarray, max_count: int, rng: np.random.Generator) -> Resample:

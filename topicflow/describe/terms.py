@@ -48,6 +48,8 @@ class Terms:
         """Whether two lower-case words are forms of one."""
         if self.language in ("zh", "ja"):
             return one in other or other in one
+        if one[:1] != other[:1] and self._stem(one)[:1] != self._stem(other)[:1]:
+            return False
         if one.replace("-", "") == other.replace("-", ""):
             return True
         # Stemmers keep apart pairs such as "Israel" and "Israeli", so equal stems are not enough.

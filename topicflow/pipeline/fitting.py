@@ -7,13 +7,19 @@ from topicflow.embed.devices import choose_device
 from topicflow.errors import ConfigError
 from topicflow.models.base import TopicModel
 from topicflow.models.common.encoding import NoEncoder
+from topicflow.models.common.fitted import FittedModel
 from topicflow.models.groups import GroupModel
 from topicflow.pipeline.components import Components, unfitted_model
 from topicflow.pipeline.passages import Passages
 
 
-def fit_model(components: Components, sample: Passages, seed: int, n_filler_topics: int = 0) -> TopicModel:
-    """Fit the model that the settings describe, with this seed. Topics for filler count towards an exact number."""
+def fit_model(
+    components: Components, sample: Passages, seed: int, n_filler_topics: int = 0, earlier: FittedModel | None = None
+) -> TopicModel:
+    """Fit the model that the settings describe, with this seed. Topics for filler count towards an exact number.
+
+    An `earlier` model saves work if it was fitted on the same sample, and never changes the result.
+    """
     model = unfitted_model(components.config)
     if model.n_topics != "auto":
         model.set_params(n_topics=int(model.n_topics) - n_filler_topics)
@@ -27,7 +33,7 @@ def fit_model(components: Components, sample: Passages, seed: int, n_filler_topi
         model.set_params(llm=components.chat)
     # A language model shows bars of its own.
     bar = nullcontext() if uses_language_model else components.progress.stage("Fitting")
-    with bar, searching_on(choose_device(components.config.embed.device)):
+    with bar, model.reusing(earlier), searching_on(choose_device(components.config.embed.device)):
         if isinstance(model, GroupModel):
             # The sample is larger than usual by the rows of the small groups, which must all be learned.
             model.set_params(max_samples=len(sample))

@@ -42,7 +42,7 @@ def build_project(
     corpus = executor.apply(corpus, PREPARATION)
     if previous:
         _announce_replacement(corpus.folder, previous)
-    fitted = fit(corpus, components)
+    fitted = fit(corpus, components, previous=previous)
     topics = match(fitted, previous)
     corpus = executor.apply(corpus, [assign(topics)])
     sample = draw_sample(corpus, topics, fitted)

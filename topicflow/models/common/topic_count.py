@@ -24,9 +24,13 @@ _MIN_TEXTS = 5
 
 def search_neighbours(features: Features, n_links: int = _USUAL_LINKS) -> np.ndarray:
     """List each text's nearest texts, nearest first. The result depends on neither the count nor the clustering."""
-    n_candidates = _CANDIDATES_PER_LINK * max(n_links, _USUAL_LINKS)
-    neighbours, _ = nearest(features.joined(_LSA_RANK, _LSA_WEIGHT), n_candidates)
+    neighbours, _ = nearest(features.joined(_LSA_RANK, _LSA_WEIGHT), count_candidates(n_links))
     return neighbours
+
+
+def count_candidates(n_links: int) -> int:
+    """Return how many neighbours the search finds for each text, so that graphs can give it this many links."""
+    return _CANDIDATES_PER_LINK * max(n_links, _USUAL_LINKS)
 
 
 def resample_texts(features: Features, neighbours: np.ndarray, max_count: int, seed: int) -> list[Resample]:

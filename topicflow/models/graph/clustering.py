@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from scipy import sparse
@@ -10,6 +11,7 @@ from topicflow.arrays import membership, unit_rows
 from topicflow.clustering.communities import cut_share
 from topicflow.clustering.neighbours import graph_of, neighbour_graph, neighbours_for, smoothed
 from topicflow.clustering.partition import exact_partition, principal
+from topicflow.clustering.threads import map_on_cores
 from topicflow.models.common.classifier import refine_labels
 from topicflow.models.common.features import Features, lsa_rank_for
 from topicflow.models.common.topic_count import search_neighbours
@@ -104,19 +106,17 @@ def _cleanest_blend(blends: list[_Blend], count: int, seed: int) -> _Blend:
     if len(blends) == 1:
         return blends[0]
     meaning_graph = blends[0].graph
+    partitions = map_on_cores(lambda blend: exact_partition(blend.vectors, count, seed), blends)
     costs = []
-    for blend in blends:
-        labels = exact_partition(blend.vectors, count, seed)
+    for blend, labels in zip(blends, partitions, strict=True):
         costs.append(cut_share(blend.graph, labels) + cut_share(meaning_graph, labels))
     return blends[int(np.argmin(costs))]
 
 
 def _consensus_kmeans(vectors: np.ndarray, count: int, seed: int) -> np.ndarray:
     """Cluster the texts by their vectors and by where several k-means runs put them."""
-    one_hot_runs = []
-    for run in range(_CONSENSUS_RUNS):
-        labels = exact_partition(vectors, count, seed + run)
-        one_hot_runs.append(membership(labels, count).T.toarray())
+    runs = map_on_cores(partial(exact_partition, vectors, count), range(seed, seed + _CONSENSUS_RUNS))
+    one_hot_runs = [membership(labels, count).T.toarray() for labels in runs]
     votes = principal(np.hstack([*one_hot_runs, vectors]), 2 * count)
     return exact_partition(votes, count, seed)
 

@@ -8,6 +8,8 @@ import numpy as np
 import pyarrow as pa
 
 from topicflow.hashing import fingerprint, text_key
+from topicflow.models.common.fitted import FittedGraph, FittedModel
+from topicflow.models.common.persistence import read_model
 from topicflow.notices import notify
 from topicflow.pipeline import reference_texts
 from topicflow.pipeline.components import Components, unfitted_model
@@ -19,6 +21,7 @@ from topicflow.pipeline.passages import Passages
 from topicflow.pipeline.reference_texts import ADDED_TOPICS, FITTED_TEXTS, WORD_FREQUENCIES
 from topicflow.pipeline.sampling import sample_passages
 from topicflow.pipeline.topic_set import Fit, TopicSet
+from topicflow.store.manifest import Manifest
 from topicflow.tracking.added_topics import AddedTopic, with_added_topics
 
 # Part of a model's fingerprint. Raise it when the same corpus and settings would give another model.
@@ -29,10 +32,13 @@ _QUOTE_SCHEMA = pa.schema(
 )
 
 
-def fit(corpus: Corpus, components: Components, sample: Passages | None = None) -> Fit:
+def fit(
+    corpus: Corpus, components: Components, sample: Passages | None = None, previous: Manifest | None = None
+) -> Fit:
     """Fit a model and store it, unless this corpus and these settings already have one.
 
-    A caller that fits many models can draw the `sample` once, and give it to each.
+    A caller that fits many models can draw the `sample` once, and give it to each. The `previous` version's
+    vocabulary and neighbours are used again where they would come out the same.
     """
     config = components.config
     if sample is None:
@@ -44,7 +50,8 @@ def fit(corpus: Corpus, components: Components, sample: Passages | None = None) 
     while corpus.folder.inventory.files_of(name) and not corpus.folder.has(name):
         name = f"models/{fingerprint(name)}"
     if not corpus.folder.has(name):
-        model = fit_model(components, without_filler(sample, filler), config.seed, len(filler))
+        earlier = _earlier_model(components, previous)
+        model = fit_model(components, without_filler(sample, filler), config.seed, len(filler), earlier)
         if getattr(model, "n_unanswered_", 0):
             # A fit that lacks some of the language model's replies must not pass for the finished one.
             name = f"models/{fingerprint(name, uuid4().hex)}"
@@ -64,6 +71,13 @@ def stored_fit(components: Components, name: str, sample: Passages, filler: Sequ
     topics = topics.with_table(FITTED_TEXTS, name, partial(reference_texts.text_table, sample, shares.argmax(axis=1)))
     topics = topics.with_table(WORD_FREQUENCIES, name, partial(reference_texts.word_table, sample))
     return Fit(topics, sample, features, shares)
+
+
+def _earlier_model(components: Components, previous: Manifest | None) -> FittedModel | None:
+    """Return the last version's model, if it is whole and of the kind that can save work."""
+    if previous is None or previous.config["model"]["name"] != "graph" or not components.folder.has(previous.model):
+        return None
+    return FittedGraph.restored(read_model(components.folder.verified(previous.model)), encoder=None)
 
 
 def _model_name(corpus: Corpus, components: Components) -> str:
