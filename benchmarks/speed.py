@@ -1,11 +1,12 @@
 """topicflow beside a default BERTopic script: whole processes, in turn, with one encoder and no cached embeddings.
 
-    python benchmarks/speed.py [--run FILE]... [--recount FILE]... [--fast FILE]... [--scale COUNT]
+    python benchmarks/speed.py [--run FILE]... [--recount FILE]... [--fast FILE]... [--scale COUNT] [--small]
 
 --run: a run with defaults. --recount: another --topics on an embedded project, beside BERTopic given the embeddings.
 --fast: --preset fast. --scale: --preset fast on COUNT synthetic texts, beside a tenth of them.
+--small: `assign`, `search` and `segment` of one text, beside a script that loads sentence-transformers and encodes one.
 Each FILE is JSON Lines with `text` and `label`. Downloads, the ONNX export, distillation and the compilation that
-BERTopic caches are not timed.
+BERTopic caches are not timed. Work that takes under two minutes is done three times, and the median counts.
 """
 
 import argparse
@@ -26,6 +27,19 @@ from topicflow.embed.encoder import SentenceEncoder
 
 # Below 4,096 texts UMAP finds neighbours exactly, and would not compile the code that it uses for more.
 WARM_UP_TEXTS = 4200
+
+# A comparison in which both sides take less than this is made three times.
+SECONDS_TO_REPEAT = 120
+
+ROOT = Path(__file__).parents[1]
+
+# The size of a page of text.
+PAGE_CHARACTERS = 3000
+
+ENCODE_ONE = (
+    "from sentence_transformers import SentenceTransformer;"
+    "SentenceTransformer('sentence-transformers/all-MiniLM-L6-v2', local_files_only=True).encode(['My parcel is late'])"
+)
 
 
 @dataclass(frozen=True)
@@ -116,6 +130,43 @@ def warm_up_bertopic(scratch):
     Trial(synthetic.records(WARM_UP_TEXTS), scratch).time_bertopic(scratch / "ready.npy")
 
 
+def compared(compare, value):
+    """Make a comparison, thrice if it is quick, and return each side's result of median time."""
+    pairs = []
+    while len(pairs) < 3:
+        with tempfile.TemporaryDirectory() as scratch:
+            pairs.append(compare(value, Path(scratch)))
+        if max(result.seconds for result in pairs[0]) > SECONDS_TO_REPEAT or compare is compare_scale:
+            break
+    return [median_by_time(results) for results in zip(*pairs, strict=True)]
+
+
+def median_by_time(results):
+    return sorted(results, key=lambda result: result.seconds)[len(results) // 2]
+
+
+def small_jobs(scratch):
+    """Print the time of each command on one text that is not in the cache."""
+    project = scratch / "tickets"
+    topicflow.run(ROOT / "data/tickets/history.csv", project)
+    one_text = write([{"text": "My parcel is late"}], scratch / "one.jsonl")
+    page = scratch / "page.md"
+    page.write_text((ROOT / "docs/safety.md").read_text("utf-8")[:PAGE_CHARACTERS], "utf-8")
+    jobs = {
+        "sentence-transformers": ["-c", ENCODE_ONE],
+        "assign": ["-m", "topicflow", "assign", project, one_text],
+        "search": ["-m", "topicflow", "search", project, "late parcel"],
+        "segment": ["-m", "topicflow", "segment", page],
+    }
+    seconds = {}
+    for name, command in jobs.items():
+        runs = [measured(*command, cache=cache_without_vectors(scratch)) for _ in range(3)]
+        seconds[name] = median_by_time(runs).seconds
+    peer = seconds.pop("sentence-transformers")
+    rows = [[name, f"{own:.2f}", f"{peer:.2f}", f"{peer / own:.1f}"] for name, own in seconds.items()]
+    print_table(["Command", "Seconds", "Peer's", "Times as fast"], rows)
+
+
 def table_row(name, ours, peer):
     """One row of the table, from two results."""
     times = [f"{ours.seconds:.1f}", f"{peer.seconds:.1f}", f"{peer.seconds / ours.seconds:.3g}"]
@@ -129,10 +180,14 @@ def main():
     parser.add_argument("--recount", action="append", default=[], type=Path)
     parser.add_argument("--fast", action="append", default=[], type=Path)
     parser.add_argument("--scale", action="append", default=[], type=int)
+    parser.add_argument("--small", action="store_true")
     arguments = parser.parse_args()
 
-    for variant in ("full", "static"):
+    for variant in ("full", "int8", "static"):
         SentenceEncoder(variant=variant).encode(["Ready"])
+    if arguments.small:
+        with tempfile.TemporaryDirectory() as scratch:
+            small_jobs(Path(scratch))
     if arguments.run or arguments.recount or arguments.fast:
         with tempfile.TemporaryDirectory() as scratch:
             warm_up_bertopic(Path(scratch))
@@ -140,8 +195,7 @@ def main():
     rows = []
     for flag, compare in COMPARISONS.items():
         for value in getattr(arguments, flag):
-            with tempfile.TemporaryDirectory() as scratch:
-                ours, peer = compare(value, Path(scratch))
+            ours, peer = compared(compare, value)
             subject = value if flag == "scale" else corpus_name(value)
             row = table_row(f"{flag} {subject}", ours, peer)
             print(*row, flush=True)

@@ -101,7 +101,8 @@ class GraphModel(_Learned, FittedGraph, GuidedModel):
     def _neighbours(self, features: Features) -> np.ndarray:
         """List each text's nearest texts, without a search if an earlier fit has them."""
         neighbours = getattr(self._earlier_fit(), "neighbours_", None)
-        if neighbours is None or neighbours.shape[1] != count_candidates(self.n_neighbors):
+        n_wanted = min(count_candidates(self.n_neighbors), len(features) - 1)
+        if neighbours is None or neighbours.shape[1] != n_wanted:
             neighbours = search_neighbours(features, self.n_neighbors)
         self.neighbours_ = neighbours.astype(np.min_scalar_type(len(features)))
         return neighbours.astype(np.int64)
