@@ -51,6 +51,7 @@ def choose(arguments):
     """Print recall at 1 for the ranker and for three cosines."""
     encoder = SentenceEncoder()
     ranker = load_ranker(arguments.ranker)
+    ranker_scores = ranker.general_scores if arguments.ranker == SHIPPED else ranker.scores
     rows = []
     for name, path in corpora(arguments.files).items():
         questions, table = questions_of(read(path), encoder)
@@ -61,7 +62,7 @@ def choose(arguments):
         def joined_cosine(context, candidates, table, whole=whole):
             return table.vectors[candidates] @ whole[id(context)]
 
-        scorers = [ranker.scores, evaluation.last_turn_cosine, joined_cosine, evaluation.context_cosine]
+        scorers = [ranker_scores, evaluation.last_turn_cosine, joined_cosine, evaluation.context_cosine]
         recalls = [np.mean(evaluation.true_ranks(scorer, questions, contexts, table) == 1) for scorer in scorers]
         rows.append([name, len(questions), *recalls])
     print_table(["Corpus", "Questions", "Ranker", "Last turn", "Context as one text", "Mean of turns"], rows)

@@ -6,9 +6,10 @@ from pathlib import Path
 import pytest
 import talks
 from PIL import Image
-from planted import long_document
+from planted import corpus, long_document, records, write_jsonl
 
 import topicflow
+from topicflow.files import cache_folder
 
 pytestmark = [pytest.mark.download, pytest.mark.slow]
 
@@ -55,3 +56,16 @@ def test_a_folder_of_recordings_is_fitted_refreshed_and_trained_on(tmp_path):
     assert losses.method.tolist() == ["trained", "untrained"]
     (result,) = topicflow.segment(videos[1], titles=False, settings={"segment.weights": str(weights)})
     assert result["boundaries"] == [14]
+
+
+def test_erasing_a_recording_takes_its_transcript_from_the_cache(tmp_path):
+    texts = write_jsonl(tmp_path / "texts.jsonl", records(corpus(5)[0]))
+    settings = {"input.speech_model": "openai/whisper-tiny"}
+    project = topicflow.run([TALK, texts], tmp_path / "project", topics=3, settings=settings)
+
+    def is_cached():
+        return any("planet" in path.read_text("utf-8") for path in cache_folder("transcripts").iterdir())
+
+    assert is_cached()
+    project.edit(forget=[TALK.name])
+    assert not is_cached()

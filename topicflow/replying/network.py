@@ -38,6 +38,10 @@ class ReplyNetwork(nn.Module):
 
     def forward(self, matches: Matches) -> Tensor:
         """Return scores of shape (contexts, candidates)."""
+        return self.match_scores(matches) + self.sequel_scores(matches)
+
+    def match_scores(self, matches: Matches) -> Tensor:
+        """Score how well each candidate matches the segments and the latest turns."""
         segments = _FEATURE_SCALE * torch.from_numpy(matches.segments)
         recent = _FEATURE_SCALE * torch.from_numpy(matches.recent).flatten(2)
         contexts = torch.arange(len(segments))
@@ -48,7 +52,7 @@ class ReplyNetwork(nn.Module):
         states, _ = self.over_segments(weighted.flatten(0, 1))
         final_states = states.view_as(weighted)[contexts, :, last_segments]
         summary = torch.cat([final_states, match_vectors[contexts, :, last_segments], recent], dim=-1)
-        return (self.output(summary) + self.skip(recent))[..., 0] + self._sequel_scores(matches)
+        return (self.output(summary) + self.skip(recent))[..., 0]
 
     def segment_weights(self, matches: Matches) -> Tensor:
         """Weigh each context's segments for each candidate, by the mean of a softmax on meaning and one on wording.
@@ -60,7 +64,7 @@ class ReplyNetwork(nn.Module):
         logits = _FEATURE_SCALE * self.sharpness * similarities
         return logits.masked_fill(is_padding[:, None, :, None], -torch.inf).softmax(dim=2).mean(dim=-1)
 
-    def _sequel_scores(self, matches: Matches) -> Tensor:
+    def sequel_scores(self, matches: Matches) -> Tensor:
         """Score how well each candidate follows the last two turns, as an answer does a question unlike it."""
         last_exchange = torch.from_numpy(matches.recent_vectors[:, :2]).flatten(1)
         candidates = torch.from_numpy(matches.candidate_vectors)

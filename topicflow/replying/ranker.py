@@ -14,11 +14,16 @@ from safetensors.numpy import save
 from topicflow.errors import ConfigError
 from topicflow.files import atomic
 from topicflow.replying.contexts import Context, TextTable
+from topicflow.replying.evaluation import last_turn_cosine
 from topicflow.replying.features import match
 from topicflow.replying.network import ReplyNetwork
 
 # Trained with the default English encoder, as docs/replies.md says.
 SHIPPED = Path(__file__).with_name("weights.safetensors")
+
+# The weights in `general_scores`. They did best when training on one corpus and scoring on others.
+_SEQUEL_WEIGHT = 0.5
+_COSINE_WEIGHT = 4.0
 
 _FORMAT = 1
 _HEADER_KEY = "topicflow-ranker"
@@ -50,6 +55,13 @@ class Ranker:
         """Score candidates, which are rows of the table. A candidate's score does not depend on the others."""
         with torch.inference_mode():
             return self.network(match([context], candidates, table, self.idf))[0].numpy()
+
+    def general_scores(self, context: Context, candidates: np.ndarray, table: TextTable) -> np.ndarray:
+        """Score candidates in dialogues that may be unlike those of training, by trusting less what was learned."""
+        matches = match([context], candidates, table, self.idf)
+        with torch.inference_mode():
+            learned = self.network.match_scores(matches) + _SEQUEL_WEIGHT * self.network.sequel_scores(matches)
+        return learned[0].numpy() + _COSINE_WEIGHT * last_turn_cosine(context, candidates, table)
 
 
 def shipped_ranker(space: str) -> Ranker | None:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from torch.nn.functional import cross_entropy
 
 from topicflow.replying.contexts import Context, TextTable, segmented
 from topicflow.replying.evaluation import reply_places
@@ -109,5 +110,9 @@ def _loss(ranker: Ranker, batch: Sequence[Example], table: TextTable, rng: np.ra
     # Without these, the best match for a conversation would be a copy of one of its turns.
     repeats = [rng.choice(example.context.turns) for example in batch[: len(batch) // 4]]
     candidates, positions = np.unique([*replies, *repeats], return_inverse=True)
-    scores = ranker.network(match([example.context for example in batch], candidates, table, ranker.idf))
-    return torch.nn.functional.cross_entropy(scores, torch.from_numpy(positions[: len(batch)]))
+    matches = match([example.context for example in batch], candidates, table, ranker.idf)
+    targets = torch.from_numpy(positions[: len(batch)])
+    match_scores = ranker.network.match_scores(matches)
+    # The match must stand alone, since the sequel's part is of little use on another kind of dialogue.
+    whole_scores = match_scores.detach() + ranker.network.sequel_scores(matches)
+    return cross_entropy(match_scores, targets) + cross_entropy(whole_scores, targets)

@@ -1,4 +1,4 @@
-"""Erasing documents from the user-level cache: their vectors, and the language models' replies that quote them."""
+"""Erasing documents from the user-level cache: their vectors, their transcripts, and replies that quote them."""
 
 import json
 import sqlite3
@@ -32,6 +32,19 @@ def erase_from_cache(rows: Sequence[ErasedRow], other_keys: set[bytes]) -> None:
     for path in cache_folder("replies").glob("*.json"):
         reply = _reply_text(path)
         if not quotes.isdisjoint(_quotes(reply)) or any(text in letters(reply) for text in short_texts):
+            path.unlink(missing_ok=True)
+    _erase_transcripts([letters(row.text) for row in rows])
+
+
+def _erase_transcripts(texts: Sequence[str]) -> None:
+    """Delete each transcribed window whose words are part of one of these texts, and any that cannot be read."""
+    for path in cache_folder("transcripts").glob("*.json"):
+        try:
+            heard = letters(" ".join(phrase for _, _, phrase in json.loads(path.read_bytes())["phrases"]))
+            is_erased = bool(heard) and any(heard in text for text in texts)
+        except (ValueError, KeyError, TypeError):
+            is_erased = True
+        if is_erased:
             path.unlink(missing_ok=True)
 
 

@@ -69,7 +69,7 @@ def _default_method(conversations: Sequence[list[str]], config: Config) -> _Meth
     languages = choose_languages(config, [" ".join(turns) for turns in conversations])
     encoder = choose_encoder(config.embed, languages)
     if ranker := shipped_ranker(encoder.space):
-        return _Method(ranker.scores, encoder)
+        return _Method(ranker.general_scores, encoder)
     notify(
         f"The shipped ranker cannot read these vectors of {encoder.name}, so replies are ranked by their cosine with "
         "the last turn. `topicflow train --replies` makes a ranker for any encoder."

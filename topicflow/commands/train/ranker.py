@@ -76,7 +76,7 @@ def train_ranker(data: Any, output: Path, config: Config, progress: Progress) ->
 
     scorers: dict[str, evaluation.Scorer] = {"trained": ranker.scores}
     if start:
-        scorers["default"] = start.scores
+        scorers["default"] = start.general_scores
     scorers["last turn"] = evaluation.last_turn_cosine
     scorers["all turns"] = evaluation.context_cosine
     rows: list[dict] = []
