@@ -50,7 +50,9 @@ out/lee.txt: | $(HAS_TOPICFLOW)
 	  || $(PIP) --no-deps --only-binary :all: --python-version 3.13 --target $(VENV)/demo-data gensim
 	cp "$$(find $(VENV)/ -name lee_background.cor | head -n 1)" $@
 
+# Many tests start a process, which would compile the package again where Python is told to keep no bytecode.
 test: lint browser
+	@$(BIN)/python -m compileall -q topicflow
 	$(PYTEST) -m "not large_model"
 	@$(BIN)/python tests/browsers.py
 

@@ -1,6 +1,8 @@
 """Fixtures that every package's tests share."""
 
+import gc
 import json
+import os
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,6 +16,11 @@ from topicflow.hashing import file_key
 
 # `pytest -m gpu` must run with only torch, sentence-transformers and numpy, so the rest is imported late.
 def pytest_configure(config):
+    # As on the command line: walking the libraries' lasting objects takes a long time.
+    gc.set_threshold(200_000, 20, 20)
+    # Optimising UMAP takes far longer than it saves on a hundred texts. The slow code is kept apart from the user's.
+    os.environ["NUMBA_OPT"] = "0"
+    os.environ["NUMBA_CACHE_DIR"] = str(config.rootpath / ".pytest_cache" / "numba")
     if config.option.markexpr != "gpu":
         from hypothesis import settings
 

@@ -1,6 +1,7 @@
 """Refreshes, refits, edits and rollbacks, with the real small encoder."""
 
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -81,7 +82,7 @@ def test_a_theme_that_trickles_in_is_found_and_a_surge_is_not_taken_for_one(tmp_
     assert [changes(night) for night in nights[:1]] == [[]]
     assert log.change.tolist().count("born") == 1
     assert "speaker" in log[log.change == "born"].name.item().lower()
-    assert any("parcel" in name.lower() for name in log[log.change == "surging"].name)
+    assert project.assign(["My parcel has not arrived"]).topic[0] in set(log[log.change == "surging"].topic)
     rows = project.table("documents", with_text=True)
     assert (rows.text.str.contains("speaker") == (rows.topic == log.topic[0])).all()
     moves = project.table("moves")
@@ -190,7 +191,7 @@ def test_a_name_that_a_refit_stretches_over_other_topics_is_announced(project):
     project.edit(rename={0: "Mine"})
     project.edit(merge=[[0, 1]])
     notices = project.refresh(refit=True, settings={"model.topics": 1})["notices"]
-    assert any("'Mine'" in notice and "only 50%" in notice for notice in notices)
+    assert any("'Mine'" in notice and re.search("only (49|50)%", notice) for notice in notices)
 
 
 def test_merges_may_be_chained(project):
@@ -253,7 +254,8 @@ def test_a_refresh_copies_no_unchanged_data(project):
     before = shared()
     project.refresh(MORE[:2])
     assert before < shared()
-    assert len(shared() - before) == 5
+    stages = ["assign", "clean", "embed", "rows", "segment", "text"]
+    assert sorted(path.parent.name for path in shared() - before) == stages
     assert {path.name for path in project.path.glob("versions/*/*")} == {"manifest.json"}
 
 

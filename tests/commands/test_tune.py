@@ -23,11 +23,11 @@ def test_tuning_resumes_and_writes_a_pipeline_that_gives_its_score(tmp_path, mon
     real_attempt = Workbench.attempt
     attempts = []
 
-    def attempt_with_one_interruption(*arguments):
+    def attempt_with_one_interruption(*arguments, **options):
         attempts.append(arguments)
         if len(attempts) == 3:
             raise KeyboardInterrupt
-        return real_attempt(*arguments)
+        return real_attempt(*arguments, **options)
 
     monkeypatch.setattr(Workbench, "attempt", attempt_with_one_interruption)
     options = {"models": "nmf", "objectives": ["ami", "coverage"], "trials": 5, "label": "subject"}
@@ -56,7 +56,7 @@ def script_attempts(monkeypatch, outcomes):
     """Have each attempt raise or score as `outcomes` say, and return the list of the settings that are tried."""
     tried = []
 
-    def attempt(_, settings, *__):
+    def attempt(_, settings, *__, **___):
         outcome = outcomes[len(tried)]
         tried.append(settings)
         if isinstance(outcome, BaseException):

@@ -34,7 +34,8 @@ def test_topic_words_gain_and_the_others_keep_their_ratios():
 
 def test_a_word_is_favoured_piece_by_piece_and_only_once():
     bias = WordBias(["cab"], 1, Letters())
-    assert bias.favoured_tokens([9, 2]) == [0, 2]
+    assert bias.favoured_tokens([9]) == [2]
+    assert bias.favoured_tokens([9, 2]) == [0]
     assert bias.favoured_tokens([2, 0, 1, 9]) == []
 
 

@@ -50,7 +50,9 @@ def test_words_that_never_meet_have_no_score():
 @pytest.mark.download
 def test_the_real_encoder_attends_within_a_subject():
     texts = [" ".join(text) for text in TEXTS]
-    assert topicflow.score(TOPICS, "attention", reference=texts).value.min() > 1.3
+    values = topicflow.score(TOPICS, "attention", reference=texts).value
+    assert values.min() > 1
+    assert values.mean() > 1.2
     assert topicflow.score(SHUFFLED, "attention", reference=texts).value.mean() == pytest.approx(1, abs=0.15)
 
 

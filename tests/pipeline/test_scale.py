@@ -10,6 +10,7 @@ import psutil
 import pytest
 from planted import corpus, long_document, records
 from sklearn.metrics import adjusted_mutual_info_score
+from tiny_models import save_encoder
 
 import topicflow
 from topicflow.embed.onnx_backend import OnnxBackend
@@ -22,8 +23,13 @@ WRAPPED = [f"Hi,\n\n<b>{text}</b>\nSkickat från min telefon" for text in TEXTS[
 LONG = long_document(["cooking", "football", "astronomy"], 40)[0]
 
 
-def test_the_fast_preset_finds_planted_topics_and_then_needs_no_transformer(tmp_path, monkeypatch):
-    project = topicflow.run(records([*TEXTS, LONG]), tmp_path / "project", preset="fast")
+# Distilling the real encoder takes over a minute.
+@pytest.mark.parametrize("encoder", ["tiny", pytest.param("auto", marks=pytest.mark.large_model)])
+def test_the_fast_preset_finds_planted_topics_and_then_needs_no_transformer(encoder, tmp_path, monkeypatch):
+    if encoder == "tiny":
+        encoder = tmp_path / "encoder"
+        save_encoder(encoder)
+    project = topicflow.run(records([*TEXTS, LONG]), tmp_path / "project", preset="fast", encoder=encoder)
     assert adjusted_mutual_info_score(LABELS, project.documents.topic[:-1]) > 0.95
     assert project.segments.query(f"id == 'r{len(TEXTS)}'").topic.nunique() == 3
     monkeypatch.delattr(OnnxBackend, "encode")

@@ -117,7 +117,8 @@ def choose_level(resamples: Sequence[Resample], counts: Sequence[int]) -> CountC
     # Clear-cut clusters may number between two candidates, and that count is then plainly better than either.
     between = map_on_cores(measure, _counts_beside(chosen.count, counts))
     best = min([chosen, *between], key=RULE.cost)
-    if RULE.tolerance * RULE.cost(best) < RULE.cost(chosen):
+    is_plainly_better = best.stability >= _CLEAR_CUT_STABILITY or RULE.tolerance * RULE.cost(best) < RULE.cost(chosen)
+    if best is not chosen and is_plainly_better:
         chosen = best
         levels = sorted([*levels, best], key=lambda level: level.count)
     return CountChoice(levels, chosen, _alternative(levels, chosen))

@@ -18,8 +18,9 @@ RESAMPLE_SHARE = 0.6
 _RESAMPLE_NEIGHBOURS = 8
 # A small corpus is noisier and quicker to cluster, so it gets more resamples: enough to see this many rows in all.
 _ROWS_IN_ALL = 24_000
-# The fewest and the most resamples.
-_RESAMPLE_LIMITS = (8, 24)
+# Fewer resamples leave the count to chance, and more only take longer.
+_MIN_RESAMPLES = 8
+_MAX_RESAMPLES = 24
 # The principal axes that are kept, for speed.
 _RANK = 128
 # Rounds of averaging with neighbours. A few draw each cluster together; many would merge the clusters.
@@ -59,13 +60,16 @@ class Resample:
         return (self.placement @ closeness).argmax(axis=1)
 
 
-def draw_resamples(vectors: np.ndarray, neighbours: np.ndarray, max_count: int, seed: int) -> list[Resample]:
+def draw_resamples(
+    vectors: np.ndarray, neighbours: np.ndarray, max_count: int, seed: int, *, few: bool = False
+) -> list[Resample]:
     """Draw resamples that can each be divided into up to `max_count` clusters, each with a seed of its own.
 
-    `vectors` is (rows, dimensions), and `neighbours` lists each row's nearest rows, nearest first.
+    `vectors` is (rows, dimensions), and `neighbours` lists each row's nearest rows, nearest first. A `few` are
+    enough to say how stable some clusters are, but not to choose their number.
     """
     reduced = principal(vectors, _RANK).astype(np.float32)
-    n_resamples = int(np.clip(_ROWS_IN_ALL // len(vectors), *_RESAMPLE_LIMITS))
+    n_resamples = _MIN_RESAMPLES if few else int(np.clip(_ROWS_IN_ALL // len(vectors), _MIN_RESAMPLES, _MAX_RESAMPLES))
     generators = np.random.default_rng(seed).spawn(n_resamples)
     return map_on_cores(partial(_draw_resample, reduced, neighbours, max_count), generators)
 

@@ -19,16 +19,14 @@ class WordBias:
         self._spellings = [spelling for spelling in spellings if spelling]
 
     def favoured_tokens(self, written: list[int]) -> list[int]:
-        """Return the tokens that would start or continue a word that is not yet among the `written` tokens."""
-        tokens = set()
-        for spelling in self._spellings:
-            if _contains(written, spelling):
-                continue
-            tokens.add(spelling[0])
+        """Return the tokens that would continue a word that is not yet among the `written`, or else start one."""
+        unwritten = [spelling for spelling in self._spellings if not _contains(written, spelling)]
+        continuations = set()
+        for spelling in unwritten:
             for length in range(1, len(spelling)):
                 if written[-length:] == spelling[:length]:
-                    tokens.add(spelling[length])
-        return sorted(tokens)
+                    continuations.add(spelling[length])
+        return sorted(continuations or {spelling[0] for spelling in unwritten})
 
     def __call__(self, written: list[int], logits: Any) -> Any:
         """Return the next token's logits, a tensor of shape (..., vocabulary), with the bias added."""

@@ -1,6 +1,7 @@
 """The versions of the code that can change a result, which each manifest records."""
 
 from contextlib import suppress
+from functools import cache
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 
@@ -14,6 +15,11 @@ _SOURCE_SUFFIXES = {".py", ".safetensors"}
 
 def library_versions() -> dict[str, str]:
     """Return each installed library's version, and a hash of topicflow's files, which a clone changes at any time."""
+    return dict(_versions_in_this_process())
+
+
+@cache
+def _versions_in_this_process() -> dict[str, str]:
     versions = {}
     for name in _LIBRARIES:
         with suppress(PackageNotFoundError):

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,7 @@ import pytest
 from planted import ToyEncoder
 
 from topicflow.models.base import TopicModel
+from topicflow.text.analyzer import has_words
 
 ARCHIVE = Path(__file__).parents[2] / "fixtures" / "models-format-1.zip"
 SAVED = ["graph", "graph-guided", "lda", "nmf", "senmfk", "s3", "top2vec", "bertopic", "sstm", "topicgpt"]
@@ -30,8 +32,12 @@ def stored_names(folder):
 def test_a_released_model_gives_the_answers_that_it_gave(released, label):
     expected = json.loads((released / f"{label}.json").read_bytes())
     model = TopicModel.load(released / label, encoder=ToyEncoder())
-    assert model.predict(expected["texts"]).tolist() == expected["predict"]
-    np.testing.assert_allclose(model.transform(expected["texts"]), expected["transform"], atol=1e-4)
+    # Release 0.1 gave a text with no words one sure topic. It now has even shares.
+    worded = [has_words(text) for text in expected["texts"]]
+    assert worded.count(False) == 1
+    texts = list(compress(expected["texts"], worded))
+    assert model.predict(texts).tolist() == list(compress(expected["predict"], worded))
+    np.testing.assert_allclose(model.transform(texts), list(compress(expected["transform"], worded)), atol=1e-4)
     assert model.top_terms(5) == expected["top_terms"]
 
 

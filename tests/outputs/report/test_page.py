@@ -35,7 +35,7 @@ def visit(browser):
             problems.append(message.text)
 
     def note_request(request):
-        if not request.is_navigation_request():
+        if not request.is_navigation_request() and not request.url.startswith("blob:"):
             problems.append(request.url)
 
     def open_page(path, view="", ready="body[data-drawn]"):
@@ -84,6 +84,7 @@ def test_search_covers_the_documents(full_project, report, visit):
     page = visit(report)
     texts = full_project.table("documents", with_text=True).text.str.lower()
     page.fill("#search", "GUÍTARS")
+    expect(page.locator(".topic:visible")).to_have_count(1)
     expect(page.locator(".topic:visible")).to_have_attribute("data-topic", "4")
     expect(page.locator("#found a")).to_have_text(f"{texts.str.contains('guitar').sum()} documents")
     page.locator("#found a").click()
@@ -173,7 +174,7 @@ def test_no_view_is_cut_off_on_a_phone(report, visit):
     page = visit(report)
     page.set_viewport_size({"width": 360, "height": 700})
     views = page.locator("nav a").evaluate_all("links => links.map(link => link.hash)")
-    assert len(views) == 8
+    assert len(views) == 10
     for view in [*views, "#topic-0"]:
         visit(report, view, ready=f"body[data-drawn] {view}.current")
         assert page.evaluate("document.documentElement.scrollWidth") <= 360, view

@@ -96,7 +96,7 @@ class FittedGraph(FittedModel):
         """Build it from a saved `graph` model, with the encoder object that it was fitted with, if any."""
         model = cls()
         model.encoder = encoder
-        model.spacy_model = saved.params["spacy_model"]
+        model.spacy_model = saved.params.get("spacy_model")
         model.text_rules = saved.params["text_rules"]
         restore(model, saved.learned)
         model._relocate_encoder()

@@ -33,9 +33,11 @@ def count_candidates(n_links: int) -> int:
     return _CANDIDATES_PER_LINK * max(n_links, _USUAL_LINKS)
 
 
-def resample_texts(features: Features, neighbours: np.ndarray, max_count: int, seed: int) -> list[Resample]:
+def resample_texts(
+    features: Features, neighbours: np.ndarray, max_count: int, seed: int, *, few: bool = False
+) -> list[Resample]:
     """Draw random subsets of the texts, each ready to be divided into up to `max_count` clusters."""
-    return draw_resamples(features.joined(_LSA_RANK, _LSA_WEIGHT), neighbours, max_count, seed)
+    return draw_resamples(features.joined(_LSA_RANK, _LSA_WEIGHT), neighbours, max_count, seed, few=few)
 
 
 def choose_topic_count(features: Features, neighbours: np.ndarray, seed: int) -> tuple[CountChoice, list[Resample]]:

@@ -89,7 +89,7 @@ class GraphModel(_Learned, FittedGraph, GuidedModel):
             count = choice.chosen.count
         else:
             count = int(self.n_topics)
-            resamples = resample_texts(features, neighbours, count, options.seed)
+            resamples = resample_texts(features, neighbours, count, options.seed, few=True)
 
         clustering = cluster(features, count, options, neighbours)
         assert features.embeddings is not None
