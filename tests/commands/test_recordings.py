@@ -29,7 +29,9 @@ def captioned_talk(path, subjects):
 
 
 def test_a_spoken_recording_gets_chapters_and_key_frames(cli, tmp_path):
-    lines = cli("segment", TALK, "--format", "youtube", "--set", TINY_WHISPER).out.splitlines()
+    outcome = cli("segment", TALK, "--format", "youtube", "--set", TINY_WHISPER)
+    assert all(line.startswith("note: ") for line in outcome.err.splitlines())
+    lines = outcome.out.splitlines()
     assert [int(line[2:4]) for line in lines] == pytest.approx([0, 13, 28], abs=2)
     assert re.search("planet|moon", lines[1].lower())
 

@@ -30,6 +30,11 @@ def test_a_title_is_a_phrase_and_a_summary_is_a_sentence_with_no_filler():
     assert banking.title.startswith("Savings bank")
 
 
+def test_a_links_target_is_in_no_title_or_summary():
+    linked = ASTRONOMY.replace("space telescope", "[space telescope](optics.md#big-mirrors)")
+    assert headings(linked, BANKING) == headings(ASTRONOMY, BANKING)
+
+
 def test_chapters_on_one_subject_get_different_titles():
     first, second = headings(ASTRONOMY, ASTRONOMY)
     assert first.title != second.title

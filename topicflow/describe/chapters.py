@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -66,6 +66,7 @@ class ChapterTitler:
 
     def headings(self, documents: Sequence[Sequence[Chapter]]) -> list[list[ChapterHeading]]:
         """Return the heading of each chapter of each document. No document's titles depend on another's."""
+        documents = [list(map(_without_link_targets, chapters)) for chapters in documents]
         read = [self._read(chapters) for chapters in documents]
         shortlists = [[[] if own else words.shortlist() for own, words in chapters] for chapters in read]
         texts = sorted({title.text for document in shortlists for titles in document for title in titles})
@@ -131,6 +132,11 @@ def own_heading(text: str) -> str:
     if personal_spans(title):
         return ""
     return " ".join(_MARKDOWN_MARKS.sub("", _MARKDOWN_LINK.sub(r"\1", title)).split())
+
+
+def _without_link_targets(chapter: Chapter) -> Chapter:
+    """Return a chapter whose Markdown links are only their words, since a file's name would pass for a noun."""
+    return replace(chapter, text=_MARKDOWN_LINK.sub(r"\1", chapter.text))
 
 
 def _level(heading: re.Match[str]) -> int:

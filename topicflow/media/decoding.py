@@ -144,7 +144,7 @@ class Recording:
             if time.monotonic() - last_report > _PROGRESS_SECONDS:
                 last_report = time.monotonic()
                 # This is no part of a result, so it is not a notice.
-                logger.warning("%r: %s %.0f of %.0f minutes.", self.path.name, verb, seconds / 60, self._duration / 60)
+                logger.warning("%r: %s %.1f of %.1f minutes.", self.path.name, verb, seconds / 60, self._duration / 60)
 
     def _packets(self, stream: Any) -> Iterator[tuple[Any, Any]]:
         """Yield each packet with what it decodes to. Damaged ones are passed over, and counted in a notice."""

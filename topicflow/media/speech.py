@@ -138,7 +138,10 @@ class _Whisper:
             )
         phrases = []
         for segment in output["segments"][0]:
-            text = self._processor.decode(segment["tokens"], skip_special_tokens=True).strip()
+            text = self._processor.decode(
+                segment["tokens"], skip_special_tokens=True, clean_up_tokenization_spaces=False
+            )
+            text = text.strip()
             is_in_window = segment["start"] < len(samples) / SAMPLE_RATE
             if is_in_window and any(character.isalnum() for character in text):
                 phrases.append((float(segment["start"]), float(segment["end"]), text))
