@@ -120,6 +120,12 @@ def test_a_document_comes_whole_with_its_segments(original, connect, rows):
     assert client.get("/api/document?id=nothing").json() is None
 
 
+def test_an_excerpt_has_an_entitys_character_and_no_signature(copy, connect):
+    copy.refresh([{"id": "mail", "text": "I can&#x27;t light the oven.\n\nKind regards,\nAnn Lee"}])
+    (item,) = listed(connect(copy), search="light oven")["items"]
+    assert item["excerpt"] == "I can't light the oven."
+
+
 def test_a_read_only_server_changes_nothing(copy, connect):
     client = connect(copy, read_only=True)
     assert edit(client, ignore=[0]).status_code == 403

@@ -55,7 +55,8 @@ def train(
     if as_json:
         print_json_lines(scores.rows)
         return
-    print_rows(scores.columns, scores.rows)
+    if rows := list(scores.rows):
+        print_rows(scores.columns, rows)
     if replies:
         print_lines("", f"Use it with: topicflow reply INPUT --ranker {shlex.quote(str(output))}")
     elif label is None:

@@ -6,6 +6,7 @@ from collections import Counter
 from datetime import date, timedelta
 
 import numpy as np
+import pyarrow as pa
 import pytest
 from planted import FIRST_FOUR, corpus, long_document, records
 from scipy.spatial.distance import pdist
@@ -13,6 +14,7 @@ from scipy.spatial.distance import pdist
 import topicflow
 from topicflow.outputs.report import figures
 from topicflow.outputs.report.embedded import embed_documents
+from topicflow.outputs.report.grouping import grouping_columns
 from topicflow.outputs.report.map_points import spread
 
 pytestmark = pytest.mark.download
@@ -130,3 +132,8 @@ def test_points_in_one_place_open_out_and_stay_together():
 def test_a_tiny_score_draws_a_tiny_bar():
     rows = [{"model": "lda", "topics": 5, "ami": 0.0005}, {"model": "nmf", "topics": 5, "ami": 0.0001}]
     assert figures.comparison(rows)["layout"]["xaxis"]["range"] == [0, 1]
+
+
+def test_a_column_of_days_is_the_last_to_make_groups():
+    rows = [json.dumps({"Created at": f"2024-03-0{1 + row % 3}", "desk": "ab"[row % 2]}) for row in range(30)]
+    assert list(grouping_columns([pa.table({"meta": rows})])) == ["desk", "Created at"]

@@ -42,6 +42,17 @@ def read_documents(tables: Tables, ids: Sequence[str], columns: Collection[str] 
             yield document
 
 
+def without_hidden(text: str, spans: Sequence[dict], start: int, end: int) -> str:
+    """Return a part of a text without its greetings, signatures and the like, which would fill an excerpt."""
+    pieces = []
+    for span in spans:
+        if span["end"] > start and span["start"] < end:
+            # An HTML entity is read as its character.
+            pieces += [text[start : span["start"]], span["stand_in"] or " "]
+            start = span["end"]
+    return "".join([*pieces, text[start:end]])
+
+
 def _shard_documents(tables: Tables, shard: Shard, wanted: pa.Array) -> list[dict]:
     """Read a shard's live rows that are wanted. Only those are masked, which is the slow part."""
     read = tables.folder.read_table

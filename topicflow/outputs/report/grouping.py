@@ -1,6 +1,7 @@
 """Metadata columns as groups of documents: which columns make groups, and the topics' shares in each group."""
 
 import json
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cache
@@ -23,6 +24,8 @@ _MAX_GROUP_NAME_LENGTH = 79
 # A column with more values is too long a menu, unless a few of them cover most rows.
 _MAX_EVEN_GROUPS = 100
 
+_DAY = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}")
+
 
 def grouping_columns(tables: Iterable[pa.Table]) -> dict[str, Counter[str]]:
     """Return the columns of `meta` that make groups, as a channel or a region does, and the size of each group."""
@@ -32,7 +35,9 @@ def grouping_columns(tables: Iterable[pa.Table]) -> dict[str, Counter[str]]:
             for column, value in json.loads(meta).items():
                 for group in filter(None, trends.groups_of(value)):
                     sizes[column][group] += n_rows
-    return {column: counts for column, counts in sizes.items() if _makes_groups(counts)}
+    columns = {column: counts for column, counts in sizes.items() if _makes_groups(counts)}
+    # Days make poor groups, and the trends show them, so they come last.
+    return dict(sorted(columns.items(), key=lambda column: all(map(_DAY.match, column[1]))))
 
 
 def _makes_groups(sizes: Counter[str]) -> bool:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from topicflow.outputs.report.documents import read_documents
+from topicflow.outputs.report.documents import read_documents, without_hidden
 from topicflow.outputs.report.wording import shortened
 from topicflow.outputs.tables import Tables
 
@@ -51,17 +51,8 @@ def _point(document: dict, start: int, *, by_segment: bool) -> dict:
         end = segment["end"]
         # Only whole documents have a stored subtopic.
         point.update(topic=segment["topic"], subtopic=None)
-    return point | {"text": shortened(_without_hidden(document, start, end), _EXCERPT_CHARACTERS)}
-
-
-def _without_hidden(document: dict, start: int, end: int) -> str:
-    """Return a part of a document without its greetings, signatures and the like, which would fill an excerpt."""
-    pieces = []
-    for span in document["hidden"]:
-        if span["end"] > start and span["start"] < end:
-            pieces.append(document["text"][start : span["start"]])
-            start = span["end"]
-    return " ".join([*pieces, document["text"][start:end]])
+    text = without_hidden(document["text"], document["hidden"], start, end)
+    return point | {"text": shortened(text, _EXCERPT_CHARACTERS)}
 
 
 def spread(places: np.ndarray) -> np.ndarray:

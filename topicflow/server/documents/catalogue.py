@@ -130,8 +130,7 @@ class Catalogue:
     def hidden_spans(self, row: int) -> list[dict]:
         """Return the spans of a row's text that cleaning hid from the model."""
         part, position = self._place_of(row)
-        spans = [] if part.hidden is None else part.hidden[position].as_py()
-        return [{name: span[name] for name in ("start", "end", "kind")} for span in spans]
+        return [] if part.hidden is None else part.hidden[position].as_py()
 
     def metadata_of(self, row: int) -> dict[str, list[str]]:
         """Return a row's cells that may be shown and are not blank."""

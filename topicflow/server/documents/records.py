@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from topicflow.outputs.report.documents import without_hidden
 from topicflow.outputs.report.wording import shortened
 from topicflow.outputs.tables import rounded
 from topicflow.server.documents.catalogue import Catalogue
@@ -20,16 +21,20 @@ def list_item(
     """Return a document with an excerpt: from `start` if given, or else round the first term, or else of the topic."""
     item = _facts(catalogue, row)
     stored = _text(catalogue, row)
-    text = _without_spans(stored, catalogue.hidden_spans(row))
+    spans = catalogue.hidden_spans(row)
+    text = _without_spans(stored, spans)
     match = first_match(text, terms)
     if not text.strip() or (terms and match is None):
+        spans = []
         text = stored
         match = first_match(text, terms)
     if start is None and match is not None:
         start = _start_before(text, match)
     if start is None:
         start = _start_of_topic(catalogue, row, topic)
-    return item | {"start": start, "excerpt": _excerpt(text, start)}
+    opening = "…" if text[:start].strip() else ""
+    excerpt = shortened(without_hidden(stored, spans, start, len(stored)), _EXCERPT_LENGTH)
+    return item | {"start": start, "excerpt": opening + excerpt}
 
 
 def whole_document(catalogue: Catalogue, row: int) -> dict[str, Any]:
@@ -77,9 +82,3 @@ def _start_before(text: str, match: int) -> int:
     start = match - _CONTEXT_LENGTH
     space = text.find(" ", start, match)
     return space + 1 if space >= 0 else start
-
-
-def _excerpt(text: str, start: int) -> str:
-    """Return a paragraph's worth of a text on one line, with an ellipsis wherever it goes on."""
-    opening = "…" if text[:start].strip() else ""
-    return opening + shortened(text[start:], _EXCERPT_LENGTH)

@@ -20,7 +20,12 @@ def outcomes(rows: Sequence[dict], column: str) -> style.Figure:
 def effects(rows: Sequence[dict]) -> style.Figure:
     """Draw one term's rows of the `effects` table. A point is hollow where the effect may be chance."""
     symbols = ["circle" if is_significant(row) else "circle-open" for row in rows]
-    x_axis = style.axis(title={"text": "Change in share"}, tickformat="+.3~%", zeroline=True, zerolinecolor="#555")
+    title = "Change in share"
+    if rows:
+        title += f"<br>{style.label(rows[0]['term'], 60)}"
+    x_axis = style.axis(
+        title={"text": title, "font": {"size": 13}}, tickformat="+.3~%", zeroline=True, zerolinecolor="#555"
+    )
     return _intervals(rows, "estimate", symbols, x_axis)
 
 
@@ -49,4 +54,4 @@ def _intervals(rows: Sequence[dict], value: str, symbols: list[str], x_axis: dic
     }
     names = [style.wrapped_label(row["name"], width=22, max_lines=2) for row in rows]
     y_axis = style.axis(tickvals=positions, ticktext=names, range=[-0.6, len(rows) - 0.4], tickfont={"size": 11})
-    return style.figure([points], height=70 + _ROW_HEIGHT * len(rows), xaxis=x_axis | {"side": "top"}, yaxis=y_axis)
+    return style.figure([points], height=90 + _ROW_HEIGHT * len(rows), xaxis=x_axis | {"side": "top"}, yaxis=y_axis)

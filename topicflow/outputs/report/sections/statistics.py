@@ -88,7 +88,8 @@ def _effect_chart(term: str, rows: list[dict]) -> Chart:
     for row in rows:
         verdict = "No" if intervals.is_significant(row) else "Yes"
         cells.append([row["name"], *_numbers(row, "estimate", "+.2%"), verdict])
-    return Chart(term, intervals.effects(rows), ["Topic", "Change in share", "From", "To", "May be chance"], cells)
+    headings = ["Topic", "Change in share", "From", "To", "May be chance"]
+    return Chart(term, intervals.effects(rows), headings, cells)
 
 
 def _numbers(row: dict, value: str, style: str) -> list[str]:

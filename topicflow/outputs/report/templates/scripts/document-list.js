@@ -7,7 +7,11 @@ const MAX_LISTED_COLUMNS = 3;
 
 /** Return the line of small print about a document. */
 function documentFacts(doc, { withTopic, maxColumns = Infinity }) {
-  const columns = Object.entries(doc.meta).slice(0, maxColumns);
+  // The columns that were taken as the id and the date are metadata too.
+  const isRepeat = ([value]) => (value === doc.id && Number.isNaN(Number(value))) || value === doc.date;
+  const columns = Object.entries(doc.meta)
+    .filter(([, values]) => !isRepeat(values))
+    .slice(0, maxColumns);
   const texts = [
     doc.date?.slice(0, "YYYY-MM-DD".length),
     ...columns.map(([column, values]) => `${column}: ${values.join(", ")}`),

@@ -40,7 +40,7 @@ function piecesOf(doc, { start, end }, slice = slicer(doc.text)) {
   for (const span of doc.hidden.filter((span) => span.end > start && span.start < end)) {
     const from = Math.max(start, span.start);
     const to = Math.min(end, span.end);
-    pieces.push({ text: slice(start, from) }, { text: slice(from, to), kind: span.kind });
+    pieces.push({ text: slice(start, from) }, { text: slice(from, to), kind: span.kind, standIn: span.stand_in });
     start = to;
   }
   return [...pieces, { text: slice(start, end) }];
@@ -77,8 +77,8 @@ function matchDocument(doc, query, patterns) {
 }
 
 function listItem({ doc, passages: [passage] }, patterns) {
-  const shown = piecesOf(doc, passage).filter((piece) => !piece.kind);
-  const withoutHidden = shown.map((piece) => piece.text).join(" ");
+  const shown = piecesOf(doc, passage).map((piece) => (piece.kind ? piece.standIn || " " : piece.text));
+  const withoutHidden = shown.join("");
   const text = withoutHidden.trim() && matchesAll(withoutHidden, patterns) ? withoutHidden : passage.text;
   const { id, topic, score, confident, date, meta } = doc;
   return { id, topic, score, confident, date, meta, excerpt: excerptOf(text, patterns), start: passage.start };
