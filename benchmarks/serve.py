@@ -28,7 +28,7 @@ _WORDS = [words.split()[0] for words in SUBJECTS.values()]
 
 # Each kind of request, as a function of the repeat's number, so that no two are the same.
 _QUERIES = {
-    "A page of a topic": lambda repeat: {"topic": repeat % 5, "offset": repeat * 500},
+    "A page of a topic": lambda repeat: {"topic": repeat % 5, "offset": repeat * 100},
     "A page of all, by date": lambda repeat: {"sort": "newest", "offset": repeat * 15_000},
     "A page of all, by a column": lambda repeat: {"sort": "up:channel", "offset": repeat * 15_000},
     "A page with every filter": lambda repeat: {
