@@ -69,3 +69,11 @@ def test_what_cannot_be_answered_is_explained(tmp_path):
         topicflow.reply(["Hello?"], answers=ANSWERS, ranker=tmp_path / "r.safetensors")
     with pytest.raises(InputError, match="distinct replies"):
         topicflow.train([{"units": MOVED_ON}], tmp_path / "new.safetensors", replies=True)
+
+
+def test_answers_with_no_clear_text_column_get_a_remedy_that_works():
+    rows = [
+        {"question": f"Where is parcel number {n} now?", "answer": f"We will trace parcel {n} today."} for n in "ab"
+    ]
+    with pytest.raises(topicflow.InputError, match="call the column `text`"):
+        topicflow.reply(["My parcel is late"], answers=rows)

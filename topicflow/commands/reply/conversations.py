@@ -54,7 +54,12 @@ def latest_turns(documents: Sequence[Document], config: Config, most: int) -> li
 
 def stock_answers(answers: Any) -> list[Candidate]:
     """Read stock answers: a row of a table each, or a line of a text file."""
-    documents = list(read_documents(answers, InputSettings(split="line", speaker_lines=False)))
+    try:
+        documents = list(read_documents(answers, InputSettings(split="line", speaker_lines=False)))
+    except InputError as error:
+        if "--text" not in str(error):
+            raise
+        raise InputError(f"{error} That flag is for the conversations: in --answers, call the column `text`.") from None
     candidates = [Candidate(document.id, document.text) for document in documents if document.text.strip()]
     if not candidates:
         raise InputError("--answers holds no text. Give a table with a `text` column, or one answer on each line.")
