@@ -1,6 +1,6 @@
 """Pk and boundary F1 of every segmenter, beside never cutting and the percentile rule of semantic chunkers.
 
-    python benchmarks/segments.py FOLDER... [--train FILE]
+    python benchmarks/segments.py FOLDER... [--train FILE] [--variant int8]
 
 Each JSON Lines file has `units` and `boundaries` in every record. The methods that come untrained are trained on
 FILE, or left out.
@@ -17,7 +17,7 @@ from corpora import corpora, print_table
 
 import topicflow
 from topicflow.commands.train.corpora import read_corpora
-from topicflow.config import Config
+from topicflow.config import build_config
 from topicflow.metrics.boundaries import boundary_scores
 from topicflow.segmenters import METHODS, TRAINED, make_segmenter
 from topicflow.segmenters.protocol import Limits
@@ -62,9 +62,9 @@ def systems(training_file, scratch):
         yield f"`{method}`", partial(default_boundaries, make_segmenter(method, weights))
 
 
-def embedded_corpus(path):
+def embedded_corpus(path, variant="full"):
     """Read a file of labelled records, and embed their units with the encoder for their language."""
-    (corpus,), encoder = read_corpora(path, Config())
+    (corpus,), encoder = read_corpora(path, build_config({"embed.variant": variant}))
     return embedded(corpus.documents, encoder, lambda characters: None)
 
 
@@ -91,9 +91,11 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("folders", nargs="+")
     parser.add_argument("--train", type=Path)
+    parser.add_argument("--variant", default="full", choices=["full", "int8", "static"])
     arguments = parser.parse_args()
 
-    documents_by_corpus = {name: embedded_corpus(path) for name, path in corpora(arguments.folders).items()}
+    paths = corpora(arguments.folders)
+    documents_by_corpus = {name: embedded_corpus(path, arguments.variant) for name, path in paths.items()}
     rows = []
     with tempfile.TemporaryDirectory() as scratch:
         for name, cut in systems(arguments.train, scratch):
