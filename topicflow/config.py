@@ -95,10 +95,15 @@ class EmbedSettings(Section):
     encoder: str = "auto"
     revision: str | None = None
     prefix: str | None = None
-    variant: Literal["full", "int8", "static"] = "full"
+    variant: Literal["auto", "full", "int8", "static"] = "auto"
     device: Annotated[str, Field(pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$")] = "auto"
     backend: Literal["auto", "onnx", "torch"] = "auto"
     threads: PositiveInt | None = None
+
+    @property
+    def asks_for_torch(self) -> bool:
+        """Whether the back end or the device is one that ONNX Runtime does not serve."""
+        return self.backend == "torch" or self.device not in ("auto", "cpu")
 
 
 class SegmentSettings(Section):

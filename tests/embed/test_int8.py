@@ -20,5 +20,5 @@ def test_int8_stays_near_the_full_vectors_whatever_the_batch():
     together = int8.encode(TEXTS)
     one_by_one = np.vstack([int8.encode([text]) for text in TEXTS])
     assert 0.98 < lowest_cosine(together, full.encode(TEXTS)) < 0.99999
-    assert lowest_cosine(together, one_by_one) > 0.999
+    np.testing.assert_allclose(together, one_by_one, atol=1e-6)
     assert int8.identity != full.identity

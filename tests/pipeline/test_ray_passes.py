@@ -20,11 +20,13 @@ def builder(name, uses_encoder=False):
         (0, {}, [(3, False)]),
         (1, {"embed.device": "cpu"}, [(3, False)]),
         (1, {"embed.backend": "onnx"}, [(3, False)]),
+        (1, {"embed.variant": "int8"}, [(3, False)]),
     ],
 )
 def test_only_the_encoder_is_held_to_the_gpus(monkeypatch, gpus, settings, expected):
     passes = []
-    executor = ray_executor.RayExecutor(SimpleNamespace(config=build_config(None, settings)))
+    encoder = SimpleNamespace(variant=settings.get("embed.variant", "full"))
+    executor = ray_executor.RayExecutor(SimpleNamespace(config=build_config(None, settings), encoder=encoder))
     monkeypatch.setattr(ray_executor, "_unfinished", lambda corpus, stages: ["shard"])
     monkeypatch.setattr(
         executor, "_run_pass", lambda ray, shards, builders, on_gpus: passes.append((len(builders), on_gpus))

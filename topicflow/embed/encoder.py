@@ -64,7 +64,7 @@ class SentenceEncoder:
         self.name = hub.full_name(name)
         self._wanted_revision = revision
         self._wanted_prefix = prefix
-        self._variant = variant
+        self.variant = variant
         self._device = device
         self._backend_name = backend
         self._threads = threads
@@ -77,7 +77,7 @@ class SentenceEncoder:
     @property
     def arguments(self) -> dict[str, Any]:
         """The constructor's arguments that give these vectors again, on any machine."""
-        return {"name": self.name, "revision": self.revision, "prefix": self._wanted_prefix, "variant": self._variant}
+        return {"name": self.name, "revision": self.revision, "prefix": self._wanted_prefix, "variant": self.variant}
 
     @cached_property
     def revision(self) -> str:
@@ -99,7 +99,7 @@ class SentenceEncoder:
     @property
     def is_static(self) -> bool:
         """Whether a text's vector is a mean of fixed token vectors, with no transformer pass."""
-        return self.card.pooling in (STATIC, STATIC_WITH_LAYERS) or self._variant == STATIC
+        return self.card.pooling in (STATIC, STATIC_WITH_LAYERS) or self.variant == STATIC
 
     @property
     def space(self) -> str:
@@ -111,7 +111,7 @@ class SentenceEncoder:
     @property
     def identity(self) -> str:
         """A fingerprint of the exact vectors, which names their cache."""
-        if self._variant == "int8" and not self.is_static:
+        if self.variant == "int8" and not self.is_static:
             return fingerprint(self.space, "int8")
         return self.space
 
@@ -227,7 +227,7 @@ class SentenceEncoder:
 
     def _transformer_backend(self) -> Backend:
         """Choose ONNX Runtime on a CPU and torch on a GPU, unless the settings ask for one of them."""
-        needs_onnx = self._backend_name == "onnx" or self._variant == "int8"
+        needs_onnx = self._backend_name == "onnx" or self.variant == "int8"
         devices = ["cpu"] if needs_onnx else choose_devices(self._device)
         prefers_onnx = devices == ["cpu"] and self._backend_name != "torch"
         if not (needs_onnx or prefers_onnx):
@@ -269,7 +269,7 @@ class SentenceEncoder:
 
     def _open_export(self, folder: Path) -> OnnxBackend:
         graph = folder / onnx_export.GRAPH_FILE
-        if self._variant == "int8":
+        if self.variant == "int8":
             graph = int8.quantised_graph(graph)
         return OnnxBackend(graph, self._threads)
 

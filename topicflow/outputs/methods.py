@@ -81,8 +81,8 @@ def _vectors(manifest: Manifest) -> list[str]:
         sentences.append(f"Each document was represented by a given vector of {settled.given_dimension} dimensions.")
     if settled.encoder:
         details = [f"revision {settled.encoder['revision']}"] if settled.encoder["revision"] else []
-        if (variant := manifest.config["embed"]["variant"]) != "full":
-            details.append(f"{variant} variant")
+        if manifest.encoder_variant != "full":
+            details.append(f"{manifest.encoder_variant} variant")
         # A local encoder's path says nothing to a reader, and may name the user.
         name = settled.encoder["name"].replace("\\", "/").split("/")[-1]
         cited = "; ".join([*details, "Reimers and Gurevych 2019"])

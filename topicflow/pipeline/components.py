@@ -11,7 +11,7 @@ from topicflow.cleaning.personal import mask_personal
 from topicflow.config import Config, EmbedSettings, ModelSettings
 from topicflow.embed.cache import CachedEncoder
 from topicflow.embed.encoder import SentenceEncoder
-from topicflow.embed.hub import default_encoder, is_english_only
+from topicflow.embed.hub import default_encoder, full_name, is_english_only
 from topicflow.errors import ConfigError, suggest
 from topicflow.llm.chat import Chat
 from topicflow.notices import notify
@@ -128,15 +128,22 @@ def make_analyzer(config: Config, languages: list[str], keep: Collection[str] = 
 
 def choose_encoder(settings: EmbedSettings, languages: list[str]) -> SentenceEncoder:
     """Return the encoder that the settings name, or else the default one for these languages."""
+    return open_encoder(settings, choose_encoder_name(settings, languages), settings.revision)
+
+
+def choose_encoder_name(settings: EmbedSettings, languages: list[str]) -> str:
+    """Return the full name of the encoder that `choose_encoder` gives."""
     name = default_encoder(languages) if settings.encoder == "auto" else settings.encoder
     if languages != ["en"] and is_english_only(name):
         notify(f"The text is in {', '.join(languages)}, but {name} knows only English. Try --encoder auto.")
-    return _open_encoder(settings, name, settings.revision)
+    return full_name(name)
 
 
 def recorded_encoder(settings: EmbedSettings, recorded: dict[str, Any], user: str) -> SentenceEncoder:
     """Return the encoder that something was fitted with, unless it has changed. `user` names that in the error."""
-    encoder = _open_encoder(settings, recorded["name"], recorded["revision"])
+    encoder = open_encoder(settings, recorded["name"], recorded["revision"], recorded.get("variant", "full"))
+    if encoder.variant == "int8" and settings.asks_for_torch:
+        notify(f"The vectors of {user} are int8, so its encoder runs on the CPU, with ONNX Runtime.")
     if encoder.identity != recorded["identity"]:
         raise ConfigError(
             f"Encoder {encoder.name} has changed since {user} was fitted, so its vectors would not match. "
@@ -193,8 +200,7 @@ def check_settings(config: Config) -> None:
     check_metrics(config.score.extra)
     if config.llm.endpoint:
         make_chat(config, Progress())
-    asks_for_torch = config.embed.backend == "torch" or config.embed.device not in ("auto", "cpu")
-    if config.embed.variant == "int8" and asks_for_torch:
+    if config.embed.variant == "int8" and config.embed.asks_for_torch:
         raise ConfigError(
             "embed.variant int8 runs on the CPU, with ONNX Runtime. Leave the device and back end on auto."
         )
@@ -212,7 +218,7 @@ def check_settings_for_given_vectors(config: Config) -> None:
         )
     if config.model.guides:
         raise ConfigError("model.guides need an encoder, and your own vectors come without one. Remove either.")
-    if config.segment.enabled or config.embed.encoder != "auto" or config.embed.variant != "full":
+    if config.segment.enabled or config.embed.encoder != "auto" or config.embed.variant not in ("auto", "full"):
         raise ConfigError("Your own vectors take the place of the encoder and of segmenting. Remove those settings.")
 
 
@@ -230,6 +236,10 @@ def _check_settings_for_groups(settings: ModelSettings) -> None:
         )
 
 
-def _open_encoder(settings: EmbedSettings, name: str, revision: str | None) -> SentenceEncoder:
-    options = settings.model_dump(include={"prefix", "variant", "device", "backend", "threads"})
-    return SentenceEncoder(name, revision=revision, **options)
+def open_encoder(
+    settings: EmbedSettings, name: str, revision: str | None, auto_variant: str = "full"
+) -> SentenceEncoder:
+    """Return the named encoder with these settings. `auto_variant` is what the variant "auto" stands for."""
+    variant = auto_variant if settings.variant == "auto" else settings.variant
+    options = settings.model_dump(include={"prefix", "device", "backend", "threads"})
+    return SentenceEncoder(name, revision=revision, variant=variant, **options)

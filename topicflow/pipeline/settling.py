@@ -12,11 +12,12 @@ from topicflow.errors import ConfigError
 from topicflow.models import model_class
 from topicflow.notices import notify
 from topicflow.pipeline.boilerplate import store_boilerplate
-from topicflow.pipeline.components import Components, choose_encoder, choose_languages, make_cleaner
+from topicflow.pipeline.components import Components, choose_encoder_name, choose_languages, make_cleaner, open_encoder
 from topicflow.pipeline.corpus import Corpus
 from topicflow.pipeline.executors.progress import Progress
 from topicflow.pipeline.groups import check_groups
 from topicflow.pipeline.sampling import sample_texts
+from topicflow.pipeline.variant import choose_variant
 from topicflow.segmenters import make_segmenter
 from topicflow.store.manifest import Manifest, Settled
 from topicflow.text.language import SAMPLE_SIZE
@@ -58,7 +59,8 @@ def settle(
     if given_dimension:
         settled.given_dimension = given_dimension
     elif needs_encoder or config.segment.enabled or model_class(config.model.name).uses_embeddings:
-        encoder = choose_encoder(config.embed, settled.languages)
+        name = choose_encoder_name(config.embed, settled.languages)
+        encoder = open_encoder(config.embed, name, config.embed.revision, choose_variant(config, name, previous))
         settled.encoder = _encoder_record(encoder)
     if config.segment.enabled:
         segmenter = make_segmenter(config.segment.method, config.segment.weights)
@@ -103,6 +105,7 @@ def _encoder_record(encoder: SentenceEncoder) -> dict[str, Any]:
     return {
         "name": encoder.name,
         "revision": encoder.revision,
+        "variant": encoder.variant,
         "pooling": encoder.card.pooling,
         "prefix": encoder.card.prefix,
         "window": encoder.window,

@@ -177,6 +177,13 @@ class Manifest(Record):
         return [topic for topic in self.live_topics if not topic.ignored]
 
     @property
+    def encoder_variant(self) -> str | None:
+        """The variant of the project's encoder, if it has one. Release 0.1 kept it in the settings alone."""
+        if not self.settled.encoder:
+            return None
+        return self.settled.encoder.get("variant", self.config["embed"]["variant"])
+
+    @property
     def source_paths(self) -> list[Path]:
         """Every file, folder and pattern that rows were read from."""
         return [Path(path) for source in self.sources for path in source.paths]

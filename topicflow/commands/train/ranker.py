@@ -123,7 +123,8 @@ def _encoder_record(encoder: SentenceEncoder, config: Config) -> dict[str, Any]:
         "revision": encoder.revision,
         "identity": encoder.identity,
         "space": encoder.space,
-        **config.embed.model_dump(include={"prefix", "variant"}),
+        "prefix": config.embed.prefix,
+        "variant": encoder.variant,
     }
 
 

@@ -127,8 +127,8 @@ def _fine_tune_encoder(
                 f"{device} has too little memory to fine-tune {encoder.name}. "
                 "Choose a smaller encoder, or set embed.device=cpu."
             ) from None
-    runtime_settings = config.embed.model_dump(include={"variant", "device", "backend", "threads"})
-    return SentenceEncoder(str(folder), **runtime_settings)
+    runtime_settings = config.embed.model_dump(include={"device", "backend", "threads"})
+    return SentenceEncoder(str(folder), variant=encoder.variant, **runtime_settings)
 
 
 def _starting_segmenter(config: Config) -> AttentionSegmenter:

@@ -80,7 +80,7 @@ def train_tagger(data: Any, output: Path, column: str, config: Config, progress:
         "terms": vocabulary.terms,
         "languages": languages,
         "encoder": {"name": encoder.name, "revision": encoder.revision, "identity": encoder.identity},
-        "embed": config.embed.model_dump(include={"prefix", "variant"}),
+        "embed": {"prefix": config.embed.prefix, "variant": encoder.variant},
         "spacy_model": config.text.spacy_model,
         "text_rules": config.text.rules,
         "stop_phrases": vocabulary.stop_phrases,

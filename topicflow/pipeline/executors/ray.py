@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -53,7 +54,9 @@ class RayExecutor(LocalExecutor):
     def _run_passes(self, ray: Any, corpus: Corpus, builders: Sequence[StageBuilder]) -> None:
         """Run the stages in one pass, or in several if the encoder has GPUs, so that the others keep every core."""
         embed = self.components.config.embed
-        may_use_gpus = embed.device != "cpu" and embed.variant == "full" and embed.backend != "onnx"
+        encoder = self.components.encoder
+        is_full = encoder is not None and encoder.variant == "full"
+        may_use_gpus = is_full and embed.device != "cpu" and embed.backend != "onnx"
         has_gpus = may_use_gpus and bool(ray.cluster_resources().get("GPU"))
         wants_gpu = [
             has_gpus and any(stage.uses_encoder for stage in build_stages([builder], self.components))
@@ -136,9 +139,7 @@ def _unfinished(corpus: Corpus, stages: Sequence[RowStage]) -> list[Shard]:
     """Return the shards that lack the result of any of these stages."""
     unfinished = []
     for shard in corpus.shards:
-        finished = shard
-        for stage in stages:
-            finished = with_result(finished, stage)
+        finished = reduce(with_result, stages, shard)
         if not all(corpus.folder.has(name) for name in finished.stages.values()):
             unfinished.append(shard)
     return unfinished
