@@ -13,15 +13,19 @@ def unit_rows(vectors: np.ndarray) -> np.ndarray:
     return vectors / np.maximum(norms, _MIN_NORM)
 
 
-def membership(labels: np.ndarray, n_groups: int, weights: np.ndarray | None = None) -> sparse.csr_matrix:
+def membership(labels: np.ndarray, n_groups: int, weights: np.ndarray | None = None) -> sparse.csc_matrix:
     """Build the sparse (groups, rows) matrix that says which rows are in each group.
 
     Its product with a table sums that table's rows by group. `labels` and `weights` have shape (rows,).
     Label -1 is in no group.
     """
-    rows = np.flatnonzero(labels >= 0)
-    values = np.ones(len(rows), np.float32) if weights is None else weights[rows].astype(np.float32)
-    return sparse.csr_matrix((values, (labels[rows], rows)), shape=(n_groups, len(labels)))
+    if labels.max(initial=-1) >= n_groups:
+        raise ValueError(f"There is a label {labels.max()} among {n_groups} groups.")
+    is_member = labels >= 0
+    values = np.ones(len(labels), np.float32) if weights is None else weights.astype(np.float32)
+    # Built by columns, it needs no sort, which counts in every step of k-means.
+    column_starts = np.append(0, np.cumsum(is_member))
+    return sparse.csc_matrix((values[is_member], labels[is_member], column_starts), shape=(n_groups, len(labels)))
 
 
 def centroids(vectors: np.ndarray, labels: np.ndarray, n_groups: int, weights: np.ndarray | None = None) -> np.ndarray:
@@ -40,7 +44,11 @@ def softmax(scores: np.ndarray) -> np.ndarray:
 
 def largest(values: np.ndarray, count: int) -> np.ndarray:
     """Return the indices of the `count` largest of the 1-D `values`, largest first, with ties in index order."""
-    return np.argsort(-values, kind="stable")[:count]
+    if not 0 < count < len(values):
+        return np.argsort(-values, kind="stable")[:count]
+    # Only the values that can be among them are sorted. Written this way, the test keeps NaN, which sorts last.
+    contenders = np.flatnonzero(~(-values > np.partition(-values, count - 1)[count - 1]))
+    return contenders[np.argsort(-values[contenders], kind="stable")[:count]]
 
 
 def best_f1(classes: np.ndarray, clusters: np.ndarray, n_classes: int) -> np.ndarray:

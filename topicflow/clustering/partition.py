@@ -7,7 +7,8 @@ set-up made that five times as slow.
 from collections.abc import Iterator
 
 import numpy as np
-from scipy import sparse
+
+from topicflow.arrays import membership
 
 # Seeding looks at a sample of this many rows, so that its time does not grow with the corpus.
 _SEEDING_ROWS = 2500
@@ -148,10 +149,7 @@ def group_means(vectors: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np
     The means are not scaled to unit length. A label with no rows has a zero mean.
     """
     sizes = np.bincount(labels)
-    # The matrix of `arrays.membership`, built by columns, which spares a sort in every step of k-means.
-    ones = np.ones(len(labels), np.float32)
-    in_group = sparse.csc_matrix((ones, labels, np.arange(len(labels) + 1)), shape=(len(sizes), len(labels)))
-    sums = in_group @ vectors
+    sums = membership(labels, len(sizes)) @ vectors
     means = sums / np.maximum(sizes, 1)[:, None].astype(vectors.dtype)
     return means, sizes
 

@@ -27,6 +27,8 @@ _SMOOTHING_STEPS = 5
 _MIN_SMOOTHING_RANK = 60
 # The k-means runs that vote on the clusters, which leaves less to the seed.
 _CONSENSUS_RUNS = 5
+# The neighbours of this many texts fit in the processor's cache.
+_BLOCK_ROWS = 16
 
 
 @dataclass(frozen=True)
@@ -95,7 +97,11 @@ def _blends(
 
 def _similarities(vectors: np.ndarray, neighbours: np.ndarray) -> np.ndarray:
     """Return the cosine of each unit vector with each of its neighbours, in the shape of `neighbours`."""
-    return np.column_stack([np.einsum("ij,ij->i", vectors, vectors[column]) for column in neighbours.T])
+    blocks = []
+    for start in range(0, len(vectors), _BLOCK_ROWS):
+        rows = slice(start, start + _BLOCK_ROWS)
+        blocks.append(np.einsum("ij,ikj->ik", vectors[rows], vectors[neighbours[rows]]))
+    return np.vstack(blocks)
 
 
 def _cleanest_blend(blends: list[_Blend], count: int, seed: int) -> _Blend:
