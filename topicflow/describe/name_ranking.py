@@ -10,6 +10,7 @@ import numpy as np
 
 from topicflow.arrays import largest, unit_rows
 from topicflow.describe.name_candidates import GroupPhrases, NameCandidate
+from topicflow.describe.name_search import NameSearch
 from topicflow.describe.phrases import joined
 from topicflow.describe.phrases.word_classes import is_common_word
 from topicflow.describe.terms import Embed
@@ -74,9 +75,6 @@ _TYPICAL_SHARE = 0.35
 _NAMES_TO_PAIR = 5
 # Two names with a larger cosine say the same thing.
 _MAX_PAIR_SIMILARITY = 0.55
-# Retrieval is measured on this many texts, and on some of the group's own if those have few.
-_RETRIEVED_TEXTS = 3000
-_MIN_OWN_TEXTS = 50
 _SHORT_WORD_LENGTH = 3
 # A word with no vowel that is not in capitals.
 _CLIPPED_WORD = re.compile(r"\b(?![AEIOUYaeiouy])[A-Za-z][b-df-hj-np-tv-xz]{2,}\b")
@@ -122,8 +120,9 @@ def rank_names(
     texts = sorted({candidate.text for listed in shortlists for candidate in listed}.union(*subjects.values()))
     vector_of = dict(zip(texts, meaning.embed(texts), strict=True)) if texts else {}
     subject_vectors = {code: np.array([vector_of[text] for text in listed]) for code, listed in subjects.items()}
+    search = NameSearch(meaning.vectors, vector_of)
     return [
-        ranker.rank(listed, vector_of, subject_vectors[ranker.group.language])
+        ranker.rank(listed, search, subject_vectors[ranker.group.language])
         for listed, ranker in zip(shortlists, rankers, strict=True)
     ]
 
@@ -151,9 +150,7 @@ class _GroupRanker:
         by_centrality = positions[largest(self.meaning.vectors[positions] @ self._mean, len(positions))]
         return self.group.first_short_text(by_centrality.tolist())
 
-    def rank(
-        self, phrases: list[NameCandidate], vector_of: dict[str, np.ndarray], subject_vectors: np.ndarray
-    ) -> list[RankedName]:
+    def rank(self, phrases: list[NameCandidate], search: NameSearch, subject_vectors: np.ndarray) -> list[RankedName]:
         """Rank the phrases, the nearest subjects with their fields, and pairs of the best of those."""
         if not self.group.texts:
             return []
@@ -163,37 +160,45 @@ class _GroupRanker:
         fields = {}
         for field in dict.fromkeys(field_of[subject] for subject in nearest):
             parts = [subject for subject in nearest if field_of[subject] == field]
-            fields[field] = self._need_of_field(field, parts, vector_of) * len(parts) / len(nearest)
+            fields[field] = self._need_of_field(field, parts, search) * len(parts) / len(nearest)
         subjects = [self.group.subject(text) for text in dict.fromkeys([*nearest, *fields])]
         subject_stems = {subject.stems for subject in subjects}
         candidates = subjects + [phrase for phrase in phrases if phrase.stems not in subject_stems]
         if not candidates:
             return []
 
-        vectors = np.array([vector_of[candidate.text] for candidate in candidates])
+        vectors = np.array([search.vector_of[candidate.text] for candidate in candidates])
+        retrievals = search.average_precision([[candidate.text] for candidate in candidates], self.group.members)
         # What the good candidates have in common is the group's subject, free of any one's wording.
-        consensus = unit_rows(self._retrieval(vectors) ** 2 @ vectors)
-        ranked = _best_first(self._weigh(candidates, vectors, consensus, fields))
-        pairs, pair_vectors = self._pairs(ranked)
-        if pairs:
-            ranked += self._weigh(pairs, np.array(pair_vectors), consensus, fields)
+        consensus = unit_rows(retrievals**2 @ vectors)
+        ranked = _best_first(self._weigh(candidates, vectors, retrievals, consensus, fields))
+        if halves_of := self._pairs(ranked):
+            queries = list(halves_of.values())
+            sums = np.array([search.vector_of[one] + search.vector_of[other] for one, other in queries])
+            retrievals = search.average_precision(queries, self.group.members)
+            ranked += self._weigh(list(halves_of), unit_rows(sums), retrievals, consensus, fields)
         return _best_first(ranked)
 
-    def _need_of_field(self, field: str, parts: list[str], vector_of: dict[str, np.ndarray]) -> float:
+    def _need_of_field(self, field: str, parts: list[str], search: NameSearch) -> float:
         """Return how well some subjects of one field find the group's texts together, if none covers them alone."""
-        together = np.sum([vector_of[subject] for subject in parts], axis=0, keepdims=True)
+        (retrieval,) = search.average_precision([parts], self.group.members)
         coverage = max((self.group.subject(subject).coverage for subject in parts if subject != field), default=0)
-        return float(self._retrieval(together)[0]) * (1 - coverage)
+        return float(retrieval) * (1 - coverage)
 
     def _weigh(
-        self, candidates: list[NameCandidate], vectors: np.ndarray, consensus: np.ndarray, fields: dict[str, float]
+        self,
+        candidates: list[NameCandidate],
+        vectors: np.ndarray,
+        retrievals: np.ndarray,
+        consensus: np.ndarray,
+        fields: dict[str, float],
     ) -> list[RankedName]:
         """Gather the evidence for candidates whose `vectors` are (candidates, dimensions)."""
         cohesion = float(np.linalg.norm(self._mean))
         breadth = float(np.clip((_NARROW_COHESION - cohesion) / (_NARROW_COHESION - _BROAD_COHESION), 0, 1))
         centroid = unit_rows(self._mean)
         ranked = []
-        for candidate, vector, retrieval in zip(candidates, vectors, self._retrieval(vectors), strict=True):
+        for candidate, vector, retrieval in zip(candidates, vectors, retrievals, strict=True):
             evidence = _evidence_of_words(candidate) | {
                 "similarity": float(vector @ centroid),
                 "retrieval": float(retrieval),
@@ -205,32 +210,18 @@ class _GroupRanker:
             ranked.append(RankedName(candidate, evidence, vector))
         return ranked
 
-    def _pairs(self, ranked: list[RankedName]) -> tuple[list[NameCandidate], list[np.ndarray]]:
-        """Return names such as "Drupal and WordPress", for a group with two subjects, and their vectors."""
+    def _pairs(self, ranked: list[RankedName]) -> dict[NameCandidate, list[str]]:
+        """Return names such as "Drupal and WordPress", for a group with two subjects, each with its two halves."""
         short = [name for name in ranked if name.candidate.kind in ("noun", "subject") and _is_short(name.candidate)]
-        pairs = []
-        vectors = []
+        halves_of = {}
         for one, other in combinations(short[:_NAMES_TO_PAIR], 2):
             assert one.vector is not None and other.vector is not None
             text = joined(one.candidate.text, other.candidate.text, self.group.language)
             share_a_word = not set(one.candidate.stems).isdisjoint(other.candidate.stems)
             if text and not share_a_word and one.vector @ other.vector < _MAX_PAIR_SIMILARITY:
-                pairs.append(self.group.pair(text, one.candidate, other.candidate))
-                vectors.append(unit_rows(one.vector + other.vector))
-        return pairs, vectors
-
-    def _retrieval(self, vectors: np.ndarray) -> np.ndarray:
-        """Return the average precision with which each of (queries, dimensions) `vectors` finds the group's texts."""
-        members = self.group.members
-        own = np.union1d(members[members < _RETRIEVED_TEXTS], members[:_MIN_OWN_TEXTS])
-        own_scores = np.sort(vectors @ self.meaning.vectors[own].T, axis=1)[:, ::-1]
-        other_scores = np.delete(
-            vectors @ self.meaning.vectors[:_RETRIEVED_TEXTS].T, own[own < _RETRIEVED_TEXTS], axis=1
-        )
-        other_scores.sort(axis=1)
-        n_others_below = np.array(list(map(np.searchsorted, other_scores, own_scores)))
-        n_hits = np.arange(1, len(own) + 1)
-        return np.mean(n_hits / (n_hits + other_scores.shape[1] - n_others_below), axis=1)
+                pair = self.group.pair(text, one.candidate, other.candidate)
+                halves_of[pair] = [one.candidate.text, other.candidate.text]
+        return halves_of
 
 
 def _evidence_of_words(candidate: NameCandidate) -> dict[str, float]:
