@@ -13,9 +13,11 @@ _MIN_NORM_PRODUCT = 1e-4
 
 def pad_units(vectors: np.ndarray, before: int, after: int) -> np.ndarray:
     """Add this many zero vectors before the first unit and after the last."""
-    padding = [(0, 0)] * vectors.ndim
-    padding[-2] = (before, after)
-    return np.pad(vectors, padding)
+    # For a short document, np.pad spends longer on its arguments than on this.
+    *documents, n_units, dimension = vectors.shape
+    padded = np.zeros((*documents, before + n_units + after, dimension), vectors.dtype)
+    padded[..., before : before + n_units, :] = vectors
+    return padded
 
 
 def window_sums_by_size(vectors: np.ndarray, sizes: Sequence[int]) -> Iterator[tuple[np.ndarray, np.ndarray]]:

@@ -47,7 +47,7 @@ class Sentences:
         starts_document = np.diff(self.owners, prepend=-1) > 0
         weights = np.where(starts_document, _FIRST_SENTENCE_WEIGHT, 1)
         n_documents = self.owners[-1] + 1
-        return membership(self.owners, n_documents, weights) @ self.counts
+        return membership(self.owners, n_documents, weights).tocsr() @ self.counts
 
 
 @dataclass(frozen=True)

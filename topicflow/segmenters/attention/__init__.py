@@ -17,6 +17,7 @@ from topicflow.segmenters.attention.ensemble import Ensemble, transformer_tensor
 from topicflow.segmenters.attention.expected_error import ENSEMBLE_THRESHOLDS, TRANSFORMER_THRESHOLDS, GapOdds, decode
 from topicflow.segmenters.attention.network import Network, Shape
 from topicflow.segmenters.attention.picture import FrameAttention, has_usable_picture, picture_changes, picture_odds
+from topicflow.segmenters.attention.wording import read_wordings
 from topicflow.segmenters.layout import ensemble_layout_odds, layout_odds
 from topicflow.segmenters.protocol import Cuts, Limits, Units
 from topicflow.segmenters.speech import speech_odds
@@ -53,33 +54,41 @@ class AttentionSegmenter(TrainedSegmenter):
     def cut_together(self, documents: Sequence[Units], limits: Limits) -> list[Cuts]:
         """Segment several documents in one pass. They must share an encoder and a number of units."""
         all_cuts = []
-        for units, log_odds in zip(documents, self.network.run(documents), strict=True):
-            all_cuts.append(decode(self._odds_from_transformer(units, log_odds), units.tokens, limits))
+        for units, odds in zip(documents, self._odds_from_text(documents), strict=True):
+            all_cuts.append(decode(self._with_picture(units, odds), units.tokens, limits))
         return all_cuts
 
     def gap_odds(self, units: Units) -> GapOdds:
         """Return the odds of a boundary at each gap of a document of two units or more, ready for `decode`."""
-        return self._odds_from_transformer(units, self.network.run([units])[0])
+        return self._with_picture(units, self._odds_from_text([units])[0])
 
     def readable_vectors(self, units: Units) -> np.ndarray | None:
         """Return the units' vectors if the transformer can read them, and otherwise None."""
         return self.network.readable_vectors(units)
 
-    def _odds_from_transformer(self, units: Units, log_odds: np.ndarray) -> GapOdds:
-        """Add all other evidence to the transformer's log-odds for one document."""
-        odds = self._odds_from_text(units, log_odds)
+    def _with_picture(self, units: Units, odds: GapOdds) -> GapOdds:
+        """Add the evidence of a recording's picture, if the document has one."""
         if units.frames is None or not has_usable_picture(units):
             return odds
         seen = FrameAttention.from_tensors(self.tensors).seen(units, units.frames)
         gap_probabilities = expit(odds.log_odds[:, 0] + np.log(odds.factors))
         return replace(odds, factors=odds.factors * picture_odds(picture_changes(seen), gap_probabilities))
 
-    def _odds_from_text(self, units: Units, log_odds: np.ndarray) -> GapOdds:
-        read_vectors = self.readable_vectors(units) is not None
-        factors = speech_odds(units)
+    def _odds_from_text(self, documents: Sequence[Units]) -> list[GapOdds]:
+        """Return the odds that the networks, the layout and the pauses give, for documents of one length."""
+        read_vectors = self.readable_vectors(documents[0]) is not None
+        by_transformer = self.network.run(documents)
+        all_odds = []
         if self.ensemble:
-            log_odds = self.ensemble.log_odds(units, log_odds, read_vectors=read_vectors)
-            return GapOdds(log_odds, ensemble_layout_odds(units) * factors, ENSEMBLE_THRESHOLDS)
+            for units, log_odds, wording in zip(documents, by_transformer, read_wordings(documents), strict=True):
+                improved = self.ensemble.log_odds(units, log_odds, wording, read_vectors=read_vectors)
+                factors = ensemble_layout_odds(units) * speech_odds(units)
+                all_odds.append(GapOdds(improved, factors, ENSEMBLE_THRESHOLDS))
+            return all_odds
+
         if not read_vectors:
-            log_odds = log_odds + np.log(_ODDS_WITH_ANOTHER_ENCODER)
-        return GapOdds(log_odds, layout_odds(units.texts) * factors, TRANSFORMER_THRESHOLDS)
+            by_transformer = by_transformer + np.log(_ODDS_WITH_ANOTHER_ENCODER)
+        for units, log_odds in zip(documents, by_transformer, strict=True):
+            factors = layout_odds(units.texts) * speech_odds(units)
+            all_odds.append(GapOdds(log_odds, factors, TRANSFORMER_THRESHOLDS))
+        return all_odds

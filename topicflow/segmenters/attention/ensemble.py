@@ -8,7 +8,7 @@ import numpy as np
 from topicflow.segmenters.attention.combiner import combine, combiner_features
 from topicflow.segmenters.attention.length_prior import length_prior_shift
 from topicflow.segmenters.attention.picture import PICTURE_PREFIX
-from topicflow.segmenters.attention.wording import read_wording
+from topicflow.segmenters.attention.wording import Wording
 from topicflow.segmenters.attention.wording_network import WordingNetworks
 from topicflow.segmenters.protocol import Units
 
@@ -52,10 +52,11 @@ class Ensemble:
             tensors[_COMBINER_PREFIX + name] = array
         return tensors
 
-    def log_odds(self, units: Units, transformer: np.ndarray, *, read_vectors: bool) -> np.ndarray:
+    def log_odds(self, units: Units, transformer: np.ndarray, wording: Wording, *, read_vectors: bool) -> np.ndarray:
         """Improve the transformer's log-odds for one document. Both have shape (units, window widths)."""
-        wording = self.wording.log_odds(read_wording(units)).mean(axis=0)
-        log_odds = combine(self.combiner, combiner_features(units, transformer, wording, read_vectors=read_vectors))
+        by_wording = self.wording.log_odds(wording).mean(axis=0)
+        features = combiner_features(units, transformer, by_wording, read_vectors=read_vectors)
+        log_odds = combine(self.combiner, features)
         if self.uses_length_prior:
             return log_odds + length_prior_shift(log_odds[:, 0], units.texts)
         return log_odds

@@ -1,6 +1,6 @@
 """Hashed TF-IDF vectors of a document's units, which show the network where the vocabulary changes.
 
-Trained weights depend on every constant here but the cache's size.
+Trained weights depend on every constant here but the caches' sizes.
 """
 
 import re
@@ -26,25 +26,17 @@ _IDF_EXPONENT = 1.5
 # Room for a large vocabulary, with a bound on memory.
 _CACHED_WORDS = 100_000
 
+# Each network reads the stems of the same units. This is room for a batch of documents, or for one long one.
+_CACHED_UNITS = 4096
+
 
 def hashed_tfidf(texts: list[str]) -> np.ndarray:
     """Return a unit-length TF-IDF vector for each unit, of shape (units, hash dimensions).
 
     Frequencies are counted within this one document, and a word counts once in a unit.
     """
-    return tfidf_of_stems(*stems_by_unit(texts), len(texts))
-
-
-def stems_by_unit(texts: list[str]) -> tuple[np.ndarray, np.ndarray]:
-    """List each distinct stem of each unit, in two arrays: the unit's index, in rising order, and the stem's hash."""
-    hashes_by_unit = [_distinct_stem_hashes(text) for text in texts]
-    rows = np.repeat(np.arange(len(texts)), [len(unit_hashes) for unit_hashes in hashes_by_unit])
-    hashes = np.array([stem for unit_hashes in hashes_by_unit for stem in unit_hashes], np.int64)
-    return rows, hashes
-
-
-def tfidf_of_stems(rows: np.ndarray, hashes: np.ndarray, n_units: int) -> np.ndarray:
-    """Return what `hashed_tfidf` does, from the result of `stems_by_unit`."""
+    n_units = len(texts)
+    rows, hashes = stems_by_unit(texts)
     _, word_ids, units_per_word = np.unique(hashes, return_inverse=True, return_counts=True)
     frequencies = units_per_word[word_ids]
 
@@ -58,8 +50,17 @@ def tfidf_of_stems(rows: np.ndarray, hashes: np.ndarray, n_units: int) -> np.nda
     return unit_rows(cells.reshape(n_units, -1).astype(np.float32))
 
 
-def _distinct_stem_hashes(text: str) -> set[int]:
-    return {_stem_hash(character_pair or word) for character_pair, word in _WORD.findall(text.lower())}
+def stems_by_unit(texts: list[str]) -> tuple[np.ndarray, np.ndarray]:
+    """List each distinct stem of each unit, in two arrays: the unit's index, in rising order, and the stem's hash."""
+    hashes_by_unit = [_distinct_stem_hashes(text) for text in texts]
+    rows = np.repeat(np.arange(len(texts)), [len(unit_hashes) for unit_hashes in hashes_by_unit])
+    return rows, np.concatenate(hashes_by_unit)
+
+
+@lru_cache(maxsize=_CACHED_UNITS)
+def _distinct_stem_hashes(text: str) -> np.ndarray:
+    hashes = {_stem_hash(character_pair or word) for character_pair, word in _WORD.findall(text.lower())}
+    return np.array(list(hashes), np.int64)
 
 
 @lru_cache(maxsize=_CACHED_WORDS)

@@ -6,6 +6,7 @@ depend on the order of the features, and on every constant here but the cache's 
 
 import re
 import zlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -13,7 +14,7 @@ import numpy as np
 
 from topicflow.segmenters.attention.cues import speaker_features
 from topicflow.segmenters.attention.features import window_features
-from topicflow.segmenters.attention.lexical import stems_by_unit, tfidf_of_stems
+from topicflow.segmenters.attention.lexical import hashed_tfidf, stems_by_unit
 from topicflow.segmenters.layout import find_paragraphs
 from topicflow.segmenters.protocol import Units
 
@@ -77,11 +78,24 @@ class Wording:
 
 def read_wording(units: Units) -> Wording:
     """Compute the wording networks' input for a document of at least two units."""
+    return read_wordings([units])[0]
+
+
+def read_wordings(documents: Sequence[Units]) -> list[Wording]:
+    """Compute that input for documents with the same number of units, far faster than one by one."""
+    tfidf = np.stack([hashed_tfidf(units.texts) for units in documents])
+    # Shape (documents, features, units).
+    shared_words = np.stack(window_features(tfidf), axis=1)
+    return [_wording(units, list(columns)) for units, columns in zip(documents, shared_words, strict=True)]
+
+
+def _wording(units: Units, shared_words: list[np.ndarray]) -> Wording:
+    """Gather a document's features. `shared_words` are those of the words that are shared across each gap."""
     texts = [text.strip() for text in units.texts]
     lengths = np.array([len(text.encode("utf-8", "replace")) + 1 for text in texts])
     return Wording(
         cues=_cue_hashes(texts),
-        text=_as_columns(_length_features(lengths) + _vocabulary_features(texts)),
+        text=_as_columns(_length_features(lengths) + shared_words + _vocabulary_features(units.texts)),
         paragraphs=_as_columns(_paragraph_features(find_paragraphs(units), lengths)),
         speakers=_as_columns(speaker_features(units)),
     )
@@ -137,11 +151,9 @@ def _scaled_bytes(counts: np.ndarray) -> np.ndarray:
 
 
 def _vocabulary_features(texts: list[str]) -> list[np.ndarray]:
-    """Describe the words shared across each gap, and how many of a unit's words are new or finished with."""
+    """Describe how many of a unit's words are new or finished with."""
     n_units = len(texts)
     rows, hashes = stems_by_unit(texts)
-    features = [column[0] for column in window_features(tfidf_of_stems(rows, hashes, n_units)[None])]
-
     by_word = np.lexsort((rows, hashes))
     rows = rows[by_word]
     _, first_uses, word_ids, counts = np.unique(
@@ -158,10 +170,9 @@ def _vocabulary_features(texts: list[str]) -> list[np.ndarray]:
         is_new = since_last_use > absence
         is_finished = until_next_use > absence
         masks.extend([is_new & ~is_finished, is_finished & ~is_new, ~is_new & ~is_finished])
-    for mask in masks:
-        share = np.bincount(rows, weights * mask, n_units) / totals
-        features.append((share - share.mean()) / (share.std() + _MIN_SPREAD))
-    return features
+    shares = np.array([np.bincount(rows, weights * mask, n_units) for mask in masks]) / totals
+    centred = shares - shares.mean(axis=1, keepdims=True)
+    return list(centred / (shares.std(axis=1, keepdims=True) + _MIN_SPREAD))
 
 
 def _paragraph_features(starts: np.ndarray | None, lengths: np.ndarray) -> list[np.ndarray]:

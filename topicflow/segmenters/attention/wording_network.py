@@ -5,11 +5,13 @@ They need no embeddings, so they can be trained on much more text than the trans
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from topicflow.segmenters.attention.wording import Wording
+from topicflow.segmenters.similarity import pad_units
 
 # Each layer reads a unit and the two that lie this far from it. Trained weights have one layer for each.
 DILATIONS = (1, 1, 3, 9)
@@ -40,12 +42,12 @@ class WordingNetworks:
 
     def log_odds(self, wording: Wording) -> np.ndarray:
         """Return each network's log-odds of a boundary, of shape (networks, units, window widths)."""
-        padding = ((MARGIN, MARGIN), (0, 0))
-        ids_by_slot = np.pad(cue_ids(self.vocabulary, wording.cues), padding).T
+        padded = partial(pad_units, before=MARGIN, after=MARGIN)
+        ids_by_slot = padded(cue_ids(self.vocabulary, wording.cues)).T
         cue_vectors = sum(self.tensors["cues"].take(ids, axis=1) for ids in ids_by_slot)
         features = np.hstack([wording.text, wording.paragraphs, wording.speakers])
         is_real = np.ones((len(features), 1), np.float32)
-        return run_layers(self.tensors, cue_vectors, np.pad(features, padding), np.pad(is_real, padding))
+        return run_layers(self.tensors, cue_vectors, padded(features), padded(is_real))
 
 
 def cue_ids(vocabulary: np.ndarray, hashes: np.ndarray) -> np.ndarray:
