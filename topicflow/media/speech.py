@@ -1,9 +1,7 @@
 """Transcribing a recording with Whisper, in windows. Each is cached, so a killed run goes on where it stopped."""
 
 import hashlib
-import json
 from collections.abc import Iterable, Iterator
-from dataclasses import asdict, dataclass
 from functools import cached_property, lru_cache
 from typing import Any
 
@@ -11,10 +9,11 @@ import numpy as np
 
 from topicflow.embed.hub import quiet_libraries
 from topicflow.errors import ConfigError
-from topicflow.files import cache_folder, write_json
 from topicflow.hashing import fingerprint
+from topicflow.media import transcripts
 from topicflow.media.decoding import SAMPLE_RATE, Caption, Sound
 from topicflow.media.models import load_network, load_part, revision_of
+from topicflow.media.transcripts import Heard
 
 _SETTING = "input.speech_model"
 
@@ -38,14 +37,6 @@ _DECODING = {
     "logprob_threshold": -1.0,
     "no_speech_threshold": 0.6,
 }
-
-
-@dataclass(frozen=True)
-class _Heard:
-    """The phrases of one window, as their start and end in it and their text, and the language that was heard."""
-
-    phrases: list[tuple[float, float, str]]
-    language: str | None
 
 
 def transcribe(sounds: Iterable[Sound], model: str, language: str | None) -> Iterator[Caption]:
@@ -100,15 +91,14 @@ class _Whisper:
         self._name = name
         self._revision = revision_of(name, _SETTING)
 
-    def hear(self, samples: np.ndarray, language: str | None) -> _Heard:
+    def hear(self, samples: np.ndarray, language: str | None) -> Heard:
         """Transcribe one window."""
         key = fingerprint(self._revision, language, hashlib.sha256(samples.tobytes()).hexdigest())
-        path = cache_folder("transcripts") / f"{key}.json"
-        try:
-            return _Heard(**json.loads(path.read_bytes()))
-        except (OSError, ValueError, TypeError):
-            heard = self._run(samples, language)  # Not cached, or damaged.
-        write_json(path, asdict(heard))
+        path = transcripts.cached_file(key)
+        heard = transcripts.read(path)
+        if heard is None:
+            heard = self._run(samples, language)
+            transcripts.write(path, heard)
         return heard
 
     @cached_property
@@ -123,7 +113,7 @@ class _Whisper:
 
         return load_network(WhisperForConditionalGeneration, self._name, _SETTING)
 
-    def _run(self, samples: np.ndarray, language: str | None) -> _Heard:
+    def _run(self, samples: np.ndarray, language: str | None) -> Heard:
         import torch
 
         with quiet_libraries(), torch.inference_mode(), torch.random.fork_rng(devices=[]):
@@ -145,7 +135,7 @@ class _Whisper:
             is_in_window = segment["start"] < len(samples) / SAMPLE_RATE
             if is_in_window and any(character.isalnum() for character in text):
                 phrases.append((float(segment["start"]), float(segment["end"]), text))
-        return _Heard(phrases, language)
+        return Heard(phrases, language)
 
     def _language(self, inputs: Any, given: str | None) -> str | None:
         """Return the code of the language to transcribe, or None for a model that knows only English."""

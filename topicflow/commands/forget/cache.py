@@ -10,6 +10,7 @@ from topicflow.commands.forget.eraser import ErasedRow, letters
 from topicflow.errors import TopicflowError
 from topicflow.files import cache_folder
 from topicflow.hashing import text_key
+from topicflow.media import transcripts
 from topicflow.text.sentences import pieces
 
 # Long enough for another process to finish writing a batch.
@@ -23,7 +24,7 @@ def erase_from_cache(rows: Sequence[ErasedRow], other_keys: set[bytes]) -> None:
     """Delete what the cache holds of these rows, and of the texts with these hashes, for every encoder and model."""
     # The stored vectors find the entries of texts that were cleaned first. The keys find those of other encoders.
     vectors = {vector for row in rows for vector in row.vectors}
-    keys = {text_key(piece.strip()) for row in rows for starts in row.cuts for piece in pieces(row.text, starts)}
+    keys = {key for row in rows for key in _piece_keys(row)}
     for path in cache_folder("vectors").glob("*.sqlite"):
         _erase_vectors(path, keys | other_keys, vectors)
 
@@ -36,15 +37,17 @@ def erase_from_cache(rows: Sequence[ErasedRow], other_keys: set[bytes]) -> None:
     _erase_transcripts([letters(row.text) for row in rows])
 
 
+def _piece_keys(row: ErasedRow) -> set[bytes]:
+    """Return the cache's key for each piece of a row's text, under every way that it was cut."""
+    return {text_key(piece.strip()) for starts in row.cuts for piece in pieces(row.text, starts)}
+
+
 def _erase_transcripts(texts: Sequence[str]) -> None:
     """Delete each transcribed window whose words are part of one of these texts, and any that cannot be read."""
-    for path in cache_folder("transcripts").glob("*.json"):
-        try:
-            heard = letters(" ".join(phrase for _, _, phrase in json.loads(path.read_bytes())["phrases"]))
-            is_erased = bool(heard) and any(heard in text for text in texts)
-        except (ValueError, KeyError, TypeError):
-            is_erased = True
-        if is_erased:
+    for path in transcripts.cached_files():
+        heard = transcripts.read(path)
+        words = letters(heard.text) if heard else ""
+        if heard is None or (words and any(words in text for text in texts)):
             path.unlink(missing_ok=True)
 
 
