@@ -22,6 +22,10 @@ class InputError(TopicflowError, ValueError):
     """The documents cannot be read, or are too few to model."""
 
 
+class TextColumnError(InputError):
+    """A table's text column cannot be told from the others."""
+
+
 class ConfigError(TopicflowError, ValueError):
     """A setting is unknown, out of range, or names something that is not available."""
 

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 
-from topicflow.errors import InputError
+from topicflow.errors import TextColumnError
 from topicflow.notices import notify
 from topicflow.readers.document import Record
 
@@ -25,22 +25,22 @@ _SAMPLE_CHARACTERS = 2000
 
 
 def detect_text_column(source: str, sample: Sequence[Record], names: list[str]) -> str:
-    """Announce and return the column that has clearly the most words. Raise InputError if none has."""
+    """Announce and return the column that has clearly the most words. Raise TextColumnError if none has."""
     word_counts = {name: _column_word_count(sample, name) for name in names}
     ranked = [name for name in names if word_counts[name]]
     ranked.sort(key=lambda name: word_counts[name], reverse=True)
     if not ranked:
-        raise InputError(f"{source}: no column holds text (found: {', '.join(names)}). Name one with --text.")
+        raise TextColumnError(f"{source}: no column holds text (found: {', '.join(names)}). Name one with --text.")
 
     best = ranked[0]
     plausible = [name for name in ranked if word_counts[name] * _MIN_WORD_COUNT_RATIO > word_counts[best]]
     if len(plausible) > 1:
-        raise InputError(
+        raise TextColumnError(
             f"{source}: the text could be in {' or '.join(map(repr, plausible))}. "
             "Name the column with --text; give the flag twice to join two."
         )
     if len(best.split()) > _MAX_COLUMN_NAME_WORDS and best.rstrip().endswith((".", "!")):
-        raise InputError(
+        raise TextColumnError(
             f"{source}: the first row, {best!r:.60}, looks like data. "
             "Add a header row, or name that column with --text."
         )

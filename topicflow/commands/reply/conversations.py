@@ -6,7 +6,7 @@ from typing import Any
 
 from topicflow.cleaning.cleaner import Cleaner
 from topicflow.config import Config
-from topicflow.errors import InputError
+from topicflow.errors import InputError, TextColumnError
 from topicflow.notices import notify
 from topicflow.readers.document import Document, InputSettings
 from topicflow.readers.sources import read_documents
@@ -56,9 +56,7 @@ def stock_answers(answers: Any) -> list[Candidate]:
     """Read stock answers: a row of a table each, or a line of a text file."""
     try:
         documents = list(read_documents(answers, InputSettings(split="line", speaker_lines=False)))
-    except InputError as error:
-        if "--text" not in str(error):
-            raise
+    except TextColumnError as error:
         raise InputError(f"{error} That flag is for the conversations: in --answers, call the column `text`.") from None
     candidates = [Candidate(document.id, document.text) for document in documents if document.text.strip()]
     if not candidates:
