@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
+from browsers import NO_BROWSER, find_chromium
 from planted import corpus, records
 
 import topicflow
@@ -101,6 +102,18 @@ def fitted(tmp_path_factory, cache):
 def project(fitted, tmp_path):
     """A copy of the `fitted` project, which a test may change."""
     return topicflow.load(shutil.copytree(fitted.path, tmp_path / "project"))
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """Headless Chromium. Without one, the test is skipped."""
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        path = find_chromium(playwright)
+        if not path:
+            pytest.skip(NO_BROWSER)
+        yield playwright.chromium.launch(executable_path=path)
 
 
 @dataclass

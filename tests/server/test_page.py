@@ -4,9 +4,8 @@ import re
 
 import openpyxl
 import pytest
-from browsers import NO_BROWSER, find_chromium
 from planted import corpus, records
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 import topicflow
 
@@ -14,14 +13,6 @@ pytestmark = [pytest.mark.download, pytest.mark.slow]
 
 expect.set_options(timeout=60_000)
 
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        path = find_chromium(playwright)
-        if not path:
-            pytest.skip(NO_BROWSER)
-        yield playwright.chromium.launch(executable_path=path)
 
 
 class App:
