@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
 
@@ -56,6 +57,14 @@ class ChapterHeading:
     candidates: list[str]
 
 
+@dataclass(frozen=True)
+class _ReadChapter:
+    """A chapter's phrases, and the heading that it opens with, or ""."""
+
+    own_heading: str
+    words: ChapterWords
+
+
 class ChapterTitler:
     """Titles and sums up chapters, with the encoder that made their vectors."""
 
@@ -68,38 +77,40 @@ class ChapterTitler:
         """Return the heading of each chapter of each document. No document's titles depend on another's."""
         documents = [list(map(_without_link_targets, chapters)) for chapters in documents]
         read = [self._read(chapters) for chapters in documents]
-        shortlists = [[[] if own else words.shortlist() for own, words in chapters] for chapters in read]
-        texts = sorted({title.text for document in shortlists for titles in document for title in titles})
+        shortlists = [_shortlists(chapters) for chapters in read]
+        all_shortlists = chain.from_iterable(shortlists)
+        texts = sorted({title.text for titles in all_shortlists for title in titles})
         vector_of = dict(zip(texts, self._embed(texts), strict=True)) | self._subjects if texts else {}
         return [
             self._document_headings(*document, vector_of) for document in zip(documents, read, shortlists, strict=True)
         ]
 
-    def _read(self, chapters: Sequence[Chapter]) -> list[tuple[str, ChapterWords]]:
+    def _read(self, chapters: Sequence[Chapter]) -> list[_ReadChapter]:
         """Return each chapter's own heading, if it has one, and its phrases."""
         finder = PhraseFinder(self._languages, self._ignored)
         read = read_chapters([chapter.text for chapter in chapters], [chapter.words for chapter in chapters], finder)
-        return [(own_heading(chapter.text), words) for chapter, words in zip(chapters, read, strict=True)]
+        return [_ReadChapter(own_heading(chapter.text), words) for chapter, words in zip(chapters, read, strict=True)]
 
     def _document_headings(
         self,
         chapters: Sequence[Chapter],
-        read: list[tuple[str, ChapterWords]],
+        read: list[_ReadChapter],
         shortlists: list[list[Title]],
         vector_of: dict[str, np.ndarray],
     ) -> list[ChapterHeading]:
         rankings = []
-        for chapter, (_, words), phrases in zip(chapters, read, shortlists, strict=True):
+        for chapter, found, phrases in zip(chapters, read, shortlists, strict=True):
+            words = found.words
             subject_vectors = self._subject_vectors[words.text.language] if phrases else np.zeros(0)
             rankings.append(rank_titles(words, phrases, chapter.vectors, vector_of, subject_vectors))
         headings = []
         titles = _distinct(rankings)
         for position, title in _framing_titles([chapter.text for chapter in chapters]).items():
-            if read[position][1].text.language == "en":
+            if read[position].words.text.language == "en":
                 titles[position] = title
-        for chapter, (own, words), ranking, best in zip(chapters, read, rankings, titles, strict=True):
-            title = own or capitalised(best)
-            sentence = summary(_without_headings(chapter.text), words, title)
+        for chapter, found, ranking, best in zip(chapters, read, rankings, titles, strict=True):
+            title = found.own_heading or capitalised(best)
+            sentence = summary(_without_headings(chapter.text), found.words, title)
             headings.append(ChapterHeading(title, sentence, [each.text for each in ranking[:_KEPT_CANDIDATES]]))
         return headings
 
@@ -132,6 +143,11 @@ def own_heading(text: str) -> str:
     if personal_spans(title):
         return ""
     return " ".join(_MARKDOWN_MARKS.sub("", _MARKDOWN_LINK.sub(r"\1", title)).split())
+
+
+def _shortlists(chapters: list[_ReadChapter]) -> list[list[Title]]:
+    """Return each chapter's possible titles. One that has a heading of its own needs none."""
+    return [[] if chapter.own_heading else chapter.words.shortlist() for chapter in chapters]
 
 
 def _without_link_targets(chapter: Chapter) -> Chapter:

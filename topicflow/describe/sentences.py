@@ -32,7 +32,9 @@ _MAX_NUMBERS = 2
 # What each fault of a sentence costs, where a perfect sentence scores 1.
 _FAULT_COST = 0.25
 
+# Enough to show a topic's range, and few enough to read at a glance.
 _SENTENCES_PER_TOPIC = 3
+
 # Sentences are drawn from the starts of this many texts, in the more central share of a topic.
 _TEXTS_TO_READ = 40
 _CENTRAL_SHARE = 0.7

@@ -158,7 +158,8 @@ def _table_text(table: Any, written: Mapping[Any, str]) -> str | None:
 
 def _count_characters(elements: list[Any]) -> int:
     """Count all that some elements hold but white space."""
-    return sum(len(word) for element in elements for text in element.itertext() for word in text.split())
+    text = "".join(piece for element in elements for piece in element.itertext())
+    return sum(map(len, text.split()))
 
 
 def _text_pieces(root: Any, written: Mapping[Any, str]) -> Iterator[str]:

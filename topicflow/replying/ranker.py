@@ -25,6 +25,7 @@ SHIPPED = Path(__file__).with_name("weights.safetensors")
 _SEQUEL_WEIGHT = 0.5
 _COSINE_WEIGHT = 4.0
 
+# The version of a ranker's file, so that a later layout is refused and not misread.
 _FORMAT = 1
 _HEADER_KEY = "topicflow-ranker"
 _ENCODER_FIELDS = ("name", "revision", "identity", "space", "prefix", "variant")

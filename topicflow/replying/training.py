@@ -30,6 +30,7 @@ _MIN_STEPS_FROM_SCRATCH = 100
 _LEARNING_RATE = 5e-3
 _ADAPTING_RATE = 1e-3
 
+# Ten times AdamW's default, since the network could learn a small set of dialogues by heart.
 _WEIGHT_DECAY = 0.1
 
 

@@ -16,6 +16,7 @@ from topicflow.server.workspace import Workspace
 # No setting changes this: the server has no accounts and no encryption.
 _LOOPBACK = "127.0.0.1"
 
+# A port is a number of 16 bits.
 _HIGHEST_PORT = 65_535
 
 # Waiting in short steps lets Ctrl+C through on Windows too.

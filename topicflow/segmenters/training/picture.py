@@ -24,6 +24,7 @@ _SENTENCES_PER_STEP = 32
 # and draws this many frames of each, by their time on screen.
 _FRAMES_PER_SENTENCE = 4
 
+# High, because few weights are trained here, and for few steps.
 _LEARNING_RATE = 3e-3
 
 
