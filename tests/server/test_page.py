@@ -14,7 +14,6 @@ pytestmark = [pytest.mark.download, pytest.mark.slow]
 expect.set_options(timeout=60_000)
 
 
-
 class App:
     """A served project, and a page that shows it."""
 

@@ -14,7 +14,6 @@ pytestmark = [pytest.mark.download, pytest.mark.slow]
 expect.set_options(timeout=30_000)
 
 
-
 @pytest.fixture
 def visit(browser):
     """Opens a file. Any console error, request or run of a document's markup fails the test."""
