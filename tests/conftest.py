@@ -95,7 +95,9 @@ def encoded(monkeypatch):
 @pytest.fixture(scope="session")
 def fitted(tmp_path_factory, cache):
     """A project of four planted subjects, with the real encoder. Tests that change it use `project`."""
-    return topicflow.run(records(corpus()[0]), tmp_path_factory.mktemp("fitted") / "project")
+    shared = topicflow.run(records(corpus()[0]), tmp_path_factory.mktemp("fitted") / "project")
+    yield shared
+    assert topicflow.load(shared.path).info["version"] == 1, "A test changed `fitted`. It should use `project`."
 
 
 @pytest.fixture

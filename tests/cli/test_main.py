@@ -24,12 +24,12 @@ def imported_by(*arguments):
 
 
 @pytest.mark.slow
-def test_light_commands_import_nothing_heavy(fitted, tmp_path):
+def test_light_commands_import_nothing_heavy(project, tmp_path):
     same_rows = write_jsonl(tmp_path / "same.jsonl", records(corpus()[0]))
     one_row = write_jsonl(tmp_path / "in.jsonl", records(["Hello"]))
     assert not imported_by("--help") & (HEAVY | {"numpy", "pandas", "pyarrow"})
-    assert not imported_by("export", fitted.path, "documents") & HEAVY
-    assert not imported_by("refresh", fitted.path, same_rows) & HEAVY
+    assert not imported_by("export", project.path, "documents") & HEAVY
+    assert not imported_by("refresh", project.path, same_rows) & HEAVY
     assert not imported_by("ingest", one_row) & HEAVY
 
 
