@@ -4,7 +4,7 @@ The text stages are Python, and use one core. Run by themselves, they would leav
 """
 
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextvars import copy_context
 
 import numpy as np
@@ -23,7 +23,7 @@ def run_overlapped(table: pa.Table, stages: Sequence[RowStage], advance: Advance
     """Return each stage's result for a table. The last stage runs in a thread of its own, and reports the progress."""
     *text_stages, encoder_stage = stages
     parts_by_stage: list[list[pa.Table]] = [[] for _ in text_stages]
-    futures = []
+    futures: list[Future[pa.Table]] = []
     with ThreadPoolExecutor(1) as pool:
         for part in _parts(table):
             for stage, results in zip(text_stages, parts_by_stage, strict=True):
