@@ -35,12 +35,13 @@ def test_a_large_corpus_is_fitted_on_a_sample_and_assigned_whole():
 @pytest.mark.download
 def test_a_mixed_text_scores_lower_and_a_foreign_one_is_not_confident(fitted):
     rng = random.Random(1)
-    pure = f"{sentence('cooking', rng)} {sentence('cooking', rng)}"
-    mixed = f"{sentence('cooking', rng)} {sentence('football', rng)}"
-    assigned = fitted.assign([pure, mixed, "Quarterly printer maintenance is scheduled for Tuesday."])
-    assert assigned.score[0] > assigned.score[1]
-    assert assigned.confident[0]
-    assert not assigned.confident[2]
+    pure = fitted.assign([f"{sentence('cooking', rng)} {sentence('cooking', rng)}" for _ in range(20)])
+    mixed = fitted.assign([f"{sentence('cooking', rng)} {sentence('football', rng)}" for _ in range(20)])
+    foreign = fitted.assign(["Quarterly printer maintenance is scheduled for Tuesday."])
+    assert pure.score.min() > mixed.score.max()
+    assert mixed.score.mean() < 0.8
+    assert pure.confident.all()
+    assert not foreign.confident[0]
 
 
 @pytest.mark.download

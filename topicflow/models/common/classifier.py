@@ -63,6 +63,10 @@ class Classifier:
 
 def best_temperature(scores: np.ndarray, targets: np.ndarray) -> float:
     """Return the temperature at which scores best predict target shares. Both are of shape (texts, topics)."""
+    # One more text of no topic in particular, as in Platt scaling. Without it, topics that never touch would
+    # get the lowest temperature, and a text halfway between two of them a score of 1.
+    n_texts, n_topics = targets.shape
+    targets = (n_texts * targets + 1 / n_topics) / (n_texts + 1)
     cross_entropies = []
     for temperature in _TEMPERATURES:
         shares = softmax(scores / temperature)
