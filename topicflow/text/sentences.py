@@ -14,6 +14,7 @@ _HARD_BREAK = re.compile(
 _HEADING_LINE = re.compile(r"^#{1,6} .*\n\s*", re.MULTILINE)
 _LINE_BREAK = re.compile(r"\n\s*")
 _SPACE = re.compile(r"\s+")
+_LETTER_OR_DIGIT = re.compile(r"[^\W_]")
 
 # A run of more characters than this is taken for text without punctuation, such as a transcript.
 _MAX_SENTENCE_LENGTH = 800
@@ -55,7 +56,7 @@ def without_blank_pieces(text: str, starts: list[int]) -> list[int]:
 
 
 def _has_letter_or_digit(text: str, start: int, end: int) -> bool:
-    return any(text[offset].isalnum() for offset in range(start, end))
+    return bool(_LETTER_OR_DIGIT.search(text, start, end))
 
 
 def _split_long_run(text: str, start: int, end: int) -> list[int]:
