@@ -1,6 +1,7 @@
 """Which phrase names a group."""
 
 import numpy as np
+import pytest
 from planted import ToyEncoder, corpus
 
 from topicflow.arrays import unit_rows
@@ -43,6 +44,23 @@ def test_a_broad_group_gets_a_general_subject_that_its_texts_lack():
     for ranking, subject in zip(ranked(texts, [0, 1] * 30, meaning), subjects, strict=False):
         best_subject = next(name.candidate for name in ranking if name.candidate.kind == "subject")
         assert best_subject.text in (subject, "recipes")
+
+
+@pytest.mark.parametrize(("n_on_cricket", "expected"), [(1, "tennis"), (5, "sports")])
+def test_a_subject_gives_way_to_its_field_if_more_texts_have_another(n_on_cricket, expected):
+    sport = ["It is tennis."] * 2 + ["It is cricket."] * n_on_cricket + ["It is."] * (8 - n_on_cricket)
+    texts = sport + ["It is soup."] * 10
+    labels = [0] * 10 + [1] * 10
+    # The encoder puts "tennis" far nearer to the first group than "cricket", whatever its texts say.
+    cosines = {"tennis": 0.8, "sports": 0.95, "cricket": 0.3}
+
+    def embed_names(names):
+        nearness = np.array([cosines.get(name, -0.5) for name in names])
+        return np.column_stack([nearness, np.sqrt(1 - nearness**2)])
+
+    vectors = np.repeat([[1.0, 0.0], [-1.0, 0.0]], 10, axis=0)
+    ranking = ranked(texts, labels, Meaning(vectors, embed_names), may_quote=False)[0]
+    assert ranking[0].candidate.text == expected
 
 
 def test_a_phrase_of_one_text_is_no_candidate_unless_texts_may_be_quoted():

@@ -2,7 +2,7 @@
 
 import math
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations
 
@@ -35,6 +35,8 @@ WEIGHTS = {
     "subject": 0.16,
     # It is the field that the nearest subjects belong to, those find the group's texts, and the group is broad.
     "field": 0.55,
+    # It is the field of the best name, and another of its subjects has this much more exclusive coverage than that.
+    "divided field": 0.5,
     # It says what is done or what happened, as "card declined" does.
     "verb": 0.08,
     # For a theme, the share of its texts that are in topics for which the name holds.
@@ -172,6 +174,7 @@ class _GroupRanker:
         # What the good candidates have in common is the group's subject, free of any one's wording.
         consensus = unit_rows(retrievals**2 @ vectors)
         ranked = _best_first(self._weigh(candidates, vectors, retrievals, consensus, fields))
+        ranked = _with_divided_field(ranked, field_of)
         if halves_of := self._pairs(ranked):
             queries = list(halves_of.values())
             sums = np.array([search.vector_of[one] + search.vector_of[other] for one, other in queries])
@@ -222,6 +225,19 @@ class _GroupRanker:
                 pair = self.group.pair(text, one.candidate, other.candidate)
                 halves_of[pair] = [one.candidate.text, other.candidate.text]
         return halves_of
+
+
+def _with_divided_field(ranked: list[RankedName], field_of: dict[str, str]) -> list[RankedName]:
+    """Credit the best name's field if more texts use another of its subjects, as when "tennis" leads "cricket"."""
+    best = ranked[0]
+    if best.candidate.kind != "subject":
+        return ranked
+    field = field_of[best.candidate.text]
+    subjects = [name for name in ranked if name.candidate.kind == "subject"]
+    in_field = [name for name in subjects if field_of[name.candidate.text] == field]
+    most = max(name.evidence["exclusive coverage"] for name in in_field)
+    credit = {"divided field": most - best.evidence["exclusive coverage"]}
+    return [replace(name, evidence=name.evidence | credit) if name.candidate.text == field else name for name in ranked]
 
 
 def _evidence_of_words(candidate: NameCandidate) -> dict[str, float]:
