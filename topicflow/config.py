@@ -105,6 +105,11 @@ class EmbedSettings(Section):
         """Whether the back end or the device is one that ONNX Runtime does not serve."""
         return self.backend == "torch" or self.device not in ("auto", "cpu")
 
+    @property
+    def asks_for_cpu(self) -> bool:
+        """Whether the back end or the device keeps the encoder off any GPU."""
+        return self.backend == "onnx" or self.device == "cpu"
+
 
 class SegmentSettings(Section):
     """How long documents are split into segments."""
@@ -212,6 +217,11 @@ class ClusterSettings(Section):
 
     address: str | None = None
     workers: PositiveInt | None = None
+
+    @property
+    def is_external(self) -> bool:
+        """Whether the address names a cluster that this process would join, and not start."""
+        return self.address not in (None, "", "local")
 
 
 class Config(Section):

@@ -64,7 +64,7 @@ def of_language_model(config: Config) -> list[Reference]:
 
 def of_cluster(config: Config) -> list[Reference]:
     """Return the address of the Ray cluster, unless it is one that this process would start."""
-    if config.cluster.address in (None, "", "local"):
+    if not config.cluster.is_external:
         return []
     return [Reference("cluster", str(config.cluster.address))]
 

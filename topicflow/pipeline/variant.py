@@ -23,9 +23,9 @@ def choose_variant(config: Config, encoder_name: str, previous: Manifest | None)
 
 def _would_use_a_gpu(config: Config) -> bool:
     """Tell whether the full encoder would run on a GPU, here or on the cluster."""
-    if config.embed.device == "cpu" or config.embed.backend == "onnx":
+    if config.embed.asks_for_cpu:
         return False
-    if config.cluster.address in (None, "", "local"):
+    if not config.cluster.is_external:
         return choose_devices(config.embed.device) != ["cpu"]
     with connected(str(config.cluster.address)) as ray:
         return bool(ray.cluster_resources().get("GPU"))

@@ -53,10 +53,9 @@ class RayExecutor(LocalExecutor):
 
     def _run_passes(self, ray: Any, corpus: Corpus, builders: Sequence[StageBuilder]) -> None:
         """Run the stages in one pass, or in several if the encoder has GPUs, so that the others keep every core."""
-        embed = self.components.config.embed
         encoder = self.components.encoder
         is_full = encoder is not None and encoder.variant == "full"
-        may_use_gpus = is_full and embed.device != "cpu" and embed.backend != "onnx"
+        may_use_gpus = is_full and not self.components.config.embed.asks_for_cpu
         has_gpus = may_use_gpus and bool(ray.cluster_resources().get("GPU"))
         wants_gpu = [
             has_gpus and any(stage.uses_encoder for stage in build_stages([builder], self.components))
