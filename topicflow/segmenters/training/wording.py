@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from topicflow.arrays import largest
 from topicflow.segmenters.attention.expected_error import WINDOW_WIDTHS
 from topicflow.segmenters.attention.wording import Wording
 from topicflow.segmenters.attention.wording_network import DILATIONS, MARGIN, cue_ids, run_layers
@@ -86,7 +87,7 @@ def choose_cues(corpora: Sequence[Sequence[WordingExample]]) -> np.ndarray:
     second_highest = np.zeros(len(distinct))
     np.maximum.at(highest, ids, all_scores)
     np.maximum.at(second_highest, ids, np.where(all_scores < highest[ids], all_scores, 0))
-    best = np.argsort(-second_highest, kind="stable")[:_MAX_CUES]
+    best = largest(second_highest, _MAX_CUES)
     return np.union1d(distinct[best], np.zeros(1, np.uint32))
 
 
