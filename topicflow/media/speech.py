@@ -41,11 +41,11 @@ _DECODING = {
 
 def transcribe(sounds: Iterable[Sound], model: str, language: str | None) -> Iterator[Caption]:
     """Yield the phrases of some sound. With no `language`, it is that of the first speech."""
-    whisper = _whisper(model)
     for window in windows(sounds):
         if np.abs(window.samples).max(initial=0) < _SILENT_PEAK:
             continue
-        heard = whisper.hear(window.samples, language)
+        # The model is looked up only now, since a recording with no sound needs none.
+        heard = _whisper(model).hear(window.samples, language)
         if heard.phrases:
             language = heard.language
         for start, end, text in heard.phrases:
