@@ -1,16 +1,18 @@
 """A project that someone else made uses nothing outside its folder until this user gives or approves it."""
 
+import gc
 import json
+import shlex
 import shutil
 
 import pytest
 from planted import corpus, records
 
 import topicflow
-from topicflow import ApprovalError
-from topicflow.approvals import ledger
-from topicflow.approvals.references import Reference
+from topicflow import ApprovalError, ledger
 from topicflow.config import build_config
+from topicflow.models import NMFModel
+from topicflow.models.base import TopicModel
 from topicflow.store.folder import ProjectFolder
 
 LEXICAL = {"model": "nmf", "topics": 4, "segment": False}
@@ -53,8 +55,104 @@ def naming_by(server):
     return {"describe.names": "llm", "llm.endpoint": server.settings["endpoint"], "llm.model": "m"}
 
 
-def test_the_user_who_gave_a_source_refreshes_a_copy_with_no_step(sent, tmp_path):
-    assert topicflow.load(shutil.copytree(sent[0], tmp_path / "copy")).refresh()["added"] == len(later_rows())
+def waits(path):
+    return [row["value"] for row in topicflow.approve(path) if row["state"] == "waiting"]
+
+
+@pytest.fixture
+def own(sent, tmp_path, monkeypatch):
+    """The user's own project, of the same source as the one that was sent."""
+    monkeypatch.setenv("TOPICFLOW_CONFIG", str(tmp_path / "config"))
+    return topicflow.run(sent[1], tmp_path / "own", **LEXICAL | {"topics": 2}).path
+
+
+def test_an_approval_holds_for_one_project(own, received, sent):
+    assert waits(own) == []
+    with pytest.raises(ApprovalError, match=sent[1].name):
+        received().refresh()
+
+
+def test_a_rename_a_link_and_new_permissions_need_no_step(own):
+    renamed = own.rename(own.with_name("renamed"))
+    for path in [renamed, *renamed.rglob("*")]:
+        path.chmod(0o750)
+    own.symlink_to(renamed)
+    assert topicflow.load(renamed).refresh()["changed"] is False
+    assert waits(own) == []
+
+
+def test_a_copy_needs_the_one_command_that_the_error_gives(own, cli):
+    copy = shutil.copytree(own, own.with_name("my copy"))
+    command = cli("refresh", copy).err.rpartition("once: topicflow ")[2]
+    assert cli(*shlex.split(command)).status == 0
+    assert cli("refresh", copy).status == 0
+
+
+def test_a_project_where_a_deleted_one_lay_inherits_nothing_even_with_all_its_files(own, sent):
+    returned = shutil.copytree(own, own.with_name("returned"))
+    shutil.rmtree(own)
+    shutil.copytree(returned, own)
+    assert waits(own) == [str(sent[1])]
+
+
+def test_a_project_that_is_unpacked_over_another_inherits_nothing(own, sent):
+    shutil.copytree(sent[0], own, dirs_exist_ok=True)
+    assert waits(own) == [str(sent[1])]
+
+
+def test_approvals_of_no_project_approve_nothing(received, sent, tmp_path):
+    (tmp_path / "config").mkdir()
+    write_rows(tmp_path / "config/approvals.jsonl", [{"kind": "source", "value": str(sent[1])}])
+    assert waits(received().path) == [str(sent[1])]
+
+
+def test_a_temporary_project_asks_for_nothing_and_leaves_no_approvals(sent, tmp_path, monkeypatch):
+    monkeypatch.setenv("TOPICFLOW_CONFIG", str(tmp_path))
+    project = topicflow.run(sent[1], **LEXICAL | {"topics": 2})
+    assert project.refresh()["changed"] is False
+    del project
+    gc.collect()
+    assert list(ledger.folder().iterdir()) == []
+
+
+@pytest.fixture(scope="module")
+def small_model():
+    return NMFModel(n_topics=2).fit(corpus(2)[0])
+
+
+@pytest.mark.parametrize(
+    ("section", "planted"),
+    [
+        ("params", {"spacy_model": "planted"}),
+        ("params", {"encoder": "planted"}),
+        ("learned", {"encoder_": {"name": "planted"}}),
+    ],
+)
+def test_a_saved_model_loads_what_it_names_only_once_approved(small_model, tmp_path, monkeypatch, section, planted):
+    monkeypatch.setenv("TOPICFLOW_CONFIG", str(tmp_path / "config"))
+    folder = tmp_path / "model"
+    small_model.save(folder)
+    description = json.loads((folder / "model.json").read_text())
+    description[section] |= planted
+    (folder / "model.json").write_text(json.dumps(description))
+    with pytest.raises(ApprovalError, match="'planted'"):
+        TopicModel.load(folder)
+    topicflow.approve(folder, all=True)
+    assert TopicModel.load(folder).top_terms() == small_model.top_terms()
+
+
+def test_the_users_own_saved_model_loads_from_any_copy_and_approves_no_other(tmp_path, monkeypatch):
+    def save_as(user, seed):
+        monkeypatch.setenv("TOPICFLOW_CONFIG", str(tmp_path / f"{user}-config"))
+        texts = corpus(2, seed=seed)[0]
+        model = NMFModel(n_topics=2, spacy_model="my_pipeline").fit(texts, words=[text.split() for text in texts])
+        model.save(tmp_path / user)
+
+    save_as("sender", 1)
+    save_as("me", 2)
+    assert TopicModel.load(shutil.copytree(tmp_path / "me", tmp_path / "copy")).spacy_model == "my_pipeline"
+    with pytest.raises(ApprovalError, match="my_pipeline"):
+        TopicModel.load(tmp_path / "sender")
 
 
 def test_a_stored_source_is_read_only_once_approved(received, sent, cli):
@@ -116,7 +214,7 @@ def test_reading_needs_no_approval(received, server, tmp_path):
     project = received(naming_by(server) | {"text.spacy_model": "planted_package"})
     project.export("documents", tmp_path / "documents.csv")
     assert len(project.topics) == 4
-    assert not ledger.path().exists()
+    assert not ledger.folder().exists()
 
 
 @pytest.mark.parametrize("by_value", [False, True])
@@ -127,7 +225,7 @@ def test_the_variable_approves_without_being_remembered(received, sent, monkeypa
         project.refresh()
     monkeypatch.setenv("TOPICFLOW_APPROVE", f"other\n{sent[1]}" if by_value else "all")
     assert project.refresh()["changed"]
-    assert ledger.read() == set()
+    assert not ledger.folder().exists()
 
 
 def test_one_value_is_approved_alone_and_an_unknown_one_is_refused(received, sent):
@@ -146,11 +244,14 @@ def test_a_folder_that_takes_a_default_models_name_waits(received, tmp_path, mon
         project.assign(["some text"])
 
 
-def test_a_damaged_line_loses_only_its_own_approval(tmp_path, monkeypatch):
-    monkeypatch.setenv("TOPICFLOW_CONFIG", str(tmp_path))
-    ledger.path().write_text('{"kind": "cluster", "value": "a"}\n[]\n{"kind": "clus')
-    ledger.add([Reference("cluster", "b")])
-    assert ledger.read() == {Reference("cluster", "a"), Reference("cluster", "b")}
+def test_a_damaged_line_loses_only_its_own_approval(received, sent):
+    project = received({"cluster.address": "auto"})
+    topicflow.approve(project.path, "auto")
+    (file,) = ledger.folder().iterdir()
+    file.write_text(file.read_text() + '[]\n{"kind": "sou')
+    assert waits(project.path) == [str(sent[1])]
+    topicflow.approve(project.path, str(sent[1]))
+    assert waits(project.path) == []
 
 
 def test_a_run_works_where_the_config_folder_cannot_be_made(sent, tmp_path, monkeypatch):

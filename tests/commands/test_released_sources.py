@@ -21,6 +21,7 @@ def released(tmp_path):
         archive.extractall(tmp_path)
     for manifest in tmp_path.glob("project/versions/*/manifest.json"):
         manifest.write_text(manifest.read_text("utf-8").replace(PLACEHOLDER, tmp_path.as_posix()), encoding="utf-8")
+    topicflow.approve(tmp_path / "project", all=True)
     return topicflow.load(tmp_path / "project")
 
 

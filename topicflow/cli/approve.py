@@ -11,7 +11,7 @@ from topicflow.cli.options import AsJson
 
 
 def approve(
-    path: Annotated[Path, Argument(metavar="PROJECT", help="A project folder, or a tagger.")],
+    path: Annotated[Path, Argument(metavar="PROJECT", help="A project, a saved model, a tagger or a ranker.")],
     values: Annotated[
         list[str] | None, Argument(metavar="[VALUE...]", help="What to approve. With none, only list.")
     ] = None,

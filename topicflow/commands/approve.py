@@ -1,21 +1,24 @@
-"""`approve`: let a project or a tagger use the servers, paths and models that it names."""
+"""`approve`: let a project or a model file use the servers, paths and models that it names."""
 
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
-from topicflow import approvals
-from topicflow.approvals import ledger, references
+from topicflow import approvals, ledger
+from topicflow.approvals import references
 from topicflow.commands.arguments import listed
 from topicflow.errors import ConfigError, suggest
+from topicflow.ledger.reference import Reference
+from topicflow.ledger.stamps import is_saved_model
 from topicflow.store.folder import ProjectFolder
 
 
 def approve(path: str | os.PathLike, values: str | Sequence[str] = (), *, all: bool = False) -> list[dict[str, str]]:
-    """Approve some of what a project or a tagger names, and return a row for each thing that it names.
+    """Approve some of what a project or a model file names, and return a row for each thing that it names.
 
     Args:
-        path: The project's folder, or the tagger's file.
+        path: The folder of a project or a saved model, or the file of a tagger or a ranker.
         values: The endpoints, cluster addresses, paths and names to approve. With none, nothing changes.
         all: Whether to approve all of them.
 
@@ -31,10 +34,10 @@ def approve(path: str | os.PathLike, values: str | Sequence[str] = (), *, all: b
             hint = suggest(value, stored_values) if stored else "It names nothing that needs approval."
             raise ConfigError(f"{place} does not name {value!r}. {hint}")
     try:
-        ledger.add(reference for reference in stored if reference.value in wanted_values)
+        ledger.add([reference for reference in stored if reference.value in wanted_values], place)
     except OSError as error:
         raise ConfigError(
-            f"{ledger.path()}: cannot write there ({error.strerror}). Set TOPICFLOW_CONFIG to a writable folder."
+            f"{ledger.folder()}: cannot write there ({error.strerror}). Set TOPICFLOW_CONFIG to a writable folder."
         ) from None
 
     waiting = approvals.waiting(stored, place)
@@ -45,10 +48,23 @@ def approve(path: str | os.PathLike, values: str | Sequence[str] = (), *, all: b
     return rows
 
 
-def _stored_references(place: Path) -> list[references.Reference]:
-    if not place.is_file():
-        return references.of_manifest(ProjectFolder(place).current())
+def _stored_references(place: Path) -> list[Reference]:
+    if place.is_file():
+        return _references_in_file(place)
+    if is_saved_model(place):
+        from topicflow.models.common.persistence import read_model
+
+        saved = read_model(place)
+        return saved.package_references() + saved.encoder_references()
+    return references.of_manifest(ProjectFolder(place).current())
+
+
+def _references_in_file(path: Path) -> list[Reference]:
+    """Return what a ranker or a tagger names."""
+    from topicflow.replying.ranker import load_ranker
     from topicflow.tagging.tagger import load_tagger
 
-    _, metadata = load_tagger(place)
+    with suppress(ConfigError):
+        return references.of_encoder(load_ranker(path).encoder["name"])
+    _, metadata = load_tagger(path)
     return references.of_tagger(metadata)

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from topicflow import ledger
 from topicflow.commands.preparation import PREPARATION
 from topicflow.config import Config, build_config
 from topicflow.errors import TopicflowError
@@ -75,10 +76,13 @@ class Workbench:
 def workbench(data: Any, config: Config, progress: Progress) -> Iterator[Workbench]:
     """Read and embed a corpus, and yield a workbench for it. Its folder is deleted afterwards."""
     with tempfile.TemporaryDirectory(prefix="topicflow-") as path, collect_notices():
-        corpus = ingest(data, ProjectFolder(Path(path)), config.input, progress)
-        components = settle(corpus, config, progress, needs_encoder=True)
-        corpus = choose_executor(components).apply(corpus, PREPARATION)
-        yield Workbench(corpus, components)
+        try:
+            corpus = ingest(data, ProjectFolder(Path(path)), config.input, progress)
+            components = settle(corpus, config, progress, needs_encoder=True)
+            corpus = choose_executor(components).apply(corpus, PREPARATION)
+            yield Workbench(corpus, components)
+        finally:
+            ledger.withdraw(Path(path))
 
 
 def failure_text(error: Exception) -> str:

@@ -12,7 +12,8 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from topicflow.errors import InputError
+from topicflow import ledger
+from topicflow.errors import ApprovalError, InputError
 from topicflow.hashing import fingerprint
 from topicflow.models import model_class
 from topicflow.models.common import persistence
@@ -96,23 +97,47 @@ class TopicModel(FittedModel, ClassNamePrefixFeaturesOutMixin, TransformerMixin,
 
     def save(self, folder: str | os.PathLike) -> None:
         """Write the fitted model to a new or empty folder. A user's encoder object is not saved."""
-        self._check_fitted()
-        params = self.get_params(deep=False)
-        if not isinstance(self.encoder, str):
-            params["encoder"] = None
-        if not isinstance(self.random_state, int | np.integer):
-            params["random_state"] = self.seed_
-        params.pop("llm", None)  # Only a fit needs it.
-        learned = persistence.learned_attributes(self) | {"encoder_": self._encoder_to_save()}
-        persistence.write_model(Path(folder).expanduser(), self.name, params, learned)
+        path = Path(folder).expanduser()
+        saved = self.as_saved()
+        persistence.write_model(path, saved)
+        ledger.grant(saved.package_references(), path)
+        # A model that was loaded with an encoder object still names the encoder of its folder, which nobody checked.
+        has_encoder_object = not isinstance(self.encoder, str | os.PathLike | None)
+        if not (has_encoder_object and self.encoder_):
+            ledger.grant(saved.encoder_references(), path)
 
     @staticmethod
     def load(folder: str | os.PathLike, *, encoder: Any = None) -> "TopicModel":
         """Open any saved model. One fitted with an encoder object needs that object again, or embeddings.
 
-        A name or a folder as `encoder` says where the model's own encoder now is.
+        A name or a folder as `encoder` says where the model's own encoder now is. Raise `ApprovalError` if the model
+        would load an encoder or a spaCy pipeline that this user has not given or approved for it.
         """
-        saved = persistence.read_model(Path(folder).expanduser())
+        path = Path(folder).expanduser()
+        saved = persistence.read_model(path)
+        named = saved.package_references() + ([] if encoder else saved.encoder_references())
+        if waiting := ledger.unapproved(named, path):
+            raise ApprovalError(ledger.waiting_message(waiting, path))
+        return TopicModel.from_saved(saved, encoder)
+
+    def as_saved(self) -> persistence.SavedModel:
+        """Return what a folder holds of the fitted model."""
+        self._check_fitted()
+        params = self.get_params(deep=False)
+        if not isinstance(self.encoder, str) or not self.uses_embeddings:
+            params["encoder"] = None
+        elif self.encoder_ and Path(self.encoder_["name"]).is_absolute():
+            # A relative path would mean another folder to the program that loads the model.
+            params["encoder"] = self.encoder_["name"]
+        if not isinstance(self.random_state, int | np.integer):
+            params["random_state"] = self.seed_
+        params.pop("llm", None)  # Only a fit needs it.
+        learned = persistence.learned_attributes(self) | {"encoder_": self._encoder_to_save()}
+        return persistence.SavedModel(self.name, params, persistence.flatten(learned))
+
+    @staticmethod
+    def from_saved(saved: persistence.SavedModel, encoder: Any = None) -> "TopicModel":
+        """Build the model that a folder holds. The caller sees to it that what it names is approved."""
         params = dict(saved.params)
         if encoder:
             params["encoder"] = encoder

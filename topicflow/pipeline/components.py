@@ -25,6 +25,7 @@ from topicflow.text.language import detect_languages
 if TYPE_CHECKING:
     from topicflow.models.base import TopicModel
     from topicflow.models.common.fitted import FittedModel
+    from topicflow.models.common.persistence import SavedModel
 
 # The models that read the texts' vectors, and embed nothing else.
 _MODELS_OF_GIVEN_VECTORS = ("graph", "bertopic", "sstm", "groups")
@@ -81,10 +82,12 @@ class Components:
     def load_model(self, name: str) -> "TopicModel":
         """Return the fitted model that is stored under this name in the project."""
         from topicflow.models.base import TopicModel
+        from topicflow.models.common.persistence import read_model
 
         if name not in self._models:
-            model = TopicModel.load(self.folder.verified(name), encoder=self.cached_encoder)
-            self._adopt(model)
+            saved = read_model(self.folder.verified(name))
+            model = TopicModel.from_saved(saved, self.cached_encoder)
+            self._adopt(model, saved)
             self._models[name] = model
         return self._models[name]
 
@@ -99,14 +102,15 @@ class Components:
         if saved.name != FittedGraph.name:
             return self.load_model(name)
         model = FittedGraph.restored(saved, self.cached_encoder)
-        self._adopt(model)
+        self._adopt(model, saved)
         self._graphs[name] = model
         return model
 
-    def _adopt(self, model: "FittedModel") -> None:
-        """Give a stored model the project's spaCy pipeline, and see that all that it names is approved."""
+    def _adopt(self, model: "FittedModel", saved: "SavedModel") -> None:
+        """Give a stored model the project's spaCy pipeline, and see that any encoder that it would load is approved."""
         model.spacy_model = self.config.text.spacy_model
-        approvals.require(references.of_fitted_model(model), self.folder.path)
+        if self.cached_encoder is None:
+            approvals.require(saved.encoder_references(), self.folder.path)
 
 
 def choose_languages(config: Config, texts: Sequence[str]) -> list[str]:

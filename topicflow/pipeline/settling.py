@@ -69,8 +69,10 @@ def settle(
             settled.segmenter_weights = corpus.folder.keep_copy(segmenter.weights, "models/segmenter")
     settled.unit = _unit(corpus, config, cleaner)
 
-    # The settings of a first fit come from the user, and none from a stored project.
-    approvals.grant(references.of_settings(config, settled))
+    # The settings and the input of a first fit come from the user, and none from a stored project.
+    approvals.grant(
+        [*references.of_settings(config, settled), *references.of_sources(corpus.sources)], corpus.folder.path
+    )
     components = Components(corpus.folder, config, settled, progress)
     components.encoder = encoder
     return components

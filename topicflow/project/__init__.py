@@ -7,6 +7,7 @@ import weakref
 from pathlib import Path
 from typing import Any, Literal
 
+from topicflow import ledger
 from topicflow.config import ConfigSource, build_config, given, input_overrides
 from topicflow.outputs.frames import InputIndex
 from topicflow.pipeline.executors.progress import Progress
@@ -69,7 +70,7 @@ def run(
         run_project(data, ProjectFolder(path), resolved, Progress(progress), embeddings)
     except BaseException:
         if not output:
-            shutil.rmtree(path, ignore_errors=True)
+            _delete_temporary(path, os.getpid())
         raise
     project = Project(path)
     project._input_index = InputIndex.of(data, keep_index)
@@ -79,8 +80,9 @@ def run(
 
 
 def _delete_temporary(path: Path, owner: int) -> None:
-    """Delete a temporary project, unless this is a forked child of the process that made it."""
+    """Delete a temporary project and its approvals, unless this is a forked child of the process that made it."""
     if os.getpid() == owner:
+        ledger.withdraw(path)
         shutil.rmtree(path, ignore_errors=True)
 
 

@@ -62,7 +62,7 @@ class ProjectState:
 
     def _config(self, overrides: dict[str, Any]) -> Config:
         """Return the stored settings with these changes, refusing any that could alter a text's topic."""
-        approvals.grant_settings(overrides)
+        approvals.grant_settings(overrides, self.path)
         return build_config(self._manifest.config, overrides).checked_against(build_config(self._manifest.config))
 
     @property

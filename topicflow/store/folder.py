@@ -9,9 +9,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from filelock import FileLock, Timeout
 
+from topicflow import ledger
 from topicflow.errors import DamageError, LockedError, ProjectError
 from topicflow.files import atomic, is_scratch, write_json
 from topicflow.hashing import file_key, fingerprint
+from topicflow.ledger.stamps import SALT
 from topicflow.notices import notify
 from topicflow.store import cleanup
 from topicflow.store.inventory import Inventory, checksums_of
@@ -245,6 +247,8 @@ class ProjectFolder:
 
     def _undo_first_run(self) -> None:
         cleanup.sweep(self.versions)
+        ledger.withdraw(self.path)
+        delete(self.path, SALT)
         delete(self.path, POINTER)
         delete(self.path, LOCK)
         for folder in ("shards/rows", "shards", ""):

@@ -7,6 +7,7 @@ import pyarrow as pa
 from topicflow.commands.preparation import PREPARATION
 from topicflow.config import build_config
 from topicflow.errors import DamageError
+from topicflow.models.common.persistence import write_model
 from topicflow.outputs.tables import REJECT_SCHEMA
 from topicflow.pipeline import reference_texts
 from topicflow.pipeline.boilerplate import store_boilerplate
@@ -158,7 +159,7 @@ def _fit_again(components: Components, sample: Passages, name: str, n_filler_top
         raise DamageError(folder.path, name)
     model = fit_model(components, sample, components.config.seed, n_filler_topics)
     with folder.storing(name) as scratch:
-        model.save(scratch)
+        write_model(scratch, model.as_saved())
         checksums = checksums_of(scratch, name)
         if any(checksums.get(file) != recorded[file] for file in arrays):
             raise DamageError(folder.path, name)

@@ -46,7 +46,8 @@ def refresh_project(
     with folder.updating() as current, collect_notices() as notices:
         settings = _resolve_settings(current, overrides, refit)
         own = Given.for_project(current, embeddings)
-        approvals.grant_settings(overrides)
+        approvals.grant_settings(overrides, folder.path)
+        approvals.grant(references.of_given_paths(data), folder.path)
         if data is None:
             approvals.require(references.of_sources(current.sources), folder.path)
         approvals.announce(references.of_settings(settings.config, current.settled), folder.path)

@@ -71,8 +71,8 @@ def train_ranker(data: Any, output: Path, config: Config, progress: Progress) ->
         record = _encoder_record(encoder, config)
         on_step = partial(advance, 1)
         ranker = fit_ranker(examples, table, record, steps=steps, start=start, seed=config.seed, on_step=on_step)
-    approvals.grant(references.of_encoder(encoder.name))
     save_ranker(ranker, output)
+    approvals.grant(references.of_encoder(encoder.name), output)
 
     scorers: dict[str, evaluation.Scorer] = {"trained": ranker.scores}
     if start:

@@ -85,8 +85,8 @@ def train_tagger(data: Any, output: Path, column: str, config: Config, progress:
         "text_rules": config.text.rules,
         "stop_phrases": vocabulary.stop_phrases,
     }
-    approvals.grant(references.of_tagger(metadata))
     save_tagger(tagger, metadata, output)
+    approvals.grant(references.of_tagger(metadata), output)
     return Rows(SCORE_COLUMNS, label_scores(training.labels, held_out_log_odds, tagger.thresholds, training.truth))
 
 

@@ -11,6 +11,7 @@ from safetensors.numpy import load_file, save
 
 from topicflow.errors import ProjectError
 from topicflow.files import atomic
+from topicflow.ledger.reference import Reference, of_encoder, of_loadable
 
 # The version of the saved layout. A higher one is refused.
 MODEL_FORMAT = 1
@@ -28,27 +29,36 @@ class SavedModel:
     params: dict[str, Any]
     learned: dict[str, Any]
 
+    def encoder_references(self) -> list[Reference]:
+        """Return the encoder that the model would load to read texts, and the one for a new fit."""
+        recorded = self.learned.get("encoder_") or {}
+        names = [recorded.get("name"), self.params.get("encoder")]
+        return [reference for name in names if name for reference in of_encoder(name)]
+
+    def package_references(self) -> list[Reference]:
+        """Return the spaCy pipeline that the model would import."""
+        return of_loadable("package", self.params.get("spacy_model"))
+
 
 def learned_attributes(model: object) -> dict[str, Any]:
     """Collect what a fit has learned: the public attributes whose names end in an underscore."""
     return {name: value for name, value in vars(model).items() if name.endswith("_") and not name.startswith("_")}
 
 
-def write_model(folder: Path, name: str, params: dict[str, Any], learned: dict[str, Any]) -> None:
+def write_model(folder: Path, saved: SavedModel) -> None:
     """Write a model's name, parameters and learned attributes to a new or empty folder, in one atomic step."""
     if folder.exists() and (folder.is_file() or any(folder.iterdir())):
         raise ProjectError(f"{folder} already exists. Save the model to a new or empty folder.")
-    flat = _flatten(learned)
-    arrays = {key: np.ascontiguousarray(value) for key, value in flat.items() if isinstance(value, np.ndarray)}
-    values = {key: value for key, value in flat.items() if key not in arrays}
-    description = {"format": MODEL_FORMAT, "name": name, "params": params, "learned": values}
+    arrays = {key: np.ascontiguousarray(value) for key, value in saved.learned.items() if isinstance(value, np.ndarray)}
+    values = {key: value for key, value in saved.learned.items() if key not in arrays}
+    description = {"format": MODEL_FORMAT, "name": saved.name, "params": saved.params, "learned": values}
     with atomic(folder) as scratch:
         scratch.mkdir()
         (scratch / _DESCRIPTION).write_text(json.dumps(description, default=_to_json), encoding="utf-8")
         (scratch / _ARRAYS).write_bytes(save(arrays))
 
 
-def _flatten(learned: dict[str, Any]) -> dict[str, Any]:
+def flatten(learned: dict[str, Any]) -> dict[str, Any]:
     """Replace each record by its fields, under keys of the form `attribute.field`."""
     flat: dict[str, Any] = {}
     for attribute, value in learned.items():
@@ -80,6 +90,7 @@ def read_model(folder: Path) -> SavedModel:
         raise ProjectError(f"{folder} was saved in a newer format ({description['format']}). Upgrade topicflow.")
     # A model saved before the rules had editions keeps the first.
     params = {"text_rules": 1, "model_rules": 1, **description["params"]}
+    params.pop("llm", None)  # It is never saved, and would name a server for the next fit.
     return SavedModel(description["name"], params, description["learned"] | arrays)
 
 

@@ -7,8 +7,8 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
-from topicflow import approvals
-from topicflow.approvals import ledger, references
+from topicflow import approvals, ledger
+from topicflow.approvals import references
 from topicflow.config import Config
 from topicflow.errors import ConfigError, TopicflowError
 from topicflow.notices import collect_notices, notify
@@ -109,7 +109,7 @@ class Worker:
 
     def __init__(self, recipe: Recipe) -> None:
         # The driver has checked its user's approvals, which other machines do not have.
-        ledger.add_for_this_process(references.of_models(recipe.config, recipe.settled))
+        ledger.add_for_this_process(references.of_models(recipe.config, recipe.settled), recipe.folder)
         self.components = Components(ProjectFolder(recipe.folder), recipe.config, recipe.settled)
         self.builders = recipe.builders
         self.stages: list[RowStage] = []

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from topicflow.hashing import fingerprint, text_key
 from topicflow.models.common.fitted import FittedGraph, FittedModel
-from topicflow.models.common.persistence import read_model
+from topicflow.models.common.persistence import read_model, write_model
 from topicflow.notices import notify
 from topicflow.pipeline import reference_texts
 from topicflow.pipeline.components import Components, unfitted_model
@@ -56,7 +56,7 @@ def fit(
             # A fit that lacks some of the language model's replies must not pass for the finished one.
             name = f"models/{fingerprint(name, uuid4().hex)}"
         with corpus.folder.storing(name) as scratch:
-            model.save(scratch)
+            write_model(scratch, model.as_saved())
     return stored_fit(components, name, sample, filler)
 
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from topicflow.errors import DamageError
 from topicflow.models.base import TopicModel
+from topicflow.models.common.persistence import read_model
 from topicflow.notices import notify
 from topicflow.outputs.tables import Tables
 from topicflow.pipeline.assigner import Assigner
@@ -91,7 +92,7 @@ def lost_topics(topics: TopicSet, previous: Manifest) -> list[Topic]:
 def _old_topics(components: Components, previous: Manifest, texts: Passages) -> np.ndarray:
     """Return each text's topic id in the last version, before any retirement, or -1 if it was unfamiliar."""
     # Loaded with no encoder, since the project's may have changed, and the texts bring their vectors.
-    model = TopicModel.load(components.folder.verified(previous.model))
+    model = TopicModel.from_saved(read_model(components.folder.verified(previous.model)))
     added = read_added_topics(components.folder, previous.tables)
     assigner = Assigner(model, added, previous.topics, lessons=read_lessons(components.folder, previous.tables))
     assignments = assigner.assign(texts.features(model), texts.words)
