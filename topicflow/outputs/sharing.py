@@ -1,0 +1,258 @@
+"""A version as others may see it. The report, the workbook, `topics.csv` and the digest read nothing else."""
+
+import json
+import re
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from topicflow.cleaning.masking import keyword_mask, mask_excerpt, mask_personal
+from topicflow.hashing import fingerprint
+from topicflow.outputs import hidden
+from topicflow.outputs.categories import Categories, only_categories, plain_categories
+from topicflow.outputs.tables import Tables
+from topicflow.store.manifest import Manifest, Shard, Topic
+
+ALIAS_PREFIX = "doc-"
+# 64 bits, so that no two of many millions of documents get the same alias.
+_ALIAS_LENGTH = 16
+# An id such as "1042", "r7" or "HELP-1042", which is a place in a list and says nothing of a person.
+_SERIAL_ID = re.compile(r"(?:[A-Za-z]|[A-Z]{2,6}-)?\d{1,6}")
+
+# A shorter name is a phrase that anyone might use, unless it is the whole of a text.
+_WORDS_OF_A_QUOTATION = 4
+# Chinese and Japanese have no spaces, and words of about two characters.
+_WORD = re.compile(r"[\u3040-\u9fff]{1,2}|[^\W\d_]+")
+# What may stand between a name's words in a text: punctuation, and the numbers and addresses that names leave out.
+_BETWEEN_WORDS = r"\PL*(?:\S*[@/\d]\S*\PL+)*"
+# As many as a name that is made of keywords usually has.
+_KEYWORDS_IN_A_NAME = 3
+
+# The settings in which a user lists words of the texts, such as people's names.
+_SETTINGS_WITH_WORDS = {"text": ["stop_words"], "clean": ["patterns", "keep"], "model": ["options"]}
+# The folders of a path on this machine, which often begin with the user's name.
+_FOLDERS = re.compile(r"(?<![^\s'\"(=])(?:(?:file://|~|\.\.?)?/|[A-Za-z]:[/\\]|\\\\)(?:[^\s/\\][^/\\\n:'\"]*[/\\]+)+")
+
+_DESCRIPTION_WORDS = ("keywords", "negative_keywords", "words", "candidates")
+
+
+def alias(document_id: str, manifest: Manifest) -> str:
+    """Return what stands for an id that is not shown.
+
+    It is keyed by the model's hash, which is in no shared file, so that it cannot be found by trying phone numbers.
+    """
+    return ALIAS_PREFIX + fingerprint(manifest.model, document_id)[:_ALIAS_LENGTH]
+
+
+class SharedTables(Tables):
+    """A version's tables and manifest with personal data masked, whatever the settings.
+
+    With `report.text=false` they also hold no text, and no name, id or metadata that could be someone's words or
+    identity. `with_text` overrules that setting.
+    """
+
+    def __init__(self, tables: Tables, *, with_text: bool = False) -> None:
+        super().__init__(tables.folder, tables.manifest)
+        self._stored = tables.manifest
+        self.with_text = with_text or tables.manifest.config["report"]["text"]
+        self._columns: dict[tuple[str, str], pa.Array] = {}
+        self._column_names: dict[str, str] = {}
+        self.manifest = self._shared_manifest()
+
+    def shown(self, value: Any) -> Any:
+        """Return a text, or any JSON value with texts in it, masked."""
+        return hidden.masked(value)
+
+    def input_rows(self, shard: Shard, columns: list[str], rows: Sequence[int] | None = None) -> pa.Table:
+        """Return these columns of a shard's input, masked: of all its rows, or of these."""
+        table = self.folder.read_table(shard.rows, columns)
+        shown = {}
+        for name in columns:
+            if name in ("id", "meta"):
+                values = self._shared_column(shard, name, table[name])
+                shown[name] = values if rows is None else values.take(rows)
+                continue
+            values = table[name] if rows is None else table[name].take(rows)
+            shown[name] = hidden.masked_texts(values) if name == "text" else values
+        return pa.table(shown)
+
+    def stored(self, name: str) -> list[dict]:
+        """Return the rows of a table that the manifest lists, masked."""
+        if name == "descriptions":
+            return self._descriptions
+        rows = self._read(name)
+        if name == "changes":
+            return list(map(self._shared_change, rows))
+        if name in ("map", "quotes"):
+            return [row | {"id": self._shared_id(row["id"])} for row in rows]
+        return hidden.masked(rows)
+
+    def _read(self, name: str) -> list[dict]:
+        return self.folder.read_table(self._stored.tables[name]).to_pylist()
+
+    def _live_columns(self, name: str) -> Iterator[pa.ChunkedArray]:
+        """Yield one column of each shard's live rows, as it is stored."""
+        for shard in self._stored.shards:
+            column = self.folder.read_table(shard.rows, [name])[name]
+            yield column.take(shard.live_rows()) if shard.dropped else column
+
+    def _live_values(self, name: str) -> Iterator[str]:
+        for column in self._live_columns(name):
+            yield from column.to_pylist()
+
+    # The manifest.
+
+    def _shared_manifest(self) -> Manifest:
+        config = hidden.map_texts(self._stored.config, _without_places)
+        config["report"] = config["report"] | {"text": self.with_text}
+        notices = hidden.map_texts(self._stored.notices, _without_places)
+        if not self.with_text:
+            # A notice may quote a row, or name its file.
+            notices = []
+            for section, keys in _SETTINGS_WITH_WORDS.items():
+                config[section] |= {key: "(left out)" for key in keys if config[section].get(key)}
+        encoder = hidden.map_texts(self._stored.settled.encoder, _without_places)
+        return self._stored.model_copy(
+            update={
+                "config": config,
+                "notices": notices,
+                "settled": self._stored.settled.model_copy(update={"encoder": encoder}),
+                "sources": [],
+                "topics": list(map(self._shared_topic, self._stored.topics)),
+            }
+        )
+
+    def _shared_topic(self, topic: Topic) -> Topic:
+        name = self._mask_keyword(topic.name)
+        if topic.name in self._quotations:
+            keywords = next(
+                (row["keywords"] for row in self._descriptions if (row["level"], row["id"]) == ("topic", topic.id)), []
+            )
+            name = _plain_name("topic", topic.id, keywords)
+        description = mask_personal(topic.description) if self.with_text else ""
+        return topic.model_copy(update={"name": name, "description": description})
+
+    # Names, keywords and examples.
+
+    @cached_property
+    def _stored_descriptions(self) -> list[dict]:
+        return self._read("descriptions")
+
+    @cached_property
+    def _names(self) -> set[str]:
+        """The names of all topics, themes and subtopics."""
+        described = {row["name"] for row in self._stored_descriptions if row["name"]}
+        return described | {topic.name for topic in self._stored.topics}
+
+    @cached_property
+    def _mask_keyword(self) -> Callable[[str], str]:
+        words = [word for row in self._stored_descriptions for key in _DESCRIPTION_WORDS for word in row.get(key) or []]
+        logged = [row[key] or "" for row in self._read("changes") for key in ("name", "detail")]
+        return keyword_mask([*self._names, *words, *logged], lambda: self._live_values("text"))
+
+    @cached_property
+    def _quotations(self) -> set[str]:
+        """Where texts are left out, the names that quote one and that the user did not give."""
+        if self.with_text:
+            return set()
+        renamed = {row["topic"] for row in self._read("changes") if row["change"] == "renamed"}
+        given = {
+            topic.name
+            for topic in self._stored.topics
+            if topic.guide or (topic.edited and (topic.corrected or topic.id in renamed))
+        }
+        patterns = {name: pattern for name in self._names - given if (pattern := _quotation_pattern(name))}
+        found: set[str] = set()
+        for texts in self._live_columns("text") if patterns else ():
+            texts = texts.filter(pc.match_substring_regex(texts, "|".join(patterns.values()), ignore_case=True))
+            for name, pattern in patterns.items():
+                if pc.any(pc.match_substring_regex(texts, pattern, ignore_case=True)).as_py():
+                    found.add(name)
+        return found
+
+    @cached_property
+    def _descriptions(self) -> list[dict]:
+        rows = []
+        for stored in self._stored_descriptions:
+            row = stored | {key: hidden.map_texts(stored.get(key), self._mask_keyword) for key in _DESCRIPTION_WORDS}
+            if row["name"] in self._quotations:
+                row["name"] = _plain_name(row["level"], row["id"], row["keywords"])
+            else:
+                row["name"] = hidden.map_texts(row["name"], self._mask_keyword)
+            for key in ("examples", "sentences"):
+                quotes = (stored.get(key) or []) if self.with_text else []
+                row[key] = [
+                    quote | {"id": self._shared_id(quote["id"]), "text": mask_excerpt(quote["text"])}
+                    for quote in quotes
+                ]
+            rows.append(row)
+        return rows
+
+    def _shared_change(self, change: dict) -> dict:
+        if self.with_text:
+            return change | {key: hidden.map_texts(change[key], self._mask_keyword) for key in ("name", "detail")}
+        # The log has the names that topics had then, which may have been quotations.
+        topics = self.manifest.topics
+        name = topics[change["topic"]].name if change["topic"] < len(topics) else f"Topic {change['topic']}"
+        holds_names = change["change"] == "renamed" or change["related"]
+        return change | {"name": name, "detail": "" if holds_names else change["detail"]}
+
+    # Ids and metadata.
+
+    def _shared_column(self, shard: Shard, name: str, stored: pa.ChunkedArray) -> pa.Array:
+        """Return a shard's ids or metadata, which are masked once since a report reads them many times."""
+        if (shard.rows, name) not in self._columns:
+            share = self._shared_id if name == "id" else self._shared_metadata
+            values = stored.to_pylist()
+            shared = {value: share(value) for value in dict.fromkeys(values)}
+            self._columns[shard.rows, name] = pa.array([shared[value] for value in values], stored.type)
+        return self._columns[shard.rows, name]
+
+    def _shared_id(self, document_id: str) -> str:
+        column = self._stored.config["input"].get("id") or ""
+        is_shown = self.with_text or _SERIAL_ID.fullmatch(document_id)
+        if is_shown and mask_personal(document_id, column) == document_id:
+            return document_id
+        return alias(document_id, self._stored)
+
+    @cached_property
+    def _categories(self) -> Categories:
+        return plain_categories(self._live_values("meta"))
+
+    def _shared_metadata(self, meta: str) -> str:
+        metadata = json.loads(meta)
+        if not self.with_text:
+            metadata = only_categories(metadata, self._categories)
+        masked = hidden.masked_metadata(metadata)
+        return json.dumps({self._column_name(column): value for column, value in masked.items()})
+
+    def _column_name(self, column: str) -> str:
+        """Mask a column's name, and keep it apart from any other that then reads the same."""
+        if column not in self._column_names:
+            name = mask_personal(column)
+            if name != column and name in self._column_names.values():
+                name += f" ({len(self._column_names) + 1})"
+            self._column_names[column] = name
+        return self._column_names[column]
+
+
+def _without_places(text: str) -> str:
+    """Mask a setting or a notice, and cut each local path in it down to its last part."""
+    return mask_personal(_FOLDERS.sub("", text))
+
+
+def _quotation_pattern(name: str) -> str | None:
+    """Return an expression for the texts that a name would be a quotation of, or None if it is too short for one."""
+    words = _WORD.findall(name)
+    if len(words) < _WORDS_OF_A_QUOTATION - 1:
+        return None
+    pattern = _BETWEEN_WORDS.join(words)
+    return pattern if len(words) >= _WORDS_OF_A_QUOTATION else rf"^\PL*{pattern}\PL*$"
+
+
+def _plain_name(level: str, number: int, keywords: list[str]) -> str:
+    """Name a group by its keywords, in alphabetical order so that they do not spell out the text again."""
+    return ", ".join(sorted(keywords[:_KEYWORDS_IN_A_NAME])).capitalize() or f"{level.capitalize()} {number}"
