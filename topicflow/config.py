@@ -1,6 +1,7 @@
 """Every setting of a run, from a TOML file, flags and `--set`. Unknown keys are refused."""
 
 import os
+import re
 import tomllib
 from collections.abc import Mapping
 from operator import attrgetter
@@ -15,6 +16,7 @@ from topicflow.cleaning.settings import CleanSettings
 from topicflow.errors import ConfigError, suggest
 from topicflow.llm.settings import ChatSettings
 from topicflow.readers.document import InputSettings
+from topicflow.redaction import NAMING_SETTINGS, redact, settings_with_secrets
 
 # A TOML file, a mapping of settings, or None for the defaults.
 ConfigSource = str | os.PathLike | Mapping[str, Any] | None
@@ -284,6 +286,9 @@ def build_config(base: ConfigSource, *overrides: Mapping[str, Any] | None) -> Co
     if isinstance(model_settings, dict) and model_settings.get("from_column"):
         _merge_into(settings, {"model.name": "groups"})
     _merge_into(settings, explicit)
+    if keys := settings_with_secrets(settings):
+        remedy = NAMING_SETTINGS[keys[0]]
+        raise ConfigError(f"{error_prefix}{keys[0]} holds a password or a key, and settings are stored. {remedy}")
     try:
         return Config.model_validate(settings)
     except ValidationError as error:
@@ -306,8 +311,11 @@ def parse_assignments(assignments: list[str]) -> dict[str, Any]:
     settings = {}
     for assignment in assignments:
         key, equals_sign, value = assignment.partition("=")
-        if not equals_sign:
-            raise ConfigError(f"--set {assignment}: write it as KEY=VALUE, for instance --set model.topics=12.")
+        if not equals_sign or ":" in key:
+            # What follows a mistyped `=` may be a secret.
+            name = re.split(r"[^\w.-]", assignment.strip())[0]
+            shown = f" {name}" if name in all_keys() else ""
+            raise ConfigError(f"--set{shown}: write it as KEY=VALUE, for instance --set model.topics=12.")
         try:
             settings[key.strip()] = tomllib.loads(f"value = {value}")["value"]
         except tomllib.TOMLDecodeError:
@@ -387,7 +395,7 @@ def _bad_value_message(key: str, problems: list[ErrorDetails]) -> str:
         problem["msg"].removeprefix("Input should ") for problem in problems if problem["loc"][:2] == section_and_name
     ]
     # A value that holds a secret is never repeated.
-    shown_value = "not usable" if first["type"] == "secret" else f"{first['input']!r:.80}"
+    shown_value = "not usable" if first["type"] == "secret" else f"{redact(repr(first['input'])):.80}"
     return f"{key} is {shown_value}, but it should {', or '.join(requirements)}."
 
 

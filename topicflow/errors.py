@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 from pathlib import Path
 
+from topicflow.redaction import is_address, redact
 from topicflow.terminal import escape_controls
 
 # A little stricter than difflib's default, so that only likely misspellings are offered.
@@ -12,6 +13,10 @@ _MIN_NAME_SIMILARITY = 0.7
 
 class TopicflowError(Exception):
     """The base of every topicflow error. The message names the place, the cause and the remedy."""
+
+    def __init__(self, *args: object) -> None:
+        # Redacted here and not only when shown, since `repr`, `args` and error trackers read these.
+        super().__init__(*(redact(arg) if isinstance(arg, str) else arg for arg in args))
 
     def __str__(self) -> str:
         # Messages quote users' columns and file names, and end up on terminals.
@@ -56,6 +61,12 @@ class ApprovalError(ProjectError):
 
 class LockedError(ProjectError):
     """Another process is writing to the project."""
+
+
+def refuse_address_as_output(path: Path) -> None:
+    """Refuse to write to a server's address, which would make a local folder with any password in its name."""
+    if is_address(path):
+        raise ConfigError("The output is an address, and topicflow writes only to files. Give a path on this machine.")
 
 
 def suggest(given: str, known: Iterable[str]) -> str:

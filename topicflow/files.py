@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from topicflow.errors import ConfigError
+from topicflow.errors import ConfigError, refuse_address_as_output
 
 # The suffix of a scratch path, by which the leftovers of a killed process can be found.
 PARTIAL = ".partial"
@@ -23,6 +23,7 @@ _LOST_WRITE = (errno.ENOSPC, errno.EDQUOT, errno.EIO)
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
     """Yield a scratch path for a file or a folder, and rename it to `path` if the block succeeds."""
+    refuse_address_as_output(path)
     path.parent.mkdir(parents=True, exist_ok=True)
     scratch = path.with_name(f".{uuid.uuid4().hex}{PARTIAL}")
     try:

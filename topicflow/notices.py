@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
+from topicflow.redaction import redact
 from topicflow.terminal import escape_controls
 
 logger = logging.getLogger("topicflow")
@@ -26,7 +27,7 @@ def notify(message: str) -> None:
     """Log a notice for the user. Inside `collect_notices`, it is also gathered, and repeats are left out."""
     if _muted.get():
         return
-    message = escape_controls(message)
+    message = escape_controls(redact(message))
     collected = _collected.get()
     if collected is not None:
         if message in collected:
@@ -43,7 +44,7 @@ def warn(message: str) -> None:
     while frame and frame.f_globals.get("__name__", "").partition(".")[0] == "topicflow":
         level += 1
         frame = frame.f_back
-    warnings.warn(escape_controls(message), UserWarning, stacklevel=level)
+    warnings.warn(escape_controls(redact(message)), UserWarning, stacklevel=level)
 
 
 @contextmanager

@@ -9,7 +9,9 @@ import gc
 import logging
 import os
 import sys
-from collections.abc import Callable
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, NoReturn
 
 import typer
@@ -41,6 +43,7 @@ from topicflow.cli import (
     tune,
 )
 from topicflow.errors import ConfigError, InputError, LockedError, ProjectError, TopicflowError
+from topicflow.redaction import redact
 from topicflow.terminal import escape_controls
 
 # The exit status of any failure that has none of its own.
@@ -69,8 +72,30 @@ _JOB_OF_EXPLAIN = "Judge and choose a model"
 _WHOLE_SENTENCE = 200
 
 
+@contextmanager
+def _redacting_usage_errors() -> Iterator[None]:
+    """Redact typer's own errors, which quote a bad argument. Their class is not public, so they go by their method."""
+    try:
+        yield
+    except Exception as error:
+        if hasattr(error, "format_message"):
+            message = escape_controls(redact(error.format_message()))
+            error.format_message = lambda: message
+        raise
+
+
 class _GroupedCommands(TyperGroup):
     """The top command, whose help lists the others by job."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        """Parse what comes before the command."""
+        with _redacting_usage_errors():
+            return super().parse_args(ctx, args)
+
+    def invoke(self, ctx: Any) -> Any:
+        """Parse the command's arguments, and run it."""
+        with _redacting_usage_errors():
+            return super().invoke(ctx)
 
     def format_commands(self, ctx: Any, formatter: Any) -> None:
         """Write a section for each job."""
@@ -120,7 +145,7 @@ class _NoticeHandler(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         # The stream is looked up each time, because a progress bar swaps it while it is on show.
-        sys.stderr.write(f"note: {record.getMessage()}\n")
+        sys.stderr.write(f"note: {redact(record.getMessage())}\n")
 
 
 def main(arguments: list[str] | None = None) -> None:
@@ -148,6 +173,11 @@ def main(arguments: list[str] | None = None) -> None:
         _fail(error, _EXIT_FAILURE)
     except OSError as error:
         _fail(_describe_os_error(error), _EXIT_FAILURE)
+    except Exception:
+        if not owns_process:
+            raise
+        sys.stderr.write(escape_controls(redact(traceback.format_exc())))
+        raise SystemExit(_EXIT_FAILURE) from None
     finally:
         logger.removeHandler(handler)
 
@@ -168,5 +198,5 @@ def _describe_os_error(error: OSError) -> str:
 
 def _fail(message: object, status: int) -> NoReturn:
     """Print an error to standard error, and exit with `status`."""
-    sys.stderr.write(f"error: {escape_controls(str(message))}\n")
+    sys.stderr.write(f"error: {escape_controls(redact(str(message)))}\n")
     raise SystemExit(status)

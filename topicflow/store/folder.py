@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 from filelock import FileLock, Timeout
 
 from topicflow import ledger
-from topicflow.errors import DamageError, LockedError, ProjectError
+from topicflow.errors import DamageError, LockedError, ProjectError, refuse_address_as_output
 from topicflow.files import atomic, is_scratch, write_json
 from topicflow.hashing import file_key, fingerprint
 from topicflow.ledger.stamps import SALT
@@ -175,6 +175,7 @@ class ProjectFolder:
     @contextmanager
     def writing(self) -> Iterator[None]:
         """Hold the lock, making the project if need be."""
+        refuse_address_as_output(self.path)
         is_new = not self.path.exists()
         if not (is_new or self._is_project() or self._is_empty_folder()):
             raise ProjectError(f"{self.path} exists and is not a topicflow project. Give -o a new or empty folder.")

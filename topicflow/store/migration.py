@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from topicflow.redaction import settings_with_secrets
+
 # Settings that release 0.1 lacked, each with the value that behaves as that release did.
 # A manifest holds every setting of the release that wrote it, so one that lacks a key was written before it existed.
 RELEASED_VALUES: dict[str, Any] = {
@@ -18,6 +20,10 @@ def with_released_values(config: dict[str, Any]) -> dict[str, Any]:
     for key, value in RELEASED_VALUES.items():
         section, name = key.split(".")
         completed[section] = {name: value} | completed.get(section, {})
+    # Earlier releases stored these as given. Left in, they would be shown, and copied to the next version.
+    for key in settings_with_secrets(completed):
+        section, name = key.split(".")
+        completed[section] = {other: value for other, value in completed[section].items() if other != name}
     return completed
 
 
