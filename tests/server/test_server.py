@@ -1,6 +1,7 @@
 import io
 import socket
 
+import httpx2
 import openpyxl
 import pytest
 from planted import FIRST_FOUR, SUBJECTS, corpus, long_document, records
@@ -39,6 +40,27 @@ def test_every_request_needs_the_token(copy, connect):
     assert client.get("/?token=é").status_code == 401
     assert page(client).status_code == 200
     assert topicflow.load(copy.path).info["version"] == 1
+
+
+def test_open_gives_the_browser_a_ticket_that_works_once(original, cli, monkeypatch):
+    answers = []
+
+    def browse(address):
+        with httpx2.Client(trust_env=False, follow_redirects=True, timeout=120) as browser:
+            answers.extend([address, browser.get(address), browser.get(address)])
+
+    monkeypatch.setattr("webbrowser.open", browse)
+    monkeypatch.setattr("topicflow.server.Server.wait", lambda server: None)
+    printed = cli("serve", original.path, "--open", "--read-only").out.strip()
+    address, first, second = answers
+    assert printed.partition("token=")[2] not in address
+    assert (first.status_code, str(first.url), second.status_code) == (200, printed, 401)
+
+
+def test_a_ticket_that_nobody_took_expires(original, connect, monkeypatch):
+    monkeypatch.setattr("topicflow.server.guard._TICKET_SECONDS", 0)
+    client = connect(original)
+    assert client.get(client.server.one_time_url()).status_code == 401
 
 
 def test_another_host_or_origin_is_refused_even_with_the_token(original, connect):

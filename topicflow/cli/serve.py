@@ -27,6 +27,7 @@ def serve(
             f"Open that address. Anyone on this machine who has it can {rights} the project. Ctrl+C stops.\n"
         )
         if open_browser:
-            webbrowser.open(server.url)
+            # The browser's command line is open to every user of the machine.
+            webbrowser.open(server.one_time_url())
         with suppress(KeyboardInterrupt):
             server.wait()

@@ -11,6 +11,7 @@ import uvicorn
 from topicflow.errors import ConfigError
 from topicflow.project import Project
 from topicflow.server.app import build_app
+from topicflow.server.guard import Guard
 from topicflow.server.workspace import Workspace
 
 # No setting changes this: the server has no accounts and no encryption.
@@ -36,9 +37,10 @@ class Server:
         self.token = secrets.token_urlsafe(32)
         self.port: int = listener.getsockname()[1]
         self.url = f"http://{_LOOPBACK}:{self.port}/?token={self.token}"
+        self._guard = Guard(build_app(workspace), self.token)
         # A log of requests would hold the token and the searches.
         config = uvicorn.Config(
-            build_app(workspace, self.token),
+            self._guard,
             log_config=None,
             access_log=False,
             lifespan="off",
@@ -49,6 +51,10 @@ class Server:
         self._server = uvicorn.Server(config)
         self._thread = threading.Thread(target=self._server.run, args=[[listener]], name="topicflow-serve", daemon=True)
         self._thread.start()
+
+    def one_time_url(self) -> str:
+        """Return an address without the token, which leads to `url` once, and only if it is opened soon."""
+        return f"http://{_LOOPBACK}:{self.port}/?ticket={self._guard.new_ticket()}"
 
     def wait(self) -> None:
         """Block until the server has been stopped."""

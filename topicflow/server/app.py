@@ -17,7 +17,6 @@ from topicflow.outputs.hidden import shown
 from topicflow.project import Project
 from topicflow.server.documents.query import Query
 from topicflow.server.editing import Edit, documents_sheet, edit_from_upload
-from topicflow.server.guard import Guard
 from topicflow.server.workspace import Workspace
 
 # Several times a workbook of 200,000 tickets. A request is held in memory.
@@ -34,8 +33,8 @@ class _Intent(BaseModel):
     name: str = ""
 
 
-def build_app(workspace: Workspace, token: str) -> ASGIApp:
-    """Return the application, behind its guard."""
+def build_app(workspace: Workspace) -> ASGIApp:
+    """Return the application, which must be put behind a `Guard`."""
     routes = [
         Route("/", _page),
         Route("/api/version", _version),
@@ -49,7 +48,7 @@ def build_app(workspace: Workspace, token: str) -> ASGIApp:
         routes=routes, exception_handlers=dict.fromkeys([TopicflowError, ValidationError, OSError], _failure)
     )
     app.state.workspace = workspace
-    return Guard(app, token)
+    return app
 
 
 def _workspace(request: Request) -> Workspace:
