@@ -7,6 +7,7 @@ import numpy as np
 from topicflow.arrays import largest
 from topicflow.describe.candidates import Candidates, as_phrase
 from topicflow.describe.terms import Terms
+from topicflow.text.vocabulary import ERASED
 
 # These three weights are relative to a term's log distinctiveness.
 # Similarity to the centroid counts for less than that: an encoder makes little of rare words and names.
@@ -47,9 +48,10 @@ def heaviest_keywords(weights: np.ndarray, frequencies: np.ndarray, terms: Terms
 
     Both arrays are (terms,). `frequencies` counts each term in the topic, and decides where a phrase stands in.
     """
+    weights = np.where([term == ERASED for term in terms.vocabulary.terms], -np.inf, weights)
     ranked = [term for term in largest(weights, _TERMS_PER_KEYWORD * count) if weights[term] > 0]
     if not ranked:
-        ranked = largest(weights, 1).tolist()
+        ranked = [term for term in largest(weights, 1) if np.isfinite(weights[term])]
     return without_repeats((as_phrase(term, frequencies, terms) for term in ranked), terms, count)
 
 

@@ -36,15 +36,25 @@ _LOCK_TIMEOUT_SECONDS = 120
 # Little-endian float16, so that a cache file means the same on every machine.
 _STORED_TYPE = "<f2"
 
+# The owner of the keywords, names and sentences that a project embeds, any of which may be from any of its documents.
+PHRASES = ""
+
+_TABLES = """
+    CREATE TABLE IF NOT EXISTS vectors (key BLOB PRIMARY KEY, vector BLOB, checksum INTEGER);
+    CREATE TABLE IF NOT EXISTS owners (owner BLOB, key BLOB, PRIMARY KEY (owner, key)) WITHOUT ROWID;
+"""
+
 
 class CachedEncoder:
     """An encoder that stores its vectors on disk, so that each distinct text is encoded once.
 
-    Vectors are rounded to float16, so a hit and a miss give the same numbers.
+    Vectors are rounded to float16, so a hit and a miss give the same numbers. Those that it encodes are noted
+    under `owner`, if there is one, by which `erase_vectors` finds them.
     """
 
-    def __init__(self, encoder: TokenAwareEncoder) -> None:
+    def __init__(self, encoder: TokenAwareEncoder, owner: str | None = None) -> None:
         self.encoder = encoder
+        self.owner = owner
 
     def encode(self, texts: Sequence[str], advance: Advance = lambda characters: None) -> np.ndarray:
         """Return (texts, dimension) vectors, encoding only the texts that the cache lacks.
@@ -67,6 +77,8 @@ class CachedEncoder:
         for batch in _growing_batches(missing):
             vectors = self.encoder.encode(batch).astype(_STORED_TYPE)
             encoded = {keys[text]: vector.tobytes() for text, vector in zip(batch, vectors, strict=True)}
+            if self.owner is not None:
+                self.note_owners((self.owner, text) for text in batch)
             self._write(encoded)
             stored.update(encoded)
             advance(_count_characters(batch))
@@ -80,6 +92,13 @@ class CachedEncoder:
         if self.encoder.is_static:
             return
         self._write({text_key(text.strip()): vector.astype(_STORED_TYPE).tobytes() for text, vector in known})
+
+    def note_owners(self, owned: Iterable[tuple[str, str]]) -> None:
+        """Store the hashes of (document id, text) pairs, so that erasing reaches wordings that no project still has."""
+        if self.encoder.is_static:
+            return
+        rows = [(text_key(owner), text_key(text.strip())) for owner, text in owned]
+        self._query(lambda database: database.executemany("INSERT OR IGNORE INTO owners VALUES (?, ?)", rows))
 
     @property
     def path(self) -> Path:
@@ -118,8 +137,32 @@ class CachedEncoder:
     def _in_transaction(self, work: Callable[[sqlite3.Connection], T]) -> T:
         """Open the database, run `work` in one transaction, and close it."""
         with closing(sqlite3.connect(self.path, timeout=_LOCK_TIMEOUT_SECONDS)) as database, database:
-            database.execute("CREATE TABLE IF NOT EXISTS vectors (key BLOB PRIMARY KEY, vector BLOB, checksum INTEGER)")
+            database.executescript(_TABLES)
             return work(database)
+
+
+def erase_vectors(ids: Iterable[str], keys: Iterable[bytes]) -> None:
+    """Delete every encoder's vectors of these documents, of the texts with these hashes, and of all `PHRASES`."""
+    owners = [(text_key(owner),) for owner in (*ids, PHRASES)]
+    key_rows = [(key,) for key in keys]
+    for path in cache_folder("vectors").glob("*.sqlite"):
+        try:
+            with closing(sqlite3.connect(path, timeout=_LOCK_TIMEOUT_SECONDS)) as database:
+                database.executescript(f"PRAGMA secure_delete = ON; {_TABLES}")
+                with database:
+                    of_owner = "DELETE FROM vectors WHERE key IN (SELECT key FROM owners WHERE owner = ?)"
+                    database.executemany(of_owner, owners)
+                    database.executemany("DELETE FROM owners WHERE owner = ?", owners)
+                    database.executemany("DELETE FROM vectors WHERE key = ?", key_rows)
+                if database.total_changes:
+                    # Pages that were split before this can hold stale copies of a row.
+                    database.execute("VACUUM")
+        except sqlite3.OperationalError as error:
+            raise TopicflowError(
+                f"{path}: cannot erase from the cache ({error}). Delete that file, and repeat."
+            ) from None
+        except sqlite3.DatabaseError:
+            path.unlink()  # It is damaged, so it cannot be searched, and its next user would start it afresh.
 
 
 def _count_characters(texts: Sequence[str]) -> int:

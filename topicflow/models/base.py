@@ -28,7 +28,7 @@ from topicflow.text.analyzer import has_words
 from topicflow.text.language import detect_languages
 from topicflow.text.stop_phrases import as_stop_phrases
 from topicflow.text.stop_words import stop_words
-from topicflow.text.vocabulary import build_vocabulary
+from topicflow.text.vocabulary import ERASED, build_vocabulary
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -91,9 +91,10 @@ class TopicModel(FittedModel, ClassNamePrefixFeaturesOutMixin, TransformerMixin,
     def top_terms(self, count: int = 10) -> list[list[str]]:
         """List the `count` heaviest terms of each topic, heaviest first."""
         self._check_fitted()
-        order = np.argsort(-self.components_, axis=1, kind="stable")[:, :count]
-        terms = self.vocabulary_.terms
-        return [[terms[column] for column in columns] for columns in order]
+        is_kept = [term != ERASED for term in self.vocabulary_.terms]
+        terms = np.array(self.vocabulary_.terms, object)[is_kept]
+        order = np.argsort(-self.components_[:, is_kept], axis=1, kind="stable")[:, :count]
+        return terms[order].tolist()
 
     def save(self, folder: str | os.PathLike) -> None:
         """Write the fitted model to a new or empty folder. A user's encoder object is not saved."""

@@ -1,6 +1,7 @@
 """The stored tables of what topics were formed from: the texts that new ones are compared with, and added topics.
 
-They are kept apart from the rows, so that pruning or updating rows does not make old subjects look new.
+They are kept apart from the rows, so that updating rows does not make old subjects look new. Pruning would, so an
+erased text leaves a vacancy, which a later one fills.
 """
 
 from collections.abc import Sequence
@@ -26,22 +27,50 @@ WORD_FREQUENCIES = "known-words"
 # The classifier of each added topic:
 ADDED_TOPICS = "gates"
 
+# The key, in a table's metadata, of the number of its vacancies.
+_VACANCIES = b"vacancies"
+
+# A mean of fewer texts than this would be too like each of them to outlast them.
+_FEWEST_IN_A_MEAN = 5
+
 
 def text_table(passages: Passages, clusters: np.ndarray) -> pa.Table:
     """Build a table of reference texts. Embeddings take one byte a number, which is enough for finding neighbours."""
     vectors = passages.embeddings
     if vectors is None:
         vectors = np.zeros((len(passages), 0))
-    largest_values = np.abs(vectors).max(axis=1, keepdims=True, initial=1e-9)
-    quantised = np.round(127 * vectors / largest_values).astype(np.int8)
     return pa.table(
         {
             "id": pa.array(passages.ids, pa.string()),
             "key": pa.array(map(text_key, passages.texts), pa.binary()),
             "slot": pa.array(clusters, pa.int32()),
-            "vector": list_column(quantised, np.full(len(quantised), quantised.shape[1])),
+            "vector": _quantised(vectors),
         }
     )
+
+
+def without_texts(table: pa.Table, is_erased: np.ndarray) -> pa.Table:
+    """Return a table of reference texts without some. A cluster that loses all its own keeps their mean, with no id."""
+    clusters = table["slot"].to_numpy()
+    parts = [table.filter(~is_erased)]
+    for cluster in np.setdiff1d(clusters[is_erased], clusters[~is_erased]):
+        vectors = np.array(arrays_of(table.filter(clusters == cluster), "vector"), np.float32)
+        if len(vectors) >= _FEWEST_IN_A_MEAN:
+            mean = _quantised(unit_rows(vectors).mean(axis=0, keepdims=True))
+            parts.append(pa.table({"id": [None], "key": [None], "slot": [cluster], "vector": mean}).cast(table.schema))
+    return _with_vacancies(pa.concat_tables(parts), _vacancies(table) + int(is_erased.sum()))
+
+
+def count_vacancies(folder: ProjectFolder, tables: dict[str, str]) -> int:
+    """Count the reference texts that were erased, and that no others have taken the place of."""
+    kinds = tables.keys() & {FITTED_TEXTS, ADDED_TEXTS}
+    return sum(_vacancies(folder.read_table(tables[kind], ["slot"])) for kind in kinds)
+
+
+def with_vacancies_filled(table: pa.Table, passages: Passages, clusters: np.ndarray) -> pa.Table:
+    """Return a table of reference texts with these passages in the place of erased ones."""
+    filled = pa.concat_tables([table, text_table(passages, clusters)])
+    return _with_vacancies(filled, _vacancies(table) - len(passages))
 
 
 def word_table(passages: Passages, earlier: pa.Table | None = None) -> pa.Table:
@@ -62,7 +91,7 @@ def added_topic_table(added: Sequence[AddedTopic]) -> pa.Table:
 def read_reference_texts(folder: ProjectFolder, tables: dict[str, str]) -> ReferenceTexts:
     """Read the texts that a version's topics were formed from."""
     table = _all_texts(folder, tables, ["slot", "vector"])
-    embeddings = unit_rows(np.array(arrays_of(table, "vector"), np.float32))
+    embeddings = unit_rows(np.array(arrays_of(table, "vector"), np.float32)) if len(table) else np.zeros((0, 0))
     frequencies = _frequencies_in(folder.read_table(tables[WORD_FREQUENCIES]))
     return ReferenceTexts(embeddings, table["slot"].to_numpy(), frequencies)
 
@@ -88,12 +117,26 @@ def ids_of_added_topics(folder: ProjectFolder, tables: dict[str, str]) -> set[st
     """Read the ids of the documents that topics were formed from after the fit."""
     if ADDED_TEXTS not in tables:
         return set()
-    return set(folder.read_table(tables[ADDED_TEXTS], ["id"])["id"].to_pylist())
+    return set(folder.read_table(tables[ADDED_TEXTS], ["id"])["id"].drop_null().to_pylist())
 
 
 def _all_texts(folder: ProjectFolder, tables: dict[str, str], columns: list[str]) -> pa.Table:
     kinds = [kind for kind in (FITTED_TEXTS, ADDED_TEXTS) if kind in tables]
     return pa.concat_tables(folder.read_table(tables[kind], columns) for kind in kinds)
+
+
+def _quantised(vectors: np.ndarray) -> pa.Array:
+    largest_values = np.abs(vectors).max(axis=1, keepdims=True, initial=1e-9)
+    quantised = np.round(127 * vectors / largest_values).astype(np.int8)
+    return list_column(quantised, np.full(len(quantised), quantised.shape[1]))
+
+
+def _vacancies(table: pa.Table) -> int:
+    return int((table.schema.metadata or {}).get(_VACANCIES, 0))
+
+
+def _with_vacancies(table: pa.Table, count: int) -> pa.Table:
+    return table.replace_schema_metadata({_VACANCIES: str(count)})
 
 
 def _frequencies_in(table: pa.Table) -> dict[str, int]:

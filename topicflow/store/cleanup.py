@@ -30,7 +30,7 @@ _HALF_EXPIRED = re.compile(r"versions/\.[0-9]+\.partial")
 # The names that topicflow gives: to shared files, to manifests, and to the folders of what is set aside.
 _HASHED_NAME = re.compile(
     r"(shards/[a-z-]+/|tables/[a-z-]+-|models/[a-z-]+-)[0-9a-f]{32}(~[0-9a-f]+)?\.(parquet|arrow|safetensors)"
-    r"|models/[0-9a-f]{32}/(model\.json|arrays\.safetensors)"
+    r"|models/[0-9a-f]{32}(~[0-9a-f]+)?/(model\.json|arrays\.safetensors)"
 )
 _MANIFEST = re.compile(r"versions/[0-9]+/manifest\.json")
 _DATED_FOLDER = re.compile(rf"{SET_ASIDE}/[0-9]{{8}}-[0-9]{{6}}")

@@ -12,6 +12,9 @@ from topicflow.text.coding import CodedWords
 from topicflow.text.phrases import find_phrases
 from topicflow.text.stop_phrases import without_phrases
 
+# What stands in the place of a term that only erased documents had. No text is split into such a word.
+ERASED = "[erased]"
+
 # A term in more than this share of the documents is boilerplate, and cannot tell topics apart.
 _MAX_DOCUMENT_SHARE = 0.6
 # If the limits on document frequency leave fewer terms than this, they are lifted: topics would have no keywords.

@@ -1,128 +1,169 @@
-"""`edit --forget`: erase documents from every version of a project, and from the user's cache."""
+"""`edit --forget` and `refresh --prune`: erase documents from every version of a project, and from the user's cache.
 
-from collections.abc import Sequence
+The next version is published first, and the earlier ones are then rewritten, newest first. So a command that is cut
+short leaves every version whole, and the texts that say what else must go are the last to go. Repeating it ends it.
+"""
 
-from topicflow.commands.forget.cache import erase_from_cache
+from collections.abc import Collection, Sequence
+
+from topicflow.commands.forget.cache import erase_from_cache, quoting_replies
 from topicflow.commands.forget.eraser import Eraser
-from topicflow.commands.forget.names import quoted_phrases, replace_names
+from topicflow.commands.forget.tables import has_ids
 from topicflow.errors import ConfigError, ProjectError
 from topicflow.notices import collect_notices, notify
 from topicflow.pipeline.changes import Change
-from topicflow.pipeline.columns import flat_words
 from topicflow.pipeline.corpus import Corpus
-from topicflow.pipeline.reference_texts import WORD_FREQUENCIES
 from topicflow.pipeline.stages.publish import publish_manifest, recount, with_same_content
 from topicflow.store import cleanup
 from topicflow.store.folder import ProjectFolder
 from topicflow.store.manifest import Manifest, forgotten_key
-from topicflow.store.paths import SET_ASIDE, TOP_FILES, delete
+from topicflow.store.paths import SET_ASIDE, delete
 from topicflow.store.receipts import write_receipt
-from topicflow.store.versions import manifest_name, waiting_name
+from topicflow.store.versions import manifest_name
 
 # Enough to show the user what is meant, without filling a screen.
 _MOST_NAMED = 5
 
 
 def forget_documents(folder: ProjectFolder, ids: Sequence[str]) -> Manifest:
-    """Erase documents and publish the next version. No other document moves, and no model is loaded.
-
-    A run that is cut short leaves every version whole, and is finished by repeating it.
-    """
+    """Erase documents for good, and publish the next version. No other document moves."""
     with folder.updating() as current, collect_notices() as notices:
-        manifests = [folder.versions.read(number) for number in folder.versions.published()]
-        eraser = Eraser(folder, set(ids))
-        erased = {manifest.version: eraser.version(manifest) for manifest in manifests}
-        try:
-            _check_request(folder, ids, eraser, current, erased[current.version])
-        except ConfigError:
-            cleanup.sweep(folder.versions)
-            raise
-        erase_from_cache(eraser.rows, eraser.keys)
-        _tell_what_stays(folder, erased[current.version], eraser)
-        if phrases := quoted_phrases(folder, list(erased.values()), eraser.rows):
-            for manifest in erased.values():
-                replace_names(folder, manifest, phrases)
-        renamed = [topic.id for topic in current.live_topics if topic.name in phrases]
-        changes = [Change("renamed", topic_id, detail="its name quoted an erased document") for topic_id in renamed]
+        versions = _kept_versions(folder)
+        live_ids = _live_ids(folder, current)
+        _check_request(folder, ids, _stored_ids(folder, versions), live_ids)
+        following = with_same_content(current, "edit")
+        following.counts["removed"] = len(live_ids.intersection(ids))
+        following.forgotten = sorted({*following.forgotten, *map(forgotten_key, ids)})
 
-        following = with_same_content(erased[current.version], "edit")
-        n_rows_left = Corpus.of_version(folder, following).n_rows
-        following.counts["removed"] = current.counts["documents"] - n_rows_left
-        for manifest in manifests:
-            _replace(folder, manifest, erased[manifest.version])
-        published = publish_manifest(folder, following, erased[current.version], changes, notices)
-        _clear_other_copies(folder, published, eraser)
-        return published
+        eraser = _search(folder, [following, *versions], set(ids))
+        if twins := sorted(set(eraser.documents.twins.values())):
+            notify(f"Other documents have the same text, and stay: {_some(twins)}.")
+        return _publish_erased(folder, eraser, following, current, [], notices)
 
 
-def _check_request(
-    folder: ProjectFolder, ids: Sequence[str], eraser: Eraser, before: Manifest, after: Manifest
-) -> None:
+def publish_pruned(
+    folder: ProjectFolder,
+    following: Manifest,
+    current: Manifest,
+    changes: Sequence[Change],
+    notices: list[str],
+    new_ids: Collection[str],
+) -> Manifest:
+    """Publish the version that a pruning refresh has made, and erase every document that it lacks."""
+    versions = [following, *_kept_versions(folder)]
+    eraser = _search(folder, versions, _stored_ids(folder, versions) - _live_ids(folder, following))
+    return _publish_erased(folder, eraser, following, current, changes, notices, new_ids)
+
+
+def finish_pruning(folder: ProjectFolder, notices: list[str]) -> Manifest | None:
+    """Erase the documents that the current version lacks, as a pruning that was cut short leaves them.
+
+    Returns the next version, if the current one still held anything of them. The caller holds the lock.
+    """
+    versions = _kept_versions(folder)
+    current = versions[0]
+    ids = _stored_ids(folder, versions) - _live_ids(folder, current)
+    if not ids:
+        return None
+    eraser = _search(folder, versions, ids)
+    if eraser.version(current) != current:
+        return _publish_erased(folder, eraser, with_same_content(current, "refresh"), current, [], notices)
+    _erase_earlier_versions(folder, eraser, current)
+    return None
+
+
+def _kept_versions(folder: ProjectFolder) -> list[Manifest]:
+    """Read every version, newest first. A damaged one stops the erasing, since it could not be looked into."""
+    return [folder.versions.read(number) for number in reversed(folder.versions.published())]
+
+
+def _live_ids(folder: ProjectFolder, manifest: Manifest) -> set[str]:
+    tables = Corpus(folder, manifest.shards, manifest.sources).live_inputs(["id"])
+    return {row_id for table in tables for row_id in table["id"].to_pylist()}
+
+
+def _stored_ids(folder: ProjectFolder, manifests: Sequence[Manifest]) -> set[str]:
+    """Return the id of each document that these versions have a row of, in a shard or in any other table."""
+    ids: set[str] = set()
+    for name in {shard.rows for manifest in manifests for shard in manifest.shards}:
+        ids.update(folder.read_table(name, ["id"])["id"].to_pylist())
+    for name in {name for manifest in manifests for name in (*manifest.tables.values(), *manifest.moves.values())}:
+        if has_ids(table := folder.read_table(name)):
+            ids.update(table["id"].drop_null().to_pylist())
+    return ids
+
+
+def _check_request(folder: ProjectFolder, ids: Sequence[str], stored_ids: set[str], live_ids: set[str]) -> None:
     """Refuse an id that the project has never had, and a request that would leave it empty."""
+    forgotten = folder.forgotten()
     for document_id in ids:
-        if document_id not in eraser.found_ids and forgotten_key(document_id) not in before.forgotten:
+        if document_id not in stored_ids and forgotten_key(document_id) not in forgotten:
             raise ConfigError(
                 f"No version of {folder.path} has a document {document_id!r}, so nothing was erased. "
                 "`topicflow export PROJECT documents` lists the ids."
             )
-    if not after.shards:
+    if live_ids.issubset(ids):
         raise ConfigError(f"That would leave {folder.path} with no document. Delete the folder instead.")
 
 
-def _replace(folder: ProjectFolder, before: Manifest, after: Manifest) -> None:
-    """Rewrite a version in place, and put the files that it no longer needs on a receipt."""
-    write_receipt(folder.path, dict.fromkeys(before.stored_files()))
-    if not after.shards:
-        delete(folder.path, manifest_name(before.version))
-        return
-    if after.shards != before.shards:
-        recount(folder, after)
-    folder.record_checksums(after)
-    folder.versions.write(after)
+def _search(folder: ProjectFolder, manifests: Sequence[Manifest], ids: set[str]) -> Eraser:
+    """Return an eraser that knows what only these documents had, in the project and in the cached replies."""
+    eraser = Eraser(folder, manifests, ids)
+    quoting_replies(eraser.wording)
+    eraser.search()
+    return eraser
 
 
-def _tell_what_stays(folder: ProjectFolder, manifest: Manifest, eraser: Eraser) -> None:
-    """Name the traces that erasing these ids does not reach."""
-    texts = {row.text for row in eraser.rows}
-    twins: list[str] = []
-    for table in Corpus.of_version(folder, manifest).live_inputs(["id", "text"]):
-        twins.extend(row["id"] for row in table.to_pylist() if row["text"] in texts)
-    if twins:
-        notify(f"{len(twins):,} other document(s) have the same text, and stay: {_some(twins)}.")
-    if n_words := len(_own_words_in_vocabulary(folder, manifest, eraser)):
-        notify(
-            f"{n_words:,} word(s) that no other document has stay in the model's vocabulary, and may be keywords. "
-            "`refresh --refit` keeps them out of later versions."
-        )
-    if manifest.config["model"]["name"] == "topicgpt":
-        notify(
-            "A topicgpt model keeps the vectors of its labelled sample, until a refit and the older versions' expiry."
-        )
-
-
-def _own_words_in_vocabulary(folder: ProjectFolder, manifest: Manifest, eraser: Eraser) -> set[str]:
-    """Return the words that only the erased documents had, and that the fit met in several passages."""
-    words = {word for row in eraser.rows for word in row.words}
-    words.intersection_update(folder.read_table(manifest.tables[WORD_FREQUENCIES], ["word"])["word"].to_pylist())
-    for shard in manifest.shards:
-        if words:
-            table = folder.read_table(shard.stages["text"], ["words"]).take(shard.live_rows())
-            words.difference_update(word.lower() for word in set(flat_words(table)))
-    return words
-
-
-def _clear_other_copies(folder: ProjectFolder, published: Manifest, eraser: Eraser) -> None:
-    """Delete what repairs have set aside, and name any file that could still hold an erased text."""
+def _publish_erased(
+    folder: ProjectFolder,
+    eraser: Eraser,
+    following: Manifest,
+    current: Manifest,
+    changes: Sequence[Change],
+    notices: list[str],
+    new_ids: Collection[str] = (),
+) -> Manifest:
+    """Publish a version without the documents, and then erase them from all the others."""
+    erased = eraser.version(following)
+    previous = eraser.version(current)
+    renamed = [topic.id for topic in erased.live_topics if topic.name != following.topics[topic.id].name]
+    changes = [*changes, *(Change("renamed", number, detail="it came from an erased document") for number in renamed)]
+    if own := [topic.id for topic in erased.live_topics if topic.name in eraser.given_names & eraser.wording.found]:
+        notify(f"You named topic(s) {own} with words that only erased documents had. Your names stay; see --rename.")
     if cleanup.delete_set_aside(folder.path):
         notify(
             f"The files that repairs had kept in {folder.path / SET_ASIDE} are deleted, as they could hold the text."
         )
+    erase_from_cache(eraser.documents, eraser.wording)
+    published = publish_manifest(folder, erased, previous, changes, list(map(eraser.message, notices)), new_ids)
+    _erase_earlier_versions(folder, eraser, published)
+    return published
+
+
+def _erase_earlier_versions(folder: ProjectFolder, eraser: Eraser, current: Manifest) -> None:
+    """Rewrite each earlier version in place, and delete the files that held anything of the documents."""
+    for before in _kept_versions(folder):
+        if before.version == current.version:
+            continue
+        after = eraser.version(before)
+        after.forgotten = current.forgotten
+        if after == before:
+            continue
+        write_receipt(folder.path, dict.fromkeys(before.stored_files()))
+        if not after.shards:
+            delete(folder.path, manifest_name(before.version))
+            continue
+        if after.shards != before.shards:
+            recount(folder, after)
+        folder.record_checksums(after)
+        folder.versions.write(after)
+    cleanup.sweep(folder.versions)
+
     folder.inventory.reload()
     strays = [name for name in cleanup.named_like_ours(folder.path) if name not in folder.inventory.checksums]
     if strays:
         notify(f"No version lists {len(strays):,} file(s), so they were not looked into: {_some(strays)}.")
-    in_use = [name for name in sorted(eraser.replaced) if (folder.path / name).exists()]
-    in_use.extend(name for name in TOP_FILES if (folder.path / waiting_name(published.version, name)).exists())
+    in_use = [name for name in sorted(eraser.replaced) if any(map(folder.has, folder.inventory.files_of(name)))]
     if in_use:
         raise ProjectError(
             f"{folder.path}: another program has {_some(in_use)} open, so the erasing is not complete. "

@@ -1,80 +1,97 @@
-"""Writing a version's files again without some documents."""
+"""Writing versions' files again without some documents, and without what only they had."""
 
-import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
-from topicflow.pipeline.columns import arrays_of
-from topicflow.pipeline.corpus import Corpus
+from topicflow.commands.forget.documents import Documents
+from topicflow.commands.forget.lessons import hold_followers
+from topicflow.commands.forget.model import erased_texts, erased_wording
+from topicflow.commands.forget.tables import BOILERPLATE, MOVE_LOG, TableEraser
+from topicflow.commands.forget.wording import OwnWording
+from topicflow.commands.naming import named_by_user
+from topicflow.hashing import fingerprint
+from topicflow.models.common.persistence import read_model, write_model
+from topicflow.pipeline.correction_tables import LESSONS
 from topicflow.pipeline.rows import count_characters
 from topicflow.store.folder import ProjectFolder
-from topicflow.store.manifest import Manifest, Shard, forgotten_key
+from topicflow.store.manifest import Manifest, Shard
 from topicflow.store.paths import edition_of, next_edition, with_edition
-
-
-@dataclass(frozen=True)
-class ErasedRow:
-    """What an erased row may be known by, outside its shard.
-
-    Attributes:
-        text: Its text.
-        words: Its words, in lower case.
-        cuts: Each list of offsets at which the text has been cut into pieces.
-        vectors: The bytes of each piece's vector.
-    """
-
-    text: str
-    words: set[str]
-    cuts: list[list[int]]
-    vectors: list[bytes]
+from topicflow.text.stop_words import listed_stop_words
 
 
 class Eraser:
-    """Makes copies of versions that lack some documents. A file that versions share is written once.
+    """Makes copies of versions, given newest first, that lack some documents. A shared file is written once.
 
     Attributes:
-        found_ids: Those of the ids that some version had.
-        rows: Every edition of them that was found, replaced and pruned ones included.
-        keys: The hashes of their texts in the tables of reference texts, which outlast a pruned row.
-        replaced: The files that held any of them.
+        documents: The erased and the remaining documents.
+        wording: What only the erased ones said.
+        given_names: The topics' names that are the user's own words, and stay.
+        replaced: The files and folders that have been written again.
     """
 
-    def __init__(self, folder: ProjectFolder, ids: set[str]) -> None:
-        self.found_ids: set[str] = set()
-        self.rows: list[ErasedRow] = []
-        self.keys: set[bytes] = set()
+    def __init__(self, folder: ProjectFolder, manifests: Sequence[Manifest], ids: set[str]) -> None:
+        self.documents = Documents(folder, manifests, ids)
+        self.wording = OwnWording(set().union(*map(listed_stop_words, manifests[0].settled.languages)))
         self.replaced: set[str] = set()
         self._folder = folder
-        self._ids = ids
-        self._positions: dict[str, list[int]] = {}
-        self._tables: dict[str, str] = {}
+        self._manifests = manifests
+        self._editions: dict[str, str] = {}
+
+        groups = {topic.guide for it in manifests if it.config["model"]["from_column"] for topic in it.topics}
+        lost_groups = {name for name in groups if name and name.casefold() not in self.documents.remaining_groups}
+        self.given_names = {it.topics[number].name for it in manifests for number in named_by_user(folder, it)}
+        self.given_names -= lost_groups
+        self._tables = TableEraser(self.documents, self.wording, self.given_names, lost_groups)
+        self._identity = [sorted(ids), sorted(self.given_names), sorted(lost_groups), self.documents.twins]
+
+    def search(self) -> None:
+        """Find out which of the versions' wording is the erased documents' own. This comes before any `version`."""
+        for kind, name in {table for manifest in self._manifests for table in _tables_of(manifest)}:
+            self._tables.without_wording(kind, self._folder.read_table(name))
+        for name in {manifest.model for manifest in self._manifests}:
+            erased_wording(read_model(self._folder.verified(name)).learned, self._tables)
+        for manifest in self._manifests:
+            self._erase_headings(manifest.model_copy())
+        self.wording.search(self.documents.erased_wordings(), self.documents.remaining_wordings())
+        self._identity = [fingerprint(self._identity, self.wording.identity())]
 
     def version(self, manifest: Manifest) -> Manifest:
         """Return a copy of a manifest that names files without the documents. Its counts are still the old ones."""
         erased = manifest.model_copy(deep=True)
-        shards = map(self._shard, manifest.shards)
-        erased.shards = [shard for shard in shards if shard.size > len(shard.dropped)]
-        erased.tables = {kind: self._table(name) for kind, name in manifest.tables.items()}
-        erased.moves = {number: self._table(name) for number, name in manifest.moves.items()}
-        erased.forgotten = sorted({*manifest.forgotten, *map(forgotten_key, self._ids)})
+        erased.shards = [shard for shard in map(self._shard, erased.shards) if shard.size > len(shard.dropped)]
+        erased.model = self._model(manifest.model)
+        erased.tables = {kind: self._table(kind, name) for kind, name in manifest.tables.items()}
+        erased.moves = {number: self._table(MOVE_LOG, name) for number, name in manifest.moves.items()}
+        if manifest.settled.boilerplate:
+            erased.settled.boilerplate = self._table(BOILERPLATE, manifest.settled.boilerplate)
+        self._erase_headings(erased)
+        if erased.shards and erased.tables.get(LESSONS) != manifest.tables.get(LESSONS):
+            hold_followers(self._folder, erased)
         return erased
+
+    def message(self, text: str) -> str:
+        """Return a notice without the erased ids and wording that it quotes."""
+        return self._tables.message(text)
+
+    def _erase_headings(self, manifest: Manifest) -> None:
+        """Erase from the text that a manifest itself holds, in place."""
+        descriptions = self._folder.read_table(manifest.tables["descriptions"], ["level", "id", "keywords"])
+        keywords = {row["id"]: row["keywords"] for row in descriptions.to_pylist() if row["level"] == "topic"}
+        manifest.topics = [self._tables.topic(topic, keywords.get(topic.id) or []) for topic in manifest.topics]
+        manifest.notices = list(map(self._tables.message, manifest.notices))
 
     def _shard(self, shard: Shard) -> Shard:
         """Return a shard without the documents' rows, in a new edition of each of its files."""
-        positions = self._positions_in(shard)
+        positions = self.documents.erased_positions(shard)
         if not positions:
             return shard
         kept = np.delete(np.arange(shard.size), positions)
         edition = next_edition(edition_of(shard.rows), positions)
-        unseen = [name for name in (shard.rows, *shard.stages.values()) if name not in self.replaced]
-        if unseen:
-            self._note_rows(Corpus(self._folder, [shard], []).read(shard).take(positions))
-        for name in unseen:
-            self._folder.write_table(with_edition(name, edition), self._folder.read_table(name).take(kept))
+        for name in (shard.rows, *shard.stages.values()):
+            if not self._folder.has(with_edition(name, edition)):
+                self._folder.write_table(with_edition(name, edition), self._folder.read_table(name).take(kept))
             self.replaced.add(name)
 
         rows = with_edition(shard.rows, edition)
@@ -89,74 +106,43 @@ class Eraser:
             }
         )
 
-    def _positions_in(self, shard: Shard) -> list[int]:
-        if shard.rows not in self._positions:
-            ids = self._folder.read_table(shard.rows, ["id"])["id"].to_pylist()
-            self._positions[shard.rows] = [row for row, row_id in enumerate(ids) if row_id in self._ids]
-        return self._positions[shard.rows]
-
-    def _note_rows(self, table: pa.Table) -> None:
-        columns = ["id", "text", "words", "unit_starts", "sentence_starts"]
-        has_vectors = "vectors" in table.column_names
-        for position, row in enumerate(table.select(columns).to_pylist()):
-            vectors = []
-            if has_vectors and (n_pieces := len(table["piece_starts"][position])):
-                pieces = arrays_of(table, "vectors")[position].reshape(n_pieces, -1)
-                vectors = [vector.astype("<f2").tobytes() for vector in pieces]
-            self.found_ids.add(row["id"])
-            cuts = [[0], row["sentence_starts"], row["unit_starts"] or []]
-            self.rows.append(ErasedRow(row["text"], {word.lower() for word in row["words"]}, cuts, vectors))
-
-    def _note_references(self, table: pa.Table) -> None:
-        if {"id", "key"} <= set(table.column_names):
-            for row in table.select(["id", "key"]).to_pylist():
-                if row["id"] in self._ids:
-                    self.found_ids.add(row["id"])
-                    self.keys.add(row["key"])
-
-    def _table(self, name: str) -> str:
-        """Return the name of a table without the documents, which is its own if it had none of them."""
-        if name not in self._tables:
+    def _table(self, kind: str, name: str) -> str:
+        """Return the name of a table without the documents, which is its own if it had nothing of them."""
+        if not self._is_done(name):
             table = self._folder.read_table(name)
-            erased = without_documents(table, sorted(self._ids))
-            self._tables[name] = name
-            if erased is not table:
-                self._note_references(table)
-                self._tables[name] = with_edition(name, next_edition(edition_of(name), sorted(self._ids)))
-                self._folder.write_table(self._tables[name], erased)
-                self.replaced.add(name)
-        return self._tables[name]
+            erased = self._tables.without_wording(kind, self._tables.without_rows(kind, table))
+            self._editions[name] = name
+            if erased is not table and not erased.equals(table):
+                self._editions[name] = self._next_name(name)
+                if not self._folder.has(self._editions[name]):
+                    self._folder.write_table(self._editions[name], erased)
+        return self._editions[name]
+
+    def _model(self, name: str) -> str:
+        """Return the name of a model without the documents, likewise."""
+        if not self._is_done(name):
+            saved = read_model(self._folder.verified(name))
+            changed = erased_wording(saved.learned, self._tables)
+            changed |= erased_texts(saved.learned, self.documents.remaining_tables(name))
+            self._editions[name] = self._next_name(name) if changed else name
+            if not self._folder.has(self._editions[name]):
+                # With no basis, no later fit takes this vocabulary over.
+                learned = {key: value for key, value in (saved.learned | changed).items() if key != "basis_"}
+                with self._folder.storing(self._editions[name]) as scratch:
+                    write_model(scratch, replace(saved, learned=learned))
+        return self._editions[name]
+
+    def _is_done(self, name: str) -> bool:
+        """Publishing sweeps up the new files that only earlier versions will use, so those are written again."""
+        return name in self._editions and self._folder.has(self._editions[name])
+
+    def _next_name(self, name: str) -> str:
+        self.replaced.add(name)
+        return with_edition(name, next_edition(edition_of(name), self._identity))
 
 
-def without_documents(table: pa.Table, ids: Sequence[str]) -> pa.Table:
-    """Return a table of any kind without what belongs to some documents, or the same table if nothing does.
-
-    That is a row whose `id` is theirs, an item of a list whose `id` is, or an entry in a list named `ids`.
-    """
-    if "id" in table.column_names and _is_text(table["id"].type):
-        is_theirs = pc.is_in(table["id"], pa.array(ids, table["id"].type))
-        if pc.any(is_theirs).as_py():
-            table = table.filter(pc.invert(is_theirs))
-    for position, field in enumerate(table.schema):
-        if not (pa.types.is_list(field.type) or pa.types.is_large_list(field.type)):
-            continue
-        has_records = pa.types.is_struct(field.type.value_type) and "id" in field.type.value_type.names
-        if has_records or field.name == "ids":
-            lists = table[position].to_pylist()
-            kept = [items and [item for item in items if _id_of(item) not in ids] for items in lists]
-            if kept != lists:
-                table = table.set_column(position, field, pa.array(kept, field.type))
-    return table
-
-
-def letters(text: str) -> str:
-    """Return a text without case, spaces or punctuation, which a quote may change."""
-    return re.sub(r"\W+", "", text.casefold())
-
-
-def _is_text(column_type: pa.DataType) -> bool:
-    return pa.types.is_string(column_type) or pa.types.is_large_string(column_type)
-
-
-def _id_of(item: dict | str) -> str:
-    return item["id"] if isinstance(item, dict) else item
+def _tables_of(manifest: Manifest) -> Iterator[tuple[str, str]]:
+    """Yield the kind and name of each table that may hold wording."""
+    yield from manifest.tables.items()
+    if manifest.settled.boilerplate:
+        yield BOILERPLATE, manifest.settled.boilerplate

@@ -56,15 +56,20 @@ def refresh_project(
             data = []
         with progress.stage("Reading"):
             corpus = ingest_more(data, folder, current, settings.input_options, own, prune=prune, force=force)
-        if not (corpus.changes or refit or settings.have_changed):
+        published = None
+        if corpus.changes or refit or settings.have_changed:
+            # Imported only now, so that a refresh with nothing to do loads no model.
+            from topicflow.commands.refresh.update import update_project
+
+            published = update_project(corpus, current, settings.config, progress, notices, refit=refit)
+        else:
             record_input(corpus, current, notices, read_all=data is None)
             folder.collect_garbage(settings.config.store.keep_versions)
-            return None
+        if prune and not corpus.changes.removed:
+            from topicflow.commands.forget import finish_pruning
 
-        # Imported only now, so that a refresh with nothing to do loads no model.
-        from topicflow.commands.refresh.update import update_project
-
-        return update_project(corpus, current, settings.config, progress, notices, refit=refit)
+            return finish_pruning(folder, notices) or published
+        return published
 
 
 def _resolve_settings(current: Manifest, overrides: dict[str, Any], refit: bool) -> _Settings:

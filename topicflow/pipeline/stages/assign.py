@@ -17,6 +17,7 @@ from topicflow.pipeline.reference_texts import ADDED_TOPICS
 from topicflow.pipeline.row_stage import RowStage, StageBuilder
 from topicflow.pipeline.topic_set import TopicSet
 from topicflow.store.manifest import Topic
+from topicflow.store.paths import with_edition
 from topicflow.text.analyzer import reason_to_skip
 
 # Part of the stage's fingerprint. Raise it when the same rows and topics would give another result.
@@ -93,7 +94,9 @@ def _build_stage(model_name: str, topics: Sequence[Topic], tables: dict[str, str
     assigner = TopicSet(components, model_name, topics, tables).assigner
     unit = components.settled.unit
     clusters_of_topics = [(topic.id, topic.clusters) for topic in assigner.live]
-    settings = [_VERSION, [model_name, tables.get(ADDED_TOPICS)], clusters_of_topics, unit, *correction_files(tables)]
+    # Erasing takes from these only what no stored row has, so their editions change no result.
+    classifiers = [name and with_edition(name, "") for name in (model_name, tables.get(ADDED_TOPICS))]
+    settings = [_VERSION, classifiers, clusters_of_topics, unit, *correction_files(tables)]
     model_settings = components.config.model
     if unit == "document" and model_settings.rules > 1 and not model_settings.from_column:
         unit = _DOCUMENT_AND_SEGMENTS

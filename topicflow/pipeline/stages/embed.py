@@ -69,7 +69,9 @@ def _embed_rows(encoder: TokenAwareEncoder, table: pa.Table, advance: Advance) -
     uncounted = np.flatnonzero(np.repeat(n_pieces > 1, n_pieces))
     piece_tokens[uncounted] = encoder.count_tokens([piece_texts[piece] for piece in uncounted])
 
-    vectors = CachedEncoder(encoder).encode(piece_texts, advance).astype(np.float16)
+    cache = CachedEncoder(encoder)
+    cache.note_owners(zip(np.repeat(table["id"].to_numpy(), n_pieces), piece_texts, strict=True))
+    vectors = cache.encode(piece_texts, advance).astype(np.float16)
     # The encoder reports what it read, and the bar's total is of the stored texts.
     advance(sum(len(text.stored) - len(text.text) for text in texts))
     return pa.table(

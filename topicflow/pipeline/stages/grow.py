@@ -14,8 +14,14 @@ from topicflow.pipeline.changes import Change
 from topicflow.pipeline.corpus import Corpus
 from topicflow.pipeline.filler import without_filler
 from topicflow.pipeline.groups import check_groups, sampled_ids_by_group
-from topicflow.pipeline.passages import Passages
-from topicflow.pipeline.reference_texts import read_reference_keys, read_reference_texts
+from topicflow.pipeline.passages import Passages, passages_of
+from topicflow.pipeline.reference_texts import (
+    FITTED_TEXTS,
+    count_vacancies,
+    read_reference_keys,
+    read_reference_texts,
+    with_vacancies_filled,
+)
 from topicflow.pipeline.sample import Sample, draw_passages
 from topicflow.pipeline.sampling import passages_since_fit
 from topicflow.pipeline.topic_set import TopicSet
@@ -54,6 +60,7 @@ def grow(corpus: Corpus, topics: TopicSet) -> Growth:
     group_column = topics.components.config.model.from_column
     if group_column and _has_new_groups(corpus, topics, group_column):
         return Growth(topics, needs_refit=True)
+    topics = _with_vacancies_filled(corpus, topics)
     reference = read_reference_texts(corpus.folder, topics.tables)
     recent = _recent_sample(corpus, topics, len(reference.topics))
     if recent is None:
@@ -83,6 +90,36 @@ def _has_new_groups(corpus: Corpus, topics: TopicSet, column: str) -> bool:
         check_groups(corpus, column)
         notify(f"Column {column!r} has {len(new)} new group(s), such as {new[0]!r}, so the groups are learned afresh.")
     return bool(new)
+
+
+def _with_vacancies_filled(corpus: Corpus, topics: TopicSet) -> TopicSet:
+    """Put the oldest familiar texts in the place of erased reference texts, so that old subjects do not look new."""
+    folder = corpus.folder
+    room = count_vacancies(folder, topics.tables)
+    if room <= 0:
+        return topics
+    used_keys = read_reference_keys(folder, topics.tables)
+    table = stored = folder.read_table(topics.tables[FITTED_TEXTS])
+    # The newer half of the rows is left to be searched for new subjects.
+    n_older_rows = corpus.n_rows // 2
+    for shard in corpus.shards:
+        rows = shard.live_rows()[:n_older_rows]
+        n_older_rows -= len(rows)
+        if not rows or room <= 0:
+            break
+        passages = passages_of(corpus.read(shard).take(rows), by_segment=topics.components.by_segment).distinct()
+        passages = passages.take([at for at, text in enumerate(passages.texts) if text_key(text) not in used_keys])
+        if len(passages):
+            assignments = topics.assigner.assign(passages.features(topics.model), passages.words)
+            chosen = np.flatnonzero(assignments.familiar)[:room]
+            if len(chosen):
+                table = with_vacancies_filled(table, passages.take(chosen), assignments.clusters[chosen])
+            used_keys.update(map(text_key, passages.texts))
+            room -= len(chosen)
+    if table is stored:
+        return topics
+    inputs = [topics.tables[FITTED_TEXTS], table["id"].to_pylist(), table["slot"].to_pylist()]
+    return topics.with_table(FITTED_TEXTS, [inputs, corpus.fingerprint(by_segment=False)], lambda: table)
 
 
 def _recent_sample(corpus: Corpus, topics: TopicSet, n_reference_texts: int) -> Sample | None:
