@@ -1,16 +1,20 @@
 """A short account in Markdown of what a version changed, to paste into mail or chat."""
 
 from collections.abc import Iterator
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pyarrow as pa
 
 from topicflow.outputs import hidden
-from topicflow.outputs.exports import replacing
 from topicflow.outputs.markdown import escape_markdown
 from topicflow.outputs.tables import Tables
 from topicflow.pipeline.hidden import clean_texts
-from topicflow.store.manifest import Shard
+from topicflow.store.manifest import Manifest, Shard
+from topicflow.terminal import without_controls
+from topicflow.written import replacing
+
+DIGEST = "digest"
 
 # The kinds of change under each heading, in the order that a reader wants them.
 _SECTIONS = {
@@ -23,25 +27,56 @@ _SECTIONS = {
 # The sections whose topics are shown with an example.
 _QUOTED_SECTIONS = ("New topics", "Growing")
 
-# A longer list would not fit a chat message.
-_MAX_TOPICS_PER_SECTION = 5
+# A refresh this soon after the last is a retry, whose digest may replace one that nobody has read.
+_SAME_JOB = timedelta(hours=12)
 
 # In characters: about two lines of a message.
 _EXAMPLE_LENGTH = 200
 
 
+def digest_of(tables: Tables) -> str:
+    """Return the digest of a version. It shows only what the project's present settings allow."""
+    present = tables.manifest.model_copy(update={"config": tables.folder.current().config})
+    tables = Tables(tables.folder, present)
+    return _markdown([_title(tables), *_news(tables)])
+
+
 def write_digest(tables: Tables, path: Path, *, changed: bool) -> None:
-    """Write the digest of a version. Without `changed`, it says that a refresh found nothing new."""
-    manifest = tables.manifest
-    title = manifest.config["report"]["title"] or tables.folder.path.name
-    blocks = [f"# {_one_line(title)}"]
-    if changed:
-        blocks.append(_totals(tables))
-        blocks.extend(list(_change_blocks(tables)) or ["No topic is new, and none has grown or fallen."])
-    else:
-        blocks.append(f"Nothing new since {manifest.created[:10]}.")
-    with replacing(path) as target:
-        target.write_text("\n\n".join(blocks) + "\n", encoding="utf-8")
+    """Write the digest of a refresh. Without `changed`, it says that the refresh found nothing new."""
+    text = digest_of(tables) if changed else _markdown([_title(tables), *_nothing_new(tables)])
+    with replacing(path, tables.folder.path) as target:
+        target.write_text(text, encoding="utf-8")
+
+
+def _markdown(blocks: list[str]) -> str:
+    return "\n\n".join(blocks) + "\n"
+
+
+def _title(tables: Tables) -> str:
+    return f"# {_one_line(tables.manifest.config['report']['title'] or tables.folder.path.name)}"
+
+
+def _news(tables: Tables) -> list[str]:
+    return [_totals(tables), *(list(_change_blocks(tables)) or ["No topic is new, and none has grown or fallen."])]
+
+
+def _nothing_new(tables: Tables) -> list[str]:
+    """Say that nothing is new, and repeat the last news if this may be a second try of the job that found it."""
+    kept = reversed(tables.folder.versions.readable())
+    latest = next((manifest for manifest in kept if _took_rows(manifest)), None)
+    if latest is None:
+        return [f"Nothing new since {tables.manifest.created[:10]}."]
+    opening = f"Nothing new since {latest.created[:10]}."
+    if datetime.now(UTC) - datetime.fromisoformat(latest.created) > _SAME_JOB:
+        return [f"{opening} That day's digest is `topicflow export PROJECT digest --version {latest.version}`."]
+    latest.config = tables.manifest.config
+    return [opening, f"The last news, of version {latest.version}:", *_news(Tables(tables.folder, latest))]
+
+
+def _took_rows(manifest: Manifest) -> bool:
+    """Return whether a version is a refresh that had something to tell."""
+    has_changed_rows = any(manifest.counts[kind] for kind in ("added", "updated", "removed"))
+    return manifest.action == "refit" or (manifest.action == "refresh" and has_changed_rows)
 
 
 def _totals(tables: Tables) -> str:
@@ -66,9 +101,7 @@ def _change_blocks(tables: Tables) -> Iterator[str]:
         if not section:
             continue
         is_quoted = heading in _QUOTED_SECTIONS and manifest.config["report"]["text"]
-        items = [_item(tables, change, with_example=is_quoted) for change in section[:_MAX_TOPICS_PER_SECTION]]
-        if len(section) > len(items):
-            items.append(f"- and {len(section) - len(items)} more")
+        items = [_item(tables, change, with_example=is_quoted) for change in section]
         yield f"## {heading}"
         yield "\n".join(items)
 
@@ -118,5 +151,5 @@ def _opening(text: str) -> str:
 
 
 def _one_line(text: str) -> str:
-    """Return a user's text on one line, with nothing that Markdown would read as markup."""
-    return escape_markdown(" ".join(text.split()))
+    """Return a user's text on one line, with no control code and nothing that Markdown would read as markup."""
+    return escape_markdown(" ".join(without_controls(text).split()))

@@ -5,6 +5,7 @@ import os
 import re
 import sys
 import weakref
+from collections.abc import Sequence
 from pathlib import Path
 
 from pydantic import BaseModel, NonNegativeInt
@@ -15,6 +16,7 @@ from topicflow.hashing import file_checksum, fingerprint
 from topicflow.notices import notify
 from topicflow.store.manifest import FORMAT, Manifest
 from topicflow.store.paths import POINTER, TOP_FILES, delete, is_shared_name, is_through_link, locate, names_in
+from topicflow.written import keep_copy, why_unwritable
 
 if sys.platform != "win32":
     import fcntl
@@ -113,6 +115,12 @@ class Versions:
 
     def publish(self, manifest: Manifest, top_files: dict[str, str]) -> None:
         """Write the next version and make it current. The switch is the move of its waiting pointer to the top."""
+        for name in TOP_FILES:
+            if (self.root / name).is_dir():
+                raise ProjectError(f"{self.root / name} is a folder, so nothing was published. Move it away.")
+            if fault := why_unwritable(self.root / name):
+                raise ProjectError(f"Nothing was published: {self.root / name} {fault}")
+        manifest.notices.extend(self._keep_edited_files(TOP_FILES))
         pointer = Pointer(current=manifest.version, topic_ids=len(manifest.topics))
         waiting_pointer = locate(self.root, waiting_name(manifest.version, POINTER))
         with atomic(waiting_pointer.parent) as scratch:
@@ -134,6 +142,8 @@ class Versions:
         current = max(self.published(), default=0)
         for number in self._numbers(_WAITING_FOLDER):
             if number == current:
+                waiting = [name for name in TOP_FILES if (self.root / waiting_name(number, name)).exists()]
+                self._keep_edited_files(waiting)
                 self._move_to_top(number)
                 continue
             for name in (*TOP_FILES, POINTER):
@@ -184,6 +194,16 @@ class Versions:
         # In format 1, the pointer did not wait with the other files.
         return pointer.format == 1 and number > (pointer.current or 0)
 
+    def _keep_edited_files(self, names: Sequence[str]) -> list[str]:
+        """Copy each of these top files that no kept version wrote, and return the notices that say so."""
+        notices = []
+        manifests = self.readable()
+        for name in names:
+            if copy := keep_copy(self.root / name, {manifest.top_files.get(name) for manifest in manifests}):
+                notices.append(f"{self.root} had an edited {name}, which is kept there as {copy.name}.")
+                notify(notices[-1])
+        return notices
+
     def _move_to_top(self, number: int) -> None:
         """Replace the files at the top of the project with those of one version, if they are still waiting."""
         for name in TOP_FILES:
@@ -194,9 +214,11 @@ class Versions:
                 (self.root / waiting).replace(self.root / name)
             except FileNotFoundError:
                 pass
-            except PermissionError:  # As on Windows, while Excel has the file open.
-                notify(f"{self.root / name} is in use, and so out of date. The next refresh will replace it.")
-                continue
+            except PermissionError:  # As on Windows, if Excel has opened the file since it was checked.
+                raise ProjectError(
+                    f"{self.root / name} is in use, so it does not show version {number}. "
+                    "Close the program that has it open, and repeat the command."
+                ) from None
             delete(self.root, waiting)
 
     def _too_new(self, stored_format: int) -> ProjectError:
