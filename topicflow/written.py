@@ -11,6 +11,7 @@ import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from fnmatch import fnmatch
@@ -32,6 +33,8 @@ _PROJECT_PARTS = {_PROJECT_MARKER, *_TOP_FILES, ".lock", ".receipts", "versions"
 _COPY_NAME = re.compile(r".*\.kept-[0-9]{8}-[0-9a-f]{8}(\.[^.]*)?")
 _COPY_DIGITS = 8
 
+_project: ContextVar[Path | None] = ContextVar("project", default=None)
+
 
 @dataclass
 class Output:
@@ -40,9 +43,24 @@ class Output:
     checksums: set[str] = field(default_factory=set)
     project: Path | None = None
 
+    @property
+    def is_of_this_project(self) -> bool:
+        """Whether it came from the project that `working_on` names."""
+        return self.project is not None and self.project == _project.get()
+
     def is_unedited(self, path: Path) -> bool:
         """Return whether the file is one of the editions."""
         return file_checksum(path) in self.checksums
+
+
+@contextmanager
+def working_on(project: Path) -> Iterator[None]:
+    """Say which project the block reads and writes for. Its exports may be another's input, but not its own."""
+    token = _project.set(project.resolve())
+    try:
+        yield
+    finally:
+        _project.reset(token)
 
 
 def outputs_in(folder: Path) -> dict[str, Output]:
@@ -103,10 +121,10 @@ def why_unwritable(path: Path) -> str | None:
 
 
 @contextmanager
-def replacing(path: Path, project: Path | None = None) -> Iterator[Path]:
+def replacing(path: Path) -> Iterator[Path]:
     """Yield where to write a user's file: a scratch file that then replaces it, or the device or pipe itself.
 
-    What lay there is kept as a copy, unless topicflow wrote it. `project` is the one that the new content is about.
+    What lay there is kept as a copy, unless topicflow wrote it.
     """
     path = path.expanduser()
     if _is_device_or_pipe(path):
@@ -121,8 +139,8 @@ def replacing(path: Path, project: Path | None = None) -> Iterator[Path]:
         known = outputs_in(path.parent).get(path.name, Output())
         if copy := keep_copy(path, {checksum, *known.checksums}):
             notify(f"{path} held what topicflow did not write there. That is kept as {copy.name}.")
-        if checksum not in known.checksums or known.project != (project and project.resolve()):
-            _record(path, checksum, project)
+        if checksum not in known.checksums or known.project != _project.get():
+            _record(path, checksum)
 
 
 def keep_copy(path: Path, unedited: Iterable[str | None]) -> Path | None:
@@ -141,12 +159,13 @@ def keep_copy(path: Path, unedited: Iterable[str | None]) -> Path | None:
     return copy
 
 
-def _record(path: Path, checksum: str, project: Path | None) -> None:
+def _record(path: Path, checksum: str) -> None:
     """Add a line to the folder's ledger. Appending lets several commands write there at once."""
     ledger = path.with_name(LEDGER)
     if os.path.lexists(ledger) and (ledger.is_symlink() or not ledger.is_file()):
         return
-    source = str(project.resolve()) if project else None
+    project = _project.get()
+    source = str(project) if project else None
     if source:
         with suppress(ValueError):  # On Windows, no relative path leads to another drive.
             source = os.path.relpath(source, path.parent)
@@ -163,7 +182,7 @@ def _is_read_from(target: Path, source: Path) -> bool:
     place = Path(os.path.realpath(source))
     if place == target:
         # A shell's `*` names an earlier digest or export along with the real input.
-        return not (output and output.project and output.is_unedited(target))
+        return not (output and output.is_of_this_project and output.is_unedited(target))
     return output is None and (target.is_relative_to(place) or fnmatch(str(target), str(place)))
 
 

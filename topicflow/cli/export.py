@@ -20,7 +20,7 @@ def export(
             help="documents, topics, segments, shares, scores, trends, changes, moves, history, rejected, quotes, "
             "boilerplate, hidden. For research: stability, effects, outcomes, contrast, terms, term-topic, "
             "document-topic, vectors, map, and methods, a paragraph to cite. Or workbook, for topics, documents and "
-            "trends in one Excel file.",
+            "trends in one Excel file; or digest, for what a version changed.",
         ),
     ],
     format: Annotated[
@@ -42,13 +42,15 @@ def export(
         list[str] | None, Option(metavar="VALUE", help="For contrast: a group to compare; may be repeated.")
     ] = None,
     top: Annotated[int | None, Option(metavar="N", help="For terms and contrast: how many terms to list.")] = None,
+    version: Annotated[int | None, Option(metavar="N", help="A kept version; by default, the current.")] = None,
 ) -> None:
     """Write one of a project's tables."""
+    from topicflow.commands.digest import DIGEST
     from topicflow.outputs.exports import choose_format, write_csv
     from topicflow.outputs.methods import METHODS
     from topicflow.outputs.workbook import WORKBOOK
 
-    opened = topicflow.load(project)
+    opened = topicflow.load(project, version=version)
     options: dict[str, Any] = {
         "level": level,
         "with_text": with_text,
@@ -62,8 +64,8 @@ def export(
     if output:
         opened.export(table, output, format=format, **options)
         return
-    if table == METHODS:
-        data_output().write(opened.methods)
+    if table in (METHODS, DIGEST):
+        data_output().write(opened.methods if table == METHODS else opened.digest)
         return
     if table == WORKBOOK:
         raise ConfigError("A workbook needs a file. Add -o FILE.xlsx.")

@@ -42,11 +42,13 @@ def reply(
     """Choose or draft a reply to each conversation."""
     from topicflow.commands.reply import Options, replies
     from topicflow.config import build_config, given
-    from topicflow.outputs.exports import choose_format, write_file
+    from topicflow.outputs.exports import check_table_file, choose_format, write_file
     from topicflow.pipeline.executors.progress import Progress
 
     settings = settings_from(text, id, date, split, overrides)
     resolved = build_config(config, given({"embed.encoder": encoder}), settings)
+    if output:
+        check_table_file(output, [path for path in (*inputs, answers, ranker, config) if path])
     table = replies(inputs, resolved, Progress(show=True), Options(answers, ranker, top, draft, project))
     if output:
         write_file(table, output, choose_format(None, output))

@@ -23,12 +23,17 @@ def review(
     as_json: AsJson = False,
 ) -> None:
     """List the documents most worth checking: those whose answers would teach the model most."""
-    from topicflow.outputs.exports import choose_format, write_file
+    from topicflow.outputs.exports import check_table_file, choose_format, write_file
+    from topicflow.written import working_on
 
-    table = topicflow.load(project)._for_review(count, topic)
+    opened = topicflow.load(project)
     if output:
-        write_file(table, output.expanduser(), choose_format(None, output))
-    elif as_json:
+        with working_on(opened.path):
+            check_table_file(output, opened._manifest.source_paths)
+            write_file(opened._for_review(count, topic), output, choose_format(None, output))
+        return
+    table = opened._for_review(count, topic)
+    if as_json:
         print_json_lines(table.rows)
     else:
         rows = [[row["topic"], row["topic_name"], row["id"], row["text"][:_EXCERPT_CHARACTERS]] for row in table.rows]

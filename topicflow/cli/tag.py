@@ -28,11 +28,13 @@ def tag(
     """Give documents your own labels, each with the sentence that supports it."""
     from topicflow.commands.tag import tag_documents
     from topicflow.config import build_config
-    from topicflow.outputs.exports import choose_format, write_file
+    from topicflow.outputs.exports import check_table_file, choose_format, write_file
     from topicflow.pipeline.executors.progress import Progress
 
     settings = settings_from(text, id, date, split, overrides)
     config = build_config(None, settings)
+    if output:
+        check_table_file(output, [tagger, *inputs])
     # A bar and results on one terminal would write over each other.
     results_go_to_terminal = not output and sys.stdout.isatty()
     progress = Progress(show=not results_go_to_terminal)

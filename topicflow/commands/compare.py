@@ -15,6 +15,7 @@ from topicflow.outputs.report import figures, page
 from topicflow.outputs.tables import Rows, rounded
 from topicflow.pipeline.components import check_settings
 from topicflow.pipeline.executors.progress import Progress
+from topicflow.readers.finding import as_paths
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -48,7 +49,7 @@ def compare(
     """
     resolved = build_config(config, given({"embed.encoder": encoder}), input_overrides(columns, settings))
     if plot:
-        page.check_page_path(Path(plot).expanduser())
+        page.check_page_path(Path(plot).expanduser(), as_paths(data) or [])
     pairs = product(listed(models) or _DEFAULT_MODELS, listed(topics) or [resolved.model.topics])
     attempts = [{"model.name": name, "model.topics": count} for name, count in pairs]
     # A model that the user named is checked before any slow work. One of the defaults may just not be installed.

@@ -44,7 +44,7 @@ def digest_of(tables: Tables) -> str:
 def write_digest(tables: Tables, path: Path, *, changed: bool) -> None:
     """Write the digest of a refresh. Without `changed`, it says that the refresh found nothing new."""
     text = digest_of(tables) if changed else _markdown([_title(tables), *_nothing_new(tables)])
-    with replacing(path, tables.folder.path) as target:
+    with replacing(path) as target:
         target.write_text(text, encoding="utf-8")
 
 

@@ -10,6 +10,7 @@ from topicflow.hashing import text_key
 from topicflow.outputs.frames import as_frame
 from topicflow.outputs.tables import Rows
 from topicflow.pipeline.executors.progress import Progress
+from topicflow.written import check_output
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -48,6 +49,7 @@ def _propose_topics(data: Any, output: Path, config: Config, progress: Progress)
     """Ask the language model for topics, write the pipeline, and return a row for each topic."""
     if output.exists():
         raise ConfigError(f"{output} exists, and may hold your edits. Remove it, or give -o another name.")
+    check_output(output)
 
     from topicflow.embed.cache import CachedEncoder
     from topicflow.models.topicgpt import TopicGPTModel

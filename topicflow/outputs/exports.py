@@ -3,8 +3,7 @@
 import csv
 import json
 import re
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import IO, Any
 
@@ -12,9 +11,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from topicflow.errors import ConfigError, suggest
-from topicflow.files import atomic, naming_failures
 from topicflow.outputs import excel
 from topicflow.outputs.tables import Rows
+from topicflow.written import check_output, replacing
 
 FORMATS = ("jsonl", "csv", "parquet", "xlsx", "npy")
 _BINARY_FORMATS = ("parquet", "xlsx", "npy")
@@ -44,6 +43,12 @@ def choose_format(wanted: str | None, path: Path | None) -> str:
     return chosen
 
 
+def check_table_file(path: Path, inputs: Iterable[Path] = ()) -> None:
+    """Refuse, before slow work, a file to which a table cannot be written."""
+    choose_format(None, path)
+    check_output(path, inputs)
+
+
 def write_file(table: Rows, path: Path, format_name: str, *, title: str = "Sheet") -> None:
     """Write a table to a file, which is replaced in one atomic step. `title` names the sheet of an Excel file."""
     if format_name == "xlsx":
@@ -58,20 +63,6 @@ def write_sheets(tables: Mapping[str, Rows], path: Path) -> None:
     sheets = {title: _sheet_columns(table) for title, table in tables.items()}
     with replacing(path) as target:
         excel.write_workbook(sheets, target)
-
-
-@contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """Yield where to write a user's file: a scratch file that then replaces it, or the device or pipe itself."""
-    if path.is_dir():
-        raise ConfigError(f"{path} is a folder. Give the name of a file.")
-    is_device_or_pipe = path.exists() and not path.is_file()
-    if is_device_or_pipe:
-        with naming_failures(path):
-            yield path
-    else:
-        with atomic(path.resolve()) as scratch:
-            yield scratch
 
 
 def write_json_lines(rows: Iterable[dict], file: IO[str]) -> None:

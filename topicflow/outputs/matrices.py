@@ -11,6 +11,7 @@ import pyarrow.parquet as pq
 
 from topicflow.outputs import exports
 from topicflow.outputs.tables import Rows
+from topicflow.written import replacing
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -49,7 +50,7 @@ class Matrix:
         if format_name not in ("npy", "parquet"):
             exports.write_file(self.as_rows(), path, format_name, title=title)
             return
-        with exports.replacing(path) as target, target.open("wb") as file:
+        with replacing(path) as target, target.open("wb") as file:
             if format_name == "npy":
                 np.save(file, self.values, allow_pickle=False)
             else:

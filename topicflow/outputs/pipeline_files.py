@@ -7,14 +7,15 @@ import tomli_w
 
 from topicflow.config import Config, build_config
 from topicflow.errors import ConfigError
-from topicflow.files import atomic
+from topicflow.written import check_output, replacing
 
 # Opens every pipeline that topicflow writes, so that it can tell its files from the user's.
 _HEADER = "# Written by topicflow."
 
 
 def check_writable(path: Path) -> None:
-    """Raise a `ConfigError` if writing to `path` would replace something that topicflow did not write."""
+    """Raise a `ConfigError` if `path` cannot be written, or holds something that topicflow did not write."""
+    check_output(path)
     if not path.exists():
         return
     written_by_topicflow = path.is_file() and path.read_bytes().startswith(_HEADER.encode())
@@ -27,7 +28,7 @@ def write_pipeline(config: Config, path: Path, comment: str) -> None:
     implied = build_config({"preset": config.preset}).model_dump(mode="json")
     implied["preset"] = Config().preset
     settings = _differences(config.model_dump(mode="json", exclude_none=True), implied)
-    with atomic(path) as scratch:
+    with replacing(path) as scratch:
         scratch.write_text(f"{_HEADER} {comment}\n\n{tomli_w.dumps(settings)}", encoding="utf-8")
 
 

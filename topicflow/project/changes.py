@@ -11,8 +11,10 @@ from topicflow.outputs.hidden import hidden_counts
 from topicflow.outputs.tables import version_row
 from topicflow.pipeline.executors.progress import Progress
 from topicflow.project.state import ProjectState
+from topicflow.readers.finding import as_paths
 from topicflow.readers.python_objects import with_paths_listed
 from topicflow.store.manifest import Manifest
+from topicflow.written import check_output, working_on
 
 
 class Changes(ProjectState):
@@ -40,19 +42,23 @@ class Changes(ProjectState):
         from topicflow.commands.refresh import refresh_project
 
         overrides = input_overrides(columns, settings)
-        written = refresh_project(
-            self._folder,
-            with_paths_listed(data),
-            overrides,
-            Progress(progress),
-            prune=prune,
-            force=force,
-            refit=refit,
-            embeddings=embeddings,
-        )
-        summary = self._advance_to(written)
-        if digest:
-            write_digest(self._tables(), Path(digest).expanduser(), changed=summary["changed"])
+        data = with_paths_listed(data)
+        with working_on(self.path):
+            if digest:
+                check_output(Path(digest), [*(as_paths(data) or []), *self._manifest.source_paths])
+            written = refresh_project(
+                self._folder,
+                data,
+                overrides,
+                Progress(progress),
+                prune=prune,
+                force=force,
+                refit=refit,
+                embeddings=embeddings,
+            )
+            summary = self._advance_to(written)
+            if digest:
+                write_digest(self._tables(), Path(digest), changed=summary["changed"])
         return summary
 
     def edit(

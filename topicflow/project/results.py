@@ -5,10 +5,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from topicflow.commands.digest import digest_of
 from topicflow.commands.export import Options, build_table, methods_of, write_table
 from topicflow.outputs.frames import as_frame
 from topicflow.outputs.matrices import Matrix
 from topicflow.project.state import ProjectState
+from topicflow.written import check_output, working_on
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -50,6 +52,11 @@ class Results(ProjectState):
         """A paragraph for a paper's methods section, with its references."""
         return methods_of(self._tables())
 
+    @property
+    def digest(self) -> str:
+        """What this version changed, in Markdown."""
+        return digest_of(self._tables())
+
     def table(
         self,
         name: str,
@@ -83,7 +90,9 @@ class Results(ProjectState):
 
     def export(self, name: str, file: str | os.PathLike, *, format: str | None = None, **options: Any) -> None:
         """Write a table to a file, or as "workbook" the main three to Excel. `options` are those of `table`."""
-        write_table(self._tables(), name, Path(file).expanduser(), format, Options(**options))
+        with working_on(self.path):
+            check_output(Path(file), self._manifest.source_paths)
+            write_table(self._tables(), name, Path(file).expanduser(), format, Options(**options))
 
     def plot(
         self,

@@ -14,6 +14,7 @@ from topicflow.notices import notify
 from topicflow.readers.clutter import is_clutter, without_slack_lists
 from topicflow.readers.compression import format_suffix
 from topicflow.readers.formats import SUFFIXES, unsupported_format_message
+from topicflow.readers.own_outputs import own_outputs
 from topicflow.readers.sqlite import is_other_database
 
 # Marks a project folder, whose tables are results and not input.
@@ -81,7 +82,8 @@ def find_files(paths: Sequence[Path], roots: Sequence[Path] = (), *, any_suffix:
             location = file.path.parent.resolve() / file.path.name
             name = _name_within_roots(location, root_folders) or file.name
             files_by_location.setdefault(location, InputFile(file.path, name))
-    return _with_distinct_names(files_by_location)
+    outputs = own_outputs((file.path for file in files_by_location.values()), {path.expanduser() for path in paths})
+    return _with_distinct_names({place: file for place, file in files_by_location.items() if file.path not in outputs})
 
 
 def _is_path(item: Any) -> bool:

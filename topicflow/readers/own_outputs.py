@@ -1,8 +1,6 @@
 """Passing over the digests, exports and pages that topicflow itself wrote among a user's input."""
 
-from collections.abc import Collection, Iterable, Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
+from collections.abc import Collection, Iterable
 from functools import cache
 from pathlib import Path
 
@@ -12,18 +10,6 @@ from topicflow.written import Output, is_copy_or_top_file, outputs_in
 
 # One project's export in these formats can be meant as another's input.
 _TABLE_SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson", ".json", ".parquet", ".xlsx")
-
-_project: ContextVar[Path | None] = ContextVar("project", default=None)
-
-
-@contextmanager
-def reading_for(project: Path) -> Iterator[None]:
-    """Say whose input the block reads, so that none of that project's own outputs is taken for input."""
-    token = _project.set(project.resolve())
-    try:
-        yield
-    finally:
-        _project.reset(token)
 
 
 def own_outputs(files: Iterable[Path], named: Collection[Path]) -> set[Path]:
@@ -45,7 +31,7 @@ def own_outputs(files: Iterable[Path], named: Collection[Path]) -> set[Path]:
 
 def _is_named_by_accident(path: Path, output: Output, n_named: int) -> bool:
     """Tell whether a named file is the project's own output, as a shell's `*` gives. A table named alone is meant."""
-    if output.project is None or output.project != _project.get():
+    if not output.is_of_this_project:
         return False
     return path.suffix.lower() not in _TABLE_SUFFIXES or (n_named > 1 and output.is_unedited(path))
 
@@ -54,7 +40,7 @@ def _is_result(path: Path, output: Output) -> bool:
     """Tell whether an output that was found in a folder is to be passed over."""
     if path.suffix.lower() not in _TABLE_SUFFIXES:
         return True
-    if output.project not in (None, _project.get()):
+    if output.project and not output.is_of_this_project:
         return False
     if not output.is_unedited(path):
         raise InputError(

@@ -55,9 +55,9 @@ def _replace_current(folder: ProjectFolder, current: int, damage: list[Damage], 
             f"Version {current} cannot be made whole, so the project is back at version {base.version}. "
             "Repeat the refreshes and edits that came after that one."
         )
-    # Those of a lost version too, since they are its only readable trace.
-    for name in TOP_FILES:
-        if base.version < current or any(found.file == name for found in damage):
+    # A lost version's top files are its only readable trace.
+    if base.version < current:
+        for name in TOP_FILES:
             cleanup.set_aside(folder.path, name, copy=True)
     published = publish_again(folder, base, "repair", repairs)
     return [*repairs, f"Wrote version {published.version}, with its {' and '.join(TOP_FILES)}."]

@@ -39,8 +39,12 @@ def explain_boundaries(
 
     from topicflow.commands.explain.boundaries import explain_cuts
     from topicflow.commands.explain.heat_map import write_heat_map
+    from topicflow.outputs.report.page import check_page_path
+    from topicflow.readers.finding import as_paths
     from topicflow.readers.sources import read_documents
 
+    if output:
+        check_page_path(Path(output).expanduser(), as_paths(data) or [])
     documents = list(read_documents(as_records(data), resolved.input))
     explanations = list(explain_cuts(documents, resolved))
     if output:

@@ -7,7 +7,7 @@ import numpy as np
 from topicflow.commands.assign import Predictor
 from topicflow.metrics.attention import topic_attention
 from topicflow.outputs.report import figures
-from topicflow.outputs.report.page import write_page
+from topicflow.outputs.report.page import check_page_path, write_page
 from topicflow.outputs.tables import Rows, rounded
 from topicflow.pipeline.components import Components
 from topicflow.pipeline.corpus import Corpus
@@ -21,6 +21,8 @@ _COLUMNS = ["topic", "name", "other_topic", "other_name", "ratio", "pairs"]
 
 def explain_attention(predictor: Predictor, output: Path | None, progress: Progress) -> Rows:
     """Return a row for each two topics whose words met often enough, and write a heat map of them to `output`."""
+    if output:
+        check_page_path(output, predictor.manifest.source_paths)
     components = Components(predictor.folder, predictor.config, predictor.manifest.settled, progress)
     topics = TopicSet.of_version(components, predictor.manifest)
     evidence = evidence_for(topics, draw_sample(Corpus.of_version(predictor.folder, predictor.manifest), topics))

@@ -6,12 +6,14 @@ from pathlib import Path
 from typing import Any
 
 from topicflow.commands.arguments import listed
+from topicflow.commands.digest import DIGEST, digest_of
 from topicflow.errors import ConfigError, suggest
 from topicflow.outputs import exports
 from topicflow.outputs.matrices import Matrix
 from topicflow.outputs.methods import METHODS, methods_text
 from topicflow.outputs.tables import TABLES, Rows, Tables
 from topicflow.outputs.workbook import WORKBOOK, workbook_sheets
+from topicflow.written import replacing
 
 # The tables that are worked out, each with the options that it takes.
 _DERIVED: dict[str, tuple[str, ...]] = {
@@ -66,10 +68,10 @@ def build_table(tables: Tables, name: str, options: Options) -> Rows | Matrix:
 
 
 def write_table(tables: Tables, name: str, path: Path, format_name: str | None, options: Options) -> None:
-    """Write a table, the workbook or the methods to a file. With no `format_name`, the file's name implies it."""
-    if name == METHODS:
-        with exports.replacing(path) as target:
-            target.write_text(methods_of(tables), encoding="utf-8")
+    """Write a table, the workbook, the methods or the digest to a file, whose name may imply the format."""
+    if name in (METHODS, DIGEST):
+        with replacing(path) as target:
+            target.write_text(methods_of(tables) if name == METHODS else digest_of(tables), encoding="utf-8")
         return
     format_name = exports.choose_format(format_name, path)
     if format_name == "npy" and name not in _MATRICES:

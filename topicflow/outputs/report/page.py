@@ -1,6 +1,7 @@
 """Rendering pages: each is one file, with nothing fetched from elsewhere."""
 
 import json
+from collections.abc import Iterable
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -10,8 +11,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from topicflow.errors import ConfigError
-from topicflow.files import atomic
 from topicflow.outputs.report import style, wording
+from topicflow.written import check_output, replacing
 
 _JSON = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"))
 
@@ -26,16 +27,17 @@ def script_json(value: Any) -> str:
     return _JSON.encode(value).replace("<", "\\u003c")
 
 
-def check_page_path(path: Path) -> None:
-    """Raise a `ConfigError` unless `path` is a name for an HTML file."""
+def check_page_path(path: Path, inputs: Iterable[Path] = ()) -> None:
+    """Raise a `ConfigError` unless `path` is a name for an HTML file that can be written, and is no input."""
     if path.is_dir() or path.suffix.lower() not in (".html", ".htm"):
         raise ConfigError(f"{path}: this is written as a web page. Give a name that ends in .html.")
+    check_output(path, inputs)
 
 
 def write_page(path: Path, template: str, **content: Any) -> None:
     """Render a template to an HTML file, which is replaced in one atomic step."""
     check_page_path(path)
-    with atomic(path.expanduser()) as scratch:
+    with replacing(path) as scratch:
         scratch.write_text(render(template, **content), encoding="utf-8")
 
 

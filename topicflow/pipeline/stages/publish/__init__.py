@@ -9,8 +9,11 @@ from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
-from topicflow.notices import notify
+from topicflow.errors import ConfigError, TopicflowError
+from topicflow.notices import notify, without_notices
+from topicflow.outputs.effects import effects_table
 from topicflow.outputs.exports import write_csv
+from topicflow.outputs.report.data import ReportData
 from topicflow.outputs.report.reporter import Reporter
 from topicflow.outputs.tables import LEVELS, REJECT_SCHEMA, Tables
 from topicflow.pipeline.changes import Change
@@ -126,7 +129,11 @@ def publish_manifest(
     manifest.tables["changes"] = _store_rows(folder, "changes", log, CHANGE_SCHEMA)
     manifest.notices = list(notices)
 
-    folder.publish(manifest, {"topics.csv": _topics_csv(tables), "report.html": Reporter(tables).page()})
+    reporter = Reporter(tables)
+    # A correction, an erasing or a repair must go through whatever the report's settings.
+    if manifest.action in ("run", "refresh", "refit"):
+        _check_report_settings(reporter.data)
+    folder.publish(manifest, {"topics.csv": _topics_csv(tables), "report.html": reporter.page()})
     folder.collect_garbage(manifest.config["store"]["keep_versions"])
     return manifest
 
@@ -134,6 +141,24 @@ def publish_manifest(
 def recount(folder: ProjectFolder, manifest: Manifest) -> None:
     """Bring the counts and sizes of a published version in line with its rows, after some were erased."""
     _record_counts(folder, manifest, _tally(Tables(folder, manifest)))
+
+
+def _check_report_settings(data: ReportData) -> None:
+    """Refuse a formula or a column of clusters without which the report would lack what was asked of it."""
+    settings = data.manifest.config["report"]
+    formula, cluster = settings.get("formula"), settings.get("cluster")
+    setting = "report.cluster"
+    try:
+        with without_notices():
+            if cluster:
+                data.observations.clusters(cluster)
+            setting = "report.formula"
+            if formula and len(data.counted_topics) > 1:
+                effects_table(data.observations, formula, cluster)
+    except TopicflowError as error:
+        raise ConfigError(
+            f"{setting} cannot be used, so nothing was published. {error} To go without it, add --set {setting}=."
+        ) from None
 
 
 def _tally(tables: Tables) -> _Tally:
