@@ -17,7 +17,7 @@ from datetime import UTC, datetime
 from fnmatch import fnmatch
 from pathlib import Path
 
-from topicflow.errors import ConfigError
+from topicflow.errors import ConfigError, refuse_address_as_output
 from topicflow.files import atomic, naming_failures
 from topicflow.hashing import file_checksum
 from topicflow.notices import notify
@@ -89,6 +89,7 @@ def check_output(path: Path, inputs: Iterable[str | os.PathLike] = ()) -> None:
 
     `inputs` are files, folders and patterns. Call this before slow work, and before anything is published.
     """
+    refuse_address_as_output(path)
     path = path.expanduser()
     if _is_device_or_pipe(path):
         return

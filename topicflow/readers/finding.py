@@ -16,6 +16,7 @@ from topicflow.readers.compression import format_suffix
 from topicflow.readers.formats import SUFFIXES, unsupported_format_message
 from topicflow.readers.own_outputs import own_outputs
 from topicflow.readers.sqlite import is_other_database
+from topicflow.redaction import is_address
 
 # Marks a project folder, whose tables are results and not input.
 _PROJECT_MARKER = "topicflow.json"
@@ -103,6 +104,11 @@ def _expand(given: Path, *, any_suffix: bool) -> Iterator[InputFile]:
     """Yield the files that one file, folder or glob stands for."""
     matched = matches(given)
     if not matched:
+        if is_address(given):
+            raise InputError(
+                "The input is a server's address or a connection string, and topicflow reads only files. "
+                "Export the rows to a file, or pipe them to `-`."
+            )
         raise InputError(f"{given!s:.200}: no such file or folder. Check the path; in Python, put texts in a list.")
     base = given.parent if matched == [given] else _folder_before_wildcard(given)
     for path in matched:
