@@ -1,8 +1,10 @@
 """A project remembers how it read its sources, and stops a refresh whose input looks like a failed export."""
 
 import csv
+import os
 import shutil
 import sqlite3
+import time
 
 import pandas as pd
 import pytest
@@ -11,6 +13,7 @@ from planted import corpus
 import topicflow
 from topicflow import InputError
 from topicflow.pipeline.stages.ingest import intake
+from topicflow.readers.waves import Waves
 from topicflow.text.analyzer import Analyzer
 
 TEXTS = corpus(20)[0]
@@ -21,22 +24,26 @@ def tickets(numbers, date="25/03/2024", channel="phone call"):
     return [(f"r{number}", TEXTS[number], date, channel) for number in numbers]
 
 
-def write(path, rows, header=HEADER):
+def write(path, rows, header=HEADER, hours_ago=None):
     with path.open("w", encoding="utf-8", newline="") as file:
         csv.writer(file).writerows([header, *rows])
+    if hours_ago is not None:
+        os.utime(path, (time.time() - 3600 * hours_ago,) * 2)
     return path
 
 
 @pytest.fixture(scope="module")
 def first(tmp_path_factory):
     folder = tmp_path_factory.mktemp("first")
-    source = write(folder / "first.csv", tickets(range(60)))
+    source = write(folder / "first.csv", tickets(range(60)), hours_ago=100)
     return topicflow.run(source, folder / "project", model="nmf", topics=4, segment=False)
 
 
 @pytest.fixture
 def project(first, tmp_path):
-    return topicflow.load(shutil.copytree(first.path, tmp_path / "project"))
+    path = shutil.copytree(first.path, tmp_path / "project")
+    topicflow.approve(path, all=True)
+    return topicflow.load(path)
 
 
 @pytest.fixture
@@ -49,7 +56,7 @@ def stored(project, column):
 
 
 def test_a_table_that_lost_its_text_column_is_refused_until_another_is_named(project, day):
-    write(day, [("r70", "An oven", "phone call")], ("id", "note", "channel"))
+    write(day, [("r70", "An oven", "25/03/2024", "phone call")], ("id", "note", "date", "channel"))
     for data in day, pd.read_csv(day):
         with pytest.raises(InputError, match=r"column 'body', which is not here.*'note'.*--text"):
             project.refresh(data)
@@ -106,9 +113,9 @@ def test_the_date_order_settles_a_later_file_and_a_contrary_one_is_refused(proje
 @pytest.mark.parametrize(
     ("rows", "message"),
     [
-        ([(f"r{n}", TEXTS[n + 1], "25/03/2024", "") for n in range(20)], "rewrite 20 of the 60 stored texts"),
+        ([(f"r{n}", TEXTS[n][:30], "25/03/2024", "") for n in range(20)], "rewrite 20 of the 60 stored texts"),
         ([(f"r{n}", "[removed]", "25/03/2024", "") for n in range(12)], "12 different texts with only 1"),
-        (tickets(range(20), date=""), "take the date from 20 of the 60"),
+        ([*tickets(range(20), date=""), *tickets([20], channel="mail")], "take the date from 20 of the 60"),
     ],
 )
 def test_an_unusual_share_of_rewritten_rows_stops_the_refresh(project, day, rows, message):
@@ -118,9 +125,77 @@ def test_an_unusual_share_of_rewritten_rows_stops_the_refresh(project, day, rows
     assert project.refresh(day, force=True)["updated"] == len(rows)
 
 
-def test_a_few_corrections_go_through(project, day):
-    rows = [(f"r{n}", TEXTS[n + 1], "25/03/2024", "") for n in range(12)]
-    assert project.refresh(write(day, rows))["updated"] == 12
+def rewritten(texts):
+    return [(f"r{number}", text, "25/03/2024", "phone call") for number, text in enumerate(texts)]
+
+
+UNRELATED = corpus(20, ["music"], seed=5)[0]
+SIGNATURE = " Kind regards from the whole team at the front desk, who are there for you on every day of the week."
+
+
+@pytest.mark.parametrize(
+    "texts",
+    [
+        [text.replace("e", "a", 1) for text in TEXTS[:12]],
+        [f"{text} {more}" for text, more in zip(TEXTS[:20], UNRELATED, strict=True)],
+        ["[removed]"] * 5,
+        [f"[NAME] {text.partition(' ')[2]}" for text in TEXTS[:5]],
+        UNRELATED[:2],
+        [*UNRELATED[:4], *TEXTS[4:60]],
+    ],
+    ids=["typos", "appended", "removed", "redacted", "two rewritten", "four of a full export"],
+)
+def test_corrections_go_through(project, day, texts):
+    project.refresh(write(day, rewritten(texts)))
+    assert stored(project, "text")[[f"r{n}" for n in range(len(texts))]].tolist() == texts
+
+
+@pytest.mark.parametrize("hours_ago", [1, 200])
+@pytest.mark.parametrize("texts", [UNRELATED[:3], TEXTS[1:9], [*UNRELATED[:12], *TEXTS[12:60]]])
+def test_ids_of_unrelated_texts_stop_the_refresh(project, day, texts, hours_ago):
+    with pytest.raises(InputError, match=r"day\.csv: \d+ of its ids.*unrelated.*--force"):
+        project.refresh(write(day, rewritten(texts), hours_ago=hours_ago))
+    assert topicflow.load(project.path).info["version"] == 1
+
+
+def test_a_shared_signature_does_not_hide_that_a_run_s_files_reuse_ids(tmp_path):
+    monday = write(tmp_path / "monday.csv", rewritten(text + SIGNATURE for text in TEXTS[:60]), hours_ago=2)
+    tuesday = write(tmp_path / "tuesday.csv", rewritten(text + SIGNATURE for text in UNRELATED[:5]), hours_ago=1)
+    with pytest.raises(InputError, match="5 of its ids"):
+        topicflow.run([monday, tuesday], model="nmf", topics=4, segment=False)
+
+
+def test_a_dated_project_refuses_a_table_without_dates(project, day):
+    for rows, header in ([("r60", TEXTS[60])], HEADER[:2]), (tickets([60], date=""), HEADER):
+        for data in write(day, rows, header), pd.read_csv(day):
+            with pytest.raises(InputError, match=r"dates came from the column 'date'.*--date"):
+                project.refresh(data)
+    assert project.refresh(day, date="")["added"] == 1
+
+
+def test_a_column_that_a_setting_depends_on_may_not_go(project, day):
+    project.refresh([], settings={"report.formula": "channel + year"})
+    write(day, [row[:3] for row in tickets([60])], HEADER[:3])
+    with pytest.raises(InputError, match=r"'channel', which report\.formula depends on"):
+        project.refresh(day)
+    project.refresh(day, force=True)
+    assert project.refresh(write(day, [row[:3] for row in tickets([60, 61])], HEADER[:3]))["added"] == 1
+
+
+@pytest.mark.parametrize("remedy", ["force", "inbox", "inbox/*.csv"])
+def test_a_source_that_has_gone_stops_the_refresh_until_it_is_forgotten_or_watched(project, tmp_path, remedy):
+    (tmp_path / "inbox").mkdir()
+    days = [write(tmp_path / f"inbox/{number}.csv", tickets([number])) for number in (60, 61)]
+    project.refresh(days)
+    days[0].unlink()
+    with pytest.raises(InputError, match=r"60\.csv: this recorded source is gone.*--force.*folder"):
+        project.refresh()
+    if remedy == "force":
+        project.refresh(force=True)
+    else:
+        project.refresh(tmp_path / remedy)
+        days[1].unlink()
+    assert project.refresh()["documents"] == 62
 
 
 def test_pruning_to_as_many_rows_with_other_ids_stops(project, day):
@@ -154,29 +229,78 @@ def test_a_file_whose_bytes_are_the_same_is_not_read_again(project, day, monkeyp
     assert (len(project.documents), len(project.table("rejected"))) == (61, 1)
 
 
-def test_the_latest_edition_of_a_row_wins_whichever_files_are_read_again(project, day, tmp_path):
-    project.refresh(write(day, tickets([60, 61], channel="old")))
-    later = write(tmp_path / "later.csv", tickets([60], channel="new"))
-    project.refresh(later)
-    write(day, tickets([60, 61, 62], channel="old"))
-    assert (project.refresh()["added"], stored(project, "channel")["r60"]) == (1, "new")
-    write(later, [])
-    assert (project.refresh(prune=True)["removed"], stored(project, "channel")["r60"]) == (0, "old")
+@pytest.mark.parametrize("form", ["recorded", "folder", "named", "reversed", "run"])
+def test_the_newest_version_of_a_row_wins(project, tmp_path, form):
+    inbox = tmp_path / "inbox"
+    inbox.mkdir()
+    old = write(inbox / "day-9.csv", tickets(range(61), channel="old"), hours_ago=9)
+    project.refresh(inbox)
+
+    def channel_after_reading():
+        files = sorted(inbox.iterdir(), reverse=form == "reversed")
+        if form == "run":
+            return stored(topicflow.run(inbox, project.path, model="nmf", topics=4, segment=False), "channel")["r60"]
+        project.refresh({"recorded": None, "folder": inbox}.get(form, files))
+        return stored(project, "channel")["r60"]
+
+    write(inbox / "day-10.csv", tickets([60], channel="fixed"), hours_ago=5)
+    assert channel_after_reading() == "fixed"
+    old.touch()
+    shutil.copy(old, inbox / "copy.csv")
+    write(inbox / "late.csv", tickets([60], channel="older"), hours_ago=7)
+    assert channel_after_reading() == "fixed"
+    write(old, tickets(range(61), channel="new"), hours_ago=1)
+    assert channel_after_reading() == "new"
 
 
-def test_an_old_file_that_is_given_again_restores_its_rows(project, day):
-    project.refresh(write(day, tickets([60])))
+def test_a_correction_outlives_its_file_and_can_be_undone(project, day, tmp_path):
+    old = write(tmp_path / "old.csv", tickets([60], channel="old"), hours_ago=9)
+    for channel in "fixed", "slip", "fixed":
+        project.refresh(write(day, tickets([60], channel=channel), hours_ago=5))
+        assert stored(project, "channel")["r60"] == channel
+    project.refresh(write(day, tickets([61])))
+    project.refresh(old)
+    assert stored(project, "channel")["r60"] == "fixed"
+
+
+def test_python_input_wins_over_the_files_read_so_far_and_yields_to_a_later_one(project, day, tmp_path):
+    later = write(tmp_path / "later.csv", [("r60", "A fix", "25/03/2024", "")], hours_ago=1)
+    project.refresh(write(day, tickets([60]), hours_ago=2))
     project.refresh([{"id": "r60", "text": "A slip"}])
     project.refresh(day)
-    assert stored(project, "text")["r60"] == TEXTS[60]
+    assert stored(project, "text")["r60"] == "A slip"
+    project.refresh(later)
+    assert stored(project, "text")["r60"] == "A fix"
+
+
+def test_waves_are_remembered_after_their_file_is_overwritten_and_erased_rows_stay_out(tmp_path, day):
+    stock = ["Too expensive"] * 3
+    waves = [[(text,) for text in [*texts, *stock]] for texts in (TEXTS[:40], TEXTS[40:50], TEXTS[50:60])]
+    project = topicflow.run(write(day, waves[0], ["text"]), tmp_path / "out", model="nmf", topics=4, segment=False)
+    assert project.refresh(write(day, waves[1], ["text"]))["added"] == 13
+    project.edit(forget=[project.documents.id.iloc[-1]])
+    for wave in waves[:2]:
+        assert project.refresh(write(tmp_path / "again.csv", wave[::-1], ["text"]))["added"] == 0
+    assert project.refresh(pd.DataFrame(waves[2], columns=["text"]))["added"] == 13
+    assert project.refresh([*TEXTS[50:62], *stock, *stock])["added"] == 5
+
+
+def test_a_project_that_has_logged_no_waves_gains_nothing_from_its_sources(tmp_path, monkeypatch):
+    waves = [[*TEXTS[:40], "No", "No"], [*TEXTS[40:50], "No"], ["No", "No"]]
+    with monkeypatch.context() as patch:
+        patch.setattr(Waves, "identify", lambda self, documents: documents)
+        project = topicflow.run(waves[0], model="nmf", topics=4, segment=False)
+        project.refresh(waves[1])
+    assert [project.refresh(wave)["added"] for wave in waves] == [0, 0, 0]
+    assert project.refresh([*TEXTS[50:60], "No"])["added"] == 11
 
 
 def test_rows_in_a_databases_log_are_seen(project, tmp_path):
     database = sqlite3.connect(tmp_path / "in.db", isolation_level=None)
     database.execute("PRAGMA journal_mode=WAL")
-    database.execute("CREATE TABLE tickets (id, body)")
+    database.execute("CREATE TABLE tickets (id, body, date)")
     for number in 60, 61:
-        database.execute("INSERT INTO tickets VALUES (?, ?)", (f"r{number}", TEXTS[number]))
+        database.execute("INSERT INTO tickets VALUES (?, ?, '2024-03-25')", (f"r{number}", TEXTS[number]))
         assert project.refresh(tmp_path / "in.db")["added"] == 1
     database.close()
 

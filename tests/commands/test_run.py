@@ -1,6 +1,7 @@
 """The whole pipeline, with the real small encoder."""
 
 import gc
+import os
 import random
 import shutil
 
@@ -126,8 +127,10 @@ def test_other_languages_get_the_multilingual_encoder():
     assert sorted(sorted(keywords[:5]) for keywords in result.topics.keywords) == sorted(map(sorted, subjects))
 
 
-def test_one_id_with_two_texts_is_refused_unless_the_last_may_win(tmp_path):
+def test_one_id_with_two_texts_of_one_age_is_refused_unless_the_last_may_win(tmp_path):
     files = [write_jsonl(tmp_path / "a.jsonl", records(TEXTS)), write_jsonl(tmp_path / "b.jsonl", records(["Edited"]))]
+    for file in files:
+        os.utime(file, (1e9, 1e9))
     with pytest.raises(InputError, match=r"b\.jsonl, line 1: id 'r0'"):
         topicflow.run(files, tmp_path / "out")
     assert not (tmp_path / "out").exists()

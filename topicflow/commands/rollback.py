@@ -38,6 +38,11 @@ def publish_again(folder: ProjectFolder, manifest: Manifest, action: Action, not
     for later_topic in latest.topics[len(restored.topics) :]:
         restored.topics.append(later_topic.model_copy(update={"clusters": []}))
     restored.config["store"] = latest.config["store"]
+    # Going back shows nothing that the user has since chosen to hide.
+    if not latest.config["report"].get("text", True):
+        restored.config["report"]["text"] = False
+    if latest.config["clean"].get("mask"):
+        restored.config["clean"]["mask"] = True
     changes = _topic_changes(latest, restored, f"by the {action} to version {manifest.version}")
     return publish_manifest(folder, restored, latest, changes, notices)
 

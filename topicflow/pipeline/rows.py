@@ -168,22 +168,47 @@ class RowSet:
                 place = Place(number, row, columns["digest"][row], columns["content"][row], columns["date"][row])
                 self.stored[columns["id"][row]] = place
 
-    def put(self, document: Document) -> bool:
-        """Add or replace a row. Return whether this same input has already given its id to a different row."""
-        row = as_row(document)
-        earlier = self.incoming.get(document.id)
+    def latest(self, row_id: str) -> Place | None:
+        """Return the row that has this id as things stand, if there is one."""
+        return self.incoming.get(row_id) or self.stored.get(row_id)
+
+    def put(self, row: dict) -> None:
+        """Add or replace a row."""
+        earlier = self.incoming.get(row["id"])
         if earlier and earlier.digest == row["digest"]:
-            return False
-        stored = self.stored.get(document.id)
+            return
+        stored = self.stored.get(row["id"])
         if stored and stored.digest == row["digest"]:
-            self.incoming[document.id] = stored
+            self.incoming[row["id"]] = stored
         else:
-            self.incoming[document.id] = self._append(row, self._origin_of(row, stored))
-        return earlier is not None
+            self.incoming[row["id"]] = self._append(row, self._origin_of(row, stored))
 
     def keep(self, row_ids: Iterable[str]) -> None:
-        """Count these stored rows as part of the input, just as they are."""
-        self.incoming.update((row_id, self.stored[row_id]) for row_id in row_ids)
+        """Count these rows as part of the input, just as they are."""
+        for row_id in row_ids:
+            if row_id not in self.incoming:
+                self.incoming[row_id] = self.stored[row_id]
+
+    def values(self, column: str, places: Sequence[Place]) -> Iterator[tuple[int, str]]:
+        """Yield the position of each of `places` with that row's value in a column, one shard at a time."""
+        positions_by_shard = defaultdict(list)
+        for position, place in enumerate(places):
+            positions_by_shard[place.shard].append(position)
+        unwritten = dict(self._buffers.values())
+        for number, positions in positions_by_shard.items():
+            rows = [places[position].row for position in positions]
+            if number in unwritten:
+                values = [unwritten[number].rows[row][column] for row in rows]
+            else:
+                values = self.folder.read_table(self._written[number].rows, [column])[column].take(rows).to_pylist()
+            yield from zip(positions, values, strict=True)
+
+    def stored_texts(self, row_ids: Iterable[str]) -> Iterator[Document]:
+        """Yield the text and date of each of these ids that is stored, in any order."""
+        known_ids = [row_id for row_id in row_ids if row_id in self.stored]
+        places = [self.stored[row_id] for row_id in known_ids]
+        for position, text in self.values("text", places):
+            yield Document(known_ids[position], text, places[position].date)
 
     def shards(self, *, prune: bool = False) -> list[Shard]:
         """Return the shards that still hold a live row. With `prune`, only the incoming ids are live."""

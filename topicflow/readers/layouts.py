@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from topicflow.errors import InputError
-from topicflow.notices import notify
 from topicflow.readers.columns import Columns, choose_columns, column_key
 from topicflow.readers.dates import infer_day_first, with_iso_dates
 from topicflow.readers.document import Document, InputSettings, Record
@@ -44,11 +43,13 @@ class LayoutMemory:
         known: The layouts that a table may have, the preferred one first. With none, any table is accepted.
         from_python: Whether the rows are Python objects. Those with only the standard columns are always accepted.
         found: The layout of each table that has been read.
+        expected_date: The date column that a table should have had, since all the layouts that fit it have one.
     """
 
     known: Sequence[Layout] = ()
     from_python: bool = False
     found: list[Layout] = field(default_factory=list)
+    expected_date: str | None = None
     _fitting: Sequence[Layout] = ()
 
     def choose_columns(self, source: str, sample: Sequence[Record], settings: InputSettings) -> Columns:
@@ -57,7 +58,9 @@ class LayoutMemory:
         self._fitting = [layout for layout in self.known if header.fits(layout, settings)]
         is_self_evident = self.from_python and "text" in header.names and header.names.keys() <= _STANDARD_COLUMNS
         if self._fitting:
-            columns = _columns_as_before(source, sample, settings, header, self._fitting[0])
+            columns = _columns_as_before(source, sample, settings, header, self._fitting)
+            if settings.date != "" and all(layout.date for layout in self._fitting):
+                self.expected_date = settings.date or self._fitting[0].date
         elif self.known and not is_self_evident:
             raise InputError(f"{source}: {_difference(header, self.known, settings)} Nothing was changed.")
         else:
@@ -135,9 +138,12 @@ class _Header:
 
 
 def _columns_as_before(
-    source: str, sample: Sequence[Record], settings: InputSettings, header: _Header, layout: Layout
+    source: str, sample: Sequence[Record], settings: InputSettings, header: _Header, fitting: Sequence[Layout]
 ) -> Columns:
     """Choose the columns that the settings name, and for the rest those of a layout that fits."""
+    layout = next((layout for layout in fitting if layout.date in header.names), fitting[0])
+    if (layout.text, layout.id) != (fitting[0].text, fitting[0].id):
+        layout = fitting[0]
     remembered: dict[str, object] = {}
     if not settings.text and all(key in header.names for key in layout.text):
         remembered["text"] = list(layout.text)
@@ -147,8 +153,6 @@ def _columns_as_before(
     if settings.date is None:
         remembered["date"] = layout.date if layout.date in header.names else ""
     columns = choose_columns(source, sample, settings.model_copy(update=remembered))
-    if layout.date and columns.date not in header.names:
-        notify(f"{source}: the date column {layout.date!r} is gone, so its rows have no dates. Name one with --date.")
     return replace(columns, keep=layout.keep)
 
 

@@ -1,5 +1,7 @@
 """`run`: from a corpus to a project. A run that repeats the last one loads no model and no heavy library."""
 
+import operator
+from collections.abc import Callable
 from typing import Any
 
 from topicflow import approvals
@@ -14,27 +16,48 @@ from topicflow.pipeline.stages.publish import publish_manifest, with_same_conten
 from topicflow.store.folder import ProjectFolder
 from topicflow.store.manifest import Manifest
 
+# The settings that keep texts, or parts of them, from being shown, each with the test of whether a value does so.
+_PRIVACY_SETTINGS: dict[str, Callable[[Any], bool]] = {
+    "clean.mask": bool,
+    "clean.patterns": bool,
+    "report.text": operator.not_,
+}
+
 
 def run_project(
-    data: Any, folder: ProjectFolder, config: Config, progress: Progress, embeddings: Any = None
+    data: Any, folder: ProjectFolder, config: Config, progress: Progress, embeddings: Any = None, *, force: bool = False
 ) -> Manifest:
     """Find a corpus's topics and segments, and publish them as the folder's next version."""
     own = Given(config.model.from_column, embeddings)
     with folder.writing(), collect_notices() as notices:
         previous = folder.current_if_any()
+        if previous:
+            config = _with_privacy_of(previous, config)
         may_repeat = previous is not None and has_same_recipe(config, previous)
         if not may_repeat:
             from topicflow.commands.run.build import check_run_settings
 
             check_run_settings(config, own.dimension)
-        corpus = ingest(data, folder, config.input, progress, own)
+        corpus = ingest(data, folder, config.input, progress, own, previous, force=force)
         if previous and may_repeat and has_same_input(corpus, previous):
-            approvals.grant(references.of_settings(config))
+            approvals.grant([*references.of_settings(config), *references.of_sources(corpus.sources)], folder.path)
             return _publish_again(folder, previous)
 
         from topicflow.commands.run.build import build_project
 
         return build_project(corpus, config, progress, previous, notices, own.dimension)
+
+
+def _with_privacy_of(previous: Manifest, config: Config) -> Config:
+    """Return a run's settings with each guard of privacy that the project has, unless the run itself sets that."""
+    for key, is_on in _PRIVACY_SETTINGS.items():
+        section_name, name = key.split(".")
+        section = getattr(config, section_name)
+        stored = previous.config[section_name].get(name, getattr(section, name))
+        if is_on(stored) and name not in section.model_fields_set and stored != getattr(section, name):
+            notify(f"The project's {key} is kept. To change it, set it.")
+            config = config.model_copy(update={section_name: section.model_copy(update={name: stored})})
+    return config
 
 
 def _publish_again(folder: ProjectFolder, previous: Manifest) -> Manifest:

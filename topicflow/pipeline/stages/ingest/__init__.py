@@ -1,17 +1,22 @@
 """The ingest stage: reading input into a project's rows. Nothing heavy is imported here."""
 
+from contextlib import suppress
+from dataclasses import replace
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 from topicflow import approvals
 from topicflow.approvals.references import of_input
+from topicflow.config import build_config
+from topicflow.errors import DamageError
 from topicflow.pipeline.corpus import Corpus, RowChanges
 from topicflow.pipeline.executors.progress import Progress
 from topicflow.pipeline.given import Given
 from topicflow.pipeline.rows import RowSet
-from topicflow.pipeline.stages.ingest.file_log import file_log_table, read_file_log
-from topicflow.pipeline.stages.ingest.guards import check_pruning, check_rewriting
-from topicflow.pipeline.stages.ingest.intake import Intake
+from topicflow.pipeline.stages.ingest.file_log import NO_FILE, FileLog, read_file_log
+from topicflow.pipeline.stages.ingest.guards import check_pruning, check_replacing, check_rewriting, needed_columns
+from topicflow.pipeline.stages.ingest.intake import History, Intake
 from topicflow.pipeline.stages.ingest.released import ReleasedEncodings, recall_file_log
 from topicflow.pipeline.stages.ingest.sources import (
     approved_sources,
@@ -21,31 +26,59 @@ from topicflow.pipeline.stages.ingest.sources import (
     still_there,
 )
 from topicflow.readers.document import InputSettings
-from topicflow.readers.finding import as_paths
-from topicflow.readers.rejects import Reject, collect_rejects
+from topicflow.readers.finding import as_paths, matches
+from topicflow.readers.rejects import collect_rejects
 from topicflow.readers.sources import no_documents_error
 from topicflow.store.folder import ProjectFolder
 from topicflow.store.manifest import Manifest, Source
 
 
 def ingest(
-    data: Any, folder: ProjectFolder, settings: InputSettings, progress: Progress, own: Given | None = None
+    data: Any,
+    folder: ProjectFolder,
+    settings: InputSettings,
+    progress: Progress,
+    own: Given | None = None,
+    previous: Manifest | None = None,
+    *,
+    force: bool = False,
 ) -> Corpus:
-    """Read the input as a new corpus, with the user's `own` groups and vectors if there are any."""
+    """Read the input as a new corpus.
+
+    Args:
+        data: The input.
+        folder: The project.
+        settings: How to read the input.
+        progress: Where to show that it is being read.
+        own: The user's own groups and vectors.
+        previous: The version whose rows the input replaces.
+        force: Whether to go on even if that throws most of them away, or if ids look reused.
+    """
     own = own or Given()
     rows = RowSet(folder)
+    history = _history_for_run(folder, previous)
     with progress.stage("Reading"), collect_rejects() as rejects:
-        intake = Intake(rows, rejects, own)
+        intake = Intake(rows, rejects, own, history, force=force)
         intake.read_given(data, settings)
         if not rows.incoming:
             raise no_documents_error(as_paths(data))
         own.check_count()
+    log = intake.log()
+    if previous and not force:
+        check_replacing(history.rows, rows, _read_otherwise(history, previous, rows, log, settings))
     changes = RowChanges(added=len(rows.incoming))
-    return Corpus(folder, rows.shards(), as_sources(data, settings), changes, rejects, file_log_table(intake.log()))
+    return Corpus(folder, rows.shards(), as_sources(data, settings), changes, rejects, log.as_table())
 
 
 def ingest_more(
-    data: Any, folder: ProjectFolder, current: Manifest, given: dict[str, Any], own: Given, *, prune: bool, force: bool
+    data: Any,
+    folder: ProjectFolder,
+    current: Manifest,
+    given: dict[str, Any],
+    own: Given,
+    *,
+    prune: bool,
+    force: bool,
 ) -> Corpus:
     """Read the input into a version's rows, adding new ids and replacing changed ones.
 
@@ -60,16 +93,17 @@ def ingest_more(
     """
     rows = RowSet(folder, current.shards)
     with collect_rejects() as rejects:
-        intake = _intake_for(rows, rejects, own, current)
+        intake = Intake(rows, rejects, own, _history_for_refresh(rows, current), force=force)
         if data is None:
             sources = [Source(paths=source.paths, settings=source.settings | given) for source in current.sources]
-            # Oldest first, so that the latest edition of a row wins.
-            for source in still_there(sources, must_be_whole=prune and not force):
-                intake.read_recorded(list(map(Path, source.paths)), InputSettings(**source.settings), prune=prune)
+            sources = still_there(sources, prune=prune, force=force)
+            for source in sources:
+                paths = [path for path in map(Path, source.paths) if matches(path)]
+                intake.read_paths(paths, InputSettings(**source.settings), prune=prune)
         else:
             settings = InputSettings(**settings_for(data, current) | given)
             approvals.require(of_input(settings.model_dump()), folder.path)
-            intake.read_given(data, settings)
+            intake.read_given(data, settings, prune=prune)
             sources = joined_sources([] if prune else current.sources, as_sources(data, settings))
     own.check_count()
     changes = _row_changes(rows, prune)
@@ -77,15 +111,45 @@ def ingest_more(
         check_rewriting(rows)
     if changes.removed and not force:
         check_pruning(rows, changes.removed, rejects)
-    return Corpus(folder, rows.shards(prune=prune), sources, changes, rejects, file_log_table(intake.log(prune=prune)))
+    return Corpus(folder, rows.shards(prune=prune), sources, changes, rejects, intake.log(prune=prune).as_table())
 
 
-def _intake_for(rows: RowSet, rejects: list[Reject], own: Given, current: Manifest) -> Intake:
+def _history_for_run(folder: ProjectFolder, previous: Manifest | None) -> History:
+    """Return what a run needs of the version that it replaces. Damage does not stop it, since it can be the cure."""
+    history = History(RowSet(folder))
+    if previous:
+        with suppress(DamageError):
+            history = History(RowSet(folder, previous.shards), logged_at=_created_at(previous))
+            history = replace(history, log=read_file_log(folder, previous) or FileLog())
+    return history
+
+
+def _history_for_refresh(rows: RowSet, current: Manifest) -> History:
     """Prepare to read as the project has read before."""
     log = read_file_log(rows.folder, current)
     if log is None:
-        log = recall_file_log(rows, current, approved_sources(current.sources, rows.folder))
-    return Intake(rows, rejects, own, log, current.source_paths, ReleasedEncodings(rows, log))
+        log = FileLog(recall_file_log(rows, current, approved_sources(current.sources, rows.folder)))
+    encodings = ReleasedEncodings(rows, log.files)
+    columns = needed_columns(build_config(current.config), rows)
+    return History(rows, log, _created_at(current), current.source_paths, encodings, columns)
+
+
+def _created_at(manifest: Manifest) -> int:
+    """Return when a version was published, in nanoseconds."""
+    return int(datetime.fromisoformat(manifest.created).timestamp()) * 10**9
+
+
+def _read_otherwise(
+    history: History, previous: Manifest, rows: RowSet, log: FileLog, settings: InputSettings
+) -> set[str]:
+    """Return the ids of the stored rows that a run has read again with other settings, such as another text column."""
+    if settings == InputSettings(**previous.config["input"]):
+        return set()
+    read_now = {entry.checksum for entry in log.files if entry.ids and entry.checksum}
+    paths_now = {entry.path for entry in log.files if entry.ids and entry.path != NO_FILE}
+    same_files = [entry for entry in history.log.files if entry.checksum in read_now or entry.path in paths_now]
+    same_ids = rows.incoming.keys() if settings.text != previous.config["input"]["text"] else ()
+    return {*same_ids, *(row_id for entry in same_files for row_id in entry.ids)}
 
 
 def _row_changes(rows: RowSet, prune: bool) -> RowChanges:

@@ -1,10 +1,17 @@
-"""Stopping a refresh whose input looks like a failed export, before it rewrites or removes stored rows."""
+"""Stopping a command whose input looks like a failed export or a slip, before it rewrites or removes stored rows."""
 
-from topicflow.errors import InputError
+import json
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+
+from topicflow.config import Config
+from topicflow.errors import ConfigError, InputError
 from topicflow.pipeline.rows import RowSet
+from topicflow.pipeline.stages.ingest.rewrites import ROWS_TO_JUDGE, Rewrite, unrelated
+from topicflow.readers.columns import column_key
 from topicflow.readers.rejects import Reject
 
-# Pruning more than this share of the stored rows looks like a failed export.
+# Removing more than this share of the stored rows looks like a failed export, or one day's file taken for the whole.
 _SAFE_SHARE_TO_REMOVE = 0.5
 
 # People correct a few texts between two exports. A shifted column or another encoding changes most of them.
@@ -16,6 +23,12 @@ _FEWEST_TO_STOP_FOR = 10
 # When each new text replaces this many different ones, the column holds a category or a placeholder.
 _TEXTS_PER_PLACEHOLDER = 5
 
+# People rewrite a row or two from scratch. This many could be the first of the ids that have started again.
+_FEWEST_REUSED_IDS = 3
+
+# A full export has room for more: this share of the rows that it repeats may be rewritten from scratch.
+_SAFE_SHARE_UNRELATED = 0.01
+
 _REMEDY = "Nothing was changed. Check the input with `topicflow ingest`; if it is right, add --force."
 
 
@@ -23,11 +36,15 @@ def check_rewriting(rows: RowSet) -> None:
     """Refuse to replace the texts, or take away the dates, of an unusual share of the stored rows."""
     known_ids = [row_id for row_id in rows.incoming if row_id in rows.stored]
     rewritten = [row_id for row_id in known_ids if rows.incoming[row_id].content != rows.stored[row_id].content]
-    if _is_unusual(rewritten, rows):
-        raise InputError(
-            f"{rows.folder.path}: this input would rewrite {len(rewritten):,} of the {len(rows.stored):,} stored "
-            f"texts, such as that of id {rewritten[0]!r:.60}. {_REMEDY}"
-        )
+    if _is_unusual(len(rewritten), rows):
+        # A text that has only been added to loses nothing.
+        altered = [old_and_new.id for old_and_new in _rewrites(rewritten, rows, rows) if not _is_extended(old_and_new)]
+        n_altered = round(len(altered) * max(1, len(rewritten) / ROWS_TO_JUDGE))
+        if _is_unusual(n_altered, rows):
+            raise InputError(
+                f"{rows.folder.path}: this input would rewrite {len(rewritten):,} of the {len(rows.stored):,} stored "
+                f"texts, such as that of id {altered[0]!r:.60}. {_REMEDY}"
+            )
 
     n_texts_before = len({rows.stored[row_id].content for row_id in rewritten})
     n_texts_after = len({rows.incoming[row_id].content for row_id in rewritten})
@@ -38,7 +55,7 @@ def check_rewriting(rows: RowSet) -> None:
         )
 
     undated = [row_id for row_id in known_ids if rows.stored[row_id].date and not rows.incoming[row_id].date]
-    if _is_unusual(undated, rows):
+    if _is_unusual(len(undated), rows):
         raise InputError(
             f"{rows.folder.path}: this input would take the date from {len(undated):,} of the {len(rows.stored):,} "
             f"stored rows, such as id {undated[0]!r:.60}. If the date column has another name, give it with --date. "
@@ -60,5 +77,84 @@ def check_pruning(rows: RowSet, n_removed: int, rejects: list[Reject]) -> None:
         )
 
 
-def _is_unusual(row_ids: list[str], rows: RowSet) -> bool:
-    return len(row_ids) >= _FEWEST_TO_STOP_FOR and len(row_ids) > _SAFE_SHARE_TO_REWRITE * len(rows.stored)
+def check_reuse(source: str, sample: Sequence[Rewrite], n_rewritten: int, n_known: int) -> None:
+    """Refuse a file that gives known ids to unrelated texts.
+
+    Args:
+        source: The file.
+        sample: Some of the rows in which its text differs from that of other input.
+        n_rewritten: How many such rows it has.
+        n_known: How many of its ids other input has had.
+    """
+    reused = unrelated(sample)
+    n_reused = round(len(reused) * n_rewritten / len(sample)) if sample else 0
+    too_many = min(_SAFE_SHARE_TO_REWRITE * n_known, max(_FEWEST_TO_STOP_FOR, _SAFE_SHARE_UNRELATED * n_known))
+    if n_reused >= max(_FEWEST_REUSED_IDS, too_many):
+        raise InputError(
+            f"{source}: {n_reused:,} of its ids, such as {reused[0].id!r:.60}, are those of unrelated texts in other "
+            "input, so rows would be lost. Nothing was changed. If the ids start again in each file, make them unique "
+            'or name another column with --id, or remove the column and give --id "". If these are corrections, add '
+            "--force."
+        )
+
+
+def check_replacing(before: RowSet, after: RowSet, read_otherwise: Collection[str]) -> None:
+    """Refuse a `run` that would throw most of a project's rows away.
+
+    A row survives if the input has its text, or a correction under its id, or if its id is among `read_otherwise`.
+    """
+    contents = {place.content for place in after.incoming.values()}
+    gone = [row_id for row_id, place in before.stored.items() if place.content not in contents]
+    gone = [row_id for row_id in gone if row_id not in read_otherwise]
+    rewritten = [row_id for row_id in gone if row_id in after.incoming]
+    n_lost = len(gone) - len(rewritten)
+    most_to_lose = _SAFE_SHARE_TO_REMOVE * len(before.stored)
+    if n_lost <= most_to_lose < len(gone):
+        n_unrelated = len(unrelated(_rewrites(rewritten, before, after)))
+        n_lost += round(n_unrelated * max(1, len(rewritten) / ROWS_TO_JUDGE))
+    if n_lost > most_to_lose:
+        path = before.folder.path
+        raise InputError(
+            f"{path} is a project, and this run would throw away {n_lost:,} of its {len(before.stored):,} rows. "
+            f"Nothing was changed. To add this input to them, use `topicflow refresh {path} INPUT`. To replace them, "
+            "add --force, or give -o a new folder."
+        )
+
+
+def needed_columns(config: Config, rows: RowSet) -> dict[str, str]:
+    """Return the setting that depends on each of some metadata columns, by the column's key."""
+    report = config.report
+    if not (config.model.from_column or report.formula):
+        return {}
+    # One row of each shard shows the columns that the project has.
+    places = list({place.shard: place for place in rows.stored.values()}.values())
+    stored = {name for _, meta in rows.values("meta", places) for name in json.loads(meta)}
+    needed = {}
+    if report.formula:
+        from topicflow.statistics.formula import parse_formula
+
+        # A formula that was never right is for the report to point out.
+        with suppress(ConfigError):
+            terms = parse_formula(report.formula, {*stored, "date", "year"})
+            needed = {variable.column: "report.formula" for term in terms for variable in term}
+        needed[report.cluster or ""] = "report.cluster"
+    needed[config.model.from_column or ""] = "model.from_column"
+    stored_keys = set(map(column_key, stored))
+    return {column_key(name): key for name, key in needed.items() if column_key(name) in stored_keys}
+
+
+def _rewrites(row_ids: Sequence[str], before: RowSet, after: RowSet) -> list[Rewrite]:
+    """Return the stored and the incoming texts of an even sample of some ids."""
+    n_sampled = min(len(row_ids), ROWS_TO_JUDGE)
+    sample = [row_ids[number * len(row_ids) // n_sampled] for number in range(n_sampled)]
+    old = dict(before.values("text", [before.stored[row_id] for row_id in sample]))
+    new = dict(after.values("text", [after.incoming[row_id] for row_id in sample]))
+    return [Rewrite(row_id, old[position], new[position]) for position, row_id in enumerate(sample)]
+
+
+def _is_extended(rewrite: Rewrite) -> bool:
+    return rewrite.old.strip() in rewrite.new
+
+
+def _is_unusual(n_rows: int, rows: RowSet) -> bool:
+    return n_rows >= _FEWEST_TO_STOP_FOR and n_rows > _SAFE_SHARE_TO_REWRITE * len(rows.stored)

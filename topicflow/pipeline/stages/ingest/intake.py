@@ -1,142 +1,178 @@
 """Reading input into a project's rows, file by file, with the log of how each file was read before."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from topicflow.errors import InputError
-from topicflow.hashing import file_checksum, fingerprint
 from topicflow.notices import notify
 from topicflow.pipeline.given import Given
-from topicflow.pipeline.rows import RowSet
-from topicflow.pipeline.stages.ingest.file_log import NO_FILE, FileEntry, log_path
+from topicflow.pipeline.rows import Place, RowSet, as_row
+from topicflow.pipeline.stages.ingest.file_log import NO_FILE, FileEntry, FileLog
+from topicflow.pipeline.stages.ingest.file_times import FileTimes, look_at
+from topicflow.pipeline.stages.ingest.guards import check_reuse
 from topicflow.pipeline.stages.ingest.released import ReleasedEncodings
-from topicflow.readers.compression import format_suffix
-from topicflow.readers.document import Document, InputSettings
+from topicflow.pipeline.stages.ingest.rewrites import ROWS_TO_JUDGE, Rewrite
+from topicflow.readers.columns import column_key
+from topicflow.readers.document import WHOLE_FILE, Document, InputSettings
 from topicflow.readers.finding import InputFile, as_paths, is_standard_input
+from topicflow.readers.ids import looks_derived
 from topicflow.readers.layouts import Layout, LayoutMemory
-from topicflow.readers.recordings import RECORDING_SUFFIXES, caption_files
 from topicflow.readers.rejects import BadRow, Reject, refuse_or_skip
 from topicflow.readers.sources import list_files, read_documents, read_file
+from topicflow.readers.waves import Wave, Waves
 from topicflow.store.manifest import forgotten_key
 
-# A database's rows can change while its bytes do not, through its write-ahead log or a view.
-_DATABASE_SUFFIXES = {".sqlite", ".sqlite3", ".db"}
+
+@dataclass(frozen=True)
+class History:
+    """What a project has read before.
+
+    Attributes:
+        rows: Its rows.
+        log: The files that gave them.
+        logged_at: When that log was stored, in nanoseconds.
+        roots: The paths that it has read files from.
+        encodings: For a project of release 0.1, what finds the encodings that it read its files in.
+        needed_columns: The setting that depends on each of some metadata columns.
+    """
+
+    rows: RowSet
+    log: FileLog = field(default_factory=FileLog)
+    logged_at: int = 0
+    roots: Sequence[Path] = ()
+    encodings: ReleasedEncodings | None = None
+    needed_columns: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass
+class _Findings:
+    """What the rows of one file have shown.
+
+    Attributes:
+        source: What its documents call it.
+        ids: Their ids.
+        columns: The names of their metadata.
+        has_dates: Whether any has a date.
+        n_known: How many have an id that the user gave to a row of other input.
+        n_rewritten: How many of those have another text there.
+        rewritten: The first of those: the id, the other row and this file's text.
+        n_outdated: How many rows were left out, since newer input has another version of them.
+    """
+
+    source: str = ""
+    ids: list[str] = field(default_factory=list)
+    columns: set[str] = field(default_factory=set)
+    has_dates: bool = False
+    n_known: int = 0
+    n_rewritten: int = 0
+    rewritten: list[tuple[str, Place, str]] = field(default_factory=list)
+    n_outdated: int = 0
 
 
 class Intake:
-    """One command's reading of its input. A file that has not changed is not read again, and so changes nothing.
+    """One command's reading of its input. Of a row's versions the newest wins, in whatever order they are read.
+
+    A file that has not changed is not read again, and so changes nothing.
 
     Args:
-        rows: The project's rows, which the input is put into.
+        rows: What the input is put into. A `run` starts with none, and a refresh with those of the `history`.
         rejects: The list in which skipped rows are being gathered.
         given: The user's own groups and vectors.
-        log: The files that the project has read.
-        roots: The paths that it has read them from.
-        encodings: For a project of release 0.1, what finds the encodings that it read its files in.
+        history: What the project has read before.
+        force: Whether to accept ids that look reused, and the loss of a needed column.
     """
 
-    def __init__(
-        self,
-        rows: RowSet,
-        rejects: list[Reject],
-        given: Given,
-        log: Sequence[FileEntry] = (),
-        roots: Sequence[Path] = (),
-        encodings: ReleasedEncodings | None = None,
-    ) -> None:
+    def __init__(self, rows: RowSet, rejects: list[Reject], given: Given, history: History, *, force: bool) -> None:
         self._rows = rows
         self._rejects = rejects
         self._given = given
+        self._history = history
+        self._force = force
         self._forgotten = rows.folder.forgotten()
-        self._roots = roots
-        self._roots_by_name = {path.name: path for path in roots}
-        self._encodings = encodings
-        self._earlier = {entry.path: entry for entry in log}
-        self._latest: dict[str, FileEntry] = {}
-        # The path of the last file to give each incoming row.
-        self._givers: dict[str, str] = {}
+        self._roots_by_name = {path.name: path for path in history.roots}
+        self._times = FileTimes(history.log.files, history.logged_at)
+        self._waves = Waves(_waves_of(history), history.rows.stored_texts, self._is_erased)
+        self._known_checksums = {entry.checksum for entry in history.log.files if entry.checksum}
+        self._known_states = {entry.state for entry in history.log.files if entry.state}
         self._n_given = 0
+
+        # The log's entries, and after them one for each file of this reading. Rows refer to them by position.
+        self._entries = history.log.files.copy() if rows is history.rows else list(map(_as_past, history.log.files))
+        self._n_logged = len(self._entries)
+        self._earlier = {entry.path: entry for entry in self._entries}
+        self._givers: dict[str, int] = {}
+        if rows is history.rows:
+            self._givers = {row_id: number for number, entry in enumerate(self._entries) for row_id in entry.ids}
         # The folders in which each layout has been met, oldest layout first.
         self._folders_of_layout: dict[Layout, set[Path]] = {}
-        for entry in log:
+        for entry in self._earlier.values():
             for layout in entry.layouts:
                 self._folders_of_layout.setdefault(layout, set()).add(Path(entry.path).parent)
 
-    def read_given(self, data: Any, settings: InputSettings) -> None:
-        """Read the input that a command was given. It may not give one id to two rows, unless the settings allow."""
+    def read_given(self, data: Any, settings: InputSettings, *, prune: bool = False) -> None:
+        """Read the input that a command was given."""
         paths = as_paths(data)
         if paths is None:
             memory = LayoutMemory(self._layouts_for(NO_FILE), from_python=True)
-            documents = read_documents(data, settings, allow_empty=True, memory=memory)
-            self._put(documents, NO_FILE, settings, refuse_conflicts=True)
-            self._log_other_input(memory)
+            self._read_other(read_documents(data, settings, allow_empty=True, memory=memory), memory, settings)
         else:
-            for file in list_files(paths, settings, self._roots):
-                self._take_file(file, settings, need_all_ids=True, refuse_conflicts=True)
+            self.read_paths(paths, settings, prune=prune)
         if n_repeats := self._n_given - len(self._rows.incoming):
-            notify(
-                f"{n_repeats} of {self._n_given} rows repeat an earlier row: the same id or, with no id, the same "
-                "text and date in another file. Each counts once."
-            )
+            notify(f"{n_repeats} of {self._n_given} rows are also elsewhere in the input. Each counts once.")
 
-    def read_recorded(self, paths: list[Path], settings: InputSettings, *, prune: bool) -> None:
-        """Read a recorded source again. Its rows replace those of the sources that were read before it."""
-        for file in list_files(paths, settings, self._roots):
-            self._take_file(file, settings, need_all_ids=prune, refuse_conflicts=False)
+    def read_paths(self, paths: list[Path], settings: InputSettings, *, prune: bool) -> None:
+        """Keep the stored rows of each file that has not changed, and read the others."""
+        files = list_files(paths, settings, self._history.roots)
+        entries = iter(self._times.dated(look_at(file, settings) for file in files if not is_standard_input(file.path)))
+        for file in files:
+            if is_standard_input(file.path):
+                memory = LayoutMemory(self._layouts_for(NO_FILE))
+                self._read_other(read_file(file, settings, memory), memory, settings)
+            elif self._can_keep(entry := next(entries), prune):
+                self._keep(entry, file, settings)
+            else:
+                self._read(entry, file, settings)
 
-    def log(self, *, prune: bool = False) -> list[FileEntry]:
-        """Return the log with this reading in it. With `prune`, it has only this reading."""
-        entries = self._latest if prune else self._earlier | self._latest
-        log = []
-        for entry in entries.values():
-            own_ids = [row_id for row_id in entry.ids if self._givers.get(row_id, entry.path) == entry.path]
-            has_all_ids = entry.has_all_ids and len(own_ids) == len(entry.ids)
-            log.append(replace(entry, ids=own_ids, has_all_ids=has_all_ids))
-        return log
+    def log(self, *, prune: bool = False) -> FileLog:
+        """Return the log with this reading in it. With `prune`, the rows that it did not give are gone."""
+        live_ids = self._rows.incoming if prune else self._rows.stored | self._rows.incoming
+        latest = {entry.path: number for number, entry in enumerate(self._entries)}
+        latest_with_bytes = {(entry.path, entry.checksum): number for number, entry in enumerate(self._entries)}
+        files = []
+        for number, entry in enumerate(self._entries):
+            own_ids = [row_id for row_id in entry.ids if self._givers.get(row_id) == number and row_id in live_ids]
+            if latest[entry.path] == number and (number >= self._n_logged or not prune):
+                has_all_ids = entry.has_all_ids and len(own_ids) == len(entry.ids)
+                files.append(replace(entry, ids=own_ids, has_all_ids=has_all_ids))
+            elif own_ids or (entry.checksum and latest_with_bytes[entry.path, entry.checksum] == number):
+                files.append(replace(_as_past(entry), ids=own_ids))
+        return FileLog(files, self._waves.of_rows(live_ids))
 
-    def _take_file(
-        self, file: InputFile, settings: InputSettings, *, need_all_ids: bool, refuse_conflicts: bool
-    ) -> None:
-        """Keep the stored rows of a file that has not changed, and read any other."""
-        if is_standard_input(file.path):
-            memory = LayoutMemory(self._layouts_for(NO_FILE))
-            self._put(read_file(file, settings, memory), NO_FILE, settings, refuse_conflicts=refuse_conflicts)
-            self._log_other_input(memory)
-            return
-
-        path = log_path(file.path)
-        state = _state_of(file, settings)
-        entry = self._earlier.get(path)
-        if entry and state and entry.state == state and self._can_keep(entry, need_all_ids, refuse_conflicts):
-            self._keep(entry, file, settings)
-        else:
-            entry = replace(self._read(file, path, settings, refuse_conflicts), state=state)
-        self._latest[path] = entry
-
-    def _can_keep(self, entry: FileEntry, need_all_ids: bool, refuse_conflicts: bool) -> bool:
-        """Return whether the log says all that this command needs to know of an unchanged file."""
-        if self._given.has_vectors:
+    def _can_keep(self, entry: FileEntry, prune: bool) -> bool:
+        """Return whether a file is unchanged, and the log says all that this command needs to know of it."""
+        earlier = self._earlier.get(entry.path)
+        if not (earlier and entry.state and entry.state == earlier.state) or self._given.has_vectors:
             return False
-        if need_all_ids and not entry.has_all_ids:
-            return False
-        if refuse_conflicts and not self._rows.incoming.keys().isdisjoint(entry.ids):
-            return False
-        return all(row_id in self._rows.stored for row_id in entry.ids)
+        return (earlier.has_all_ids or not prune) and all(row_id in self._rows.stored for row_id in earlier.ids)
 
     def _keep(self, entry: FileEntry, file: InputFile, settings: InputSettings) -> None:
         """Take an unchanged file's rows, and those that it had skipped, from the log."""
+        entry = replace(self._earlier[entry.path], checksum=entry.checksum, modified=entry.modified)
         self._rows.keep(entry.ids)
-        self._givers.update(dict.fromkeys(entry.ids, entry.path))
+        still_its_own = [row_id for row_id in entry.ids if self._givers[row_id] < self._n_logged]
+        self._givers.update(dict.fromkeys(still_its_own, len(self._entries)))
+        self._entries.append(entry)
         self._n_given += len(entry.ids)
         for place, reason in entry.rejects:
             refuse_or_skip(BadRow(file.path, place, reason), settings)
 
-    def _read(self, file: InputFile, path: str, settings: InputSettings, refuse_conflicts: bool) -> FileEntry:
-        """Read a file as it, or its like, was read before, and return its entry for the log."""
-        layouts = self._layouts_for(path)
-        encoding = self._encodings.to_keep(file, settings, layouts) if self._encodings else None
+    def _read(self, entry: FileEntry, file: InputFile, settings: InputSettings) -> None:
+        """Read a file as it, or its like, was read before."""
+        layouts = self._layouts_for(entry.path)
+        encodings = self._history.encodings
+        encoding = encodings.to_keep(file, settings, layouts) if encodings else None
         if encoding:
             notify(
                 f"{file.path} is read as {encoding}, as it was before, so that its rows stay the same. If that is "
@@ -146,43 +182,127 @@ class Intake:
             settings = settings.model_copy(update={"encoding": encoding})
         memory = LayoutMemory(layouts)
         n_earlier_rejects = len(self._rejects)
-        ids = self._put(read_file(file, settings, memory), path, settings, refuse_conflicts=refuse_conflicts)
-        rejects = [(reject.place, reject.reason) for reject in self._rejects[n_earlier_rejects:]]
-
-        found = list(dict.fromkeys(memory.found))
-        if not ids and path in self._earlier:
-            # One empty export says nothing about the next.
-            found = self._earlier[path].layouts
-        return FileEntry(path, found, encoding=encoding, rejects=rejects, ids=ids)
-
-    def _put(
-        self, documents: Iterable[Document], path: str, settings: InputSettings, *, refuse_conflicts: bool
-    ) -> list[str]:
-        """Put documents into the rows, and return their ids."""
-        refuse_conflicts = refuse_conflicts and settings.repeated_ids == "error"
-        if refuse_conflicts:
+        documents = self._waves.identify(read_file(file, settings, memory))
+        if settings.repeated_ids == "error" and entry.path not in self._earlier:
             documents = _without_name_clashes(documents, self._roots_by_name)
-        ids = []
-        for document in self._given.attach(documents):
-            if self._forgotten and forgotten_key(document.id) in self._forgotten:
-                notify(f"{document.source} still holds a document that was erased with --forget. It is left out.")
-                continue
-            is_conflict = self._rows.put(document)
-            if is_conflict and refuse_conflicts and not document.id_is_derived:
-                raise InputError(
-                    f"{document.source}, {document.place}: id {document.id!r} is also in an earlier file, with other "
-                    "content. Name a column of unique ids with --id, or let later rows replace earlier ones with "
-                    "--set input.repeated_ids=last."
-                )
-            ids.append(document.id)
-        self._givers.update(dict.fromkeys(ids, path))
-        self._n_given += len(ids)
-        return list(dict.fromkeys(ids))
+        entry = self._take(documents, entry, memory, settings)
+        rejects = [(reject.place, reject.reason) for reject in self._rejects[n_earlier_rejects:]]
+        if not entry.ids and (earlier := self._earlier.get(entry.path)):
+            # One empty export says nothing about the next.
+            entry = replace(entry, layouts=earlier.layouts, columns=earlier.columns)
+        self._entries[-1] = replace(entry, encoding=encoding, rejects=rejects)
 
-    def _log_other_input(self, memory: LayoutMemory) -> None:
-        """Add the layouts of input that is no file to those of all such input."""
+    def _read_other(self, documents: Iterable[Document], memory: LayoutMemory, settings: InputSettings) -> None:
+        """Read input that is no file. Its entry has the layouts of all such input."""
+        entry = FileEntry(NO_FILE, modified=self._times.after_all())
+        entry = self._take(self._waves.identify(documents), entry, memory, settings)
         earlier = self._earlier.get(NO_FILE, FileEntry(NO_FILE))
-        self._latest[NO_FILE] = FileEntry(NO_FILE, list(dict.fromkeys([*earlier.layouts, *memory.found])))
+        columns = earlier.columns if entry.columns is None else entry.columns
+        layouts = list(dict.fromkeys([*earlier.layouts, *entry.layouts]))
+        self._entries[-1] = replace(entry, layouts=layouts, columns=columns)
+
+    def _take(
+        self, documents: Iterable[Document], entry: FileEntry, memory: LayoutMemory, settings: InputSettings
+    ) -> FileEntry:
+        """Put one file's documents into the rows, check what they show, and return its completed entry."""
+        self._entries.append(entry)
+        found = _Findings()
+        for document in self._given.attach(documents):
+            if self._is_erased(document.id):
+                notify(f"{document.source} still holds a document that was erased with --forget. It is left out.")
+            else:
+                self._put(document, found, settings)
+        self._n_given += len(found.ids)
+
+        columns = sorted(set(map(column_key, found.columns))) if memory.found and found.ids else None
+        entry = replace(
+            entry, layouts=list(dict.fromkeys(memory.found)), ids=list(dict.fromkeys(found.ids)), columns=columns
+        )
+        if found.ids and entry.state not in self._known_states:
+            self._check_dates(found, memory)
+            if not self._force:
+                self._check_columns(found, entry)
+                self._check_ids(found)
+        if found.n_outdated and self._rows.stored and entry.checksum not in self._known_checksums:
+            notify(f"{found.source}: {found.n_outdated:,} row(s) are left out, as newer input has other versions.")
+        return entry
+
+    def _put(self, document: Document, found: _Findings, settings: InputSettings) -> None:
+        """Put a document of the last entry's file into the rows, unless they have a newer version of it."""
+        found.source = document.source
+        found.ids.append(document.id)
+        found.columns.update(document.meta)
+        found.has_dates = found.has_dates or bool(document.date)
+
+        number = len(self._entries) - 1
+        row = as_row(document)
+        rival = self._rows.latest(document.id)
+        is_newest = True
+        if rival and self._givers.get(document.id) != number:
+            differs = rival.digest != row["digest"]
+            is_newest = self._is_newest(document, differs, settings)
+            found.n_outdated += differs and not is_newest
+            found.n_known += not document.id_is_derived
+            is_stale_copy = not is_newest and self._rows.stored and self._entries[-1].checksum in self._known_checksums
+            if rival.content != row["content"] and not (document.id_is_derived or is_stale_copy):
+                found.n_rewritten += 1
+                if len(found.rewritten) < ROWS_TO_JUDGE:
+                    found.rewritten.append((document.id, rival, document.text))
+        if is_newest:
+            self._rows.put(row)
+            self._givers[document.id] = number
+        else:
+            self._rows.keep([document.id])
+
+    def _is_newest(self, document: Document, differs: bool, settings: InputSettings) -> bool:
+        """Tell whether the last entry's file has a newer version of a row than the input that gave it before."""
+        giver = self._givers.get(document.id)
+        if giver is None:
+            return True
+        own, other = self._entries[-1], self._entries[giver]
+        if own.path == other.path and document.place == WHOLE_FILE:
+            return True
+        if own.modified != other.modified:
+            return own.modified > other.modified
+        if own.checksum == other.checksum:
+            return True
+        if self._rows.stored and own.checksum in self._known_checksums:
+            return False
+        if differs and settings.repeated_ids == "error" and not document.id_is_derived:
+            raise InputError(
+                f"{document.source}, {document.place}: id {document.id!r:.60} is also in {other.path}, with other "
+                "content, and both files have the same modification time. Give the newer one a later time, as `touch` "
+                "does, or let the one that is named last win with --set input.repeated_ids=last."
+            )
+        return True
+
+    def _check_ids(self, found: _Findings) -> None:
+        old_texts = dict(self._rows.values("text", [place for _, place, _ in found.rewritten]))
+        sample = [Rewrite(row_id, old_texts[number], text) for number, (row_id, _, text) in enumerate(found.rewritten)]
+        check_reuse(found.source, sample, found.n_rewritten, found.n_known)
+
+    def _check_dates(self, found: _Findings, memory: LayoutMemory) -> None:
+        if memory.expected_date and not found.has_dates and any(row.date for row in self._rows.stored.values()):
+            raise InputError(
+                f"{found.source}: this project's dates came from the column {memory.expected_date!r}, which is missing "
+                'or empty here. Check the export, name the date column with --date COLUMN, or give --date "" for '
+                "none. Nothing was changed."
+            )
+
+    def _check_columns(self, found: _Findings, entry: FileEntry) -> None:
+        """Refuse a table that lacks a column which a setting depends on, if it and its like have always had that."""
+        if entry.columns is None:
+            return
+        earlier = [self._earlier[entry.path]] if entry.path in self._earlier else self._earlier.values()
+        for key, setting in self._history.needed_columns.items():
+            if key not in entry.columns and all(other.columns is None or key in other.columns for other in earlier):
+                raise InputError(
+                    f"{found.source}: the column {key!r:.60}, which {setting} depends on, is missing. Check the "
+                    "export, or add --force to go on without it. Nothing was changed."
+                )
+
+    def _is_erased(self, row_id: str) -> bool:
+        return bool(self._forgotten) and forgotten_key(row_id) in self._forgotten
 
     def _layouts_for(self, path: str) -> list[Layout]:
         """Return the layouts that a file may have: its own, or else any of the project's, its folder's first."""
@@ -196,19 +316,18 @@ class Intake:
         return [layout for layout in self._folders_of_layout if replace(layout, date_order=None) in entry.layouts]
 
 
-def _state_of(file: InputFile, settings: InputSettings) -> str | None:
-    """Return a hash of all that a file's rows depend on, or None if that cannot be known without reading it."""
-    suffix = f".{settings.format}" if settings.format else format_suffix(file.path)
-    if suffix in _DATABASE_SUFFIXES or not file.path.is_file():
-        return None
-    try:
-        checksum = file_checksum(file.path)
-        if suffix in RECORDING_SUFFIXES:
-            checksum += "".join(map(file_checksum, caption_files(file.path)))
-    except OSError:
-        return None  # Reading it will report the cause.
-    # Defaults are left out, so that a release with one more setting does not read every file again.
-    return fingerprint(checksum, file.name, settings.model_dump(exclude_defaults=True))
+def _as_past(entry: FileEntry) -> FileEntry:
+    """Return what is remembered of a file that has been overwritten or is out of use: enough to know a copy."""
+    return FileEntry(entry.path, checksum=entry.checksum, modified=entry.modified)
+
+
+def _waves_of(history: History) -> list[Wave]:
+    """Return a project's waves. The rows with derived ids that its log does not account for make one more."""
+    waves = [wave for wave in history.log.waves if not wave.is_mixed]
+    logged_ids = {row_id for wave in waves for row_id in wave.ids}
+    other_ids = [row_id for row_id in history.rows.stored if row_id not in logged_ids and looks_derived(row_id)]
+    mixed_ids = [row_id for wave in history.log.waves if wave.is_mixed for row_id in wave.ids]
+    return [*waves, Wave(list(dict.fromkeys([*mixed_ids, *other_ids])), is_mixed=True)]
 
 
 def _without_name_clashes(documents: Iterable[Document], recorded_by_name: dict[str, Path]) -> Iterator[Document]:

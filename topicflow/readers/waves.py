@@ -1,0 +1,302 @@
+"""Telling whether a table without ids continues an earlier one, or is a new wave whose rows are all new.
+
+Two waves of a survey share stock answers by chance, and seldom a long answer that each has only once. So a table
+continues another if the two have more in common than chance explains. It then takes the ids of the rows that they
+share. Any other row gets an id that no wave has, however many rows have had its text.
+"""
+
+import json
+import os
+import tempfile
+from collections import Counter, defaultdict, deque
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import accumulate, chain, count, groupby
+from operator import attrgetter
+from typing import NamedTuple
+
+from topicflow.readers.document import Document
+from topicflow.readers.ids import derived_id, digest_of
+
+# Two people seldom write the same sentence of this many bytes. Bytes suit scripts that say more with a character.
+_TELLING_BYTES = 35
+
+# However often a text is written, the chance that another sample has it exactly once is at most 1/e, or 37%.
+_SHARE_BEYOND_CHANCE = 0.4
+
+# Two telling rows in common, just where one table ends and the other begins, are no coincidence.
+_SEAM_BEYOND_CHANCE = 2
+
+# As few different rows as this could be anyone's stock answers.
+_FEW_ROWS = 3
+
+
+@dataclass(eq=False)
+class Wave:
+    """The derived ids of a table, and of the tables that continued it, in the order of their rows.
+
+    Attributes:
+        ids: The ids.
+        source: The table's file.
+        is_mixed: Whether these are a project's rows of unknown tables, in which order says nothing.
+        n_rows: How many ids it had when it was stored, with any that have been erased.
+    """
+
+    ids: list[str]
+    source: str = ""
+    is_mixed: bool = False
+    n_rows: int = 0
+
+    @property
+    def n_erased(self) -> int:
+        """How many of its rows have been erased."""
+        return max(0, self.n_rows - len(self.ids))
+
+    @cached_property
+    def digests(self) -> list[str]:
+        """What each row has in common with all that have its text and date."""
+        return list(map(digest_of, self.ids))
+
+    @cached_property
+    def counts(self) -> Counter[str]:
+        """How often each digest occurs."""
+        return Counter(self.digests)
+
+
+class _Row(NamedTuple):
+    """A row's date, and from 0 to 1 how unlikely another person is to write the same."""
+
+    date: str | None
+    weight: float
+
+
+class Waves:
+    """Gives rows without ids their ids across all the tables of an input, or of a project.
+
+    Args:
+        earlier: A project's waves.
+        recall: Yields the stored documents with some of their ids.
+        is_erased: Tells whether an id is that of an erased document.
+    """
+
+    def __init__(
+        self,
+        earlier: Iterable[Wave] = (),
+        recall: Callable[[list[str]], Iterable[Document]] = lambda _: (),
+        is_erased: Callable[[str], bool] = lambda _: False,
+    ) -> None:
+        self._waves = dict.fromkeys(earlier)
+        self._recall = recall
+        self._is_erased = is_erased
+        self._rows: dict[str, _Row] = {}
+        # These two are filled only when a further table needs them, since most input is one table.
+        self._waves_by_digest: dict[str, list[Wave]] = {}
+        self._taken: set[str] = set()
+        self._unindexed = list(self._waves)
+
+    def of_rows(self, live_ids: Collection[str]) -> list[Wave]:
+        """Return the waves, with only these ids in them."""
+        waves = []
+        for wave in self._waves:
+            ids = [row_id for row_id in wave.ids if row_id in live_ids]
+            n_erased = wave.n_erased + sum(map(self._is_erased, wave.ids))
+            if ids:
+                waves.append(replace(wave, ids=ids, n_rows=len(ids) + n_erased))
+        return waves
+
+    def identify(self, documents: Iterable[Document]) -> Iterator[Document]:
+        """Yield the documents of one or more tables, in order, each with its lasting id."""
+        for source, table in groupby(documents, attrgetter("source")):
+            yield from self._identify_table(table, source)
+
+    def _identify_table(self, documents: Iterator[Document], source: str) -> Iterator[Document]:
+        """Pass rows on up to the first that an earlier table had too. Its id depends on the rest, so those wait."""
+        ids: list[str] = []
+        documents = self._noting(documents, ids)
+        for document in documents:
+            if document.id_is_derived and digest_of(document.id) in self._waves_by_digest:
+                yield from self._identify_rest(chain([document], documents), ids, source)
+                return
+            yield document
+        if ids:
+            self._add(Wave(ids, os.path.realpath(source)))
+
+    def _identify_rest(self, documents: Iterator[Document], ids: list[str], source: str) -> Iterator[Document]:
+        """Read a table to its end, which completes `ids`, and then yield the rows. Their texts wait on disk."""
+        waiting = []
+        with tempfile.TemporaryFile("w+", encoding="ascii") as spool:
+            for document in documents:
+                spool.write(json.dumps([document.text, document.meta]) + "\n")
+                waiting.append(replace(document, text="", meta={}))
+            lasting_ids = dict(zip(ids, self._place(Wave(ids, os.path.realpath(source))), strict=True))
+            spool.seek(0)
+            for document, line in zip(waiting, spool, strict=True):
+                text, meta = json.loads(line)
+                row_id = lasting_ids[document.id] if document.id_is_derived else document.id
+                yield replace(document, id=row_id, text=text, meta=meta)
+
+    def _noting(self, documents: Iterable[Document], ids: list[str]) -> Iterator[Document]:
+        """Yield the documents, weighing each that has a derived id and adding that to `ids`."""
+        for document in documents:
+            if document.id_is_derived:
+                self._index()
+                ids.append(document.id)
+                self._rows[digest_of(document.id)] = _weighed(document)
+            yield document
+
+    def _place(self, table: Wave) -> list[str]:
+        """Return the lasting ids of a table's rows, and remember them."""
+        sharing = dict.fromkeys(wave for digest in table.counts for wave in self._waves_by_digest.get(digest, ()))
+        sharing_waves = [wave for wave in sharing if wave in self._waves]
+        for wave in sharing_waves:
+            if wave.counts == table.counts:
+                return self._ids_from(table, wave.ids, has_erased=False)
+        continued = [wave for wave in sharing_waves if self._continues(table, wave)]
+        offered = [row_id for wave in continued for row_id in self._overlap(table, wave)]
+        has_erased = any(wave.n_erased or wave.is_mixed for wave in continued)
+        ids = self._ids_from(table, offered, has_erased=has_erased)
+        self._remember(Wave(ids, table.source), continued)
+        return ids
+
+    def _continues(self, table: Wave, wave: Wave) -> bool:
+        """Tell whether two tables share more than chance explains, among the rows of the dates that both have."""
+        if wave.is_mixed and table.counts <= wave.counts:
+            return True
+        if any(self._rows[digest].date for digest in table.counts.keys() & wave.counts.keys()):
+            table, wave = self._on_common_dates(table, wave)
+        if _holds_in_order(table, wave):
+            return True
+
+        common = table.counts.keys() & wave.counts.keys()
+        shared = {digest for digest in common if table.counts[digest] == wave.counts[digest] == 1}
+        shared_weight = sum(self._rows[digest].weight for digest in shared)
+        if shared_weight < 1:
+            return False
+        self._weigh_stored(wave)
+        new = self._evidence(table, shared, common)
+        old = self._evidence(wave, shared, common)
+        if shared_weight >= _SHARE_BEYOND_CHANCE * min(sum(map(abs, new)), sum(map(abs, old))):
+            return True
+        oldest_first = min(max(accumulate(reversed(old))), max(accumulate(new)))
+        newest_first = min(max(accumulate(old)), max(accumulate(reversed(new))))
+        return max(oldest_first, newest_first) >= _SEAM_BEYOND_CHANCE
+
+    def _evidence(self, table: Wave, shared: set[str], common: set[str]) -> list[float]:
+        """Return each row's weight if it is shared, and the negative if the other table lacks it. Repeats get 0."""
+        evidence = []
+        for digest in table.digests:
+            if digest in shared:
+                evidence.append(self._rows[digest].weight)
+            elif digest in common or table.counts[digest] > 1:
+                evidence.append(0)
+            else:
+                evidence.append(-self._rows[digest].weight)
+        return evidence
+
+    def _on_common_dates(self, table: Wave, wave: Wave) -> tuple[Wave, Wave]:
+        """Return both tables with only the rows that they could share."""
+        self._weigh_stored(wave)
+        dates = {self._rows[digest].date for digest in table.counts}
+        dates &= {self._rows[digest].date for digest in wave.counts}
+        new, old = (
+            Wave([row_id for row_id in rows.ids if self._rows[digest_of(row_id)].date in dates], rows.source)
+            for rows in (table, wave)
+        )
+        return new, old
+
+    def _overlap(self, table: Wave, wave: Wave) -> list[str]:
+        """Return the ids that a table may take from a wave: all but the undated rows that its window has left."""
+        if wave.is_mixed or table.counts.keys() <= wave.counts.keys():
+            return wave.ids
+        start = _rows_left_behind(wave.digests, table, wave)
+        end = len(wave.ids) - _rows_left_behind(wave.digests[::-1], table, wave)
+        return [
+            row_id
+            for position, (row_id, digest) in enumerate(zip(wave.ids, wave.digests, strict=True))
+            if digest in table.counts and (start <= position < end or self._rows[digest].date)
+        ]
+
+    def _ids_from(self, table: Wave, offered: Iterable[str], *, has_erased: bool) -> list[str]:
+        """Give each row the next offered id with its digest, or else a free one. `has_erased` if it may hold such."""
+        offers: dict[str, deque[str]] = defaultdict(deque)
+        for row_id in dict.fromkeys(offered):
+            offers[digest_of(row_id)].append(row_id)
+        free_ids: dict[str, Iterator[str]] = {}
+        ids = []
+        for digest in table.digests:
+            if offers.get(digest):
+                ids.append(offers[digest].popleft())
+                continue
+            if digest not in free_ids:
+                is_new_answer = digest in self._waves_by_digest and not has_erased
+                free_ids[digest] = self._free_ids(digest, is_new_answer)
+            ids.append(next(free_ids[digest]))
+        return ids
+
+    def _free_ids(self, digest: str, is_new_answer: bool) -> Iterator[str]:
+        """Yield the ids that no wave has. An erased id goes to a row that may be the erased one, to keep it out."""
+        for occurrence in count(1):
+            row_id = derived_id(digest, occurrence)
+            if row_id not in self._taken and not (is_new_answer and self._is_erased(row_id)):
+                yield row_id
+
+    def _remember(self, table: Wave, continued: Sequence[Wave]) -> None:
+        """Add a wave. It takes in those that it mostly repeats, so that a growing export's rows are listed once."""
+        own_ids = set(table.ids)
+        if any(own_ids.issubset(wave.ids) for wave in continued):
+            return
+        older_ids = []
+        for wave in continued:
+            left_ids = [row_id for row_id in wave.ids if row_id not in own_ids]
+            if not wave.is_mixed and 2 * (len(wave.ids) - len(left_ids)) > len(own_ids):
+                older_ids.extend(left_ids)
+                del self._waves[wave]
+        self._add(Wave([*dict.fromkeys(older_ids), *table.ids], table.source))
+
+    def _add(self, wave: Wave) -> None:
+        self._waves[wave] = None
+        self._unindexed.append(wave)
+
+    def _index(self) -> None:
+        while self._unindexed:
+            wave = self._unindexed.pop(0)
+            self._taken.update(wave.ids)
+            for digest in wave.counts:
+                self._waves_by_digest.setdefault(digest, []).append(wave)
+
+    def _weigh_stored(self, wave: Wave) -> None:
+        """Weigh those of a wave's rows that only the project has."""
+        unknown_ids = [row_id for row_id in wave.ids if digest_of(row_id) not in self._rows]
+        self._rows.update((digest_of(row_id), _Row(None, 0)) for row_id in unknown_ids)
+        self._rows.update((digest_of(document.id), _weighed(document)) for document in self._recall(unknown_ids))
+
+
+def _weighed(document: Document) -> _Row:
+    """Weigh a row by its length. The cube leaves a stock phrase next to nothing. A time of day is telling by itself."""
+    time_of_day = (document.date or "").partition("T")[2]
+    if time_of_day and not time_of_day.startswith("00:00"):
+        return _Row(document.date, 1)
+    n_bytes = len(document.text[:_TELLING_BYTES].strip().encode(errors="replace"))
+    return _Row(document.date, min(1, n_bytes / _TELLING_BYTES) ** 3)
+
+
+def _holds_in_order(table: Wave, wave: Wave) -> bool:
+    """Tell whether a table is an earlier one, or that with rows added at one end. Even short rows can show this."""
+    if table.counts == wave.counts:
+        return True
+    if len(wave.counts) <= _FEW_ROWS and table.source != wave.source:
+        return False
+    n_rows = len(wave.digests)
+    return wave.digests in (table.digests[:n_rows], table.digests[-n_rows:])
+
+
+def _rows_left_behind(digests: Sequence[str], table: Wave, wave: Wave) -> int:
+    """Count the rows at one end of a wave that lie before a table's window. A few missing rows are only deletions."""
+    missing = []
+    for position, digest in enumerate(digests):
+        if digest not in table.counts:
+            missing.append(position)
+        elif table.counts[digest] == wave.counts[digest] == 1:
+            return missing[-1] + 1 if len(missing) > _FEW_ROWS else 0
+    return 0
