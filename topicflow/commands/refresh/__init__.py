@@ -55,7 +55,9 @@ def refresh_project(
         if data is None and refit and not prune and not any(map(matches, current.source_paths)):
             data = []
         with progress.stage("Reading"):
-            corpus = ingest_more(data, folder, current, settings.input_options, own, prune=prune, force=force)
+            corpus = ingest_more(
+                data, folder, current, settings.config, settings.input_options, own, prune=prune, force=force
+            )
         published = None
         if corpus.changes or refit or settings.have_changed:
             # Imported only now, so that a refresh with nothing to do loads no model.

@@ -8,7 +8,7 @@ from typing import Any
 
 from topicflow import approvals
 from topicflow.approvals.references import of_input
-from topicflow.config import build_config
+from topicflow.config import Config
 from topicflow.errors import DamageError
 from topicflow.pipeline.corpus import Corpus, RowChanges
 from topicflow.pipeline.executors.progress import Progress
@@ -74,6 +74,7 @@ def ingest_more(
     data: Any,
     folder: ProjectFolder,
     current: Manifest,
+    config: Config,
     given: dict[str, Any],
     own: Given,
     *,
@@ -86,6 +87,7 @@ def ingest_more(
         data: The input, or None to read the recorded sources again.
         folder: The project.
         current: The version to add to.
+        config: The project's settings from now on.
         given: The input settings of this call, which win over the recorded ones.
         own: The user's own groups and vectors.
         prune: Whether to remove the rows that the input lacks.
@@ -93,7 +95,7 @@ def ingest_more(
     """
     rows = RowSet(folder, current.shards)
     with collect_rejects() as rejects:
-        intake = Intake(rows, rejects, own, _history_for_refresh(rows, current), force=force)
+        intake = Intake(rows, rejects, own, _history_for_refresh(rows, current, config), force=force)
         if data is None:
             sources = [Source(paths=source.paths, settings=source.settings | given) for source in current.sources]
             sources = still_there(sources, prune=prune, force=force)
@@ -124,13 +126,13 @@ def _history_for_run(folder: ProjectFolder, previous: Manifest | None) -> Histor
     return history
 
 
-def _history_for_refresh(rows: RowSet, current: Manifest) -> History:
+def _history_for_refresh(rows: RowSet, current: Manifest, config: Config) -> History:
     """Prepare to read as the project has read before."""
     log = read_file_log(rows.folder, current)
     if log is None:
         log = FileLog(recall_file_log(rows, current, approved_sources(current.sources, rows.folder)))
     encodings = ReleasedEncodings(rows, log.files)
-    columns = needed_columns(build_config(current.config), rows)
+    columns = needed_columns(config, rows)
     return History(rows, log, _created_at(current), current.source_paths, encodings, columns)
 
 
