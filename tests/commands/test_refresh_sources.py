@@ -198,6 +198,13 @@ def test_a_source_that_has_gone_stops_the_refresh_until_it_is_forgotten_or_watch
     assert project.refresh()["documents"] == 62
 
 
+def test_a_refit_does_not_hide_that_the_only_source_has_gone(tmp_path, day):
+    project = topicflow.run(write(day, tickets(range(40))), model="nmf", topics=4, segment=False)
+    day.unlink()
+    with pytest.raises(InputError, match="is gone"):
+        project.refresh(refit=True)
+
+
 def test_pruning_to_as_many_rows_with_other_ids_stops(project, day):
     write(day, [(f"other-{row[0]}", *row[1:]) for row in tickets(range(60))])
     with pytest.raises(InputError, match="remove 60 of the 60"):

@@ -164,7 +164,7 @@ def test_checking_moving_and_learning_while_a_refresh_lands(start, copy):
     before = app.topic_of(moved)
 
     with app.page.expect_event("load"):
-        copy.refresh(records(corpus(1, seed=5)[0], "new"))
+        copy.refresh(records(corpus(1, seed=5)[0], "new", date="2024-01-20"))
     expect(app.page.locator("#news")).to_contain_text("has been refreshed: 4 documents added")
     expect(app.page.locator("#moves")).to_contain_text("2 moves not saved yet")
     app.commit("Save", app.page)

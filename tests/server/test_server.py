@@ -143,7 +143,7 @@ def test_a_document_comes_whole_with_its_segments(original, connect, rows):
 
 
 def test_an_excerpt_has_an_entitys_character_and_no_signature(copy, connect):
-    copy.refresh([{"id": "mail", "text": "I can&#x27;t light the oven.\n\nKind regards,\nAnn Lee"}])
+    copy.refresh([{"id": "mail", "text": "I can&#x27;t light the oven.\n\nKind regards,\nAnn Lee"}], date="")
     (item,) = listed(connect(copy), search="light oven")["items"]
     assert item["excerpt"] == "I can't light the oven."
 
@@ -182,7 +182,7 @@ def test_it_follows_a_refresh_and_an_erasure_and_keeps_no_file(copy, connect):
     assert "phone" in ids(client, search="telephone the doctor", mode="meaning")
     assert set(copy.path.rglob("*")) == files
 
-    copy.refresh([{"id": "r0", "text": "A soup of zucchini and garlic."}, *records(corpus(1)[0], "new")])
+    copy.refresh([{"id": "r0", "text": "A soup of zucchini and garlic."}, *records(corpus(1)[0], "new")], date="")
     assert ids(client, search="zucchini") == ids(client, search="r0") == ["r0"]
     copy.edit(forget="phone")
     assert not ids(client, search="zamboni")
@@ -194,14 +194,14 @@ def test_it_follows_a_refresh_and_an_erasure_and_keeps_no_file(copy, connect):
 def test_masked_data_is_neither_shown_nor_found(copy, connect):
     client = connect(copy)
     assert ids(client, search="7946") == ["phone"]
-    copy.refresh(records(corpus(1)[0], "new"), settings={"clean.mask": True})
+    copy.refresh(records(corpus(1)[0], "new", date="2024-01-20"), settings={"clean.mask": True})
     assert not ids(client, search="7946")
     assert "••• •••• ••••" in client.get("/api/document?id=phone").json()["text"]
     assert "7946" not in str(listed(client, search="zamboni"))
 
 
 def test_a_report_without_text_gives_none_away(copy, connect):
-    copy.refresh(records(corpus(1)[0], "new"), settings={"report.text": False})
+    copy.refresh(records(corpus(1)[0], "new", date="2024-01-20"), settings={"report.text": False})
     client = connect(copy)
     answers = [page(client), client.get("/api/documents?limit=200"), client.get("/api/document?id=phone")]
     for answer in answers:

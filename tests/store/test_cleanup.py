@@ -34,7 +34,7 @@ def project(lexical, tmp_path):
 
 def let_all_expire(path):
     """Replace every row and the model, and then push the earlier versions out."""
-    project = topicflow.run(records(corpus(8, seed=5)[0], "other"), path, **LEXICAL)
+    project = topicflow.run(records(corpus(8, seed=5)[0], "other"), path, force=True, **LEXICAL)
     project.edit(rename={int(project.topics.topic[0]): "Mine"})
     return project
 

@@ -34,7 +34,7 @@ def test_its_texts_keep_their_topics_through_assign_a_refresh_and_a_refit(stored
     project, _ = stored
     before = project.table("documents", with_text=True)
     assert project.assign(before[["id", "text"]]).topic.tolist() == before.topic.tolist()
-    assert project.refresh(records(corpus(2, seed=8)[0], "later"))["moved"] == 0
+    assert project.refresh(records(corpus(2, seed=8)[0], "later", date="2024-01-11"))["moved"] == 0
     project.refresh(refit=True)
     assert "Food" in set(project.topics.name)
     assert project.rollback(1)["topics"] == 4

@@ -11,7 +11,6 @@ from topicflow.notices import collect_notices
 from topicflow.pipeline.executors.progress import Progress
 from topicflow.pipeline.given import Given
 from topicflow.pipeline.stages.ingest import ingest_more
-from topicflow.readers.finding import matches
 from topicflow.store.folder import ProjectFolder
 from topicflow.store.manifest import Manifest
 
@@ -51,8 +50,8 @@ def refresh_project(
         if data is None:
             approvals.require(references.of_sources(current.sources), folder.path)
         approvals.announce(references.of_settings(settings.config, current.settled), folder.path)
-        # A refit needs no new input, so the sources need not be there for it.
-        if data is None and refit and not prune and not any(map(matches, current.source_paths)):
+        # A refit needs no new input, so a project whose rows came from no file can have one too.
+        if data is None and refit and not prune and not current.sources:
             data = []
         with progress.stage("Reading"):
             corpus = ingest_more(
