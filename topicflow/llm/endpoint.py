@@ -7,7 +7,7 @@ import openai
 
 from topicflow.llm.completions import Completion, read_completion
 from topicflow.llm.http_client import NO_CREDIT, PROMPT_TOO_LONG, api_key, make_client
-from topicflow.llm.protocol import Reply, ReplyError, Request, UnavailableError, as_messages
+from topicflow.llm.protocol import RefusalError, Reply, ReplyError, Request, UnavailableError, as_messages
 from topicflow.llm.replies import answer_line, ends_thinking, has_whole_answer
 from topicflow.llm.settings import ChatSettings
 
@@ -86,7 +86,7 @@ class EndpointBackend:
             )
             raise ReplyError(problem, tokens_in + tokens_out)
         if not text or last.finish_reason == "content_filter":
-            raise ReplyError("the reply was empty, refused or filtered.", tokens_in + tokens_out)
+            raise RefusalError("the reply was empty, refused or filtered.", tokens_in + tokens_out)
         return Reply(text, last.option_probabilities(request.options), tokens_in, tokens_out)
 
     def _completions_until_answer(self, request: Request) -> list[Completion]:
@@ -207,6 +207,8 @@ class EndpointBackend:
         message = f"{self.settings.endpoint} answered {status}: {self._detail_without_key(status, body)}."
         if PROMPT_TOO_LONG.search(body):
             return ReplyError(f"{message} Lower llm.document_characters.")
+        if status == 400 and "content_filter" in body:
+            return RefusalError(message)
         self._failures_in_a_row += 1
         wrong_key_or_model = status in (401, 403, 404)
         if wrong_key_or_model or NO_CREDIT.search(body) or self._failures_in_a_row >= _MAX_FAILURES_IN_A_ROW:

@@ -49,6 +49,10 @@ class ReplyError(TopicflowError):
         self.tokens = tokens
 
 
+class RefusalError(ReplyError):
+    """The model or a provider's filter will not answer this request, however often it is made."""
+
+
 class UnavailableError(TopicflowError):
     """No further request can succeed: the key, the credit, the model or the server is missing."""
 

@@ -16,6 +16,7 @@ from topicflow.project.queries import Queries
 from topicflow.project.results import Results
 from topicflow.readers.python_objects import with_paths_listed
 from topicflow.store.folder import ProjectFolder
+from topicflow.written import working_on
 
 
 class Project(Results, Queries, Changes):
@@ -67,7 +68,8 @@ def run(
     data = with_paths_listed(data)
     path = Path(output).expanduser() if output else Path(tempfile.mkdtemp(prefix="topicflow-"))
     try:
-        run_project(data, ProjectFolder(path), resolved, Progress(progress), embeddings)
+        with working_on(path):
+            run_project(data, ProjectFolder(path), resolved, Progress(progress), embeddings)
     except BaseException:
         if not output:
             _delete_temporary(path, os.getpid())

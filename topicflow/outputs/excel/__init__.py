@@ -1,11 +1,13 @@
 """Writing Excel workbooks, with typed columns, a frozen header and filters."""
 
 import io
+import tempfile
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from topicflow.errors import ConfigError
+from topicflow.errors import ConfigError, TopicflowError
 from topicflow.outputs.excel.cells import Cell, typed_cells
 from topicflow.outputs.excel.text import escape_xml, with_long_texts_continued
 
@@ -24,23 +26,53 @@ _FILTER_BUTTON_WIDTH = 4
 # The first screens of a sheet are enough to choose a column's width.
 _ROWS_FOR_WIDTH = 200
 
+_SHEET_END = b"</worksheet>"
+
 # A sheet's values, by the heading of their column.
 Columns = dict[str, list[Any]]
 
 
 def write_workbook(sheets: Mapping[str, Columns], path: Path) -> None:
     """Write a workbook with these sheets, which are keyed by their titles."""
-    from openpyxl import Workbook
-
     for title, columns in sheets.items():
         _check_length(title, columns)
+    content = _workbook_bytes(sheets)
+    if content is None:
+        raise TopicflowError(
+            f"{tempfile.gettempdir()}: the workbook's sheets could not be written in this temporary folder, which is "
+            "probably full. Free some space there, or set TMPDIR to another folder."
+        )
+    path.write_bytes(content)
+
+
+def _workbook_bytes(sheets: Mapping[str, Columns]) -> bytes | None:
+    """Return the workbook, or None if the temporary files in which openpyxl builds its sheets could not be written."""
+    from lxml.etree import SerialisationError
+    from openpyxl import Workbook
+
     book = Workbook(write_only=True)
-    for title, columns in sheets.items():
-        _fill_sheet(book.create_sheet(title), columns)
+    try:
+        for title, columns in sheets.items():
+            _fill_sheet(book.create_sheet(title), columns)
+        for sheet in book.worksheets:
+            sheet.close()
+            # lxml does not report a failure of its last write.
+            with Path(sheet._writer.out).open("rb") as file:
+                file.seek(-len(_SHEET_END), io.SEEK_END)
+                if file.read() != _SHEET_END:
+                    raise OSError("cut short")
+    except (OSError, SerialisationError):
+        # Streams that were left open would each print a traceback as they are collected.
+        for sheet in book.worksheets:
+            for stream in (sheet._rows, sheet._writer):
+                with suppress(OSError, SerialisationError, StopIteration):
+                    if stream is not None:
+                        stream.close()
+        return None
     # Saved to memory first: a write that fails inside openpyxl leaves a zip file that raises again as it is collected.
     saved = io.BytesIO()
     book.save(saved)
-    path.write_bytes(saved.getvalue())
+    return saved.getvalue()
 
 
 def _check_length(title: str, columns: Columns) -> None:
