@@ -24,7 +24,7 @@ from topicflow.notices import notify
 
 LEDGER = ".topicflow-outputs"
 
-# Marks a project's folder. With the names below, it repeats `store/paths.py`, which lies in a higher layer.
+# What a project keeps in its folder. `store/paths.py` has the layout, and lies in a higher layer.
 _PROJECT_MARKER = "topicflow.json"
 _TOP_FILES = ("report.html", "topics.csv")
 _PROJECT_PARTS = {_PROJECT_MARKER, *_TOP_FILES, ".lock", ".receipts", "versions", "shards", "models", "tables"}
