@@ -1,15 +1,15 @@
 """Converting dates, as people and programs write them, to ISO 8601."""
 
 import re
-import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import UTC, datetime, timedelta
 
 from dateutil import parser
 
-from topicflow.errors import InputError
+from topicflow.errors import ConfigError, InputError
 from topicflow.readers.document import Document, InputSettings
 from topicflow.readers.rejects import BadRow, skippable
+from topicflow.readers.time_zones import UnclearZoneError, time_zone
 
 # What exports write, in lower case, where there is no date.
 _MISSING_DATES = {"", "na", "n/a", "nan", "nat", "null", "none", "-", "--", "#n/a", "0000-00-00"}
@@ -61,8 +61,14 @@ _COMPACT_TIME_DIGITS = 14
 # A Unix time's number of digits shows its unit: seconds, milliseconds, microseconds or nanoseconds.
 _UNIX_TICKS_PER_SECOND = {9: 1, 10: 1, 12: 10**3, 13: 10**3, 16: 10**6, 19: 10**9}
 
-# Hours ahead of UTC, for common zone names. CST and IST are absent because each names several zones.
-_ZONE_HOURS = {"EST": -5, "EDT": -4, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7, "CET": 1, "CEST": 2, "JST": 9}
+# A zone's full name, as in "10:00 Europe/Paris" and "10:00+01:00[Europe/Paris]", which dateutil cannot read.
+_ZONE_NAME = re.compile(r" ?[\[(]?(?<![A-Za-z])(?P<name>[A-Z][A-Za-z]+(?:/[A-Z][\w+-]*)+)[\])]?")
+
+# An abbreviation in brackets, which dateutil reads only after an offset.
+_BRACKETED_ABBREVIATION = re.compile(r"\(([A-Z]{2,5})\)$")
+
+# An abbreviation after an offset, as in "10:00 +1000 AEST", which adds nothing and which dateutil cannot read.
+_ABBREVIATION_AFTER_OFFSET = re.compile(r"(:\d\d(?:\.\d+)? ?[+-]\d\d:?\d\d) [A-Z]{2,5}$")
 
 # dateutil fills in what a text leaves out from a default. These differ in year, month and day, so parsing with both
 # shows which parts are missing. Both are in leap years and in months of 31 days, so that any given day fits.
@@ -94,7 +100,7 @@ def with_iso_dates(documents: Iterable[Document], settings: InputSettings) -> It
             continue
         for ready in pending:
             with skippable(settings):
-                ready.date = _document_date(ready, day_first)
+                ready.date = _document_date(ready, day_first, settings)
                 yield ready
         pending.clear()
 
@@ -107,9 +113,13 @@ def with_iso_dates(documents: Iterable[Document], settings: InputSettings) -> It
 
 
 def are_readable_dates(cells: list[str], settings: InputSettings) -> bool:
-    """Tell whether a column's cells are all dates or missing, with no doubt about the order of day and month."""
+    """Tell whether a column's cells are all dates or missing, with no doubt about the order of day and month.
+
+    A date whose zone is unclear counts, so that the user is asked about the zone and the dates are not lost.
+    """
     documents = with_standard_spelling(Document(id="", text="", date=cell) for cell in cells)
-    strict_settings = settings.model_copy(update={"bad_rows": "stop"})
+    any_zone = dict.fromkeys(re.findall(r"[A-Z]{2,5}", " ".join(cells)), "UTC")
+    strict_settings = settings.model_copy(update={"bad_rows": "stop", "time_zones": any_zone})
     try:
         dates = [document.date for document in with_iso_dates(documents, strict_settings)]
     except InputError:
@@ -117,10 +127,11 @@ def are_readable_dates(cells: list[str], settings: InputSettings) -> bool:
     return any(dates)
 
 
-def parse_date(value: str, day_first: bool) -> str | None:
+def parse_date(value: str, day_first: bool, zones: Mapping[str, str]) -> str | None:
     """Return a date in ISO 8601, or None if the value stands for a missing date.
 
     The precision given is kept: a year, a month, a day or a time. Raises ValueError rather than guess a part.
+    `zones` is `input.time_zones`.
     """
     value = value.strip()
     if value.lower() in _MISSING_DATES:
@@ -135,7 +146,7 @@ def parse_date(value: str, day_first: bool) -> str | None:
     try:
         return format_iso(datetime.fromisoformat(value))
     except ValueError:
-        return _parse_free_text(value)
+        return _parse_free_text(value, zones)
 
 
 def format_iso(moment: datetime) -> str:
@@ -175,11 +186,15 @@ def _is_ambiguous(value: str | None) -> bool:
     return match is not None and int(match["first"]) != int(match["second"])
 
 
-def _document_date(document: Document, day_first: bool | None) -> str | None:
+def _document_date(document: Document, day_first: bool | None, settings: InputSettings) -> str | None:
     """Return a document's date in ISO 8601, or raise BadRow. `day_first` is None while the order is unknown."""
     value = document.date or ""
     try:
-        return parse_date(value, day_first=day_first is not False)
+        return parse_date(value, day_first is not False, settings.time_zones)
+    except ConfigError:
+        raise
+    except UnclearZoneError as error:
+        raise BadRow(document.source, document.place, str(error)) from None
     except (ValueError, OverflowError, OSError):
         order = ""
         if day_first is not None and _YEAR_LAST_DATE.match(value):
@@ -221,15 +236,29 @@ def _parse_number(value: str) -> datetime:
     raise ValueError(value)
 
 
-def _parse_free_text(value: str) -> str:
+def _parse_free_text(value: str, zones: Mapping[str, str]) -> str:
     """Return a date such as "4 March 2024" in ISO 8601. The day may be missing, but not the month or the year."""
-    zone_seconds = {name: hours * 3600 for name, hours in _ZONE_HOURS.items()}
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # Any other zone name leaves the time as written.
-        parsed = parser.parse(value, default=_PARSER_DEFAULTS[0], tzinfos=zone_seconds)
-        reparsed = parser.parse(value, default=_PARSER_DEFAULTS[1], tzinfos=zone_seconds)
+    full_name = _ZONE_NAME.search(value)
+    zone_name = full_name["name"] if full_name else None
+    value = _ZONE_NAME.sub("", value)
+    value = _BRACKETED_ABBREVIATION.sub(r"\1", value)
+    value = _ABBREVIATION_AFTER_OFFSET.sub(r"\1", value)
+
+    def written_offset(abbreviation: str | None, seconds: int | None) -> int | None:
+        """Keep an offset that is written out. Leave an abbreviation until the year is known."""
+        nonlocal zone_name
+        # dateutil turns round the sign in "CET+1".
+        if seconds is not None and not (f"{abbreviation}+" in value or f"{abbreviation}-" in value):
+            return seconds
+        zone_name = zone_name or abbreviation
+        return None
+
+    parsed = parser.parse(value, default=_PARSER_DEFAULTS[0], tzinfos=written_offset)
+    reparsed = parser.parse(value, default=_PARSER_DEFAULTS[1], tzinfos=written_offset)
     if parsed.year != reparsed.year or parsed.month != reparsed.month:
         raise ValueError(value)
     if parsed.day != reparsed.day:
         return f"{parsed.year:04}-{parsed.month:02}"
+    if zone_name and parsed.tzinfo is None:
+        parsed = parsed.replace(tzinfo=time_zone(zone_name, parsed.year, zones))
     return format_iso(parsed)

@@ -30,6 +30,8 @@ class InputSettings(BaseModel):
     split: Literal["file", "paragraph", "line"] = "file"
     # How to read a date such as 04/03/2024.
     date_order: Literal["auto", "day-first", "month-first"] = "auto"
+    # The zone that an ambiguous or unknown abbreviation stands for, as in {"CST": "America/Chicago"}.
+    time_zones: dict[str, str] = {}
     encoding: str | None = None
     delimiter: str | None = None
     # A suffix without its dot, such as "csv", which overrides the files' own.
