@@ -8,6 +8,8 @@ SAMPLES = {
     "cp1251": "Доставка задержалась и приложение не открывается.",
     "cp1252": "The café charged me €12 twice and I can’t log in.",
     "cp1254": "Siparişim hâlâ gelmedi ve müşteri hizmetleri çağrılarıma yanıt vermiyor.",
+    "cp874": "การจัดส่งช้ามากและกล่องก็เสียหาย",
+    "cp932": "配送が一週間遅れました。アプリが開きません。",
     "gbk": "客户要求退款，因为快递延误了一个星期。",
     "iso2022_jp": "配送が一週間遅れました。アプリが開きません。",
 }
@@ -37,3 +39,18 @@ def test_the_setting_overrides_the_guess(save):
 def test_bytes_outside_a_named_encoding_are_refused_with_their_line(save):
     with pytest.raises(InputError, match=r"line 3.*encoding"):
         topicflow.ingest(save("in.csv", "text\ncafé\n".encode() + b"caf\xe9\n"), encoding="utf-8")
+
+
+@pytest.mark.parametrize("text", [*SAMPLES.values(), "I can’t log in, and won’t try again."], ids=len)
+def test_a_damaged_byte_anywhere_in_utf8_is_refused_with_its_line(save, text):
+    row = text.encode()
+    for position in range(0, len(row), 5):
+        damaged = row[:position] + b"\xff" + row[position + 1 :]
+        with pytest.raises(InputError, match=r"line 3.*utf-8"):
+            topicflow.ingest(save("in.csv", b"text\nFine\n" + damaged + b"\nFine too\n"))
+
+
+@pytest.mark.parametrize("text", ["The café", "I said “no”", "I said no…", "Thanks 😀"])
+def test_a_last_character_that_is_cut_off_is_refused_with_its_line(save, text):
+    with pytest.raises(InputError, match=r"line 3.*utf-8"):
+        topicflow.ingest(save("in.csv", f"text\nFine\n{text}".encode()[:-1]))

@@ -1,4 +1,5 @@
 import gzip
+from base64 import b64encode
 from email.message import EmailMessage
 
 import pytest
@@ -83,9 +84,56 @@ def test_another_kind_of_file_is_refused(read_one, name, complaint):
         read_one(name, "Just some notes.")
 
 
-def test_the_first_rules_read_mail_only_where_it_is_named(save, tmp_path):
+@pytest.mark.parametrize("rules", [1, 2])
+def test_mail_in_a_folder_is_read(save, tmp_path, rules):
     save("notes.txt", "Some notes.")
-    path = save("a.eml", bytes(message()))
-    assert len(list(read_documents(tmp_path, InputSettings()))) == 2
-    assert len(list(read_documents(tmp_path, InputSettings(rules=1)))) == 1
-    assert len(list(read_documents(path, InputSettings(rules=1)))) == 1
+    save("a.eml", bytes(message()))
+    assert len(list(read_documents(tmp_path, InputSettings(rules=rules)))) == 2
+
+
+@pytest.mark.parametrize(
+    ("subject", "declared", "written"),
+    [
+        ("การจัดส่งช้ามาก", "windows-874", "cp874"),
+        ("המשלוח הגיע באיחור", "iso-8859-8-i", "iso-8859-8"),
+        ("朱镕基的快递", "gb2312", "gbk"),
+        ("I can’t log in", "iso-8859-1", "cp1252"),
+        ("Доставка задержалась и приложение не открывается", "utf-8", "cp1251"),
+    ],
+)
+def test_a_subject_is_decoded_as_a_body_is(read_one, subject, declared, written):
+    word = f"=?{declared}?B?{b64encode(subject.encode(written)).decode()}?="
+    assert read_one("a.eml", f"Subject: Re: {word}\n again\n\n").text == f"{subject} again"
+
+
+@pytest.mark.parametrize("written", ["utf-8", "cp1251"])
+def test_a_subject_of_bare_bytes_is_in_utf8_or_in_the_bodys_encoding(read_one, written):
+    content = "Subject: Счёт\nContent-Type: text/plain; charset=windows-1251\n\n".encode(written)
+    assert read_one("a.eml", content).text == "Счёт"
+
+
+@pytest.mark.parametrize("word", [b"Lieferung", b"order"])
+def test_a_damaged_byte_makes_a_bad_row(save, word):
+    whole = "Subject: Späte Lieferung\nContent-Type: text/plain; charset=utf-8\n\nMy café order is late.\n".encode()
+    path = save("a.mbox", mailbox(whole, whole.replace(word, b"\xff" + word)))
+    with pytest.raises(InputError, match=r"message 2.*damaged"):
+        list(read_documents(path, InputSettings()))
+    assert len(list(read_documents(path, InputSettings(bad_rows="skip")))) == 1
+
+
+@pytest.mark.parametrize(
+    ("headers", "date"),
+    [
+        ("Date: Thu, 04 Jul 2024 09:15:00 BST", "2024-07-04T09:15:00+01:00"),
+        ("Date: Thu, 04 Jul 2024 09:15:00 CST", "2024-07-04T09:15:00-06:00"),
+        ("Date: 2024-07-04T09:15:00Z", "2024-07-04T09:15:00+00:00"),
+        ("Received: by b; Thu, 04 Jul 2024 09:15:00 +0200 (CEST)\nDate: 04/07/24", "2024-07-04T09:15:00+02:00"),
+    ],
+)
+def test_a_date_outside_the_standard_keeps_its_zone(read_one, headers, date):
+    assert read_one("a.eml", f"{headers}\n\nHello").date == date
+
+
+def test_an_ambiguous_zone_is_asked_about(read_one):
+    with pytest.raises(InputError, match=r"input\.time_zones\.IST"):
+        read_one("a.eml", "Date: Thu, 04 Jul 2024 09:15:00 IST\n\nHello")

@@ -2,6 +2,7 @@
 
 import codecs
 import io
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -23,6 +24,12 @@ _CANDIDATES = (
     *("koi8-r", "koi8-u", "cp850", "cp866", "mac-roman"),
     *("gb18030", "big5", "cp932", "shift_jis", "euc-jp", "iso2022-jp", "cp949", "euc-kr", "iso2022-kr"),
 )
+
+# One wrong byte in UTF-8 can make this many faults, by parting the bytes of a character.
+_FAULTS_PER_BYTE = 3
+
+# ASCII that ends in the first bytes of an accented letter, a punctuation mark or an emoji in UTF-8.
+_CUT_OFF_UTF8 = re.compile(rb"[\x00-\x7f]*+[\xc2\xc3\xe2\xf0][\x80-\xbf]{0,2}")
 
 
 def open_text(path: Path, encoding: str | None) -> io.TextIOWrapper:
@@ -80,6 +87,22 @@ def _guess_encoding(path: Path | str, content: bytes) -> str:
         )
     if encoding == "ascii":
         return "utf-8"
-    if not encoding.startswith("utf"):
-        notify(f"{path} is not UTF-8; reading it as {encoding}. If that is wrong, use --set input.encoding=NAME.")
+    if encoding.startswith("utf"):
+        return encoding
+    if _is_damaged_utf8(content):
+        return "utf-8"  # Decoding then stops at the damage.
+    notify(f"{path} is not UTF-8; reading it as {encoding}. If that is wrong, use --set input.encoding=NAME.")
     return encoding
+
+
+def _is_damaged_utf8(content: bytes) -> bool:
+    """Tell whether bytes are UTF-8 with a few faults. Other encodings seldom form its characters by chance.
+
+    chardet rules UTF-8 out at the first fault, and has no option to weigh the rest.
+    """
+    text = content.decode("utf-8", "replace")
+    n_faults = text.count("\N{REPLACEMENT CHARACTER}")
+    n_sound = len(text) - len(text.encode("ascii", "ignore")) - n_faults
+    if n_sound:
+        return n_faults <= max(n_sound, _FAULTS_PER_BYTE)
+    return _CUT_OFF_UTF8.fullmatch(content) is not None

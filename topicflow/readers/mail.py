@@ -4,21 +4,25 @@ import codecs
 import io
 import re
 from collections.abc import Iterator
-from email.headerregistry import HeaderRegistry
+from contextlib import suppress
+from email import policy
+from email.errors import HeaderParseError
+from email.header import decode_header
 from email.message import EmailMessage
 from email.parser import BytesParser
-from email.policy import EmailPolicy
 from email.utils import parsedate_to_datetime
 from pathlib import Path
 from typing import IO
 
-from topicflow.errors import InputError, TopicflowError
+from topicflow.errors import ConfigError, InputError, TopicflowError
 from topicflow.notices import notify
 from topicflow.readers import limits
 from topicflow.readers.compression import open_bytes
+from topicflow.readers.dates import parse_date
 from topicflow.readers.document import WHOLE_FILE, InputSettings, Record
-from topicflow.readers.mail_body import attachment_names, body_text
+from topicflow.readers.mail_body import attachment_names, body_text, decode_declared
 from topicflow.readers.rejects import BadRow, skippable
+from topicflow.readers.time_zones import UnclearZoneError
 
 # The line that opens a message in a mailbox. Its time tells it from a sentence that starts with "From".
 _SEPARATOR = re.compile(rb"From (?:-\s*$|\S* +(?:at \S+ +)?\w{3},? .{0,20}\d:\d\d)")
@@ -34,8 +38,17 @@ _REPLY_PREFIXES = re.compile(
 # A message has at least one of these headers.
 _USUAL_HEADERS = ("from", "to", "subject", "date", "message-id", "content-type")
 
-# Headers that are read as the text they hold. The parsers for their own kinds raise on malformed values.
-_PLAIN_HEADERS = ("from", "to", "date", "message-id")
+# The headers that give a message's fields. The first "received" is that of the last server.
+_KEPT_HEADERS = ("subject", "from", "to", "message-id", "date", "received")
+
+# An abbreviation straight after the time, as in "09:15:00 BST".
+_ZONE_ABBREVIATION = re.compile(r":\d\d +\(?[A-Z]{2,5}\b")
+
+# A date that leaves no doubt about the order of day and month.
+_YEAR_FIRST_OR_NAMED_MONTH = re.compile(r" *(\d{4}-|[^/]*\b[A-Z][a-z]{2}[^/]*$)")
+
+# This much of the text before a damaged byte is quoted, so that the user can search for it.
+_QUOTED_CHARACTERS = 30
 
 
 def read_message(path: Path, settings: InputSettings) -> Iterator[Record]:
@@ -84,49 +97,67 @@ def _split_mailbox(path: Path, file: IO[bytes]) -> Iterator[bytes]:
 
 def _message_record(path: Path, place: str, content: bytes, settings: InputSettings) -> Record:
     """Make a record of one message. Its text is its subject and its whole body."""
+    where = f"{path}, {place}"
     try:
-        message = _parse(content)
+        message = BytesParser(EmailMessage, policy=policy.default).parsebytes(content)
         if not any(name in message for name in _USUAL_HEADERS):
             raise BadRow(path, place, "not an e-mail: it has no From, To or Subject line. Save it again as .eml.")
-        body = body_text(message, f"{path}, {place}", settings.encoding)
+        body = body_text(message, where, settings.encoding)
         attachments = attachment_names(message)
+        headers = {name: _header(message, name, where, settings) for name in _KEPT_HEADERS}
+        date = _iso_date(where, headers, settings)
     except TopicflowError:
         raise
-    except (ValueError, IndexError, RecursionError) as error:  # What `email` raises on malformed headers and parts.
+    except UnclearZoneError as error:
+        raise BadRow(path, place, str(error)) from None
+    except UnicodeDecodeError as error:
+        before = error.object[: error.start].decode(error.encoding, "ignore")[-_QUOTED_CHARACTERS:]
+        reason = f"the bytes after {before!r} are not {error.encoding}, so the message is damaged. Mend or remove it."
+        raise BadRow(path, place, reason) from None
+    except (ValueError, IndexError, RecursionError, HeaderParseError) as error:  # What `email` raises on bad syntax.
         raise BadRow(path, place, f"not a readable e-mail ({error!s:.80}). Save it again as .eml.") from None
 
-    subject = _header(message, "subject")
-    paragraphs = [_REPLY_PREFIXES.sub("", subject), body]
+    paragraphs = [_REPLY_PREFIXES.sub("", headers["subject"]), body]
     fields = {
         "text": "\n\n".join(paragraph for paragraph in paragraphs if paragraph),
-        "date": _iso_date(path, _header(message, "date")),
-        "subject": subject,
-        "sender": _header(message, "from"),
-        "to": _header(message, "to"),
-        "message_id": _header(message, "message-id").strip("<>"),
+        "date": date,
+        "subject": headers["subject"],
+        "sender": headers["from"],
+        "to": headers["to"],
+        "message_id": headers["message-id"].strip("<>"),
         "attachments": "; ".join(attachments),
     }
     return Record(place, fields)
 
 
-def _parse(content: bytes) -> EmailMessage:
-    headers = HeaderRegistry()
-    for name in _PLAIN_HEADERS:
-        headers.map_to_type(name, headers.default_class)  # type: ignore[arg-type]
-    return BytesParser(EmailMessage, policy=EmailPolicy(header_factory=headers)).parsebytes(content)
+def _header(message: EmailMessage, name: str, where: str, settings: InputSettings) -> str:
+    """Return a header on one line, or "" if the message lacks it. `email` would replace what it cannot decode."""
+    raw = next((value for key, value in message.raw_items() if key.lower() == name), "")
+    # Latin-1 keeps every byte through `decode_header`.
+    line = b" ".join(raw.encode("ascii", "surrogateescape").split()).decode("latin-1")
+    pieces = []
+    for piece, charset in decode_header(line):
+        content = piece.encode("latin-1") if isinstance(piece, str) else piece
+        charsets = [charset] if charset else ["utf-8", *filter(None, message.get_charsets())]
+        pieces.append(decode_declared(content, charsets, where, settings.encoding))
+    return " ".join("".join(pieces).split())
 
 
-def _header(message: EmailMessage, name: str) -> str:
-    """Return a header, decoded and on one line, or "" if the message lacks it."""
-    return " ".join(message.get(name, "").split())
-
-
-def _iso_date(path: Path, header: str) -> str | None:
-    """Return a Date header in ISO 8601. The user cannot mend a sender's faulty date, so that gives only a notice."""
-    if not header:
-        return None
-    try:
-        return parsedate_to_datetime(header).isoformat()
-    except (ValueError, OverflowError):
-        notify(f"{path}: the message with the unreadable date {header!r:.40} is kept with no date.")
-        return None
+def _iso_date(where: str, headers: dict[str, str], settings: InputSettings) -> str | None:
+    """Return a message's date in ISO 8601. The user cannot mend a sender's faulty one, so its arrival stands in."""
+    for value in (headers["date"], headers["received"].rpartition(";")[2]):
+        with suppress(ValueError, OverflowError):
+            moment = parsedate_to_datetime(value)
+            if moment.tzinfo or not _ZONE_ABBREVIATION.search(value):
+                return moment.isoformat()
+        # The standard for mail knows only its own form of date, and only North America's abbreviations.
+        try:
+            if _YEAR_FIRST_OR_NAMED_MONTH.match(value):
+                return parse_date(value, True, settings.time_zones)
+        except (UnclearZoneError, ConfigError):
+            raise
+        except (ValueError, OverflowError):
+            continue
+    if headers["date"]:
+        notify(f"{where}: the message with the unreadable date {headers['date']!r:.40} is kept with no date.")
+    return None

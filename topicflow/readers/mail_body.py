@@ -8,8 +8,18 @@ from typing import Any
 from topicflow.readers.decoding import decode_bytes
 from topicflow.readers.html import element_text, parse_html
 
-# Mail programs declare these encodings and write their supersets.
-_SUPERSETS = {"iso-8859-1": "cp1252", "gb2312": "gb18030", "ks_c_5601-1987": "cp949", "shift_jis": "cp932"}
+# Mail programs declare these encodings and write their supersets, or call them by names that Python lacks.
+_SUPERSETS = {
+    "iso-8859-1": "cp1252",
+    "gb2312": "gb18030",
+    "gbk": "gb18030",
+    "ks_c_5601-1987": "cp949",
+    "euc-kr": "cp949",
+    "shift_jis": "cp932",
+    "windows-874": "cp874",
+    "tis-620": "cp874",
+    "iso-8859-8-i": "iso-8859-8",
+}
 
 # In flowed text (RFC 3676), a line that ends with a space runs on. A quoted line keeps its break, and so its marks.
 _FLOWED_LINE = re.compile(r"^(?!>|-- $)(.*) \n(?=.)", re.MULTILINE)
@@ -44,6 +54,14 @@ def attachment_names(message: Any) -> list[str]:
     return [name for part in message.walk() if (name := part.get_filename())]
 
 
+def decode_declared(content: bytes, charsets: list[str], where: str, encoding: str | None) -> str:
+    """Return bytes as text, in the first of `charsets` that fits, or else in `encoding` or the one detected."""
+    for charset in charsets:
+        with suppress(LookupError, UnicodeDecodeError):
+            return content.decode(_SUPERSETS.get(charset, charset))
+    return decode_bytes(content, where, encoding)
+
+
 def _shown_parts(message: Any) -> Iterator[Any]:
     """Yield the parts that are not attached files. A message forwarded as an attachment is among them."""
     for part in message.get_payload():
@@ -54,13 +72,7 @@ def _shown_parts(message: Any) -> Iterator[Any]:
 
 def _decoded(part: Any, where: str, encoding: str | None) -> str:
     """Return a part's text, with every line end made a newline."""
-    content = part.get_payload(decode=True)
-    declared = part.get_content_charset("us-ascii")
-    text = None
-    with suppress(LookupError, UnicodeDecodeError):
-        text = content.decode(_SUPERSETS.get(declared, declared))
-    if text is None:
-        text = decode_bytes(content, where, encoding)
+    text = decode_declared(part.get_payload(decode=True), [part.get_content_charset("us-ascii")], where, encoding)
     return re.sub(r"\r\n?", "\n", text)
 
 
