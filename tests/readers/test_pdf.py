@@ -116,11 +116,26 @@ def test_page_numbers_in_a_wide_margin_are_left_out_except_under_the_first_rules
 
 def test_glyphs_with_no_character_are_counted_and_left_out(read_one):
     with collect_notices() as notices:
-        document = read_one("a.pdf", pdf_source([[Line("*Late", 500), Line("****", 400)]], unmapped="*"))
-    assert document.text == "Late"
-    assert "5 character(s)" in notices[0]
-    with pytest.raises(InputError, match="fonts"):
-        read_one("a.pdf", pdf_source([[Line("****", 400)]], unmapped="*"))
+        document = read_one("a.pdf", pdf_source([[Line("*Late again", 500), Line("****", 400)]], unmapped="*"))
+    assert document.text == "Late again"
+    assert "5 of its glyphs" in notices[0]
+
+
+@pytest.mark.parametrize("rules", [1, 2])
+def test_a_file_of_mostly_unknown_glyphs_is_refused(save, rules):
+    path = save("a.pdf", pdf_source([[Line("Title", 500), Line("*" * 40, 400)]], unmapped="*"))
+    with pytest.raises(InputError, match=r"most of this PDF.*fonts"):
+        pdf.pdf_text(path, InputSettings(rules=rules))
+
+
+def test_a_file_of_mostly_scans_is_refused_and_blank_pages_and_figures_are_not(read_one):
+    text = "BT /F 10 Tf 50 500 Td <80> Tj ET"
+    stamp = "BT /F 10 Tf 50 20 Td <80> Tj ET"
+    scan = "q 600 0 0 800 0 0 cm BI /W 1 /H 1 /BPC 8 /CS /G ID x EI Q "
+    figure = scan.replace("600 0 0 800", "400 0 0 300")
+    with pytest.raises(InputError, match=r"2 of its 3 page\(s\).*page 2.*OCR"):
+        read_one("a.pdf", pdf_of_streams([text, scan, scan + stamp], "/A"))
+    assert read_one("a.pdf", pdf_of_streams([scan, scan + text, "", "", figure, figure], "/A")).text == "A"
 
 
 @pytest.mark.slow

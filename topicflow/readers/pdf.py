@@ -22,6 +22,9 @@ _MEMORY_PER_BYTE = 10
 _BASE_SECONDS = 20
 _BYTES_PER_SECOND = 3000
 
+# A page with no text between its margins is taken for a scan if pictures span this share of it. Figures are smaller.
+_MIN_SCAN_SHARE = 0.5
+
 # A heading's type is at least this many times the body's size. Lower finds more subheadings, and more false ones.
 _MIN_HEADING_SIZE_RATIO = 1.15
 
@@ -71,22 +74,42 @@ class TextBlock:
     # How many glyphs were left out, because their font does not say which characters they are.
     n_unreadable: int
 
+    @property
+    def is_readable(self) -> bool:
+        """Whether most of its glyphs are known characters."""
+        return len(self.text) > self.n_unreadable
+
     def is_within(self, share: float) -> bool:
         """Tell whether all of the block lies in this share of the page's height, at the top or at the bottom."""
         return min(self.top, self.page_height - self.bottom) < share * self.page_height
 
 
+@dataclass(frozen=True)
+class Page:
+    """A page's blocks of text in reading order, and the share of its area that pictures span."""
+
+    blocks: list[TextBlock]
+    picture_share: float
+
+    @property
+    def is_scan(self) -> bool:
+        """Whether it is a picture with no text, but for any stamp or page number in its margins."""
+        return self.picture_share >= _MIN_SCAN_SHARE and all(block.is_within(_MARGIN_SHARE) for block in self.blocks)
+
+
 def pdf_text(path: Path, settings: InputSettings) -> str:
     """Return a PDF's paragraphs and headings, without its running heads and page numbers."""
-    pages = _readable_blocks(path, _read_pages(path, settings))
+    pages_as_read = _read_pages(path, settings)
+    _check_mostly_text(path, pages_as_read)
+    pages = [[block for block in page.blocks if block.is_readable] for page in pages_as_read]
     pages = _without_running_heads(pages)
     if not settings.has_first_rules:
         pages = _without_page_numbers(pages)
     return "\n\n".join(_join_into_paragraphs(list(chain.from_iterable(pages)), settings))
 
 
-def _read_pages(path: Path, settings: InputSettings) -> list[list[TextBlock]]:
-    """Return each page's blocks of text, in reading order."""
+def _read_pages(path: Path, settings: InputSettings) -> list[Page]:
+    """Parse a PDF in a process of its own, and return its pages."""
     with open_bytes(path) as file:
         content = file.read()
     try:
@@ -102,33 +125,30 @@ def _read_pages(path: Path, settings: InputSettings) -> list[list[TextBlock]]:
         raise BadRow(path, WHOLE_FILE, reason) from None
     pages = []
     for page in json.loads(output):
-        blocks = [TextBlock(**fields) for fields in page]
-        pages.append([replace(block, text=_as_one_line(block.text)) for block in blocks])
+        blocks = [TextBlock(**fields) for fields in page["blocks"]]
+        pages.append(Page([replace(block, text=_as_one_line(block.text)) for block in blocks], page["picture_share"]))
     return pages
 
 
-def _readable_blocks(path: Path, pages: list[list[TextBlock]]) -> list[list[TextBlock]]:
-    """Return the pages' blocks that are mostly readable. Announce what is missing, or raise BadRow if all is."""
-    n_unreadable = sum(block.n_unreadable for block in chain.from_iterable(pages))
-    readable = []
-    for page in pages:
-        readable.append([block for block in page if len(block.text) > block.n_unreadable])
-    if not any(readable):
-        cause = "its fonts do not say which characters they draw" if n_unreadable else "only pictures"
-        raise BadRow(path, WHOLE_FILE, f"this PDF has no text: {cause}. Run it through OCR first.")
+def _check_mostly_text(path: Path, pages: list[Page]) -> None:
+    """Raise BadRow if most of a PDF is scans or unknown glyphs. Fewer may be plates and symbols, and get a notice."""
+    blocks = [block for page in pages for block in page.blocks]
+    n_readable = sum(len(block.text) for block in blocks if block.is_readable)
+    n_unreadable = sum(block.n_unreadable for block in blocks)
+    scans = [number for number, page in enumerate(pages, 1) if page.is_scan]
+    n_text_pages = sum(1 for page in pages if page.blocks and not page.is_scan)
 
+    losses = []
     if n_unreadable:
-        notify(
-            f"{path}: {n_unreadable:,} character(s) are left out, because their fonts do not say which they are. "
-            "OCR would recover them."
-        )
-    blank_pages = [number for number, page in enumerate(readable, 1) if not page]
-    if blank_pages:
-        notify(
-            f"{path}: {len(blank_pages)} page(s) have no text, such as page {blank_pages[0]}. "
-            "If they are scans, use OCR."
-        )
-    return readable
+        losses.append(f"its fonts do not say which characters {n_unreadable:,} of its glyphs are")
+    if scans:
+        losses.append(f"{len(scans)} of its {len(pages)} page(s) are pictures with no text, such as page {scans[0]}")
+    cause = ", and ".join(losses)
+    if not n_readable or n_unreadable > n_readable or len(scans) > n_text_pages:
+        extent = "most of this PDF cannot be read" if n_readable else "this PDF has no text"
+        raise BadRow(path, WHOLE_FILE, f"{extent}: {cause or 'it is blank or a scan'}. Run it through OCR first.")
+    if losses:
+        notify(f"{path}: {cause}. If those hold words, OCR would recover them.")
 
 
 def _as_one_line(text: str) -> str:

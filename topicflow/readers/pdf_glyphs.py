@@ -29,6 +29,11 @@ def is_unreadable(glyph: str) -> bool:
     return bool(_UNREADABLE.fullmatch(glyph))
 
 
+def without_unreadable(text: str) -> str:
+    """Remove the placeholders of glyphs that stand for no known character."""
+    return _UNREADABLE.sub("", text)
+
+
 def lines_in_reading_order(pieces: list[Any]) -> list[str]:
     """Return the lines of a paragraph, from pdfminer's lines, of which several may lie side by side."""
     directions = _directions(list("".join(_UNREADABLE.sub("", piece.get_text()) for piece in pieces)))

@@ -1,7 +1,7 @@
 """Finding the blocks of text on a PDF's pages with pdfminer.
 
 This is a program, which `pdf.py` runs in a process of its own. It takes the edition of the input rules as its argument
-and the PDF as standard input, and writes each page's blocks as JSON.
+and the PDF as standard input, and writes each page as JSON.
 """
 
 import io
@@ -14,11 +14,11 @@ from typing import Any
 
 import pdfminer.layout
 from pdfminer.converter import PDFPageAggregator
-from pdfminer.layout import LAParams, LTChar, LTFigure, LTTextBox
+from pdfminer.layout import LAParams, LTChar, LTCurve, LTFigure, LTImage, LTLine, LTRect, LTTextBox
 from pdfminer.pdfinterp import PDFPageInterpreter, PDFResourceManager
 from pdfminer.pdfpage import PDFPage
 
-from topicflow.readers.pdf_glyphs import is_unreadable, lines_in_reading_order
+from topicflow.readers.pdf_glyphs import is_unreadable, lines_in_reading_order, without_unreadable
 
 # pdfminer orders a page's blocks by comparing every pair. A page with more pieces than this, such as a map or a large
 # table, is read from top to bottom instead.
@@ -33,7 +33,10 @@ def main() -> None:
     has_first_rules = sys.argv[1] == "1"
     content = sys.stdin.buffer.read()
     try:
-        pages = [_page_blocks(page, has_first_rules) for page in _pages(content, has_first_rules)]
+        pages = [
+            {"blocks": _page_blocks(page, has_first_rules), "picture_share": _picture_share(page)}
+            for page in _pages(content, has_first_rules)
+        ]
     except Exception as error:  # pdfminer raises many kinds of error on a damaged file.
         sys.exit(type(error).__name__)
     json.dump(pages, sys.stdout)
@@ -76,6 +79,17 @@ def _items(container: Any, kind: type) -> Iterator[Any]:
             yield item
 
 
+def _picture_share(page: Any) -> float:
+    """Return the share of a page that its images and curves span. Scans come in strips, and outlined text in curves."""
+    curves = [curve for curve in _items(page, LTCurve) if not isinstance(curve, LTLine | LTRect)]
+    pictures = [*_items(page, LTImage), *curves]
+    if not pictures or not page.width * page.height:
+        return 0
+    width = max(item.x1 for item in pictures) - min(item.x0 for item in pictures)
+    height = max(item.y1 for item in pictures) - min(item.y0 for item in pictures)
+    return width * height / (page.width * page.height)
+
+
 def _page_blocks(page: Any, has_first_rules: bool) -> list[dict[str, Any]]:
     """Return the fields of a `TextBlock` for each block of a page, in reading order."""
     boxes = [box for box in _items(page, LTTextBox) if box.get_text().strip()]
@@ -83,13 +97,14 @@ def _page_blocks(page: Any, has_first_rules: bool) -> list[dict[str, Any]]:
     for box in boxes if has_first_rules else _with_pieces_merged(boxes):
         characters = [item for item in chain.from_iterable(box) if isinstance(item, LTChar)]
         size_counts = Counter(round(character.size, 1) for character in characters)
+        text = box.get_text() if has_first_rules else "\n".join(lines_in_reading_order(list(box)))
         block = {
-            "text": box.get_text() if has_first_rules else "\n".join(lines_in_reading_order(list(box))),
+            "text": without_unreadable(text),
             "font_size": size_counts.most_common(1)[0][0],
             "bottom": box.y0,
             "top": box.y1,
             "page_height": page.height,
-            "n_unreadable": 0 if has_first_rules else sum(is_unreadable(item.get_text()) for item in characters),
+            "n_unreadable": sum(is_unreadable(item.get_text()) for item in characters),
         }
         blocks.append(block)
     return blocks
