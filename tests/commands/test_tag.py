@@ -81,7 +81,7 @@ def test_the_command_counts_labels_that_occur_together(tagger, tmp_path, cli):
     ]
 
 
-def test_mistakes_are_explained(tmp_path, caplog):
+def test_mistakes_are_explained(tmp_path):
     records = mixtures(30)
     path = tmp_path / "a.safetensors"
     with pytest.raises(InputError, match=r"no column 'lables'.*labels"):
@@ -93,7 +93,8 @@ def test_mistakes_are_explained(tmp_path, caplog):
     with_commas = [record | {"labels": ", ".join(sorted(record["labels"]))} for record in records]
     misspelt = {"train.labels": [{"name": "cookng", "description": "food"}]}
     with pytest.raises(ConfigError, match=r"'cookng'.*cooking"):
-        topicflow.train(with_commas, path, label="labels", settings=misspelt)
-    assert "train.separator=," in caplog.text
+        topicflow.train(records, path, label="labels", settings=misspelt)
+    with pytest.raises(InputError, match=r"train\.separator=,"):
+        topicflow.train(with_commas, path, label="labels")
     with pytest.raises(ConfigError, match="not a tagger"):
         topicflow.tag(write_jsonl(path, records), ["Hello"])

@@ -49,10 +49,10 @@ def listed_paragraphs(
         return None
     is_valid = isinstance(indices, list) and all(type(index) is int for index in indices)
     if not is_valid or not all(0 <= index < len(unit_starts) for index in indices):
-        notify(
-            f"{document_id}: `paragraph_starts` is not used. List indices of units, from 0 to {len(unit_starts) - 1}."
+        raise InputError(
+            f"{document_id}: `paragraph_starts` must list indices of units, from 0 to {len(unit_starts) - 1}. "
+            "Mend it, or remove it."
         )
-        return None
     offsets = {unit_starts[index] for index in indices}
     return [index for index, start in enumerate(piece_starts) if start in offsets]
 
@@ -66,7 +66,8 @@ def label_lists(documents: Sequence[Document], column: str, separator: str) -> l
         raise InputError(f"--label: there is no column {column!r}. {advice}")
     labels_by_document = [_document_labels(document, column, separator) for document in documents]
     labels_by_document = _with_one_spelling(labels_by_document)
-    _suggest_other_separators(set(chain.from_iterable(labels_by_document)), separator)
+    if all(len(labels) <= 1 for labels in labels_by_document):
+        _check_for_other_separators(set(chain.from_iterable(labels_by_document)), separator)
     return labels_by_document
 
 
@@ -103,12 +104,14 @@ def _with_one_spelling(labels_by_document: list[list[str]]) -> list[list[str]]:
     return [sorted({spellings[label] for label in labels}) for labels in labels_by_document]
 
 
-def _suggest_other_separators(labels: set[str], separator: str) -> None:
-    """Tell the user of a label such as "a;b" whose parts are labels too, once for each separator."""
+def _check_for_other_separators(labels: set[str], separator: str) -> None:
+    """Raise InputError for a label such as "a,b" whose parts are labels too."""
     for candidate in _USUAL_SEPARATORS:
         if candidate == separator:
             continue
         for label in sorted(labels):
             if candidate in label and all(part.strip() in labels for part in label.split(candidate)):
-                notify(f"{label!r} is read as one label. If it is several, add --set 'train.separator={candidate}'.")
-                break
+                raise InputError(
+                    f"--label: {label!r} looks like several labels. If it is, add --set 'train.separator={candidate}'. "
+                    "If it is one, rename it."
+                )
