@@ -19,6 +19,8 @@ import topicflow
 def released(tmp_path):
     with zipfile.ZipFile(Path(__file__).parents[1] / "fixtures/sources-0.1.zip") as archive:
         archive.extractall(tmp_path)
+    # That release passed over mail in a folder.
+    (tmp_path / "notes/mail.eml").rename(tmp_path / "mail.eml")
     for manifest in tmp_path.glob("project/versions/*/manifest.json"):
         manifest.write_text(manifest.read_text("utf-8").replace(PLACEHOLDER, tmp_path.as_posix()), encoding="utf-8")
     topicflow.approve(tmp_path / "project", all=True)
@@ -36,6 +38,12 @@ def assert_rows_are_as_released(project, *, ignored=()):
 def test_unchanged_sources_change_nothing(released, tmp_path, source):
     summary = released.refresh(source and tmp_path / source)
     assert (summary["changed"], summary["version"]) == (False, 1)
+
+
+def test_mail_that_was_passed_over_is_added(released, tmp_path):
+    (tmp_path / "mail.eml").rename(tmp_path / "notes/mail.eml")
+    assert released.refresh()["added"] == 1
+    assert_rows_are_as_released(released)
 
 
 def test_pruning_to_unchanged_sources_removes_nothing(released):
@@ -82,7 +90,7 @@ def test_its_columns_are_worked_out_even_from_a_source_that_was_overwritten(rele
     export.write_text("id,body\n1,The oven and the flour\n")
     with pytest.raises(topicflow.InputError, match="rows had none"):
         released.refresh(export)
-    export.write_text("ticket_id,body\nT-100,The oven and the flour\n")
+    export.write_text("ticket_id,body,date\nT-100,The oven and the flour,25/03/2024\n")
     assert released.refresh(export)["added"] == 1
 
 

@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import topicflow
+from topicflow import InputError
 
 ANY_TEXT = st.text(st.characters(codec="utf-8", exclude_characters="\0"), max_size=30)
 
@@ -47,9 +48,19 @@ def test_quotes_are_text_in_a_file_that_does_no_quoting(save, separator, texts):
 def test_a_table_saved_as_txt_is_read_by_rows(save, separator, name):
     path = save("export.txt", f"id{separator}{name}\n1{separator}Late\n2{separator}Broken\n")
     assert topicflow.ingest(path, text=name).text.tolist() == ["Late", "Broken"]
-    assert len(topicflow.ingest(path, text=name, rules=1)) == 1
+    with pytest.raises(InputError, match="looks like a table"):
+        topicflow.ingest(path, text=name, rules=1)
 
 
-def test_a_doubtful_table_saved_as_txt_gets_a_notice(save, caplog):
-    assert len(topicflow.ingest(save("export.txt", "ham\tHello\nspam\tWin now\nham\tSee you\n"))) == 1
-    assert "input.format=tsv" in caplog.text
+@pytest.mark.parametrize(("separator", "suffix"), [("\t", "tsv"), (",", "csv")])
+def test_a_doubtful_table_saved_as_txt_is_asked_about(save, separator, suffix):
+    path = save("export.txt", "kind,Your comment\nspam,Win a prize now\nham,See you at ten\n".replace(",", separator))
+    with pytest.raises(InputError, match=f"input.format={suffix}"):
+        topicflow.ingest(path)
+    assert len(topicflow.ingest(path, format=suffix)) == 2
+    assert len(topicflow.ingest(path, format="txt")) == 1
+
+
+@pytest.mark.parametrize("line", ["1.\tPay the rent", "a)\tPay the rent", "•\tPay", "Ann:\tHello", "Roses, violets"])
+def test_prose_with_a_separator_on_each_line_is_one_text(save, line):
+    assert len(topicflow.ingest(save("notes.txt", f"{line}\n" * 4))) == 1

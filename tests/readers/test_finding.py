@@ -21,3 +21,18 @@ def test_a_list_holds_texts_unless_its_strings_are_plainly_paths(tmp_path, monke
     assert topicflow.ingest(["a.txt"]).text.tolist() == ["From the file"]
     with pytest.raises(InputError, match="no such file"):
         topicflow.ingest(["missing.csv"])
+
+
+@pytest.mark.parametrize("name", ["a.xls", "a.DOC", "a.rtf", "a.odt", "a.ods", "a.msg", "a.pptx", "a.tar.gz"])
+def test_documents_in_a_format_with_no_reader_are_refused_or_skipped(tmp_path, save, name):
+    save("a.txt", "One")
+    save(name, "\0")
+    with pytest.raises(InputError, match=f"{name}.*Save it as"):
+        topicflow.ingest(tmp_path)
+    assert topicflow.ingest(tmp_path, bad_rows="skip").text.tolist() == ["One"]
+
+
+def test_the_original_of_a_converted_file_may_stay_beside_it(tmp_path, save):
+    save("a.msg", "\0")
+    save("a.eml", "Subject: One\n\n")
+    assert topicflow.ingest(tmp_path).text.tolist() == ["One"]

@@ -11,16 +11,13 @@ from topicflow.readers import limits
 NEVER = datetime(9999, 12, 31, 23, 59, 59)
 
 
-def test_a_partitioned_folder_gives_its_columns_and_none_of_its_bookkeeping(tmp_path, caplog):
+def test_a_partitioned_folder_gives_its_columns_and_none_of_its_bookkeeping(tmp_path):
     table = pa.table({"text": ["One", "Two"], "date": ["2024-03-01", "2024-03-02"], "team": ["a/b c", None]})
     pq.write_to_dataset(table, tmp_path / "lake", ["date", "team"])
     (tmp_path / "lake/_SUCCESS").touch()
-    (tmp_path / "lake/_delta_log").mkdir()
-    (tmp_path / "lake/_delta_log/0.json").write_text('{"commitInfo": {}}')
     documents = topicflow.ingest(tmp_path / "lake")
     assert documents.date.tolist() == ["2024-03-01", "2024-03-02"]
     assert documents.meta.tolist() == [{"team": "a/b c"}, {"team": None}]
-    assert "Delta table" in caplog.text
     assert topicflow.ingest(tmp_path / "lake", rules=1).date.isna().all()
 
 

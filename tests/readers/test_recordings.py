@@ -1,5 +1,6 @@
 """Reading sound and video files. None of these tests needs a model."""
 
+import av
 import numpy as np
 import pytest
 import talks
@@ -50,10 +51,46 @@ def test_a_broken_file_or_a_playlist_is_refused_or_skipped(video, content):
     assert len(topicflow.ingest(video.parent, settings={"input.bad_rows": "skip"})) == 1
 
 
-def test_a_folder_is_read_as_before_without_the_extra_or_under_the_first_rules(video, monkeypatch):
+def test_a_folder_with_a_recording_needs_the_extra(video, monkeypatch):
     video.with_suffix(".srt").write_text(CAPTIONS)
-    assert topicflow.ingest(video.parent, settings={"input.rules": 1}).id[0].endswith(".srt")
     monkeypatch.setattr("topicflow.media.can_decode", lambda: False)
-    assert topicflow.ingest(video.parent).id[0].endswith(".srt")
     with pytest.raises(InputError, match=r"topicflow\[media\]"):
-        topicflow.ingest(video)
+        topicflow.ingest(video.parent)
+    assert topicflow.ingest(video.parent, bad_rows="skip").id[0].endswith(".srt")
+
+
+def test_the_first_rules_keep_the_id_of_captions_and_pass_over_no_other_recording(video):
+    with pytest.raises(InputError, match="no sound and no captions"):
+        topicflow.ingest(video.parent, rules=1)
+    video.with_suffix(".srt").write_text(CAPTIONS)
+    assert topicflow.ingest(video.parent, rules=1).id[0].endswith(".srt")
+
+
+def write_sound(path, codec, **options):
+    """Write five seconds of silence and five of noise, which differ in bit rate where that can vary."""
+    samples = np.random.default_rng(0).integers(-9000, 9000, 160_000, np.int16)
+    samples[:80_000] = 0
+    with av.open(str(path), "w", options=options) as container:
+        stream = container.add_stream(codec, 16_000, layout="mono")
+        frame = av.AudioFrame.from_ndarray(samples[None], "s16", "mono")
+        frame.sample_rate = 16_000
+        frame.pts = 0
+        container.mux([*stream.encode(frame), *stream.encode()])
+    path.with_suffix(".srt").write_text(CAPTIONS)
+    return path
+
+
+@pytest.mark.parametrize(
+    ("suffix", "codec"),
+    [("mp3", "libmp3lame"), ("m4a", "aac"), ("mkv", "libopus"), ("flac", "flac"), ("wav", "pcm_s16le")],
+)
+def test_a_recording_that_breaks_off_is_refused(tmp_path, suffix, codec):
+    path = write_sound(tmp_path / f"call.{suffix}", codec, **({"movflags": "faststart"} if suffix == "m4a" else {}))
+    assert len(topicflow.ingest(path)) == 1
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    with pytest.raises(InputError, match="breaks off"):
+        topicflow.ingest(path)
+
+
+def test_a_length_that_is_only_estimated_is_no_sign_of_a_break(tmp_path):
+    assert len(topicflow.ingest(write_sound(tmp_path / "call.aac", "aac"))) == 1

@@ -8,8 +8,6 @@ SPEECH_MODEL = "openai/whisper-base"
 # Trained with no labels, so it tells apart any two pictures, and not only the objects of some list.
 VISION_MODEL = "facebook/dinov2-small"
 
-INSTALL_ADVICE = "Run: pip install 'topicflow[media]'"
-
 
 def can_decode() -> bool:
     """Tell whether the extra that reads recordings is installed."""

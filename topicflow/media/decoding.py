@@ -23,8 +23,18 @@ _CONTAINERS = "mov,matroska,avi,asf,mpeg,mpegts,flv,mp3,wav,flac,ogg,aac,aiff"
 # A wait is announced this often, in seconds.
 _PROGRESS_SECONDS = 20
 
-# Containers misstate their length by a little. A larger share that is missing means that the file was cut short.
-_MISSING_SHARE = 0.05
+# Containers misstate their length by a little, and a tag or a splice can spoil a packet. A recording may lack this
+# many seconds, or this share of its length if that is more.
+_MISSING_SECONDS = 1
+_MISSING_SHARE = 0.005
+
+# These may state no length. FFmpeg then estimates one from the size and the first packets' bit rate.
+_FORMATS_OF_ESTIMATED_LENGTH = ("mp3", "aac")
+
+# A program that writes WAV to a pipe cannot know its size, and states about 2 or 4 GB.
+_UNKNOWN_RIFF_BYTES = 0x7FFF0000
+
+_DAMAGE_REMEDY = "Copy or download it again, or convert it to a new file, which keeps the part that plays."
 
 
 class MediaError(TopicflowError):
@@ -67,6 +77,19 @@ class Recording:
         """Whether it has a picture that can be decoded. A sound file's cover is none."""
         return self._picture_stream() is not None
 
+    def check_whole(self) -> None:
+        """Raise `MediaError` if it ends before its stated length. This reads every stream, and decodes none."""
+        end = 0.0
+        try:
+            for packet in self._container.demux():
+                if packet.pts is not None:
+                    end = max(end, float((packet.pts + (packet.duration or 0)) * packet.time_base) - self._origin)
+        except av.FFmpegError as error:
+            raise MediaError(f"it breaks off after {end:.0f} seconds ({error.strerror}). {_DAMAGE_REMEDY}") from None
+        stated = self._stated_seconds()
+        if self._is_too_much(stated - end):
+            raise MediaError(f"it breaks off after {end:.0f} of {stated:.0f} seconds. {_DAMAGE_REMEDY}")
+
     def captions(self) -> list[Caption]:
         """Return the captions of the default track of text, or else the first. One of images has none."""
         tracks = [stream for stream in self._container.streams.subtitles if not stream.disposition & Disposition.forced]
@@ -89,18 +112,13 @@ class Recording:
         if not self._container.streams.audio:
             raise MediaError("it has no sound and no captions. Put its captions beside it, as a .vtt or .srt file.")
         source_format = None
-        end = 0.0
         for start, frame in self._frames(_default_of(self._container.streams.audio), "transcribed"):
             # Recordings that were joined may change their format half-way.
             if source_format != (frame.format.name, frame.layout.name, frame.sample_rate):
                 source_format = (frame.format.name, frame.layout.name, frame.sample_rate)
                 resampler = av.AudioResampler("flt", "mono", SAMPLE_RATE)
             for resampled in resampler.resample(frame):
-                sound = Sound(start, resampled.to_ndarray()[0])
-                end = sound.end
-                yield sound
-        if self._duration - end > max(1, _MISSING_SHARE * self._duration):
-            notify(f"{self.path}: its sound ends at {end:.0f} of {self._duration:.0f} seconds. It may be cut short.")
+                yield Sound(start, resampled.to_ndarray()[0])
 
     def pictures(self, interval: float) -> Iterator[tuple[float, Any]]:
         """Yield a frame, with its time, about every `interval` seconds."""
@@ -123,6 +141,23 @@ class Recording:
             if shown >= seconds:
                 return frame.to_image()
         return None
+
+    def _is_too_much(self, missing_seconds: float) -> bool:
+        return missing_seconds > max(_MISSING_SECONDS, _MISSING_SHARE * self._duration)
+
+    def _stated_seconds(self) -> float:
+        """Return the length that the file claims to have, or 0 if it claims none."""
+        n_bytes = self._container.size
+        if self._container.format.name in _FORMATS_OF_ESTIMATED_LENGTH:
+            bit_rate = self._container.streams.audio[0].bit_rate
+            is_estimate = not bit_rate or not self._is_too_much(self._duration - 8 * n_bytes / bit_rate)
+            return 0 if is_estimate else self._duration
+        # FFmpeg shortens the length of a WAV or AVI file to the bytes that are there.
+        with self.path.open("rb") as file:
+            stated_bytes = int.from_bytes(file.read(4), "little") if file.read(4) == b"RIFF" else 0
+        if n_bytes < stated_bytes < _UNKNOWN_RIFF_BYTES:
+            return self._duration * stated_bytes / n_bytes
+        return self._duration
 
     def _picture_stream(self) -> Any:
         videos = self._container.streams.video
@@ -147,22 +182,23 @@ class Recording:
                 logger.warning("%r: %s %.1f of %.1f minutes.", self.path.name, verb, seconds / 60, self._duration / 60)
 
     def _packets(self, stream: Any) -> Iterator[tuple[Any, Any]]:
-        """Yield each packet with what it decodes to. Damaged ones are passed over, and counted in a notice."""
+        """Yield each packet with what it decodes to. Raise `MediaError` if words are lost to damaged ones."""
         if stream.codec_context is None:
             raise MediaError(f"its {stream.type} is in an unknown codec. Convert it to MP4.")
-        n_damaged = 0
+        damaged_seconds = 0.0
         try:
             for packet in self._container.demux(stream):
                 try:
                     decoded = packet.decode()
                 except av.FFmpegError:
-                    n_damaged += 1
+                    damaged_seconds += float((packet.duration or 0) * stream.time_base)
                 else:
                     yield packet, decoded
         except av.FFmpegError as error:
-            notify(f"{self.path}: its {stream.type} breaks off ({error.strerror}). The part before that is used.")
-        if n_damaged:
-            notify(f"{self.path}: {n_damaged} damaged piece(s) of its {stream.type} are left out.")
+            raise MediaError(f"its {stream.type} breaks off ({error.strerror}). {_DAMAGE_REMEDY}") from None
+        # The picture holds no words, and the next good frame shows what a damaged one would have.
+        if stream.type != "video" and self._is_too_much(damaged_seconds):
+            raise MediaError(f"{damaged_seconds:.0f} seconds of its {stream.type} are damaged. {_DAMAGE_REMEDY}")
 
 
 @contextmanager

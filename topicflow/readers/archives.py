@@ -3,17 +3,21 @@
 import zipfile
 from collections import Counter
 from collections.abc import Iterator
-from pathlib import Path, PurePosixPath
+from pathlib import Path, PurePath, PurePosixPath
 
 from topicflow.errors import InputError
 from topicflow.notices import notify
 from topicflow.readers.clutter import is_clutter, without_slack_lists
 from topicflow.readers.compression import format_suffix, is_compressed, open_seekable
-from topicflow.readers.document import InputSettings
-from topicflow.readers.formats import SUFFIXES
+from topicflow.readers.delta import DELTA, tables_among, unread_table_message
+from topicflow.readers.document import WHOLE_FILE, InputSettings
+from topicflow.readers.formats import SUFFIXES, holds_unread_documents, unsupported_format_message
 from topicflow.readers.limits import check_archive_size
-from topicflow.readers.recordings import RECORDING_SUFFIXES
+from topicflow.readers.recordings import RECORDING_SUFFIXES, is_caption_of
+from topicflow.readers.rejects import BadRow, refuse_or_skip
 from topicflow.readers.spooling import temporary_copy
+
+_UNPACK = "cannot be read inside a zip file. Unpack it, and give the folder."
 
 
 def zip_members(path: Path, settings: InputSettings) -> Iterator[tuple[Path, str]]:
@@ -25,10 +29,7 @@ def zip_members(path: Path, settings: InputSettings) -> Iterator[tuple[Path, str
         with open_seekable(path) as file:
             check_archive_size(path, file)
             with zipfile.ZipFile(file) as archive:
-                members = _readable_members(path, archive)
-                if settings.has_first_rules:
-                    members = _under_first_rules(path, archive, members)
-                for name, member in _by_distinct_name(members).items():
+                for name, member in _by_distinct_name(_readable_members(path, archive, settings)).items():
                     suffix = _full_suffix(Path(member.filename))
                     with archive.open(member) as content, temporary_copy(content, suffix, f"{path}/{name}") as copy:
                         yield copy, name
@@ -36,24 +37,40 @@ def zip_members(path: Path, settings: InputSettings) -> Iterator[tuple[Path, str
         raise InputError(f"{path}: not a readable zip file ({error}). Unpack it, and give the folder.") from None
 
 
-def _readable_members(path: Path, archive: zipfile.ZipFile) -> list[zipfile.ZipInfo]:
-    """Return the user's files that have a reader, sorted, and announce how many have none."""
-    readable_suffixes = set(SUFFIXES) - {".zip", *RECORDING_SUFFIXES}
+def _readable_members(path: Path, archive: zipfile.ZipFile, settings: InputSettings) -> list[zipfile.ZipInfo]:
+    """Return the user's files that have a reader, sorted. Refuse any other that holds documents."""
+    tables = tables_among(map(_place, archive.infolist()))
+    for folder, kind in sorted(tables.items()):
+        reason = f"a Delta table {_UNPACK}" if kind == DELTA else unread_table_message(kind)
+        refuse_or_skip(BadRow(f"{path}/{folder}", WHOLE_FILE, reason), settings)
+
     files = [member for member in archive.infolist() if not member.filename.endswith(("/", "\\"))]
     files = [member for member in files if not any(map(is_clutter, _place(member).parts))]
-    readable = [member for member in files if format_suffix(Path(member.filename)) in readable_suffixes]
+    files = [member for member in files if tables.keys().isdisjoint(_place(member).parents)]
+    places: set[PurePath] = {_place(member) for member in files}
+    readable_suffixes = set(SUFFIXES) - {".zip", *RECORDING_SUFFIXES}
+    readable = []
+    for member in files:
+        if format_suffix(Path(member.filename)) in readable_suffixes:
+            readable.append(member)
+        elif reason := _why_documents_are_lost(_place(member), places):
+            refuse_or_skip(BadRow(f"{path}/{_name(member)}", WHOLE_FILE, reason), settings)
     if len(readable) < len(files):
         notify(f"{path}: passed over {len(files) - len(readable)} file(s) in other formats.")
     wanted = set(without_slack_lists(path, [_place(member) for member in readable]))
     return sorted((member for member in readable if _place(member) in wanted), key=_name)
 
 
-def _under_first_rules(path: Path, archive: zipfile.ZipFile, members: list[zipfile.ZipInfo]) -> list[zipfile.ZipInfo]:
-    """Return the members that release 0.1 read: the last of each name, unless the name starts with a dot."""
-    kept = [member for member in members if archive.getinfo(member.filename) is member and member.filename[0] != "."]
-    if len(kept) < len(members):
-        notify(f"{path}: passed over {len(members) - len(kept)} file(s) named twice or with ./, as input.rules is 1.")
-    return kept
+def _why_documents_are_lost(place: PurePath, places: set[PurePath]) -> str:
+    """Say why a member that is not read should have been, or return "" if it is harmless, as an image is."""
+    suffix = format_suffix(Path(place))
+    if suffix == ".zip":
+        return f"another zip file {_UNPACK}"
+    if suffix in RECORDING_SUFFIXES and not any(is_caption_of(place, other) for other in places):
+        return f"a recording {_UNPACK}"
+    if holds_unread_documents(place, places):
+        return unsupported_format_message(Path(place))
+    return ""
 
 
 def _place(member: zipfile.ZipInfo) -> PurePosixPath:

@@ -14,10 +14,12 @@ from topicflow.notices import notify
 from topicflow.readers.columns import column_key
 from topicflow.readers.compression import format_suffix
 from topicflow.readers.decoding import open_text
-from topicflow.readers.document import InputSettings, Record
+from topicflow.readers.document import WHOLE_FILE, InputSettings, Record
 from topicflow.readers.grid import HEADER_SEARCH_ROWS, GridRow, count_filled, find_header, records_from_grid
 from topicflow.readers.limits import CHUNK_SIZE, MAX_RECORD_CHARACTERS, read_lines
 from topicflow.readers.plain_text import without_code_fence
+from topicflow.readers.rejects import BadRow
+from topicflow.readers.speaker_lines import speaker_line_turns
 
 # The separators that are tried. The first wins a tie.
 _CSV_SEPARATORS = ",;\t|"
@@ -33,6 +35,12 @@ _MIN_TABLE_LINES = 3
 
 # In a table, more than this share of the rows have the header's width. The rest are titles and footers.
 _MIN_REGULAR_SHARE = 0.6
+
+# A tab, or another separator with no space after it, which prose has.
+_BARE_SEPARATOR = re.compile(r'\t|[,;|]"?[^\W\d]')
+
+# A few words that start with a letter and are no sentence. A bullet, a number, a time and "Ann:" are none.
+_COLUMN_NAME = re.compile(r"[^\W\d]\S*(?: \S+){0,3}(?<![.:!)])")
 
 # Excel lets a first line such as "sep=;" name the separator.
 _SEPARATOR_DECLARATION = re.compile(r'"?sep=(?P<separator>.)"?\s*')
@@ -79,14 +87,14 @@ def read_delimited(path: Path, settings: InputSettings) -> Iterator[Record]:
 
 
 def is_table_in_text_file(path: Path, text: str, settings: InputSettings) -> bool:
-    """Tell whether a `.txt` file is a table with a header that names the text column. Any other table gets a notice."""
+    """Tell whether a `.txt` file is a table whose header names the text column. Raise BadRow for any other table."""
     if settings.format or settings.split != "file" or settings.speaker_lines is True:
         return False
     head = list(islice(io.StringIO(text[:CHUNK_SIZE], newline=""), _SAMPLE_LINES))
     text_keys = {column_key(name) for name in settings.text or ["text"]}
     top = "".join(head[:HEADER_SEARCH_ROWS])
     # Most files are plainly prose, and need not be parsed.
-    if "\t" not in top and not any(key in column_key(top) for key in text_keys):
+    if not _BARE_SEPARATOR.search(top) and not any(key in column_key(top) for key in text_keys):
         return False
     separator = _detect_separator(head, ".tsv", settings)
     rows = _sample_rows(head, separator)
@@ -99,8 +107,14 @@ def is_table_in_text_file(path: Path, text: str, settings: InputSettings) -> boo
     if text_keys.issubset(map(column_key, header)) and len(rows) > 1 and not settings.has_first_rules:
         notify(f"{path}: reading it as a table. --set input.format=txt reads it as one text.")
         return True
-    if separator == "\t" and len(rows) >= _MIN_TABLE_LINES:
-        notify(f"{path} looks like a table, but is read as one text. For its rows, add --set input.format=tsv.")
+    has_header = all(_COLUMN_NAME.fullmatch(cell) for cell in header if cell)
+    if has_header and len(rows) >= _MIN_TABLE_LINES and not speaker_line_turns(text, settings):
+        suffix = "tsv" if separator == "\t" else "csv"
+        reason = (
+            f"this looks like a table. For its rows, name it .{suffix} or add --set input.format={suffix}. "
+            "For one text, name it .md or add --set input.format=txt."
+        )
+        raise BadRow(path, WHOLE_FILE, reason)
     return False
 
 

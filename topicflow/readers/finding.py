@@ -3,8 +3,9 @@
 import glob
 import os
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
 from itertools import takewhile
 from pathlib import Path
 from typing import Any, NoReturn
@@ -13,16 +14,14 @@ from topicflow.errors import InputError
 from topicflow.notices import notify
 from topicflow.readers.clutter import is_clutter, without_slack_lists
 from topicflow.readers.compression import format_suffix
-from topicflow.readers.formats import SUFFIXES, unsupported_format_message
+from topicflow.readers.delta import DELTA, table_kind, unread_table_message
+from topicflow.readers.formats import SUFFIXES, holds_unread_documents, unsupported_format_message
 from topicflow.readers.own_outputs import own_outputs
 from topicflow.readers.sqlite import is_other_database
 from topicflow.redaction import is_address
 
 # Marks a project folder, whose tables are results and not input.
 _PROJECT_MARKER = "topicflow.json"
-
-# The folder in which a Delta Lake table records which of its files are current.
-_DELTA_LOG = "_delta_log"
 
 # Any of these characters makes a path a glob.
 _WILDCARD = re.compile(r"[*?\[]")
@@ -36,10 +35,12 @@ _EXAMPLES_IN_NOTICE = 3
 
 @dataclass(frozen=True)
 class InputFile:
-    """A file to read, and its name, which becomes its id if the whole file is one document."""
+    """A file or a Delta table to read, and its name, which becomes its id if the whole file is one document."""
 
     path: Path
     name: str
+    # Why it cannot be read, if it holds documents in a format that has no reader.
+    fault: str = ""
 
 
 def is_standard_input(path: Path) -> bool:
@@ -82,7 +83,7 @@ def find_files(paths: Sequence[Path], roots: Sequence[Path] = (), *, any_suffix:
         for file in _expand(given, any_suffix=any_suffix):
             location = file.path.parent.resolve() / file.path.name
             name = _name_within_roots(location, root_folders) or file.name
-            files_by_location.setdefault(location, InputFile(file.path, name))
+            files_by_location.setdefault(location, replace(file, name=name))
     outputs = own_outputs((file.path for file in files_by_location.values()), {path.expanduser() for path in paths})
     return _with_distinct_names({place: file for place, file in files_by_location.items() if file.path not in outputs})
 
@@ -111,15 +112,32 @@ def _expand(given: Path, *, any_suffix: bool) -> Iterator[InputFile]:
             )
         raise InputError(f"{given!s:.200}: no such file or folder. Check the path; in Python, put texts in a list.")
     base = given.parent if matched == [given] else _folder_before_wildcard(given)
+    kind_of = cache(table_kind)
     for path in matched:
         if path.is_dir():
-            for file in _files_in_folder(path):
+            for file, fault in _files_in_folder(path).items():
+                _check_not_part_of_table(file, kind_of)
                 name = Path(path.resolve().name, file.relative_to(path))
-                yield InputFile(file, name.as_posix())
+                yield InputFile(file, name.as_posix(), fault)
         elif any_suffix or format_suffix(path) in SUFFIXES:
+            _check_not_part_of_table(path, kind_of)
             yield InputFile(path, path.relative_to(base).as_posix())
+        elif holds_unread_documents(path, neighbours=()):
+            yield InputFile(path, path.relative_to(base).as_posix(), unsupported_format_message(path))
         else:
             raise InputError(f"{path}: {unsupported_format_message(path)}")
+
+
+def _check_not_part_of_table(path: Path, kind_of: Callable[[Path], str | None]) -> None:
+    """Raise InputError for one of a table's data files, since only the table's log knows its current rows."""
+    if format_suffix(path) != ".parquet":
+        return
+    for folder in path.resolve().parents:
+        kind = kind_of(folder)
+        if kind == DELTA:
+            raise InputError(f"{path}: part of a Delta table, so it may hold deleted rows. Give the table: {folder}")
+        if kind:
+            raise InputError(f"{folder}: {unread_table_message(kind)}")
 
 
 def _folder_before_wildcard(pattern: Path) -> Path:
@@ -144,34 +162,36 @@ def _with_distinct_names(files_by_location: dict[Path, InputFile]) -> list[Input
     common_folder = os.path.commonpath(list(files_by_location))
     renamed = []
     for location, file in files_by_location.items():
-        renamed.append(InputFile(file.path, location.relative_to(common_folder).as_posix()))
+        renamed.append(replace(file, name=location.relative_to(common_folder).as_posix()))
     return renamed
 
 
-def _files_in_folder(folder: Path) -> list[Path]:
-    """List the readable files at any depth in a folder, sorted, leaving out hidden files and project folders."""
-    readable = []
-    unsupported = []
+def _files_in_folder(folder: Path) -> dict[Path, str]:
+    """Map the files and tables that hold documents, at any depth in a folder, to why they cannot be read or to "".
+
+    They are sorted. Hidden files and project folders are left out.
+    """
+    faults = {}
+    harmless = []
     for parent, subfolders, names in os.walk(folder, onerror=_raise_listing_error):
-        if _DELTA_LOG in subfolders:
-            notify(
-                f"{parent} is a Delta table. All of its Parquet files are read, with any rows that it has since "
-                "changed or deleted. If it has some, export it first."
-            )
-        # os.walk enters only the folders that are left in this list.
+        # os.walk enters only the folders that are left in `subfolders`.
+        if kind := table_kind(Path(parent)):
+            faults[Path(parent)] = "" if kind == DELTA else unread_table_message(kind)
+            subfolders.clear()
+            continue
         subfolders[:] = [name for name in subfolders if not _is_hidden_or_project(Path(parent, name))]
-        for name in names:
-            if is_clutter(name):
-                continue
-            path = Path(parent, name)
+        paths = {Path(parent, name) for name in names if not is_clutter(name)}
+        for path in paths:
             if format_suffix(path) in SUFFIXES and not is_other_database(path):
-                readable.append(path)
+                faults[path] = ""
+            elif holds_unread_documents(path, paths):
+                faults[path] = unsupported_format_message(path)
             else:
-                unsupported.append(path)
-    if unsupported:
-        examples = ", ".join(path.name for path in sorted(unsupported)[:_EXAMPLES_IN_NOTICE])
-        notify(f"{folder}: passed over {len(unsupported)} file(s) in other formats, such as {examples}.")
-    return without_slack_lists(folder, sorted(readable))
+                harmless.append(path)
+    if harmless:
+        examples = ", ".join(path.name for path in sorted(harmless)[:_EXAMPLES_IN_NOTICE])
+        notify(f"{folder}: passed over {len(harmless)} file(s) in other formats, such as {examples}.")
+    return {path: faults[path] for path in without_slack_lists(folder, sorted(faults))}
 
 
 def _is_hidden_or_project(folder: Path) -> bool:

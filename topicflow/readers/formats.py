@@ -1,9 +1,10 @@
 """The table of readers, by file suffix. A new format takes one line here."""
 
-from collections.abc import Callable, Iterator
-from pathlib import Path
+from collections.abc import Callable, Container, Iterator
+from pathlib import Path, PurePath
 
 from topicflow.readers.captions import read_captions
+from topicflow.readers.compression import format_suffix
 from topicflow.readers.delimited import read_delimited
 from topicflow.readers.document import InputSettings, Record
 from topicflow.readers.excel import read_excel
@@ -38,7 +39,6 @@ RECORD_READERS: dict[str, Callable[[Path, InputSettings], Iterator[Record]]] = {
     **dict.fromkeys(RECORDING_SUFFIXES, read_recording),
 }
 
-# Under the first rules, these are read only where they are named, and not in a folder or a zip file.
 MAIL_SUFFIXES = (".eml", ".mbox")
 
 # Readers of prose. They return text with a blank line between paragraphs, and headings marked as in Markdown.
@@ -59,24 +59,33 @@ PROSE_READERS: dict[str, Callable[[Path, InputSettings], str]] = {
 # Every suffix that can be read. A zip file has no reader of its own, because it is read like a folder.
 SUFFIXES = [*RECORD_READERS, *PROSE_READERS, ".zip"]
 
-# Office formats that have no reader, and the one that the user can save each as.
+# Formats that hold documents but have no reader, and the one that the user can save each as.
 _SAVE_AS = {
-    ".xls": ".xlsx",
-    ".xlsb": ".xlsx",
-    ".ods": ".xlsx",
-    ".doc": ".docx",
-    ".odt": ".docx",
-    ".rtf": ".docx",
-    ".msg": ".eml",
-    ".pst": ".mbox",
+    **dict.fromkeys((".xls", ".xlsb", ".ods", ".numbers"), ".xlsx"),
+    **dict.fromkeys((".doc", ".docm", ".odt", ".rtf", ".pages", ".wpd", ".epub", ".one"), ".docx"),
+    **dict.fromkeys((".ppt", ".pptx", ".pptm", ".pps", ".ppsx", ".odp", ".xps", ".djvu"), ".pdf"),
+    **dict.fromkeys((".mht", ".mhtml"), ".html"),
+    **dict.fromkeys((".msg", ".emlx"), ".eml"),
+    **dict.fromkeys((".pst", ".ost", ".olm"), ".mbox"),
+    **dict.fromkeys((".avro", ".orc", ".feather", ".arrow", ".duckdb"), ".parquet"),
+    **dict.fromkeys((".sav", ".dta", ".sas7bdat", ".rds", ".mdb", ".accdb", ".ris"), ".csv"),
+    **dict.fromkeys((".sbv", ".ass", ".ttml"), ".srt"),
+    **dict.fromkeys((".3gp", ".flv", ".amr", ".aiff"), ".mp4"),
+    **dict.fromkeys((".tar", ".tgz", ".7z", ".rar", ".zst"), ".zip"),
 }
+
+
+def holds_unread_documents(path: PurePath, neighbours: Container[PurePath]) -> bool:
+    """Tell whether a file plainly holds documents that have no reader, and has not been saved as one that has."""
+    readable_suffix = _SAVE_AS.get(format_suffix(Path(path)))
+    return readable_suffix is not None and path.with_suffix(readable_suffix) not in neighbours
 
 
 def unsupported_format_message(path: Path) -> str:
     """Say that a file's format has no reader, and what the user can do about it."""
-    readable_suffix = _SAVE_AS.get(path.suffix.lower())
-    if readable_suffix:
-        return f"cannot read {path.suffix} files. Save it as {readable_suffix}."
+    suffix = format_suffix(path)
+    if suffix in _SAVE_AS:
+        return f"cannot read {suffix} files. Save it as {_SAVE_AS[suffix]}, or take it out of the input."
     known = " ".join(suffix for suffix in SUFFIXES if suffix)
     return (
         f"cannot read {path.suffix} files. If it is really one of these, say which with --set input.format=NAME: "

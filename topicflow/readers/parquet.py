@@ -28,7 +28,7 @@ def read_parquet(path: Path, settings: InputSettings) -> Iterator[Record]:
     """Yield a record for each row of a Parquet file."""
     try:
         with open_seekable(path) as file:
-            _check_size(path, file)
+            check_parquet_size(path, file)
             # Spark's times would wrap round after the year 2262 if they were read in nanoseconds.
             table = pq.ParquetFile(file, coerce_int96_timestamp_unit="us")
             yield from arrow_records(table.iter_batches(_BATCH_ROWS))
@@ -69,7 +69,7 @@ def _python_value(cell: pa.Scalar) -> Any:
         return _OUT_OF_RANGE
 
 
-def _check_size(path: Path, file: IO[bytes]) -> None:
+def check_parquet_size(path: Path, file: IO[bytes]) -> None:
     """Raise InputError if the file's values, with every repeat written out, would be past the limit."""
     packed_bytes = path.stat().st_size
     metadata = pq.read_metadata(file)

@@ -3,10 +3,9 @@
 import glob
 import re
 from collections.abc import Iterator
-from pathlib import Path
+from pathlib import Path, PurePath
 
 from topicflow import media
-from topicflow.errors import InputError
 from topicflow.notices import notify
 from topicflow.readers.captions import cue_turns, read_captions
 from topicflow.readers.cues import Cue
@@ -23,20 +22,28 @@ RECORDING_SUFFIXES = (
 _CAPTION_ENDING = re.compile(r"(\.([a-z]{2,3}(-\w+)?|transcript|cc))?\.(vtt|srt)", re.IGNORECASE)
 
 
+def is_caption_of(recording: PurePath, path: PurePath) -> bool:
+    """Tell whether a file's name and folder make it the captions of a recording."""
+    is_namesake = path.name.startswith(recording.stem) and path.parent == recording.parent
+    return is_namesake and _CAPTION_ENDING.fullmatch(path.name.removeprefix(recording.stem)) is not None
+
+
 def caption_files(recording: Path) -> list[Path]:
     """List the caption files beside a recording, with the one to read first: that with no language in its name."""
     namesakes = recording.parent.glob(f"{glob.escape(recording.stem)}.*")
-    captions = [path for path in namesakes if _CAPTION_ENDING.fullmatch(path.name.removeprefix(recording.stem))]
+    captions = [path for path in namesakes if is_caption_of(recording, path)]
     return sorted(captions, key=lambda path: (path.stem != recording.stem, path.name))
 
 
 def read_recording(path: Path, settings: InputSettings) -> Iterator[Record]:
     """Yield a recording as one transcript record."""
     if not media.can_decode():
-        raise InputError(f"{path}: reading recordings needs PyAV. {media.INSTALL_ADVICE}")
+        raise BadRow(path, WHOLE_FILE, "reading it needs PyAV. Install that with pip install 'topicflow[media]'.")
     from topicflow.media.decoding import MediaError, open_recording
 
     try:
+        with open_recording(path) as recording:
+            recording.check_whole()
         with open_recording(path) as recording:
             beside = caption_files(path)
             inside = [] if beside else recording.captions()

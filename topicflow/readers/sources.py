@@ -14,6 +14,7 @@ from topicflow.readers.archives import zip_members
 from topicflow.readers.compression import format_suffix
 from topicflow.readers.decoding import first_undecodable_line
 from topicflow.readers.delimited import is_table_in_text_file, read_delimited
+from topicflow.readers.delta import read_delta
 from topicflow.readers.document import WHOLE_FILE, Document, InputSettings, Record
 from topicflow.readers.finding import InputFile, as_paths, find_files, is_standard_input, matches
 from topicflow.readers.formats import MAIL_SUFFIXES, PROSE_READERS, RECORD_READERS, SUFFIXES
@@ -23,10 +24,11 @@ from topicflow.readers.plain_text import split_prose
 from topicflow.readers.python_objects import read_objects, with_paths_listed
 from topicflow.readers.recordings import RECORDING_SUFFIXES, caption_files
 from topicflow.readers.records import documents_from_records
-from topicflow.readers.rejects import skippable
+from topicflow.readers.rejects import BadRow, refuse_or_skip, skippable
 from topicflow.readers.speaker_lines import speaker_line_turns
 from topicflow.readers.standard_input import copy_standard_input, detect_format
 from topicflow.readers.transcripts import transcript_record
+from topicflow.readers.waves import Waves
 
 
 def read_documents(
@@ -46,9 +48,8 @@ def read_documents(
     data = with_paths_listed(data)
     paths = as_paths(data)
     if paths is not None:
-        documents: Iterator[Document] = chain.from_iterable(
-            read_file(file, settings, memory) for file in list_files(paths, settings, roots)
-        )
+        files = list_files(paths, settings, roots)
+        documents = Waves().identify(chain.from_iterable(read_file(file, settings, memory) for file in files))
     else:
         documents = read_objects(data, settings, memory)
 
@@ -77,35 +78,23 @@ def list_files(paths: list[Path], settings: InputSettings, roots: Sequence[Path]
     """Return every file that the paths stand for, in the order that they are read."""
     _check_format(settings)
     files = find_files(paths, roots, any_suffix=bool(settings.format))
+    for file in files:
+        if file.fault:
+            refuse_or_skip(BadRow(file.path, WHOLE_FILE, file.fault), settings)
+    files = [file for file in files if not file.fault]
     if settings.format:
         return files
-    named = {match for path in paths for match in matches(path.expanduser())}
-    files = [file for file in files if file.path in named or not _is_unread_mail(file.path, settings)]
-    files = [file for file in files if file.path in named or not _is_unread_recording(file.path, settings)]
     recordings = [file.path for file in files if format_suffix(file.path) in RECORDING_SUFFIXES]
-    captions_of_recordings = {captions for recording in recordings for captions in caption_files(recording)}
-    return [file for file in files if file.path not in captions_of_recordings]
-
-
-def _is_unread_recording(path: Path, settings: InputSettings) -> bool:
-    """Tell whether a file in a folder is a recording that is passed over, and if so announce it."""
-    if format_suffix(path) not in RECORDING_SUFFIXES:
-        return False
+    captions = {recording: caption_files(recording) for recording in recordings}
     if settings.has_first_rules:
-        notify("Recordings in a folder are passed over, since input.rules is 1. To read them, name their files.")
-        return True
-    if not media.can_decode():
-        notify(f"Recordings in a folder are passed over, since PyAV is not installed. {media.INSTALL_ADVICE}")
-        return True
-    return False
-
-
-def _is_unread_mail(path: Path, settings: InputSettings) -> bool:
-    """Tell whether a file in a folder or a zip file is mail that the first rules pass over, and if so announce it."""
-    if not settings.has_first_rules or format_suffix(path) not in MAIL_SUFFIXES:
-        return False
-    notify("Mail in a folder or a zip file is passed over, since input.rules is 1. To read it, name its files.")
-    return True
+        # A recording's words keep the id that they were stored under, which is the name of its captions.
+        named = {match for path in paths for match in matches(path.expanduser())}
+        read_as_captions = {path for path in recordings if captions[path] and path not in named}
+        files = [file for file in files if file.path not in read_as_captions]
+        recordings = [path for path in recordings if path not in read_as_captions]
+    # Without PyAV a recording is refused. If the user has it skipped, its captions are still read.
+    spoken_for = {path for recording in recordings for path in captions[recording] if media.can_decode()}
+    return [file for file in files if file.path not in spoken_for]
 
 
 def read_file(file: InputFile, settings: InputSettings, memory: LayoutMemory | None = None) -> Iterator[Document]:
@@ -115,6 +104,9 @@ def read_file(file: InputFile, settings: InputSettings, memory: LayoutMemory | N
         with copy_standard_input() as copy:
             suffix = forced_suffix or detect_format(copy, settings)
             yield from _read_file_or_archive(copy.path, suffix, "", settings, memory)
+    elif file.path.is_dir():
+        with skippable(settings):
+            yield from documents_from_records(str(file.path), read_delta(file.path), settings, memory)
     else:
         suffix = forced_suffix or format_suffix(file.path)
         yield from _read_file_or_archive(file.path, suffix, file.name, settings, memory)
@@ -130,17 +122,16 @@ def _read_file_or_archive(
     try:
         if suffix == ".zip":
             for copy, member_name in zip_members(path, settings):
-                if _is_unread_mail(copy, settings):
-                    continue
                 yield from _read_file_or_archive(copy, format_suffix(copy), f"{name}/{member_name}", settings, memory)
         else:
             with skippable(settings):
                 yield from _read_file(path, suffix, name, settings, memory)
     except UnicodeDecodeError as error:
-        line = first_undecodable_line(path, error.encoding)
+        encoding = settings.encoding or error.encoding
         raise InputError(
-            f"{path}, line {line}: these bytes are not in the file's encoding, "
-            f"{error.encoding}. Save it as UTF-8, or use --set input.encoding=NAME."
+            f"{path}, line {first_undecodable_line(path, encoding)}: these bytes are not in the file's encoding, "
+            f"{encoding}. Mend that line or export the file again. If all of it is in another encoding, name that "
+            "with --set input.encoding=NAME."
         ) from None
     except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
         cause = getattr(error, "strerror", None) or error
