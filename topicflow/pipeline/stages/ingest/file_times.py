@@ -30,9 +30,7 @@ def look_at(file: InputFile, settings: InputSettings) -> FileEntry:
         return entry  # Reading it will report the cause.
     if suffix in _DATABASE_SUFFIXES:
         return replace(entry, checksum=checksum)
-    # Defaults are left out, so that a release with one more setting does not read every file again.
-    state = fingerprint(checksum, file.name, settings.model_dump(exclude_defaults=True))
-    return replace(entry, checksum=checksum, state=state)
+    return replace(entry, checksum=checksum, state=_state(checksum, file.name, settings))
 
 
 class FileTimes:
@@ -48,17 +46,19 @@ class FileTimes:
         self._latest = {entry.path: entry for entry in log}
         self._originals = {entry.checksum: entry for entry in reversed(log) if entry.checksum}
         self._logged_times = {entry.modified for entry in log}
+        # Files that were logged without a time or a checksum, and have since been corrected by other input.
+        self._outdated = [entry for entry in log if entry.state and not entry.checksum and not entry.has_all_ids]
 
     def after_all(self) -> int:
         """Return the time of input that is no file: newer than any file that the project has read, but only just."""
         return max(self._logged_times, default=0) + 1
 
-    def dated(self, entries: Iterable[FileEntry]) -> list[FileEntry]:
+    def dated(self, entries: Iterable[FileEntry], settings: InputSettings) -> list[FileEntry]:
         """Return the entries that `look_at` gave, in the same order, each with the time of its content."""
         numbered = sorted(enumerate(entries), key=lambda pair: (not self._is_unchanged(pair[1]), pair[1].modified))
         dated = {}
         for position, entry in numbered:
-            dated[position] = replace(entry, modified=self._time_of(entry))
+            dated[position] = replace(entry, modified=self._time_of(entry, settings))
             if entry.checksum:
                 self._originals.setdefault(entry.checksum, dated[position])
         return [dated[position] for position in range(len(dated))]
@@ -69,7 +69,12 @@ class FileTimes:
             return False
         return entry.checksum == latest.checksum or (entry.state is not None and entry.state == latest.state)
 
-    def _time_of(self, entry: FileEntry) -> int:
+    def _time_of(self, entry: FileEntry, settings: InputSettings) -> int:
+        if entry.checksum and entry.modified > self._logged_at:
+            for position, outdated in enumerate(self._outdated):
+                names = _possible_names(outdated.path)
+                if any(_state(entry.checksum, name, settings) == outdated.state for name in names):
+                    return position - len(self._outdated)  # Before any known time, in the order of the log.
         latest = self._latest.get(entry.path)
         if latest and self._is_unchanged(entry):
             return latest.modified if latest.checksum else min(entry.modified, self._logged_at)
@@ -81,6 +86,17 @@ class FileTimes:
         while time in self._logged_times:
             time += 1
         return time
+
+
+def _state(checksum: str, name: str, settings: InputSettings) -> str:
+    """Hash all that a file's rows depend on. Defaults are left out, so that a new setting changes no state."""
+    return fingerprint(checksum, name, settings.model_dump(exclude_defaults=True))
+
+
+def _possible_names(path: str) -> list[str]:
+    """Return a file's name with each number of the folders above it."""
+    parts = Path(path).parts
+    return ["/".join(parts[start:]) for start in range(1, len(parts))]
 
 
 def _parts_of(path: Path, suffix: str) -> list[Path]:

@@ -125,7 +125,8 @@ class Intake:
     def read_paths(self, paths: list[Path], settings: InputSettings, *, prune: bool) -> None:
         """Keep the stored rows of each file that has not changed, and read the others."""
         files = list_files(paths, settings, self._history.roots)
-        entries = iter(self._times.dated(look_at(file, settings) for file in files if not is_standard_input(file.path)))
+        seen = [look_at(file, settings) for file in files if not is_standard_input(file.path)]
+        entries = iter(self._times.dated(seen, settings))
         for file in files:
             if is_standard_input(file.path):
                 memory = LayoutMemory(self._layouts_for(NO_FILE))

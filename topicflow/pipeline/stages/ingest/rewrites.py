@@ -11,9 +11,8 @@ ROWS_TO_JUDGE = 1000
 _KEPT_BY_A_CORRECTION = 0.5
 
 # Short n-grams survive a typo in a short text. Any two long texts share most short ones, so those need longer ones.
-_SHORT_TEXT = 200
-_SHORT_NGRAM = 4
-_LONG_NGRAM = 10
+# Each pair is the fewest characters in a text, and the length of its n-grams.
+_NGRAM_LENGTHS = ((200, 10), (30, 4), (0, 2))
 
 # The start of a text and its end show as much as all of it.
 _CHARACTERS_AT_EACH_END = 5000
@@ -45,7 +44,8 @@ def unrelated(rewrites: Sequence[Rewrite]) -> list[Rewrite]:
 
 def _is_correction(rewrite: Rewrite, other: Rewrite) -> bool:
     """Compare two texts' n-grams, but for those that another row has too, such as a template's or a signature's."""
-    length = _SHORT_NGRAM if min(len(rewrite.old), len(rewrite.new)) < _SHORT_TEXT else _LONG_NGRAM
+    n_characters = min(len(rewrite.old), len(rewrite.new))
+    length = next(length for fewest, length in _NGRAM_LENGTHS if n_characters >= fewest)
     old = _ngrams(rewrite.old, length) - _ngrams(other.old, length)
     new = _ngrams(rewrite.new, length) - _ngrams(other.new, length)
     return len(old & new) >= _KEPT_BY_A_CORRECTION * min(len(old), len(new))
