@@ -1,6 +1,6 @@
 import pytest
 
-from topicflow.cleaning.masking import keyword_mask, mask_excerpt, mask_personal
+from topicflow.cleaning.masking import mask_excerpt, mask_personal
 from topicflow.cleaning.personal import personal_spans
 
 ADDRESSES = [
@@ -64,6 +64,8 @@ def test_personal_data_is_masked_at_its_own_length(data):
     ("text", "masked"),
     [
         ("My account number is 12345678.", "My account number is ••••••••."),
+        ("Just in case: 020 7946 0123", "Just in case: ••• •••• ••••"),
+        ("+1 202 555 0143 2024-03-04", "+• ••• ••• •••• 2024-03-04"),
         ("sort code 20-12-34", "sort code ••-••-••"),
         ("passport no. X1234567", "passport no. ••••••••"),
         ("Order 12345678, call 5550104", "Order 12345678, call •••••••"),
@@ -99,6 +101,7 @@ ORDINARY = ["2024-03-04 10:15", "04.03.2024", "1990-1995", "$1,250,000", "2 000 
         "51.507351, -0.127758",
         "+0.12345678",
         "10.0.19045.3803",
+        "14.29.30037",
         "192.168.100.200",
         "order 1234567890",
         "order number: 2024-001234",
@@ -126,12 +129,6 @@ def test_an_excerpt_loses_what_was_cut_in_half():
     assert mask_excerpt("It was 4111 1111 1111 1…") == "It was •••• •••• ••••…"
     assert mask_excerpt("It was 078-05-1…") == "It was…"
     assert mask_excerpt("Write to ann.lee@exam…") == "Write to…"
-
-
-def test_a_keyword_is_masked_if_only_addresses_have_it():
-    keywords = ["ann.lee", "support", "refund"]
-    mask = keyword_mask(keywords, lambda: ["Ann Lee wants a refund: ann.lee@example.org", "Support: support@shop.com"])
-    assert list(map(mask, keywords)) == ["•••.•••", "support", "refund"]
 
 
 def test_cleaning_hides_any_long_number_from_the_model_but_no_date_or_amount():

@@ -13,7 +13,7 @@ from scipy import sparse
 
 from topicflow.cleaning.boilerplate import Sentence, hidden_sentences, split_sentences
 from topicflow.cleaning.cleaner import Cleaner
-from topicflow.cleaning.personal import mask_personal
+from topicflow.cleaning.masking import mask_personal
 from topicflow.cleaning.templates import template
 
 # This many texts have about ten copies of a line that is in one text of three hundred.

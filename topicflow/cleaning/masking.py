@@ -4,7 +4,7 @@ A number is judged by its checksum, its form and the word before it, so that dat
 """
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from topicflow.cleaning.spans import Span, without_overlaps
@@ -28,7 +28,8 @@ _SECRET_IN_URL = re.compile(
     re.IGNORECASE,
 )
 
-_FOUR_DIGITS = re.compile(r"\d(?:\D{0,3}\d){3}")
+# Six digits close together, or a card's last four. The slower searches read only the text round these.
+_MANY_DIGITS = re.compile(r"\d(?:(?:\D{0,7}+\d){5,}+|(?:(?<=[*xX]\d)|(?<=[*xX][ -]\d))\d{3})")
 _START = r"(?<![A-Za-z\d])(?<!\d[.,])"
 _END = r"(?![A-Za-z\d])"
 _GAP = r"(?:[^\S\n]{0,2}[-‐‑–—/][^\S\n]{0,2}|[^\S\n]{1,2}|\.|&nbsp;)"
@@ -40,7 +41,7 @@ _CARD = re.compile(
 _UNMISTAKABLE = re.compile(
     r"(?<![A-Za-z\d])(?:"
     rf"\(?[+＋] ?(?!\d+\.\d+(?![.\d]))(?=(?:\D{{0,3}}\d){{8}})"  # An international phone,
-    rf"\d++(?:(?:\) ?|{_GAP}?\(|{_GAP})\d++(?!:\d)){{0,7}}"  # in up to eight groups.
+    rf"\d++(?:(?:\) ?|{_GAP}?\(|{_GAP})(?!20\d\d-[01]\d-)\d++(?!:\d)){{0,7}}"  # in up to eight groups.
     rf"|(?:1{_GAP}?)?(?:\(\d{{3}}\){_GAP}?|[2-9]\d\d[-.‐‑–])\d{{3}}{_GAP}\d{{4}}(?!\d)"  # A North American phone.
     r"|(?<!\d-)\d{3}[-‐‑–]\d\d[-‐‑–]\d{4}(?!-?\d)"  # A US social security number.
     rf"|(?:[A-Z]{{2}}(?: ?\d\d){{3}} ?[A-D]"  # A British national insurance number.
@@ -58,10 +59,12 @@ _ORDINARY = re.compile(
     r"(?:1[5-9]|20)\d\d[-./][01]?\d[-./][0-3]?\d"  # A date, year first
     r"|[0-3]?\d(?P<mark>[-./])[0-3]?\d(?P=mark)(?:(?:19|20)\d\d|\d\d)"  # or last.
     r"|\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?"  # A time.
-    r"|(?!\d{7,}\.0\b)(?:0|[1-9]\d*)\.\d+|\d{1,3}(?:,\d{3})+(?:\.\d+)?|\d+(?:[. ]\d{3})*,\d\d?"  # A decimal, an amount.
-    r"|(?:[12]?\d?\d\.){3}[12]?\d?\d|[1-9]\d{0,2}\.\d(?:\.\d+){1,2}"  # An IP address, a version.
+    r"|(?!\d{7,}\.0\b)(?:0|[1-9]\d*)\.\d+"  # A decimal.
+    r"|\d{1,3}(?:,\d{3}){1,6}(?:\.\d+)?|\d{1,6}(?:[. ]\d{3}){0,6},\d\d?"  # An amount.
+    r"|(?:[12]?\d?\d\.){3}[12]?\d?\d"  # An IP address.
+    r"|[1-9]\d{0,3}\.(?:\d(?:\.\d+){1,2}|\d\d\.\d{4,})"  # A version.
     r")(?![./]?\d)(?!-\d++(?![-.:/,]\d))"
-    r"|(?<![\d)])(?<!\d[- ./])(?:(?:1[5-9]|20)\d\d(?: ?[-–/] ?| ))+(?:1[5-9]|20)\d\d(?![- ./]?\d)"  # Years.
+    r"|(?<![\d)])(?<!\d[- ./])(?:(?:1[5-9]|20)\d\d(?: ?[-–/] ?| )){1,20}(?:1[5-9]|20)\d\d(?![- ./]?\d)"  # Years.
     r"|(?<!\d)97[89](?:-\d+){3}-\d(?!\d)"  # An ISBN.
     r"|[\da-fA-F]{8}(?:-[\da-fA-F]{4}){3}-[\da-fA-F]{12}"  # A UUID.
 )
@@ -80,6 +83,7 @@ _ORDINARY_WORDS = (
     r"orders?|tickets?|invoices?|case|issue|ref|reference|booking|confirmation|tracking|parcel|shipment|transaction"
     r"|receipt|serial|sku|item|part|product|model|isbn|issn|ean|upc|doi|pmid|version|build|release|error|code|job|po"
     r"|amount|total|price|cost|balance|revenue|sales|budget|population|count|views|size|bytes|quantity|timestamp"
+    r"|charged|paid|pages?|pp"
     r"|bestell\w*|auftrag\w*|rechnung\w*|commande|facture|pedido|factura|ordine|fattura|usd|eur|gbp|chf|jpy|inr"
 )
 _PERSONAL_LABEL = re.compile(
@@ -88,11 +92,12 @@ _PERSONAL_LABEL = re.compile(
     re.IGNORECASE,
 )
 _ORDINARY_LABEL = re.compile(
-    rf"(?:(?<!sort )\b(?:{_ORDINARY_WORDS})(?:\W{{1,2}}(?:number|num|no|nr|id|is|was|of))*[\s.:=#-]*|[$€£¥₹] ?)\Z",
+    rf"(?:(?<!sort )(?<!account )\b(?:{_ORDINARY_WORDS})"
+    rf"(?:\W{{1,2}}(?:number|num|no|nr|id|is|was|of))*[\s.:=#-]*|[$€£¥₹] ?)\Z",
     re.IGNORECASE,
 )
 # The letters or the sign with which a code such as INV-2024001234 begins.
-_CODE_PREFIX = re.compile(r"(?:[A-Za-z]|[A-Z]-|#)\Z")
+_CODE_PREFIX = re.compile(r"(?:[A-Za-z]|[A-Z]-|[#=])\Z")
 _UNIT = re.compile(
     r" ?(?:[%$€£¥₹]|(?:usd|eur|gbp|euros?|dollars?|pounds?|bytes?|[kmgt]b|ms|km|kg|seconds|miles|units|points|rows"
     r"|records|people|users|views|items|times|words|tokens|shares)\b)",
@@ -100,17 +105,19 @@ _UNIT = re.compile(
 )
 # Room for a label and three more words.
 _LABEL_CHARACTERS = 48
+# Room for a unit, or the letters that end an IBAN.
+_UNIT_CHARACTERS = 12
 
 # After a word such as "account", a number of this many digits is personal. Shorter ones are years and amounts.
 _FEWEST_LABELLED_DIGITS = 6
 # With no such word, these are the lengths of national phone, account and id numbers.
 _UNLABELLED_DIGITS = range(9, 13)
-_LOCAL_PHONE = re.compile(r"\d{3,4}[-‐‑–]\d{4}|\d{4} \d{4}|\d\d(?: \d\d){3}|\(\d+\).*")
+_LOCAL_PHONE = re.compile(r"\d{3,4}[-‐‑– ]\d{4}|\d\d(?: \d\d){3}|\(\d+\).*")
 _UNIX_TIME = re.compile(r"1\d{9}")
 
-_WORD = re.compile(r"\w+")
-_DOTTED_WORD = re.compile(r"\w+(?:[.'-]\w+)*")
 _CUT_ENDING = re.compile(r"(?:(?=\S*\d)[!-~]++\s+)*+[!-~À-ɏ]*+…\Z")
+# More than any address or number takes.
+_ENDING_CHARACTERS = 100
 
 
 def mask_personal(text: str, label: str = "") -> str:
@@ -118,7 +125,7 @@ def mask_personal(text: str, label: str = "") -> str:
 
     `label` says what the text is, as the name of a column does.
     """
-    if label and _FOUR_DIGITS.search(text):
+    if label and _MANY_DIGITS.search(text):
         words = re.sub(r"_|(?<=[a-z])(?=[A-Z])", " ", label)
         return mask_personal(f"{words}: {text}")[len(words) + 2 :]
     return mask_spans(text, [*_address_spans(text), *_number_spans(text)])
@@ -138,35 +145,8 @@ def mask_spans(text: str, spans: Iterable[Span]) -> str:
 def mask_excerpt(excerpt: str) -> str:
     """Mask a text that has already been cut. Half an address or number would not be found, so its last word goes."""
     masked = mask_personal(excerpt)
-    ending = _CUT_ENDING.search(masked) if masked.endswith("…") else None
+    ending = _CUT_ENDING.search(masked, max(0, len(masked) - _ENDING_CHARACTERS)) if masked.endswith("…") else None
     return masked[: ending.start()].rstrip() + "…" if ending else masked
-
-
-def keyword_mask(keywords: Iterable[str], texts: Callable[[], Iterable[str]]) -> Callable[[str], str]:
-    """Return a mask for these keywords and names, which also hides words that `texts` have only within addresses.
-
-    Where cleaning leaves an address in, its parts can be keywords, and "ann.lee" alone has no telling form.
-    """
-    in_addresses: set[str] = set()
-    for text in texts():
-        for span in _address_spans(text):
-            in_addresses |= _words(text[span.start : span.end])
-    private = in_addresses & _words(" ".join(keywords))
-    for text in texts() if private else ():
-        lowered = text.lower()
-        if any(word in lowered for word in private):
-            private -= _words(mask_spans(text, _address_spans(text)))
-            if not private:
-                break
-
-    def masked_word(match: re.Match) -> str:
-        return re.sub(r"\w", MASK, match[0]) if match[0].lower() in private else match[0]
-
-    return lambda keyword: _WORD.sub(masked_word, _DOTTED_WORD.sub(masked_word, mask_personal(keyword)))
-
-
-def _words(text: str) -> set[str]:
-    return {*_WORD.findall(text.lower()), *_DOTTED_WORD.findall(text.lower())}
 
 
 def _span(start: int, end: int) -> Span:
@@ -175,7 +155,7 @@ def _span(start: int, end: int) -> Span:
 
 def _address_spans(text: str) -> Iterator[Span]:
     """Find e-mail addresses, and the logins and secrets in URLs."""
-    if any(sign in text for sign in ("@", "＠", "%40", "&", "at]", "at)", "AT]", "AT)", " dot ")):
+    if any(sign in text for sign in ("@", "＠", "%40", "&#", "&commat;", "at]", "at)", "AT]", "AT)", " dot ")):
         for at in _AT.finditer(text):
             domain = _DOMAIN.match(text, at.end())
             mailbox = domain and _MAILBOX.search(text, max(0, at.start() - _MAILBOX_LENGTH), at.start())
@@ -189,9 +169,19 @@ def _address_spans(text: str) -> Iterator[Span]:
 
 
 def _number_spans(text: str) -> Iterator[Span]:
-    """Find phone, card, account and id numbers: first those that their form proves, then those that it suggests."""
-    if not _FOUR_DIGITS.search(text):
-        return
+    """Find phone, card, account and id numbers."""
+    stretches: list[list[int]] = []
+    for digits in _MANY_DIGITS.finditer(text):
+        if not stretches or digits.start() - _LABEL_CHARACTERS > stretches[-1][1]:
+            stretches.append([max(0, digits.start() - _LABEL_CHARACTERS), 0])
+        stretches[-1][1] = digits.end() + _UNIT_CHARACTERS
+    for start, end in stretches:
+        for span in _numbers_in(text[start:end]):
+            yield _span(start + span.start, start + span.end)
+
+
+def _numbers_in(text: str) -> Iterator[Span]:
+    """Find first the numbers that their form proves to be personal, and then those that it suggests."""
     certain = [_span(*match.span()) for match in _UNMISTAKABLE.finditer(text)]
     certain += [_span(*match.span(1)) for match in _CARD.finditer(text) if _is_card(text, *match.span(1))]
     certain += filter(None, map(_iban_span, _IBAN.finditer(text)))
@@ -262,6 +252,8 @@ def _is_personal(text: str, start: int, end: int) -> bool:
         return False
     before = _before(text, start).replace("_", " ")
     has_trunk_prefix = int(groups[0][0]) == 0
+    if has_trunk_prefix and " " in number and n_digits in _UNLABELLED_DIGITS:
+        return True
     if _ORDINARY_LABEL.search(before) or (_UNIT.match(text, end) and not has_trunk_prefix):
         return False
     if _PERSONAL_LABEL.search(before):

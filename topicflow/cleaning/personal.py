@@ -1,11 +1,11 @@
-"""E-mail addresses and phone, card and account numbers, found by their form alone."""
+"""The e-mail addresses and long numbers that cleaning hides from the models.
+
+No long number says what a text is about, so this errs towards hiding. What readers see is decided in `masking`.
+"""
 
 import re
 
 from topicflow.cleaning.spans import Span, without_overlaps
-
-# What stands for each letter and digit of masked data.
-MASK = "•"
 
 # Letters are Latin ones, since Chinese and Japanese put no space beside an address.
 _LETTERS = "A-Za-zÀ-ɏ"
@@ -44,17 +44,6 @@ def personal_spans(text: str) -> list[Span]:
     if _FOUR_DIGITS.search(text):
         matches += filter(_is_personal, _NUMBER.finditer(text))
     return without_overlaps(Span(*match.span(), "personal") for match in matches)
-
-
-def mask_personal(text: str) -> str:
-    """Put a dot in place of each letter and digit of personal data. The length, and so every offset, stays."""
-    parts = []
-    position = 0
-    for span in personal_spans(text):
-        parts.append(text[position : span.start])
-        parts.append(re.sub(r"\w", MASK, text[span.start : span.end]))
-        position = span.end
-    return "".join([*parts, text[position:]])
 
 
 def _is_personal(match: re.Match) -> bool:

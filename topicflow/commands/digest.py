@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from topicflow.outputs import hidden
 from topicflow.outputs.markdown import escape_markdown
+from topicflow.outputs.sharing import SharedTables
 from topicflow.outputs.tables import Tables
 from topicflow.pipeline.hidden import clean_texts
 from topicflow.store.manifest import Manifest, Shard
@@ -37,13 +37,13 @@ _EXAMPLE_LENGTH = 200
 def digest_of(tables: Tables) -> str:
     """Return the digest of a version. It shows only what the project's present settings allow."""
     present = tables.manifest.model_copy(update={"config": tables.folder.current().config})
-    tables = Tables(tables.folder, present)
+    tables = SharedTables(Tables(tables.folder, present))
     return _markdown([_title(tables), *_news(tables)])
 
 
 def write_digest(tables: Tables, path: Path, *, changed: bool) -> None:
     """Write the digest of a refresh. Without `changed`, it says that the refresh found nothing new."""
-    text = digest_of(tables) if changed else _markdown([_title(tables), *_nothing_new(tables)])
+    text = digest_of(tables) if changed else _markdown([_title(SharedTables(tables)), *_nothing_new(tables)])
     with replacing(path) as target:
         target.write_text(text, encoding="utf-8")
 
@@ -52,11 +52,11 @@ def _markdown(blocks: list[str]) -> str:
     return "\n\n".join(blocks) + "\n"
 
 
-def _title(tables: Tables) -> str:
-    return f"# {_one_line(tables.manifest.config['report']['title'] or tables.folder.path.name)}"
+def _title(tables: SharedTables) -> str:
+    return f"# {_one_line(tables.manifest.config['report']['title'] or tables.shown(tables.folder.path.name))}"
 
 
-def _news(tables: Tables) -> list[str]:
+def _news(tables: SharedTables) -> list[str]:
     return [_totals(tables), *(list(_change_blocks(tables)) or ["No topic is new, and none has grown or fallen."])]
 
 
@@ -70,7 +70,11 @@ def _nothing_new(tables: Tables) -> list[str]:
     if datetime.now(UTC) - datetime.fromisoformat(latest.created) > _SAME_JOB:
         return [f"{opening} That day's digest is `topicflow export PROJECT digest --version {latest.version}`."]
     latest.config = tables.manifest.config
-    return [opening, f"The last news, of version {latest.version}:", *_news(Tables(tables.folder, latest))]
+    return [
+        opening,
+        f"The last news, of version {latest.version}:",
+        *_news(SharedTables(Tables(tables.folder, latest))),
+    ]
 
 
 def _took_rows(manifest: Manifest) -> bool:
@@ -87,7 +91,7 @@ def _totals(tables: Tables) -> str:
     return f"{totals} ({', '.join(arrivals)})." if arrivals else f"{totals}."
 
 
-def _change_blocks(tables: Tables) -> Iterator[str]:
+def _change_blocks(tables: SharedTables) -> Iterator[str]:
     """Yield a heading and a list for each section that has topics."""
     manifest = tables.manifest
     changes = []
@@ -106,7 +110,7 @@ def _change_blocks(tables: Tables) -> Iterator[str]:
         yield "\n".join(items)
 
 
-def _item(tables: Tables, change: dict, *, with_example: bool) -> str:
+def _item(tables: SharedTables, change: dict, *, with_example: bool) -> str:
     """Return one topic's entry in a list."""
     name = tables.manifest.topics[change["topic"]].name
     facts = [f"{change['size']:,} documents"] if change["size"] else []
@@ -121,7 +125,7 @@ def _item(tables: Tables, change: dict, *, with_example: bool) -> str:
     return item
 
 
-def _latest_example(tables: Tables, topic: int) -> str | None:
+def _latest_example(tables: SharedTables, topic: int) -> str | None:
     """Return the topic's best passage in the latest batch of rows that has one, without what cleaning hid."""
     for shard in reversed(tables.manifest.shards):
         segments_by_row = tables.folder.read_table(shard.stages["assign"], ["segments"])["segments"]
@@ -134,13 +138,13 @@ def _latest_example(tables: Tables, topic: int) -> str | None:
     return None
 
 
-def _passage(tables: Tables, shard: Shard, segment: dict) -> str:
-    """Return a segment's text, cleaned and masked as the project shows it."""
-    columns = {"text": tables.folder.read_table(shard.rows, ["text"])["text"]}
+def _passage(tables: SharedTables, shard: Shard, segment: dict) -> str:
+    """Return a segment's text, masked and without what cleaning hid."""
+    columns = {"text": tables.input_rows(shard, ["text"], [segment["row"]])["text"]}
     if "clean" in shard.stages:
-        columns["hidden"] = tables.folder.read_table(shard.stages["clean"], ["hidden"])["hidden"]
-    [text] = clean_texts(pa.table(columns).take([segment["row"]]))
-    return hidden.shown(text.between(segment["start"], segment["end"]), tables.manifest)
+        columns["hidden"] = tables.folder.read_table(shard.stages["clean"], ["hidden"])["hidden"].take([segment["row"]])
+    [text] = clean_texts(pa.table(columns))
+    return text.between(segment["start"], segment["end"])
 
 
 def _opening(text: str) -> str:

@@ -52,7 +52,7 @@ def documents_to_review(predictor: Predictor, count: int, topic: int | None, amo
     rows = []
     for document_id, text, other in zip(documents.ids, documents.texts, runners_up.tolist(), strict=True):
         row = rounded(assigned[document_id])
-        row.update(topic_name=manifest.topics[row["topic"]].name, checked=None, text=shown(excerpt(text), manifest))
+        row.update(topic_name=manifest.topics[row["topic"]].name, checked=None, text=excerpt(shown(text, manifest)))
         row.update(other_topic=other, other_topic_name=manifest.topics[other].name)
         rows.append({column: row[column] for column in COLUMNS})
     return Rows(COLUMNS, rows)

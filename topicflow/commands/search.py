@@ -48,7 +48,8 @@ def search(predictor: Predictor, query: str, top: int) -> Rows:
         segment_hits = _best(segment_hits + _passage_hits("segment", segments, similarities, topics, top), top)
 
     hits = [*_topic_hits(unit_rows(topic_sums) @ query_vector, top), *document_hits, *segment_hits]
-    hits = shown(hits, predictor.manifest)
+    # Masked before it is cut, since half a number would not be found.
+    hits = [hit | {"text": excerpt(hit["text"])} if "text" in hit else hit for hit in shown(hits, predictor.manifest)]
     return Rows(COLUMNS, [dict.fromkeys(COLUMNS) | hit | {"name": names[hit["topic"]]} for hit in hits])
 
 
@@ -95,7 +96,7 @@ def _passage_hits(kind: str, passages: Passages, similarities: np.ndarray, topic
                 "id": passages.ids[position],
                 "start": start,
                 "end": end,
-                "text": excerpt(passages.texts[position]),
+                "text": passages.texts[position],
             }
             hits.append(_hit(kind, similarities[position], topics[position]) | place)
     return hits

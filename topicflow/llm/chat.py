@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass, replace
 from typing import Any, TypeVar
 
+from topicflow.cleaning.masking import mask_personal
 from topicflow.errors import ConfigError
 from topicflow.files import cache_folder, write_json
 from topicflow.hashing import fingerprint
@@ -35,8 +36,8 @@ class Choice:
 
 
 def quoted(text: str) -> str:
-    """Quote a user's text for a prompt: on one line, and in quotes that the text cannot close."""
-    return json.dumps(" ".join(text.split()), ensure_ascii=False)
+    """Quote a user's text for a prompt: masked, on one line, and in quotes that the text cannot close."""
+    return json.dumps(" ".join(mask_personal(text).split()), ensure_ascii=False)
 
 
 class Chat:
@@ -45,7 +46,7 @@ class Chat:
     A question that fails has the answer None, so that one bad reply never loses the work on the others.
     `problem` describes the latest failure, and `usage` counts what has been used since the last `report`.
     `n_unanswered` counts the questions that got no reply at all, which a later try may answer.
-    `mask` is applied to all that is sent, and leaves it as it is unless it is replaced.
+    Personal data is masked in all that is sent.
     `before_asking`, if it is set, is called before the model is used, and may forbid that by raising.
     """
 
@@ -61,7 +62,6 @@ class Chat:
         self.backend = backend or _make_backend(settings, device)
         self.track: Track = track or _without_progress
         self.before_asking: Callable[[], None] | None = None
-        self.mask: Callable[[str], str] = str
         self.usage: Counter[str] = Counter()
         self.problem = ""
         self.n_unanswered = 0
@@ -80,7 +80,7 @@ class Chat:
     def choose(self, title: str, requests: Sequence[Request]) -> list[Choice | None]:
         """Ask multiple-choice questions, and return which of each request's options the model chose."""
         return self._answer_all(
-            title, requests, lambda position, reply: _parse_choice(reply, requests[position].options)
+            title, requests, lambda position, reply: _parse_choice(reply, _masked(requests[position]).options)
         )
 
     def excerpt(self, text: str) -> str:
@@ -88,7 +88,7 @@ class Chat:
         if len(text) > self.settings.document_characters:
             self.usage["texts_cut"] += 1
         # Masked first, since half an address would not be found.
-        return self.mask(text)[: self.settings.document_characters]
+        return mask_personal(text)[: self.settings.document_characters]
 
     def report(self) -> None:
         """Give a notice of the calls, tokens, cut texts and failures since the last report."""
@@ -110,7 +110,7 @@ class Chat:
         """Answer the requests, as many at once as the back end allows, and return the answers in order."""
         if requests and self.before_asking:
             self.before_asking()
-        requests = [replace(request, turns=tuple(map(self.mask, request.turns))) for request in requests]
+        requests = list(map(_masked, requests))
         positions: Iterable[int] = range(len(requests))
         if len(requests) > 1:
             positions = self.track(title, range(len(requests)))
@@ -190,6 +190,16 @@ class Chat:
         """Add to `usage`, from any thread."""
         with self._lock:
             self.usage.update(amounts)
+
+
+def _masked(request: Request) -> Request:
+    return replace(
+        request,
+        instruction=mask_personal(request.instruction),
+        turns=tuple(map(mask_personal, request.turns)),
+        options=tuple(map(mask_personal, request.options)),
+        favoured=tuple(map(mask_personal, request.favoured)),
+    )
 
 
 def _without_progress(title: str, items: Sequence[Any]) -> Iterable[Any]:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from topicflow.cleaning.masking import mask_excerpt
 from topicflow.llm.chat import Chat, quoted
 from topicflow.llm.protocol import Request
 
@@ -190,7 +191,8 @@ def _description_question(name: str, topic: Evidence) -> str:
 
 def _format_evidence(topic: Evidence) -> str:
     """Write a topic's example texts and keywords as lines of a prompt."""
-    lines = [f"Example: {quoted(text[:_EXAMPLE_CHARACTERS])}" for text in topic.examples[:_EXAMPLES_PER_TOPIC]]
+    examples = map(mask_excerpt, topic.examples[:_EXAMPLES_PER_TOPIC])
+    lines = [f"Example: {quoted(text[:_EXAMPLE_CHARACTERS])}" for text in examples]
     if topic.keywords:
         lines.append(f"Keywords: {quoted(', '.join(topic.keywords))}")
     return "\n".join(lines)

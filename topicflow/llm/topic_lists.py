@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from topicflow.cleaning.masking import mask_personal
 from topicflow.llm.chat import Chat, quoted
 from topicflow.llm.headings import DATA_ONLY, as_name
 from topicflow.llm.protocol import Request
@@ -201,7 +202,7 @@ def supporting_quotes(chat: Chat, texts: Sequence[str], names: Sequence[str]) ->
     example_turns = (_quote_question(_SPORT_TEXT, _WORKED_EXAMPLES[_SPORT_TEXT]), "won the final on penalties")
     requests = []
     for text, name in zip(texts, names, strict=True):
-        question = _quote_question(text[: chat.settings.document_characters], name)
+        question = _quote_question(mask_personal(text)[: chat.settings.document_characters], name)
         requests.append(Request(instruction, (*example_turns, question), max_tokens=20))
     return chat.ask("Quoting", requests, lambda position, reply: find_quote(reply, texts[position]))
 

@@ -2,18 +2,22 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import lru_cache
 from typing import Any
 
 import pyarrow as pa
 
-from topicflow.cleaning.personal import mask_personal
+from topicflow.cleaning.masking import mask_personal
 from topicflow.cleaning.settings import KINDS
 from topicflow.store.folder import ProjectFolder
 from topicflow.store.manifest import Manifest
 
 BOILERPLATE_COLUMNS = ["text", "share"]
 HIDDEN_COLUMNS = ["id", "start", "end", "kind", "text"]
+
+# Most columns repeat a few values.
+_CACHED_CELLS = 10_000
 
 
 def boilerplate_rows(folder: ProjectFolder, manifest: Manifest) -> list[dict]:
@@ -52,40 +56,70 @@ def hidden_counts(folder: ProjectFolder, manifest: Manifest) -> dict[str, int]:
 
 
 def is_masked(manifest: Manifest) -> bool:
-    """Return whether a project masks personal data."""
+    """Return whether a project masks personal data even for its owner."""
     return bool(manifest.config["clean"].get("mask"))
 
 
 def shown(value: Any, manifest: Manifest) -> Any:
-    """Return a text, or any JSON value with texts in it, as a project shows it. Ids are never masked."""
-    return _masked(value) if is_masked(manifest) else value
+    """Return a text, or any JSON value with texts in it, as a project shows it to its owner."""
+    return masked(value) if is_masked(manifest) else value
 
 
 def shown_table(table: pa.Table, manifest: Manifest) -> pa.Table:
-    """Return a table of input rows with their texts and metadata as the project shows them."""
+    """Return a table of input rows with their texts and metadata as the project shows them to its owner."""
     if not is_masked(manifest):
         return table
     columns = dict(zip(table.column_names, table.columns, strict=True))
     if "text" in columns:
-        columns["text"] = pa.array(_masked(table["text"].to_pylist()), pa.large_string())
+        columns["text"] = masked_texts(table["text"])
     if "meta" in columns:
-        metadata = [
-            json.dumps(_masked(json.loads(meta, parse_int=_unless_personal))) for meta in table["meta"].to_pylist()
-        ]
+        metadata = [json.dumps(masked_metadata(json.loads(meta))) for meta in table["meta"].to_pylist()]
         columns["meta"] = pa.array(metadata, pa.large_string())
     return pa.table(columns)
 
 
-def _unless_personal(digits: str) -> int | None:
-    """Read a whole number, or None for one that may be a phone or account number, since dots are no number."""
-    return int(digits) if mask_personal(digits) == digits else None
-
-
-def _masked(value: Any) -> Any:
-    if isinstance(value, str):
-        return mask_personal(value)
+def masked(value: Any) -> Any:
+    """Mask a text, or any JSON value with texts in it, but for its ids."""
     if isinstance(value, list):
-        return [_masked(item) for item in value]
+        return list(map(masked, value))
     if isinstance(value, dict):
-        return {key: item if key == "id" else _masked(item) for key, item in value.items()}
+        return {key: item if key == "id" else masked(item) for key, item in value.items()}
+    return mask_personal(value) if isinstance(value, str) else value
+
+
+def masked_texts(texts: pa.ChunkedArray) -> pa.Array:
+    """Mask a column of texts."""
+    return pa.array(masked(texts.to_pylist()), pa.large_string())
+
+
+def masked_metadata(metadata: dict[str, Any]) -> dict[str, Any]:
+    """Mask the values of a document's metadata, each in the light of its column's name."""
+    return {column: _masked_value(value, column) for column, value in metadata.items()}
+
+
+def map_texts(value: Any, change: Callable[[str], str]) -> Any:
+    """Return a JSON value with a change made to each text in it."""
+    if isinstance(value, list):
+        return [map_texts(item, change) for item in value]
+    if isinstance(value, dict):
+        return {key: map_texts(item, change) for key, item in value.items()}
+    return change(value) if isinstance(value, str) else value
+
+
+def _masked_value(value: Any, column: str) -> Any:
+    if isinstance(value, str):
+        return _masked_cell(value, column)
+    if isinstance(value, list):
+        return [_masked_value(item, column) for item in value]
+    if isinstance(value, dict):
+        return {mask_personal(key): _masked_value(item, f"{column} {key}") for key, item in value.items()}
+    if isinstance(value, int) or (isinstance(value, float) and value.is_integer()):
+        # Dots are no number, so a phone or account number becomes a blank.
+        digits = str(int(value))
+        return value if _masked_cell(digits, column) == digits else None
     return value
+
+
+@lru_cache(maxsize=_CACHED_CELLS)
+def _masked_cell(text: str, column: str) -> str:
+    return mask_personal(text, column)

@@ -71,12 +71,13 @@ class Observations:
 
     def clusters(self, name: str) -> Column:
         """Return a column for telling clusters apart. It is not masked, which would join them, so never show it."""
-        if name not in self.metadata_columns:
-            return self.column(name)
         folder = self._tables.folder
         shards = self._tables.manifest.shards
         stored = (folder.read_table(shard.rows, ["meta"]).take(shard.live_rows()) for shard in shards)
-        return Column(name, _labels(name, map(json.loads, self._values(stored, "meta"))))
+        metadata = list(map(json.loads, self._values(stored, "meta")))
+        if not any(name in values for values in metadata):
+            return self.column(name)
+        return Column(name, _labels(name, metadata))
 
     def shares(self) -> np.ndarray:
         """Return each document's share of each topic as the trends count it, of shape (documents, topics).

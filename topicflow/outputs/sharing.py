@@ -2,14 +2,14 @@
 
 import json
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from topicflow.cleaning.masking import keyword_mask, mask_excerpt, mask_personal
+from topicflow.cleaning.masking import mask_excerpt, mask_personal
 from topicflow.hashing import fingerprint
 from topicflow.outputs import hidden
 from topicflow.outputs.categories import Categories, only_categories, plain_categories
@@ -35,8 +35,6 @@ _KEYWORDS_IN_A_NAME = 3
 _SETTINGS_WITH_WORDS = {"text": ["stop_words"], "clean": ["patterns", "keep"], "model": ["options"]}
 # The folders of a path on this machine, which often begin with the user's name.
 _FOLDERS = re.compile(r"(?<![^\s'\"(=])(?:(?:file://|~|\.\.?)?/|[A-Za-z]:[/\\]|\\\\)(?:[^\s/\\][^/\\\n:'\"]*[/\\]+)+")
-
-_DESCRIPTION_WORDS = ("keywords", "negative_keywords", "words", "candidates")
 
 
 def alias(document_id: str, manifest: Manifest) -> str:
@@ -99,10 +97,6 @@ class SharedTables(Tables):
             column = self.folder.read_table(shard.rows, [name])[name]
             yield column.take(shard.live_rows()) if shard.dropped else column
 
-    def _live_values(self, name: str) -> Iterator[str]:
-        for column in self._live_columns(name):
-            yield from column.to_pylist()
-
     # The manifest.
 
     def _shared_manifest(self) -> Manifest:
@@ -126,7 +120,7 @@ class SharedTables(Tables):
         )
 
     def _shared_topic(self, topic: Topic) -> Topic:
-        name = self._mask_keyword(topic.name)
+        name = mask_personal(topic.name)
         if topic.name in self._quotations:
             keywords = next(
                 (row["keywords"] for row in self._descriptions if (row["level"], row["id"]) == ("topic", topic.id)), []
@@ -142,18 +136,6 @@ class SharedTables(Tables):
         return self._read("descriptions")
 
     @cached_property
-    def _names(self) -> set[str]:
-        """The names of all topics, themes and subtopics."""
-        described = {row["name"] for row in self._stored_descriptions if row["name"]}
-        return described | {topic.name for topic in self._stored.topics}
-
-    @cached_property
-    def _mask_keyword(self) -> Callable[[str], str]:
-        words = [word for row in self._stored_descriptions for key in _DESCRIPTION_WORDS for word in row.get(key) or []]
-        logged = [row[key] or "" for row in self._read("changes") for key in ("name", "detail")]
-        return keyword_mask([*self._names, *words, *logged], lambda: self._live_values("text"))
-
-    @cached_property
     def _quotations(self) -> set[str]:
         """Where texts are left out, the names that quote one and that the user did not give."""
         if self.with_text:
@@ -164,7 +146,8 @@ class SharedTables(Tables):
             for topic in self._stored.topics
             if topic.guide or (topic.edited and (topic.corrected or topic.id in renamed))
         }
-        patterns = {name: pattern for name in self._names - given if (pattern := _quotation_pattern(name))}
+        names = {row["name"] or "" for row in self._stored_descriptions} | {topic.name for topic in self._stored.topics}
+        patterns = {name: pattern for name in names - given if (pattern := _quotation_pattern(name))}
         found: set[str] = set()
         for texts in self._live_columns("text") if patterns else ():
             texts = texts.filter(pc.match_substring_regex(texts, "|".join(patterns.values()), ignore_case=True))
@@ -177,11 +160,9 @@ class SharedTables(Tables):
     def _descriptions(self) -> list[dict]:
         rows = []
         for stored in self._stored_descriptions:
-            row = stored | {key: hidden.map_texts(stored.get(key), self._mask_keyword) for key in _DESCRIPTION_WORDS}
-            if row["name"] in self._quotations:
+            row = hidden.masked(stored)
+            if stored["name"] in self._quotations:
                 row["name"] = _plain_name(row["level"], row["id"], row["keywords"])
-            else:
-                row["name"] = hidden.map_texts(row["name"], self._mask_keyword)
             for key in ("examples", "sentences"):
                 quotes = (stored.get(key) or []) if self.with_text else []
                 row[key] = [
@@ -193,7 +174,7 @@ class SharedTables(Tables):
 
     def _shared_change(self, change: dict) -> dict:
         if self.with_text:
-            return change | {key: hidden.map_texts(change[key], self._mask_keyword) for key in ("name", "detail")}
+            return hidden.masked(change)
         # The log has the names that topics had then, which may have been quotations.
         topics = self.manifest.topics
         name = topics[change["topic"]].name if change["topic"] < len(topics) else f"Topic {change['topic']}"
@@ -220,7 +201,7 @@ class SharedTables(Tables):
 
     @cached_property
     def _categories(self) -> Categories:
-        return plain_categories(self._live_values("meta"))
+        return plain_categories(meta for column in self._live_columns("meta") for meta in column.to_pylist())
 
     def _shared_metadata(self, meta: str) -> str:
         metadata = json.loads(meta)

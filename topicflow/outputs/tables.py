@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import pyarrow as pa
@@ -13,7 +13,7 @@ from topicflow.outputs import hidden
 from topicflow.outputs.quotes import QUOTE_COLUMNS, quote_rows
 from topicflow.outputs.speech import SPEECH_COLUMNS, speech_in
 from topicflow.store.folder import ProjectFolder
-from topicflow.store.manifest import Manifest
+from topicflow.store.manifest import Manifest, Shard
 
 # The levels of the topic hierarchy, coarsest first.
 LEVELS = ("theme", "topic", "subtopic")
@@ -56,7 +56,10 @@ class Rows(NamedTuple):
 
 
 class Tables:
-    """Builds the user's tables from the files of one version of a project."""
+    """Builds the owner's tables from the files of one version of a project.
+
+    What is made to be passed on is built from a `sharing.SharedTables` instead.
+    """
 
     def __init__(self, folder: ProjectFolder, manifest: Manifest) -> None:
         self.folder = folder
@@ -100,8 +103,7 @@ class Tables:
                 return self._stability()
             case _:
                 # `changes` and `rejected` are logs, and are shown as they are stored.
-                log = self.folder.read_table(self.manifest.tables[name])
-                return Rows(log.column_names, hidden.shown(log.to_pylist(), self.manifest))
+                return Rows(self.folder.read_table(self.manifest.tables[name]).column_names, self.stored(name))
 
     def overall_scores(self) -> dict[str, float]:
         """Return each metric's value for the project as a whole."""
@@ -114,14 +116,23 @@ class Tables:
     def shard_tables(self, inputs: list[str], results: list[str]) -> Iterator[pa.Table]:
         """Yield each shard's live rows, with the `inputs` columns of the input and the `results` of its assignment."""
         for shard in self.manifest.shards:
-            input_table = hidden.shown_table(self.folder.read_table(shard.rows, inputs), self.manifest)
+            input_table = self.input_rows(shard, inputs)
             result_table = self.folder.read_table(shard.stages["assign"], results)
             table = pa.table([*input_table.columns, *result_table.columns], names=[*inputs, *results])
             yield table.take(shard.live_rows()) if shard.dropped else table
 
+    def input_rows(self, shard: Shard, columns: list[str], rows: Sequence[int] | None = None) -> pa.Table:
+        """Return these columns of a shard's input as they are shown: of all its rows, or of these."""
+        table = self.folder.read_table(shard.rows, columns)
+        return hidden.shown_table(table if rows is None else table.take(rows), self.manifest)
+
+    def shown(self, value: Any) -> Any:
+        """Return a text, or any JSON value with texts in it, as these tables show it."""
+        return hidden.shown(value, self.manifest)
+
     def stored(self, name: str) -> list[dict]:
         """Return the rows of a table that the manifest lists, as they are stored but for any masking."""
-        return hidden.shown(self.folder.read_table(self.manifest.tables[name]).to_pylist(), self.manifest)
+        return self.shown(self.folder.read_table(self.manifest.tables[name]).to_pylist())
 
     def _documents(self, *, with_text: bool) -> Rows:
         """Build the `documents` table: each input row with its topic and its metadata."""
@@ -161,7 +172,7 @@ class Tables:
             topic = self.manifest.topics[id_]
             row["name"] = topic.name
             quoted = " ".join(sentence["text"] for sentence in description.get("sentences") or [])
-            row["description"] = hidden.shown(topic.description, self.manifest) or quoted or None
+            row["description"] = self.shown(topic.description) or quoted or None
             row["segments"] = sizes.get(("segments", id_), 0)
             row["confident"] = sizes.get(("confident", id_), 0)
         if level in _PARENT_LEVEL:

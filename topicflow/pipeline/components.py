@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 from topicflow import approvals
 from topicflow.approvals import references
 from topicflow.cleaning.cleaner import Cleaner
-from topicflow.cleaning.personal import mask_personal
 from topicflow.config import Config, EmbedSettings, ModelSettings
 from topicflow.embed.cache import CachedEncoder
 from topicflow.embed.encoder import SentenceEncoder
@@ -190,10 +189,7 @@ def unfitted_model(config: Config) -> "TopicModel":
 
 def make_chat(config: Config, progress: Progress) -> Chat:
     """Build the language model that the settings describe. Nothing is loaded or sent until it is asked something."""
-    chat = Chat(config.llm, device=config.embed.device, track=progress.track)
-    if config.clean.mask:
-        chat.mask = mask_personal
-    return chat
+    return Chat(config.llm, device=config.embed.device, track=progress.track)
 
 
 def check_settings(config: Config) -> None:

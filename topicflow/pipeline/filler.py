@@ -13,8 +13,8 @@ from scipy import sparse
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.utils.extmath import safe_sparse_dot
 
+from topicflow.cleaning.masking import mask_personal
 from topicflow.cleaning.non_answers import NON_ANSWERS, as_non_answer
-from topicflow.cleaning.personal import mask_personal
 from topicflow.cleaning.templates import template
 from topicflow.hashing import text_key
 from topicflow.pipeline.census import FEWEST_IN_A_FLOOD, LARGE_SHARE, flood_sizes, non_answer_counts

@@ -10,6 +10,7 @@ from topicflow.config import Config, build_config
 from topicflow.errors import TopicflowError
 from topicflow.llm.chat import Chat
 from topicflow.notices import notify
+from topicflow.outputs.sharing import SharedTables
 from topicflow.outputs.tables import Rows, Tables
 from topicflow.pipeline.components import make_chat
 from topicflow.pipeline.executors.progress import Progress
@@ -60,7 +61,7 @@ def conversation_topics(conversations: Sequence[list[str]], project: Path) -> li
     """Find each conversation's topic. It has words only if it is a confident one, and is not ignored."""
     folder = ProjectFolder(project.absolute())
     manifest = folder.current()
-    rows_by_id = {row["topic"]: row for row in Tables(folder, manifest).get("topics").rows}
+    rows_by_id = {row["topic"]: row for row in SharedTables(Tables(folder, manifest)).get("topics").rows}
     predictor = Predictor(folder, manifest, build_config(manifest.config))
     topics = []
     for assigned in predictor.assign_texts(["\n".join(turns[-_TOPIC_TURNS:]) for turns in conversations]):
@@ -69,7 +70,7 @@ def conversation_topics(conversations: Sequence[list[str]], project: Path) -> li
             topics.append(ConversationTopic())
             continue
         words = row["keywords"] if assigned["confident"] and not row["ignored"] else ()
-        topics.append(ConversationTopic(row["topic"], row["name"], tuple(words)))
+        topics.append(ConversationTopic(row["topic"], manifest.topics[row["topic"]].name, tuple(words)))
     return topics
 
 

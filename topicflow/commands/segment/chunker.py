@@ -14,7 +14,7 @@ from topicflow.chunking.plan import Plan
 from topicflow.chunking.sizes import Sizes
 from topicflow.cleaning import learning
 from topicflow.cleaning.cleaner import Cleaner
-from topicflow.cleaning.personal import mask_personal
+from topicflow.cleaning.masking import mask_personal
 from topicflow.cleaning.spans import CleanText
 from topicflow.commands.segment.key_frames import add_key_frames
 from topicflow.commands.segment.loaded import Loaded

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from itertools import accumulate
 from typing import Any
 
+from topicflow.cleaning.masking import mask_personal
 from topicflow.cleaning.spans import CleanText
 from topicflow.config import Config
 from topicflow.describe.chapters import Chapter, ChapterHeading, ChapterTitler
@@ -76,7 +77,7 @@ class Titler:
         evidence = []
         for segment, heading in zip(segments, headings, strict=True):
             if heading.candidates:
-                passage = [segment["text"][:_OPENING_CHARACTERS], "…", heading.summary]
+                passage = [mask_personal(segment["text"])[:_OPENING_CHARACTERS], "…", heading.summary]
                 asked.append(segment)
                 evidence.append(Evidence(segment["keywords"], passage, heading.candidates))
         for segment, title in zip(asked, title_chapters(self._chat, evidence), strict=True):

@@ -5,7 +5,8 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from topicflow.cleaning.personal import mask_personal
+from topicflow.cleaning.masking import mask_spans
+from topicflow.cleaning.personal import personal_spans
 from topicflow.describe.phrases.english import EnglishPhrases, content_stems
 from topicflow.describe.phrases.other_languages import UNSPACED, OtherPhrases
 from topicflow.describe.phrases.records import Kind, Phrase, TextPhrases
@@ -60,7 +61,7 @@ class PhraseFinder:
         if language == "en":
             if self._ignored:
                 text = self._ignored_pattern.sub(",", text)
-            return self._english.find(mask_personal(text))
+            return self._english.find(mask_spans(text, personal_spans(text)))
         (kept_words,) = without_phrases([words], self._ignored)
         return self._others[language].find(text, kept_words)
 

@@ -36,7 +36,7 @@ def page_content(data: ReportData) -> dict[str, Any]:
     changes = [row for row in data.changes if row["version"] == manifest.version]
     earlier_changes = data.changes[len(changes) :]
     new_topics = _recent_topics(data, (*_ARRIVALS, "created", "split"))
-    boilerplate = hidden.shown(hidden.boilerplate_rows(data.tables.folder, manifest), manifest)
+    boilerplate = data.tables.shown(hidden.boilerplate_rows(data.tables.folder, manifest))
 
     script_content = _script_content(data, timeline, new_topics)
     charted = [section for section in sections if section.charts]
@@ -60,7 +60,7 @@ def page_content(data: ReportData) -> dict[str, Any]:
         "boilerplate": boilerplate[:_MAX_BOILERPLATE] if data.with_text else [],
         "n_boilerplate": len(boilerplate),
         # A notice may quote a row.
-        "notices": hidden.shown(manifest.notices, manifest) if data.with_text else [],
+        "notices": data.tables.shown(manifest.notices) if data.with_text else [],
         "script_content": script_content,
         **manifest.model_dump(include={"version", "action", "created", "config", "settled", "counts", "drift"}),
     }

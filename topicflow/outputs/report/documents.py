@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Sequence
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from topicflow.outputs import hidden, trends
+from topicflow.outputs import trends
 from topicflow.outputs.tables import Tables
 from topicflow.store.manifest import Shard
 
@@ -17,7 +17,7 @@ _SCORE_DECIMALS = 3
 
 
 def read_documents(tables: Tables, ids: Sequence[str], columns: Collection[str] | None = None) -> Iterator[dict]:
-    """Yield the documents with these ids, in stored order, masked if the project is.
+    """Yield the documents with these ids, in stored order, as the tables show them.
 
     `meta` has a list of values for each of `columns`, or for every column. With `report.text=false`, `text` is empty,
     and only the `columns` that are named are shown.
@@ -56,12 +56,12 @@ def without_hidden(text: str, spans: Sequence[dict], start: int, end: int) -> st
 def _shard_documents(tables: Tables, shard: Shard, wanted: pa.Array) -> list[dict]:
     """Read a shard's live rows that are wanted. Only those are masked, which is the slow part."""
     read = tables.folder.read_table
-    matches = pc.indices_nonzero(pc.is_in(read(shard.rows, ["id"])["id"], wanted)).to_pylist()
+    matches = pc.indices_nonzero(pc.is_in(tables.input_rows(shard, ["id"])["id"], wanted)).to_pylist()
     rows = sorted(set(matches).difference(shard.dropped))
     if not rows:
         return []
     parts = [
-        hidden.shown_table(read(shard.rows, ["id", "date", "meta", "text"]).take(rows), tables.manifest),
+        tables.input_rows(shard, ["id", "date", "meta", "text"], rows),
         read(shard.stages["assign"], _RESULT_COLUMNS).take(rows),
     ]
     if "clean" in shard.stages:

@@ -8,6 +8,7 @@ from functools import cache
 
 import pyarrow as pa
 
+from topicflow.cleaning.masking import MASK
 from topicflow.outputs import trends
 from topicflow.outputs.report.wording import counted
 from topicflow.store.manifest import Manifest
@@ -45,6 +46,9 @@ def _makes_groups(sizes: Counter[str]) -> bool:
     if not 2 <= len(sizes) <= n_rows / _MIN_ROWS_PER_GROUP:
         return False
     if max(map(len, sizes)) > _MAX_GROUP_NAME_LENGTH:
+        return False
+    # Masked values would make groups by their length.
+    if 2 * sum(size for group, size in sizes.items() if MASK * 2 in group) > n_rows:
         return False
     rows_in_largest = sum(size for _, size in sizes.most_common(_MAX_GROUPS))
     return len(sizes) <= _MAX_EVEN_GROUPS or rows_in_largest > n_rows / 2

@@ -21,6 +21,7 @@ from topicflow.outputs.report.page import render
 from topicflow.outputs.report.sections.stability import count_chart
 from topicflow.outputs.report.style import Figure, label
 from topicflow.outputs.report.timeline import build_timeline
+from topicflow.outputs.sharing import SharedTables
 from topicflow.outputs.tables import Tables
 
 PLOTS = ("topics", "hierarchy", "map", "trends", "breakdown", "document", "stability", "outcomes", "effects")
@@ -44,18 +45,22 @@ class Reporter:
         self.data = ReportData(tables)
 
     def page(self, extension: Extension | None = None) -> str:
-        """Render the whole report as HTML: one file with its documents in it, or with an `extension` that has them."""
+        """Render the whole report as HTML: one file with its documents in it, or with an `extension` that has them.
+
+        The file is made to be passed on, and so is masked. A server shows the owner what is stored.
+        """
+        data = self.data if extension else ReportData(SharedTables(self.data.tables))
         # A corpus without dates just has no trends, which needs no notice.
         with without_notices():
-            content = page_content(self.data)
-        megabytes = ReportSettings(**self.data.manifest.config["report"]).megabytes
+            content = page_content(data)
+        megabytes = ReportSettings(**data.manifest.config["report"]).megabytes
         content |= {"extension": extension, "fields": FIELDS, "megabytes": megabytes}
         bare_page = render("report.html", embedded=Embedded(), **content)
         if extension:
             return bare_page
         room = max(0, int(megabytes * 1e6) - len(bare_page.encode()) - _SLACK_BYTES)
         mapped_ids = [point["id"] for point in content["script_content"]["points"]]
-        return render("report.html", embedded=embed_documents(self.data, room, mapped_ids), **content)
+        return render("report.html", embedded=embed_documents(data, room, mapped_ids), **content)
 
     def summary(self) -> str:
         """Render the short HTML table that a notebook shows for a project."""

@@ -4,7 +4,8 @@ from functools import partial
 
 import pyarrow as pa
 
-from topicflow.cleaning.personal import mask_personal
+from topicflow.cleaning.masking import mask_spans
+from topicflow.cleaning.personal import personal_spans
 from topicflow.embed.protocol import Advance
 from topicflow.pipeline.columns import INTEGER_LISTS
 from topicflow.pipeline.components import Components, make_analyzer
@@ -28,7 +29,7 @@ def _tokenize_rows(analyzer: Analyzer, table: pa.Table, advance: Advance) -> pa.
     kept = table["kept"].to_pylist() if "kept" in table.column_names else [False] * len(table)
     for text, was_kept in zip(clean_texts(table), kept, strict=True):
         # A text that is nothing but an account number is kept for the encoder, and still gives no keyword.
-        analysis = analyzer.analyze(mask_personal(text.text) if was_kept else text.text)
+        analysis = analyzer.analyze(mask_spans(text.text, personal_spans(text.text)) if was_kept else text.text)
         analyses.append(with_stored_offsets(analysis, text))
         advance(len(text.stored))
     return pa.table(

@@ -4,6 +4,7 @@ from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
 
+from topicflow.commands.edit.from_file.aliases import without_aliases
 from topicflow.commands.edit.from_file.names import Conflict, Names, name_key
 from topicflow.commands.edit.from_file.origin import Version, find_origin, has_other_score, read_version
 from topicflow.commands.edit.from_file.sheet import DocumentRow, Sheet, as_topic_id, read_sheet, without_escape
@@ -26,7 +27,7 @@ _Destination = int | str
 
 def edits_in_file(folder: ProjectFolder, current: Manifest, path: Path) -> Edits:
     """Return the moves, renames and new topics by which a file differs from the version that it was exported from."""
-    sheet = read_sheet(path, _metadata_columns(folder, current))
+    sheet = without_aliases(read_sheet(path, _metadata_columns(folder, current)), folder, current)
     now = read_version(folder, current)
     origin = find_origin(folder, current, now, sheet)
     forgotten = set(current.forgotten)

@@ -15,6 +15,7 @@ from topicflow.outputs.effects import effects_table
 from topicflow.outputs.exports import write_csv
 from topicflow.outputs.report.data import ReportData
 from topicflow.outputs.report.reporter import Reporter
+from topicflow.outputs.sharing import SharedTables
 from topicflow.outputs.tables import LEVELS, REJECT_SCHEMA, Tables
 from topicflow.pipeline.changes import Change
 from topicflow.pipeline.columns import segment_topics
@@ -208,5 +209,5 @@ def _store_rows(folder: ProjectFolder, kind: str, rows: list[dict], schema: pa.S
 
 def _topics_csv(tables: Tables) -> str:
     spreadsheet = io.StringIO()
-    write_csv(tables.get("topics"), spreadsheet)
+    write_csv(SharedTables(tables).get("topics"), spreadsheet)
     return spreadsheet.getvalue()
