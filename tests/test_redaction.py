@@ -78,6 +78,13 @@ def test_no_command_repeats_or_stores_a_secret(address, cli, tmp_path, monkeypat
     assert [path.name for path in tmp_path.iterdir()] == ["in.txt"]
 
 
+@pytest.mark.parametrize("address", [*ADDRESSES, "s3://bucket/tickets.csv"])
+def test_an_address_is_refused_as_input(address):
+    with pytest.raises(topicflow.InputError, match="address") as refusal:
+        topicflow.ingest(address)
+    assert "hunter2" not in str(refusal.value)
+
+
 def test_a_real_folder_may_be_named_like_a_secret_and_a_stored_secret_is_dropped(tmp_path):
     folder = tmp_path / "token=eth"
     folder.mkdir()

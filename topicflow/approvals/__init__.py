@@ -17,10 +17,9 @@ from topicflow.notices import notify
 from topicflow.store.folder import ProjectFolder
 
 
-def grant(references: Iterable[Reference], place: Path | None = None) -> None:
+def grant(references: Iterable[Reference], place: Path) -> None:
     """Approve what the user has given for `place`."""
-    if place:
-        ledger.grant(references, place)
+    ledger.grant(references, place)
 
 
 def grant_settings(overrides: Mapping[str, Any], place: Path) -> None:
