@@ -5,7 +5,7 @@ from planted import corpus, long_document, records
 from scripted import completion, http_error, in_turn, sensibly
 
 import topicflow
-from topicflow import TopicflowError
+from topicflow.errors import ConfigError
 from topicflow.llm.chat import Chat
 from topicflow.llm.headings import Evidence, name_topics
 from topicflow.llm.settings import ChatSettings
@@ -43,13 +43,14 @@ def test_names_are_distinct_kept_across_refreshes_and_survive_a_failure(server, 
     assert len(server.bodies) == n_calls
 
 
-def test_an_endpoint_that_fails_loses_no_fit_but_fails_a_score(server):
+def test_an_endpoint_that_fails_stops_a_refresh_and_a_score(server, project):
     server.script = in_turn(http_error(404, "no such model"))
-    result = topicflow.run(corpus()[0], settings=llm_settings(server) | {"score.extra": "ctc-rating"})
-    assert result.topics.name.str.len().min() > 0
-    assert any("no such model" in notice for notice in result.info["notices"])
-    with pytest.raises(TopicflowError, match="no such model"):
-        result.score("ctc-rating")
+    with pytest.raises(ConfigError, match="no such model"):
+        project.refresh([], settings=llm_settings(server))
+    assert topicflow.load(project.path).info["version"] == 1
+    project.refresh([], settings={"llm": server.settings})
+    with pytest.raises(ConfigError, match="no such model"):
+        project.score("ctc-rating")
 
 
 def test_the_model_is_shown_candidates_and_titles_chapters_that_have_no_heading(server):

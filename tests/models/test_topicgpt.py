@@ -121,6 +121,8 @@ def test_a_fit_whose_endpoint_died_is_finished_by_the_next_run(server, tmp_path)
         return topicflow.run(TEXTS, tmp_path / "project", model="topicgpt", segment=False, settings=settings)
 
     server.script = dying
-    assert any("unfinished fit" in notice for notice in run().info["notices"])
+    with pytest.raises(TopicflowError, match="got no reply"):
+        run()
+    assert not (tmp_path / "project/topics.csv").exists()
     server.script = sensibly
     assert len(run().table("quotes")) == 20

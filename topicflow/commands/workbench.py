@@ -64,7 +64,7 @@ class Workbench:
         figures = {"topics": len(topics.assigner.live), "seconds": round(time.perf_counter() - started, 1)}
 
         topic_metrics = [name for name in metrics if name in METRICS]
-        for row in score_rows(topics, sample, topic_metrics, must_succeed=True):
+        for row in score_rows(topics, sample, topic_metrics):
             if row["topic"] is None:
                 figures[row["metric"]] = row["value"]
         if label:

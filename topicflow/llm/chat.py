@@ -13,7 +13,7 @@ from topicflow.cleaning.masking import mask_personal
 from topicflow.errors import ConfigError
 from topicflow.files import cache_folder, write_json
 from topicflow.hashing import fingerprint
-from topicflow.llm.protocol import Backend, Reply, ReplyError, Request, UnavailableError
+from topicflow.llm.protocol import Backend, RefusalError, Reply, ReplyError, Request, UnavailableError
 from topicflow.llm.replies import answer_line
 from topicflow.llm.settings import LOCAL_MODEL, ChatSettings
 from topicflow.notices import notify
@@ -45,7 +45,8 @@ class Chat:
 
     A question that fails has the answer None, so that one bad reply never loses the work on the others.
     `problem` describes the latest failure, and `usage` counts what has been used since the last `report`.
-    `n_unanswered` counts the questions that got no reply at all, which a later try may answer.
+    `n_unanswered` counts the questions that got no reply at all, which a later try may answer. A result must
+    not go without those, so whoever makes one calls `report` or `require_replies` first.
     Personal data is masked in all that is sent.
     `before_asking`, if it is set, is called before the model is used, and may forbid that by raising.
     """
@@ -90,8 +91,17 @@ class Chat:
         # Masked first, since half an address would not be found.
         return mask_personal(text)[: self.settings.document_characters]
 
+    def require_replies(self) -> None:
+        """Raise ConfigError if any question since the last call got no reply."""
+        n_unanswered, self.n_unanswered = self.n_unanswered, 0
+        if n_unanswered:
+            raise ConfigError(
+                f"{n_unanswered:,} question(s) for the language model got no reply, so the work is unfinished: "
+                f"{self.problem} Repeat the command to go on from there."
+            )
+
     def report(self) -> None:
-        """Give a notice of the calls, tokens, cut texts and failures since the last report."""
+        """Give a notice of the calls, tokens, cut texts and failures since the last report, and require replies."""
         usage = self.usage
         self.usage = Counter()
         if not usage:
@@ -105,6 +115,7 @@ class Chat:
         if usage["failed"]:
             message += f" {usage['failed']} question(s) got no usable answer; the last problem: {self.problem}"
         notify(message)
+        self.require_replies()
 
     def _answer_all(self, title: str, requests: Sequence[Request], parse: Callable[[int, Reply], T]) -> list[T | None]:
         """Answer the requests, as many at once as the back end allows, and return the answers in order."""
@@ -155,7 +166,8 @@ class Chat:
     def _record_no_reply(self, error: UnavailableError | ReplyError) -> None:
         """Count a question that got no reply, and stop all later calls if none can succeed."""
         with self._lock:
-            self.n_unanswered += 1
+            if not isinstance(error, RefusalError):
+                self.n_unanswered += 1
             # The problem that stopped the calls is the one to report.
             if not self._stopped:
                 self.problem = str(error)

@@ -7,7 +7,7 @@ from pathlib import Path
 from topicflow.commands.assign import Predictor
 from topicflow.commands.reply.conversations import EMPTY, latest_turns
 from topicflow.config import Config, build_config
-from topicflow.errors import TopicflowError
+from topicflow.errors import ConfigError
 from topicflow.llm.chat import Chat
 from topicflow.notices import notify
 from topicflow.outputs.sharing import SharedTables
@@ -82,7 +82,7 @@ def _drafts(chat: Chat, conversations: Sequence[list[str]], topics: Sequence[Con
             requests[position] = draft_request([chat.excerpt(turn) for turn in turns], topic.words)
     answers = chat.ask("Drafting", list(requests.values()), lambda position, text: text)
     if answers and not any(answers):
-        raise TopicflowError(f"No reply could be drafted: {chat.problem}")
+        raise ConfigError(f"No reply could be drafted: {chat.problem}")
     chat.report()
     by_position = dict(zip(requests, answers, strict=True))
     return [by_position.get(position) for position in range(len(conversations))]

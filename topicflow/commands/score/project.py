@@ -35,7 +35,7 @@ def score_project(
         components = Components(folder, config, manifest.settled, progress)
         topics = TopicSet.of_version(components, manifest)
         sample = draw_sample(Corpus.of_version(folder, manifest), topics)
-        rows.extend(score_rows(topics, sample, topic_metrics, must_succeed=True))
+        rows.extend(score_rows(topics, sample, topic_metrics))
         components.report_chat()
     return Rows(SCORE_SCHEMA.names, map(rounded, rows))
 

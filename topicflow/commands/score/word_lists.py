@@ -8,7 +8,7 @@ from typing import Any
 
 from topicflow.config import Config
 from topicflow.embed.cache import CachedEncoder
-from topicflow.errors import ConfigError, InputError, TopicflowError
+from topicflow.errors import ConfigError, InputError
 from topicflow.metrics.masked_model import MaskedModel
 from topicflow.metrics.registry import AGREEMENT, METRICS, Evidence, check_metrics
 from topicflow.metrics.word_attention import WordAttention
@@ -40,7 +40,7 @@ def score_word_lists(
     values = METRICS[metric].measure(evidence)
     if "chat" in needs:
         if all(value is None for value in values):
-            raise TopicflowError(f"No list could be scored: {evidence.chat().problem}")
+            raise ConfigError(f"No list could be scored: {evidence.chat().problem}")
         evidence.chat().report()
     rows = [{"id": list_id, "value": value} for list_id, value in zip(ids, values, strict=True)]
     if not texts:

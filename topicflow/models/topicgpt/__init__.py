@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from topicflow.clustering.neighbours import neighbour_graph
-from topicflow.errors import ConfigError, TopicflowError
+from topicflow.errors import ConfigError
 from topicflow.hashing import text_key
 from topicflow.llm import topic_lists
 from topicflow.llm.chat import Chat
@@ -49,8 +49,6 @@ class _Learned:
     labelled_topics_: np.ndarray
     # For each verified quote: the key of its text, and its span.
     quotes_: list[tuple[str, int, int]]
-    # The questions that got no reply. A model that release 0.1 saved lacks it.
-    n_unanswered_: int
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -94,24 +92,26 @@ class TopicGPTModel(_Learned, GuidedModel):
         topics = [Proposal(guide.name, guide.description, given=True) for guide in self._parsed_guides()]
         if self.generate:
             topics = topic_lists.generate(chat, texts[: self.read], topics, self.instructions)
+        chat.require_replies()
         if not topics:
-            raise TopicflowError(f"The language model proposed no topic: {chat.problem or 'it found none.'}")
+            raise ConfigError(f"The language model proposed no topic: {chat.problem or 'it found none.'}")
         most_topics = None if self.n_topics == "auto" else self.n_topics
         topics = topic_lists.refine(chat, topics, embed, most_topics)
         add_descriptions(chat, topics, texts)
+        chat.require_replies()
         return topics
 
     def _learn(self, texts: list[str], words: Words, features: Features) -> np.ndarray:
         chat = self.llm if isinstance(self.llm, Chat) else Chat(ChatSettings.model_validate(self.llm or {}))
-        unanswered_before = chat.n_unanswered
         topics = self.propose(chat, texts, self._embed_phrases)
         self.names_ = [topic.name for topic in topics]
         self.descriptions_ = [topic.description for topic in topics]
 
         answers = topic_lists.assign(chat, texts[: self.label], topics, self.instructions)
+        chat.require_replies()
         rows = np.flatnonzero(answers >= 0)
         if not len(rows):
-            raise TopicflowError(f"The language model labelled no text: {chat.problem}")
+            raise ConfigError(f"The language model labelled no text: {chat.problem}")
         labels = answers[rows]
         self.quotes_ = _verified_quotes(chat, [texts[row] for row in rows], [self.names_[label] for label in labels])
         notify(
@@ -127,12 +127,6 @@ class TopicGPTModel(_Learned, GuidedModel):
                 subtopics = propose_subtopics(chat, texts, members, name, self.instructions, self._embed_phrases)
                 self._proposed_subtopics[topic] = subtopics
         chat.report()
-        self.n_unanswered_ = chat.n_unanswered - unanswered_before
-        if self.n_unanswered_:
-            notify(
-                f"These topics are from an unfinished fit: {self.n_unanswered_} question(s) got no reply. "
-                "Fit again to ask them; the other replies are cached."
-            )
         return components
 
     def _fit_classifier(self, features: Features, rows: np.ndarray, row_labels: np.ndarray) -> np.ndarray:

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from functools import partial
-from uuid import uuid4
 
 import numpy as np
 import pyarrow as pa
@@ -52,9 +51,6 @@ def fit(
     if not corpus.folder.has(name):
         earlier = _earlier_model(components, previous)
         model = fit_model(components, without_filler(sample, filler), config.seed, len(filler), earlier)
-        if getattr(model, "n_unanswered_", 0):
-            # A fit that lacks some of the language model's replies must not pass for the finished one.
-            name = f"models/{fingerprint(name, uuid4().hex)}"
         with corpus.folder.storing(name) as scratch:
             write_model(scratch, model.as_saved())
     return stored_fit(components, name, sample, filler)

@@ -10,7 +10,7 @@ import pyarrow as pa
 from topicflow.clustering.resamples import RESAMPLE_SHARE
 from topicflow.embed.cache import CachedEncoder
 from topicflow.embed.encoder import SentenceEncoder
-from topicflow.errors import ConfigError, TopicflowError, suggest
+from topicflow.errors import ConfigError, suggest
 from topicflow.metrics.masked_model import MaskedModel
 from topicflow.metrics.membership import agreement
 from topicflow.metrics.registry import AGREEMENT, METRICS, Evidence, check_metrics, overall_value
@@ -43,10 +43,10 @@ def score(topics: TopicSet, sample: Sample) -> TopicSet:
     return topics.with_table("scores", rows, partial(pa.Table.from_pylist, rows, SCORE_SCHEMA))
 
 
-def score_rows(topics: TopicSet, sample: Sample, metrics: Sequence[str], *, must_succeed: bool = False) -> list[dict]:
+def score_rows(topics: TopicSet, sample: Sample, metrics: Sequence[str]) -> list[dict]:
     """Return, for each metric, a row with no topic for its overall value and then a row for each topic.
 
-    With `must_succeed`, a language model that could score no topic is an error.
+    It is an error if a language model left a question without a reply, or could score no topic.
     """
     components = topics.components
     evidence = evidence_for(topics, sample)
@@ -54,8 +54,10 @@ def score_rows(topics: TopicSet, sample: Sample, metrics: Sequence[str], *, must
     for metric in metrics:
         values = METRICS[metric].measure(evidence)
         overall = overall_value(metric, values, evidence)
-        if must_succeed and overall is None and "chat" in METRICS[metric].needs and components.chat.problem:
-            raise TopicflowError(f"No topic could be scored by {metric}: {components.chat.problem}")
+        if "chat" in METRICS[metric].needs:
+            if overall is None and components.chat.problem:
+                raise ConfigError(f"No topic could be scored by {metric}: {components.chat.problem}")
+            components.chat.require_replies()
         rows.append({"metric": metric, "topic": None, "value": overall})
         for topic, value in zip(topics.assigner.live, values, strict=True):
             rows.append({"metric": metric, "topic": topic.id, "value": value})

@@ -1,14 +1,18 @@
 """Asking a language model for the topics' names and descriptions."""
 
+from topicflow.errors import ConfigError
 from topicflow.llm.headings import Evidence, describe_topics, name_topics
 from topicflow.pipeline.topic_set import TopicSet
 from topicflow.store.manifest import Manifest, Topic
+
+# A model may decline to name a topic or two. One that names none of so many does not work.
+_FEWEST_TO_JUDGE_BY = 3
 
 
 def with_written_headings(topics: TopicSet, new_ids: set[int], previous: Manifest | None) -> TopicSet:
     """Have the language model describe each live topic that has no description, and name some of those.
 
-    A name is asked for when a topic is new, or when the setting was just turned on. A failure leaves the old name.
+    A name is asked for when a topic is new, or when the setting was just turned on. A refusal leaves the old name.
     """
     undescribed = [topic for topic in topics.assigner.live if not topic.description]
     evidence = _evidence(topics, undescribed)
@@ -41,6 +45,12 @@ def _with_names(topics: TopicSet, to_name: list[Topic], evidence: dict[int, Evid
     """Give these topics the language model's names, except for a name that another live topic has."""
     kept_names = [topic.name for topic in topics.assigner.live if topic not in to_name]
     names = name_topics(topics.components.chat, [evidence[topic.id] for topic in to_name], kept_names)
+    topics.components.chat.require_replies()
+    if len(names) >= _FEWEST_TO_JUDGE_BY and not any(names):
+        raise ConfigError(
+            f"The language model named no topic: {topics.components.chat.problem or 'its names were taken.'} "
+            "Name another llm.model, or set describe.names=phrases."
+        )
     for topic, name in zip(to_name, names, strict=True):
         taken = {other.name.casefold() for other in topics.topics if other.is_live and other.id != topic.id}
         if name and name.casefold() not in taken:
