@@ -95,9 +95,10 @@ def test_a_masked_workbook_can_be_edited(copy, tmp_path):
     assert book["documents"]["A3"].value.startswith("doc-")
     book["documents"]["B3"] = wanted
     book.save(tmp_path / "all.xlsx")
+    copy.edit(forget=["zorblatt3@quuxmail.org"])
     copy.edit(from_file=tmp_path / "all.xlsx")
     after = copy.documents.set_index("id").topic
-    assert after[after != before].to_dict() == {"zorblatt1@quuxmail.org": wanted}
+    assert after[after != before[after.index]].to_dict() == {"zorblatt1@quuxmail.org": wanted}
     assert copy.topics.name[0] == "Mail from zorblatt@quuxmail.org"
 
 

@@ -15,8 +15,9 @@ from topicflow.outputs import hidden
 from topicflow.outputs.categories import Categories, only_categories, plain_categories
 from topicflow.outputs.tables import Tables
 from topicflow.store.manifest import Manifest, Shard, Topic
+from topicflow.store.paths import with_edition
 
-ALIAS_PREFIX = "doc-"
+_ALIAS_PREFIX = "doc-"
 # 64 bits, so that no two of many millions of documents get the same alias.
 _ALIAS_LENGTH = 16
 # An id such as "1042", "r7" or "HELP-1042", which is a place in a list and says nothing of a person.
@@ -42,7 +43,12 @@ def alias(document_id: str, manifest: Manifest) -> str:
 
     It is keyed by the model's hash, which is in no shared file, so that it cannot be found by trying phone numbers.
     """
-    return ALIAS_PREFIX + fingerprint(manifest.model, document_id)[:_ALIAS_LENGTH]
+    return _ALIAS_PREFIX + fingerprint(with_edition(manifest.model, ""), document_id)[:_ALIAS_LENGTH]
+
+
+def is_alias(shown_id: str) -> bool:
+    """Return whether an id has the form of an alias."""
+    return bool(re.fullmatch(rf"{_ALIAS_PREFIX}[0-9a-f]{{{_ALIAS_LENGTH}}}", shown_id))
 
 
 class SharedTables(Tables):

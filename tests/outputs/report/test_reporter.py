@@ -19,7 +19,8 @@ def test_text_can_be_left_out(project):
     page = (project.path / "report.html").read_text("utf-8")
     for text in project.table("segments", with_text=True).text:
         assert text[:30] not in page
-    assert '["long0",' in page
+    assert '["r0",' in page
+    assert '"long0"' not in page
 
 
 @pytest.mark.slow

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from topicflow.commands.edit.from_file.sheet import Sheet
-from topicflow.outputs.sharing import ALIAS_PREFIX, SharedTables, alias
+from topicflow.outputs.sharing import SharedTables, alias, is_alias
 from topicflow.outputs.tables import Tables
 from topicflow.store.folder import ProjectFolder
 from topicflow.store.manifest import Manifest
@@ -17,11 +17,15 @@ def without_aliases(sheet: Sheet, folder: ProjectFolder, current: Manifest) -> S
     documents = [
         replace(row, id=ids.get(row.id, row.id), name=names.get(row.name, row.name)) for row in sheet.documents
     ]
+    unknown = {row.id for row in sheet.documents if is_alias(row.id) and row.id not in ids}
+    # An erased document's row is no edit, and nothing is left to match its alias with.
+    if len(unknown) <= len(current.forgotten):
+        documents = [row for row in documents if row.id not in unknown]
     return Sheet(documents, [replace(row, name=names.get(row.name, row.name)) for row in sheet.topics])
 
 
 def _ids_by_alias(sheet: Sheet, folder: ProjectFolder, manifests: list[Manifest]) -> dict[str, str]:
-    wanted = {row.id for row in sheet.documents if row.id.startswith(ALIAS_PREFIX)}
+    wanted = {row.id for row in sheet.documents if is_alias(row.id)}
     ids: dict[str, str] = {}
     searched = set()
     for manifest in reversed(manifests):
@@ -29,6 +33,7 @@ def _ids_by_alias(sheet: Sheet, folder: ProjectFolder, manifests: list[Manifest]
             if len(ids) < len(wanted) and (manifest.model, shard.rows) not in searched:
                 searched.add((manifest.model, shard.rows))
                 stored = folder.read_table(shard.rows, ["id"])["id"].to_pylist()
+                ids |= {id_: id_ for id_ in stored if id_ in wanted}
                 ids |= {shown: id_ for id_ in stored if (shown := alias(id_, manifest)) in wanted}
     return ids
 
