@@ -136,6 +136,8 @@ def _publish_erased(
         )
     erase_from_cache(eraser.documents, eraser.wording)
     published = publish_manifest(folder, erased, previous, changes, list(map(eraser.message, notices)), new_ids)
+    if copies := sorted(path.name for path in folder.path.glob("*.kept-*")):
+        notify(f"The copies of files that you edited may quote erased documents, and stay: {_some(copies)}.")
     _erase_earlier_versions(folder, eraser, published)
     return published
 

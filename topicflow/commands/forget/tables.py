@@ -15,6 +15,7 @@ from topicflow.commands.forget.wording import OwnWording, words_of
 from topicflow.pipeline import reference_texts
 from topicflow.pipeline.corpus import FILE_LOG
 from topicflow.pipeline.correction_tables import LESSONS, MOVED_TEXTS
+from topicflow.pipeline.filler import NON_ANSWERS_NAME
 from topicflow.pipeline.reference_texts import ADDED_TEXTS, ADDED_TOPICS, FITTED_TEXTS, WORD_FREQUENCIES
 from topicflow.store.manifest import Topic
 from topicflow.text.vocabulary import ERASED
@@ -99,7 +100,9 @@ class TableEraser:
 
     def must_go(self, name: str) -> bool:
         """Tell whether a name could have come only from erased documents."""
-        return name in self.lost_groups or (self.wording.is_in(name) and name not in self.given_names)
+        if name in self.lost_groups:
+            return True
+        return name != NON_ANSWERS_NAME and self.wording.is_in(name) and name not in self.given_names
 
     def message(self, text: str) -> str:
         """Return a notice, or the reason for skipping a row, without the erased ids and wording that it quotes."""

@@ -100,6 +100,7 @@ def _with_vacancies_filled(corpus: Corpus, topics: TopicSet) -> TopicSet:
         return topics
     used_keys = read_reference_keys(folder, topics.tables)
     table = stored = folder.read_table(topics.tables[FITTED_TEXTS])
+    used_ids = set(stored["id"].to_pylist())
     # The newer half of the rows is left to be searched for new subjects.
     n_older_rows = corpus.n_rows // 2
     for shard in corpus.shards:
@@ -107,6 +108,10 @@ def _with_vacancies_filled(corpus: Corpus, topics: TopicSet) -> TopicSet:
         n_older_rows -= len(rows)
         if not rows or room <= 0:
             break
+        ids = folder.read_table(shard.rows, ["id"])["id"].to_pylist()
+        rows = [row for row in rows if ids[row] not in used_ids]
+        if not rows:
+            continue
         passages = passages_of(corpus.read(shard).take(rows), by_segment=topics.components.by_segment).distinct()
         passages = passages.take([at for at, text in enumerate(passages.texts) if text_key(text) not in used_keys])
         if len(passages):
