@@ -3,6 +3,7 @@
 import json
 import shutil
 
+import pyarrow.parquet as pq
 import pytest
 from planted import FIRST_FOUR, corpus, long_document, records
 from sklearn.metrics import adjusted_rand_score
@@ -195,9 +196,13 @@ def test_undo_steps_back_through_edits_and_stops_at_a_refresh(project):
 def test_erasing_a_moved_document_leaves_no_record_of_it(project):
     project.edit(move={"r0": topic_of(project)["r1"], "r2": topic_of(project)["r2"]}, learn=True)
     project.edit(forget="r0")
-    for kind in "moved-texts", "lessons":
-        (file,) = project.path.glob(f"tables/{kind}-*")
-        assert project._folder.read_table(f"tables/{file.name}")["id"].to_pylist() == ["r2"]
+    moved, taught = (
+        {row for file in project.path.glob(f"tables/{kind}-*") for row in pq.read_table(file)["id"].to_pylist()}
+        for kind in ("moved-texts", "lessons")
+    )
+    assert taught == {"r2"}
+    assert "r2" in moved
+    assert "r0" not in moved
     with pytest.raises(ConfigError, match="cannot be undone"):
         project.edit(undo=True)
 

@@ -8,7 +8,7 @@ from topicflow import approvals
 from topicflow.approvals import references
 from topicflow.cleaning.cleaner import Cleaner
 from topicflow.config import Config, EmbedSettings, ModelSettings
-from topicflow.embed.cache import CachedEncoder
+from topicflow.embed.cache import PHRASES, CachedEncoder
 from topicflow.embed.encoder import SentenceEncoder
 from topicflow.embed.hub import default_encoder, full_name, is_english_only
 from topicflow.errors import ConfigError, suggest
@@ -64,7 +64,7 @@ class Components:
     @property
     def cached_encoder(self) -> CachedEncoder | None:
         """The project's encoder behind the user's cache of vectors."""
-        return CachedEncoder(self.encoder) if self.encoder else None
+        return CachedEncoder(self.encoder, PHRASES) if self.encoder else None
 
     @cached_property
     def chat(self) -> Chat:

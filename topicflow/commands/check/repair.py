@@ -57,8 +57,10 @@ def _replace_current(folder: ProjectFolder, current: int, damage: list[Damage], 
         )
     # A lost version's top files are its only readable trace.
     if base.version < current:
+        # Without its manifest they would pass for the user's own, whose copies erasing does not reach.
+        has_manifest = any(manifest.version == current for manifest in folder.versions.readable())
         for name in TOP_FILES:
-            cleanup.set_aside(folder.path, name, copy=True)
+            cleanup.set_aside(folder.path, name, copy=has_manifest)
     published = publish_again(folder, base, "repair", repairs)
     return [*repairs, f"Wrote version {published.version}, with its {' and '.join(TOP_FILES)}."]
 

@@ -56,7 +56,7 @@ class Documents:
     def remaining_groups(self) -> set[str]:
         """The user's own groups that still have a row, without case."""
         groups: set[str] = set()
-        for shard, rows in self._shards([it for it in self._manifests if it.config["model"]["from_column"]]):
+        for shard, rows in self._shards([it for it in self._manifests if it.config["model"].get("from_column")]):
             table = self.folder.read_table(shard.rows)
             if rows and "group" in table.column_names:
                 groups.update(group.casefold() for group in table["group"].take(rows).drop_null().to_pylist())

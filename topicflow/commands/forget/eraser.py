@@ -39,7 +39,7 @@ class Eraser:
         self._manifests = manifests
         self._editions: dict[str, str] = {}
 
-        groups = {topic.guide for it in manifests if it.config["model"]["from_column"] for topic in it.topics}
+        groups = {topic.guide for it in manifests if it.config["model"].get("from_column") for topic in it.topics}
         lost_groups = {name for name in groups if name and name.casefold() not in self.documents.remaining_groups}
         self.given_names = {it.topics[number].name for it in manifests for number in named_by_user(folder, it)}
         self.given_names -= lost_groups
