@@ -128,7 +128,7 @@ class SharedTables(Tables):
     def _shared_topic(self, topic: Topic) -> Topic:
         name = mask_personal(topic.name)
         if topic.name in self._quotations:
-            keywords = next(
+            keywords: list[str] = next(
                 (row["keywords"] for row in self._descriptions if (row["level"], row["id"]) == ("topic", topic.id)), []
             )
             name = _plain_name("topic", topic.id, keywords)
