@@ -302,7 +302,10 @@ def given(settings: Mapping[str, Any]) -> dict[str, Any]:
 
 def input_overrides(columns: dict[str, Any], settings: dict[str, Any] | None) -> dict[str, Any]:
     """Combine a call's `**columns`, as keys under `input`, with its `settings`, which win."""
-    input_settings = {f"input.{key}": value for key, value in given(columns).items()}
+    columns = given(columns)
+    if not columns.pop("keep_index", True):
+        raise ConfigError("A result always has its input's index. To number it from 0, call .reset_index(drop=True).")
+    input_settings = {f"input.{key}": value for key, value in columns.items()}
     return input_settings | (settings or {})
 
 

@@ -188,4 +188,7 @@ def _is_read_from(target: Path, source: Path) -> bool:
 
 
 def _is_device_or_pipe(path: Path) -> bool:
+    # Such a name stands for an open stream, even where that has been redirected to a file.
+    if path.as_posix().startswith(("/dev/stdout", "/dev/stderr", "/dev/fd/", "/proc/self/fd/")):
+        return True
     return os.path.exists(path) and not (path.is_file() or path.is_dir())  # noqa: PTH110 (Path.exists raises on a name that is too long)

@@ -105,3 +105,9 @@ def test_no_chapter_is_shorter_than_asked():
 def test_sizes_at_odds_are_refused(sizes):
     with pytest.raises(ConfigError, match=f"{next(iter(sizes))} is"):
         Segmenter(max_tokens=100, **sizes)
+
+
+def test_vectors_of_another_language_need_their_encoder_named():
+    text = "Meine Karte ist immer noch nicht angekommen, und ich weiß nicht, was ich jetzt tun soll. " * 3
+    with pytest.raises(ConfigError, match="multilingual"):
+        Segmenter(vectors=True, titles=False).segment(text)

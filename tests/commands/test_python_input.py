@@ -12,10 +12,10 @@ LEXICAL = {"model": "nmf", "topics": np.int64(4), "segment": False, "settings": 
 
 def test_a_sorted_frame_gets_its_own_topics(tmp_path, monkeypatch):
     frame = pd.DataFrame({"text": corpus(per_subject=10)[0]}).sort_values("text")
-    project = topicflow.run(frame, keep_index=True, **LEXICAL)
+    project = topicflow.run(frame, **LEXICAL)
     frame["topic"] = project.documents.topic
     assert frame.topic.tolist() == project.assign(frame.text.tolist()).topic.tolist()
-    assert project.assign(frame[::2], keep_index=True).topic.equals(frame.topic[::2])
+    assert project.assign(frame[::2]).topic.equals(frame.topic[::2])
 
     monkeypatch.setenv("HOME", str(tmp_path))
     project.export("topics", "~/topics.csv")

@@ -86,7 +86,7 @@ def test_the_matrices_have_the_live_topics_and_rows_that_sum_to_one(copied, tmp_
     copied.export("document-topic", tmp_path / "shares.npy")
     shares = np.load(tmp_path / "shares.npy")
     np.testing.assert_allclose(shares.sum(axis=1), [1] * 200 + [0], atol=1e-5)
-    assert copied.topics.topic[shares[:200].argmax(axis=1)].tolist() == copied.documents.topic[:200].tolist()
+    assert shares[:200].argmax(axis=1).tolist() == copied.documents.topic[:200].tolist()
 
 
 def test_the_heaviest_terms_of_a_factorisation_are_its_subjects():
@@ -133,8 +133,6 @@ def test_the_report_charts_effects_and_outcomes(copied):
     page = (copied.path / "report.html").read_text()
     assert "channel: phone vs chat" in page
     assert "Mean csat by topic" in page
-    copied.refresh([], settings={"report.formula": "gone"})
-    assert "could not be estimated" in (copied.path / "report.html").read_text()
 
 
 def test_the_plots_show_the_tables(survey):

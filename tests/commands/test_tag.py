@@ -2,13 +2,14 @@
 
 import random
 
+import numpy as np
 import pandas as pd
 import pytest
 from planted import FIRST_FOUR, sentence, write_jsonl
 
 import topicflow
 from topicflow import ConfigError, InputError
-from topicflow.tagging.decisions import label_pairs
+from topicflow.tagging.decisions import held_out_decisions, label_pairs
 
 pytestmark = pytest.mark.download
 
@@ -98,3 +99,17 @@ def test_mistakes_are_explained(tmp_path):
         topicflow.train(with_commas, path, label="labels")
     with pytest.raises(ConfigError, match="not a tagger"):
         topicflow.tag(write_jsonl(path, records), ["Hello"])
+
+
+def test_the_file_holds_no_address(tmp_path):
+    rows = [row | {"text": f"{row['text']} Write to okafor@example.com."} for row in mixtures(30)]
+    topicflow.train(rows, tmp_path / "a.safetensors", label="labels")
+    assert b"okafor" not in (tmp_path / "a.safetensors").read_bytes()
+
+
+def test_a_fold_is_not_scored_with_a_threshold_of_its_own_choosing():
+    # Only a threshold that has seen the last fold can find its one document with the label.
+    log_odds = np.array([[3.0], [-3.0]] * 4 + [[-2.0], [-5.0]])
+    truth = np.array([[True], [False]] * 5)
+    decisions = held_out_decisions(log_odds, truth, np.repeat(np.arange(5), 2))
+    assert decisions.ravel().tolist() == [True, False] * 4 + [False, False]

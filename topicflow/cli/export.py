@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 import topicflow
-from topicflow.cli.display import data_output, print_json_lines
+from topicflow.cli.display import data_output
 from topicflow.cli.options import ProjectPath
 from topicflow.errors import ConfigError
 
@@ -24,7 +24,7 @@ def export(
         ),
     ],
     format: Annotated[
-        str | None, Option(metavar="jsonl|csv|parquet|xlsx|npy", help="By default, that of FILE.")
+        str | None, Option(metavar="jsonl|json|csv|tsv|parquet|xlsx|npy", help="By default, that of FILE.")
     ] = None,
     output: Annotated[Path | None, Option("--output", "-o", metavar="FILE", help="Write here, not to stdout.")] = None,
     level: Annotated[str, Option(metavar="theme|topic|subtopic", help="For topics: coarser or finer ones.")] = "topic",
@@ -36,7 +36,7 @@ def export(
     formula: Annotated[str | None, Option(metavar="TERMS", help='For effects, as in "party + s(date)".')] = None,
     cluster: Annotated[
         str | None,
-        Option(metavar="COLUMN", help="For effects and outcomes: what makes documents alike, such as the speaker."),
+        Option(metavar="COLUMN", help="For intervals and tests: what makes documents alike, or id for nothing."),
     ] = None,
     group: Annotated[
         list[str] | None, Option(metavar="VALUE", help="For contrast: a group to compare; may be repeated.")
@@ -46,8 +46,10 @@ def export(
 ) -> None:
     """Write one of a project's tables."""
     from topicflow.commands.digest import DIGEST
-    from topicflow.outputs.exports import choose_format, write_csv
+    from topicflow.commands.export import check_no_format
+    from topicflow.outputs.exports import write_text_table
     from topicflow.outputs.methods import METHODS
+    from topicflow.outputs.suffixes import choose_format
     from topicflow.outputs.workbook import WORKBOOK
 
     opened = topicflow.load(project, version=version)
@@ -65,13 +67,10 @@ def export(
         opened.export(table, output, format=format, **options)
         return
     if table in (METHODS, DIGEST):
+        check_no_format(table, format)
         data_output().write(opened.methods if table == METHODS else opened.digest)
         return
     if table == WORKBOOK:
         raise ConfigError("A workbook needs a file. Add -o FILE.xlsx.")
     format_name = choose_format(format, None)
-    exported = opened._rows(table, **options)
-    if format_name == "csv":
-        write_csv(exported, data_output(), for_excel=False)
-    else:
-        print_json_lines(exported.rows)
+    write_text_table(opened._rows(table, **options), data_output(), format_name, for_excel=False)

@@ -42,7 +42,8 @@ def reply(
     """Choose or draft a reply to each conversation."""
     from topicflow.commands.reply import Options, replies
     from topicflow.config import build_config, given
-    from topicflow.outputs.exports import check_table_file, choose_format, write_file
+    from topicflow.outputs.exports import check_table_file, write_file
+    from topicflow.outputs.suffixes import choose_format
     from topicflow.pipeline.executors.progress import Progress
 
     settings = settings_from(text, id, date, split, overrides)

@@ -23,7 +23,8 @@ def review(
     as_json: AsJson = False,
 ) -> None:
     """List the documents most worth checking: those whose answers would teach the model most."""
-    from topicflow.outputs.exports import check_table_file, choose_format, write_file
+    from topicflow.outputs.exports import check_table_file, write_file
+    from topicflow.outputs.suffixes import choose_format
     from topicflow.written import working_on
 
     opened = topicflow.load(project)

@@ -28,7 +28,8 @@ def tag(
     """Give documents your own labels, each with the sentence that supports it."""
     from topicflow.commands.tag import tag_documents
     from topicflow.config import build_config
-    from topicflow.outputs.exports import check_table_file, choose_format, write_file
+    from topicflow.outputs.exports import check_table_file, write_file
+    from topicflow.outputs.suffixes import choose_format
     from topicflow.pipeline.executors.progress import Progress
 
     settings = settings_from(text, id, date, split, overrides)

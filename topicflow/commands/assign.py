@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from topicflow.commands.preparation import PREPARATION
@@ -15,12 +16,14 @@ from topicflow.pipeline.executors.progress import Progress
 from topicflow.pipeline.given import Given
 from topicflow.pipeline.row_stage import build_stages
 from topicflow.pipeline.rows import as_tables, count_characters
-from topicflow.pipeline.stages.assign import assign
+from topicflow.pipeline.stages.assign import assign, whole_shares
 from topicflow.pipeline.topic_set import TopicSet
 from topicflow.readers.document import Document
 from topicflow.readers.sources import read_documents
 from topicflow.store.folder import ProjectFolder
 from topicflow.store.manifest import Manifest
+
+_SHOWN_COLUMNS = [*DOCUMENT_COLUMNS, "meta", "shares"]
 
 
 class Predictor:
@@ -49,12 +52,17 @@ class Predictor:
 
     def assign_texts(self, texts: list[str]) -> list[dict]:
         """Return the topic, score and shares of each text."""
+        return [row for table in self.staged_texts(texts) for row in table.select(_SHOWN_COLUMNS).to_pylist()]
+
+    def staged_texts(self, texts: list[str], embeddings: Any = None) -> Iterator[pa.Table]:
+        """Yield tables of the texts, with the columns of every stage."""
         documents = [Document(str(number), text) for number, text in enumerate(texts)]
-        tables = list(as_tables(Given.for_project(self.manifest, None).attach(documents)))
-        rows = []
-        for table in self._through_stages(tables, Progress()):
-            rows.extend(table.to_pylist())
-        return rows
+        tables = list(as_tables(Given.for_project(self.manifest, embeddings).attach(documents)))
+        return self._through_stages(tables, Progress())
+
+    def shares_of(self, staged: pa.Table) -> np.ndarray:
+        """Return every live topic's share of rows from `staged_texts` that all have words."""
+        return whole_shares(self.assigner, staged)
 
     def _announce_unknown_groups(self, tables: list[pa.Table]) -> None:
         """Say if any row was given a group that the project has no topic for."""
@@ -69,10 +77,10 @@ class Predictor:
             )
 
     def _through_stages(self, tables: list[pa.Table], progress: Progress) -> Iterator[pa.Table]:
-        """Run every per-row stage on each table in memory, and yield the columns that users see."""
+        """Run every per-row stage on each table in memory, and yield it with their columns."""
         for table in tables:
             characters = count_characters(table)
             for stage in self.stages:
                 with progress.stage(stage.title, characters) as advance:
                     table = with_columns(table, stage.run(table, advance))
-            yield table.select([*DOCUMENT_COLUMNS, "meta", "shares"])
+            yield table

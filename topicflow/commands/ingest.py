@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 from topicflow.config import Config, build_config, input_overrides
-from topicflow.outputs.frames import InputIndex, as_frame
+from topicflow.outputs.frames import as_frame, with_input_index
 from topicflow.outputs.tables import Rows
 from topicflow.readers.sources import read_documents
 
@@ -13,15 +13,10 @@ if TYPE_CHECKING:
 _COLUMNS = ["id", "text", "date", "meta"]
 
 
-def ingest(
-    data: Any, *, keep_index: bool | None = None, settings: dict[str, Any] | None = None, **columns: Any
-) -> "pd.DataFrame":
-    """Return the documents as the other calls would read them. `columns` are `text`, `id`, `date` and `split`.
-
-    With `keep_index`, the result has the index of the DataFrame or Series that was given.
-    """
-    documents = as_frame(ingested(data, build_config(None, input_overrides(columns, settings))))
-    return InputIndex.of(data, keep_index).applied_to(documents)
+def ingest(data: Any, *, settings: dict[str, Any] | None = None, **columns: Any) -> "pd.DataFrame":
+    """Return the documents as the other calls would read them. `columns` are `text`, `id`, `date` and `split`."""
+    config = build_config(None, input_overrides(columns, settings))
+    return with_input_index(as_frame(ingested(data, config)), data, config.input)
 
 
 def ingested(data: Any, config: Config) -> Rows:

@@ -8,6 +8,7 @@ from topicflow.config import Config, ConfigSource, build_config, given, input_ov
 from topicflow.errors import ConfigError
 from topicflow.hashing import text_key
 from topicflow.outputs.frames import as_frame
+from topicflow.outputs.suffixes import check_suffix
 from topicflow.outputs.tables import Rows
 from topicflow.pipeline.executors.progress import Progress
 from topicflow.written import check_output
@@ -49,6 +50,7 @@ def _propose_topics(data: Any, output: Path, config: Config, progress: Progress)
     """Ask the language model for topics, write the pipeline, and return a row for each topic."""
     if output.exists():
         raise ConfigError(f"{output} exists, and may hold your edits. Remove it, or give -o another name.")
+    check_suffix(output, "a pipeline", [".toml"])
     check_output(output)
 
     from topicflow.embed.cache import CachedEncoder

@@ -17,7 +17,7 @@ _MIN_SURGE_TEXTS = 5
 _ROUNDING_VARIANCE = 1e-10
 
 
-def wilson(counts: np.ndarray, total: float) -> tuple[np.ndarray, np.ndarray]:
+def wilson(counts: np.ndarray, total: float | np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The lower and upper ends of the 95% interval of each share `counts / total` (Wilson 1927)."""
     centre = (counts + _Z**2 / 2) / (total + _Z**2)
     count_variance = np.maximum(counts * (total - counts), 0) / total
@@ -42,6 +42,27 @@ def mean_interval(sums: np.ndarray, squares: np.ndarray, total: int) -> tuple[np
     lows[varies] = np.maximum(means - half_widths, 0)[varies]
     highs[varies] = np.minimum(means + half_widths, 1)[varies]
     return lows, highs
+
+
+def clustered_interval(sums: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The ends of the 95% interval of each topic's share, where documents come in two or more clusters.
+
+    `sums` is (clusters, topics), and `sizes` has each cluster's number of documents. This is Wilson's interval for the
+    effective number of documents (Korn and Graubard 1998), with the jackknife's variance. Where the shares do not vary,
+    each cluster counts as one document.
+    """
+    from scipy.special import stdtrit
+
+    total = sizes.sum()
+    shares = sums.sum(axis=0) / total
+    jackknife_shifts = (sums - np.outer(sizes, shares)) / (total - sizes)[:, None]
+    variances = (len(sizes) - 1) / len(sizes) * (jackknife_shifts**2).sum(axis=0)
+    effective_clusters = total**2 / (sizes**2).sum()
+    student = stdtrit(max(effective_clusters - 1, 1), 0.975)
+    varies = variances > _ROUNDING_VARIANCE
+    effective_documents = np.full(len(shares), effective_clusters)
+    effective_documents[varies] = (shares * (1 - shares))[varies] / variances[varies] * (_Z / student) ** 2
+    return wilson(shares * effective_documents, effective_documents)
 
 
 def shifts(counts: np.ndarray, history: np.ndarray) -> list[str | None]:

@@ -24,6 +24,9 @@ _CLASSES = {
 # The model that `model.from_column` selects. It needs groups, so it is no choice for `--model` or `compare`.
 GROUPS = "groups"
 
+# The name that `project.model` is saved under.
+PROJECT = "project"
+
 
 def check_model_name(name: str) -> str:
     """Return `name` if a model has it, or raise a `ConfigError` that suggests the known names."""

@@ -15,7 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 from topicflow import ledger
 from topicflow.errors import ApprovalError, InputError
 from topicflow.hashing import fingerprint
-from topicflow.models import model_class
+from topicflow.models import PROJECT, model_class
 from topicflow.models.common import persistence
 from topicflow.models.common.familiarity import fit_familiarity
 from topicflow.models.common.features import Features, fit_space
@@ -119,6 +119,10 @@ class TopicModel(FittedModel, ClassNamePrefixFeaturesOutMixin, TransformerMixin,
         named = saved.package_references() + ([] if encoder else saved.encoder_references())
         if waiting := ledger.unapproved(named, path):
             raise ApprovalError(ledger.waiting_message(waiting, path))
+        if saved.name == PROJECT:
+            from topicflow.project.model import ProjectModel
+
+            return ProjectModel(saved, encoder)
         return TopicModel.from_saved(saved, encoder)
 
     def as_saved(self) -> persistence.SavedModel:

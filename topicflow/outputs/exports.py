@@ -1,4 +1,4 @@
-"""Writing a table as JSON Lines, CSV, Parquet or Excel. A user's text never becomes a formula."""
+"""Writing a table as JSON Lines, JSON, CSV, TSV, Parquet or Excel. A user's text never becomes a formula."""
 
 import csv
 import json
@@ -10,13 +10,11 @@ from typing import IO, Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from topicflow.errors import ConfigError, suggest
+from topicflow.errors import ConfigError
 from topicflow.outputs import excel
+from topicflow.outputs.suffixes import choose_format
 from topicflow.outputs.tables import Rows
 from topicflow.written import check_output, replacing
-
-FORMATS = ("jsonl", "csv", "parquet", "xlsx", "npy")
-_BINARY_FORMATS = ("parquet", "xlsx", "npy")
 
 # The starts of a cell that make a spreadsheet run it, with their full-width forms.
 _FORMULA_START = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
@@ -31,21 +29,10 @@ _UNSAFE_IN_JSON = re.compile("[\x7f-\x9f\u2028\u2029]")
 _EXAMPLE_KEYS = {"id", "start", "end", "text"}
 
 
-def choose_format(wanted: str | None, path: Path | None) -> str:
-    """Return the format asked for, or else the one that the file's name implies, or else JSON Lines."""
-    suffix = path.suffix.lower().removeprefix(".") if path else ""
-    implied = suffix if suffix in FORMATS else "jsonl"
-    chosen = wanted or implied
-    if chosen not in FORMATS:
-        raise ConfigError(f"There is no format {chosen!r}. {suggest(chosen, FORMATS)}")
-    if path is None and chosen in _BINARY_FORMATS:
-        raise ConfigError(f"{chosen} is a binary format, so it needs a file. Add -o FILE.")
-    return chosen
-
-
 def check_table_file(path: Path, inputs: Iterable[Path] = ()) -> None:
     """Refuse, before slow work, a file to which a table cannot be written."""
-    choose_format(None, path)
+    if choose_format(None, path) == "npy":
+        raise ConfigError(f"{path}: only a matrix can be written as npy. End the name with .jsonl, .csv or .xlsx.")
     check_output(path, inputs)
 
 
@@ -68,19 +55,30 @@ def write_sheets(tables: Mapping[str, Rows], path: Path) -> None:
 def write_json_lines(rows: Iterable[dict], file: IO[str]) -> None:
     """Write each row as one line of JSON."""
     for row in rows:
-        line = json.dumps(row, ensure_ascii=False)
-        line = _UNSAFE_IN_JSON.sub(lambda match: f"\\u{ord(match[0]):04x}", line)
-        file.write(line + "\n")
+        file.write(_as_json(row) + "\n")
 
 
-def write_csv(table: Rows, file: IO[str], *, for_excel: bool = True) -> None:
+def write_text_table(table: Rows, file: IO[str], format_name: str, *, for_excel: bool) -> None:
+    """Write a table as jsonl, json, csv or tsv. `for_excel` is as for `write_csv`."""
+    if format_name == "jsonl":
+        write_json_lines(table.rows, file)
+    elif format_name == "json":
+        file.write("[")
+        for number, row in enumerate(table.rows):
+            file.write((",\n" if number else "\n") + _as_json(row))
+        file.write("\n]\n")
+    else:
+        write_csv(table, file, for_excel=for_excel, delimiter="\t" if format_name == "tsv" else ",")
+
+
+def write_csv(table: Rows, file: IO[str], *, for_excel: bool = True, delimiter: str = ",") -> None:
     """Write a table as CSV.
 
     `for_excel` adds the byte-order mark that Excel needs to read UTF-8. A pipe is better off without it.
     """
     if for_excel:
         file.write("\ufeff")
-    writer = csv.writer(file)
+    writer = csv.writer(file, delimiter=delimiter)
     writer.writerow(_escape_formula(name) for name in table.columns)
     for row in table.rows:
         writer.writerow(_escape_formula(cell) for cell in _cells(row, table.columns))
@@ -88,14 +86,16 @@ def write_csv(table: Rows, file: IO[str], *, for_excel: bool = True) -> None:
 
 def _write_in_place(table: Rows, path: Path, format_name: str) -> None:
     """Write a table straight to `path`, with the writer of its format."""
-    if format_name == "jsonl":
-        with path.open("w", encoding="utf-8", newline="") as file:
-            write_json_lines(table.rows, file)
-    elif format_name == "csv":
-        with path.open("w", encoding="utf-8", newline="") as file:
-            write_csv(table, file)
-    else:
+    if format_name == "parquet":
         _write_parquet(table, path)
+        return
+    # Appending keeps what a redirected /dev/stdout already holds. Any other path is a new scratch file.
+    with path.open("a", encoding="utf-8", newline="") as file:
+        write_text_table(table, file, format_name, for_excel=True)
+
+
+def _as_json(row: dict) -> str:
+    return _UNSAFE_IN_JSON.sub(lambda match: f"\\u{ord(match[0]):04x}", json.dumps(row, ensure_ascii=False))
 
 
 def _sheet_columns(table: Rows) -> excel.Columns:

@@ -1,11 +1,18 @@
-"""Tables as pandas DataFrames."""
+"""Tables as pandas DataFrames, with the index of the frame that they are about."""
 
+import json
+import sys
+from collections import defaultdict
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from topicflow.errors import ConfigError
-from topicflow.notices import warn
+import pyarrow as pa
+
+from topicflow.errors import InputError
+from topicflow.notices import without_notices
 from topicflow.outputs.tables import Rows
+from topicflow.readers.document import Document, InputSettings
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -13,40 +20,119 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class InputIndex:
-    """The index of the DataFrame or Series that a call was given, and the caller's `keep_index`.
+    """The index of the frame that a project's documents came from, since pandas matches rows by index.
 
-    Results are numbered from 0, and pandas matches rows by index. So `df["topic"] = result.topic` puts topics in the
-    wrong rows of a sorted or filtered frame, unless the result is given that frame's index.
+    Attributes:
+        labels: The frame's index.
+        ids: The id of each row's document, or None for a row that was skipped or replaced.
     """
 
-    index: "pd.Index | None" = None
-    keep: bool | None = None
+    labels: "pd.Index"
+    ids: list[str | None]
 
     @classmethod
-    def of(cls, data: Any, keep_index: bool | None) -> "InputIndex":
-        """Take the index of `data`, if it is a DataFrame or a Series that is not itself numbered from 0."""
-        import pandas as pd
+    def of(cls, data: Any, settings: InputSettings, stored: pa.Table, *, is_all: bool) -> "InputIndex":
+        """Find the document of each row of a frame. `stored` has the project's `id`, `text`, `date` and `meta`.
 
-        if not isinstance(data, pd.DataFrame | pd.Series) or data.index.equals(pd.RangeIndex(len(data))):
-            return cls()
-        return cls(data.index, keep_index)
+        `is_all` says that the project has no other input, so that unless a row was left out, the order is enough.
+        """
+        labels = index_of(data)
+        assert labels is not None
+        if is_all and len(stored) == len(labels):
+            return cls(labels, stored["id"].to_pylist())
+        try:
+            documents = _read_again(data, settings)
+        except InputError:
+            documents = {}  # A refresh also knows the project's earlier columns and order of dates.
+        ids = _stored_ids(documents, stored)
+        return cls(labels, [ids.get(row) for row in range(len(labels))])
+
+    def after(self, earlier: "InputIndex | None", document_ids: Collection[str]) -> "InputIndex":
+        """Return the index of a project that was refreshed with this frame, and now has these documents.
+
+        Where two frames give one label to different documents, no label is kept: it would be wrong for one of them.
+        """
+        if earlier is None or set(self.ids).issuperset(document_ids):
+            return self
+        labels = earlier.labels.append(self.labels)
+        ids = [*earlier.ids, *self.ids]
+        row_of_pair = {pair: row for row, pair in enumerate(zip(labels, ids, strict=True))}
+        rows = sorted(row_of_pair.values())
+        known = [ids[row] for row in rows if ids[row] is not None]
+        if not labels.take(rows).is_unique or len(set(known)) < len(known):
+            rows = []
+        return InputIndex(labels.take(rows), [ids[row] for row in rows])
 
     def applied_to(self, result: "pd.DataFrame") -> "pd.DataFrame":
-        """Return a result with a row for each input row, with the index if it is to be kept. By default, warn."""
-        if self.index is None or self.keep is False:
-            return result
-        if self.keep is None:
-            warn(
-                "The result is numbered from 0 and the input is not, so assigning its columns to the input would put "
-                "values in the wrong rows. Pass keep_index=True to keep the input's index, or False to hide this."
-            )
-            return result
-        if len(result) != len(self.index):
-            raise ConfigError(
-                f"keep_index: the input's {len(self.index)} rows gave {len(result)} results, as some were skipped or "
-                "replaced. Pass keep_index=False, and join the two on an id column."
-            )
-        return result.set_axis(self.index)
+        """Label a table that has one row for each `id`. A document that is not the frame's is labelled by its id."""
+        import pandas as pd
+
+        row_of_id = {document_id: row for row, document_id in enumerate(self.ids)}
+        is_own = result["id"].isin(list(row_of_id))
+        own = _labelled(result[is_own], self.labels, [row_of_id[document_id] for document_id in result["id"][is_own]])
+        if is_own.all():
+            return own
+        others = result[~is_own].set_axis(result["id"][~is_own].tolist())
+        return pd.concat([own.set_axis(own.index.to_flat_index()), others]) if len(own) else others
+
+
+def with_input_index(result: "pd.DataFrame", data: Any, settings: InputSettings) -> "pd.DataFrame":
+    """Give a table with a row for each document of `data`, in order, the index of `data`, if it has one."""
+    labels = index_of(data)
+    if labels is None:
+        return result
+    if len(result) == len(labels):
+        return _labelled(result, labels, list(range(len(labels))))
+    return _labelled(result, labels, list(_read_again(data, settings)))
+
+
+def index_of(data: Any) -> "pd.Index | None":
+    """Return the index of a DataFrame, a Series or a list of DataFrames, and None for any other input."""
+    # A caller with a frame has loaded pandas, and no other should wait for it.
+    pd = sys.modules.get("pandas")
+    if pd is None:
+        return None
+    if isinstance(data, pd.DataFrame | pd.Series):
+        return data.index
+    if isinstance(data, list | tuple) and data and all(isinstance(item, pd.DataFrame) for item in data):
+        return data[0].index.append([frame.index for frame in data[1:]])
+    return None
+
+
+def _read_again(data: Any, settings: InputSettings) -> dict[int, Document]:
+    """Return the document of each of a frame's rows that is not skipped, by the row's position."""
+    from topicflow.readers.python_objects import read_objects
+
+    with without_notices():
+        # A place in a Python object is "row 3" or "item 3".
+        return {int(document.place.split()[-1]): document for document in read_objects(data, settings, None)}
+
+
+def _stored_ids(documents: dict[int, Document], stored: pa.Table) -> dict[int, str]:
+    """Match a frame's documents with the stored rows that are the same, latest first. Those have the project's ids."""
+    ids_of_values: dict[tuple, dict[str, None]] = defaultdict(dict)
+    for row in stored.to_pylist():
+        metadata = json.dumps(json.loads(row["meta"]), sort_keys=True)
+        ids_of_values[row["text"], row["date"], metadata][row["id"]] = None
+    ids = {}
+    for position, document in reversed(documents.items()):
+        same = ids_of_values[document.text, document.date, json.dumps(document.meta, sort_keys=True)]
+        if document.id_is_derived and same:
+            ids[position] = same.popitem()[0]
+        elif document.id in same:
+            del same[document.id]
+            ids[position] = document.id
+    return ids
+
+
+def _labelled(result: "pd.DataFrame", labels: "pd.Index", rows: list[int]) -> "pd.DataFrame":
+    """Give each row of a result the label of its input row, whose position is in `rows`."""
+    if labels.nlevels == 1 and labels.name in result.columns:
+        labels = labels.rename(None)  # pandas cannot group or merge by a name that is both an index and a column.
+    if labels.is_unique and len(rows) < len(labels):
+        return result.set_axis(labels.take(rows))
+    # pandas matches repeated labels only if the two indexes are the same, so a row with no result stays, as nulls.
+    return result.set_axis(rows).reindex(range(len(labels))).set_axis(labels)
 
 
 def as_frame(table: Rows) -> "pd.DataFrame":

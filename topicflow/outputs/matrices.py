@@ -26,12 +26,15 @@ class Matrix:
         row_names: The rows' names.
         column_names: The columns' names.
         values: Single-precision numbers, of shape (rows, columns).
+        array_columns: Which columns of the bare array hold `values`, if not all. An array has no headings, so there a
+            topic's column is its id, and the other columns are zeros.
     """
 
     label: str
     row_names: list[str]
     column_names: list[str]
     values: np.ndarray
+    array_columns: list[bool] | None = None
 
     def as_frame(self) -> "pd.DataFrame":
         """Return a DataFrame whose first column names the rows."""
@@ -52,9 +55,16 @@ class Matrix:
             return
         with replacing(path) as target, target.open("wb") as file:
             if format_name == "npy":
-                np.save(file, self.values, allow_pickle=False)
+                np.save(file, self._as_array(), allow_pickle=False)
             else:
                 pq.write_table(pa.table([self.row_names, *self.values.T], [self.label, *self.column_names]), file)
+
+    def _as_array(self) -> np.ndarray:
+        if self.array_columns is None or all(self.array_columns):
+            return self.values
+        array = np.zeros((len(self.values), len(self.array_columns)), self.values.dtype)
+        array[:, self.array_columns] = self.values
+        return array
 
     def _rows(self) -> Iterator[dict]:
         for name, values in zip(self.row_names, self.values, strict=True):

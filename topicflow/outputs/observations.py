@@ -13,6 +13,7 @@ import pyarrow as pa
 from topicflow.describe import periods
 from topicflow.errors import ConfigError, InputError
 from topicflow.notices import notify
+from topicflow.outputs.dependence import Clusters, Dependence
 from topicflow.outputs.tables import Tables
 from topicflow.outputs.trends import groups_of
 from topicflow.statistics.columns import Column, read_column
@@ -69,7 +70,26 @@ class Observations:
         years = {date: _in_years(moment) for date, moment in moments.items()}
         return Column(name, self._dates, np.array([years[date] if date else np.nan for date in self._dates]))
 
-    def clusters(self, name: str) -> Column:
+    def used_with(self, columns: list[Column], cluster: str | None) -> tuple[np.ndarray, Clusters | None]:
+        """Return whether each document has a value in these columns, and the clusters of those that have.
+
+        `cluster` names the column that makes them, or is "id" for none. By default they are looked for.
+        """
+        if cluster == "id":
+            return complete_rows(columns), None
+        if cluster:
+            cluster_column = self.cluster_column(cluster)
+            is_used = complete_rows([*columns, cluster_column])
+            return is_used, Clusters(cluster, _cluster_numbers(cluster_column.where(is_used)))
+        is_used = complete_rows(columns)
+        compared = [column.where(is_used).labels for column in columns]
+        return is_used, self._dependence.clusters(self._rows[is_used], compared, [column.name for column in columns])
+
+    @cached_property
+    def _dependence(self) -> Dependence:
+        return Dependence(self._tables, self._rows)
+
+    def cluster_column(self, name: str) -> Column:
         """Return a column for telling clusters apart. It is not masked, which would join them, so never show it."""
         folder = self._tables.folder
         shards = self._tables.manifest.shards
@@ -128,7 +148,7 @@ def complete_rows(columns: list[Column]) -> np.ndarray:
     return is_complete
 
 
-def cluster_numbers(column: Column) -> np.ndarray:
+def _cluster_numbers(column: Column) -> np.ndarray:
     """Number the documents' clusters from 0, from a column with no missing values."""
     names, numbers = np.unique(np.array(column.labels, object), return_inverse=True)
     if len(names) < 2:

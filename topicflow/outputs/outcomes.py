@@ -4,28 +4,27 @@ import numpy as np
 
 from topicflow.describe.trends import wilson
 from topicflow.errors import ConfigError
-from topicflow.outputs.observations import Observations, cluster_numbers, complete_rows, shown_number
+from topicflow.outputs.observations import Observations, shown_number
 from topicflow.outputs.tables import Rows
 from topicflow.statistics.columns import Column, read_column
 from topicflow.statistics.means import Mean, mean_with_interval
 
-_COLUMNS = ["topic", "name", "mean", "low", "high", "count"]
+_COLUMNS = ["topic", "name", "mean", "low", "high", "count", "cluster"]
 
 # The mean of such answers is the share that are yes.
 _ANSWERS = {"true": "1", "false": "0", "yes": "1", "no": "0"}
 
 
 def outcomes_table(observations: Observations, by: str, cluster: str | None = None) -> Rows:
-    """Average a column over each topic's documents. Documents with one value of `cluster` may be alike."""
+    """Average a column over each topic's documents. `cluster` is as for `Observations.used_with`."""
     column = outcome_column(observations, by)
     if column.numbers is None:
         raise ConfigError(
             f"{by} must hold numbers, or yes and no, but has {column.stray!r:.80}. "
             f"Mend that value, or compare groups with `export trends --by {by}`."
         )
-    cluster_columns = [observations.clusters(cluster)] if cluster else []
-    is_used = complete_rows([column, *cluster_columns])
-    clusters = cluster_numbers(cluster_columns[0].where(is_used)) if cluster else None
+    is_used, clusters = observations.used_with([column], cluster)
+    cluster = clusters.column if clusters else None
     values = column.numbers[is_used]
     positions = observations.positions[is_used]
     is_rate = bool(np.isin(values, [0, 1]).all())
@@ -33,11 +32,12 @@ def outcomes_table(observations: Observations, by: str, cluster: str | None = No
     rows = []
     for position, topic in enumerate(observations.topics):
         is_member = positions == position
-        mean = mean_with_interval(values[is_member], None if clusters is None else clusters[is_member])
+        mean = mean_with_interval(values[is_member], clusters.numbers[is_member] if clusters else None)
         if is_rate and is_member.any():
             mean = _as_rate(mean, values[is_member], is_clustered=clusters is not None)
         estimates = {name: shown_number(value) for name, value in vars(mean).items()}
-        rows.append({"topic": topic.id, "name": topic.name, **estimates, "count": int(is_member.sum())})
+        count = int(is_member.sum())
+        rows.append({"topic": topic.id, "name": topic.name, **estimates, "count": count, "cluster": cluster})
     return Rows(_COLUMNS, rows)
 
 

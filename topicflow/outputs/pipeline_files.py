@@ -7,6 +7,7 @@ import tomli_w
 
 from topicflow.config import Config, build_config
 from topicflow.errors import ConfigError
+from topicflow.outputs.suffixes import check_suffix
 from topicflow.written import check_output, replacing
 
 # Opens every pipeline that topicflow writes, so that it can tell its files from the user's.
@@ -15,6 +16,7 @@ _HEADER = "# Written by topicflow."
 
 def check_writable(path: Path) -> None:
     """Raise a `ConfigError` if `path` cannot be written, or holds something that topicflow did not write."""
+    check_suffix(path, "a pipeline", [".toml"])
     check_output(path)
     if not path.exists():
         return

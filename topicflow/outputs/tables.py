@@ -67,11 +67,18 @@ class Tables:
         folder.versions.hold(manifest.version, self)
 
     def get(
-        self, name: str, *, level: str = "topic", text: bool = False, period: str | None = None, by: str | None = None
+        self,
+        name: str,
+        *,
+        level: str = "topic",
+        text: bool = False,
+        period: str | None = None,
+        by: str | None = None,
+        cluster: str | None = None,
     ) -> Rows:
         """Return one of `TABLES`.
 
-        `level` is for topics, `text` for documents and segments, and `period` and `by` for trends.
+        `level` is for topics, `text` for documents and segments, and the others for trends.
         """
         _check_request(name, level=level, text=text, period=period, by=by)
         match name:
@@ -86,7 +93,7 @@ class Tables:
             case "scores":
                 return Rows(["metric", "topic", "value"], map(rounded, self.stored("scores")))
             case "trends":
-                return self._trends(period, by)
+                return self._trends(period, by, cluster)
             case "moves":
                 return Rows(["version", "id", "from", "to", "cause"], self._move_rows())
             case "history":
@@ -235,11 +242,11 @@ class Tables:
         for table in self.shard_tables(inputs, results):
             yield from table.to_pylist()
 
-    def _trends(self, period: str | None, by: str | None) -> Rows:
+    def _trends(self, period: str | None, by: str | None, cluster: str | None) -> Rows:
         from topicflow.outputs import trends
+        from topicflow.outputs.dependence import Dependence
 
-        shards = self.shard_tables(trends.INPUT_COLUMNS, trends.RESULT_COLUMNS)
-        rows = trends.trend_rows(self.manifest, shards, period, by)
+        rows = trends.trend_rows(self.manifest, trends.trend_shards(self), period, by, Dependence(self, column=cluster))
         return Rows(trends.trend_columns(period, by), rows)
 
     def _move_rows(self) -> Iterator[dict]:

@@ -6,22 +6,22 @@ from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from datetime import date, datetime
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from zoneinfo import ZoneInfo
 
 import numpy as np
 import pyarrow as pa
 
 from topicflow.describe import periods
-from topicflow.describe.trends import HISTORY, mean_interval, shifts, wilson
+from topicflow.describe.trends import HISTORY, clustered_interval, mean_interval, shifts, wilson
 from topicflow.errors import ConfigError, suggest
 from topicflow.notices import notify
+from topicflow.outputs.dependence import Clusters, Dependence
 from topicflow.readers.values import as_text
 from topicflow.store.manifest import Manifest
 
-# The columns of the input, and of its assignment, that `trend_rows` reads.
-INPUT_COLUMNS = ["date", "meta"]
-RESULT_COLUMNS = ["topic", "shares"]
+if TYPE_CHECKING:
+    from topicflow.outputs.tables import Tables
 
 # The columns that every form of the table has.
 _TOPIC_COLUMNS = ["topic", "name", "count", "total", "share", "low", "high"]
@@ -37,10 +37,16 @@ _Cell = tuple[date | None, str | None]
 class _Document:
     """A document as the trends see it. It has `shares` only where long documents are modelled as segments."""
 
+    row: int
     moment: periods.Moment | None
     groups: list[str | None]
     topic: int
     shares: list[dict] | None
+
+    @property
+    def parts(self) -> list[dict]:
+        """Each of its topics, with its share."""
+        return self.shares or [{"topic": self.topic, "share": 1}]
 
 
 class _TopicCounts:
@@ -49,7 +55,7 @@ class _TopicCounts:
     A document counts once, for its main topic. Its weight of 1 is shared among the topics of its segments.
     """
 
-    def __init__(self, manifest: Manifest) -> None:
+    def __init__(self, manifest: Manifest, documents: list[_Document], clusters: Clusters | None) -> None:
         self.topics = manifest.counted_topics
         self.index_of_topic = {topic.id: index for index, topic in enumerate(self.topics)}
         n_topics = len(self.topics)
@@ -57,13 +63,17 @@ class _TopicCounts:
         self.weights: dict[_Cell, np.ndarray] = defaultdict(lambda: np.zeros(n_topics))
         self.squared_weights: dict[_Cell, np.ndarray] = defaultdict(lambda: np.zeros(n_topics))
         self.by_segment = manifest.settled.unit == "segment"
+        self._cluster_of_row: dict[int, int] = {}
+        if clusters:
+            self._cluster_of_row = dict(zip([d.row for d in documents], clusters.numbers.tolist(), strict=True))
+        self._members: dict[_Cell, list[_Document]] = defaultdict(list)
 
     def add(self, start: date | None, document: _Document) -> None:
         """Count a document in the period that begins on `start`, once for each of its groups."""
-        shares = document.shares or [{"topic": document.topic, "share": 1}]
         for group in document.groups:
+            self._members[start, group].append(document)
             self.counts[start, group][self.index_of_topic[document.topic]] += 1
-            for part in shares:
+            for part in document.parts:
                 index = self.index_of_topic[part["topic"]]
                 self.weights[start, group][index] += part["share"]
                 if self.by_segment:
@@ -88,14 +98,39 @@ class _TopicCounts:
             lows, highs = mean_interval(weights, self.squared_weights[start, group], denominator)
         else:
             lows, highs = wilson(weights, denominator)
+        lows, highs = self._widened(self._members[start, group], lows, highs)
         estimates = np.round([weights / denominator, lows, highs], 4).T.tolist()
         for topic, count, (share, low, high) in zip(self.topics, counts, estimates, strict=True):
             row: dict[str, Any] = {"topic": topic.id, "name": topic.name, "count": count, "total": total}
-            if total:
-                row.update(share=share, low=low, high=high)
-            else:
-                row.update(share=None, low=None, high=None)
+            row.update(share=share if total else None, low=None, high=None)
+            if total and not np.isnan(low):
+                row.update(low=low, high=high)
             yield row
+
+    def _widened(self, members: list[_Document], lows: np.ndarray, highs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Widen the intervals of one period and group for its clusters. Several documents of one cluster get NaN."""
+        if not self._cluster_of_row:
+            return lows, highs
+        labels = [self._cluster_of_row[document.row] for document in members]
+        _, clusters, sizes = np.unique(labels, return_inverse=True, return_counts=True)
+        if len(sizes) == len(members):
+            return lows, highs
+        if len(sizes) == 1:
+            return np.full_like(lows, np.nan), np.full_like(highs, np.nan)
+        sums = np.zeros((len(sizes), len(self.topics)))
+        for cluster, document in zip(clusters, members, strict=True):
+            for part in document.parts:
+                sums[cluster, self.index_of_topic[part["topic"]]] += part["share"]
+        clustered_lows, clustered_highs = clustered_interval(sums, sizes)
+        return np.minimum(lows, clustered_lows), np.maximum(highs, clustered_highs)
+
+
+def trend_shards(tables: "Tables") -> Iterator[pa.Table]:
+    """Yield each shard's live rows with the columns that `trend_rows` reads. `row` numbers them through."""
+    start = 0
+    for table in tables.shard_tables(["date", "meta"], ["topic", "shares"]):
+        yield table.append_column("row", pa.array(np.arange(start, start + len(table))))
+        start += len(table)
 
 
 def trend_columns(period: str | None, by: str | None) -> list[str]:
@@ -106,8 +141,14 @@ def trend_columns(period: str | None, by: str | None) -> list[str]:
     return ["period", "start", *columns, "partial", "trend"]
 
 
-def trend_rows(manifest: Manifest, tables: Iterable[pa.Table], period: str | None, by: str | None) -> list[dict]:
-    """Build the rows of the `trends` table from shards with `INPUT_COLUMNS` and `RESULT_COLUMNS`.
+def trend_rows(
+    manifest: Manifest,
+    tables: Iterable[pa.Table],
+    period: str | None,
+    by: str | None,
+    dependence: Dependence | None = None,
+) -> list[dict]:
+    """Build the rows of the `trends` table from `trend_shards`. A caller that shows the intervals gives `dependence`.
 
     `by` alone gives groups and no periods. `period` may be "auto", which it is when neither is given.
     """
@@ -119,7 +160,7 @@ def trend_rows(manifest: Manifest, tables: Iterable[pa.Table], period: str | Non
     documents = _read_documents(tables, by, None if is_by_group_alone else zone, with_shares=with_shares)
     documents = _without_ignored_topics(documents, manifest)
     if is_by_group_alone:
-        return _rows_by_group(manifest, documents)
+        return _rows_by_group(manifest, documents, _clusters(dependence, documents, by))
 
     moments = [document.moment for document in documents if document.moment]
     if not moments:
@@ -128,7 +169,7 @@ def trend_rows(manifest: Manifest, tables: Iterable[pa.Table], period: str | Non
     if period is None or period == "auto":
         period = periods.suitable_period(moments)
 
-    counts = _TopicCounts(manifest)
+    counts = _TopicCounts(manifest, documents, _clusters(dependence, documents, by))
     counted_moments = []
     for document in documents:
         moment = document.moment
@@ -148,7 +189,7 @@ def trend_rows(manifest: Manifest, tables: Iterable[pa.Table], period: str | Non
 def overall_rows(manifest: Manifest, tables: Iterable[pa.Table]) -> list[dict]:
     """Build a row for each topic with its share of the whole corpus, counted as its share of a period is."""
     documents = _read_documents(tables, None, None, with_shares=manifest.settled.unit == "segment")
-    return _rows_by_group(manifest, _without_ignored_topics(documents, manifest))
+    return _rows_by_group(manifest, _without_ignored_topics(documents, manifest), None)
 
 
 def natural_order(group: str) -> tuple:
@@ -160,9 +201,21 @@ def natural_order(group: str) -> tuple:
     return (1, [float(piece) if index % 2 else piece for index, piece in enumerate(pieces)], group)
 
 
-def _rows_by_group(manifest: Manifest, documents: list[_Document]) -> list[dict]:
+def _clusters(dependence: Dependence | None, documents: list[_Document], by: str | None) -> Clusters | None:
+    """Find the clusters of documents that matter when their dates, or their groups in `by`, are compared."""
+    if dependence is None or not documents:
+        return None
+    compared: list[list] = []
+    if by:
+        compared.append([tuple(document.groups) for document in documents])
+    if any(document.moment for document in documents):
+        compared.append([document.moment and document.moment.start for document in documents])
+    return dependence.clusters(np.array([document.row for document in documents]), compared, [by] if by else [])
+
+
+def _rows_by_group(manifest: Manifest, documents: list[_Document], clusters: Clusters | None) -> list[dict]:
     """Build a row for each group and topic, over all time."""
-    counts = _TopicCounts(manifest)
+    counts = _TopicCounts(manifest, documents, clusters)
     for document in documents:
         counts.add(None, document)
     rows = []
@@ -211,7 +264,7 @@ def _read_documents(
 
     With no `zone`, their dates are not needed, and are not parsed.
     """
-    columns = ["date", "topic"]
+    columns = ["row", "date", "topic"]
     if by:
         columns.append("meta")
     if with_shares:
@@ -226,7 +279,8 @@ def _read_documents(
             if row["topic"] is None:
                 continue
             moment = periods.moment(row["date"], zone) if zone and row["date"] else None
-            documents.append(_Document(moment, groups_of(metadata.get(by)), row["topic"], row.get("shares")))
+            groups = groups_of(metadata.get(by))
+            documents.append(_Document(row["row"], moment, groups, row["topic"], row.get("shares")))
 
     if by and by not in metadata_columns:
         advice = "The input had no columns but its text, id and date."

@@ -1,19 +1,17 @@
 """A project as the library's users hold it, and the calls that make and open one."""
 
 import os
-import shutil
 import tempfile
 import weakref
 from pathlib import Path
 from typing import Any, Literal
 
-from topicflow import ledger
 from topicflow.config import ConfigSource, build_config, given, input_overrides
-from topicflow.outputs.frames import InputIndex
 from topicflow.pipeline.executors.progress import Progress
 from topicflow.project.changes import Changes
 from topicflow.project.queries import Queries
 from topicflow.project.results import Results
+from topicflow.project.state import delete_temporary
 from topicflow.readers.python_objects import with_paths_listed
 from topicflow.store.folder import ProjectFolder
 from topicflow.written import working_on
@@ -39,7 +37,6 @@ def run(
     embeddings: Any = None,
     from_column: str | None = None,
     segment: bool | None = None,
-    keep_index: bool | None = None,
     settings: dict[str, Any] | None = None,
     progress: bool = False,
     **columns: Any,
@@ -48,7 +45,7 @@ def run(
 
     With no `output`, the project lies in a temporary folder for as long as the result is in use.
     `embeddings` are your own vectors, one to a row. `from_column` names a column of your own groups.
-    With `keep_index`, its `documents` have the index of the DataFrame or Series that was given.
+    Its `documents` have the index of the DataFrame or Series that was given.
     `settings` holds dotted keys, as `--set` does. `columns` are those of `ingest`.
     """
     if embeddings is not None and segment is None:
@@ -72,20 +69,13 @@ def run(
             run_project(data, ProjectFolder(path), resolved, Progress(progress), embeddings)
     except BaseException:
         if not output:
-            _delete_temporary(path, os.getpid())
+            delete_temporary(path, os.getpid())
         raise
     project = Project(path)
-    project._input_index = InputIndex.of(data, keep_index)
+    project._follow_index(data, resolved.input, is_all=True)
     if not output:
-        weakref.finalize(project, _delete_temporary, path, os.getpid())
+        weakref.finalize(project, delete_temporary, path, os.getpid())
     return project
-
-
-def _delete_temporary(path: Path, owner: int) -> None:
-    """Delete a temporary project and its approvals, unless this is a forked child of the process that made it."""
-    if os.getpid() == owner:
-        ledger.withdraw(path)
-        shutil.rmtree(path, ignore_errors=True)
 
 
 def load(path: str | os.PathLike, *, version: int | None = None) -> Project:

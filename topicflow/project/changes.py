@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from topicflow.config import input_overrides
-from topicflow.outputs.frames import InputIndex
+from topicflow.config import build_config, input_overrides
 from topicflow.outputs.hidden import hidden_counts
+from topicflow.outputs.suffixes import PROSE_SUFFIXES, check_suffix
 from topicflow.outputs.tables import version_row
 from topicflow.pipeline.executors.progress import Progress
 from topicflow.project.state import ProjectState
@@ -45,6 +45,7 @@ class Changes(ProjectState):
         data = with_paths_listed(data)
         with working_on(self.path):
             if digest:
+                check_suffix(Path(digest), "the digest", PROSE_SUFFIXES)
                 check_output(Path(digest), [*(as_paths(data) or []), *self._manifest.source_paths])
             written = refresh_project(
                 self._folder,
@@ -57,6 +58,7 @@ class Changes(ProjectState):
                 embeddings=embeddings,
             )
             summary = self._advance_to(written)
+            self._follow_index(data, build_config(self._manifest.config, overrides).input, is_all=False)
             if digest:
                 write_digest(self._tables(), Path(digest), changed=summary["changed"])
         return summary
@@ -113,9 +115,8 @@ class Changes(ProjectState):
     def _advance_to(self, written: Manifest | None) -> dict[str, Any]:
         """Move to the version that a command wrote, or else to the current one, and return the summary."""
         self._manifest = written or self._folder.current()
-        if written and written.action != "edit":  # Any other command may change the rows.
-            self._input_index = InputIndex()
         self._loaded = None
+        self._model = None
         return self._summary(changed=written is not None)
 
     def _summary(self, *, changed: bool = True) -> dict[str, Any]:

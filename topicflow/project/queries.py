@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from topicflow.commands.arguments import listed
 from topicflow.config import input_overrides
 from topicflow.errors import ConfigError
-from topicflow.outputs.frames import InputIndex, as_frame
+from topicflow.outputs.frames import as_frame, with_input_index
 from topicflow.outputs.tables import Rows
 from topicflow.pipeline.executors.progress import Progress
 from topicflow.project.state import ProjectState
@@ -25,17 +25,17 @@ class Queries(ProjectState):
         data: Any,
         *,
         embeddings: Any = None,
-        keep_index: bool | None = None,
         settings: dict[str, Any] | None = None,
         **columns: Any,
     ) -> "pd.DataFrame":
         """Give topics to other documents, which are not added to the project.
 
         `embeddings` are their vectors, for a project that was fitted on your own.
-        `keep_index` and `columns` are those of `ingest`.
+        `columns` are those of `ingest`.
         """
-        assigned = as_frame(self._assigned(data, input_overrides(columns, settings), Progress(), embeddings))
-        return InputIndex.of(data, keep_index).applied_to(assigned)
+        overrides = input_overrides(columns, settings)
+        assigned = as_frame(self._assigned(data, overrides, Progress(), embeddings))
+        return with_input_index(assigned, data, self._predictor.config.input)
 
     def search(self, query: str, *, top: int = 5) -> "pd.DataFrame":
         """Return the `top` topics, documents and segments that are nearest to a query."""

@@ -18,6 +18,9 @@ if TYPE_CHECKING:
     from topicflow.models.base import TopicModel
     from topicflow.outputs.report.reporter import Reporter
 
+# These have a row for each document: always, or where each document is one segment of one topic.
+_TABLES_BY_DOCUMENT = ("documents", "document-topic", "vectors", "segments", "shares", "map")
+
 
 class Results(ProjectState):
     """A project's tables, exports and plots."""
@@ -44,8 +47,12 @@ class Results(ProjectState):
 
     @property
     def model(self) -> "TopicModel":
-        """The fitted estimator. Its rows are in the model's own order, which is not that of the topic ids."""
-        return self._predictor.topics.model
+        """The project as a fitted estimator, in which topic `i` is row `i` and column `i`."""
+        from topicflow.project.model import ProjectModel
+
+        if self._model is None:
+            self._model = ProjectModel.of_version(self._tables())
+        return self._model
 
     @property
     def methods(self) -> str:
@@ -79,14 +86,16 @@ class Results(ProjectState):
             period: For `trends`: the length of a period, such as "week".
             by: For `trends` and `contrast`: a metadata column to group by. For `outcomes`: the one to average.
             formula: For `effects`: the columns that the shares depend on, such as "party + s(date)".
-            cluster: For `effects` and `outcomes`: a column whose documents are not independent, such as the speaker.
+            cluster: For intervals and tests: a column whose documents are not independent, in place of the one found.
             groups: For `contrast`: the values of `by` to compare.
             top: For `terms` and `contrast`: how many terms to list.
         """
         options = Options(level, with_text, period, by, formula, cluster, groups, top)
         table = build_table(self._tables(), name, options)
         frame = table.as_frame() if isinstance(table, Matrix) else as_frame(table)
-        return self._input_index.applied_to(frame) if name == "documents" else frame
+        if self._input_index and name in _TABLES_BY_DOCUMENT and frame["id"].is_unique:
+            return self._input_index.applied_to(frame)
+        return frame
 
     def export(self, name: str, file: str | os.PathLike, *, format: str | None = None, **options: Any) -> None:
         """Write a table to a file, or as "workbook" the main three to Excel. `options` are those of `table`."""

@@ -1,19 +1,24 @@
 """What every method of a `Project` starts from: its folder, its version and its loaded model."""
 
 import os
+import shutil
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from topicflow import approvals
+import pyarrow as pa
+
+from topicflow import approvals, ledger
 from topicflow.commands.export import Options, build_table
 from topicflow.config import Config, build_config
-from topicflow.outputs.frames import InputIndex
+from topicflow.outputs.frames import InputIndex, index_of
 from topicflow.outputs.matrices import Matrix
 from topicflow.outputs.tables import Rows, Tables
+from topicflow.readers.document import InputSettings
 from topicflow.store.folder import ProjectFolder
 
 if TYPE_CHECKING:
     from topicflow.commands.assign import Predictor
+    from topicflow.project.model import ProjectModel
 
 # The parts of a manifest that mean something to a user. The rest name files.
 _INFO_FIELDS = {
@@ -30,6 +35,13 @@ _INFO_FIELDS = {
 }
 
 
+def delete_temporary(path: Path, owner: int) -> None:
+    """Delete a temporary project and its approvals, unless this is a forked child of the process that made it."""
+    if os.getpid() == owner:
+        ledger.withdraw(path)
+        shutil.rmtree(path, ignore_errors=True)
+
+
 class ProjectState:
     """The version of a project folder that is open."""
 
@@ -37,7 +49,8 @@ class ProjectState:
         self._folder = ProjectFolder(Path(path).expanduser().absolute())
         self._manifest = self._folder.current() if version is None else self._folder.kept_version(version)
         self._loaded: Predictor | None = None
-        self._input_index = InputIndex()
+        self._model: ProjectModel | None = None
+        self._input_index: InputIndex | None = None
 
     @property
     def path(self) -> Path:
@@ -51,10 +64,22 @@ class ProjectState:
 
     def __getstate__(self) -> dict[str, Any]:
         """Leave out the loaded models, so that a project can be sent to another process."""
-        return vars(self) | {"_loaded": None}
+        return vars(self) | {"_loaded": None, "_model": None}
 
     def _tables(self) -> Tables:
         return Tables(self._folder, self._manifest)
+
+    def _follow_index(self, data: Any, settings: InputSettings, *, is_all: bool) -> None:
+        """Remember the index of what has just been read into the project, if it has one."""
+        if index_of(data) is None:
+            return
+        columns = ["id", "text", "date", "meta"]
+        shards = self._manifest.shards
+        stored = pa.concat_tables(
+            self._folder.read_table(shard.rows, columns).take(shard.live_rows()) for shard in shards
+        )
+        latest = InputIndex.of(data, settings, stored, is_all=is_all)
+        self._input_index = latest.after(self._input_index, stored["id"].to_pylist())
 
     def _rows(self, name: str, **options: Any) -> Rows:
         table = build_table(self._tables(), name, Options(**options))

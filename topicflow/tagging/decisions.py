@@ -41,14 +41,22 @@ def _soft_f1(log_odds: np.ndarray, truth: np.ndarray, threshold: float) -> np.nd
     return 2 * true_positives / (predicted.sum(axis=0) + truth.sum(axis=0))
 
 
-def label_scores(labels: Sequence[str], log_odds: np.ndarray, thresholds: np.ndarray, truth: np.ndarray) -> list[dict]:
+def held_out_decisions(log_odds: np.ndarray, truth: np.ndarray, folds: np.ndarray) -> np.ndarray:
+    """Decide each fold's labels with thresholds that were chosen on the other folds, which flatters no score."""
+    decisions = np.zeros(truth.shape, bool)
+    for fold in np.unique(folds):
+        held_out = folds == fold
+        decisions[held_out] = log_odds[held_out] >= choose_thresholds(log_odds[~held_out], truth[~held_out])
+    return decisions
+
+
+def label_scores(labels: Sequence[str], decisions: np.ndarray, thresholds: np.ndarray, truth: np.ndarray) -> list[dict]:
     """A row of `SCORE_COLUMNS` for each label, commonest first. The threshold is given as a probability."""
     rows: list[dict] = []
     for column, label in enumerate(labels):
         has_label = truth[:, column]
-        predicted = log_odds[:, column] >= thresholds[column]
         precision, recall, f1, _ = precision_recall_fscore_support(
-            has_label, predicted, average="binary", zero_division=0
+            has_label, decisions[:, column], average="binary", zero_division=0
         )
         rows.append(
             {

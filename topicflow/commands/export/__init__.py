@@ -11,6 +11,7 @@ from topicflow.errors import ConfigError, suggest
 from topicflow.outputs import exports
 from topicflow.outputs.matrices import Matrix
 from topicflow.outputs.methods import METHODS, methods_text
+from topicflow.outputs.suffixes import PROSE_SUFFIXES, check_suffix, choose_format
 from topicflow.outputs.tables import TABLES, Rows, Tables
 from topicflow.outputs.workbook import WORKBOOK, workbook_sheets
 from topicflow.written import replacing
@@ -19,7 +20,7 @@ from topicflow.written import replacing
 _DERIVED: dict[str, tuple[str, ...]] = {
     "effects": ("formula", "cluster"),
     "outcomes": ("by", "cluster"),
-    "contrast": ("by", "groups", "top"),
+    "contrast": ("by", "groups", "top", "cluster"),
     "terms": ("top",),
     "term-topic": (),
     "document-topic": (),
@@ -46,6 +47,8 @@ class Options:
     def for_table(self, name: str) -> dict[str, Any]:
         """Return the options that a table takes, and refuse any other that was given."""
         taken = _DERIVED.get(name, _STORED_TABLE_OPTIONS)
+        if name == "trends":
+            taken = (*taken, "cluster")
         for option, default in vars(Options()).items():
             if option not in taken and getattr(self, option) != default:
                 flag = "group" if option == "groups" else option.replace("_", "-")
@@ -61,7 +64,14 @@ def build_table(tables: Tables, name: str, options: Options) -> Rows | Matrix:
         raise ConfigError(f"There is no table {name!r}. {suggest(name, [*TABLES, *_DERIVED])}")
     options.for_table(name)
     if name in TABLES:
-        return tables.get(name, level=options.level, text=options.with_text, period=options.period, by=options.by)
+        return tables.get(
+            name,
+            level=options.level,
+            text=options.with_text,
+            period=options.period,
+            by=options.by,
+            cluster=options.cluster,
+        )
     if name in ("effects", "outcomes"):
         return _statistics(tables, name, options)
     return _from_model(tables, name, options)
@@ -70,10 +80,14 @@ def build_table(tables: Tables, name: str, options: Options) -> Rows | Matrix:
 def write_table(tables: Tables, name: str, path: Path, format_name: str | None, options: Options) -> None:
     """Write a table, the workbook, the methods or the digest to a file, whose name may imply the format."""
     if name in (METHODS, DIGEST):
-        with replacing(path) as target:
-            target.write_text(methods_of(tables) if name == METHODS else digest_of(tables), encoding="utf-8")
+        check_no_format(name, format_name)
+        check_suffix(path, f"the {name}", PROSE_SUFFIXES)
+        with replacing(path) as target, target.open("a", encoding="utf-8") as file:
+            file.write(methods_of(tables) if name == METHODS else digest_of(tables))
         return
-    format_name = exports.choose_format(format_name, path)
+    if name == WORKBOOK and not path.suffix:
+        format_name = format_name or "xlsx"
+    format_name = choose_format(format_name, path)
     if format_name == "npy" and name not in _MATRICES:
         raise ConfigError(f"Only these can be written as npy: {', '.join(_MATRICES)}. Choose another format.")
     if name == WORKBOOK:
@@ -86,6 +100,12 @@ def write_table(tables: Tables, name: str, path: Path, format_name: str | None, 
         table.write(path, format_name, title=name)
     else:
         exports.write_file(table, path, format_name, title=name)
+
+
+def check_no_format(name: str, format_name: str | None) -> None:
+    """Refuse a table's format for the methods or the digest."""
+    if format_name:
+        raise ConfigError(f"`{name}` is a text, and no table. Leave --format out.")
 
 
 def methods_of(tables: Tables) -> str:
@@ -119,7 +139,7 @@ def _from_model(tables: Tables, name: str, options: Options) -> Rows | Matrix:
         case "contrast":
             if not options.by:
                 raise ConfigError("`contrast` needs a column that puts documents in groups. Add --by COLUMN.")
-            return contrast.contrast_table(fit, options.by, listed(options.groups or ()), options.top)
+            return contrast.contrast_table(fit, options.by, listed(options.groups or ()), options.top, options.cluster)
         case "terms":
             return terms.terms_table(fit, options.top)
         case "term-topic":

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 from scipy import sparse
@@ -10,10 +11,10 @@ from topicflow.arrays import membership
 from topicflow.commands.export.stored import StoredFit
 from topicflow.errors import ConfigError, suggest
 from topicflow.notices import notify
-from topicflow.outputs.observations import Observations, complete_rows, shown_number
+from topicflow.outputs.observations import Observations, shown_number
 from topicflow.outputs.tables import Rows
 from topicflow.outputs.trends import natural_order
-from topicflow.statistics.keyness import Keyness, keyness
+from topicflow.statistics.keyness import Keyness, design_effects, keyness
 from topicflow.statistics.regression import adjusted
 from topicflow.store.manifest import Topic
 
@@ -41,16 +42,21 @@ class _Comparison:
     keyness: Keyness
 
 
-def contrast_table(fit: StoredFit, by: str, groups: Sequence[str], top: int | None) -> Rows:
+def contrast_table(fit: StoredFit, by: str, groups: Sequence[str], top: int | None, cluster: str | None) -> Rows:
     """List each group's `top` terms in each topic. `groups` are the values of `by` to compare; by default, all."""
     observations = Observations(fit.tables)
     column = observations.column(by)
-    complete_rows([column])
+    is_used, clusters = observations.used_with([column], cluster)
     groups = _checked_groups(by, [str(group) for group in groups], set(filter(None, column.labels)))
     number_of: dict[str | None, int] = {group: number for number, group in enumerate(groups)}
-    group_of = {id_: number_of.get(label, -1) for id_, label in zip(observations.ids(), column.labels, strict=True)}
+    # A unit is the documents of one group and one cluster. With no clusters, it is a whole group.
+    group_numbers = np.array([number_of.get(label, -1) for label in column.where(is_used).labels])
+    cluster_numbers = clusters.numbers if clusters else np.zeros_like(group_numbers)
+    units, unit_numbers = np.unique(np.column_stack([group_numbers, cluster_numbers]), axis=0, return_inverse=True)
+    ids = compress(observations.ids(), is_used)
+    unit_of = dict(zip(ids, np.where(group_numbers >= 0, unit_numbers.ravel(), -1).tolist(), strict=True))
 
-    comparisons = list(_comparisons(fit, groups, _document_counts(fit, group_of, len(groups))))
+    comparisons = list(_comparisons(fit, groups, units, _document_counts(fit, unit_of, len(units))))
     compared = {comparison.topic.id for comparison in comparisons}
     if left_out := [str(topic.id) for topic in observations.topics if topic.id not in compared]:
         notify(f"Topics {', '.join(left_out)} are left out, for too few documents of two groups.")
@@ -79,33 +85,47 @@ def _checked_groups(by: str, wanted: list[str], present: set[str]) -> list[str]:
     return groups
 
 
-def _document_counts(fit: StoredFit, group_of: dict[str, int], n_groups: int) -> sparse.csr_matrix:
-    """Count the documents with each term, in a row for each live topic and group, of which groups vary fastest.
+def _document_counts(fit: StoredFit, unit_of: dict[str, int], n_units: int) -> sparse.csr_matrix:
+    """Count the documents with each term, in a row for each live topic and unit, of which units vary fastest.
 
     A document counts once however often it says a thing, so that one long text cannot make a term significant.
     """
     n_topics = len(fit.live)
-    counts = sparse.csr_matrix((n_topics * n_groups, len(fit.term_labels)))
+    counts = sparse.csr_matrix((n_topics * n_units, len(fit.term_labels)))
     for batch in fit.batches():
-        groups = np.array([group_of.get(id_, -1) for id_ in batch.passages.ids])
-        cells = np.where(groups >= 0, batch.topics * n_groups + groups, -1)
+        units = np.array([unit_of.get(id_, -1) for id_ in batch.passages.ids])
+        cells = np.where(units >= 0, batch.topics * n_units + units, -1)
         # A part is all of one document's passages in one topic.
         part_keys = np.array(batch.passages.rows) * n_topics + batch.topics
         _, first_passages, parts = np.unique(part_keys, return_index=True, return_inverse=True)
         part_counts = membership(parts, len(first_passages)) @ fit.vocabulary.count(batch.passages.words)
-        counts += membership(cells[first_passages], n_topics * n_groups) @ (part_counts > 0)
+        counts += membership(cells[first_passages], n_topics * n_units) @ (part_counts > 0)
     return counts
 
 
-def _comparisons(fit: StoredFit, groups: list[str], document_counts: sparse.csr_matrix) -> Iterator[_Comparison]:
+def _comparisons(
+    fit: StoredFit, groups: list[str], units: np.ndarray, document_counts: sparse.csr_matrix
+) -> Iterator[_Comparison]:
+    """Compare each group with the others in each topic. A row of `units` has a unit's group and its cluster."""
+    unit_groups, unit_clusters = units.T
+    n_clusters = unit_clusters.max() + 1
     for position, topic in enumerate(fit.live):
-        by_group = document_counts[position * len(groups) : (position + 1) * len(groups)].toarray().astype(int)
+        by_unit = document_counts[position * len(units) : (position + 1) * len(units)]
+        by_group = (membership(unit_groups, len(groups)) @ by_unit).toarray().astype(int)
         terms = np.flatnonzero(by_group.sum(axis=0) >= _MIN_DOCUMENTS)
         totals = by_group[:, terms].sum(axis=0)
-        for group, counts in zip(groups, by_group[:, terms], strict=True):
+        by_unit = by_unit[:, terms]
+        for number, counts in enumerate(by_group[:, terms]):
             other_counts = totals - counts
-            if not topic.ignored and counts.any() and other_counts.any():
-                yield _Comparison(topic, group, terms, counts, other_counts, keyness(counts, other_counts))
+            if topic.ignored or not counts.any() or not other_counts.any():
+                continue
+            effects = np.ones(len(terms))
+            if n_clusters > 1:
+                inside = membership(np.where(unit_groups == number, unit_clusters, -1), n_clusters)
+                outside = membership(np.where(unit_groups != number, unit_clusters, -1), n_clusters)
+                effects = design_effects(inside @ by_unit, outside @ by_unit)
+            found = keyness(counts, other_counts, effects)
+            yield _Comparison(topic, groups[number], terms, counts, other_counts, found)
 
 
 def _top_rows(comparison: _Comparison, p_adjusted: np.ndarray, labels: list[str], top: int) -> Iterator[dict]:

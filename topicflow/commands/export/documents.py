@@ -1,6 +1,7 @@
 """The matrices with a row for each input row: `document-topic` and `vectors`."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
@@ -17,7 +18,8 @@ from topicflow.pipeline.stages.assign import whole_shares
 def document_topic_matrix(fit: StoredFit) -> Matrix:
     """Return each document's share of each live topic, of which the `shares` table has the main ones."""
     assigner = fit.topic_set.assigner
-    return _by_document(fit, fit.topic_columns, lambda table: whole_shares(assigner, table))
+    matrix = _by_document(fit, fit.topic_columns, lambda table: whole_shares(assigner, table))
+    return replace(matrix, array_columns=fit.is_live)
 
 
 def vector_matrix(fit: StoredFit) -> Matrix:

@@ -65,6 +65,11 @@ class StoredFit:
         """The headings of a matrix with a column for each live topic."""
         return [f"topic_{topic.id}" for topic in self.live]
 
+    @property
+    def is_live(self) -> list[bool]:
+        """Whether each topic id is that of a live topic."""
+        return [topic.is_live for topic in self.tables.manifest.topics]
+
     @cached_property
     def vocabulary(self) -> Vocabulary:
         """The terms that keywords are drawn from."""

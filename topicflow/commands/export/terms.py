@@ -44,15 +44,48 @@ def terms_table(fit: StoredFit, top: int | None) -> Rows:
 def term_topic_matrix(fit: StoredFit) -> Matrix:
     """Return the weights with a row for each term, since no spreadsheet has columns enough for a vocabulary."""
     found = _term_weights(fit)
-    return Matrix("term", found.terms, fit.topic_columns, np.ascontiguousarray(found.weights.T, np.float32))
+    weights = np.ascontiguousarray(found.weights.T, np.float32)
+    return Matrix("term", found.terms, fit.topic_columns, weights, array_columns=fit.is_live)
 
 
-def _term_weights(fit: StoredFit) -> _TermWeights:
-    """Weigh terms as the model does if it has a distribution over them, and otherwise by their counts in the texts."""
+def components_by_id(fit: StoredFit) -> np.ndarray:
+    """Return term weights with a row for each topic id, over all of `fit.vocabulary`. An ended topic's are zeros.
+
+    A topic has the mean of its clusters' rows in the model. One that was split or added has its terms' counts, scaled
+    to the weight of a usual row.
+    """
+    fitted = fit.topic_set.model.components_
+    fitted_clusters = _fitted_clusters(fit)
+    is_fitted = [fitted_clusters.issuperset(topic.clusters) for topic in fit.live]
+    counts = np.zeros((len(fit.live), 0)) if all(is_fitted) else _term_counts(fit)
+    usual_weight = np.maximum(fitted, 0).sum(axis=1).mean()
+    components = np.zeros((len(fit.tables.manifest.topics), len(fit.vocabulary.terms)), np.float32)
+    for position, topic in enumerate(fit.live):
+        if is_fitted[position]:
+            components[topic.id, : fitted.shape[1]] = fitted[topic.clusters].mean(axis=0)
+        else:
+            components[topic.id] = usual_weight * counts[position] / max(counts[position].sum(), 1)
+    return components
+
+
+def _term_counts(fit: StoredFit) -> np.ndarray:
+    """Count each term in each live topic's texts."""
     counts = np.zeros((len(fit.live), len(fit.term_labels)))
     for batch in fit.batches():
         passage_counts = fit.vocabulary.count(batch.passages.words)
         counts += (membership(batch.topics, len(fit.live)) @ passage_counts).toarray()
+    return counts
+
+
+def _fitted_clusters(fit: StoredFit) -> set[int]:
+    """Return the model's clusters that have not been split since, whose weights therefore still hold."""
+    split_clusters = {parent for added in fit.topic_set.added for parent in added.parents}
+    return set(range(fit.topic_set.model.n_topics_)) - split_clusters
+
+
+def _term_weights(fit: StoredFit) -> _TermWeights:
+    """Weigh terms as the model does if it has a distribution over them, and otherwise by their counts in the texts."""
+    counts = _term_counts(fit)
 
     # The vocabulary outlives the documents that were pruned or erased, whose words must not be shown.
     columns = np.flatnonzero(counts.any(axis=0))
@@ -75,8 +108,7 @@ def _term_weights(fit: StoredFit) -> _TermWeights:
 def _fitted_weights(fit: StoredFit) -> np.ndarray:
     """Return the model's positive weights by live topic. A topic with a cluster that it has none for gets zeros."""
     model = fit.topic_set.model
-    split_clusters = {parent for added in fit.topic_set.added for parent in added.parents}
-    fitted_clusters = set(range(model.n_topics_)) - split_clusters
+    fitted_clusters = _fitted_clusters(fit)
     weights = np.zeros((len(fit.live), len(fit.term_labels)))
     for position, topic in enumerate(fit.live):
         if fitted_clusters.issuperset(topic.clusters):

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from topicflow.config import Config, ConfigSource, build_config, given, input_overrides
 from topicflow.errors import ConfigError
-from topicflow.outputs.frames import InputIndex, as_frame
+from topicflow.outputs.frames import as_frame, with_input_index
 from topicflow.outputs.tables import Rows
 from topicflow.pipeline.executors.progress import Progress
 
@@ -46,7 +46,6 @@ def reply(
     top: int | None = None,
     draft: bool = False,
     project: str | os.PathLike | None = None,
-    keep_index: bool | None = None,
     encoder: str | os.PathLike | None = None,
     config: ConfigSource = None,
     settings: dict[str, Any] | None = None,
@@ -64,7 +63,6 @@ def reply(
         top: How many of the best replies to list. The default is 3.
         draft: Whether to write a reply with the language model of the `llm` settings, in place of choosing one.
         project: For `draft`: the folder of a project, whose topics' words steer the drafts.
-        keep_index: Whether the result has the index of the DataFrame or Series that was given.
         encoder: A sentence-transformers model or folder.
         config: A TOML file of settings, or a mapping of them.
         settings: Settings by dotted key, as `--set` takes them. They override the other arguments.
@@ -76,7 +74,7 @@ def reply(
     """
     resolved = build_config(config, given({"embed.encoder": encoder}), input_overrides(columns, settings))
     table = replies(data, resolved, Progress(progress), Options(answers, ranker, top, draft, project))
-    return InputIndex.of(data, keep_index).applied_to(as_frame(table))
+    return with_input_index(as_frame(table), data, resolved.input)
 
 
 def replies(data: Any, config: Config, progress: Progress, options: Options) -> Rows:

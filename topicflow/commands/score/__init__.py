@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from topicflow.config import ConfigSource, build_config, given, input_overrides
 from topicflow.errors import ConfigError
-from topicflow.outputs.frames import as_frame
+from topicflow.outputs.frames import as_frame, index_of
 from topicflow.pipeline.executors.progress import Progress
 
 if TYPE_CHECKING:
@@ -34,4 +34,6 @@ def score(
 
     from topicflow.commands.score.word_lists import score_word_lists
 
-    return as_frame(score_word_lists(words, metric, reference, top, resolved, Progress(progress)))
+    scores = as_frame(score_word_lists(words, metric, reference, top, resolved, Progress(progress)))
+    labels = index_of(words)
+    return scores if labels is None else scores.set_axis(labels)

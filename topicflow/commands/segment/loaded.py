@@ -17,6 +17,7 @@ from topicflow.embed.encoder import SentenceEncoder
 from topicflow.embed.hub import default_encoder
 from topicflow.embed.onnx_backend import OnnxBackend
 from topicflow.embed.protocol import Advance
+from topicflow.errors import ConfigError
 from topicflow.notices import notify
 from topicflow.pipeline.components import choose_encoder, make_analyzer
 from topicflow.segmenters import make_segmenter
@@ -92,6 +93,12 @@ class Loaded:
         return self._encoder_for(self.config.text.languages or ["en"])
 
     def _make_tools(self, languages: list[str]) -> LanguageTools:
+        is_left_to_default = self.config.embed.encoder == "auto" and not self.config.text.languages
+        if self.request.vectors and is_left_to_default and "en" not in languages:
+            raise ConfigError(
+                f"The text is in {', '.join(languages)}, and vectors come from an English encoder unless you name "
+                f"another. Add --encoder {default_encoder(languages)}"
+            )
         encoder = self._encoder_for(languages)
         measured_by = self.vector_encoder() if self.request.vectors else encoder
         if measured_by is not encoder:

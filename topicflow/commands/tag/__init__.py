@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from topicflow.config import Config, build_config, input_overrides
-from topicflow.outputs.frames import InputIndex, as_frame
+from topicflow.outputs.frames import as_frame, with_input_index
 from topicflow.outputs.tables import Rows
 from topicflow.pipeline.executors.progress import Progress
 
@@ -18,7 +18,6 @@ def tag(
     data: Any,
     *,
     together: bool = False,
-    keep_index: bool | None = None,
     settings: dict[str, Any] | None = None,
     progress: bool = False,
     **columns: Any,
@@ -29,7 +28,6 @@ def tag(
         tagger: A file written by `train` with `label`.
         data: Paths, a list of texts or records, or a DataFrame.
         together: Whether to count the labels that occur together instead.
-        keep_index: Whether the result has the index of the DataFrame or Series that was given.
         settings: Settings by dotted key, as `--set` takes them.
         progress: Whether to show a progress bar on a terminal.
         **columns: How to read `data`, as for `ingest`: `text`, `id`, `date` and `split`.
@@ -42,7 +40,7 @@ def tag(
     table = tag_documents(Path(tagger).expanduser(), data, config, Progress(progress), together=together)
     if together:
         return as_frame(table)
-    return InputIndex.of(data, keep_index).applied_to(as_frame(table))
+    return with_input_index(as_frame(table), data, config.input)
 
 
 def tag_documents(path: Path, data: Any, config: Config, progress: Progress, *, together: bool) -> Rows:

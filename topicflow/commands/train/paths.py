@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from topicflow.errors import ConfigError
+from topicflow.outputs.suffixes import check_suffix
 from topicflow.written import check_output
 
 
@@ -11,6 +12,7 @@ def check_weights_file(output: Path) -> None:
     is_another_kind_of_file = output.exists() and output.suffix != ".safetensors"
     if output.is_dir() or is_another_kind_of_file:
         raise ConfigError(f"{output} exists and is not a file of weights. Give a name that ends in .safetensors.")
+    check_suffix(output, "weights", [".safetensors"])
     check_output(output)
 
 

@@ -1,6 +1,6 @@
 """Training a tagger on a column of the user's labels, and scoring it by cross-validation."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -9,6 +9,7 @@ import numpy as np
 
 from topicflow import approvals
 from topicflow.approvals import references
+from topicflow.cleaning.masking import mask_personal
 from topicflow.commands.tag.sentences import SentenceTable, sentence_features, split_into_sentences
 from topicflow.commands.train.paths import check_weights_file
 from topicflow.config import Config
@@ -22,9 +23,9 @@ from topicflow.pipeline.executors.progress import Progress
 from topicflow.readers.document import Document
 from topicflow.readers.labels import label_lists
 from topicflow.readers.sources import read_documents
-from topicflow.tagging.decisions import SCORE_COLUMNS, label_scores
+from topicflow.tagging.decisions import SCORE_COLUMNS, held_out_decisions, label_scores
 from topicflow.tagging.tagger import FOLDS, fit_tagger, save_tagger
-from topicflow.text.analyzer import has_words
+from topicflow.text.analyzer import Analyzer, has_words
 from topicflow.text.stems import stemmer
 from topicflow.text.stop_phrases import as_stop_phrases
 from topicflow.text.stop_words import stop_words
@@ -65,7 +66,7 @@ def train_tagger(data: Any, output: Path, column: str, config: Config, progress:
     encoder = choose_encoder(config.embed, languages)
     analyzer = make_analyzer(config, languages)
     sentences = split_into_sentences(training.documents, analyzer)
-    vocabulary = _stem_vocabulary(sentences, languages, config)
+    vocabulary = _stem_vocabulary(_without_personal_data(training.documents, sentences, analyzer), languages, config)
     with progress.stage("Embedding", sum(len(text) for text in sentences.texts)) as advance:
         features = sentence_features(sentences, vocabulary, encoder, advance)
 
@@ -87,7 +88,8 @@ def train_tagger(data: Any, output: Path, column: str, config: Config, progress:
     }
     save_tagger(tagger, metadata, output)
     approvals.grant(references.of_tagger(metadata), output)
-    return Rows(SCORE_COLUMNS, label_scores(training.labels, held_out_log_odds, tagger.thresholds, training.truth))
+    decisions = held_out_decisions(held_out_log_odds, training.truth, folds)
+    return Rows(SCORE_COLUMNS, label_scores(training.labels, decisions, tagger.thresholds, training.truth))
 
 
 def _training_set(documents: list[Document], column: str, config: Config) -> TrainingSet:
@@ -155,6 +157,12 @@ def _label_texts(labels: list[str], config: Config) -> list[str]:
         name = min(unknown_names)
         raise ConfigError(f"train.labels describes {name!r}, which no row has. {suggest(name, labels)}")
     return [described.get(label, label).replace("_", " ") for label in labels]
+
+
+def _without_personal_data(documents: list[Document], sentences: SentenceTable, analyzer: Analyzer) -> SentenceTable:
+    """Return the documents' sentences with personal data masked, since the tagger's file holds their words."""
+    masked = [replace(document, text=mask_personal(document.text)) for document in documents]
+    return sentences if masked == documents else split_into_sentences(masked, analyzer)
 
 
 def _stem_vocabulary(sentences: SentenceTable, languages: list[str], config: Config) -> Vocabulary:

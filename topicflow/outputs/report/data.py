@@ -5,10 +5,12 @@ from collections import Counter
 from functools import cached_property
 from statistics import median
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from topicflow.outputs import trends
+from topicflow.outputs.dependence import Dependence
 from topicflow.outputs.observations import Observations
 from topicflow.outputs.report.grouping import grouping_columns
 from topicflow.outputs.tables import Tables
@@ -74,7 +76,7 @@ class ReportData:
     @cached_property
     def sample(self) -> list[pa.Table]:
         """The rows that trends and groups are counted from, shard by shard, with the columns that `trends` reads."""
-        shards = self.tables.shard_tables(trends.INPUT_COLUMNS, trends.RESULT_COLUMNS)
+        shards = trends.trend_shards(self.tables)
         if self.sample_one_in <= 1:
             return list(shards)
         sample = []
@@ -83,6 +85,13 @@ class ReportData:
             draws = pc.random(len(table), initializer=index)
             sample.append(table.filter(pc.less(draws, 1 / self.sample_one_in)))
         return sample
+
+    @cached_property
+    def dependence(self) -> Dependence:
+        """How the documents of `sample` repeat a source or a text."""
+        return Dependence(
+            self.tables, np.array([row for table in self.sample for row in table["row"].to_pylist()], int)
+        )
 
     @cached_property
     def columns(self) -> dict[str, Counter[str]]:

@@ -92,7 +92,7 @@ def build_timeline(data: ReportData, period: str | None = None) -> Timeline:
 
     if period is None or period == "auto":
         period = _readable_period(moments, len(data.counted_topics))
-    rows = trends.trend_rows(data.manifest, tables, period, None)
+    rows = trends.trend_rows(data.manifest, tables, period, None, data.dependence)
     n_placed = sum(moment.fits_in(period) for moment in moments)
     return Timeline(
         period=period,

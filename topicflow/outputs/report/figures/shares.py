@@ -47,11 +47,11 @@ def trends(rows: Sequence[dict], topics: Sequence[dict], shown: Sequence[int] | 
 
 
 def _interval_band(topic: dict, rows: list[dict]) -> dict:
-    """Build a filled outline for each run of periods with documents: forward along the top, and back below."""
+    """Build a filled outline for each run of periods with intervals: forward along the top, and back below."""
     x: list[str | None] = []
     y: list[float | None] = []
-    for has_documents, group in groupby(rows, key=lambda row: bool(row["total"])):
-        if has_documents:
+    for has_interval, group in groupby(rows, key=lambda row: row["low"] is not None):
+        if has_interval:
             run = list(group)
             x += [*(row["start"] for row in [*run, *reversed(run)]), None]
             y += [*(row["high"] for row in run), *(row["low"] for row in reversed(run)), None]
@@ -86,5 +86,7 @@ def _period_hover_text(row: dict) -> str:
     if not row["total"]:
         return ""
     period = f"{row['period']} (unfinished)" if row["partial"] else row["period"]
-    share = f"{row['share']:.1%} of {row['total']:,} ({row['low']:.1%} to {row['high']:.1%})"
+    share = f"{row['share']:.1%} of {row['total']:,}"
+    if row["low"] is not None:
+        share += f" ({row['low']:.1%} to {row['high']:.1%})"
     return f"<b>{style.label(row['name'], 45)}</b><br>{period}<br>{share} {CHANGES.get(row['trend'], '')}"

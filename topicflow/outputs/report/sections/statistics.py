@@ -37,7 +37,8 @@ def outcomes_section(data: ReportData) -> Section | None:
         rows = list(outcomes_table(data.observations, column).rows)
         cells = [[row["name"], *_numbers(row, "mean", ".4g"), f"{row['count']:,}"] for row in rows]
         headings = ["Topic", "Mean", "From", "To", "Documents"]
-        charts.append(Chart(f"Mean {column} by topic", intervals.outcomes(rows, column), headings, cells))
+        figure = intervals.outcomes(rows, column)
+        charts.append(Chart(f"Mean {column} by topic", figure, headings, cells, note=_cluster_note(data, rows)))
     return Section("outcomes", "Outcomes", f"{_OUTCOMES_INTRO} {data.sampling_note}", charts)
 
 
@@ -50,7 +51,7 @@ def effects_section(data: ReportData) -> Section | None:
         try:
             rows = list(effects_table(data.observations, settings.formula, settings.cluster).rows)
         except TopicflowError as error:
-            # A column may have gone from tonight's data, which must not stop a refresh.
+            # A run or refresh has refused this already. An edit or a repair must still go through.
             return Section("effects", "Effects", f"The formula {settings.formula} could not be estimated. {error}", [])
         method = f"The formula is {settings.formula}."
     else:
@@ -62,7 +63,7 @@ def effects_section(data: ReportData) -> Section | None:
         rows_by_term[row["term"]].append(row)
     if len(rows_by_term) > _MAX_TERMS:
         method += f" The first {_MAX_TERMS} of its {len(rows_by_term)} terms are shown."
-    charts = [_effect_chart(term, rows) for term, rows in list(rows_by_term.items())[:_MAX_TERMS]]
+    charts = [_effect_chart(data, term, rows) for term, rows in list(rows_by_term.items())[:_MAX_TERMS]]
     return Section("effects", "Effects", f"{_EFFECTS_INTRO} {method} {data.sampling_note}", charts) if charts else None
 
 
@@ -83,13 +84,18 @@ def _effects_of_single_columns(data: ReportData) -> list[dict]:
     return rows
 
 
-def _effect_chart(term: str, rows: list[dict]) -> Chart:
+def _effect_chart(data: ReportData, term: str, rows: list[dict]) -> Chart:
     cells = []
     for row in rows:
         verdict = "No" if intervals.is_significant(row) else "Yes"
         cells.append([row["name"], *_numbers(row, "estimate", "+.2%"), verdict])
     headings = ["Topic", "Change in share", "From", "To", "May be chance"]
-    return Chart(term, intervals.effects(rows), headings, cells)
+    return Chart(term, intervals.effects(rows), headings, cells, note=_cluster_note(data, rows))
+
+
+def _cluster_note(data: ReportData, rows: list[dict]) -> str:
+    cluster = data.tables.shown(rows[0]["cluster"])
+    return f"The intervals allow for documents with the same {cluster} being alike." if cluster else ""
 
 
 def _numbers(row: dict, value: str, style: str) -> list[str]:

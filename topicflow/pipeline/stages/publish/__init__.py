@@ -151,8 +151,8 @@ def _check_report_settings(data: ReportData) -> None:
     setting = "report.cluster"
     try:
         with without_notices():
-            if cluster:
-                data.observations.clusters(cluster)
+            if cluster and cluster != "id":
+                data.observations.cluster_column(cluster)
             setting = "report.formula"
             if formula and len(data.counted_topics) > 1:
                 effects_table(data.observations, formula, cluster)

@@ -11,7 +11,7 @@ const PANEL_GAP = { x: 55, y: 62 };
 // With more periods than this, dots would hide the line.
 const MAX_DOTTED_PERIODS = 30;
 
-/** Return a topic's periods, each with its share and interval. Those are null for a period with no documents. */
+/** Return a topic's periods, each with its share and interval. Those are null where the documents are too few. */
 function trendOf(topic) {
   const { share, low, high } = content.trends.topics[topic.id];
   return content.trends.periods.map((period, at) => ({ ...period, share: share[at], low: low[at], high: high[at] }));
@@ -22,11 +22,11 @@ function periodLabel({ period, start, partial }) {
   return partial ? `${name} (unfinished)` : name;
 }
 
-/** Return the outline of the intervals, as one shape for each run of periods that have documents. */
+/** Return the outline of the intervals, as one shape for each run of periods that have one. */
 function bandTrace(topic, points) {
   const runs = [[]];
   for (const point of points) {
-    if (point.total) {
+    if (point.low !== null) {
       runs.at(-1).push(point);
     } else {
       runs.push([]);
@@ -47,7 +47,8 @@ function lineTrace(topic, points) {
   const hasDot = (point, index) => points.length <= MAX_DOTTED_PERIODS || point.partial || isAlone(index);
   const hoverText = (point) =>
     `<b>${plotLabel(topic.name, 45)}</b><br>${periodLabel(point)}<br>` +
-    `${percent(point.share)} of ${counted(point.total, "document")} (${percent(point.low)} to ${percent(point.high)})`;
+    `${percent(point.share)} of ${counted(point.total, "document")}` +
+    (point.low === null ? "" : ` (${percent(point.low)} to ${percent(point.high)})`);
   return {
     x: points.map((point) => point.start),
     y: points.map((point) => point.share),
@@ -71,7 +72,8 @@ function panelsFigure(topics, width) {
   const nRows = Math.ceil(topics.length / nColumns);
   const rowHeight = topics.length === 1 ? SINGLE_PANEL_HEIGHT : PANEL_HEIGHT;
   // In a grid, one wide band would flatten every line, so the scale goes by the lines.
-  const tops = topics.map((topic) => content.trends.topics[topic.id][topics.length === 1 ? "high" : "share"]);
+  const topOf = (point) => (topics.length === 1 ? (point.high ?? point.share) : point.share);
+  const tops = topics.map((topic) => trendOf(topic).map(topOf));
   const highest = Math.max(0.01, ...tops.map((values) => Math.max(...values)));
   const layout = {
     height: nRows * rowHeight,
