@@ -164,3 +164,12 @@ def test_a_second_run_reads_none_of_its_own_exports(tmp_path):
     first = topicflow.run(tmp_path / "inbox", tmp_path / "project", **LEXICAL)
     first.export("topics", tmp_path / "inbox/topics.csv")
     assert len(topicflow.run(tmp_path / "inbox", tmp_path / "project", **LEXICAL).documents) == 120
+
+
+def test_top_files_with_no_checksums_are_set_aside(project):
+    project.edit(rename={0: "Mine"})
+    (project.path / "topics.csv").write_text("my notes")
+    (project.path / "versions/000002/manifest.json").write_text("")
+    topicflow.load(project.path, version=1).rollback(1)
+    assert [path.read_text() for path in project.path.glob("set-aside/*/topics.csv")] == ["my notes"]
+    assert not copies(project.path)

@@ -4,7 +4,6 @@ import re
 import shutil
 from collections.abc import Iterator
 from contextlib import suppress
-from datetime import UTC, datetime
 from pathlib import Path
 
 from topicflow.errors import DamageError
@@ -18,8 +17,8 @@ from topicflow.store.paths import (
     delete,
     delete_empty_parents,
     is_through_link,
-    locate,
     names_in,
+    set_aside_path,
 )
 from topicflow.store.receipts import read_receipts, write_receipt
 from topicflow.store.versions import Versions, manifest_name
@@ -81,8 +80,7 @@ def set_aside(root: Path, name: str, *, copy: bool = False) -> None:
     if is_through_link(root, name):
         return
     if path.is_file():
-        kept = locate(root, f"{SET_ASIDE}/{datetime.now(UTC):%Y%m%d-%H%M%S}/{name}")
-        kept.parent.mkdir(parents=True, exist_ok=True)
+        kept = set_aside_path(root, name)
         if copy:
             shutil.copyfile(path, kept)
         else:

@@ -3,6 +3,7 @@
 import os
 import re
 from contextlib import suppress
+from datetime import UTC, datetime
 from pathlib import Path, PurePosixPath
 
 from topicflow.errors import ProjectError
@@ -67,6 +68,13 @@ def locate(root: Path, name: str) -> Path:
             "file or folder in the link's place. To use another disk, move the whole project and link to that."
         )
     return root / name
+
+
+def set_aside_path(root: Path, name: str) -> Path:
+    """Return where to keep a file that is taken out of use, having made its dated folder."""
+    kept = locate(root, f"{SET_ASIDE}/{datetime.now(UTC):%Y%m%d-%H%M%S}/{name}")
+    kept.parent.mkdir(parents=True, exist_ok=True)
+    return kept
 
 
 def names_in(root: Path, folder: str) -> list[str]:

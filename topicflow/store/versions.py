@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import sys
 import weakref
 from collections.abc import Sequence
@@ -15,7 +16,16 @@ from topicflow.files import atomic, flush, write_json
 from topicflow.hashing import file_checksum, fingerprint
 from topicflow.notices import notify
 from topicflow.store.manifest import FORMAT, Manifest
-from topicflow.store.paths import POINTER, TOP_FILES, delete, is_shared_name, is_through_link, locate, names_in
+from topicflow.store.paths import (
+    POINTER,
+    TOP_FILES,
+    delete,
+    is_shared_name,
+    is_through_link,
+    locate,
+    names_in,
+    set_aside_path,
+)
 from topicflow.written import keep_copy, why_unwritable
 
 if sys.platform != "win32":
@@ -120,7 +130,7 @@ class Versions:
                 raise ProjectError(f"{self.root / name} is a folder, so nothing was published. Move it away.")
             if fault := why_unwritable(self.root / name):
                 raise ProjectError(f"Nothing was published: {self.root / name} {fault}")
-        manifest.notices.extend(self._keep_edited_files(TOP_FILES))
+        manifest.notices.extend(self._keep_edited_files(TOP_FILES, manifest.version - 1))
         pointer = Pointer(current=manifest.version, topic_ids=len(manifest.topics))
         waiting_pointer = locate(self.root, waiting_name(manifest.version, POINTER))
         with atomic(waiting_pointer.parent) as scratch:
@@ -143,7 +153,7 @@ class Versions:
         for number in self._numbers(_WAITING_FOLDER):
             if number == current:
                 waiting = [name for name in TOP_FILES if (self.root / waiting_name(number, name)).exists()]
-                self._keep_edited_files(waiting)
+                self._keep_edited_files(waiting, number - 1)
                 self._move_to_top(number)
                 continue
             for name in (*TOP_FILES, POINTER):
@@ -194,14 +204,20 @@ class Versions:
         # In format 1, the pointer did not wait with the other files.
         return pointer.format == 1 and number > (pointer.current or 0)
 
-    def _keep_edited_files(self, names: Sequence[str]) -> list[str]:
-        """Copy each of these top files that no kept version wrote, and return the notices that say so."""
+    def _keep_edited_files(self, names: Sequence[str], shown: int) -> list[str]:
+        """Copy each of these top files, of version `shown`, that has been edited. Return the notices that say so."""
+        checksums = {manifest.version: manifest.top_files for manifest in self.readable()}
         notices = []
-        manifests = self.readable()
         for name in names:
-            if copy := keep_copy(self.root / name, {manifest.top_files.get(name) for manifest in manifests}):
-                notices.append(f"{self.root} had an edited {name}, which is kept there as {copy.name}.")
-                notify(notices[-1])
+            path = self.root / name
+            if checksums.get(shown):
+                if copy := keep_copy(path, {top_files.get(name) for top_files in checksums.values()}):
+                    notices.append(f"{self.root} had an edited {name}, which is kept there as {copy.name}.")
+                    notify(notices[-1])
+            elif path.is_file() and not path.is_symlink():
+                # The manifest is damaged or of format 1. The file is likely ours, so it goes where erasing reaches.
+                copy = shutil.copyfile(path, set_aside_path(self.root, name))
+                notify(f"There is no checksum to show whether {name} was edited, so it is kept as {copy}.")
         return notices
 
     def _move_to_top(self, number: int) -> None:
