@@ -51,6 +51,9 @@ def run(
     date: DateColumn = None,
     split: Split = None,
     no_segment: Annotated[bool, Option("--no-segment", help="Leave long documents whole.")] = False,
+    force: Annotated[
+        bool, Option("--force", help="Go on even if most of a project's rows are replaced, or ids look reused.")
+    ] = False,
     overrides: Overrides = None,
     as_json: AsJson = False,
 ) -> None:
@@ -64,6 +67,7 @@ def run(
         config=config,
         settings=settings,
         progress=True,
+        force=force,
         model=model,
         encoder=encoder,
         embeddings=embeddings,

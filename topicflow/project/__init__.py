@@ -37,6 +37,7 @@ def run(
     embeddings: Any = None,
     from_column: str | None = None,
     segment: bool | None = None,
+    force: bool = False,
     settings: dict[str, Any] | None = None,
     progress: bool = False,
     **columns: Any,
@@ -46,6 +47,7 @@ def run(
     With no `output`, the project lies in a temporary folder for as long as the result is in use.
     `embeddings` are your own vectors, one to a row. `from_column` names a column of your own groups.
     Its `documents` have the index of the DataFrame or Series that was given.
+    With `force`, it goes on even if most of an existing project's rows are thrown away, or ids look reused.
     `settings` holds dotted keys, as `--set` does. `columns` are those of `ingest`.
     """
     if embeddings is not None and segment is None:
@@ -66,7 +68,7 @@ def run(
     path = Path(output).expanduser() if output else Path(tempfile.mkdtemp(prefix="topicflow-"))
     try:
         with working_on(path):
-            run_project(data, ProjectFolder(path), resolved, Progress(progress), embeddings)
+            run_project(data, ProjectFolder(path), resolved, Progress(progress), embeddings, force=force)
     except BaseException:
         if not output:
             delete_temporary(path, os.getpid())
