@@ -203,6 +203,16 @@ def test_pruning_erases_too_but_a_row_may_come_back(private, tmp_path):
     assert_whole(private)
 
 
+def test_a_pruned_file_leaves_its_name_in_no_notice_or_log(private, tmp_path):
+    letters = tmp_path / "letters"
+    letters.mkdir()
+    (letters / "other.txt").write_text("The garlic is in the soup.")
+    (letters / "ann-blaxter.txt").write_bytes("La crème brûlée a été très appréciée à Noël.".encode("cp1252"))
+    assert "ann-blaxter" in " ".join(private.refresh(letters)["notices"])
+    private.refresh([letters / "other.txt", write_jsonl(tmp_path / "rest.jsonl", ORDINARY)], prune=True)
+    assert b"blaxter" not in stored_bytes(private.path)
+
+
 def test_a_name_of_the_users_stays_and_is_pointed_out(private):
     private.edit(rename={0: "Zorblatt's recipes"})
     assert "[0]" in private.edit(forget=[row["id"] for row in PRIVATE])["notices"][0]

@@ -25,7 +25,7 @@ def refresh(
     inputs: Annotated[
         list[Path] | None, Argument(metavar="[INPUT...]", help="By default, the recorded sources.")
     ] = None,
-    prune: Annotated[bool, Option("--prune", help="Also remove the rows that are not in the input.")] = False,
+    prune: Annotated[bool, Option("--prune", help="Also erase the rows that are not in the input.")] = False,
     force: Annotated[bool, Option("--force", help="Go on even if many rows are rewritten or removed.")] = False,
     refit: Annotated[bool, Option("--refit", help="Fit afresh, and carry ids, names and edits over.")] = False,
     digest: Annotated[

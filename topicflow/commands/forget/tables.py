@@ -35,6 +35,9 @@ _NAME_IN_A_DETAIL = re.compile(r"(?<=\bwas ).+|(?<=\d \().+?(?=\)(?: and \d|$))"
 # A message gives every name, id and value in quotation marks.
 _QUOTED_IN_A_MESSAGE = re.compile(r"""(?<!\w)(['"])(.+?)\1(?!\w)""")
 
+# It gives files bare.
+_FILE_IN_A_MESSAGE = re.compile(r"(?<!\S)\S+\.\w+")
+
 # These are known without any document, and a rule goes on taking them.
 _USUAL_NON_ANSWERS = set(map(words_of, NON_ANSWERS))
 
@@ -110,7 +113,13 @@ class TableEraser:
         def replacement(quote: re.Match[str]) -> str:
             return ERASED if quote[2] in self.documents.ids or self.must_go(quote[2]) else quote[0]
 
-        return _QUOTED_IN_A_MESSAGE.sub(replacement, text)
+        text = _QUOTED_IN_A_MESSAGE.sub(replacement, text)
+        return _FILE_IN_A_MESSAGE.sub(lambda file: ERASED if self._is_erased_file(file[0]) else file[0], text)
+
+    def _is_erased_file(self, path: str) -> bool:
+        """The id of a file that is one document is the end of its path."""
+        parts = re.split(r"[/\\]", path)
+        return any("/".join(parts[start:]) in self.documents.ids for start in range(len(parts)) if "." in parts[-1])
 
     def _without_ids(self, kind: str, table: pa.Table) -> pa.Table:
         ids = table["id"].to_pylist()
@@ -127,13 +136,12 @@ class TableEraser:
         rows = []
         for row in table.to_pylist():
             ids = [row_id for row_id in row["ids"] if row_id not in self.documents.ids]
-            if len(ids) == len(row["ids"]) or not row["entry"]:
-                rows.append(row | {"ids": ids})
+            entry = json.loads(row["entry"]) if row["entry"] else None
+            if entry and not ids and self._is_erased_file(entry["path"]):
                 continue
-            entry = json.loads(row["entry"]) | {"state": None, "checksum": None}
-            # With neither, the file was one document, which its name may identify.
-            if ids or entry["layouts"]:
-                rows.append(row | {"entry": json.dumps(entry), "ids": ids})
+            if entry and ids != row["ids"]:
+                row["entry"] = json.dumps(entry | {"state": None})
+            rows.append(row | {"ids": ids})
         return pa.Table.from_pylist(rows, table.schema)
 
     def _description(self, row: dict) -> dict:
