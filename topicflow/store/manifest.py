@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from topicflow.hashing import text_key
-from topicflow.store.migration import with_released_input_values, with_released_values
+from topicflow.store.migrate import migrate_input_settings, migrate_settings
 from topicflow.store.paths import TOP_FILES
 
 # The newest project format that this release reads, and the one that it writes.
@@ -44,7 +44,7 @@ class Source(Record):
     """Paths that were read together, and the input settings that they were read with."""
 
     paths: list[str]
-    settings: Annotated[dict[str, Any], AfterValidator(with_released_input_values)]
+    settings: Annotated[dict[str, Any], AfterValidator(migrate_input_settings)]
 
 
 class Shard(Record):
@@ -146,7 +146,7 @@ class Manifest(Record):
     action: Action
     # The version that a rollback made current again.
     restores: int | None = None
-    config: Annotated[dict[str, Any], AfterValidator(with_released_values)]
+    config: Annotated[dict[str, Any], AfterValidator(migrate_settings)]
     settled: Settled
     sources: list[Source]
     shards: list[Shard]
