@@ -302,30 +302,16 @@ def version_row(manifest: Manifest) -> dict[str, Any]:
 
 
 def with_topic_names(table: Rows, manifest: Manifest) -> Rows:
-    """Add `topic_name` to a table of documents or segments, after `topic`.
-
-    A project of release 0.1 gets it last, under a name that none of its columns has, so that no column moves.
-    """
+    """Add `topic_name` to a table of documents or segments, after `topic`."""
     columns = list(table.columns)
-    added = "topic_name"
-    if _has_released_columns(manifest):
-        while added in map(str.casefold, columns):
-            added = f"assigned_{added}"
-        columns.append(added)
-    else:
-        columns.insert(columns.index("topic") + 1, added)
+    columns.insert(columns.index("topic") + 1, "topic_name")
     names = {topic.id: topic.name for topic in manifest.topics}
 
     def rows() -> Iterator[dict]:
         for row in table.rows:
-            yield dict.fromkeys(columns) | row | {added: names.get(row["topic"])}
+            yield dict.fromkeys(columns) | row | {"topic_name": names.get(row["topic"])}
 
     return Rows(columns, rows())
-
-
-def _has_released_columns(manifest: Manifest) -> bool:
-    """Whether the project keeps the columns of release 0.1, which had no `topic_name` of its own."""
-    return bool(manifest.config["input"]["rules"] == 1)
 
 
 def metadata_names(tables: Iterable[pa.Table], manifest: Manifest) -> dict[str, str]:
@@ -337,9 +323,7 @@ def metadata_names(tables: Iterable[pa.Table], manifest: Manifest) -> dict[str, 
             keys.update(dict.fromkeys(json.loads(meta)))
 
     # Compared without case, as databases and spreadsheets compare column names.
-    reserved = {*DOCUMENT_COLUMNS, "text"}
-    if not _has_released_columns(manifest):
-        reserved.add("topic_name")
+    reserved = {*DOCUMENT_COLUMNS, "text", "topic_name"}
     taken = reserved | {key.casefold() for key in keys}
     names = {}
     for key in keys:

@@ -80,9 +80,6 @@ def read_sheet(path: Path, own_columns: Collection[str]) -> Sheet:
     for record in RECORD_READERS[path.suffix.lower()](path, InputSettings(table="*")):
         cells = {column_key(name): _as_typed(value) for name, value in record.fields.items()}
         cells = {column: cell for column, cell in cells.items() if column not in not_edits}
-        # A project of release 0.1 whose metadata has a `topic_name` exports the topic's under this one.
-        if "topic_name" in not_edits and "assigned_topic_name" in cells:
-            cells["topic_name"] = cells["assigned_topic_name"]
         if _is_of_documents(set(cells)):
             _check_cells_have_values(path, record)
             if any(cells.values()):
