@@ -67,7 +67,10 @@ class ProjectModel(TopicModel):
         self.seed_ = learned["seed_"]
         if self.encoder_ and isinstance(encoder, str | os.PathLike):
             self.encoder_ = self.encoder_ | {"name": full_name(os.fspath(encoder))}
-        self.__dict__.update(saved.params, encoder=encoder or saved.params["encoder"])
+        unfitted = model_class(learned["estimator"])(**saved.params)
+        self.__dict__.update(
+            {name: getattr(unfitted, name) for name in saved.params}, encoder=encoder or unfitted.encoder
+        )
 
     @classmethod
     def of_version(cls, tables: Tables) -> Self:
