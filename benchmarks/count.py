@@ -93,18 +93,18 @@ def small_classes_found(corpus, seed, **params):
 
 
 def skewed(corpora):
-    """Print the share of small classes that get a topic of their own, under each edition of the rules."""
-    cases = list(product(["auto", 4], [2, 1]))
+    """Print the share of small classes that get a topic of their own."""
+    counts = ["auto", 4]
     rows = []
     for corpus in corpora:
         row = [corpus.name]
-        for n_topics, edition in cases:
+        for n_topics in counts:
             seeds = range(SKEWED_SAMPLES)
-            found = [small_classes_found(corpus, seed, n_topics=n_topics, model_rules=edition) for seed in seeds]
+            found = [small_classes_found(corpus, seed, n_topics=n_topics) for seed in seeds]
             row.append(fmean(found) / 3)
         rows.append(row)
     _, *columns = zip(*rows, strict=True)
-    header = ["Corpus", *(f"--topics {n_topics}, rules {edition}" for n_topics, edition in cases)]
+    header = ["Corpus", *(f"--topics {n_topics}" for n_topics in counts)]
     print_table(header, [*rows, ["Mean", *map(fmean, columns)]])
 
 

@@ -147,8 +147,8 @@ def test_a_project_has_its_released_attributes(tmp_path):
 
 def test_a_model_written_as_in_the_released_architecture_page_finds_planted_topics():
     from topicflow.arrays import centroids, softmax
+    from topicflow.clustering.partition import exact_partition
     from topicflow.models.base import TopicModel
-    from topicflow.models.partition import exact_partition
     from topicflow.text.term_weights import distinctiveness
 
     @dataclass(kw_only=True, eq=False, repr=False)

@@ -3,9 +3,7 @@ import pytest
 from scipy import sparse
 from sklearn.metrics import adjusted_rand_score
 
-from topicflow.arrays import unit_rows
 from topicflow.clustering.communities import communities, cut_share
-from topicflow.clustering.released_count import choose_count
 
 
 def chain_of_cliques():
@@ -27,16 +25,3 @@ def test_cliques_are_communities():
 def test_the_cut_share_counts_edges_between_clusters():
     graph, labels = chain_of_cliques()
     assert cut_share(graph, labels) == pytest.approx(2 / (3 * 15 + 2))
-
-
-@pytest.mark.parametrize("sizes", [[50, 50], [120, 60, 30, 30], [25] * 12], ids=["two", "uneven", "many"])
-@pytest.mark.parametrize("seed", [1, 2])
-def test_the_planted_count_is_chosen(sizes, seed):
-    rng = np.random.default_rng(seed)
-    centres = rng.normal(size=(len(sizes), 60))
-    vectors = np.repeat(centres, sizes, axis=0) + rng.normal(size=(sum(sizes), 60))
-    assert choose_count(unit_rows(vectors).astype(np.float32), seed) == len(sizes)
-
-
-def test_a_few_vectors_are_one_cluster():
-    assert choose_count(np.eye(4, dtype=np.float32), 0) == 1

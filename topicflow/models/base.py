@@ -60,7 +60,6 @@ class TopicModel(FittedModel, ClassNamePrefixFeaturesOutMixin, TransformerMixin,
     max_terms: Count = 30_000
     phrases: bool = True
     text_rules: Literal[1, 2] = 2
-    model_rules: Literal[1, 2] = 2
     max_samples: Count = 20_000
     random_state: Seed = 0
 
@@ -211,7 +210,7 @@ class TopicModel(FittedModel, ClassNamePrefixFeaturesOutMixin, TransformerMixin,
     def _topic_count(self, features: Features) -> int:
         """Return the number of topics asked for, or estimate one if that is "auto"."""
         if self.n_topics == "auto":
-            return estimate_topic_count(features, self.random_state, self.model_rules)
+            return estimate_topic_count(features, self.random_state)
         return int(self.n_topics)
 
     def _earlier_fit(self) -> FittedModel | None:

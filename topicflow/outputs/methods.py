@@ -40,8 +40,6 @@ _REFERENCES = {
     "arXiv:2311.01449.",
     "Reimers and Gurevych 2019": "Reimers, N. and Gurevych, I. (2019). Sentence-BERT: Sentence embeddings using "
     "Siamese BERT-networks. arXiv:1908.10084.",
-    "Traag et al. 2019": "Traag, V. A., Waltman, L. and van Eck, N. J. (2019). From Louvain to Leiden: Guaranteeing "
-    "well-connected communities. Scientific Reports 9, 5233.",
     "Vangara et al. 2021": "Vangara, R. et al. (2021). Finding the number of latent topics with semantic non-negative "
     "matrix factorization. IEEE Access 9, 117217-117231.",
 }
@@ -115,8 +113,6 @@ def _count(manifest: Manifest) -> str:
         return f"The number of topics was set to {settings['topics']}."
     if settings["name"] not in _MODELS_OF_SHARED_COUNT:
         return "The number of topics was chosen by that method's own rule."
-    if settings["rules"] == 1:
-        return "The number of topics was chosen from Leiden communities (Traag et al. 2019) at 13 resolutions."
     return (
         "The number of topics was chosen by how well the clusters recurred in random subsets of the texts "
         "(Ben-Hur et al. 2002), for the information that they carry."

@@ -179,7 +179,6 @@ def unfitted_model(config: Config) -> "TopicModel":
         max_samples=config.model.sample,
         random_state=config.seed,
         text_rules=config.text.rules,
-        model_rules=config.model.rules,
         **config.text.model_dump(include={"stop_words", "min_documents", "max_terms", "phrases"}),
         **options,
     )

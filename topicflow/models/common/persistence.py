@@ -12,6 +12,7 @@ from safetensors.numpy import load_file, save
 from topicflow.errors import ProjectError
 from topicflow.files import atomic
 from topicflow.ledger.reference import Reference, of_encoder, of_loadable
+from topicflow.store import migrate_files
 
 # The version of the saved layout. A higher one is refused.
 MODEL_FORMAT = 1
@@ -88,8 +89,7 @@ def read_model(folder: Path) -> SavedModel:
         raise ProjectError(f"{folder} is not a saved model, or is damaged. Restore it from a copy.") from None
     if description["format"] > MODEL_FORMAT:
         raise ProjectError(f"{folder} was saved in a newer format ({description['format']}). Upgrade topicflow.")
-    # A model saved before the rules had editions keeps the first.
-    params = {"text_rules": 1, "model_rules": 1, **description["params"]}
+    params = {"text_rules": 2, **migrate_files.model_params(description["params"])}
     params.pop("llm", None)  # It is never saved, and would name a server for the next fit.
     return SavedModel(description["name"], params, description["learned"] | arrays)
 

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from topicflow.clustering import released_count
 from topicflow.clustering.levels import CountChoice, candidate_counts, choose_level
 from topicflow.clustering.neighbours import nearest
 from topicflow.clustering.resamples import Resample, draw_resamples
@@ -12,8 +11,6 @@ from topicflow.models.common.features import Features
 _LSA_RANK = 50
 # The weight of those axes beside the embedding, whose weight is 1. It is the middle of what suits any corpus.
 _LSA_WEIGHT = 0.3
-# The weight under the first edition of the rules.
-_RELEASED_LSA_WEIGHT = 0.35
 # Every graph of a fit takes its links from the nearest texts of one search, which finds this many for each link.
 _CANDIDATES_PER_LINK = 4
 # The links that a text usually has.
@@ -47,11 +44,9 @@ def choose_topic_count(features: Features, neighbours: np.ndarray, seed: int) ->
     return choose_level(resamples, counts), resamples
 
 
-def estimate_topic_count(features: Features, seed: int, rules: int = 2) -> int:
-    """Estimate the number of topics, by this edition of the rules."""
+def estimate_topic_count(features: Features, seed: int) -> int:
+    """Estimate the number of topics as the most stable count in resamples of the texts."""
     if len(features) < _MIN_TEXTS:
         return 1
-    if rules == 1:
-        return released_count.choose_count(features.joined(_LSA_RANK, _RELEASED_LSA_WEIGHT), seed)
     choice, _ = choose_topic_count(features, search_neighbours(features), seed)
     return choice.chosen.count

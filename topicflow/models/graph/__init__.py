@@ -65,9 +65,7 @@ class GraphModel(_Learned, FittedGraph, GuidedModel):
     def _cluster(self, features: Features, guides: Features) -> Clustering:
         """Cluster the texts, around the guides if there are any."""
         wording_weight = None if self.wording_weight == "auto" else self.wording_weight
-        options = ClusteringOptions(self.n_neighbors, wording_weight, self.random_state, self.model_rules)
-        if not self.guides and self.model_rules == 1:
-            return cluster(features, self._topic_count(features), options)
+        options = ClusteringOptions(self.n_neighbors, wording_weight, self.random_state)
         if not self.guides:
             return self._cluster_with_evidence(features, options)
         return cluster_around_guides(

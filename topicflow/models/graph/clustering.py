@@ -9,7 +9,7 @@ from scipy import sparse
 
 from topicflow.arrays import membership, unit_rows
 from topicflow.clustering.communities import cut_share
-from topicflow.clustering.neighbours import graph_of, neighbour_graph, neighbours_for, smoothed
+from topicflow.clustering.neighbours import graph_of, neighbours_for, smoothed
 from topicflow.clustering.partition import exact_partition, principal
 from topicflow.clustering.threads import map_on_cores
 from topicflow.models.common.classifier import refine_labels
@@ -19,8 +19,6 @@ from topicflow.models.common.topic_count import search_neighbours
 # The weights of wording that are tried beside meaning, whose weight is 1. The first is meaning alone.
 # Weights between these did no better, and a higher one lets a single shared word make a cluster.
 _WORDING_WEIGHTS = (0.0, 0.45)
-# The first edition of the rules tries this weight, and half of it.
-_RELEASED_WORDING_WEIGHT = 0.6
 # Rounds of averaging with neighbours. A few draw each cluster together; many would merge the clusters.
 _SMOOTHING_STEPS = 5
 # Vectors are smoothed on at least this many principal axes. Dropping the rest saves time and some noise.
@@ -38,7 +36,6 @@ class ClusteringOptions:
     n_neighbors: int
     wording_weight: float | None
     seed: int
-    rules: int = 2
 
 
 @dataclass(frozen=True)
@@ -64,8 +61,6 @@ def cluster(
     features: Features, count: int, options: ClusteringOptions, neighbours: np.ndarray | None = None
 ) -> Clustering:
     """Divide texts into exactly `count` clusters. `neighbours` may be ready from `search_neighbours`."""
-    if options.rules == 1:
-        return _cluster_as_released(features, count, options)
     if neighbours is None:
         neighbours = search_neighbours(features, options.n_neighbors)
     weights = _WORDING_WEIGHTS if options.wording_weight is None else [options.wording_weight]
@@ -125,28 +120,3 @@ def _consensus_kmeans(vectors: np.ndarray, count: int, seed: int) -> np.ndarray:
     one_hot_runs = [membership(labels, count).T.toarray() for labels in runs]
     votes = principal(np.hstack([*one_hot_runs, vectors]), 2 * count)
     return exact_partition(votes, count, seed)
-
-
-def _cluster_as_released(features: Features, count: int, options: ClusteringOptions) -> Clustering:
-    """Cluster by the first edition of the rules, on two blends at once: the wording weight, and half of it."""
-    seed = options.seed
-    rank = lsa_rank_for(count)
-
-    def blend(weight: float) -> _Blend:
-        vectors = features.joined(rank, weight)
-        graph = neighbour_graph(vectors, options.n_neighbors)
-        return _Blend(weight, graph, principal(smoothed(vectors, graph, _SMOOTHING_STEPS), 2 * count))
-
-    def cut_cost(blend: _Blend) -> float:
-        return cut_share(blend.graph, exact_partition(blend.vectors, count, seed))
-
-    heavy = blend(_RELEASED_WORDING_WEIGHT if options.wording_weight is None else options.wording_weight)
-    light = blend(heavy.weight / 2)
-    if options.wording_weight is None and cut_cost(heavy) > cut_cost(light):
-        heavy = light
-        light = blend(heavy.weight / 2)
-
-    both_blends = principal(np.hstack([light.vectors, heavy.vectors]), 2 * count)
-    labels = _consensus_kmeans(both_blends, count, seed)
-    labels = refine_labels(features.joined(rank, heavy.weight), features.counts, light.graph, labels)
-    return Clustering(labels, light.graph, rank, heavy.weight)

@@ -33,7 +33,7 @@ def cluster_around_guides(
     n_guides = len(guides)
     matched = match_guides(features, guides, terms, embed, options.seed, take_all=n_topics == n_guides)
     # Somewhat finer than the topics, so that a guide to one half of a topic does not take the other half.
-    finer_count = estimate_topic_count(features, options.seed, options.rules) * 3 // 2
+    finer_count = estimate_topic_count(features, options.seed) * 3 // 2
     unguided = cluster(features, finer_count, options)
     labels = extend_to_clusters(matched, unguided.labels)
 
@@ -46,7 +46,7 @@ def cluster_around_guides(
     labels[rest] = n_guides
     if len(rest) > 1:
         rest_features = features.take(rest)
-        count = n_further or estimate_topic_count(rest_features, options.seed, options.rules)
+        count = n_further or estimate_topic_count(rest_features, options.seed)
         labels[rest] += cluster(rest_features, count, options).labels
 
     # Refining needs labels without gaps, and a guide with no texts leaves one.

@@ -97,8 +97,7 @@ def _build_stage(model_name: str, topics: Sequence[Topic], tables: dict[str, str
     # Erasing takes from these only what no stored row has, so their editions change no result.
     classifiers = [name and with_edition(name, "") for name in (model_name, tables.get(ADDED_TOPICS))]
     settings = [_VERSION, classifiers, clusters_of_topics, unit, *correction_files(tables)]
-    model_settings = components.config.model
-    if unit == "document" and model_settings.rules > 1 and not model_settings.from_column:
+    if unit == "document" and not components.config.model.from_column:
         unit = _DOCUMENT_AND_SEGMENTS
         settings.append(unit)
     return RowStage("assign", "Assigning", settings, partial(_assign_rows, assigner, unit))

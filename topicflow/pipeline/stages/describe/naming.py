@@ -124,10 +124,8 @@ class PhraseNamer:
 
 
 def uses_phrases(config: Config) -> bool:
-    """Return whether names are phrases. Under `llm`, a project of release 0.1 goes on falling back on keywords."""
-    if config.describe.names == "llm":
-        return config.text.rules > 1
-    return config.describe.names == "phrases"
+    """Return whether names are phrases. They are under `llm` too, for a topic that the language model fails to name."""
+    return config.describe.names in ("phrases", "llm")
 
 
 def without_quoted_names(topics: TopicSet, sample: Sample) -> TopicSet:
