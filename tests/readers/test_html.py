@@ -1,8 +1,5 @@
 import pytest
 
-from topicflow.readers.document import InputSettings
-from topicflow.readers.html import html_text
-
 
 def test_headings_and_paragraphs_are_kept_and_hidden_text_is_not(read_one):
     page = (
@@ -31,13 +28,6 @@ def test_code_lists_and_tables_become_markdown(read_one):
         "Prices",
         "| Plan | Cost |\n|---|---|\n| A\\|B | 5 euros |",
     ]
-
-
-def test_the_first_rules_read_structure_as_plain_paragraphs(tmp_path):
-    (tmp_path / "a.html").write_text(PAGE)
-    text = html_text(tmp_path / "a.html", InputSettings(rules=1))
-    assert text.startswith("# Guide\n\nif ready:\nsend()\n\n# ```done\n\nAfter.\n\nFirst\n\nInner\n\nSecond")
-    assert "Plan Cost" in text
 
 
 @pytest.mark.parametrize("odd_row", ["<tr><td><h2>Kept</h2><td>d", "<tr>Kept<td>c<td>d", "<tr><td><table><tr><td>Kept"])

@@ -103,7 +103,7 @@ def test_the_pieces_of_a_justified_line_keep_their_order_and_columns_stay_apart(
     ]
 
 
-def test_page_numbers_in_a_wide_margin_are_left_out_except_under_the_first_rules(save):
+def test_page_numbers_in_a_wide_margin_are_left_out(save):
     pages = [
         [Line("One.", 400), Line("- 41 -", 139)],
         [Line("Two.", 400), Line("Page 42 of 90", 139)],
@@ -111,7 +111,6 @@ def test_page_numbers_in_a_wide_margin_are_left_out_except_under_the_first_rules
     ]
     path = save("a.pdf", pdf_source(pages))
     assert pdf.pdf_text(path, InputSettings()) == "One.\n\nTwo.\n\nThree.\n\n1984"
-    assert "- 41 -" in pdf.pdf_text(path, InputSettings(rules=1))
 
 
 def test_glyphs_with_no_character_are_counted_and_left_out(read_one):
@@ -121,11 +120,10 @@ def test_glyphs_with_no_character_are_counted_and_left_out(read_one):
     assert "5 of its glyphs" in notices[0]
 
 
-@pytest.mark.parametrize("rules", [1, 2])
-def test_a_file_of_mostly_unknown_glyphs_is_refused(save, rules):
+def test_a_file_of_mostly_unknown_glyphs_is_refused(save):
     path = save("a.pdf", pdf_source([[Line("Title", 500), Line("*" * 40, 400)]], unmapped="*"))
     with pytest.raises(InputError, match=r"most of this PDF.*fonts"):
-        pdf.pdf_text(path, InputSettings(rules=rules))
+        pdf.pdf_text(path, InputSettings())
 
 
 def test_a_file_of_mostly_scans_is_refused_and_blank_pages_and_figures_are_not(read_one):

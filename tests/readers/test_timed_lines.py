@@ -1,8 +1,5 @@
 import pytest
 
-from topicflow.readers.document import InputSettings
-from topicflow.readers.sources import read_documents
-
 NAMES = ["Ann Lee", "bo chen | Acme", "Ann Lee", "bo chen | Acme"]
 SAID = ["The boiler is leaking.", "Note: I will call at 10:30.", "Next is parking.", "We need ten spaces."]
 SECONDS = [0, 10, 20, 30]
@@ -83,9 +80,3 @@ def test_a_title_is_kept_and_the_programs_lines_are_not(read_one):
 )
 def test_agendas_verses_chapters_and_logs_stay_as_they_are(read_one, text):
     assert read_one("a.txt", text).text == text
-
-
-def test_the_first_rules_leave_names_and_times_in_the_text(save):
-    text = transcript("{name}  0:{s}\n{said}\n\n")
-    (document,) = read_documents(save("a.txt", text), InputSettings(rules=1))
-    assert document.text == text

@@ -23,7 +23,7 @@ def test_segments_are_one_transcript_with_times(read_one, value):
 
 @pytest.mark.parametrize(
     ("value", "settings"),
-    [(SEGMENTS, {"rules": 1}), (SEGMENTS, {"text": "text"}), ([row | {"label": "a"} for row in SEGMENTS], {})],
+    [(SEGMENTS, {"text": "text"}), ([row | {"label": "a"} for row in SEGMENTS], {})],
 )
 def test_a_list_is_a_table_if_it_has_other_fields_or_the_settings_say_so(save, value, settings):
     assert len(list(read_documents(save("a.json", json.dumps(value)), InputSettings(**settings)))) == 2

@@ -22,7 +22,7 @@ def test_headings_tables_and_tracked_insertions_are_kept(read_one):
     assert read_one("a.docx", content.getvalue()).text == "## Refunds\n\nThey take a week.\n\nIn a cell"
 
 
-def test_hidden_text_is_left_out_except_under_the_first_rules(tmp_path):
+def test_hidden_text_is_left_out(tmp_path):
     document = docx.Document()
     document.styles.add_style("Secret", WD_STYLE_TYPE.CHARACTER).font.hidden = True
     document.styles.add_style("Note", WD_STYLE_TYPE.PARAGRAPH).font.hidden = True
@@ -34,7 +34,6 @@ def test_hidden_text_is_left_out_except_under_the_first_rules(tmp_path):
     document.save(tmp_path / "a.docx")
 
     assert word_text(tmp_path / "a.docx", InputSettings()) == "Seen.\n\nShown again."
-    assert word_text(tmp_path / "a.docx", InputSettings(rules=1)).count("Hidden") == 3
 
 
 def test_a_teams_transcript_has_speakers_and_times(read_one):
@@ -51,7 +50,7 @@ def test_a_teams_transcript_has_speakers_and_times(read_one):
     assert transcript.start_seconds == [None, 3, 9]
 
 
-def test_code_lists_and_tables_become_markdown_except_under_the_first_rules(tmp_path):
+def test_code_lists_and_tables_become_markdown(tmp_path):
     document = docx.Document()
     document.styles.add_style("Source Code", WD_STYLE_TYPE.PARAGRAPH)
     for line in ["if ready:", "    send()"]:
@@ -67,5 +66,3 @@ def test_code_lists_and_tables_become_markdown_except_under_the_first_rules(tmp_
         "- Pack. Then ship.",
         "| Plan | Cost |\n|---|---|\n| Small | 5 |",
     ]
-    as_released = "if ready:\n\nsend()\n\nPack. Then ship.\n\nPlan\n\nCost\n\nSmall\n\n5"
-    assert word_text(tmp_path / "a.docx", InputSettings(rules=1)) == as_released

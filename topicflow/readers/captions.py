@@ -42,9 +42,7 @@ _NOT_SPEECH = re.compile(r"(WEBVTT|NOTE|STYLE|REGION)(\s|$)")
 _SPEAKER_CHANGE = re.compile(r">>+\s*|- ")
 
 # "Ann Lee: " before the words.
-_NAME_PREFIX = re.compile(rf"(?P<name>{SPEAKER_NAME})[:：](?:\s+|$)")
-
-# The same, or a name in square brackets: WhisperX's "[SPEAKER_00]: " or whisper.cpp's "(speaker 0) ".
+# The name may be in brackets: WhisperX's "[SPEAKER_00]: " or whisper.cpp's "(speaker 0) ".
 _LABEL_PREFIX = re.compile(
     rf"[\[(]?(?P<name>{SPEAKER_NAME}(?=\]?[:：])|(?i:speaker[ _]?\d+)(?=[\])]))(?:[\])]?[:：]|[\])])(?:\s+|$)"
 )
@@ -80,10 +78,7 @@ def read_captions(path: Path, settings: InputSettings) -> Iterator[Record]:
     content = plain_text(path, settings)
     lines = re.split(r"\r\n|\r|\n", content)
     cues = [cue for cue in _parse_cues(path, lines, settings) if cue.lines]
-    if settings.has_first_rules:
-        turns = list(_speaker_turns(without_rolling_repeats(cues), _NAME_PREFIX))
-    else:
-        turns = cue_turns(cues)
+    turns = cue_turns(cues)
     if turns:
         yield transcript_record(turns, settings)
     elif content.strip():

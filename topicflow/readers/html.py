@@ -71,7 +71,7 @@ def html_text(path: Path, settings: InputSettings) -> str:
         raise BadRow(path, WHOLE_FILE, f"not readable as HTML ({error}). Save the page as text.") from None
     if root is None:
         return ""
-    return element_text(root, None if settings.has_first_rules else _markdown_blocks(root))
+    return element_text(root, _markdown_blocks(root))
 
 
 def element_text(root: Any, written: Mapping[Any, str] | None = None) -> str:

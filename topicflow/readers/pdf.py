@@ -99,23 +99,22 @@ class Page:
 
 def pdf_text(path: Path, settings: InputSettings) -> str:
     """Return a PDF's paragraphs and headings, without its running heads and page numbers."""
-    pages_as_read = _read_pages(path, settings)
+    pages_as_read = _read_pages(path)
     _check_mostly_text(path, pages_as_read)
     pages = [[block for block in page.blocks if block.is_readable] for page in pages_as_read]
     pages = _without_running_heads(pages)
-    if not settings.has_first_rules:
-        pages = _without_page_numbers(pages)
-    return "\n\n".join(_join_into_paragraphs(list(chain.from_iterable(pages)), settings))
+    pages = _without_page_numbers(pages)
+    return "\n\n".join(_join_into_paragraphs(list(chain.from_iterable(pages))))
 
 
-def _read_pages(path: Path, settings: InputSettings) -> list[Page]:
+def _read_pages(path: Path) -> list[Page]:
     """Parse a PDF in a process of its own, and return its pages."""
     with open_bytes(path) as file:
         content = file.read()
     try:
         output = run_isolated(
             "topicflow.readers.pdf_pages",
-            [str(settings.rules)],
+            [],
             content,
             max_bytes=_BASE_MEMORY_BYTES + _MEMORY_PER_BYTE * len(content),
             max_seconds=_BASE_SECONDS + len(content) // _BYTES_PER_SECOND,
@@ -201,7 +200,7 @@ def _mask_numbers(text: str) -> str:
     return re.sub(r"\d+", "0", text)
 
 
-def _join_into_paragraphs(blocks: list[TextBlock], settings: InputSettings) -> list[str]:
+def _join_into_paragraphs(blocks: list[TextBlock]) -> list[str]:
     """Return the paragraphs and Markdown headings. A sentence that runs on to the next column or page stays whole."""
     min_heading_size = _MIN_HEADING_SIZE_RATIO * _body_font_size(blocks)
     paragraphs: list[str] = []
@@ -210,7 +209,7 @@ def _join_into_paragraphs(blocks: list[TextBlock], settings: InputSettings) -> l
             paragraphs.append(f"## {block.text}")
         elif paragraphs and _continues_sentence(paragraphs[-1], block.text):
             paragraphs[-1] += f" {block.text}"
-        elif paragraphs and not settings.has_first_rules and _continues_unspaced(paragraphs[-1], block.text):
+        elif paragraphs and _continues_unspaced(paragraphs[-1], block.text):
             paragraphs[-1] += block.text
         else:
             paragraphs.append(block.text)

@@ -1,7 +1,7 @@
 """Finding the blocks of text on a PDF's pages with pdfminer.
 
-This is a program, which `pdf.py` runs in a process of its own. It takes the edition of the input rules as its argument
-and the PDF as standard input, and writes each page as JSON.
+This is a program, which `pdf.py` runs in a process of its own. It takes the PDF as standard input, and
+writes each page as JSON.
 """
 
 import io
@@ -30,19 +30,15 @@ _MIN_OVERLAP_SHARE = 0.5
 
 def main() -> None:
     """Write the blocks of the PDF on standard input. If it cannot be parsed, exit with the kind of error."""
-    has_first_rules = sys.argv[1] == "1"
     content = sys.stdin.buffer.read()
     try:
-        pages = [
-            {"blocks": _page_blocks(page, has_first_rules), "picture_share": _picture_share(page)}
-            for page in _pages(content, has_first_rules)
-        ]
+        pages = [{"blocks": _page_blocks(page), "picture_share": _picture_share(page)} for page in _pages(content)]
     except Exception as error:  # pdfminer raises many kinds of error on a damaged file.
         sys.exit(type(error).__name__)
     json.dump(pages, sys.stdout)
 
 
-def _pages(content: bytes, has_first_rules: bool) -> Iterator[Any]:
+def _pages(content: bytes) -> Iterator[Any]:
     """Yield each page, with its characters grouped into lines and boxes."""
     resources = PDFResourceManager()
     device = PDFPageAggregator(resources)
@@ -51,7 +47,7 @@ def _pages(content: bytes, has_first_rules: bool) -> Iterator[Any]:
         interpreter.process_page(source)
         page = device.get_result()
         layout = LAParams(all_texts=True)
-        if not has_first_rules and _count_pieces(page) > _MAX_PIECES_TO_COMPARE:
+        if _count_pieces(page) > _MAX_PIECES_TO_COMPARE:
             layout.boxes_flow = None
         _break_ties_by_drawing_order()
         page.analyze(layout)
@@ -90,14 +86,14 @@ def _picture_share(page: Any) -> float:
     return width * height / (page.width * page.height)
 
 
-def _page_blocks(page: Any, has_first_rules: bool) -> list[dict[str, Any]]:
+def _page_blocks(page: Any) -> list[dict[str, Any]]:
     """Return the fields of a `TextBlock` for each block of a page, in reading order."""
     boxes = [box for box in _items(page, LTTextBox) if box.get_text().strip()]
     blocks = []
-    for box in boxes if has_first_rules else _with_pieces_merged(boxes):
+    for box in _with_pieces_merged(boxes):
         characters = [item for item in chain.from_iterable(box) if isinstance(item, LTChar)]
         size_counts = Counter(round(character.size, 1) for character in characters)
-        text = box.get_text() if has_first_rules else "\n".join(lines_in_reading_order(list(box)))
+        text = "\n".join(lines_in_reading_order(list(box)))
         block = {
             "text": without_unreadable(text),
             "font_size": size_counts.most_common(1)[0][0],

@@ -8,22 +8,16 @@ from topicflow.readers.document import InputSettings
 from topicflow.readers.timed_lines import timed_line_turns
 from topicflow.readers.transcripts import DISPLAY_NAME, SPEAKER_NAME, TIMESTAMP, Turn, timestamp_seconds
 
-
-def _prefix_pattern(name: str) -> re.Pattern[str]:
-    """What comes before the words of a turn: "Ann: ", "[00:05] Ann: " or "Ann (00:05): "."""
-    return re.compile(
-        rf"\s*(?:[\[(]?(?P<time_before>{TIMESTAMP})[\])]?\s+(?:- )?)?"
-        rf"{name}"
-        rf"(?: [\[(]?(?P<time_after>{TIMESTAMP})[\])]?)?"
-        r"(?::(?:\s+|$)|：)"
-    )
-
-
 # A name, or a user name from a chat.
 _PLAIN_NAME = rf"{SPEAKER_NAME}|[a-z][\w.]{{1,20}}"
-_PREFIX_IN_FIRST_RULES = _prefix_pattern(rf"(?P<name>{_PLAIN_NAME})")
-# The name may be in square brackets, as WhisperX writes it.
-_PREFIX = _prefix_pattern(rf"\[?(?P<name>{DISPLAY_NAME})\]?")
+
+# What comes before the words of a turn: "Ann: ", "[00:05] Ann: ", "Ann (00:05): " or WhisperX's "[Ann]: ".
+_PREFIX = re.compile(
+    rf"\s*(?:[\[(]?(?P<time_before>{TIMESTAMP})[\])]?\s+(?:- )?)?"
+    rf"\[?(?P<name>{DISPLAY_NAME})\]?"
+    rf"(?: [\[(]?(?P<time_after>{TIMESTAMP})[\])]?)?"
+    r"(?::(?:\s+|$)|：)"
+)
 
 # A prefix in Markdown's bold type, with its colon inside or outside.
 _BOLD_PREFIX = re.compile(r"^\*\*([^*\n]{1,80})\*\*", re.MULTILINE)
@@ -44,26 +38,24 @@ def speaker_line_turns(text: str, settings: InputSettings) -> list[Turn] | None:
     Unless `input.speaker_lines` is true, return None if the text is not plainly a transcript.
     """
     assume_transcript = settings.speaker_lines is True
-    if settings.has_first_rules:
-        return _with_speakers(_as_turns(text), _PREFIX_IN_FIRST_RULES, assume_transcript)
     timed = timed_line_turns(text)
     if not timed:
-        return _with_speakers(_as_turns(_BOLD_PREFIX.sub(r"\1", text)), _PREFIX, assume_transcript)
+        return _with_speakers(_as_turns(_BOLD_PREFIX.sub(r"\1", text)), assume_transcript)
     if any(turn.speaker for turn in timed):
         return timed
     # Under a time that stands alone, each line may still start with a name.
-    return _with_speakers(timed, _PREFIX, assume_transcript) or timed
+    return _with_speakers(timed, assume_transcript) or timed
 
 
 def _as_turns(text: str) -> list[Turn]:
     return [Turn(line) for line in text.splitlines() if line.strip()]
 
 
-def _with_speakers(lines: list[Turn], pattern: re.Pattern[str], assume_transcript: bool) -> list[Turn] | None:
+def _with_speakers(lines: list[Turn], assume_transcript: bool) -> list[Turn] | None:
     """Move each line's prefix out of its text, or return None if too few lines have one."""
-    prefixes = [pattern.match(line.text) for line in lines]
+    prefixes = [_PREFIX.match(line.text) for line in lines]
     name_counts = Counter(prefix["name"] for prefix in prefixes if prefix)
-    is_numbered = pattern is _PREFIX and bool(lines) and _has_numbered_speakers(name_counts, len(lines))
+    is_numbered = bool(lines) and _has_numbered_speakers(name_counts, len(lines))
     if not (assume_transcript or is_numbered or _looks_like_conversation(name_counts, len(lines))):
         return None
 

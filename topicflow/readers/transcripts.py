@@ -72,7 +72,7 @@ def timestamp_seconds(timestamp: str) -> float:
 
 def transcript_record(turns: Iterable[Turn], settings: InputSettings) -> Record:
     """Make one record of a transcript, whose `units` are its sentences, with their speakers and times where known."""
-    sentences = _regroup_as_sentences(turns, settings)
+    sentences = _regroup_as_sentences(turns)
     fields: dict[str, Any] = {"units": [sentence.text for sentence in sentences]}
     optional_fields: dict[str, list[Any]] = {
         "speakers": [sentence.speaker for sentence in sentences],
@@ -85,13 +85,13 @@ def transcript_record(turns: Iterable[Turn], settings: InputSettings) -> Record:
     return Record(WHOLE_FILE, fields)
 
 
-def _regroup_as_sentences(turns: Iterable[Turn], settings: InputSettings) -> list[Turn]:
+def _regroup_as_sentences(turns: Iterable[Turn]) -> list[Turn]:
     """Cut and join turns so that each is one sentence. A sentence has the times of the turns that it spans."""
     sentences: list[Turn] = []
     for turn in turns:
         for text in _split_at_sentence_ends(turn.text):
             fragment = replace(turn, text=text)
-            if sentences and _continues_sentence(sentences[-1], fragment, settings):
+            if sentences and _continues_sentence(sentences[-1], fragment):
                 sentences[-1] = _join_turns(sentences[-1], fragment)
             else:
                 sentences.append(fragment)
@@ -104,10 +104,10 @@ def _split_at_sentence_ends(text: str) -> list[str]:
     return [piece.strip() for piece in pieces if piece.strip()]
 
 
-def _continues_sentence(sentence: Turn, fragment: Turn, settings: InputSettings) -> bool:
+def _continues_sentence(sentence: Turn, fragment: Turn) -> bool:
     """Tell whether a fragment belongs to the sentence before it: the same speaker's, unfinished and not too long."""
     is_finished = bool(_SENTENCE_END.search(sentence.text[-_SENTENCE_END_CHARACTERS:]))
-    if is_finished and not settings.has_first_rules:
+    if is_finished:
         is_finished = not _sentence_ends().runs_on(sentence.text, fragment.text)
     is_too_long = len(sentence.text) > _LONG_SENTENCE_CHARACTERS
     return sentence.speaker == fragment.speaker and not is_finished and not is_too_long

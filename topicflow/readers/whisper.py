@@ -15,16 +15,13 @@ _SEGMENT_FIELDS = {
 def whisper_turns(value: Any, settings: InputSettings) -> list[Turn] | None:
     """Return a turn for each segment of a parsed Whisper transcript, or None if the value is some other JSON.
 
-    Most segments must have their text and times, and under the first rules all. An aligner leaves out some times.
+    Most segments must have their text and times. An aligner leaves out some times.
     """
     segments = _segments(value, settings)
     if not isinstance(segments, list) or not segments or not all(isinstance(item, dict) for item in segments):
         return None
-    if not settings.has_first_rules:
-        segments = [_with_start_and_end(segment) for segment in segments]
-    n_whole = sum(map(_is_whole, segments))
-    n_needed = len(segments) if settings.has_first_rules else len(segments) / 2
-    if n_whole < n_needed:
+    segments = [_with_start_and_end(segment) for segment in segments]
+    if sum(map(_is_whole, segments)) < len(segments) / 2:
         return None
 
     turns = []
@@ -38,15 +35,13 @@ def whisper_turns(value: Any, settings: InputSettings) -> list[Turn] | None:
 def _segments(value: Any, settings: InputSettings) -> Any:
     """Return the part of a JSON value where a recogniser would have put its segments, if there is one."""
     if not isinstance(value, dict):
-        may_be_segments = not settings.has_first_rules and not settings.text
-        return value if may_be_segments and _is_list_of_segments(value) else None
+        return value if not settings.text and _is_list_of_segments(value) else None
     if _all_have_field(value.get("transcription"), "offsets", dict):
         return [_from_whisper_cpp(item) for item in value["transcription"]]
-    if not settings.has_first_rules:
-        # A diarised transcript has Hugging Face's chunks a second time, with their speakers.
-        for name in ("speakers", "chunks"):
-            if _all_have_field(value.get(name), "timestamp", list):
-                return value[name]
+    # A diarised transcript has Hugging Face's chunks a second time, with their speakers.
+    for name in ("speakers", "chunks"):
+        if _all_have_field(value.get(name), "timestamp", list):
+            return value[name]
     return value.get("segments")
 
 

@@ -59,9 +59,6 @@ def word_text(path: Path, settings: InputSettings) -> str:
     for hidden in list(body.iter(*_HIDDEN_TAGS)):
         hidden.getparent().remove(hidden)
     styles = {style.style_id: _read_style(style) for style in document.styles}
-    if settings.has_first_rules:
-        blocks = (_prose(paragraph, styles) for paragraph in body.iter(_PARAGRAPH_TAG))
-        return "\n\n".join(filter(None, blocks))
     _remove_unseen_runs(document)
     return "\n\n".join(filter(None, _markdown_blocks(body, styles)))
 
