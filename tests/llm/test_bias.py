@@ -4,7 +4,6 @@ import numpy as np
 import torch
 
 from topicflow.llm.bias import WordBias
-from topicflow.llm.protocol import Request
 
 LOGITS = torch.tensor(np.random.default_rng(0).normal(size=26))
 
@@ -37,7 +36,3 @@ def test_a_word_is_favoured_piece_by_piece_and_only_once():
     assert bias.favoured_tokens([9]) == [2]
     assert bias.favoured_tokens([9, 2]) == [0]
     assert bias.favoured_tokens([2, 0, 1, 9]) == []
-
-
-def test_a_request_with_no_favoured_words_keeps_its_place_in_the_cache():
-    assert list(Request("Name it.", ("Rain",)).for_fingerprint()) == ["instruction", "turns", "options", "max_tokens"]

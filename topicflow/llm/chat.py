@@ -136,7 +136,7 @@ class Chat:
 
     def _answer(self, position: int, request: Request, parse: Callable[[int, Reply], T]) -> T | None:
         """Answer one request from the cache, or else from the model. Only a valid reply is cached."""
-        path = cache_folder("replies") / f"{fingerprint(self.backend.identity, request.for_fingerprint())}.json"
+        path = cache_folder("replies") / f"{fingerprint(self.backend.identity, asdict(request))}.json"
         try:
             cached_reply = Reply(**json.loads(path.read_bytes()))
             answer = parse(position, cached_reply)

@@ -1,15 +1,38 @@
-"""The back end for any OpenAI-compatible chat endpoint."""
+"""The back end for any OpenAI-compatible chat endpoint.
 
+The `openai` library sends, retries and parses. This adds what it lacks for other people's servers: it keeps OpenAI's
+credentials from them, leaves out the parameters that they refuse, and gives a reasoning model room to think.
+"""
+
+import math
+import os
 import re
+from dataclasses import dataclass
+from functools import partial
 from typing import Any
+from urllib.parse import urlsplit
 
 import openai
+from openai.types.chat import ChatCompletion
 
-from topicflow.llm.completions import Completion, read_completion
-from topicflow.llm.http_client import NO_CREDIT, PROMPT_TOO_LONG, api_key, make_client
 from topicflow.llm.protocol import RefusalError, Reply, ReplyError, Request, UnavailableError, as_messages
-from topicflow.llm.replies import answer_line, ends_thinking, has_whole_answer
+from topicflow.llm.replies import answer_line, ends_thinking, has_whole_answer, is_thinking
 from topicflow.llm.settings import ChatSettings
+
+# How a server says that the account has no credit left.
+_NO_CREDIT = re.compile(r"insufficient_quota")
+
+# The ways in which servers say that a prompt is too long.
+_PROMPT_TOO_LONG = re.compile(r"exceed_context_size|context.(length|size|window)", re.IGNORECASE)
+
+# The waits before each retry when a server is busy and does not say for how long. Together they outlast a minute,
+# which is the period of most rate limits. The library's own add up to under two seconds.
+_RATE_LIMIT_WAITS_SECONDS = (15, 50)
+
+# What a request needs. The client adds more from `OPENAI_*` variables, which are meant for OpenAI alone.
+_PLAIN_HEADERS = re.compile(
+    r"host|accept|accept-encoding|connection|content-type|content-length|user-agent|x-stainless-.*"
+)
 
 # These make replies repeatable. A server that refuses one is asked without it.
 _SAMPLING_PARAMETERS = {"temperature": 0, "seed": 0}
@@ -44,6 +67,33 @@ _MAX_FAILURES_IN_A_ROW = 8
 # Enough of a server's complaint to show the cause, without a whole error page.
 _MAX_DETAIL_CHARACTERS = 200
 
+# Probabilities are trusted only if the options account for this much of the first token's.
+_MIN_OPTION_PROBABILITY = 0.5
+
+# A token likelier than this that starts several options leaves their probabilities unknown.
+_MAX_AMBIGUOUS_PROBABILITY = 0.1
+
+
+@dataclass(frozen=True)
+class _Completion:
+    """One response from a server.
+
+    Attributes:
+        content: What the model wrote, with any thinking that the server left in it.
+        finish_reason: Why it stopped; "length" if it was cut off.
+        has_thought: Whether the response shows that the model thought first.
+        probabilities: Those of the request's options, if the response tells them.
+        tokens_in: The prompt's tokens.
+        tokens_out: The reply's tokens, thinking included.
+    """
+
+    content: str
+    finish_reason: str | None
+    has_thought: bool = False
+    probabilities: list[float] | None = None
+    tokens_in: int = 0
+    tokens_out: int = 0
+
 
 class _CapTooHighError(Exception):
     """The server has no room for a reply as long as the cap allows."""
@@ -62,8 +112,8 @@ class EndpointBackend:
         self.identity = f"{settings.endpoint} {settings.model}"
         if settings.reasoning_effort:
             self.identity += f" {settings.reasoning_effort}"
-        self._key = api_key(str(settings.endpoint))
-        self._client = make_client(str(settings.endpoint), settings.timeout)
+        self._key = _api_key(str(settings.endpoint))
+        self._client = _make_client(str(settings.endpoint), self._key or "none", settings.timeout)
         self._cap_name = "max_tokens" if settings.cap_name == "auto" else settings.cap_name
         self._refused_parameters: set[str] = set()
         self._takes_system_turn = True
@@ -87,11 +137,11 @@ class EndpointBackend:
             raise ReplyError(problem, tokens_in + tokens_out)
         if not text or last.finish_reason == "content_filter":
             raise RefusalError("the reply was empty, refused or filtered.", tokens_in + tokens_out)
-        return Reply(text, last.option_probabilities(request.options), tokens_in, tokens_out)
+        return Reply(text, last.probabilities, tokens_in, tokens_out)
 
-    def _completions_until_answer(self, request: Request) -> list[Completion]:
+    def _completions_until_answer(self, request: Request) -> list[_Completion]:
         """Ask with ever higher caps, until a completion is usable or the cap can go no higher. Return them all."""
-        completions: list[Completion] = []
+        completions: list[_Completion] = []
         cap = max(request.max_tokens, self._thinking_cap)
         highest_cap = max(request.max_tokens, self.settings.reply_tokens)
         cut_off_at = 0
@@ -111,7 +161,7 @@ class EndpointBackend:
             cap = min(max(_CAP_GROWTH * cap, _REASONING_CAP), highest_cap)
         return completions
 
-    def _learn_from(self, completion: Completion, request: Request, cap: int) -> None:
+    def _learn_from(self, completion: _Completion, request: Request, cap: int) -> None:
         """Note whether the model thinks, and so how much room later requests need."""
         is_cut_off = completion.finish_reason == "length"
         answer = answer_line(completion.content)
@@ -125,12 +175,11 @@ class EndpointBackend:
         if not is_cut_off or (cap >= _REASONING_CAP and starts_with_short_line and not self._thinking_cap):
             self._answers_at_once = True
 
-    def _is_usable(self, completion: Completion, request: Request) -> bool:
+    def _is_usable(self, completion: _Completion, request: Request) -> bool:
         """Tell whether a completion is whole, or was cut off only after its answer."""
         if completion.finish_reason != "length":
             return True
-        probabilities = completion.option_probabilities(request.options)
-        if probabilities:
+        if probabilities := completion.probabilities:
             likeliest = request.options[probabilities.index(max(probabilities))]
             if re.match(rf"{re.escape(likeliest)}\W", completion.content.lstrip(), re.IGNORECASE):
                 return True
@@ -138,18 +187,19 @@ class EndpointBackend:
         is_past_thinking = self._answers_at_once or ends_thinking(completion.content)
         return is_past_thinking and has_whole_answer(completion.content)
 
-    def _complete(self, request: Request, cap: int) -> Completion:
+    def _complete(self, request: Request, cap: int) -> _Completion:
         """Get one completion, adapting to whatever the server refuses."""
         while True:
             parameters = self._parameters(request, cap)
             try:
-                return self._post(parameters)
+                response = self._client.chat.completions.create(model=str(self.settings.model), **parameters)
+                completion = _read_completion(response, request.options)
             except openai.APIStatusError as error:
                 complaint = error.response.text
-                if cap > request.max_tokens and (_CAP_TOO_HIGH.search(complaint) or PROMPT_TOO_LONG.search(complaint)):
+                if cap > request.max_tokens and (_CAP_TOO_HIGH.search(complaint) or _PROMPT_TOO_LONG.search(complaint)):
                     raise _CapTooHighError from None
                 if error.status_code == 400 and _CAP_REACHED.search(complaint):
-                    return Completion("", "length", tokens_out=cap)
+                    return _Completion("", "length", tokens_out=cap)
                 if error.status_code in _REFUSALS and self._adapt(complaint, parameters):
                     continue
                 raise self._record_failure(error.status_code, complaint) from None
@@ -161,6 +211,8 @@ class EndpointBackend:
                 ) from None
             except (ValueError, LookupError, TypeError, AttributeError):
                 raise self._record_failure(200, "that is not a chat completion") from None
+            self._failures_in_a_row = 0
+            return completion
 
     def _parameters(self, request: Request, cap: int) -> dict[str, Any]:
         """Return the body of a request, without the parameters that the server has refused."""
@@ -177,16 +229,9 @@ class EndpointBackend:
         parameters["messages"] = as_messages(request, system_turn=self._takes_system_turn)
         return parameters
 
-    def _post(self, parameters: dict[str, Any]) -> Completion:
-        """Send one request, and read the server's response."""
-        response = self._client.chat.completions.with_raw_response.create(model=str(self.settings.model), **parameters)
-        completion = read_completion(response.http_response.json())
-        self._failures_in_a_row = 0
-        return completion
-
     def _adapt(self, complaint: str, sent: dict[str, Any]) -> bool:
         """Drop or rename what a complaint names. Return whether the next request will differ."""
-        if PROMPT_TOO_LONG.search(complaint):
+        if _PROMPT_TOO_LONG.search(complaint):
             return False
         refused = {name for name in _SAMPLING_PARAMETERS if name in complaint.casefold()}
         if _LOGPROBS_REFUSED.search(complaint):
@@ -205,13 +250,13 @@ class EndpointBackend:
     def _record_failure(self, status: int, body: str) -> Exception:
         """Count a failed call, and return its error: `UnavailableError` if no later call can succeed."""
         message = f"{self.settings.endpoint} answered {status}: {self._detail_without_key(status, body)}."
-        if PROMPT_TOO_LONG.search(body):
+        if _PROMPT_TOO_LONG.search(body):
             return ReplyError(f"{message} Lower llm.document_characters.")
         if status == 400 and "content_filter" in body:
             return RefusalError(message)
         self._failures_in_a_row += 1
         wrong_key_or_model = status in (401, 403, 404)
-        if wrong_key_or_model or NO_CREDIT.search(body) or self._failures_in_a_row >= _MAX_FAILURES_IN_A_ROW:
+        if wrong_key_or_model or _NO_CREDIT.search(body) or self._failures_in_a_row >= _MAX_FAILURES_IN_A_ROW:
             return UnavailableError(message)
         return ReplyError(message)
 
@@ -223,3 +268,93 @@ class EndpointBackend:
         # With no key, only NUL characters are masked.
         masked = body.replace(self._key or "\0", "***")
         return " ".join(masked.split())[:_MAX_DETAIL_CHARACTERS]
+
+
+def _api_key(endpoint: str) -> str:
+    """Return the key for an endpoint, or an empty string. OpenAI's key goes to OpenAI alone."""
+    if key := os.environ.get("TOPICFLOW_LLM_KEY"):
+        return key
+    return os.environ.get("OPENAI_API_KEY", "") if _is_openai(endpoint) else ""
+
+
+def _make_client(endpoint: str, key: str, timeout: float) -> openai.OpenAI:
+    """Make a client that follows no redirect, and sends the endpoint no credentials but its own key."""
+    request_hooks = [] if _is_openai(endpoint) else [partial(_keep_plain_headers, key)]
+    transport = openai.DefaultHttpxClient(
+        event_hooks={"request": request_hooks, "response": [_advise_on_retry]}, follow_redirects=False
+    )
+    return openai.OpenAI(
+        base_url=endpoint,
+        api_key=key,
+        timeout=timeout,
+        max_retries=len(_RATE_LIMIT_WAITS_SECONDS),
+        http_client=transport,
+    )
+
+
+def _is_openai(endpoint: str) -> bool:
+    return endpoint.startswith("https://") and urlsplit(endpoint).hostname == "api.openai.com"
+
+
+def _keep_plain_headers(key: str, request: Any) -> None:
+    """Remove a request's other headers, and set its key, which one of them may have replaced."""
+    for name in list(request.headers):
+        if not _PLAIN_HEADERS.fullmatch(name.lower()):
+            del request.headers[name]
+    request.headers["Authorization"] = f"Bearer {key}"
+
+
+def _advise_on_retry(response: Any) -> None:
+    """Tell the client, through a response's headers, not to retry what cannot be mended, and how long to wait."""
+    if response.status_code not in (429, 500):
+        return
+    body = response.read().decode(errors="replace")
+    states_wait = "retry-after" in response.headers or "retry-after-ms" in response.headers
+    if _NO_CREDIT.search(body) or _PROMPT_TOO_LONG.search(body):
+        response.headers["x-should-retry"] = "false"
+    elif response.status_code == 429 and not states_wait:
+        retries_so_far = int(response.request.headers.get("x-stainless-retry-count", 0))
+        if retries_so_far < len(_RATE_LIMIT_WAITS_SECONDS):
+            response.headers["retry-after"] = str(_RATE_LIMIT_WAITS_SECONDS[retries_so_far])
+
+
+def _read_completion(response: ChatCompletion, options: tuple[str, ...]) -> _Completion:
+    """Read the first choice. The library validates nothing, so another shape raises whatever it leads to here."""
+    choice = response.choices[0]
+    content = getattr(choice.message, "content", None) or ""
+    if isinstance(content, list):  # Mistral's reasoning models give chunks, of which some are thinking.
+        content = "".join(chunk["text"] for chunk in content if chunk.get("type") == "text")
+    usage = response.usage or openai.types.CompletionUsage.construct()
+    has_thought = bool(
+        ends_thinking(content)
+        or is_thinking(content)
+        or getattr(choice.message, "reasoning", None)
+        or getattr(choice.message, "reasoning_content", None)
+        or getattr(usage.completion_tokens_details, "reasoning_tokens", None)
+    )
+    # After thinking, the first token is the thinking's.
+    probabilities = None if has_thought else _option_probabilities(choice.logprobs, options)
+    tokens_in = int(usage.prompt_tokens or 0)
+    tokens_out = int(usage.completion_tokens or 0)
+    return _Completion(content, choice.finish_reason, has_thought, probabilities, tokens_in, tokens_out)
+
+
+def _option_probabilities(logprobs: Any, options: tuple[str, ...]) -> list[float] | None:
+    """Work out each option's probability from the first token's alternatives. Return None if they do not tell."""
+    try:
+        alternatives = [
+            (top.token.strip().casefold(), math.exp(top.logprob)) for top in logprobs.content[0].top_logprobs
+        ]
+    except (LookupError, TypeError, AttributeError):
+        return None
+    probabilities = [0.0] * len(options)
+    for token, probability in alternatives:
+        matches = [index for index, option in enumerate(options) if token and option.casefold().startswith(token)]
+        if len(matches) == 1:
+            probabilities[matches[0]] += probability
+        elif matches and probability > _MAX_AMBIGUOUS_PROBABILITY:
+            return None
+    total = sum(probabilities)
+    if total < _MIN_OPTION_PROBABILITY:
+        return None
+    return [probability / total for probability in probabilities]

@@ -1,7 +1,7 @@
 """What a chat back end is asked, and what it answers."""
 
-from dataclasses import asdict, dataclass
-from typing import Any, Protocol
+from dataclasses import dataclass
+from typing import Protocol
 
 from topicflow.errors import TopicflowError
 
@@ -21,14 +21,6 @@ class Request:
     max_tokens: int = 32
     favoured: tuple[str, ...] = ()
     bias: float = 0
-
-    def for_fingerprint(self) -> dict[str, Any]:
-        """Return what a reply depends on. With no favoured words, that is as in release 0.1, whose cache holds."""
-        fields = asdict(self)
-        if not self.favoured:
-            del fields["favoured"]
-            del fields["bias"]
-        return fields
 
 
 @dataclass(frozen=True)

@@ -33,9 +33,8 @@ class ChatSettings(BaseModel):
     reasoning_effort: str | None = None
 
     def for_fingerprint(self) -> dict[str, Any]:
-        """Return the settings that a fit depends on. With the later ones unset, they are as in release 0.1."""
-        left_out = {"reply_tokens"} if self.reasoning_effort else {"reply_tokens", "reasoning_effort"}
-        return self.model_dump(exclude=left_out)
+        """Return the settings that a fit depends on. The others limit its cost or speed, and change no reply."""
+        return self.model_dump(include={"model", "endpoint", "document_characters", "reasoning_effort"})
 
     @field_validator("endpoint")
     @classmethod
