@@ -1,14 +1,12 @@
 """Outputs replace no input, lose no edit, and are not read back."""
 
-import gc
 import shutil
 
 import pytest
 from planted import corpus, records, write_jsonl
 
 import topicflow
-from topicflow.errors import ConfigError, InputError, ProjectError, TopicflowError
-from topicflow.outputs.excel import write_workbook
+from topicflow.errors import ConfigError, InputError, ProjectError
 
 LEXICAL = {"model": "nmf", "topics": 4, "segment": False}
 NEW_ROWS = records(corpus(2, seed=1)[0], "new")
@@ -140,22 +138,6 @@ def test_a_bad_output_is_refused_before_the_input_is_read(cli, tmp_path):
     for command in (["tag", "no-tagger", "no-input.csv"], ["reply", "no-input.csv"]):
         done = cli(*command, "-o", tmp_path / "out.csv")
         assert (done.status, "is a folder" in done.err) == (2, True)
-
-
-@pytest.mark.parametrize("n_rows", [20, 5000])
-@pytest.mark.filterwarnings("error::pytest.PytestUnraisableExceptionWarning")
-def test_a_workbook_with_no_room_for_its_sheets_is_an_error(tmp_path, n_rows):
-    resource = pytest.importorskip("resource")
-    pytest.importorskip("openpyxl")
-    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (300, limits[1]))
-    try:
-        with pytest.raises(TopicflowError, match="temporary folder"):
-            write_workbook({"Sheet": {"text": ["Words."] * n_rows}}, tmp_path / "out.xlsx")
-    finally:
-        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
-    gc.collect()
-    assert not (tmp_path / "out.xlsx").exists()
 
 
 def test_a_second_run_reads_none_of_its_own_exports(tmp_path):

@@ -70,7 +70,7 @@ def test_a_cell_shows_its_padding_and_its_time_zone(sheet_of):
 
 
 def test_text_like_a_formula_is_kept_whole_as_text(sheet_of):
-    texts = ["=SUM(1,2)", "-x3", "@me", "#N/A"]
+    texts = ["=SUM(1,2)", "-x3", "@me", "#N/A", "{=A1}", "<r>a & b</r>"]
     sheet = sheet_of(texts, "=heading")
     assert values_in(sheet) == texts
     assert all(cell.data_type == "s" and cell.quotePrefix for cell in sheet["A"])
