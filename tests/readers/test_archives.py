@@ -24,7 +24,6 @@ def test_no_member_is_lost_to_its_name(tmp_path):
     documents = topicflow.ingest(tmp_path / "in.zip")
     assert documents.text.tolist() == ["Text 0", "Text 1", "Text 2", "Text 3"]
     assert documents.id.tolist()[1:] == ["in.zip/a.txt (1)", "in.zip/a.txt (2)", "in.zip/a.txt"]
-    assert topicflow.ingest(tmp_path / "in.zip", rules=1).text.tolist() == documents.text.tolist()
 
 
 @pytest.mark.parametrize("name", ["old/minutes.doc", "call.mp3", "more.zip"])

@@ -36,11 +36,6 @@ def test_dates_become_iso_8601_and_keep_their_precision(save_csv, typed, expecte
     assert topicflow.ingest(path).date.tolist() == expected
 
 
-def test_the_first_rules_keep_the_dates_from_which_stored_ids_were_made(save_csv):
-    path = save_csv([["text", "date"], ["Hello", "2024/03/04 9:15 GMT+8"]])
-    assert topicflow.ingest(path, rules=1).date[0] == "2024-03-04T09:15:00-08:00"
-
-
 @pytest.mark.parametrize("column", ["date", "created_at"])
 @pytest.mark.parametrize(
     ("name", "zone", "offset"),

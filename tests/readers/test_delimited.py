@@ -48,8 +48,6 @@ def test_quotes_are_text_in_a_file_that_does_no_quoting(save, separator, texts):
 def test_a_table_saved_as_txt_is_read_by_rows(save, separator, name):
     path = save("export.txt", f"id{separator}{name}\n1{separator}Late\n2{separator}Broken\n")
     assert topicflow.ingest(path, text=name).text.tolist() == ["Late", "Broken"]
-    with pytest.raises(InputError, match="looks like a table"):
-        topicflow.ingest(path, text=name, rules=1)
 
 
 @pytest.mark.parametrize(("separator", "suffix"), [("\t", "tsv"), (",", "csv")])

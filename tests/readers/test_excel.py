@@ -67,7 +67,6 @@ def test_merged_cells_fill_their_rows_and_errors_are_empty(tmp_path):
     documents = topicflow.ingest(tmp_path / "in.xlsx")
     assert documents.text.tolist() == ["One", "Two", ""]
     assert documents.meta.tolist() == [{"team": "Cards"}, {"team": "Cards"}, {"team": "Shop"}]
-    assert topicflow.ingest(tmp_path / "in.xlsx", rules=1).text[2] == "#N/A"
 
 
 def test_a_strict_open_xml_workbook_is_read(tmp_path):

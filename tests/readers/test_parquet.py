@@ -18,7 +18,6 @@ def test_a_partitioned_folder_gives_its_columns_and_none_of_its_bookkeeping(tmp_
     documents = topicflow.ingest(tmp_path / "lake")
     assert documents.date.tolist() == ["2024-03-01", "2024-03-02"]
     assert documents.meta.tolist() == [{"team": "a/b c"}, {"team": None}]
-    assert topicflow.ingest(tmp_path / "lake", rules=1).date.isna().all()
 
 
 @pytest.mark.parametrize(("zone", "as_spark"), [(None, False), ("Asia/Tokyo", False), (None, True)])

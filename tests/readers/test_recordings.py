@@ -59,13 +59,6 @@ def test_a_folder_with_a_recording_needs_the_extra(video, monkeypatch):
     assert topicflow.ingest(video.parent, bad_rows="skip").id[0].endswith(".srt")
 
 
-def test_the_first_rules_keep_the_id_of_captions_and_pass_over_no_other_recording(video):
-    with pytest.raises(InputError, match="no sound and no captions"):
-        topicflow.ingest(video.parent, rules=1)
-    video.with_suffix(".srt").write_text(CAPTIONS)
-    assert topicflow.ingest(video.parent, rules=1).id[0].endswith(".srt")
-
-
 def write_sound(path, codec, **options):
     """Write five seconds of silence and five of noise, which differ in bit rate where that can vary."""
     samples = np.random.default_rng(0).integers(-9000, 9000, 160_000, np.int16)

@@ -75,13 +75,6 @@ _ABBREVIATION_AFTER_OFFSET = re.compile(r"(:\d\d(?:\.\d+)? ?[+-]\d\d:?\d\d) [A-Z
 _PARSER_DEFAULTS = (datetime(2004, 1, 1), datetime(2012, 3, 3))
 
 
-def with_standard_spelling(documents: Iterable[Document]) -> Iterator[Document]:
-    """Yield the documents, having respelt each date that `with_iso_dates` would misread."""
-    for document in documents:
-        document.date = _standard_spelling(document.date or "")
-        yield document
-
-
 def with_iso_dates(documents: Iterable[Document], settings: InputSettings) -> Iterator[Document]:
     """Yield one source's documents, in order, with their dates rewritten in ISO 8601.
 
@@ -117,7 +110,7 @@ def are_readable_dates(cells: list[str], settings: InputSettings) -> bool:
 
     A date whose zone is unclear counts, so that the user is asked about the zone and the dates are not lost.
     """
-    documents = with_standard_spelling(Document(id="", text="", date=cell) for cell in cells)
+    documents = (Document(id="", text="", date=standard_spelling(cell)) for cell in cells)
     any_zone = dict.fromkeys(re.findall(r"[A-Z]{2,5}", " ".join(cells)), "UTC")
     strict_settings = settings.model_copy(update={"bad_rows": "stop", "time_zones": any_zone})
     try:
@@ -167,7 +160,8 @@ def infer_day_first(value: str | None) -> bool | None:
     return None
 
 
-def _standard_spelling(value: str) -> str:
+def standard_spelling(value: str) -> str:
+    """Respell a date that `with_iso_dates` would misread, such as 202403041200 or one with "GMT+1"."""
     if compact := _COMPACT_TIME.fullmatch(value):
         return "{}-{}-{}T{}".format(*compact.groups())
     value = _COMPACT_MONTH.sub(r"\1-\2", value)

@@ -76,11 +76,10 @@ def read_delimited(path: Path, settings: InputSettings) -> Iterator[Record]:
             separator = separator or declaration["separator"]
             head[0] = "\n"  # Blanked, not removed, so that line numbers stay right.
         if not separator:
-            separator = _detect_separator(head, format_suffix(path), settings)
+            separator = _detect_separator(head, format_suffix(path))
 
-        dialect: dict[str, Any] = {"delimiter": separator, "skipinitialspace": _is_padded(head, separator, settings)}
-        may_be_unquoted = separator in _UNQUOTED_SEPARATORS and not settings.has_first_rules
-        if may_be_unquoted and _has_bare_quotes(path, file.encoding, head, dialect):
+        dialect: dict[str, Any] = {"delimiter": separator, "skipinitialspace": _is_padded(head, separator)}
+        if separator in _UNQUOTED_SEPARATORS and _has_bare_quotes(path, file.encoding, head, dialect):
             notify(f"{path}: its fields are not quoted, so quotation marks are read as part of the text.")
             dialect["quoting"] = csv.QUOTE_NONE
         yield from records_from_grid(path, _parse_rows(path, chain(head, lines), dialect), settings)
@@ -96,15 +95,15 @@ def is_table_in_text_file(path: Path, text: str, settings: InputSettings) -> boo
     # Most files are plainly prose, and need not be parsed.
     if not _BARE_SEPARATOR.search(top) and not any(key in column_key(top) for key in text_keys):
         return False
-    separator = _detect_separator(head, ".tsv", settings)
+    separator = _detect_separator(head, ".tsv")
     rows = _sample_rows(head, separator)
     if not rows:
         return False
     header = rows[find_header(rows, text_keys)]
-    is_regular = _score_separator(head, separator, settings).share_of_rows_matching_header > _MIN_REGULAR_SHARE
+    is_regular = _score_separator(head, separator).share_of_rows_matching_header > _MIN_REGULAR_SHARE
     if not is_regular or count_filled(header) == 1:
         return False
-    if text_keys.issubset(map(column_key, header)) and len(rows) > 1 and not settings.has_first_rules:
+    if text_keys.issubset(map(column_key, header)) and len(rows) > 1:
         notify(f"{path}: reading it as a table. --set input.format=txt reads it as one text.")
         return True
     has_header = all(_COLUMN_NAME.fullmatch(cell) for cell in header if cell)
@@ -178,24 +177,23 @@ def _next_row(reader: Iterator[list[str]]) -> list[str] | None:
             csv.field_size_limit(previous_limit)
 
 
-def _is_padded(head: list[str], separator: str, settings: InputSettings) -> bool:
+def _is_padded(head: list[str], separator: str) -> bool:
     """Tell whether a space follows the separators, as in "id, text", so that it is not part of the values."""
     lines = [line for line in head if separator in line]
     if not lines or separator == " ":
         return False
     second_fields = [line.partition(separator)[2] for line in lines[:_PADDING_SAMPLE_LINES]]
     # Some programs leave the space out before a quoted field.
-    openings = (" ",) if settings.has_first_rules else (" ", '"')
-    return second_fields[0].startswith(" ") and all(field.startswith(openings) for field in second_fields)
+    return second_fields[0].startswith(" ") and all(field.startswith((" ", '"')) for field in second_fields)
 
 
-def _detect_separator(head: list[str], suffix: str, settings: InputSettings) -> str:
+def _detect_separator(head: list[str], suffix: str) -> str:
     """Return the separator that gives a header of several columns and the most rows of that width."""
     candidates = _TSV_SEPARATORS if suffix in (".tsv", ".tab") else _CSV_SEPARATORS
-    return max(candidates, key=lambda separator: _score_separator(head, separator, settings))
+    return max(candidates, key=lambda separator: _score_separator(head, separator))
 
 
-def _score_separator(head: list[str], separator: str, settings: InputSettings) -> _SeparatorScore:
+def _score_separator(head: list[str], separator: str) -> _SeparatorScore:
     """Measure how regular a table the first lines make with this separator."""
     rows = _sample_rows(head, separator)
     if not rows:
@@ -209,8 +207,6 @@ def _score_separator(head: list[str], separator: str, settings: InputSettings) -
     # A separator at the end of the header, or of the rows, makes no difference to the width.
     n_named = max(position for position, name in enumerate(header, 1) if name.strip())
     matching_rows = [row for row in rows[header_index:] if len(row) >= n_named and not count_filled(row[len(header) :])]
-    if settings.has_first_rules:
-        matching_rows = [row for row in matching_rows if len(row) == len(header)]
     return _SeparatorScore(len(matching_rows) / len(rows), len(header))
 
 

@@ -1,24 +1,26 @@
-"""Finding the files in paths, folders and globs, and giving each a name that ignores the working directory."""
+"""Finding the input files in paths, folders and globs, and giving each a name that ignores the working directory.
+
+What systems leave in folders, and what topicflow itself wrote there, is not input.
+"""
 
 import glob
 import os
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import takewhile
-from pathlib import Path
-from typing import Any, NoReturn
+from pathlib import Path, PurePath
+from typing import Any, NoReturn, TypeVar
 
 from topicflow.errors import InputError
 from topicflow.notices import notify
-from topicflow.readers.clutter import is_clutter, without_slack_lists
 from topicflow.readers.compression import format_suffix
 from topicflow.readers.delta import DELTA, table_kind, unread_table_message
 from topicflow.readers.formats import SUFFIXES, holds_unread_documents, unsupported_format_message
-from topicflow.readers.own_outputs import own_outputs
 from topicflow.readers.sqlite import is_other_database
 from topicflow.redaction import is_address
+from topicflow.written import Output, is_copy_or_top_file, outputs_in
 
 # Marks a project folder, whose tables are results and not input.
 _PROJECT_MARKER = "topicflow.json"
@@ -31,6 +33,28 @@ _MAX_PATH_CHARACTERS = 250
 
 # The notice about files in other formats names this many, which keeps it to a line.
 _EXAMPLES_IN_NOTICE = 3
+
+AnyPath = TypeVar("AnyPath", bound=PurePath)
+
+# The names of what systems and tools leave beside the user's files.
+_CLUTTER = re.compile(
+    r"""
+      \.(?!\.$).*                                                      # Hidden files and folders.
+    | ~\$.*                                                            # Microsoft Office's lock files.
+    | (?i:(eh)?thumbs(_vista)?\.db | desktop\.ini | \$recycle\.bin)    # Windows.
+    | System\ Volume\ Information
+    | __MACOSX | Icon\r | @eaDir | lost\+found                         # macOS, Synology and Linux.
+    | _SUCCESS | _temporary | _(common_|spark_)?metadata | _delta_log  # Spark, Hadoop and Delta Lake.
+    | _(started|committed)_\w+ | _change_data | .*_\$folder\$
+    """,
+    re.VERBOSE | re.DOTALL,
+)
+
+# A Slack export lists its channels and people in these. Its messages are in a folder for each channel.
+_SLACK_LISTS = {"channels.json", "users.json"}
+
+# One project's export in these formats can be meant as another's input.
+_TABLE_SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson", ".json", ".parquet", ".xlsx")
 
 
 @dataclass(frozen=True)
@@ -84,7 +108,7 @@ def find_files(paths: Sequence[Path], roots: Sequence[Path] = (), *, any_suffix:
             location = file.path.parent.resolve() / file.path.name
             name = _name_within_roots(location, root_folders) or file.name
             files_by_location.setdefault(location, replace(file, name=name))
-    outputs = own_outputs((file.path for file in files_by_location.values()), {path.expanduser() for path in paths})
+    outputs = _own_outputs((file.path for file in files_by_location.values()), {path.expanduser() for path in paths})
     return _with_distinct_names({place: file for place, file in files_by_location.items() if file.path not in outputs})
 
 
@@ -201,3 +225,56 @@ def _is_hidden_or_project(folder: Path) -> bool:
 def _raise_listing_error(error: OSError) -> NoReturn:
     """Report a folder that cannot be listed, which os.walk would otherwise pass over in silence."""
     raise InputError(f"{error.filename}: cannot be listed ({error.strerror}). Check its permissions.")
+
+
+def is_clutter(name: str) -> bool:
+    """Tell whether a file or folder of this name is hidden, or is a system's or a tool's own."""
+    return _CLUTTER.fullmatch(name) is not None
+
+
+def without_slack_lists(where: object, files: list[AnyPath]) -> list[AnyPath]:
+    """Return the files without those at the top of a Slack export, which hold no messages."""
+    all_files = set(files)
+    tops = {file.parent for file in files if file.name in _SLACK_LISTS}
+    export_tops = {top for top in tops if all(top / name in all_files for name in _SLACK_LISTS)}
+    if export_tops:
+        notify(f"{where}: reading a Slack export's messages, and not its lists of channels and people.")
+    return [file for file in files if file.parent not in export_tops or file.suffix != ".json"]
+
+
+def _own_outputs(files: Iterable[Path], named: Collection[Path]) -> set[Path]:
+    """Return the files that are results, and not input. `named` were given one by one, and not by folder or pattern."""
+    ledger_of = cache(outputs_in)
+    found = set()
+    for path in files:
+        output = ledger_of(path.parent).get(path.name)
+        if path in named:
+            is_output = output is not None and _is_named_by_accident(path, output, len(named))
+        else:
+            is_output = is_copy_or_top_file(path) or (output is not None and _is_result(path, output))
+        if is_output:
+            found.add(path)
+    if found:
+        notify(f"Passed over {len(found)} file(s) that topicflow wrote, such as {min(found).name}.")
+    return found
+
+
+def _is_named_by_accident(path: Path, output: Output, n_named: int) -> bool:
+    """Tell whether a named file is the project's own output, as a shell's `*` gives. A table named alone is meant."""
+    if not output.is_of_this_project:
+        return False
+    return path.suffix.lower() not in _TABLE_SUFFIXES or (n_named > 1 and output.is_unedited(path))
+
+
+def _is_result(path: Path, output: Output) -> bool:
+    """Tell whether an output that was found in a folder is to be passed over."""
+    if path.suffix.lower() not in _TABLE_SUFFIXES:
+        return True
+    if output.project and not output.is_of_this_project:
+        return False
+    if not output.is_unedited(path):
+        raise InputError(
+            f"{path}: topicflow wrote this table, and it has changed since, so it may be a result or new input. "
+            "Move it out of the folder, or rename it to have it read."
+        )
+    return True

@@ -1,4 +1,7 @@
-"""Turning rows of cells, from a CSV file or a sheet, into records. The header may lie under title rows."""
+"""Header detection for CSV files and sheets, which turns their rows of cells into records.
+
+Title rows above the header, the further headers of survey tools, a row of units and a last row of totals are not data.
+"""
 
 import re
 from collections import Counter
@@ -12,8 +15,6 @@ from topicflow.notices import notify
 from topicflow.readers.columns import column_key, distinct_column_names
 from topicflow.readers.document import InputSettings, Record
 from topicflow.readers.rejects import BadRow, refuse_or_skip
-from topicflow.readers.summary_rows import is_totals_row, is_units_row
-from topicflow.readers.survey_headers import count_extra_header_rows
 from topicflow.readers.values import is_filled
 
 # The header is looked for in this many rows. Looking further would risk passing over data as title rows.
@@ -30,6 +31,25 @@ _MIN_HEADER_CELLS = 2
 
 # A digit or a closing colon marks a cell such as "Exported on:" or "2024-03-04", rather than a column's name.
 _NOT_A_COLUMN_NAME = re.compile(r"\d|:\s*$")
+
+# Qualtrics writes a row of question texts and then one of import ids. No tool writes more.
+_MAX_EXTRA_ROWS = 2
+
+# A cell of Qualtrics' last header row.
+_IMPORT_ID = re.compile(r"\{\s*['\"]ImportId['\"]\s*:")
+
+# Qualtrics' labels for its own columns, as `_letters` gives them.
+_QUALTRICS_LABELS = {"startdate", "enddate", "recordeddate", "responseid", "responseset", "ipaddress"}
+
+# What SurveyMonkey writes under a question. Under the respondent's id, which comes first, it writes nothing.
+_FREE_TEXT_LABEL = "Open-Ended Response"
+_CHOICE_LABEL = "Response"
+
+# A number as a spreadsheet shows it, with any sign, currency symbol, separators or per cent sign.
+_NUMBER = re.compile(r"\W{0,3}\d[\d\s.,'’]*\W{0,3}")
+
+# The label of a row of totals, in the languages of most spreadsheets.
+_TOTAL_LABEL = re.compile(r"((grand )?total[es]?|totaal|sum|summe|gesamt|итого|合计|合計):?", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -84,12 +104,7 @@ def records_from_grid(
         notify(f"{path}: the header is at {header.place}; passed over {header_index} title row(s) above it.")
 
     names = distinct_column_names(header.cells)
-    body = head[header_index + 1 :]
-    if settings.has_first_rules:
-        rows = (row for row in chain(body, filled_rows) if row.cells != header.cells)
-    else:
-        rows = _data_rows(path, header, body, filled_rows)
-    for row in rows:
+    for row in _data_rows(path, header, head[header_index + 1 :], filled_rows):
         extra_cells = row.cells[len(header.cells) :]
         if count_filled(extra_cells) and not allow_extra_cells:
             reason = (
@@ -108,24 +123,25 @@ def records_from_grid(
 def _data_rows(path: Path, header: GridRow, sample: list[GridRow], rest: Iterator[GridRow]) -> Iterator[GridRow]:
     """Yield the rows under a header, which are `sample` and then `rest`, without further headers and final totals."""
     sample_cells = [row.cells for row in sample]
-    n_extra_headers = count_extra_header_rows(header.cells, sample_cells)
-    if sample and not n_extra_headers and is_units_row(sample_cells[0], sample_cells[1:]):
+    n_extra_headers = _count_extra_header_rows(header.cells, sample_cells)
+    if sample and not n_extra_headers and _is_units_row(sample_cells[0], sample_cells[1:]):
         n_extra_headers = 1
     if n_extra_headers:
         notify(f"{path}: passed over {n_extra_headers} more header row(s), from {sample[0].place}.")
 
     # Exports that were joined end to end repeat their headers further down.
     headers = [header.cells, *sample_cells[:n_extra_headers]]
-    rows = (row for row in chain(sample, rest) if row.cells not in headers)
-    last = next(rows, None)
-    if last is None:
-        return
-    for row in rows:
-        yield last
+    # Each row is held back until the next is read, since only the last can be the totals.
+    last = None
+    for row in chain(sample, rest):
+        if row.cells in headers:
+            continue
+        if last:
+            yield last
         last = row
-    if is_totals_row(last.cells):
+    if last and _is_totals_row(last.cells):
         notify(f"{path}: passed over the totals at {last.place}.")
-    else:
+    elif last:
         yield last
 
 
@@ -149,3 +165,62 @@ def _named_cells(names: list[str], header: list[Any], cells: list[Any]) -> dict[
         if is_filled(header_cell) or is_filled(cell):
             fields[name] = cell
     return fields
+
+
+def _count_extra_header_rows(header: Sequence[Any], rows: Sequence[Sequence[Any]]) -> int:
+    """Count how many of the rows under a header describe the columns further, and hold no data."""
+    for count, row in enumerate(rows[:_MAX_EXTRA_ROWS], 1):
+        cells = [str(cell) for cell in row if is_filled(cell)]
+        if cells and all(_IMPORT_ID.match(cell) for cell in cells):
+            return count
+    # A plain repeat of the header is no survey's.
+    if rows and rows[0] != header and (_has_answer_kinds(rows[0]) or _has_column_labels(header, rows[0])):
+        return 1
+    return 0
+
+
+def _has_answer_kinds(row: Sequence[Any]) -> bool:
+    return _FREE_TEXT_LABEL in row or (_CHOICE_LABEL in row and not is_filled(row[0]))
+
+
+def _has_column_labels(header: Sequence[Any], row: Sequence[Any]) -> bool:
+    """Tell whether a row spells out its columns' names, as "Start Date" does under "StartDate"."""
+    names = [_letters(cell) for cell in header]
+    labels = [_letters(cell) for cell in row]
+    repeated_names = {name for name, label in zip(names, labels, strict=False) if name and name == label}
+    known_labels = _QUALTRICS_LABELS.intersection(labels)
+    # One sign alone could be an answer, such as "Start date" or, under "comment", "comment".
+    return len(repeated_names) + len(known_labels) > 1
+
+
+def _letters(cell: Any) -> str:
+    """Return a text cell's letters and digits, in lower case."""
+    return re.sub(r"[\W_]", "", cell).lower() if isinstance(cell, str) else ""
+
+
+def _is_units_row(row: Sequence[Any], rows_below: Sequence[Sequence[Any]]) -> bool:
+    """Tell whether a row only has labels, such as "kg" or "-", over columns of numbers, and nothing in the first."""
+    positions = [position for position, cell in enumerate(row) if is_filled(cell)]
+    if not positions or positions[0] == 0:
+        return False
+    for position in positions:
+        cells_below = [below[position] for below in rows_below if position < len(below)]
+        if _is_number(row[position]) or not _are_numbers(cells_below):
+            return False
+    return True
+
+
+def _is_totals_row(row: Sequence[Any]) -> bool:
+    """Tell whether a row holds a word such as "Total", and after it only numbers."""
+    cells = [cell for cell in row if is_filled(cell)]
+    return bool(cells) and _TOTAL_LABEL.fullmatch(str(cells[0]).strip()) is not None and _are_numbers(cells[1:])
+
+
+def _are_numbers(cells: Sequence[Any]) -> bool:
+    """Tell whether some cells are filled, and all of those hold numbers."""
+    filled_cells = [cell for cell in cells if is_filled(cell)]
+    return bool(filled_cells) and all(_is_number(cell) for cell in filled_cells)
+
+
+def _is_number(cell: Any) -> bool:
+    return _NUMBER.fullmatch(str(cell).strip()) is not None

@@ -1,20 +1,17 @@
 """Turning one source's records into documents with ids, dates and metadata."""
 
-from collections.abc import Callable, Iterable, Iterator
-from functools import partial
+from collections.abc import Iterable, Iterator
 from itertools import accumulate, chain, islice
-from typing import Any, TypeVar
+from typing import Any
 
 from topicflow.readers import limits
 from topicflow.readers.columns import Columns, column_key
-from topicflow.readers.dates import with_standard_spelling
+from topicflow.readers.dates import standard_spelling
 from topicflow.readers.document import Document, InputSettings, Record
 from topicflow.readers.ids import with_ids
 from topicflow.readers.layouts import LayoutMemory
 from topicflow.readers.rejects import BadRow, refuse_or_skip
 from topicflow.readers.values import as_json_value, as_text, is_blank
-
-T = TypeVar("T")
 
 # The columns are chosen from this many records: enough to meet sparse columns, and few enough to hold in memory.
 _SAMPLE_RECORDS = 1000
@@ -34,45 +31,47 @@ def documents_from_records(
     results to rows by position. `memory` holds the layouts of a project's earlier tables.
     """
     memory = memory or LayoutMemory()
-    records = _convert_each(partial(_with_json_values, source), records, settings)
-    if not keep_empty:
-        records = (record for record in records if record.faults or not _is_empty(record))
+    records = _json_records(source, records, settings, keep_empty)
     sample = list(islice(records, _SAMPLE_RECORDS))
     if not sample:
         return
     columns = memory.choose_columns(source, sample, settings)
-    records = _convert_each(partial(_checked_for_faults, source, columns), chain(sample, records), settings)
-    if not keep_empty:
-        records = (record for record in records if not _is_empty(record))
-    documents = _convert_each(partial(_build_document, source, columns), records, settings)
-    if not settings.has_first_rules:
-        documents = with_standard_spelling(documents)
-    documents = memory.with_iso_dates(documents, settings)
-    yield from with_ids(documents, settings)
+    documents = _documents(source, chain(sample, records), columns, settings, keep_empty)
+    yield from with_ids(memory.with_iso_dates(documents, settings), settings)
 
 
-def _convert_each(convert: Callable[[Record], T], records: Iterable[Record], settings: InputSettings) -> Iterator[T]:
-    """Yield `convert(record)` for each record, and refuse or skip those for which it raises BadRow."""
+def _json_records(
+    source: str, records: Iterable[Record], settings: InputSettings, keep_empty: bool
+) -> Iterator[Record]:
+    """Yield the records with only values that JSON can hold. One that nests too deeply to convert is a bad row."""
+    for place, fields, faults in records:
+        if limits.nests_too_deeply(fields):
+            reason = f"the record nests over {limits.MAX_NESTING} deep. Flatten or remove it."
+            refuse_or_skip(BadRow(source, place, reason), settings)
+            continue
+        record = Record(place, as_json_value(fields), faults)
+        if keep_empty or faults or not _is_empty(record):
+            yield record
+
+
+def _documents(
+    source: str, records: Iterable[Record], columns: Columns, settings: InputSettings, keep_empty: bool
+) -> Iterator[Document]:
+    """Yield a document for each record, and refuse or skip those that cannot make one."""
     for record in records:
         try:
-            yield convert(record)
+            _check_faults(source, columns, record)
+            if keep_empty or not _is_empty(record):
+                yield _build_document(source, columns, record)
         except BadRow as error:
             refuse_or_skip(error, settings)
 
 
-def _with_json_values(source: str, record: Record) -> Record:
-    """Return the record with only values that JSON can hold. Raise BadRow if it nests too deeply to convert."""
-    if limits.nests_too_deeply(record.fields):
-        raise BadRow(source, record.place, f"the record nests over {limits.MAX_NESTING} deep. Flatten or remove it.")
-    return Record(record.place, as_json_value(record.fields), record.faults)
-
-
-def _checked_for_faults(source: str, columns: Columns, record: Record) -> Record:
-    """Return the record, or raise BadRow if the cell with its text, id or date could not be read."""
+def _check_faults(source: str, columns: Columns, record: Record) -> None:
+    """Raise BadRow if the cell with the record's text, id or date could not be read."""
     for name, reason in record.faults.items():
         if column_key(name) in (*columns.text, columns.id, columns.date):
             raise BadRow(source, record.place, reason)
-    return record
 
 
 def _is_empty(record: Record) -> bool:
@@ -80,7 +79,7 @@ def _is_empty(record: Record) -> bool:
 
 
 def _build_document(source: str, columns: Columns, record: Record) -> Document:
-    """Make a document of a record. Its date is still as it was typed, and its id may be empty."""
+    """Make a document of a record. Its date is not yet in ISO 8601, and its id may be empty."""
     chosen_keys = {*columns.text, columns.id, columns.date}
     chosen_values: dict[str, Any] = {}
     meta = {}
@@ -96,7 +95,7 @@ def _build_document(source: str, columns: Columns, record: Record) -> Document:
     document = Document(
         id=as_text(chosen_values.get(columns.id)).strip(),
         text="",
-        date=as_text(chosen_values.get(columns.date)).strip(),
+        date=standard_spelling(as_text(chosen_values.get(columns.date)).strip()),
         meta=meta,
         source=source,
         place=record.place,

@@ -1,11 +1,15 @@
 """Reading the documents in whatever the user gave: paths, globs, standard input, texts, records or a DataFrame."""
 
 import lzma
+import re
 import zlib
 from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
 from topicflow import media
 from topicflow.errors import ConfigError, InputError, suggest
@@ -16,10 +20,9 @@ from topicflow.readers.decoding import first_undecodable_line
 from topicflow.readers.delimited import is_table_in_text_file, read_delimited
 from topicflow.readers.delta import read_delta
 from topicflow.readers.document import WHOLE_FILE, Document, InputSettings, Record
-from topicflow.readers.finding import InputFile, as_paths, find_files, is_standard_input, matches
+from topicflow.readers.finding import InputFile, as_paths, find_files, is_standard_input
 from topicflow.readers.formats import MAIL_SUFFIXES, PROSE_READERS, RECORD_READERS, SUFFIXES
 from topicflow.readers.layouts import LayoutMemory
-from topicflow.readers.partitions import with_partition_columns
 from topicflow.readers.plain_text import split_prose
 from topicflow.readers.python_objects import read_objects, with_paths_listed
 from topicflow.readers.recordings import RECORDING_SUFFIXES, caption_files
@@ -28,7 +31,14 @@ from topicflow.readers.rejects import BadRow, refuse_or_skip, skippable
 from topicflow.readers.speaker_lines import speaker_line_turns
 from topicflow.readers.standard_input import copy_standard_input, detect_format
 from topicflow.readers.transcripts import transcript_record
+from topicflow.readers.values import is_filled
 from topicflow.readers.waves import Waves
+
+# A partitioned table keeps columns in its folders' names, as in `date=2024-03-04/part-0.parquet`.
+_PARTITION_FOLDER = re.compile(r"(?P<column>[^=]+)=(?P<value>[^=]*)")
+
+# Hive, Spark and Arrow write this for a missing value.
+_MISSING_VALUE = "__HIVE_DEFAULT_PARTITION__"
 
 
 def read_documents(
@@ -86,12 +96,6 @@ def list_files(paths: list[Path], settings: InputSettings, roots: Sequence[Path]
         return files
     recordings = [file.path for file in files if format_suffix(file.path) in RECORDING_SUFFIXES]
     captions = {recording: caption_files(recording) for recording in recordings}
-    if settings.has_first_rules:
-        # A recording's words keep the id that they were stored under, which is the name of its captions.
-        named = {match for path in paths for match in matches(path.expanduser())}
-        read_as_captions = {path for path in recordings if captions[path] and path not in named}
-        files = [file for file in files if file.path not in read_as_captions]
-        recordings = [path for path in recordings if path not in read_as_captions]
     # Without PyAV a recording is refused. If the user has it skipped, its captions are still read.
     spoken_for = {path for recording in recordings for path in captions[recording] if media.can_decode()}
     return [file for file in files if file.path not in spoken_for]
@@ -99,33 +103,37 @@ def list_files(paths: list[Path], settings: InputSettings, roots: Sequence[Path]
 
 def read_file(file: InputFile, settings: InputSettings, memory: LayoutMemory | None = None) -> Iterator[Document]:
     """Yield the documents of one of the files that `list_files` gives."""
-    forced_suffix = f".{settings.format}" if settings.format else None
-    if is_standard_input(file.path):
-        with copy_standard_input() as copy:
-            suffix = forced_suffix or detect_format(copy, settings)
-            yield from _read_file_or_archive(copy.path, suffix, "", settings, memory)
-    elif file.path.is_dir():
-        with skippable(settings):
-            yield from documents_from_records(str(file.path), read_delta(file.path), settings, memory)
-    else:
-        suffix = forced_suffix or format_suffix(file.path)
-        yield from _read_file_or_archive(file.path, suffix, file.name, settings, memory)
+    for path, suffix, name in _unpacked(file, settings):
+        with _read_errors(path, settings), skippable(settings):
+            yield from _file_documents(path, suffix, name, settings, memory)
 
 
-def _read_file_or_archive(
-    path: Path, suffix: str, name: str, settings: InputSettings, memory: LayoutMemory | None
-) -> Iterator[Document]:
-    """Yield the documents of a file, or of each member of a zip file. A failure to read it becomes InputError.
+def _unpacked(file: InputFile, settings: InputSettings) -> Iterator[tuple[Path, str, str]]:
+    """Yield what there is to read in a file: itself, a copy of standard input, or a copy of each member of a zip file.
 
-    `suffix` selects the reader. `name` is what documents call the file, and is empty for standard input.
+    Each comes with the suffix that selects its reader, and the name that its documents call it by, if it has one.
     """
+    path, name = file.path, file.name
+    suffix = f".{settings.format}" if settings.format else format_suffix(path)
+    with ExitStack() as stack:
+        if is_standard_input(path):
+            copy = stack.enter_context(copy_standard_input())
+            path, name = copy.path, ""
+            if not settings.format:
+                suffix = detect_format(copy, settings)
+        if suffix != ".zip" or path.is_dir():
+            yield path, suffix, name
+            return
+        with _read_errors(path, settings):
+            for member, member_name in zip_members(path, settings):
+                yield member, format_suffix(member), f"{name}/{member_name}"
+
+
+@contextmanager
+def _read_errors(path: Path, settings: InputSettings) -> Iterator[None]:
+    """Turn the block's failure to open, unpack or decode a file into InputError."""
     try:
-        if suffix == ".zip":
-            for copy, member_name in zip_members(path, settings):
-                yield from _read_file_or_archive(copy, format_suffix(copy), f"{name}/{member_name}", settings, memory)
-        else:
-            with skippable(settings):
-                yield from _read_file(path, suffix, name, settings, memory)
+        yield
     except UnicodeDecodeError as error:
         encoding = settings.encoding or error.encoding
         raise InputError(
@@ -138,10 +146,12 @@ def _read_file_or_archive(
         raise InputError(f"{path}: cannot be read ({cause}). Check that it is whole and readable.") from None
 
 
-def _read_file(
+def _file_documents(
     path: Path, suffix: str, name: str, settings: InputSettings, memory: LayoutMemory | None
 ) -> Iterator[Document]:
-    """Yield the documents of one file, using the reader for `suffix`."""
+    """Return the documents of one file or Delta table, from the reader for `suffix`."""
+    if path.is_dir():
+        return documents_from_records(str(path), read_delta(path), settings, memory)
     is_prose = suffix in PROSE_READERS
     if not is_prose:
         records = RECORD_READERS[suffix](path, settings)
@@ -152,27 +162,25 @@ def _read_file(
     first = next(records, None)
     if first is None:
         notify(f"{path} has no rows.")
-        return
+        return iter([])
     records = chain([first], records)
 
-    vision_model = settings.vision_model
     is_one_document = first.place == WHOLE_FILE
-    if is_one_document or is_prose or suffix in MAIL_SUFFIXES:
-        settings = InputSettings(id="", date="")  # Prose, mail and transcripts have no columns to choose from.
-        memory = None
-        if name:
-            file_fields = {"file": name}
-            if is_one_document:
-                file_fields["id"] = name
-            records = (Record(record.place, record.fields | file_fields) for record in records)
-    elif not settings.has_first_rules:
-        records = with_partition_columns(path, records)
-    for document in documents_from_records(str(path), records, settings, memory):
-        if suffix in RECORDING_SUFFIXES:
-            from topicflow.media.picture import Picture
+    if not (is_one_document or is_prose or suffix in MAIL_SUFFIXES):
+        if partition := _partition_values(path):
+            records = (_with_partition_columns(record, partition) for record in records)
+        return documents_from_records(str(path), records, settings, memory)
 
-            document.picture = Picture(path, vision_model)
-        yield document
+    if name:
+        file_fields = {"file": name, "id": name} if is_one_document else {"file": name}
+        records = (Record(record.place, record.fields | file_fields) for record in records)
+    # Prose, mail and transcripts have no columns to choose from.
+    documents = documents_from_records(str(path), records, InputSettings(id="", date=""))
+    if suffix in RECORDING_SUFFIXES:
+        from topicflow.media.picture import Picture
+
+        return (replace(document, picture=Picture(path, settings.vision_model)) for document in documents)
+    return documents
 
 
 def _prose_records(text: str, settings: InputSettings) -> Iterator[Record]:
@@ -185,3 +193,23 @@ def _prose_records(text: str, settings: InputSettings) -> Iterator[Record]:
     if settings.speaker_lines == "auto":
         notify("Files of speakers and their words are read as transcripts. --set input.speaker_lines=false stops that.")
     return iter([transcript_record(turns, settings)])
+
+
+def _with_partition_columns(record: Record, partition: dict[str, str | None]) -> Record:
+    """Add the columns that a file's folders name to a record that is not empty. A column in the file itself wins."""
+    if not any(is_filled(cell) for cell in record.fields.values()):
+        return record
+    return record._replace(fields=partition | record.fields)
+
+
+def _partition_values(path: Path) -> dict[str, str | None]:
+    """Return the column and value of each `column=value` folder that lies directly above a file."""
+    values: dict[str, str | None] = {}
+    # A copy of an archive's member prints as its place in the archive.
+    for folder in Path(str(path)).absolute().parents:
+        match = _PARTITION_FOLDER.fullmatch(folder.name)
+        if not match:
+            break
+        value = unquote(match["value"])
+        values[unquote(match["column"])] = None if value == _MISSING_VALUE else value
+    return values

@@ -10,11 +10,9 @@ from pathlib import Path
 from topicflow.errors import InputError
 from topicflow.notices import notify
 from topicflow.readers import limits
-from topicflow.readers.columns import column_key, distinct_column_names
-from topicflow.readers.compression import is_compressed, open_bytes
+from topicflow.readers.columns import choose_tables, column_key, distinct_column_names
+from topicflow.readers.compression import is_compressed, open_bytes, temporary_copy
 from topicflow.readers.document import InputSettings, Record
-from topicflow.readers.spooling import temporary_copy
-from topicflow.readers.tables import choose_tables
 
 # Every SQLite file starts with these bytes.
 _SIGNATURE = b"SQLite format 3\0"

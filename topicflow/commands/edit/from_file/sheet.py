@@ -75,7 +75,7 @@ def read_sheet(path: Path, own_columns: Collection[str]) -> Sheet:
         raise InputError(f"{path}: cannot read edits from this kind of file. Save it as .xlsx or .csv.")
     if not path.is_file():
         raise InputError(f"{path}: there is no such file. Make one with `topicflow export PROJECT documents -o FILE`.")
-    not_edits = {column_key(name) for name in own_columns} & {"topic_name", "checked"}
+    not_edits = {column_key(name) for name in own_columns} & {"checked"}
     sheet = Sheet([], [])
     for record in RECORD_READERS[path.suffix.lower()](path, InputSettings(table="*")):
         cells = {column_key(name): _as_typed(value) for name, value in record.fields.items()}
