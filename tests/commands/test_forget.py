@@ -247,10 +247,10 @@ def test_what_a_language_model_wrote_and_labelled_goes(server, cache, tmp_path):
     settings = {"llm": server.settings}
     project = topicflow.run([*ORDINARY, *PRIVATE], tmp_path / "gpt", model="topicgpt", settings=settings)
     assert "Zorblatt cooking" in set(project.topics.name)
-    n_vectors = project.model.labelled_vectors_.any(axis=1).sum()
+    n_vectors = project._predictor.topics.model.labelled_vectors_.any(axis=1).sum()
     project.edit(forget=[row["id"] for row in PRIVATE])
     assert own_words_in(project.path, cache / "replies") == []
-    assert project.model.labelled_vectors_.any(axis=1).sum() == n_vectors - len(PRIVATE)
+    assert project._predictor.topics.model.labelled_vectors_.any(axis=1).sum() == n_vectors - len(PRIVATE)
     assert text_key(PRIVATE[0]["text"]).hex().encode() not in stored_bytes(project.path)
     assert_whole(project)
 
