@@ -62,17 +62,3 @@ def test_what_cannot_be_trained_is_explained(tmp_path):
         topicflow.train([*labelled(1), {"units": ["A", "B"], "boundaries": [40]}], tmp_path / "a.safetensors")
     with pytest.raises(ConfigError, match="comes untrained"):
         topicflow.segment(TEXT, method="topical-change")
-
-
-@pytest.mark.slow
-def test_an_ensemble_is_trained_on_several_corpora(tmp_path):
-    documents = labelled(20)
-    paths = [tmp_path / f"kind{number}.jsonl" for number in range(4)]
-    for number, path in enumerate(paths):
-        path.write_text("\n".join(json.dumps(document) for document in documents[number::4]))
-    settings = {"train": {"ensemble": True, "steps": 5}}
-    with pytest.raises(InputError, match="at least 4"):
-        topicflow.train(paths[:3], tmp_path / "a.safetensors", settings=settings)
-    scores = topicflow.train(paths, tmp_path / "a.safetensors", settings=settings)
-    pk = scores.groupby("method").pk.mean()
-    assert pk["trained"] < pk["never cut"] / 2

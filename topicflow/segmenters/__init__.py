@@ -49,13 +49,12 @@ def make_segmenter(method: str, weights: str | Path | None = None) -> Segmenter:
 
 
 def find_weights(method: str, weights: str | Path | None, identity: str | None) -> Path | None:
-    """Find the weights that had this identity: in the given file, or else among those of any release."""
-    candidates = [weights] if weights else TRAINED[method].released
-    for path in candidates:
-        segmenter = make_segmenter(method, path)
-        if segmenter.identity == identity:
-            return segmenter.weights
-    return None
+    """Return the given file, or else the shipped one, if those weights have this identity."""
+    path = weights or TRAINED[method].shipped
+    if path is None:
+        return None
+    segmenter = make_segmenter(method, path)
+    return segmenter.weights if segmenter.identity == identity else None
 
 
 def cut_all(segmenter: Segmenter, documents: Sequence[Units], limits: Limits) -> Iterator[tuple[int, Cuts]]:

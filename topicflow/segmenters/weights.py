@@ -49,8 +49,6 @@ class TrainedSegmenter:
     method: ClassVar[str]
     # The weights that come with the package, if any do.
     shipped: ClassVar[Path | None] = None
-    # Those and all that came with earlier releases, from which a project's lost copy can be restored.
-    released: ClassVar[tuple[Path, ...]] = ()
 
     def __init__(self, weights: Path | None = None) -> None:
         path = weights or self.shipped

@@ -5,7 +5,7 @@ import pytest
 from planted import FIRST_FOUR, long_document
 
 from topicflow.segmenters import find_weights, make_segmenter
-from topicflow.segmenters.attention import FIRST_WEIGHTS, AttentionSegmenter
+from topicflow.segmenters.attention import AttentionSegmenter
 from topicflow.segmenters.attention.expected_error import decode
 from topicflow.segmenters.attention.length_prior import length_prior_shift
 from topicflow.segmenters.layout import find_paragraphs
@@ -64,9 +64,6 @@ def test_the_prior_draws_the_count_towards_the_usual_one_for_the_length():
     assert length_prior_shift(np.full(100, -1.0), texts) < -0.5
 
 
-def test_the_first_release_s_weights_can_still_be_found_and_used(toy_units):
-    first = make_segmenter("attention", FIRST_WEIGHTS)
-    assert first.ensemble is None
-    assert find_weights("attention", None, first.identity) == FIRST_WEIGHTS
-    assert find_weights("attention", None, SEGMENTER.identity) == SEGMENTER.weights != FIRST_WEIGHTS
-    assert first.cut(toy_units(sentences(FIRST_FOUR[:3], 8)), Limits()).boundaries == [8, 16]
+def test_the_shipped_weights_are_found_by_their_identity_alone():
+    assert find_weights("attention", None, SEGMENTER.identity) == SEGMENTER.weights
+    assert find_weights("attention", None, "attention 1 another-hash") is None

@@ -6,6 +6,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from topicflow.commands.evaluate import rounded_boundary_scores
 from topicflow.commands.train.corpora import Corpus, CorpusSplit, read_corpora, split_corpus
 from topicflow.commands.train.paths import check_weights_file, tuned_encoder_folder
@@ -42,8 +44,6 @@ def train_segmenter(data: Any, output: Path, config: Config, progress: Progress)
         from topicflow.commands.train.picture import train_picture
 
         return train_picture(data, output, _starting_segmenter(config), config, progress)
-    if config.train.ensemble:
-        return _train_ensemble(data, output, config, progress)
     corpora, encoder = read_corpora(data, config)
     original_splits = [split_corpus(corpus, encoder, config, progress) for corpus in corpora]
 
@@ -57,22 +57,10 @@ def train_segmenter(data: Any, output: Path, config: Config, progress: Progress)
     else:
         network = _train_pair_network(corpora, splits, config, progress)
         save_weights(tensors_of(network), network.shape, config.segment.method, output)
-    return _held_out_scores(make_segmenter(config.segment.method, output), corpora, splits, original_splits)
+    return held_out_scores(make_segmenter(config.segment.method, output), corpora, splits, original_splits)
 
 
-def _train_ensemble(data: Any, output: Path, config: Config, progress: Progress) -> Rows:
-    """Keep the configured transformer, and train a new ensemble to go with it."""
-    from topicflow.commands.train.ensemble import read_ensemble_corpora, train_ensemble
-
-    start = _starting_segmenter(config)
-    corpora = read_ensemble_corpora(data, config, progress)
-    ensemble = train_ensemble(corpora, start.network, config, progress)
-    save_weights(start.tensors | ensemble.as_tensors(), start.network.shape, "attention", output)
-    splits = [corpus.split for corpus in corpora]
-    return _held_out_scores(AttentionSegmenter(output), [corpus.corpus for corpus in corpora], splits, splits)
-
-
-def _held_out_scores(
+def held_out_scores(
     trained: Segmenter, corpora: list[Corpus], splits: list[CorpusSplit], original_splits: list[CorpusSplit]
 ) -> Rows:
     """Score the trained segmenter, the default and never cutting, on each corpus that has held-out documents."""
@@ -92,11 +80,10 @@ def _check_trainable(output: Path, config: Config) -> None:
     method = config.segment.method
     if method not in TRAINED:
         raise ConfigError(f"Method {method!r} cannot be trained. {suggest(method, TRAINED)}")
-    additions = [name for name in ("ensemble", "picture") if getattr(config.train, name)]
     trains_transformer = method != "attention" or config.train.from_scratch or config.train.encoder_steps
-    if additions and (trains_transformer or len(additions) > 1):
+    if config.train.picture and trains_transformer:
         raise ConfigError(
-            f"train.{additions[-1]} adds to trained weights of method attention. Train any other part first, and then "
+            "train.picture adds to trained weights of method attention. Train any other part first, and then "
             "give its file as segment.weights, with this setting alone."
         )
     check_weights_file(output)
@@ -150,7 +137,8 @@ def _train_attention(
         for split in progress.track("Combining", splits):
             examples.append(combiner_examples(split.training, network, start.ensemble.wording, config.seed))
         repeats = [corpus.repeats for corpus in corpora]
-        combiner = train_combiner(examples, repeats, _COMBINER_STEPS, config.seed, start=start.ensemble.combiner)
+        rng = np.random.default_rng(config.seed)
+        combiner = train_combiner(examples, repeats, start.ensemble.combiner, _COMBINER_STEPS, rng)
         tensors |= replace(start.ensemble, combiner=combiner, uses_length_prior=False).as_tensors()
     save_weights(tensors, network.shape, "attention", output)
 

@@ -1,7 +1,7 @@
 """The default segmenter: a small transformer over neighbouring sentences, joined by networks that read the wording.
 
 `features` describes each gap, and `network` turns that into the odds of a boundary. The `ensemble` improves them, if
-the weights have one; those of release 0.1 do not. A recording's `picture` adds its evidence.
+the weights have one; those trained from scratch do not. A recording's `picture` adds its evidence.
 Then `expected_error` picks the cuts.
 """
 
@@ -23,9 +23,6 @@ from topicflow.segmenters.protocol import Cuts, Limits, Units
 from topicflow.segmenters.speech import speech_odds
 from topicflow.segmenters.weights import TrainedSegmenter
 
-# The weights of release 0.1, which are a transformer alone.
-FIRST_WEIGHTS = Path(__file__).with_name("weights.safetensors")
-
 # Away from the encoder and language that it was trained with, the transformer is surer than it should be.
 _ODDS_WITH_ANOTHER_ENCODER = 0.5
 
@@ -35,7 +32,6 @@ class AttentionSegmenter(TrainedSegmenter):
 
     method = "attention"
     shipped = Path(__file__).with_name("weights-2.safetensors")
-    released = (shipped, FIRST_WEIGHTS)
 
     @cached_property
     def network(self) -> Network:

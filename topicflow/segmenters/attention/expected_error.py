@@ -70,7 +70,7 @@ class Thresholds:
     hit_decay: float
 
 
-# For a transformer alone, as release 0.1 had it.
+# For a transformer alone, as training from scratch gives it.
 TRANSFORMER_THRESHOLDS = Thresholds(window=0.49, hit_decay=0.6)
 
 # For an ensemble, which puts more of a boundary's probability on one gap. Chosen on left-out kinds of text.

@@ -36,10 +36,6 @@ class WordingNetworks:
     vocabulary: np.ndarray
     tensors: Mapping[str, np.ndarray]
 
-    def only(self, index: int) -> "WordingNetworks":
-        """Return one of the networks, without the others."""
-        return WordingNetworks(self.vocabulary, {name: array[[index]] for name, array in self.tensors.items()})
-
     def log_odds(self, wording: Wording) -> np.ndarray:
         """Return each network's log-odds of a boundary, of shape (networks, units, window widths)."""
         padded = partial(pad_units, before=MARGIN, after=MARGIN)

@@ -32,12 +32,6 @@ _PLAIN_CASE_UNITS = 1250
 # Their share of a corpus's weight.
 _PLAIN_CASE_SHARE = 0.35
 
-# The size of the hidden layer. With a few thousand boundaries to learn from, a larger one does no better.
-_WIDTH = 16
-
-# Before training, the result is the mean of the two log-odds, with this share for the transformer's.
-_INITIAL_TRANSFORMER_SHARE = 0.7
-
 # The standard deviation of the noise on a document's features, by which the combiner could otherwise tell its corpus.
 _DOCUMENT_NOISE = 0.2
 
@@ -73,17 +67,13 @@ def combiner_examples(
 def train_combiner(
     corpora: Sequence[CombinerExamples],
     corpus_weights: Sequence[float],
+    start: Mapping[str, np.ndarray],
     steps: int,
-    seed: int,
-    *,
-    start: Mapping[str, np.ndarray] | None = None,
-    on_step: Callable[[], None] = lambda: None,
+    rng: np.random.Generator,
 ) -> dict[str, np.ndarray]:
-    """Train a combiner, from scratch or from the weights of `start`, and return its weights by name."""
-    rng = np.random.default_rng(seed)
+    """Train a combiner from the weights of `start`, and return its weights by name."""
     examples = _joined(corpora, corpus_weights)
-    arrays = start or _initial_arrays(examples.features.shape[1], rng)
-    tensors = {name: torch.tensor(array, dtype=torch.float32, requires_grad=True) for name, array in arrays.items()}
+    tensors = {name: torch.tensor(array, dtype=torch.float32, requires_grad=True) for name, array in start.items()}
     cumulative_weights = np.cumsum(examples.weights)
 
     def step_loss() -> Tensor:
@@ -95,7 +85,7 @@ def train_combiner(
         losses = binary_cross_entropy_with_logits(logits, targets, reduction="none").mean(dim=0)
         return _EXACT_GAP_WEIGHT * losses[0] + losses[1:].mean()
 
-    return minimise(step_loss, tensors, steps, _LEARNING_RATE, on_step)
+    return minimise(step_loss, tensors, steps, _LEARNING_RATE, on_step=lambda: None)
 
 
 def _examples(documents: Sequence[Labelled], network: Network, wording: WordingNetworks) -> CombinerExamples:
@@ -128,18 +118,3 @@ def _joined(parts: Sequence[CombinerExamples], part_weights: Sequence[float]) ->
         targets=np.concatenate([part.targets for part in parts]),
         weights=weights / weights.sum(),
     )
-
-
-def _initial_arrays(n_features: int, rng: np.random.Generator) -> dict[str, np.ndarray]:
-    """Return the weights of a combiner that takes a weighted mean of the two log-odds."""
-    n_widths = len(WINDOW_WIDTHS)
-    of_transformer = np.eye(n_features, n_widths)
-    of_wording = np.eye(n_features, n_widths, -n_widths)
-    mean = _INITIAL_TRANSFORMER_SHARE * of_transformer + (1 - _INITIAL_TRANSFORMER_SHARE) * of_wording
-    return {
-        "direct": LOG_ODDS_DIVISOR * mean,
-        "hidden": rng.normal(0, n_features**-0.5, (n_features, _WIDTH)),
-        "hidden_bias": np.zeros(_WIDTH),
-        "output": np.zeros((_WIDTH, n_widths)),
-        "output_bias": np.full(n_widths, -LOG_ODDS_SHIFT),
-    }

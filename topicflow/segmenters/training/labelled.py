@@ -53,19 +53,13 @@ def embedded(documents: Sequence[Document], encoder: TokenAwareEncoder, advance:
             speakers=document.speakers,
             start_seconds=document.start_seconds,
             encoder=encoder.space,
-            paragraph_starts=_paragraphs_of(document),
+            paragraph_starts=paragraphs_of(document),
         )
         labelled.append(Labelled(units, boundaries[index], labels=_section_labels(document)))
     return labelled
 
 
-def without_vectors(document: Document) -> Units:
-    """Return a document's units for a method that reads only their wording. Nothing is embedded or tokenised."""
-    texts = pieces(document.text, document.unit_starts or [0])
-    return Units(texts, np.empty(0), np.empty(0), document.speakers, paragraph_starts=_paragraphs_of(document))
-
-
-def _paragraphs_of(document: Document) -> list[int] | None:
+def paragraphs_of(document: Document) -> list[int] | None:
     """Return the indices of the units that begin a paragraph, if the record lists them."""
     return listed_paragraphs(document.id, document.meta, document.unit_starts, document.unit_starts or [])
 

@@ -1,6 +1,6 @@
 """How the attention segmenter carries over to a kind of text that it was not trained on.
 
-    python benchmarks/segmenter_transfer.py FOLDER [--weights FILE] [--variant int8]
+    python -m training.transfer FOLDER [--weights FILE] [--variant int8]
 
 FOLDER holds the corpora that the weights' ensemble was trained on, one JSON Lines file each. Every corpus is cut with
 the one wording network that never saw its group, and a combiner trained here on the other groups. The transformer is
@@ -11,21 +11,15 @@ import argparse
 from dataclasses import replace
 from statistics import fmean
 
-from corpora import corpora, print_table
+from benchmarks.corpora import corpora, print_table
 
-from topicflow.commands.train.ensemble import (
-    COMBINER_STEPS,
-    group_numbers,
-    left_out_examples,
-    read_ensemble_corpora,
-)
+from training.ensemble import group_numbers, left_out_examples, new_combiner, one_network, read_ensemble_corpora
 from topicflow.config import build_config
 from topicflow.metrics.boundaries import boundary_scores
 from topicflow.pipeline.executors.progress import Progress
 from topicflow.segmenters import make_segmenter
 from topicflow.segmenters.protocol import Limits
 from topicflow.segmenters.sizing import cut_document
-from topicflow.segmenters.training.combiner import train_combiner
 
 
 def with_ensemble(weights, ensemble):
@@ -44,13 +38,13 @@ def mean_pk(segmenter, documents):
     return boundary_scores(results)["pk"]
 
 
-def main():
+def main(argv=None):
     """Print each corpus's Pk with no cuts, with the transformer alone, and with the ensemble."""
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("folder")
     parser.add_argument("--weights")
     parser.add_argument("--variant", default="full")
-    arguments = parser.parse_args()
+    arguments = parser.parse_args(argv)
 
     config = build_config(None, {"train.holdout": 0, "embed.variant": arguments.variant})
     kinds = read_ensemble_corpora(list(corpora([arguments.folder]).values()), config, Progress())
@@ -61,8 +55,8 @@ def main():
     segmenters_by_group = {}
     for left_out in set(groups):
         seen = [example for example, group in zip(examples, groups, strict=True) if group != left_out]
-        combiner = train_combiner(seen, [1] * len(seen), COMBINER_STEPS, config.seed)
-        ensemble = replace(trained.ensemble, wording=trained.ensemble.wording.only(left_out), combiner=combiner)
+        wording = one_network(trained.ensemble.wording, left_out)
+        ensemble = replace(trained.ensemble, wording=wording, combiner=new_combiner(seen, config.seed))
         segmenters_by_group[left_out] = with_ensemble(arguments.weights, ensemble)
 
     transformer_alone = with_ensemble(arguments.weights, None)

@@ -1,6 +1,6 @@
 """Rebuild `topicflow/describe/phrases/english-words.txt` from WordNet 3.0.
 
-    python benchmarks/word_classes.py /usr/share/wordnet > topicflow/describe/phrases/english-words.txt
+    python -m training.word_classes /usr/share/wordnet > topicflow/describe/phrases/english-words.txt
 
 The folder needs `index.sense`, `verb.exc` and `data.*` (Debian's wordnet-base and wordnet-sense-index).
 """
@@ -12,7 +12,7 @@ from pathlib import Path
 
 HEADER = """\
 # English words by the classes that they can have, commonest first: N noun, V verb, A adjective, R adverb, E past tense.
-# Derived from WordNet 3.0 by benchmarks/word_classes.py. Its licence is in LICENSE-WordNet.txt, beside this file."""
+# Derived from WordNet 3.0 by training/word_classes.py. Its licence is in LICENSE-WordNet.txt, beside this file."""
 
 # WordNet's numbers for parts of speech. Adjectives have two.
 CLASSES = {"1": "N", "2": "V", "3": "A", "4": "R", "5": "A"}
@@ -36,6 +36,7 @@ def read_synsets(folder):
 
 
 def main(folder):
+    """Print the list."""
     uses = defaultdict(Counter)
     spellings = defaultdict(Counter)
     words_of_synset = read_synsets(folder)

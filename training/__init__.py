@@ -1,0 +1,1 @@
+"""What builds the weights and word lists that topicflow ships. It is not installed."""
