@@ -13,28 +13,28 @@ from pathlib import Path
 
 import numpy as np
 
-from topicflow.commands.train.corpora import Corpus, CorpusSplit, read_corpora, split_corpus
 from benchmarks.corpora import print_table
+from topicflow.commands.train.corpora import Corpus, CorpusSplit, read_corpora, split_corpus
 from topicflow.commands.train.paths import check_weights_file
 from topicflow.commands.train.segmenter import held_out_scores
 from topicflow.config import Config, build_config
-from topicflow.segmenters.attention import AttentionSegmenter
-from topicflow.segmenters.attention.combiner import LOG_ODDS_DIVISOR, LOG_ODDS_SHIFT
-from topicflow.segmenters.attention.expected_error import WINDOW_WIDTHS
-from topicflow.segmenters.protocol import Units
-from topicflow.segmenters.weights import save_weights
-from topicflow.text.sentences import pieces
 from topicflow.errors import InputError
 from topicflow.hashing import text_key
 from topicflow.pipeline.executors.progress import Progress
 from topicflow.readers.document import Document
 from topicflow.readers.labels import true_boundaries
+from topicflow.segmenters.attention import AttentionSegmenter
+from topicflow.segmenters.attention.combiner import LOG_ODDS_DIVISOR, LOG_ODDS_SHIFT
 from topicflow.segmenters.attention.ensemble import Ensemble
+from topicflow.segmenters.attention.expected_error import WINDOW_WIDTHS
 from topicflow.segmenters.attention.network import Network
 from topicflow.segmenters.attention.wording import read_wording
 from topicflow.segmenters.attention.wording_network import WordingNetworks
+from topicflow.segmenters.protocol import Units
 from topicflow.segmenters.training.combiner import CombinerExamples, combiner_examples, train_combiner
 from topicflow.segmenters.training.labelled import paragraphs_of
+from topicflow.segmenters.weights import save_weights
+from topicflow.text.sentences import pieces
 from training.wording_networks import WordingExample, choose_cues, train_wording_network
 
 # The corpora are dealt into this many groups, and each wording network is trained without one of them.
@@ -57,7 +57,6 @@ _COMBINER_WIDTH = 16
 
 # Before training, the result is the mean of the two log-odds, with this share for the transformer's.
 _INITIAL_TRANSFORMER_SHARE = 0.7
-
 
 
 @dataclass(frozen=True)
@@ -134,9 +133,7 @@ def left_out_examples(
 def _read_corpus(path: Path, config: Config, progress: Progress) -> EnsembleCorpus:
     (corpus,), encoder = read_corpora(path, config)
     if not corpus.labelled:
-        raise InputError(
-            f"{path}: the ensemble needs true boundaries. Give `boundaries`, or documents with headings."
-        )
+        raise InputError(f"{path}: the ensemble needs true boundaries. Give `boundaries`, or documents with headings.")
     corpus = replace(corpus, name=path.name.split(".")[0])
     documents = sorted(corpus.documents, key=lambda document: text_key(document.text))
     sample = replace(corpus, documents=_first_bytes(documents, _EMBEDDED_BYTES))

@@ -12,14 +12,13 @@ from dataclasses import replace
 from statistics import fmean
 
 from benchmarks.corpora import corpora, print_table
-
-from training.ensemble import group_numbers, left_out_examples, new_combiner, one_network, read_ensemble_corpora
 from topicflow.config import build_config
 from topicflow.metrics.boundaries import boundary_scores
 from topicflow.pipeline.executors.progress import Progress
 from topicflow.segmenters import make_segmenter
 from topicflow.segmenters.protocol import Limits
 from topicflow.segmenters.sizing import cut_document
+from training.ensemble import group_numbers, left_out_examples, new_combiner, one_network, read_ensemble_corpora
 
 
 def with_ensemble(weights, ensemble):

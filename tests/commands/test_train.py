@@ -1,6 +1,5 @@
 """Training segmenters as a user would, from headings, from labelled records and from plain texts."""
 
-import json
 
 import pytest
 from planted import FIRST_FOUR, SUBJECTS, corpus, labelled, long_document, records

@@ -3,7 +3,6 @@
 import pytest
 from planted import labelled, write_jsonl
 
-import topicflow
 from topicflow import InputError
 from training import ensemble, transfer
 

@@ -16,6 +16,7 @@ from topicflow.arrays import membership, unit_rows
 from topicflow.errors import ConfigError
 from topicflow.files import atomic
 from topicflow.models.common.features import inverse_document_frequency
+from topicflow.store import migrate_files
 from topicflow.tagging.decisions import choose_thresholds
 from topicflow.tagging.network import Evidence, LabelAttention, fit_network, predict
 from topicflow.tagging.words import WordClassifier, fit_word_classifier
@@ -179,7 +180,9 @@ def load_tagger(path: Path) -> tuple[Tagger, dict[str, Any]]:
     network_arrays = _arrays_under("network.", arrays)
     network = LabelAttention(network_arrays["names"].T)
     network.load_state_dict({name: torch.tensor(array) for name, array in network_arrays.items()})
-    return Tagger(arrays["centre"], arrays["thresholds"], words, network), header["about"]
+    return Tagger(arrays["centre"], arrays["thresholds"], words, network), migrate_files.tagger_metadata(
+        header["about"]
+    )
 
 
 def _arrays_under(prefix: str, arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray]:

@@ -2,9 +2,9 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from planted import FIRST_FOUR, long_document
+from planted import long_document
 
-from topicflow.segmenters import find_weights, make_segmenter
+from topicflow.segmenters import find_weights
 from topicflow.segmenters.attention import AttentionSegmenter
 from topicflow.segmenters.attention.expected_error import decode
 from topicflow.segmenters.attention.length_prior import length_prior_shift

@@ -89,7 +89,8 @@ def read_model(folder: Path) -> SavedModel:
         raise ProjectError(f"{folder} is not a saved model, or is damaged. Restore it from a copy.") from None
     if description["format"] > MODEL_FORMAT:
         raise ProjectError(f"{folder} was saved in a newer format ({description['format']}). Upgrade topicflow.")
-    params = {"text_rules": 2, **migrate_files.model_params(description["params"])}
+    description = migrate_files.model_description(description)
+    params = {"text_rules": 2, **description["params"]}
     params.pop("llm", None)  # It is never saved, and would name a server for the next fit.
     return SavedModel(description["name"], params, description["learned"] | arrays)
 

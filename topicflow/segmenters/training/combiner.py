@@ -1,7 +1,7 @@
 """Training the combiner, on what the transformer and the wording networks make of labelled documents."""
 
 import random
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,13 +10,10 @@ from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
 from topicflow.segmenters.attention.combiner import (
-    LOG_ODDS_DIVISOR,
-    LOG_ODDS_SHIFT,
     N_DOCUMENT_FEATURES,
     combine,
     combiner_features,
 )
-from topicflow.segmenters.attention.expected_error import WINDOW_WIDTHS
 from topicflow.segmenters.attention.network import Network
 from topicflow.segmenters.attention.wording import read_wording
 from topicflow.segmenters.attention.wording_network import WordingNetworks
