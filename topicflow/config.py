@@ -55,7 +55,6 @@ _CHANGEABLE_ON_REFIT = (
     "model.sample",
     "model.options",
     "model.guides",
-    "model.rules",
     "text.stop_words",
     "text.min_documents",
     "text.max_terms",
@@ -134,8 +133,6 @@ class ModelSettings(Section):
     options: dict[str, Any] = {}
     guides: list[dict[str, Any]] = []
     from_column: str | None = None
-    # The edition of the rules for the number of topics and for `graph`. A project made by release 0.1 keeps edition 1.
-    rules: Literal[1, 2] = 2
 
 
 class DescribeSettings(Section):
