@@ -71,15 +71,6 @@ def test_a_long_run_is_passed_over(run):
 
 
 @pytest.mark.slow
-def test_the_first_rules_are_spacys():
-    analyzer = Analyzer(rules=1)
-    analysis = analyzer.analyze("Lee et al. don't use 5G or C#.")
-    assert analysis.words == ["Lee", "et", "al", "", "do", "", "use", "", "G", "or", "C", ""]
-    assert analysis.sentence_starts == [0, 11]
-    assert words(f"help {'=' * 30_000} me", analyzer) == ["help", "me"]
-
-
-@pytest.mark.slow
 def test_a_named_pipeline_gives_lemmas(tmp_path):
     import spacy
 

@@ -27,10 +27,9 @@ def test_too_little_text_is_taken_for_english():
     assert detect_languages(["Hund", "Katze"]) == ["en"]
 
 
-def test_a_minority_of_an_eighth_is_a_language_except_under_the_first_rules():
+def test_a_minority_of_an_eighth_is_a_language():
     texts = texts_in("en", 88) + texts_in("de", 12)
     assert detect_languages(texts) == ["en", "de"]
-    assert detect_languages(texts, rules=1) == ["en"]
 
 
 def test_a_smaller_minority_gets_a_notice():

@@ -14,10 +14,3 @@ def test_a_stop_phrase_is_left_out_and_its_words_count_elsewhere(tmp_path):
     assert not {"regards", "kind regards", "ann", "team"} & set(terms)
     counts = model.vocabulary_.count([["kind", "courier"], ["Kind", "regards"]])
     assert counts[:, terms.index("kind")].toarray().ravel().tolist() == [1, 0]
-
-
-def test_the_first_rules_say_that_a_phrase_has_no_effect():
-    with collect_notices() as notices:
-        assert as_stop_phrases(["kind regards", "team"], ["en"], rules=1) == []
-    assert len(notices) == 1
-    assert "'kind regards'" in notices[0]

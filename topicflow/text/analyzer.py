@@ -8,7 +8,6 @@ from typing import Any
 
 from topicflow.errors import ConfigError
 from topicflow.notices import notify
-from topicflow.text.first_rules import SpacySplitter
 from topicflow.text.markup import blank_out_markup
 from topicflow.text.sentence_ends import SentenceEnds
 from topicflow.text.sentences import sentence_starts, without_blank_pieces
@@ -37,7 +36,7 @@ class Analyzer:
 
     `languages` give the abbreviations and clitics. Chinese and Japanese are split wherever they occur.
     `spacy_model` names an installed spaCy pipeline, whose lemmas then stand for the words. `keep` has tokens, in
-    lower case, that count as words even if they look like numbers or codes. `rules` is the setting `text.rules`.
+    lower case, that count as words even if they look like numbers or codes.
     """
 
     def __init__(
@@ -46,41 +45,28 @@ class Analyzer:
         *,
         spacy_model: str | None = None,
         keep: Collection[str] = (),
-        rules: int = 2,
     ) -> None:
         self.keep = keep
         self.languages = list(languages)
         self.spacy_model = spacy_model
-        self.rules = rules
         if self.languages[0] == "th" and not spacy_model:
             notify("Thai is split at spaces only, so keywords may be clauses.")
 
     @property
     def identity(self) -> list[Any]:
         """The settings that the results depend on, for a fingerprint."""
-        if self.rules == 1:
-            return [self.languages, self.spacy_model]
-        return [self.languages, self.spacy_model, self.rules]
+        return [self.languages, self.spacy_model]
 
     def analyze(self, text: str) -> Analysis:
         """Find the sentences and words of a text."""
-        tokens: Iterable[tuple[int, str]]
-        if self.rules == 1:
-            starts, tokens = self._spacy_splitter.split(text)
-        else:
-            starts = self._sentence_ends.find(text)
-            tokens = self._tokens(blank_out_markup(text))
-
         words: list[str] = []
         offsets: list[int] = []
-        for offset, word in tokens:
+        for offset, word in self._tokens(blank_out_markup(text)):
             # A break is kept only after a word.
             if word or (words and words[-1]):
                 words.append(word)
                 offsets.append(offset)
-        sentences = sentence_starts(text, starts)
-        if self.rules > 1:
-            sentences = without_blank_pieces(text, sentences)
+        sentences = without_blank_pieces(text, sentence_starts(text, self._sentence_ends.find(text)))
         return Analysis(sentences, words, offsets)
 
     def _tokens(self, text: str) -> Iterable[tuple[int, str]]:
@@ -100,10 +86,6 @@ class Analyzer:
     @cached_property
     def _sentence_ends(self) -> SentenceEnds:
         return SentenceEnds(self.languages)
-
-    @cached_property
-    def _spacy_splitter(self) -> SpacySplitter:
-        return SpacySplitter(self.languages, self.spacy_model, self.keep)
 
 
 def check_languages(codes: Sequence[str]) -> list[str]:

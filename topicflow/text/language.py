@@ -20,11 +20,12 @@ _SAMPLE_CHARACTERS = 1000
 _SEARCHED_CHARACTERS = 10_000
 # A language with this share is one of the corpus's. Each further one costs the slower, multilingual encoder.
 _MIN_SHARE = 0.07
-_MIN_SHARE_IN_FIRST_RULES = 0.15
 # A smaller minority gets a notice from this share, at which it may form a topic of its own.
 _MIN_NOTICED_SHARE = 0.015
 # A small minority needs this many texts, since one or two may be quotations or wrong guesses.
 _MIN_MINORITY_TEXTS = 3
+# In a corpus so small that one or two texts make this share, they do count.
+_LARGE_MINORITY_SHARE = 0.15
 # A guess is confident from this probability. Short texts are often guessed wrongly.
 _MIN_PROBABILITY = 0.9
 # With fewer confident guesses than this share of the texts, those few are not typical.
@@ -58,30 +59,20 @@ class _Guess:
     is_confident: bool
 
 
-def detect_languages(texts: Sequence[str], rules: int = 2) -> list[str]:
+def detect_languages(texts: Sequence[str]) -> list[str]:
     """The ISO 639-1 codes of the languages that have a real share of the texts, commonest first.
 
-    It is English where there is too little text to tell. The order of the texts does not matter. `rules` is the
-    setting `text.rules`.
+    It is English where there is too little text to tell. The order of the texts does not matter.
     """
     sample = [text for text in sorted(set(texts), key=text_key)[:SAMPLE_SIZE] if any(map(str.isalpha, text))]
-    if rules > 1:
-        sample = [prose for prose in map(_prose, sample) if prose]
-    sample = [text[:_SAMPLE_CHARACTERS] for text in sample]
+    sample = [prose[:_SAMPLE_CHARACTERS] for prose in map(_prose, sample) if prose]
     words = {word for text in sample for word in text.lower().split()}
     if len(words) < _MIN_DISTINCT_WORDS and all(map(str.isascii, words)):
         return ["en"]
     # The identifier takes a second to load, which is most of the time of segmenting one page.
-    if rules > 1 and all(map(_is_plain_english, sample)):
+    if all(map(_is_plain_english, sample)):
         return ["en"]
-
-    guesses = _guess_languages(sample)
-    if rules == 1:
-        votes = Counter(guess.language for guess in guesses if guess.is_confident)
-        languages = [code for code, count in votes.most_common() if count >= _MIN_SHARE_IN_FIRST_RULES * votes.total()]
-    else:
-        languages = _main_languages(_votes(guesses))
-    return languages or ["en"]
+    return _main_languages(_votes(_guess_languages(sample))) or ["en"]
 
 
 def _prose(text: str) -> str:
@@ -145,7 +136,7 @@ def _main_languages(votes: Counter[str]) -> list[str]:
     minorities = {}
     for code, count in votes.most_common():
         share = count / votes.total()
-        if count < _MIN_MINORITY_TEXTS and share < _MIN_SHARE_IN_FIRST_RULES:
+        if count < _MIN_MINORITY_TEXTS and share < _LARGE_MINORITY_SHARE:
             break
         if share >= _MIN_SHARE or not languages:
             languages.append(code)

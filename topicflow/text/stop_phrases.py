@@ -3,21 +3,12 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from topicflow.notices import notify
 from topicflow.text.analyzer import Analyzer
 from topicflow.text.words import BREAK
 
 
-def as_stop_phrases(stop_words: Sequence[str], languages: Sequence[str], rules: int) -> list[list[str]]:
-    """Split the stop words as any text is split, and return those that do not come out as themselves.
-
-    Under `rules` 1 a stop word is only ever one word, so there are none.
-    """
-    if rules == 1:
-        for entry in stop_words:
-            if len(entry.split()) > 1:
-                notify(f"text.stop_words: {entry!r} is a phrase, which has no effect while text.rules is 1.")
-        return []
+def as_stop_phrases(stop_words: Sequence[str], languages: Sequence[str]) -> list[list[str]]:
+    """Split the stop words as any text is split, and return those that do not come out as themselves."""
     analyzer = Analyzer(languages)
     phrases = []
     for entry in stop_words:

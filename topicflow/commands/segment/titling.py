@@ -30,7 +30,7 @@ class Titler:
     def __init__(self, config: Config, languages: list[str], encoder: Encoder) -> None:
         self._languages = languages
         self._stop_phrases = [[word.lower()] for word in config.text.stop_words]
-        self._stop_phrases += as_stop_phrases(config.text.stop_words, languages, config.text.rules)
+        self._stop_phrases += as_stop_phrases(config.text.stop_words, languages)
         self._keeps_keywords = config.describe.names == "keywords"
         self._titler = ChapterTitler(languages, encoder.encode, config.text.stop_words)
         self._chat = make_chat(config, Progress()) if config.describe.names == "llm" else None

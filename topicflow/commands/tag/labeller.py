@@ -31,9 +31,7 @@ class Labeller:
         self.tagger, metadata = load_tagger(path)
         approvals.require(references.of_tagger(metadata), path)
         self.labels = metadata["labels"]
-        # A tagger saved before the rules had editions keeps the first.
-        rules = metadata.get("text_rules", 1)
-        self.analyzer = Analyzer(metadata["languages"], spacy_model=metadata["spacy_model"], rules=rules)
+        self.analyzer = Analyzer(metadata["languages"], spacy_model=metadata["spacy_model"])
         # Counting needs only the terms, so their display forms and frequencies are not stored.
         terms = metadata["terms"]
         self.vocabulary = Vocabulary(terms, terms, np.zeros(len(terms)), metadata.get("stop_phrases", []))

@@ -83,7 +83,6 @@ def train_tagger(data: Any, output: Path, column: str, config: Config, progress:
         "encoder": {"name": encoder.name, "revision": encoder.revision, "identity": encoder.identity},
         "embed": {"prefix": config.embed.prefix, "variant": encoder.variant},
         "spacy_model": config.text.spacy_model,
-        "text_rules": config.text.rules,
         "stop_phrases": vocabulary.stop_phrases,
     }
     save_tagger(tagger, metadata, output)
@@ -169,7 +168,7 @@ def _stem_vocabulary(sentences: SentenceTable, languages: list[str], config: Con
     """Build a vocabulary of the sentences' stems, without those of stop words."""
     stem = stemmer(languages[0])
     ignored_words = stop_words(languages) | {word.lower() for word in config.text.stop_words}
-    stop_phrases = as_stop_phrases(config.text.stop_words, languages, config.text.rules)
+    stop_phrases = as_stop_phrases(config.text.stop_words, languages)
     vocabulary = build_vocabulary(
         sentences.stems,
         {stem(word) for word in ignored_words},

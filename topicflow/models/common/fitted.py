@@ -24,7 +24,6 @@ class FittedModel(TextEncoding):
     uses_embeddings: ClassVar[bool] = True
 
     spacy_model: str | None
-    text_rules: Literal[1, 2]
 
     components_: np.ndarray
     n_topics_: int
@@ -65,7 +64,7 @@ class FittedModel(TextEncoding):
 
     def _tokenize(self, texts: list[str]) -> Words:
         """Split texts into words, as the fitted texts were."""
-        return tokenize(texts, self.languages_, self.spacy_model, self.text_rules)
+        return tokenize(texts, self.languages_, self.spacy_model)
 
     def _wording_vectors(self, texts: list[str], words: Words | None = None) -> np.ndarray:
         """Return unit vectors of the texts' wording alone, which need no encoder."""
@@ -97,7 +96,6 @@ class FittedGraph(FittedModel):
         model = cls()
         model.encoder = encoder
         model.spacy_model = saved.params.get("spacy_model")
-        model.text_rules = saved.params["text_rules"]
         restore(model, saved.learned)
         model._relocate_encoder()
         return model

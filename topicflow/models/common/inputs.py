@@ -45,11 +45,11 @@ def check_dimension(embeddings: np.ndarray, fitted_dimension: int) -> None:
         )
 
 
-def tokenize(texts: list[str], languages: list[str], spacy_model: str | None, rules: int) -> Words:
+def tokenize(texts: list[str], languages: list[str], spacy_model: str | None) -> Words:
     """Split each text into its words, which are lemmas if a spaCy model is named."""
     if spacy_model:
         _refuse_other_packages(spacy_model)
-    analyzer = Analyzer(languages, spacy_model=spacy_model, rules=rules)
+    analyzer = Analyzer(languages, spacy_model=spacy_model)
     return [analyzer.analyze(text).words for text in texts]
 
 
