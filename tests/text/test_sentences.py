@@ -51,6 +51,8 @@ def test_an_unpunctuated_run_is_broken_up(text):
         ("en", ["my card is late. ", "it was due on monday! ", "please help"]),
         ("en", ["Do this:\n", "1. Open System.Net.Mail now.\n", "2. Wait... and wait."]),
         ("de", ["Am 3. März kamen z.B. Äpfel bzw. Birnen. ", "Das war 2014. ", "Birnen fehlten."]),
+        ("en", ["We go to Ms. Falk. ", "Run ./configure and keras.models.Sequential first."]),
+        ("de", ["Er traf in der 74. Minute. ", "Dann war Schluss."]),
         ("hi", ["यह देर से आया। ", "मुझे पैसे चाहिए।"]),
     ],
 )

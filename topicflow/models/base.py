@@ -26,8 +26,7 @@ from topicflow.models.common.parameters import Count, Seed, as_seed, check_again
 from topicflow.models.common.topic_count import estimate_topic_count
 from topicflow.text.analyzer import has_words
 from topicflow.text.language import detect_languages
-from topicflow.text.stop_phrases import as_stop_phrases
-from topicflow.text.stop_words import stop_words
+from topicflow.text.stop_words import as_stop_phrases, stop_words
 from topicflow.text.vocabulary import ERASED, build_vocabulary
 
 
@@ -59,7 +58,6 @@ class TopicModel(FittedModel, ClassNamePrefixFeaturesOutMixin, TransformerMixin,
     min_documents: Count = 2
     max_terms: Count = 30_000
     phrases: bool = True
-    text_rules: Literal[1, 2] = 2
     max_samples: Count = 20_000
     random_state: Seed = 0
 
@@ -249,7 +247,7 @@ class TopicModel(FittedModel, ClassNamePrefixFeaturesOutMixin, TransformerMixin,
         if embeddings is not None:
             embeddings = embeddings[rows]
 
-        self.languages_ = list(self.languages or detect_languages(texts, self.text_rules))
+        self.languages_ = list(self.languages or detect_languages(texts))
         self.encoder_ = self._encoder_settings(self.languages_) if self.uses_embeddings else None
         words = self._tokenize(texts) if words is None else [words[row] for row in rows]
         features = self._fit_features(texts, words, embeddings)
@@ -278,7 +276,7 @@ class TopicModel(FittedModel, ClassNamePrefixFeaturesOutMixin, TransformerMixin,
             min_documents=self.min_documents,
             max_terms=self.max_terms,
             phrases=self.phrases,
-            stop_phrases=as_stop_phrases(self.stop_words, self.languages_, self.text_rules),
+            stop_phrases=as_stop_phrases(self.stop_words, self.languages_),
         )
         if not self.vocabulary_.terms:
             raise InputError("The texts hold only numbers and symbols. Check the text column, which --text names.")
@@ -290,7 +288,7 @@ class TopicModel(FittedModel, ClassNamePrefixFeaturesOutMixin, TransformerMixin,
         """Return a hash of all that the vocabulary and the feature space are made from."""
         vectors_hash = None if embeddings is None else hashlib.sha256(embeddings.tobytes()).hexdigest()
         limits = [int(self.min_documents), int(self.max_terms), bool(self.phrases)]
-        settings = [self.languages_, sorted(self.stop_words), limits, int(self.text_rules), self.seed_]
+        settings = [self.languages_, sorted(self.stop_words), limits, self.seed_]
         return fingerprint(settings, list(map(list, words)), vectors_hash)
 
     def _check_fitted(self) -> None:

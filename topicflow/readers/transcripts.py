@@ -7,7 +7,7 @@ from functools import cache
 from typing import Any
 
 from topicflow.readers.document import WHOLE_FILE, InputSettings, Record
-from topicflow.text.sentence_ends import SentenceEnds
+from topicflow.text.sentences import SentenceEnds
 
 # A time such as 1:02 or 00:01:02,500, with ASCII or full-width punctuation.
 TIMESTAMP = r"(?:\d{1,4}[:：]){1,2}\d{1,2}(?:[.,，．。:]\d{1,7})?"

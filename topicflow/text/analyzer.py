@@ -8,11 +8,12 @@ from typing import Any
 
 from topicflow.errors import ConfigError
 from topicflow.notices import notify
-from topicflow.text.markup import blank_out_markup
-from topicflow.text.sentence_ends import SentenceEnds
-from topicflow.text.sentences import sentence_starts, without_blank_pieces
-from topicflow.text.spacy_pipelines import lemmas
-from topicflow.text.words import WordSplitter
+from topicflow.text.sentences import SentenceEnds, sentence_starts
+from topicflow.text.stems import lemmas
+from topicflow.text.words import WordSplitter, blank_out_markup
+
+# Raise this with any change to the words or sentences of a text, so that stored ones are worked out again.
+_VERSION = 3
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,7 @@ class Analyzer:
     @property
     def identity(self) -> list[Any]:
         """The settings that the results depend on, for a fingerprint."""
-        return [self.languages, self.spacy_model]
+        return [self.languages, self.spacy_model, _VERSION]
 
     def analyze(self, text: str) -> Analysis:
         """Find the sentences and words of a text."""
@@ -66,15 +67,14 @@ class Analyzer:
             if word or (words and words[-1]):
                 words.append(word)
                 offsets.append(offset)
-        sentences = without_blank_pieces(text, sentence_starts(text, self._sentence_ends.find(text)))
-        return Analysis(sentences, words, offsets)
+        return Analysis(sentence_starts(text, self._sentence_ends.find(text)), words, offsets)
 
     def _tokens(self, text: str) -> Iterable[tuple[int, str]]:
         """(offset, word or `BREAK`) for each token, with lemmas for the words if a spaCy pipeline is named."""
         tokens = self._word_splitter.split(text)
         if not self.spacy_model:
             return tokens
-        lemma_of_token = lemmas(text, self.languages[0], self.spacy_model)
+        lemma_of_token = lemmas(text, self.spacy_model)
         return [(offset, lemma_of_token.get((offset, word), word)) for offset, word in tokens]
 
     # These are built on first use, so that an analyser can be sent to a worker before that.

@@ -9,8 +9,8 @@ from typing import Any
 
 from topicflow.hashing import text_key
 from topicflow.notices import notify
-from topicflow.text.markup import blank_out_markup
-from topicflow.text.stop_words import listed_stop_words
+from topicflow.text.word_lists import listed_stop_words
+from topicflow.text.words import blank_out_markup
 
 # This many texts give each language's share to within a few points.
 SAMPLE_SIZE = 400
@@ -40,7 +40,7 @@ _CHANCE_SHARE_OF_STOP_WORDS = 0.1
 _STOP_WORD_SHARE_OF_PROSE = 1 / 3
 _DISTINCT_STOP_WORDS_OF_PROSE = 15
 # The identifier tells apart some varieties that share a tokeniser and stop words. `zxx` is "no language".
-_SPACY_CODES = {"no": "nb", "wuu": "zh", "yue": "zh", "pcm": "en", "zxx": "en", "arz": "ar", "ary": "ar"}
+_CODE_OF_VARIETY = {"no": "nb", "wuu": "zh", "yue": "zh", "pcm": "en", "zxx": "en", "arz": "ar", "ary": "ar"}
 
 _CODE = re.compile(r"```.*?(?:```|$)|`[^`\n]*`|<(script|style|code)\b.*?(?:</\1>|$)", re.DOTALL)
 # An ASCII token that is a plain word, with any punctuation round it. Paths, options and identifiers are not.
@@ -100,7 +100,7 @@ def _guess_languages(texts: list[str]) -> list[_Guess]:
 
 def _guess(text: str) -> _Guess:
     language, probability = _identifier().classify(text)
-    return _Guess(text, _SPACY_CODES.get(language, language), probability >= _MIN_PROBABILITY)
+    return _Guess(text, _CODE_OF_VARIETY.get(language, language), probability >= _MIN_PROBABILITY)
 
 
 def _votes(guesses: list[_Guess]) -> Counter[str]:

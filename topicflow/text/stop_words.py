@@ -1,15 +1,14 @@
-"""Words that say nothing about a text's subject."""
+"""Stop words, and the user's stop phrases such as "kind regards"."""
 
-import importlib
-import runpy
+from collections import defaultdict
 from collections.abc import Sequence
-from functools import cache
-from importlib.util import find_spec
-from pathlib import Path
 
 from topicflow.notices import notify
+from topicflow.text.analyzer import Analyzer
+from topicflow.text.word_lists import listed_stop_words
+from topicflow.text.words import BREAK
 
-# Beyond spaCy's list: what its tokeniser leaves of "dont" and "gonna", titles, greetings, and empty verbs and adverbs.
+# Beyond the English list: pieces of contractions, titles, greetings, and empty verbs and adverbs.
 _MORE_ENGLISH = """
     nt ve ll wo sha gon na ta mr mrs ms hi hello hey dear thanks thank ok okay yes yeah oh uh um hmm etc e.g i.e
     said says saying tell told like know think thought want wanted need needs going getting got gets goes went let
@@ -21,32 +20,45 @@ _ENGLISH_IN_TITLES = ["the", "of", "and", "with"]
 
 
 def stop_words(languages: Sequence[str]) -> set[str]:
-    """The stop words of these languages, in lower case, from spaCy's lists."""
+    """The stop words of these languages, in lower case."""
     words = set(_MORE_ENGLISH.split() if "en" in languages else _ENGLISH_IN_TITLES)
     for code in languages:
         if listed := listed_stop_words(code):
             words |= listed
         else:
-            notify(f"spaCy has no stop words for language {code!r}. List your own in text.stop_words.")
+            notify(f"There are no stop words for language {code!r}. List your own in text.stop_words.")
     return words
 
 
-@cache
-def listed_stop_words(code: str) -> frozenset[str]:
-    """The stop words that spaCy lists for one language, or an empty set if it has no list."""
-    path = language_folder(code) / "stop_words.py"
-    if not path.is_file():
-        return frozenset()
-    try:
-        # Running the one file spares the seconds that spaCy takes to import, with torch.
-        listed = runpy.run_path(str(path))["STOP_WORDS"]
-    except ImportError:
-        listed = importlib.import_module(f"spacy.lang.{code}.stop_words").STOP_WORDS
-    return frozenset(map(str.lower, listed))
+def as_stop_phrases(stop_words: Sequence[str], languages: Sequence[str]) -> list[list[str]]:
+    """Split the stop words as any text is split, and return those that do not come out as themselves."""
+    analyzer = Analyzer(languages)
+    phrases = []
+    for entry in stop_words:
+        words = [word.lower() for word in analyzer.analyze(entry).words]
+        if words[-1:] == [BREAK]:
+            words.pop()
+        if words and words != [entry.lower()]:
+            phrases.append(words)
+    return phrases
 
 
-def language_folder(code: str) -> Path:
-    """Where spaCy keeps its rules for a language, if it has any."""
-    spec = find_spec("spacy")
-    assert spec and spec.origin
-    return Path(spec.origin).parent / "lang" / code
+def without_phrases(documents: Sequence[Sequence[str]], phrases: Sequence[list[str]]) -> Sequence[Sequence[str]]:
+    """Return lists of words with a break in place of each word of these lower-case phrases, wherever one occurs."""
+    if not phrases:
+        return documents
+    phrases_by_first_word = defaultdict(list)
+    for phrase in phrases:
+        phrases_by_first_word[phrase[0]].append(phrase)
+
+    results = []
+    for words in documents:
+        kept = list(words)
+        lower_case = [word.lower() for word in words]
+        for start, word in enumerate(lower_case):
+            for phrase in phrases_by_first_word.get(word, ()):
+                end = start + len(phrase)
+                if lower_case[start:end] == phrase:
+                    kept[start:end] = [BREAK] * len(phrase)
+        results.append(kept)
+    return results

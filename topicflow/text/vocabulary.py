@@ -9,8 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from topicflow.text.coding import CodedWords
-from topicflow.text.phrases import find_phrases
-from topicflow.text.stop_phrases import without_phrases
+from topicflow.text.stop_words import without_phrases
 
 # What stands in the place of a term that only erased documents had. No text is split into such a word.
 ERASED = "[erased]"
@@ -21,6 +20,8 @@ _MAX_DOCUMENT_SHARE = 0.6
 _MIN_TERMS = 30
 # Two words may meet once or twice by chance.
 _MIN_PHRASE_COUNT = 3
+# NPMI is 0 for words that meet by chance and 1 for words never seen apart. A phrase must be well clear of chance.
+_MIN_NPMI = 0.35
 
 # English words that mostly come before a verb.
 _BEFORE_VERBS = {"to", "i", "we", "you", "he", "she", "they", "it", "not", "be", "is", "are", "was", "were", "will"}
@@ -124,7 +125,7 @@ def build_vocabulary(
 
     pairs = []
     if phrases and candidates:
-        pairs = find_phrases(coded, is_content, max(_MIN_PHRASE_COUNT, min_documents))
+        pairs = _find_phrases(coded, is_content, max(_MIN_PHRASE_COUNT, min_documents))
     phrase_positions, pair_indices = coded.find_pairs(pairs)
     phrase_frequencies = coded.tally(phrase_positions, pair_indices, len(pairs)).getnnz(axis=0)
     for (first, second), frequency in zip(pairs, phrase_frequencies, strict=True):
@@ -138,6 +139,28 @@ def build_vocabulary(
     terms = sorted(commonest_first[:max_terms])
     labels = _labels(coded, phrase_positions, terms)
     return Vocabulary(terms, labels, _headedness(coded, terms, is_content), list(stop_phrases))
+
+
+def _find_phrases(coded: CodedWords, is_content: np.ndarray, min_count: int) -> list[tuple[int, int]]:
+    """Find the pairs of content words that stand together far more often than by chance, by their NPMI.
+
+    `is_content` is indexed by code, and the result is pairs of codes. A pair must occur `min_count` times.
+    """
+    codes = coded.codes
+    n_words = len(coded.words)
+    word_counts = np.where(is_content, np.bincount(codes), 0)
+    n_content_tokens = word_counts.sum()
+
+    positions = np.flatnonzero(is_content[codes[:-1]] & is_content[codes[1:]])
+    pair_keys, pair_counts = np.unique(codes[positions] * n_words + codes[positions + 1], return_counts=True)
+    is_frequent = pair_counts >= min_count
+    firsts, seconds = np.divmod(pair_keys[is_frequent], n_words)
+
+    joint = pair_counts[is_frequent] / n_content_tokens
+    by_chance = (word_counts[firsts] / n_content_tokens) * (word_counts[seconds] / n_content_tokens)
+    npmi = np.log(joint / by_chance) / -np.log(joint)
+    is_phrase = (npmi > _MIN_NPMI) & (firsts != seconds)
+    return list(zip(firsts[is_phrase].tolist(), seconds[is_phrase].tolist(), strict=True))
 
 
 def _headedness(coded: CodedWords, terms: list[str], is_content: np.ndarray) -> np.ndarray:

@@ -18,7 +18,7 @@ from topicflow.pipeline.rows import count_characters
 from topicflow.store.folder import ProjectFolder
 from topicflow.store.manifest import Manifest, Shard
 from topicflow.store.paths import edition_of, next_edition, with_edition
-from topicflow.text.stop_words import listed_stop_words
+from topicflow.text.word_lists import listed_stop_words
 
 
 class Eraser:

@@ -18,7 +18,7 @@ from topicflow.pipeline.components import make_chat
 from topicflow.pipeline.executors.progress import Progress
 from topicflow.segmenters.protocol import Units
 from topicflow.text.analyzer import Analysis
-from topicflow.text.stop_phrases import as_stop_phrases, without_phrases
+from topicflow.text.stop_words import as_stop_phrases, without_phrases
 
 # A language model is shown a segment's summary, and this much of its start.
 _OPENING_CHARACTERS = 400

@@ -27,8 +27,7 @@ from topicflow.tagging.decisions import SCORE_COLUMNS, held_out_decisions, label
 from topicflow.tagging.tagger import FOLDS, fit_tagger, save_tagger
 from topicflow.text.analyzer import Analyzer, has_words
 from topicflow.text.stems import stemmer
-from topicflow.text.stop_phrases import as_stop_phrases
-from topicflow.text.stop_words import stop_words
+from topicflow.text.stop_words import as_stop_phrases, stop_words
 from topicflow.text.vocabulary import Vocabulary, build_vocabulary
 
 # Two texts for each of the five folds of cross-validation.

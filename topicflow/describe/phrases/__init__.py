@@ -11,8 +11,7 @@ from topicflow.describe.phrases.english import EnglishPhrases, content_stems
 from topicflow.describe.phrases.other_languages import UNSPACED, OtherPhrases
 from topicflow.describe.phrases.records import Kind, Phrase, TextPhrases
 from topicflow.describe.subjects import general_subjects
-from topicflow.text.stop_phrases import without_phrases
-from topicflow.text.stop_words import stop_words
+from topicflow.text.stop_words import stop_words, without_phrases
 
 __all__ = ["PhraseFinder", "PhraseUses", "TextPhrases", "capitalised", "joined", "pool"]
 

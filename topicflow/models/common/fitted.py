@@ -1,7 +1,7 @@
 """Using what a fit has learned. Nothing here imports scikit-learn, which would double the time of one `assign`."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any, ClassVar, Literal, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
