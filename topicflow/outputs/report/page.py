@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from markupsafe import Markup
 
 from topicflow.errors import ConfigError
 from topicflow.outputs.report import style, wording
@@ -59,7 +58,7 @@ def _environment() -> Environment:
         "counted": wording.counted,
         "day": wording.day,
         "period_name": wording.period_name,
-        "script_json": lambda value: Markup(script_json(value)),
+        "script_json": script_json,
         "percent": wording.percent,
         "thousands": wording.thousands,
     }
@@ -72,9 +71,9 @@ def _environment() -> Environment:
     return environment
 
 
-def _plotly_script() -> Markup:
+def _plotly_script() -> str:
     """Read plotly.js from the installed package, without the cost of importing it."""
     spec = find_spec("plotly")
     assert spec and spec.origin
     script = Path(spec.origin).parent / "package_data" / "plotly.min.js"
-    return Markup(script.read_text("utf-8"))
+    return script.read_text("utf-8")
