@@ -46,6 +46,7 @@ class Analyzer:
         *,
         spacy_model: str | None = None,
         keep: Collection[str] = (),
+        rules: int = 2,
     ) -> None:
         self.keep = keep
         self.languages = list(languages)
