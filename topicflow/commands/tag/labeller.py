@@ -34,7 +34,7 @@ class Labeller:
         self.analyzer = Analyzer(metadata["languages"], spacy_model=metadata["spacy_model"])
         # Counting needs only the terms, so their display forms and frequencies are not stored.
         terms = metadata["terms"]
-        self.vocabulary = Vocabulary(terms, terms, np.zeros(len(terms)), metadata.get("stop_phrases", []))
+        self.vocabulary = Vocabulary(terms, terms, np.zeros(len(terms)), metadata["stop_phrases"])
         embed_settings = config.embed.model_copy(update=metadata["embed"])
         self.encoder = recorded_encoder(embed_settings, metadata["encoder"], str(path))
 

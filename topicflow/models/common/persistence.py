@@ -90,7 +90,7 @@ def read_model(folder: Path) -> SavedModel:
     if description["format"] > MODEL_FORMAT:
         raise ProjectError(f"{folder} was saved in a newer format ({description['format']}). Upgrade topicflow.")
     description = migrate_files.model_description(description)
-    params = {"text_rules": 2, **description["params"]}
+    params = description["params"]
     params.pop("llm", None)  # It is never saved, and would name a server for the next fit.
     return SavedModel(description["name"], params, description["learned"] | arrays)
 

@@ -1,6 +1,6 @@
 """Rebuild the stop words and abbreviations in topicflow/text/lists from the installed spaCy.
 
-python -m benchmarks.word_lists
+python -m training.word_lists
 """
 
 import pkgutil
@@ -36,7 +36,7 @@ def abbreviations(language: str) -> set[str]:
 def write_list(name: str, title: str, words_of: Callable[[str], set[str]]) -> None:
     lines = [
         f"# {title}. Each line starts with its language's code.",
-        f"# Derived from spaCy {spacy.__version__} by benchmarks/word_lists.py. Its licence is in LICENSE-spaCy.txt.",
+        f"# Derived from spaCy {spacy.__version__} by training/word_lists.py. Its licence is in LICENSE-spaCy.txt.",
     ]
     for language in sorted(module.name for module in pkgutil.iter_modules(spacy.lang.__path__) if module.ispkg):
         words = " ".join(sorted(words_of(language)))
