@@ -19,14 +19,9 @@ def test_every_table_of_documents_names_the_topic(full_project, table):
     assert rows["topic_name"].tolist() == names[rows["topic"]].tolist()
 
 
-@pytest.mark.download
-@pytest.mark.parametrize(
-    ("rules", "users_column", "our_column"),
-    [(2, "meta_topic_name", "topic_name"), (1, "topic_name", "assigned_topic_name")],
-)
-def test_a_users_topic_name_keeps_its_name_in_a_released_project(rules, users_column, our_column):
+def test_a_users_topic_name_column_gains_a_prefix():
     rows = records(corpus(10)[0], topic_name="mine")
-    project = topicflow.run(rows, topics=4, settings={"input.rules": rules})
+    project = topicflow.run(rows, topics=4, model="nmf", segment=False)
     for table in (project.documents, project.assign(rows)):
-        assert set(table[users_column]) == {"mine"}
-        assert set(table[our_column]) == set(project.topics["name"])
+        assert set(table["meta_topic_name"]) == {"mine"}
+        assert set(table["topic_name"]) == set(project.topics["name"])

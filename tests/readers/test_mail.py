@@ -84,11 +84,10 @@ def test_another_kind_of_file_is_refused(read_one, name, complaint):
         read_one(name, "Just some notes.")
 
 
-@pytest.mark.parametrize("rules", [1, 2])
-def test_mail_in_a_folder_is_read(save, tmp_path, rules):
+def test_mail_in_a_folder_is_read(save, tmp_path):
     save("notes.txt", "Some notes.")
     save("a.eml", bytes(message()))
-    assert len(list(read_documents(tmp_path, InputSettings(rules=rules)))) == 2
+    assert len(list(read_documents(tmp_path, InputSettings()))) == 2
 
 
 @pytest.mark.parametrize(

@@ -1,15 +1,20 @@
-"""Converting dates, as people and programs write them, to ISO 8601."""
+"""Date parsing to ISO 8601, with dateutil and the tz database.
+
+A date keeps its precision and its zone. The order of day and month, and an ambiguous zone, are never guessed.
+"""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime, timedelta, timezone, tzinfo
+from functools import cache
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError, available_timezones
 
 from dateutil import parser
 
 from topicflow.errors import ConfigError, InputError
 from topicflow.readers.document import Document, InputSettings
 from topicflow.readers.rejects import BadRow, skippable
-from topicflow.readers.time_zones import UnclearZoneError, time_zone
 
 # What exports write, in lower case, where there is no date.
 _MISSING_DATES = {"", "na", "n/a", "nan", "nat", "null", "none", "-", "--", "#n/a", "0000-00-00"}
@@ -73,6 +78,12 @@ _ABBREVIATION_AFTER_OFFSET = re.compile(r"(:\d\d(?:\.\d+)? ?[+-]\d\d:?\d\d) [A-Z
 # dateutil fills in what a text leaves out from a default. These differ in year, month and day, so parsing with both
 # shows which parts are missing. Both are in leap years and in months of 31 days, so that any given day fits.
 _PARSER_DEFAULTS = (datetime(2004, 1, 1), datetime(2012, 3, 3))
+
+# The database also gives PST to Manila, but exports from there say PHT, and those that say PST are North American.
+_IGNORED_ZONE = "Asia/Manila"
+
+# One of these is in summer time and the other is not, in either hemisphere.
+_SEASON_MONTHS = (1, 7)
 
 
 def with_iso_dates(documents: Iterable[Document], settings: InputSettings) -> Iterator[Document]:
@@ -254,5 +265,61 @@ def _parse_free_text(value: str, zones: Mapping[str, str]) -> str:
     if parsed.day != reparsed.day:
         return f"{parsed.year:04}-{parsed.month:02}"
     if zone_name and parsed.tzinfo is None:
-        parsed = parsed.replace(tzinfo=time_zone(zone_name, parsed.year, zones))
+        parsed = parsed.replace(tzinfo=_time_zone(zone_name, parsed.year, zones))
     return format_iso(parsed)
+
+
+class UnclearZoneError(ValueError):
+    """A zone's name has no meaning, or several. The message gives the cause and the remedy."""
+
+
+def _time_zone(name: str, year: int, meanings: Mapping[str, str]) -> tzinfo:
+    """Return the zone that a name such as AEST or Europe/Paris stood for in a year. `meanings` are the user's own."""
+    if name in meanings:
+        zone = _named_zone(meanings[name])
+        if zone is None:
+            raise ConfigError(f"input.time_zones.{name}: {meanings[name]!r} is no zone. Give one like Europe/Paris.")
+        # CST is six hours behind even on a day when Chicago's clocks show CDT.
+        offset = _abbreviations_of(zone, year).get(name)
+        return zone if offset is None else timezone(offset)
+
+    offsets = _abbreviations(year).get(name, set())
+    if len(offsets) == 1:
+        return timezone(next(iter(offsets)))
+    if not offsets and (zone := _named_zone(name)):
+        return zone
+    cause = "is unknown"
+    if offsets:
+        cause = "could be " + " or ".join(str(timezone(offset)) for offset in sorted(offsets))
+    raise UnclearZoneError(
+        f"the time zone {name!r:.60} {cause}. Say where it is with --set input.time_zones.{name:.60}=ZONE, "
+        "where ZONE is a name such as America/Chicago or Asia/Kolkata."
+    )
+
+
+def _named_zone(name: str) -> ZoneInfo | None:
+    try:
+        return ZoneInfo(name)
+    except (ZoneInfoNotFoundError, ValueError, OSError):
+        return None
+
+
+@cache
+def _abbreviations(year: int) -> dict[str, set[timedelta]]:
+    """Map each abbreviation that was in use in a year to the offsets that it stood for."""
+    offsets = defaultdict(set)
+    for zone in _all_zones():
+        for abbreviation, offset in _abbreviations_of(zone, year).items():
+            offsets[abbreviation].add(offset)
+    return dict(offsets)
+
+
+@cache
+def _all_zones() -> list[ZoneInfo]:
+    return [ZoneInfo(name) for name in available_timezones() - {_IGNORED_ZONE}]
+
+
+def _abbreviations_of(zone: ZoneInfo, year: int) -> dict[str, timedelta]:
+    """Map a zone's abbreviations for a year's winter and summer to their offsets."""
+    moments = [datetime(year, month, 15, tzinfo=zone) for month in _SEASON_MONTHS]
+    return {moment.tzname() or "": moment.utcoffset() or timedelta() for moment in moments}

@@ -18,11 +18,10 @@ from topicflow.errors import ConfigError, InputError, TopicflowError
 from topicflow.notices import notify
 from topicflow.readers import limits
 from topicflow.readers.compression import open_bytes
-from topicflow.readers.dates import parse_date
+from topicflow.readers.dates import UnclearZoneError, parse_date
 from topicflow.readers.document import WHOLE_FILE, InputSettings, Record
 from topicflow.readers.mail_body import attachment_names, body_text, decode_declared
 from topicflow.readers.rejects import BadRow, skippable
-from topicflow.readers.time_zones import UnclearZoneError
 
 # The line that opens a message in a mailbox. Its time tells it from a sentence that starts with "From".
 _SEPARATOR = re.compile(rb"From (?:-\s*$|\S* +(?:at \S+ +)?\w{3},? .{0,20}\d:\d\d)")
