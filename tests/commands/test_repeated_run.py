@@ -10,8 +10,7 @@ from planted import corpus
 from tiny_models import save_encoder
 
 import topicflow
-from topicflow.commands.run import build
-from topicflow.pipeline import repeats
+from topicflow.pipeline import repeats, run
 
 TEXTS = corpus(10)[0]
 LEXICAL = {"model": "nmf", "topics": 4, "segment": False}
@@ -28,13 +27,13 @@ def source(tmp_path):
 def builds(monkeypatch):
     """A list that grows with each run that goes through the stages."""
     calls = []
-    real_build = build.build_project
+    real_build = run._run_stages
 
-    def build_project(*arguments):
+    def run_stages(*arguments):
         calls.append(arguments)
         return real_build(*arguments)
 
-    monkeypatch.setattr(build, "build_project", build_project)
+    monkeypatch.setattr(run, "_run_stages", run_stages)
     return calls
 
 
@@ -77,22 +76,3 @@ def test_an_encoder_that_changed_in_place_is_noticed(source, tmp_path, builds):
         save_encoder(tmp_path / "encoder", seed=seed)
         topicflow.run(source, tmp_path / "project", encoder=tmp_path / "encoder", settings={"embed.backend": "torch"})
     assert len(builds) == 2
-
-
-@pytest.mark.download
-def test_another_count_reuses_the_vocabulary_and_the_neighbours_and_gives_what_a_fresh_fit_does(
-    source, tmp_path, monkeypatch
-):
-    fresh = topicflow.run(source, tmp_path / "fresh", topics=3)
-    topicflow.run(source, tmp_path / "project", topics=4)
-    with monkeypatch.context() as patch:
-        patch.setattr("topicflow.models.base.build_vocabulary", None)
-        patch.setattr("topicflow.models.graph.search_neighbours", None)
-        again = topicflow.run(source, tmp_path / "project", topics=3)
-    # The topics of the second run keep the ids of the first.
-    rows = [sorted(project.model.components_[project.topics.topic.tolist()].tolist()) for project in (again, fresh)]
-    assert rows[0] == rows[1]
-
-    stop_word = again.model.vocabulary_.terms[0]
-    changed = topicflow.run(source, tmp_path / "project", topics=3, settings={"text.stop_words": [stop_word]})
-    assert stop_word not in changed.model.vocabulary_.terms

@@ -6,7 +6,7 @@ import pytest
 from planted import corpus, records
 
 import topicflow
-from topicflow.pipeline import joining
+from topicflow.pipeline import compaction
 from topicflow.pipeline.corpus import Corpus
 from topicflow.pipeline.sampling import passages_since_fit
 
@@ -26,7 +26,7 @@ def newest_texts(project):
 def test_joining_changes_no_result_and_runs_no_stage(project, tmp_path, monkeypatch, no_cached_vectors, encoded):
     unjoined = topicflow.load(shutil.copytree(project.path, tmp_path / "unjoined"))
     age(unjoined)
-    monkeypatch.setattr(joining, "_FEWEST_TO_JOIN", 3)
+    monkeypatch.setattr(compaction, "_FEWEST_TO_JOIN", 3)
     age(project)
     assert (len(unjoined._manifest.shards), len(project._manifest.shards)) == (6, 2)
     assert project.table("documents", with_text=True).equals(unjoined.table("documents", with_text=True))

@@ -58,7 +58,7 @@ def test_ray_gives_the_same_project_though_a_worker_dies(tmp_path, monkeypatch):
     here = topicflow.run(data, tmp_path / "here")
     with monkeypatch.context() as patch:
         # The driver cannot do the work itself.
-        patch.setattr("topicflow.pipeline.executors.local.LocalExecutor._run_missing", lambda *arguments: None)
+        patch.setattr("topicflow.pipeline.executors.local._run_missing", lambda *arguments: None)
         there = topicflow.run(data, tmp_path / "ray", settings={"cluster.address": "local", "cluster.workers": 2})
     assert killed.is_set()
     for table in "documents", "segments", "topics", "hidden":

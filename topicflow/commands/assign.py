@@ -6,15 +6,13 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from topicflow.commands.preparation import PREPARATION
 from topicflow.config import Config
 from topicflow.notices import notify
 from topicflow.outputs.tables import DOCUMENT_COLUMNS, Rows, document_rows, metadata_names, with_topic_names
 from topicflow.pipeline.columns import with_columns
-from topicflow.pipeline.components import Components
 from topicflow.pipeline.executors.progress import Progress
 from topicflow.pipeline.given import Given
-from topicflow.pipeline.row_stage import build_stages
+from topicflow.pipeline.preparation import preparation_stages
 from topicflow.pipeline.rows import as_tables, count_characters
 from topicflow.pipeline.stages.assign import assign, whole_shares
 from topicflow.pipeline.topic_set import TopicSet
@@ -33,10 +31,10 @@ class Predictor:
         self.folder = folder
         self.manifest = manifest
         self.config = config
-        self.components = Components(folder, config, manifest.settled)
-        self.topics = TopicSet.of_version(self.components, manifest)
+        self.topics = TopicSet.of_version(folder, manifest, config)
         self.assigner = self.topics.assigner
-        self.stages = build_stages([*PREPARATION, assign(self.topics)], self.components)
+        self.stages = preparation_stages(folder, config, manifest.settled, self.topics.encoder)
+        self.stages.append(assign(self.topics, manifest.settled.unit, config.model))
 
     def assign(self, data: Any, progress: Progress, embeddings: Any = None) -> Rows:
         """Read documents, and return a row with the topic of each."""

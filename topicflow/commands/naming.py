@@ -1,17 +1,13 @@
 """`edit --name-afresh`: new names for all the topics that the user has not named."""
 
-from dataclasses import replace
-
 from topicflow.config import build_config
 from topicflow.notices import collect_notices
 from topicflow.pipeline.changes import Change
-from topicflow.pipeline.components import Components
+from topicflow.pipeline.components import project_chat
 from topicflow.pipeline.corpus import Corpus
 from topicflow.pipeline.executors.progress import Progress
-from topicflow.pipeline.sample import draw_sample
-from topicflow.pipeline.stages.describe import describe
-from topicflow.pipeline.stages.publish import publish
-from topicflow.pipeline.stages.score import score
+from topicflow.pipeline.flow import build_version
+from topicflow.pipeline.stages.publish import publish_manifest
 from topicflow.pipeline.topic_set import TopicSet
 from topicflow.store.folder import ProjectFolder
 from topicflow.store.manifest import Manifest
@@ -27,21 +23,22 @@ def rename_topics(folder: ProjectFolder, progress: Progress) -> Manifest:
         if config.describe.names == "keywords":
             config = build_config(current.config, {"describe.names": "phrases"})
         corpus = Corpus.of_version(folder, current)
-        topics = TopicSet.of_version(Components(folder, config, current.settled, progress), current)
+        topics = TopicSet.of_version(folder, current, config)
         kept = named_by_user(folder, current)
         for topic in topics.assigner.live:
             if topic.id not in kept:
                 name, description = topics.model.proposed_heading(topic.clusters[0])
                 topics = topics.with_edit(topic.id, name=name, description=description)
 
-        sample = draw_sample(corpus, topics)
-        topics = score(describe(corpus, topics, sample, current), sample)
+        topics = topics.without_table("descriptions")
+        chat = project_chat(folder, config, progress)
+        manifest = build_version("edit", corpus, topics, config, current.settled, chat, progress, current)
         changes = [
             Change("renamed", old.id, detail=f"{_DETAIL}; was {old.name}")
-            for old, new in zip(current.topics, topics.topics, strict=True)
+            for old, new in zip(current.topics, manifest.topics, strict=True)
             if old.name != new.name
         ]
-        return publish("edit", corpus, replace(topics, changes=changes), current, notices)
+        return publish_manifest(folder, manifest, current, changes, notices)
 
 
 def named_by_user(folder: ProjectFolder, manifest: Manifest) -> set[int]:

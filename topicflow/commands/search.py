@@ -55,7 +55,7 @@ def search(predictor: Predictor, query: str, top: int) -> Rows:
 
 def query_vector_of(predictor: Predictor, query: str) -> np.ndarray:
     """Return the query's embedding, or its LSA vector in a project with no encoder."""
-    if encoder := predictor.components.cached_encoder:
+    if encoder := predictor.topics.stored_model.cached_encoder:
         return unit_rows(encoder.encode([query]))[0]
     vector = predictor.assigner.model._wording_vectors([query])[0]
     if not vector.any():

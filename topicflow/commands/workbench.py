@@ -8,39 +8,41 @@ from pathlib import Path
 from typing import Any
 
 from topicflow import ledger
-from topicflow.commands.preparation import PREPARATION
 from topicflow.config import Config, build_config
+from topicflow.embed.encoder import SentenceEncoder
 from topicflow.errors import TopicflowError
 from topicflow.metrics.registry import METRICS
 from topicflow.notices import collect_notices
 from topicflow.outputs.tables import Tables
-from topicflow.pipeline.components import Components
+from topicflow.pipeline.components import project_chat
 from topicflow.pipeline.corpus import Corpus
-from topicflow.pipeline.executors.choice import choose_executor
 from topicflow.pipeline.executors.progress import Progress
+from topicflow.pipeline.flow import assign_rows, prepare_rows
+from topicflow.pipeline.preparation import preparation_stages
 from topicflow.pipeline.sample import draw_sample
 from topicflow.pipeline.sampling import sample_passages
 from topicflow.pipeline.settling import settle
-from topicflow.pipeline.stages.assign import assign
 from topicflow.pipeline.stages.describe import describe
 from topicflow.pipeline.stages.describe.plain import describe_plainly
 from topicflow.pipeline.stages.fit import fit
 from topicflow.pipeline.stages.ingest import ingest
 from topicflow.pipeline.stages.match import match
 from topicflow.pipeline.stages.publish import build_manifest
-from topicflow.pipeline.stages.score import label_agreement, score_rows
+from topicflow.pipeline.stages.score import evidence_for, label_agreement, score_rows
 from topicflow.store.folder import ProjectFolder
+from topicflow.store.manifest import Settled
 
 
 class Workbench:
     """A prepared corpus, and the sample that every attempt is fitted on."""
 
-    def __init__(self, corpus: Corpus, components: Components) -> None:
+    def __init__(self, corpus: Corpus, config: Config, settled: Settled, encoder: SentenceEncoder | None) -> None:
         self.corpus = corpus
-        self.components = components
-        self.config = components.config
-        self.corpus_hash = corpus.fingerprint(by_segment=components.by_segment)
-        self.passages = sample_passages(corpus, self.config.model.sample, by_segment=components.by_segment)
+        self.config = config
+        self.settled = settled
+        self.encoder = encoder
+        self.corpus_hash = corpus.fingerprint(by_segment=corpus.by_segment)
+        self.passages = sample_passages(corpus, self.config.model.sample, by_segment=corpus.by_segment)
 
     def attempt(
         self, settings: dict[str, Any], metrics: Sequence[str], label: str | None, *, among_models: bool
@@ -51,24 +53,27 @@ class Workbench:
         would show. `seconds` covers fitting, assigning and finding the keywords.
         """
         started = time.perf_counter()
-        components = Components(self.corpus.folder, varied(self.config, settings), self.components.settled)
-        components.encoder = self.components.encoder
-        fitted = fit(self.corpus, components, self.passages)
-        topics = match(fitted, None)
-        corpus = choose_executor(components).apply(self.corpus, [assign(topics)])
-        sample = draw_sample(corpus, topics, fitted)
+        config = varied(self.config, settings)
+        settled = self.settled
+        quiet = Progress()
+        chat = project_chat(self.corpus.folder, config, quiet)
+        fitted = fit(self.corpus, config, settled, self.encoder, chat, quiet, self.passages)
+        topics = match(fitted, settled, None)
+        corpus = assign_rows(self.corpus, topics, config, settled, quiet)
+        sample = draw_sample(corpus, topics, config.model, fitted)
         if among_models:
-            topics = describe_plainly(topics, sample)
+            topics = describe_plainly(topics, sample, config.describe.keywords)
         else:
-            topics = describe(corpus, topics, sample, with_map=False)
+            topics = describe(corpus, topics, sample, config, chat, quiet, with_map=False)
         figures = {"topics": len(topics.assigner.live), "seconds": round(time.perf_counter() - started, 1)}
 
         topic_metrics = [name for name in metrics if name in METRICS]
-        for row in score_rows(topics, sample, topic_metrics):
+        for row in score_rows(topics, evidence_for(topics, sample, config, settled, chat, quiet), topic_metrics):
             if row["topic"] is None:
                 figures[row["metric"]] = row["value"]
         if label:
-            figures |= label_agreement(Tables(corpus.folder, build_manifest("run", corpus, topics)), label)
+            manifest = build_manifest("run", corpus, topics, config, settled)
+            figures |= label_agreement(Tables(corpus.folder, manifest), label)
         return figures
 
 
@@ -78,9 +83,9 @@ def workbench(data: Any, config: Config, progress: Progress) -> Iterator[Workben
     with tempfile.TemporaryDirectory(prefix="topicflow-") as path, collect_notices():
         try:
             corpus = ingest(data, ProjectFolder(Path(path)), config.input, progress)
-            components = settle(corpus, config, progress, needs_encoder=True)
-            corpus = choose_executor(components).apply(corpus, PREPARATION)
-            yield Workbench(corpus, components)
+            settled, encoder = settle(corpus, config, progress, needs_encoder=True)
+            stages = preparation_stages(corpus.folder, config, settled, encoder)
+            yield Workbench(prepare_rows(corpus, stages, config, settled, progress), config, settled, encoder)
         finally:
             ledger.withdraw(Path(path))
 

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass, replace
+from functools import cached_property
 from typing import Any, TypeVar
 
 from topicflow.cleaning.masking import mask_personal
@@ -60,7 +61,8 @@ class Chat:
         track: Track | None = None,
     ) -> None:
         self.settings = settings
-        self.backend = backend or _make_backend(settings, device)
+        self._given_backend = backend
+        self._device = device
         self.track: Track = track or _without_progress
         self.before_asking: Callable[[], None] | None = None
         self.usage: Counter[str] = Counter()
@@ -70,6 +72,11 @@ class Chat:
         self._total_tokens = 0
         self._stopped = False
         self._lock = threading.Lock()
+
+    @cached_property
+    def backend(self) -> Backend:
+        """What answers the questions. It is made when first needed, which is when bad settings raise."""
+        return self._given_backend or _make_backend(self.settings, self._device)
 
     def ask(self, title: str, requests: Sequence[Request], parse: Callable[[int, str], T]) -> list[T | None]:
         """Ask open questions, and return each reply as `parse` reads it.

@@ -79,7 +79,7 @@ def add_parts(topics: TopicSet, parts: Sequence[AddedTopic], members: Passages) 
 
 
 def _with_reference_clusters(topics: TopicSet, kind: str, cluster_of_key: dict[bytes, int]) -> TopicSet:
-    table = topics.components.folder.read_table(topics.tables[kind])
+    table = topics.folder.read_table(topics.tables[kind])
     rows = zip(table["key"].to_pylist(), table["slot"].to_pylist(), strict=True)
     clusters = [cluster_of_key.get(key, cluster) for key, cluster in rows]
     changed = table.set_column(table.column_names.index("slot"), "slot", pa.array(clusters, pa.int32()))
@@ -94,7 +94,7 @@ def _with_classifiers(topics: TopicSet, added: list[AddedTopic]) -> TopicSet:
 
 def _stored(topics: TopicSet, added: list[AddedTopic], members: Passages, clusters: np.ndarray) -> TopicSet:
     """Store the classifiers, and add the new clusters' texts to those that later texts are compared with."""
-    folder = topics.components.folder
+    folder = topics.folder
     texts = reference_texts.text_table(members, clusters)
     if ADDED_TEXTS in topics.tables:
         texts = pa.concat_tables([folder.read_table(topics.tables[ADDED_TEXTS]), texts])

@@ -1,14 +1,13 @@
 """From settings to the encoder, model and language model that they name."""
 
 from collections.abc import Collection, Sequence
-from functools import cached_property, partial
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from topicflow import approvals
 from topicflow.approvals import references
 from topicflow.cleaning.cleaner import Cleaner
 from topicflow.config import Config, EmbedSettings, ModelSettings
-from topicflow.embed.cache import PHRASES, CachedEncoder
 from topicflow.embed.encoder import SentenceEncoder
 from topicflow.embed.hub import default_encoder, full_name, is_english_only
 from topicflow.errors import ConfigError, suggest
@@ -23,93 +22,21 @@ from topicflow.text.language import detect_languages
 # Models and metrics are imported where they are used. They bring scikit-learn, which `segment` does without.
 if TYPE_CHECKING:
     from topicflow.models.base import TopicModel
-    from topicflow.models.common.fitted import FittedModel
-    from topicflow.models.common.persistence import SavedModel
 
 # The models that read the texts' vectors, and embed nothing else.
 _MODELS_OF_GIVEN_VECTORS = ("graph", "bertopic", "sstm", "groups")
 
 
-class Components:
-    """A project's settings, and the parts that they name. Each part is loaded once, when a stage has work for it."""
+def project_encoder(settings: EmbedSettings, settled: Settled) -> SentenceEncoder | None:
+    """Return the encoder that a project was fitted with, if it has one. The caller checks that it is approved."""
+    return recorded_encoder(settings, settled.encoder, "this project") if settled.encoder else None
 
-    def __init__(
-        self, folder: ProjectFolder, config: Config, settled: Settled, progress: Progress | None = None
-    ) -> None:
-        approvals.require(references.of_models(config, settled), folder.path)
-        self.folder = folder
-        self.config = config
-        self.settled = settled
-        self.progress = progress or Progress()
-        self._models: dict[str, TopicModel] = {}
-        self._graphs: dict[str, FittedModel] = {}
 
-    @property
-    def by_segment(self) -> bool:
-        """Whether topics are fitted on segments, and not on whole documents."""
-        return self.settled.unit == "segment"
-
-    @cached_property
-    def cleaner(self) -> Cleaner:
-        """What finds the spans to hide, with the boilerplate that the project learned."""
-        return make_cleaner(self.folder, self.config, self.settled)
-
-    @cached_property
-    def encoder(self) -> SentenceEncoder | None:
-        """The project's encoder, if it has one."""
-        if not self.settled.encoder:
-            return None
-        return recorded_encoder(self.config.embed, self.settled.encoder, "this project")
-
-    @property
-    def cached_encoder(self) -> CachedEncoder | None:
-        """The project's encoder behind the user's cache of vectors."""
-        return CachedEncoder(self.encoder, PHRASES) if self.encoder else None
-
-    @cached_property
-    def chat(self) -> Chat:
-        """The language model. It needs approval only once there is a question for it."""
-        chat = make_chat(self.config, self.progress)
-        chat.before_asking = partial(approvals.require, references.of_language_model(self.config), self.folder.path)
-        return chat
-
-    def report_chat(self) -> None:
-        """Tell the user what the language model was asked, if it was used at all."""
-        if "chat" in vars(self):
-            self.chat.report()
-
-    def load_model(self, name: str) -> "TopicModel":
-        """Return the fitted model that is stored under this name in the project."""
-        from topicflow.models.base import TopicModel
-        from topicflow.models.common.persistence import read_model
-
-        if name not in self._models:
-            saved = read_model(self.folder.verified(name))
-            model = TopicModel.from_saved(saved, self.cached_encoder)
-            self._adopt(model, saved)
-            self._models[name] = model
-        return self._models[name]
-
-    def load_fitted(self, name: str) -> "FittedModel":
-        """Return enough of a stored model to assign texts. For `graph`, that is much quicker to import."""
-        from topicflow.models.common.fitted import FittedGraph
-        from topicflow.models.common.persistence import read_model
-
-        if loaded := self._models.get(name) or self._graphs.get(name):
-            return loaded
-        saved = read_model(self.folder.verified(name))
-        if saved.name != FittedGraph.name:
-            return self.load_model(name)
-        model = FittedGraph.restored(saved, self.cached_encoder)
-        self._adopt(model, saved)
-        self._graphs[name] = model
-        return model
-
-    def _adopt(self, model: "FittedModel", saved: "SavedModel") -> None:
-        """Give a stored model the project's spaCy pipeline, and see that any encoder that it would load is approved."""
-        model.spacy_model = self.config.text.spacy_model
-        if self.cached_encoder is None:
-            approvals.require(saved.encoder_references(), self.folder.path)
+def project_chat(folder: ProjectFolder, config: Config, progress: Progress) -> Chat:
+    """Return a project's language model, which needs approval only once there is a question for it."""
+    chat = Chat(config.llm, device=config.embed.device, track=progress.track)
+    chat.before_asking = partial(approvals.require, references.of_language_model(config), folder.path)
+    return chat
 
 
 def choose_languages(config: Config, texts: Sequence[str]) -> list[str]:
@@ -188,10 +115,12 @@ def unfitted_model(config: Config) -> "TopicModel":
 
 def make_chat(config: Config, progress: Progress) -> Chat:
     """Build the language model that the settings describe. Nothing is loaded or sent until it is asked something."""
-    return Chat(config.llm, device=config.embed.device, track=progress.track)
+    chat = Chat(config.llm, device=config.embed.device, track=progress.track)
+    _ = chat.backend  # Making it refuses bad settings before any slow work.
+    return chat
 
 
-def check_settings(config: Config) -> None:
+def check_settings(config: Config, given_dimension: int | None = None) -> None:
     """Refuse bad settings before any slow work. A fitted project's segmenter is its own, so that is not checked."""
     from topicflow.metrics.registry import check_metrics
 
@@ -206,9 +135,11 @@ def check_settings(config: Config) -> None:
     if config.model.unit == "segment" and not config.segment.enabled:
         raise ConfigError("model.unit is 'segment', but segmentation is off. Drop --no-segment, or change the unit.")
     _check_settings_for_groups(config.model)
+    if given_dimension:
+        _check_settings_for_given_vectors(config)
 
 
-def check_settings_for_given_vectors(config: Config) -> None:
+def _check_settings_for_given_vectors(config: Config) -> None:
     """Refuse the settings that need an encoder, or that would leave the user's own vectors unused."""
     if config.model.name not in _MODELS_OF_GIVEN_VECTORS:
         raise ConfigError(

@@ -41,11 +41,13 @@ class Corpus:
     rejects: list[Reject] | None = None
     # The log of the files that have been read, likewise.
     file_log: pa.Table | None = None
+    # Whether a model is shown segments, and not whole documents. It is known once the rows are prepared.
+    by_segment: bool = False
 
     @classmethod
     def of_version(cls, folder: ProjectFolder, manifest: Manifest) -> "Corpus":
         """Return the documents of a stored version, which does not expire while they are in use."""
-        corpus = cls(folder, list(manifest.shards), manifest.sources)
+        corpus = cls(folder, list(manifest.shards), manifest.sources, by_segment=manifest.settled.unit == "segment")
         folder.versions.hold(manifest.version, corpus)
         return corpus
 

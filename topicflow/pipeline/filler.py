@@ -16,11 +16,13 @@ from sklearn.utils.extmath import safe_sparse_dot
 from topicflow.cleaning.masking import mask_personal
 from topicflow.cleaning.non_answers import NON_ANSWERS, as_non_answer
 from topicflow.cleaning.templates import template
+from topicflow.config import Config
 from topicflow.hashing import text_key
 from topicflow.pipeline.census import FEWEST_IN_A_FLOOD, LARGE_SHARE, flood_sizes, non_answer_counts
-from topicflow.pipeline.components import Components, make_analyzer
+from topicflow.pipeline.components import make_analyzer
 from topicflow.pipeline.corpus import Corpus
 from topicflow.pipeline.passages import Passages
+from topicflow.text.analyzer import Analyzer
 from topicflow.text.stop_words import stop_words
 from topicflow.tracking.added_topics import AddedTopic, rule_topic, wording_of
 
@@ -56,17 +58,18 @@ class _Flood:
     n_rows: int
 
 
-def filler_topics(corpus: Corpus, components: Components, sample: Passages) -> list[AddedTopic]:
+def filler_topics(corpus: Corpus, sample: Passages, config: Config, languages: list[str]) -> list[AddedTopic]:
     """Return a topic for each kind of filler that the corpus has enough of, as far as the settings leave room."""
-    model = components.config.model
+    model = config.model
     n_needed = max(1, len(model.guides) + 1)
     room = _MOST_FLOODS if model.topics == "auto" else model.topics - n_needed
-    topics = _non_answer_topics(corpus, components, sample)[: max(room, 0)]
+    topics = _non_answer_topics(corpus, sample, make_analyzer(config, languages))[: max(room, 0)]
     if model.topics != "auto":
         room = min(room - len(topics), model.topics // _TOPICS_PER_FLOOD)
     # A guide may be meant for the very notice.
     if room > 0 and not model.guides:
-        topics += _flood_topics(corpus, components, without_filler(sample, topics))[:room]
+        common_words = stop_words(languages) | set(config.text.stop_words)
+        topics += _flood_topics(corpus, without_filler(sample, topics), common_words)[:room]
     n_texts_needed = max(_FEWEST_OTHER_TEXTS, 0 if model.topics == "auto" else model.topics)
     return topics if len(without_filler(sample, topics)) >= n_texts_needed else []
 
@@ -80,12 +83,11 @@ def without_filler(passages: Passages, topics: list[AddedTopic]) -> Passages:
     return passages.take(positions)
 
 
-def _non_answer_topics(corpus: Corpus, components: Components, sample: Passages) -> list[AddedTopic]:
+def _non_answer_topics(corpus: Corpus, sample: Passages, analyzer: Analyzer) -> list[AddedTopic]:
     """Return the topic of non-answers, if there are enough. It also takes those that the corpus does not have yet."""
     counts = non_answer_counts(corpus)
     if counts.total() < max(_FEWEST_NON_ANSWERS, LARGE_SHARE * corpus.n_rows):
         return []
-    analyzer = make_analyzer(components.config, components.settled.languages)
     wordings = {wording_of(analyzer.analyze(answer).words) for answer in [*NON_ANSWERS, *counts]}
     wordings.update(
         wording_of(words) for text, words in zip(sample.texts, sample.words, strict=True) if as_non_answer(text)
@@ -94,7 +96,7 @@ def _non_answer_topics(corpus: Corpus, components: Components, sample: Passages)
     return [rule_topic(NON_ANSWERS_NAME, commonest, wordings)]
 
 
-def _flood_topics(corpus: Corpus, components: Components, sample: Passages) -> list[AddedTopic]:
+def _flood_topics(corpus: Corpus, sample: Passages, common_words: set[str]) -> list[AddedTopic]:
     """Return a topic for each large flood that is like no other text, largest first."""
     floods = _sampled_floods(corpus, sample)
     large = [flood for flood in floods if flood.n_rows >= max(FEWEST_IN_A_FLOOD, LARGE_SHARE * corpus.n_rows)]
@@ -105,7 +107,6 @@ def _flood_topics(corpus: Corpus, components: Components, sample: Passages) -> l
     vectors = _vectors(sample)
     is_isolated = _are_isolated(vectors[[flood.positions[0] for flood in large]], vectors[others])
 
-    common_words = stop_words(components.settled.languages) | set(components.config.text.stop_words)
     topics: list[AddedTopic] = []
     for flood, isolated in zip(large, is_isolated, strict=True):
         name = _notice_name(sample.texts[flood.positions[0]])

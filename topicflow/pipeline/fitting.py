@@ -3,37 +3,47 @@
 from contextlib import nullcontext
 
 from topicflow.clustering.neighbours import searching_on
+from topicflow.config import Config
+from topicflow.embed.cache import PHRASES, CachedEncoder
 from topicflow.embed.devices import choose_device
+from topicflow.embed.encoder import SentenceEncoder
 from topicflow.errors import ConfigError
+from topicflow.llm.chat import Chat
 from topicflow.models.base import TopicModel
 from topicflow.models.common.encoding import NoEncoder
-from topicflow.models.common.fitted import FittedModel
 from topicflow.models.groups import GroupModel
-from topicflow.pipeline.components import Components, unfitted_model
+from topicflow.pipeline.components import unfitted_model
+from topicflow.pipeline.executors.progress import Progress
 from topicflow.pipeline.passages import Passages
+from topicflow.store.manifest import Settled
 
 
 def fit_model(
-    components: Components, sample: Passages, seed: int, n_filler_topics: int = 0, earlier: FittedModel | None = None
+    sample: Passages,
+    config: Config,
+    settled: Settled,
+    encoder: SentenceEncoder | None,
+    chat: Chat,
+    progress: Progress,
+    n_filler_topics: int = 0,
 ) -> TopicModel:
-    """Fit the model that the settings describe, with this seed. Topics for filler count towards an exact number.
-
-    An `earlier` model saves work if it was fitted on the same sample, and never changes the result.
-    """
-    model = unfitted_model(components.config)
+    """Fit the model that the settings describe. Topics for filler count towards an exact number."""
+    model = unfitted_model(config)
     if model.n_topics != "auto":
         model.set_params(n_topics=int(model.n_topics) - n_filler_topics)
-    encoder = NoEncoder() if components.settled.given_dimension else components.cached_encoder
-    if model.uses_embeddings and not encoder:
+    if settled.given_dimension:
+        model.set_params(encoder=NoEncoder())
+    elif encoder:
+        model.set_params(encoder=CachedEncoder(encoder, PHRASES))
+    elif model.uses_embeddings:
         raise ConfigError(f"Model {model.name} needs embeddings, and this project has none. Use `topicflow run`.")
-    model.set_params(languages=components.settled.languages, encoder=encoder, random_state=seed)
-    model.set_params(spacy_model=components.config.text.spacy_model)
+    model.set_params(languages=settled.languages, spacy_model=config.text.spacy_model)
     uses_language_model = hasattr(model, "llm")
     if uses_language_model:
-        model.set_params(llm=components.chat)
+        model.set_params(llm=chat)
     # A language model shows bars of its own.
-    bar = nullcontext() if uses_language_model else components.progress.stage("Fitting")
-    with bar, model.reusing(earlier), searching_on(choose_device(components.config.embed.device)):
+    bar = nullcontext() if uses_language_model else progress.stage("Fitting")
+    with bar, searching_on(choose_device(config.embed.device)):
         if isinstance(model, GroupModel):
             # The sample is larger than usual by the rows of the small groups, which must all be learned.
             model.set_params(max_samples=len(sample))

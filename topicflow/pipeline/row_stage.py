@@ -1,6 +1,6 @@
 """The shape of a stage that works on one row at a time, which is all that an executor knows of it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import takewhile
 
@@ -8,7 +8,6 @@ import pyarrow as pa
 
 from topicflow.embed.protocol import Advance
 from topicflow.hashing import fingerprint
-from topicflow.pipeline.components import Components
 from topicflow.store.manifest import Shard
 from topicflow.store.paths import edition_of, with_edition
 
@@ -32,16 +31,6 @@ class RowStage:
     run: Callable[[pa.Table, Advance], pa.Table]
     suffix: str = ".parquet"
     uses_encoder: bool = False
-
-
-# Builds a stage for a project, or gives None if its settings leave that stage out. A cluster's workers call it too.
-StageBuilder = Callable[[Components], RowStage | None]
-
-
-def build_stages(builders: Sequence[StageBuilder], components: Components) -> list[RowStage]:
-    """Return those of the stages that the project's settings call for."""
-    stages = (builder(components) for builder in builders)
-    return [stage for stage in stages if stage is not None]
 
 
 def with_result(shard: Shard, stage: RowStage) -> Shard:

@@ -12,7 +12,7 @@ from topicflow.errors import ConfigError
 from topicflow.models import model_class
 from topicflow.notices import notify
 from topicflow.pipeline.boilerplate import store_boilerplate
-from topicflow.pipeline.components import Components, choose_encoder_name, choose_languages, make_cleaner, open_encoder
+from topicflow.pipeline.components import choose_encoder_name, choose_languages, make_cleaner, open_encoder
 from topicflow.pipeline.corpus import Corpus
 from topicflow.pipeline.executors.progress import Progress
 from topicflow.pipeline.groups import check_groups
@@ -40,8 +40,8 @@ def settle(
     *,
     needs_encoder: bool = False,
     given_dimension: int | None = None,
-) -> Components:
-    """Choose the parts that suit a newly read corpus.
+) -> tuple[Settled, SentenceEncoder | None]:
+    """Return the choices that suit a newly read corpus, and the encoder that they name.
 
     `needs_encoder` adds one even if the model would not use it. A corpus whose rows have the user's own vectors, of
     `given_dimension`, gets none.
@@ -54,7 +54,7 @@ def settle(
         settled = Settled(languages=[], boilerplate=store_boilerplate(corpus, config.clean))
     # A disclaimer in another language or a long log says nothing about the corpus, so the rest goes by clean text.
     cleaner = make_cleaner(corpus.folder, config, settled)
-    settled.languages = _languages(corpus, config, cleaner, previous)
+    settled.languages = choose_languages(config, _clean_sample(corpus, cleaner, SAMPLE_SIZE))
     encoder = None
     if given_dimension:
         settled.given_dimension = given_dimension
@@ -73,9 +73,7 @@ def settle(
     approvals.grant(
         [*references.of_settings(config, settled), *references.of_sources(corpus.sources)], corpus.folder.path
     )
-    components = Components(corpus.folder, config, settled, progress)
-    components.encoder = encoder
-    return components
+    return settled, encoder
 
 
 def _check_same_kind_of_vectors(corpus: Corpus, previous: Manifest, given_dimension: int | None) -> None:
@@ -85,17 +83,6 @@ def _check_same_kind_of_vectors(corpus: Corpus, previous: Manifest, given_dimens
             f"{corpus.folder.path} was fitted on another kind of vectors, so its topics cannot be matched. "
             "Give --embeddings as in the first run, or write to a new folder."
         )
-
-
-def _languages(corpus: Corpus, config: Config, cleaner: Cleaner, previous: Manifest | None) -> list[str]:
-    """Return the corpus's languages, without detecting them again if the last run had the same text."""
-    settings = config.model_dump(include={"text", "clean"})
-    if previous and previous.action == "run" and all(previous.config[name] == settings[name] for name in settings):
-        rows_before = [(shard.rows, shard.dropped) for shard in previous.shards]
-        rows_now = [(shard.rows, shard.dropped) for shard in corpus.shards]
-        if rows_before == rows_now:
-            return previous.settled.languages
-    return choose_languages(config, _clean_sample(corpus, cleaner, SAMPLE_SIZE))
 
 
 def _clean_sample(corpus: Corpus, cleaner: Cleaner, count: int) -> list[str]:

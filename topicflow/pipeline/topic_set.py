@@ -8,13 +8,21 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pyarrow as pa
 
+from topicflow import approvals
+from topicflow.approvals import references
+from topicflow.config import Config
+from topicflow.embed.cache import PHRASES, CachedEncoder
+from topicflow.embed.encoder import SentenceEncoder
 from topicflow.models.common.features import Features
+from topicflow.models.common.fitted import FittedGraph, FittedModel
+from topicflow.models.common.persistence import SavedModel, read_model
 from topicflow.pipeline.assigner import Assigner
 from topicflow.pipeline.changes import Change
-from topicflow.pipeline.components import Components
+from topicflow.pipeline.components import project_encoder
 from topicflow.pipeline.correction_tables import Move, read_lessons, read_moves
 from topicflow.pipeline.passages import Passages
 from topicflow.pipeline.reference_texts import read_added_topics
+from topicflow.store.folder import ProjectFolder
 from topicflow.store.manifest import Manifest, Topic
 from topicflow.tracking.added_topics import AddedTopic
 
@@ -22,13 +30,58 @@ if TYPE_CHECKING:
     from topicflow.models.base import TopicModel
 
 
+class StoredModel:
+    """A fitted model in a project's folder, which is read when it is first used.
+
+    Args:
+        folder: The project.
+        name: Where the model lies in it.
+        encoder: What the model embeds words and phrases with, if anything.
+        spacy_model: The spaCy pipeline that it splits texts with, if any.
+    """
+
+    def __init__(
+        self, folder: ProjectFolder, name: str, encoder: SentenceEncoder | None, spacy_model: str | None
+    ) -> None:
+        self.folder = folder
+        self.name = name
+        self.encoder = encoder
+        self.cached_encoder = CachedEncoder(encoder, PHRASES) if encoder else None
+        self._spacy_model = spacy_model
+
+    @cached_property
+    def estimator(self) -> "TopicModel":
+        """The whole model."""
+        from topicflow.models.base import TopicModel
+
+        model = TopicModel.from_saved(self._saved, self.cached_encoder)
+        model.spacy_model = self._spacy_model
+        return model
+
+    @cached_property
+    def predictor(self) -> FittedModel:
+        """Enough of the model to assign texts. For `graph`, that spares importing scikit-learn."""
+        if self._saved.name != FittedGraph.name:
+            return self.estimator
+        model = FittedGraph.restored(self._saved, self.cached_encoder)
+        model.spacy_model = self._spacy_model
+        return model
+
+    @cached_property
+    def _saved(self) -> SavedModel:
+        saved = read_model(self.folder.verified(self.name))
+        if self.encoder is None:
+            # The model would then load the encoder that its own file names.
+            approvals.require(saved.encoder_references(), self.folder.path)
+        return saved
+
+
 @dataclass(frozen=True)
 class TopicSet:
     """A version's topics, with all that is needed to give a text one of them.
 
     Attributes:
-        components: The project's settings and parts.
-        model_name: Where the fitted model lies in the project.
+        stored_model: The fitted model.
         topics: Every topic that the project has had, by id. Ended ones stay, so that no id is given out twice.
         tables: The stored tables about these topics, by kind.
         changes: What has happened to the topics since the last version.
@@ -36,8 +89,7 @@ class TopicSet:
         described_rows: How many rows there were when the keywords and scores were last worked out.
     """
 
-    components: Components
-    model_name: str
+    stored_model: StoredModel
     topics: Sequence[Topic] = ()
     tables: dict[str, str] = field(default_factory=dict)
     changes: Sequence[Change] = ()
@@ -45,11 +97,17 @@ class TopicSet:
     described_rows: int = 0
 
     @classmethod
-    def of_version(cls, components: Components, manifest: Manifest) -> "TopicSet":
-        """Return the topics of a stored version."""
+    def of_version(
+        cls, folder: ProjectFolder, manifest: Manifest, config: Config, *, with_encoder: bool = True
+    ) -> "TopicSet":
+        """Return the topics of a stored version. The user must have approved every model that it names.
+
+        Work that embeds nothing can go without the encoder, which then need not be on this machine.
+        """
+        approvals.require(references.of_models(config, manifest.settled), folder.path)
+        encoder = project_encoder(config.embed, manifest.settled) if with_encoder else None
         return cls(
-            components,
-            manifest.model,
+            StoredModel(folder, manifest.model, encoder, config.text.spacy_model),
             topics=manifest.topics,
             tables=manifest.tables,
             drift=manifest.drift,
@@ -57,35 +115,50 @@ class TopicSet:
         )
 
     @property
+    def folder(self) -> ProjectFolder:
+        """Where the model and the tables are stored."""
+        return self.stored_model.folder
+
+    @property
+    def model_name(self) -> str:
+        """Where the fitted model lies in the project."""
+        return self.stored_model.name
+
+    @property
+    def encoder(self) -> SentenceEncoder | None:
+        """The encoder whose vectors the model was fitted on, if there is one."""
+        return self.stored_model.encoder
+
+    @property
     def model(self) -> "TopicModel":
         """The fitted model. It is always the saved one, so that `run` and a later `assign` cannot differ."""
-        return self.components.load_model(self.model_name)
+        return self.stored_model.estimator
 
     @cached_property
     def added(self) -> list[AddedTopic]:
         """The classifiers of the clusters that were added after the fit."""
-        return read_added_topics(self.components.folder, self.tables)
+        return read_added_topics(self.folder, self.tables)
 
     @cached_property
     def moves(self) -> list[Move]:
         """The documents that the user has given a topic."""
-        return read_moves(self.components.folder, self.tables)
+        return read_moves(self.folder, self.tables)
 
     @cached_property
     def assigner(self) -> Assigner:
         """What gives passages these topics."""
         moved = {move.key: move.topic for move in self.moves}
-        model = self.components.load_fitted(self.model_name)
-        return Assigner(model, self.added, self.topics, moved, read_lessons(self.components.folder, self.tables))
+        model = self.stored_model.predictor
+        return Assigner(model, self.added, self.topics, moved, read_lessons(self.folder, self.tables))
 
     def described(self, column: str) -> dict[int, Any]:
         """Return one column of the topics' stored descriptions, by id."""
-        table = self.components.folder.read_table(self.tables["descriptions"], ["level", "id", column])
+        table = self.folder.read_table(self.tables["descriptions"], ["level", "id", column])
         return {row["id"]: row[column] for row in table.to_pylist() if row["level"] == "topic"}
 
     def with_table(self, kind: str, inputs: object, make: Callable[[], pa.Table]) -> "TopicSet":
         """Return these topics with one more stored table, which is made only if these `inputs` have not yet had it."""
-        name = self.components.folder.ensure_table(kind, inputs, make)
+        name = self.folder.ensure_table(kind, inputs, make)
         return replace(self, tables=self.tables | {kind: name})
 
     def without_table(self, kind: str) -> "TopicSet":

@@ -62,7 +62,7 @@ def run(
     }
     resolved = build_config(config, given(named_settings), input_overrides(columns, settings))
 
-    from topicflow.commands.run import run_project
+    from topicflow.pipeline.run import run_project
 
     data = with_paths_listed(data)
     path = Path(output).expanduser() if output else Path(tempfile.mkdtemp(prefix="topicflow-"))

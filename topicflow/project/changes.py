@@ -39,7 +39,7 @@ class Changes(ProjectState):
         `embeddings` are the rows' vectors, for a project that was fitted on your own.
         """
         from topicflow.commands.digest import write_digest
-        from topicflow.commands.refresh import refresh_project
+        from topicflow.pipeline.refresh import refresh_project
 
         overrides = input_overrides(columns, settings)
         data = with_paths_listed(data)

@@ -4,34 +4,34 @@ from dataclasses import dataclass, replace
 
 import pyarrow as pa
 
-from topicflow.commands.preparation import PREPARATION
-from topicflow.config import build_config
+from topicflow.config import CleanSettings, Config, SegmentSettings, build_config
 from topicflow.errors import DamageError
+from topicflow.models.base import TopicModel
 from topicflow.models.common.persistence import write_model
 from topicflow.outputs.tables import REJECT_SCHEMA
 from topicflow.pipeline import reference_texts
 from topicflow.pipeline.boilerplate import store_boilerplate
-from topicflow.pipeline.components import Components, unfitted_model
+from topicflow.pipeline.components import project_chat, unfitted_model
 from topicflow.pipeline.corpus import Corpus
-from topicflow.pipeline.executors.local import LocalExecutor
+from topicflow.pipeline.executors.local import run_stages
 from topicflow.pipeline.executors.progress import Progress
 from topicflow.pipeline.filler import without_filler
 from topicflow.pipeline.fitting import fit_model
-from topicflow.pipeline.passages import Passages
+from topicflow.pipeline.preparation import preparation_stages
 from topicflow.pipeline.reference_texts import FITTED_TEXTS, WORD_FREQUENCIES
 from topicflow.pipeline.sample import draw_sample
 from topicflow.pipeline.sampling import sample_passages
 from topicflow.pipeline.stages.assign import assign
 from topicflow.pipeline.stages.describe import describe
 from topicflow.pipeline.stages.fit import stored_fit
-from topicflow.pipeline.stages.score import score
+from topicflow.pipeline.stages.score import evidence_for, score
 from topicflow.pipeline.topic_set import TopicSet
 from topicflow.segmenters import find_weights
 from topicflow.store import cleanup
 from topicflow.store.damage import damaged_files
 from topicflow.store.folder import ProjectFolder
 from topicflow.store.inventory import checksums_of
-from topicflow.store.manifest import Manifest
+from topicflow.store.manifest import Manifest, Settled
 
 # The kinds of table, by what makes them again.
 _FROM_PUBLISHING = {"sizes"}
@@ -68,8 +68,7 @@ def rebuild(folder: ProjectFolder, damaged: Manifest, progress: Progress) -> Reb
     if "files" in lost_kinds:
         del manifest.tables["files"]
     if lost - logs - {manifest.tables[kind] for kind in _FROM_PUBLISHING}:
-        components = Components(folder, build_config(manifest.config), manifest.settled, progress)
-        _run_stages_again(components, manifest, lost, lost_kinds)
+        _run_stages_again(folder, manifest, lost, lost_kinds, progress)
 
     repairs = [f"Rebuilt {name}." for name in sorted(lost - logs)]
     repairs.extend(f"{name} was a log, which cannot be rebuilt. It goes on without the lost entries." for name in logs)
@@ -89,75 +88,86 @@ def _derivable(manifest: Manifest) -> set[str]:
     return names
 
 
-def _run_stages_again(components: Components, manifest: Manifest, lost: set[str], lost_kinds: set[str]) -> None:
+def _run_stages_again(
+    folder: ProjectFolder, manifest: Manifest, lost: set[str], lost_kinds: set[str], progress: Progress
+) -> None:
     """Go through the flow, making only what is lost, and put the names of the results in the manifest."""
-    if manifest.settled.segmenter_weights in lost:
-        _copy_segmenter_weights(components)
-    if manifest.settled.boilerplate in lost:
-        _learn_boilerplate_again(components, manifest)
-    executor = LocalExecutor(components)
-    corpus = executor.apply(Corpus.of_version(components.folder, manifest), PREPARATION)
+    config, settled = build_config(manifest.config), manifest.settled
+    topics = TopicSet.of_version(folder, manifest, config)
+    chat = project_chat(folder, config, progress)
+    if settled.segmenter_weights in lost:
+        _copy_segmenter_weights(folder, config.segment, settled)
+    if settled.boilerplate in lost:
+        _learn_boilerplate_again(folder, manifest, config.clean)
+    stages = preparation_stages(folder, config, settled, topics.encoder)
+    corpus = run_stages(Corpus.of_version(folder, manifest), stages, progress)
 
     if manifest.model in lost or lost_kinds & _FROM_FITTING:
-        fitted_sample = _fitted_sample(components, corpus, manifest)
+        fitted_rows = run_stages(_rows_of_last_fit(corpus, manifest), stages, progress)
+        fitted_sample = sample_passages(fitted_rows, config.model.sample, by_segment=corpus.by_segment)
         filler = [
             topic for topic in reference_texts.read_added_topics(corpus.folder, manifest.tables) if topic.wordings
         ]
         if manifest.model in lost:
-            _fit_again(components, without_filler(fitted_sample, filler), manifest.model, len(filler))
-        tables = stored_fit(components, manifest.model, fitted_sample, filler).topic_set.tables
+            _check_can_fit_again(folder, manifest.model, config)
+            texts = without_filler(fitted_sample, filler)
+            model = fit_model(texts, config, settled, topics.encoder, chat, progress, len(filler))
+            _store_if_the_same(folder, manifest.model, model)
+        tables = stored_fit(topics.stored_model, fitted_sample, filler, by_segment=corpus.by_segment).topic_set.tables
         if WORD_FREQUENCIES in lost_kinds:
-            tables[WORD_FREQUENCIES] = _with_added_words(components, corpus, manifest, tables[WORD_FREQUENCIES])
+            tables[WORD_FREQUENCIES] = _with_added_words(corpus, manifest, tables[WORD_FREQUENCIES])
         manifest.tables.update({kind: tables[kind] for kind in lost_kinds & _FROM_FITTING})
 
-    topics = TopicSet.of_version(components, manifest)
-    corpus = executor.apply(corpus, [assign(topics)])
+    topics = replace(topics, tables=manifest.tables)
+    corpus = run_stages(corpus, [assign(topics, settled.unit, config.model)], progress)
     manifest.shards = corpus.shards
     if lost_kinds & _FROM_DESCRIBING:
-        sample = draw_sample(corpus, topics)
-        topics = score(describe(corpus, topics, sample, manifest), sample)
+        sample = draw_sample(corpus, topics, config.model)
+        topics = describe(corpus, topics, sample, config, chat, progress, manifest)
+        topics = score(topics, evidence_for(topics, sample, config, settled, chat, progress), config.score)
         manifest.tables.update({kind: topics.tables[kind] for kind in lost_kinds & _FROM_DESCRIBING})
 
 
-def _copy_segmenter_weights(components: Components) -> None:
+def _copy_segmenter_weights(folder: ProjectFolder, options: SegmentSettings, settled: Settled) -> None:
     """Copy the weights into the project again. Their name is their hash, so other weights cannot pass for them."""
-    name = str(components.settled.segmenter_weights)
-    options = components.config.segment
-    weights = find_weights(options.method, options.weights, components.settled.segmenter)
-    if not weights or components.folder.keep_copy(weights, "models/segmenter") != name:
-        raise DamageError(components.folder.path, name)
+    name = str(settled.segmenter_weights)
+    weights = find_weights(options.method, options.weights, settled.segmenter)
+    if not weights or folder.keep_copy(weights, "models/segmenter") != name:
+        raise DamageError(folder.path, name)
 
 
-def _learn_boilerplate_again(components: Components, manifest: Manifest) -> None:
+def _learn_boilerplate_again(folder: ProjectFolder, manifest: Manifest, settings: CleanSettings) -> None:
     """Learn from the rows of the run that did so first. The table's name is its hash, so no other can pass for it."""
     name = str(manifest.settled.boilerplate)
-    versions = components.folder.versions.readable()
+    versions = folder.versions.readable()
     runs = [earlier for earlier in versions if earlier.action == "run" and earlier.settled.boilerplate == name]
-    corpus = Corpus.of_version(components.folder, runs[0] if runs else manifest)
-    if store_boilerplate(corpus, components.config.clean) != name:
-        raise DamageError(components.folder.path, name)
+    corpus = Corpus.of_version(folder, runs[0] if runs else manifest)
+    if store_boilerplate(corpus, settings) != name:
+        raise DamageError(folder.path, name)
 
 
-def _fitted_sample(components: Components, corpus: Corpus, manifest: Manifest) -> Passages:
-    """Draw the sample of the last fit again, from as many of its rows as are still stored."""
+def _rows_of_last_fit(corpus: Corpus, manifest: Manifest) -> Corpus:
+    """Return as many of the last fit's rows as are still stored."""
+    folder = corpus.folder
     shards = [shard for shard in corpus.shards if not shard.since_fit] or corpus.shards
-    for earlier in components.folder.versions.readable():
+    for earlier in folder.versions.readable():
         is_fit = earlier.model == manifest.model and earlier.action in ("run", "refit")
-        if is_fit and not any(components.folder.inventory.fault(shard.rows) for shard in earlier.shards):
+        if is_fit and not any(folder.inventory.fault(shard.rows) for shard in earlier.shards):
             shards = earlier.shards
-    fitted = LocalExecutor(components).apply(replace(corpus, shards=shards), PREPARATION)
-    return sample_passages(fitted, components.config.model.sample, by_segment=components.by_segment)
+    return replace(corpus, shards=shards)
 
 
-def _fit_again(components: Components, sample: Passages, name: str, n_filler_topics: int) -> None:
-    """Fit the model again. It is kept only if its arrays are the lost ones to the bit, so that no document moves."""
-    folder = components.folder
+def _check_can_fit_again(folder: ProjectFolder, name: str, config: Config) -> None:
+    """Raise a `DamageError` unless a new fit could be shown to be the lost one."""
+    has_checksums = all(folder.inventory.checksums[file] for file in folder.inventory.files_of(name))
+    if hasattr(unfitted_model(config), "llm") or not has_checksums:
+        raise DamageError(folder.path, name)
+
+
+def _store_if_the_same(folder: ProjectFolder, name: str, model: TopicModel) -> None:
+    """Store a model that was fitted again, if its arrays are the lost ones to the bit, so that no document moves."""
     recorded = {file: folder.inventory.checksums[file] for file in folder.inventory.files_of(name)}
     arrays = [file for file in recorded if file.endswith(".safetensors")]
-    asks_language_model = hasattr(unfitted_model(components.config), "llm")
-    if asks_language_model or not all(recorded.values()):
-        raise DamageError(folder.path, name)
-    model = fit_model(components, sample, components.config.seed, n_filler_topics)
     with folder.storing(name) as scratch:
         write_model(scratch, model.as_saved())
         checksums = checksums_of(scratch, name)
@@ -165,15 +175,15 @@ def _fit_again(components: Components, sample: Passages, name: str, n_filler_top
             raise DamageError(folder.path, name)
 
 
-def _with_added_words(components: Components, corpus: Corpus, manifest: Manifest, fitted_words: str) -> str:
+def _with_added_words(corpus: Corpus, manifest: Manifest, fitted_words: str) -> str:
     """Return the table of word frequencies, with the texts of any topics that were added after the fit."""
-    folder = components.folder
+    folder = corpus.folder
     ids = reference_texts.ids_of_added_topics(folder, manifest.tables)
     if not ids:
         return fitted_words
 
     def make() -> pa.Table:
-        members = sample_passages(corpus, 0, by_segment=components.by_segment, always=ids)
+        members = sample_passages(corpus, 0, by_segment=corpus.by_segment, always=ids)
         return reference_texts.word_table(members, folder.read_table(fitted_words))
 
     return folder.ensure_table(WORD_FREQUENCIES, [fitted_words, sorted(ids)], make)

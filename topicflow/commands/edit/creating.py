@@ -9,6 +9,7 @@ from topicflow.arrays import largest
 from topicflow.commands.edit.moving import keys_of_documents, move_documents, stored_texts
 from topicflow.commands.edit.request import NewTopic
 from topicflow.commands.edit.topics import check_names_differ
+from topicflow.config import ModelSettings
 from topicflow.corrections.gathering import gather
 from topicflow.errors import ConfigError
 from topicflow.hashing import text_key
@@ -32,7 +33,7 @@ _MOST_MATCHES_ADDED = 500
 _NEAREST_TO_A_SEARCH = 5
 
 
-def create_topic(corpus: Corpus, topics: TopicSet, wanted: NewTopic) -> TopicSet:
+def create_topic(corpus: Corpus, topics: TopicSet, wanted: NewTopic, settings: ModelSettings) -> TopicSet:
     """Add a topic. The documents that it is made from are moved to it, and unless it is exact, like texts follow."""
     if wanted.search is not None and not has_words(wanted.search):
         raise ConfigError(f"The search {wanted.search!r} has no words. Say what the topic is about.")
@@ -48,7 +49,7 @@ def create_topic(corpus: Corpus, topics: TopicSet, wanted: NewTopic) -> TopicSet
             raise ConfigError(f"No document has all the words of {wanted.search!r}. Use others, or leave --exact out.")
         topics = add_empty_cluster(topics)
     else:
-        topics = _with_classifier(corpus, topics, wanted, matches)
+        topics = _with_classifier(corpus, topics, wanted, matches, settings)
 
     topic_id = len(topics.topics)
     topics = topics.with_new_topic([topics.assigner.n_clusters - 1])
@@ -76,13 +77,15 @@ def _has_all(patterns: list[re.Pattern], text: str) -> bool:
     return all(pattern.search(folded) for pattern in patterns)
 
 
-def _with_classifier(corpus: Corpus, topics: TopicSet, wanted: NewTopic, matches: list[str]) -> TopicSet:
+def _with_classifier(
+    corpus: Corpus, topics: TopicSet, wanted: NewTopic, matches: list[str], settings: ModelSettings
+) -> TopicSet:
     """Add a last cluster that takes the texts which are like the wanted ones."""
     always = {*wanted.documents, *heapq.nsmallest(_MOST_MATCHES_ADDED, matches, key=text_key)}
-    by_segment = topics.components.by_segment
+    by_segment = corpus.by_segment
     given = sample_passages(corpus, 0, by_segment=by_segment, always=set(wanted.documents))
     matching = sample_passages(corpus, 0, by_segment=by_segment, always=always)
-    texts = Passages.join([draw_passages(corpus, topics), matching]).distinct()
+    texts = Passages.join([draw_passages(corpus, topics, settings), matching]).distinct()
     features = texts.features(topics.model)
 
     given_texts = set(given.texts)
@@ -111,7 +114,7 @@ def _with_classifier(corpus: Corpus, topics: TopicSet, wanted: NewTopic, matches
 def _nearest_to_search(topics: TopicSet, search: str, texts: Passages) -> np.ndarray:
     """Return the positions of the texts that are nearest in meaning to a search."""
     model = topics.model
-    if not model.uses_embeddings or texts.embeddings is None or not topics.components.settled.encoder:
+    if not model.uses_embeddings or texts.embeddings is None or not topics.encoder:
         raise ConfigError(f"No document has all the words of {search!r}, and there is no encoder. Try other words.")
     notify(f"No document has all the words of {search!r}, so the topic starts from those nearest in meaning.")
     return largest(texts.embeddings @ model.encode([search])[0], _NEAREST_TO_A_SEARCH)

@@ -9,23 +9,22 @@ from topicflow.commands.edit.creating import create_topic
 from topicflow.commands.edit.moving import follow_ended_topics, move_documents, unmove_documents
 from topicflow.commands.edit.request import Edits
 from topicflow.commands.edit.splitting import split_topic
-from topicflow.commands.flow import publish_update
 from topicflow.commands.naming import named_by_user
-from topicflow.config import build_config
+from topicflow.config import Config, ModelSettings, build_config
 from topicflow.corrections.moves import move_key
 from topicflow.errors import ConfigError
 from topicflow.pipeline.changes import Change
-from topicflow.pipeline.components import Components
+from topicflow.pipeline.components import project_chat
 from topicflow.pipeline.corpus import Corpus
 from topicflow.pipeline.correcting import with_lessons
 from topicflow.pipeline.correction_tables import LESSONS
-from topicflow.pipeline.executors.choice import choose_executor
 from topicflow.pipeline.executors.progress import Progress
-from topicflow.pipeline.row_stage import before_stage, build_stages, with_result
+from topicflow.pipeline.flow import assign_rows, build_version
+from topicflow.pipeline.row_stage import before_stage, with_result
 from topicflow.pipeline.sample import draw_passages
 from topicflow.pipeline.sampling import sample_passages
 from topicflow.pipeline.stages.assign import assign
-from topicflow.pipeline.stages.publish import build_manifest
+from topicflow.pipeline.stages.publish import build_manifest, publish_manifest
 from topicflow.pipeline.topic_set import TopicSet
 from topicflow.store.folder import ProjectFolder
 from topicflow.store.manifest import Manifest, Topic
@@ -41,6 +40,8 @@ class Reassignment:
     current: Manifest
     corpus: Corpus
     topics: TopicSet
+    config: Config
+    progress: Progress
 
     @classmethod
     def of(
@@ -53,42 +54,49 @@ class Reassignment:
         progress: Progress,
     ) -> "Reassignment":
         """Carry out the edits that need the model. `edited_topics` and `changes` come from those that do not."""
-        components = Components(folder, build_config(current.config), current.settled, progress)
+        config = build_config(current.config)
         corpus = Corpus.of_version(folder, current)
-        before = TopicSet.of_version(components, current)
+        before = TopicSet.of_version(folder, current, config)
         topics = follow_ended_topics(replace(before, topics=edited_topics, changes=changes))
         for topic_id, n_parts in edits.split.items():
-            topics = split_topic(corpus, topics, topic_id, n_parts, {*named_by_user(folder, current), *edits.rename})
+            topics = split_topic(
+                corpus, topics, topic_id, n_parts, {*named_by_user(folder, current), *edits.rename}, config
+            )
         for wanted in edits.new_topics:
-            topics = create_topic(corpus, topics, wanted)
+            topics = create_topic(corpus, topics, wanted, config.model)
         if edits.unmove:
             topics = unmove_documents(corpus, topics, edits.unmove)
         if edits.move:
             topics = move_documents(corpus, topics, edits.move)
         if edits.learn:
-            topics = _learn(corpus, topics)
+            topics = _learn(corpus, topics, config.model)
 
         if not replace(edits, move={}, unmove=()).moves_documents:
-            _assign_moved_rows(corpus, before, topics)
+            _assign_moved_rows(corpus, before, topics, current.settled.unit, config.model)
         if edits.learn or _moves_outdate_descriptions(before, topics):
             topics = topics.without_table("descriptions")
-        return cls(current, choose_executor(components).apply(corpus, [assign(topics)]), topics)
+        return cls(current, assign_rows(corpus, topics, config, current.settled, progress), topics, config, progress)
 
     def manifest(self) -> Manifest:
         """Return the version as it would be, but for its descriptions and counts."""
-        return build_manifest("edit", self.corpus, self.topics)
+        return build_manifest("edit", self.corpus, self.topics, self.config, self.current.settled)
 
     def publish(self, notices: list[str]) -> Manifest:
         """Describe the topics again if that is due, and publish the version."""
-        return publish_update("edit", self.corpus, self.topics, self.current, notices)
+        folder, current, config = self.corpus.folder, self.current, self.config
+        chat = project_chat(folder, config, self.progress)
+        manifest = build_version(
+            "edit", self.corpus, self.topics, config, current.settled, chat, self.progress, current
+        )
+        return publish_manifest(folder, manifest, current, self.topics.changes, notices)
 
 
-def _learn(corpus: Corpus, topics: TopicSet) -> TopicSet:
+def _learn(corpus: Corpus, topics: TopicSet, settings: ModelSettings) -> TopicSet:
     """Learn from all the moves, so that like texts follow them."""
     if not topics.moves and LESSONS not in topics.tables:
         raise ConfigError("There are no moves to learn from. Make some with --move or --from; see `topicflow review`.")
     documents = sample_passages(corpus, 0, by_segment=False, always={move.id for move in topics.moves})
-    return with_lessons(topics, documents, draw_passages(corpus, topics))
+    return with_lessons(topics, documents, draw_passages(corpus, topics, settings))
 
 
 def _moves_outdate_descriptions(before: TopicSet, after: TopicSet) -> bool:
@@ -99,20 +107,20 @@ def _moves_outdate_descriptions(before: TopicSet, after: TopicSet) -> bool:
     ids = {move.id for move in changed}
     if not ids:
         return False
-    for row in before.components.folder.read_table(before.tables["descriptions"]).to_pylist():
+    for row in before.folder.read_table(before.tables["descriptions"]).to_pylist():
         if any(example["id"] in ids for example in [*row["examples"], *(row.get("sentences") or [])]):
             return True
     return False
 
 
-def _assign_moved_rows(corpus: Corpus, before: TopicSet, after: TopicSet) -> None:
+def _assign_moved_rows(corpus: Corpus, before: TopicSet, after: TopicSet, unit: str, settings: ModelSettings) -> None:
     """Write the assign stage's results for topics that differ only in their moves, working out just those rows.
 
     The executor then finds the stage finished, so a move takes little longer in a large project than in a small one.
     """
     folder = corpus.folder
     keys = {move.key for move in set(before.moves).symmetric_difference(after.moves)}
-    old_stage, stage = build_stages([assign(before), assign(after)], after.components)
+    old_stage, stage = assign(before, unit, settings), assign(after, unit, settings)
     for shard in corpus.shards:
         old_name = shard.stages[stage.name]
         name = with_result(shard, stage).stages[stage.name]

@@ -7,6 +7,7 @@ from numbers import Integral
 import numpy as np
 
 from topicflow.commands.edit.topics import live_topic
+from topicflow.config import Config
 from topicflow.corrections.splits import Division, divide_by_centroids, divide_into
 from topicflow.errors import ConfigError
 from topicflow.models.common.features import Features
@@ -23,15 +24,15 @@ _FEWEST_TEXTS_PER_PART = 3
 
 
 def split_topic(
-    corpus: Corpus, topics: TopicSet, topic_id: int, n_parts: int | None, named_by_user: Collection[int]
+    corpus: Corpus, topics: TopicSet, topic_id: int, n_parts: int | None, named_by_user: Collection[int], config: Config
 ) -> TopicSet:
     """Split a topic. Its largest part keeps the id, and the name too if the user gave it."""
     topic = live_topic(topics.topics, topic_id)
     if n_parts is not None and not (isinstance(n_parts, Integral) and n_parts >= 2):
         raise ConfigError(f"Cannot split topic {topic_id} into {n_parts!r} part(s). Ask for 2 or more.")
-    sample = draw_sample(corpus, topics)
+    sample = draw_sample(corpus, topics, config.model)
     rows = np.flatnonzero(topics.assigner.ids[sample.assignments.topics] == topic.id)
-    division = _divide(topics, topic, sample.features.take(rows), n_parts)
+    division = _divide(topics, topic, sample.features.take(rows), n_parts, config.seed)
 
     first_cluster = topics.assigner.n_clusters
     topics = with_division(topics, topic.id, division, sample.passages.take(rows))
@@ -47,7 +48,7 @@ def split_topic(
     return _share_out_moves(corpus, topics, division, id_of_part)
 
 
-def _divide(topics: TopicSet, topic: Topic, members: Features, n_parts: int | None) -> Division:
+def _divide(topics: TopicSet, topic: Topic, members: Features, n_parts: int | None, seed: int) -> Division:
     """Divide a topic's texts. With no `n_parts` that is by its subtopics, or in two if it has only one."""
     n_wanted = n_parts or 2
     if len(members) < n_wanted * _FEWEST_TEXTS_PER_PART:
@@ -62,7 +63,7 @@ def _divide(topics: TopicSet, topic: Topic, members: Features, n_parts: int | No
         division = divide_by_centroids(members.vectors, centroids)
         if len(division.biases) > 1:
             return division
-    division = divide_into(members, n_wanted, topics.components.config.seed)
+    division = divide_into(members, n_wanted, seed)
     if len(division.biases) < n_wanted:
         raise ConfigError(f"The texts of topic {topic.id} are too alike to make {n_wanted} parts. Ask for fewer.")
     return division

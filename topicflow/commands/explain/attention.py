@@ -9,12 +9,11 @@ from topicflow.metrics.attention import topic_attention
 from topicflow.outputs.report import figures
 from topicflow.outputs.report.page import check_page_path, write_page
 from topicflow.outputs.tables import Rows, rounded
-from topicflow.pipeline.components import Components
+from topicflow.pipeline.components import project_chat
 from topicflow.pipeline.corpus import Corpus
 from topicflow.pipeline.executors.progress import Progress
 from topicflow.pipeline.sample import draw_sample
 from topicflow.pipeline.stages.score import evidence_for
-from topicflow.pipeline.topic_set import TopicSet
 
 _COLUMNS = ["topic", "name", "other_topic", "other_name", "ratio", "pairs"]
 
@@ -23,9 +22,10 @@ def explain_attention(predictor: Predictor, output: Path | None, progress: Progr
     """Return a row for each two topics whose words met often enough, and write a heat map of them to `output`."""
     if output:
         check_page_path(output, predictor.manifest.source_paths)
-    components = Components(predictor.folder, predictor.config, predictor.manifest.settled, progress)
-    topics = TopicSet.of_version(components, predictor.manifest)
-    evidence = evidence_for(topics, draw_sample(Corpus.of_version(predictor.folder, predictor.manifest), topics))
+    topics, config = predictor.topics, predictor.config
+    sample = draw_sample(Corpus.of_version(predictor.folder, predictor.manifest), topics, config.model)
+    chat = project_chat(predictor.folder, config, progress)
+    evidence = evidence_for(topics, sample, config, predictor.manifest.settled, chat, progress)
     found = topic_attention(evidence.topics, evidence.texts, evidence.attention, seed=evidence.seed)
 
     live = topics.assigner.live

@@ -12,6 +12,7 @@ from topicflow.commands.explain.cleaning import stored_document
 from topicflow.errors import ConfigError, InputError, suggest
 from topicflow.explain.words import METHODS, WordTracer
 from topicflow.outputs.hidden import shown
+from topicflow.pipeline.components import make_cleaner
 from topicflow.pipeline.reference_texts import read_reference_texts
 
 # An explanation is checked by deleting this share of the words: enough to move the score, with most of the text left.
@@ -33,7 +34,7 @@ class TopicExplainer:
     """Finds the words that put a text in its topic, for a project whose encoder has attention."""
 
     def __init__(self, predictor: Predictor) -> None:
-        encoder = predictor.components.encoder
+        encoder = predictor.topics.encoder
         if predictor.manifest.settled.given_dimension:
             raise ConfigError("This project has your own vectors, and so no attention to show. Read the keywords.")
         if not (encoder and predictor.assigner.model.uses_embeddings):
@@ -82,7 +83,8 @@ class TopicExplainer:
 
     def _weighted_words(self, text: str, direction: np.ndarray, method: str) -> list[WeightedWord]:
         """Weigh the words that the encoder reads, and give each its place in the whole text."""
-        clean_text = self.predictor.components.cleaner.clean_text(text)
+        cleaner = make_cleaner(self.predictor.folder, self.predictor.config, self.predictor.manifest.settled)
+        clean_text = cleaner.clean_text(text)
         words = []
         for start, end, weight in self.tracer.weights(clean_text.text, direction, method):
             first, last = clean_text.stored_offsets([start, end - 1])

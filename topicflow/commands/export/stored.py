@@ -11,20 +11,11 @@ from topicflow.config import build_config
 from topicflow.outputs import hidden
 from topicflow.outputs.tables import Tables
 from topicflow.pipeline.columns import segment_topics
-from topicflow.pipeline.components import Components
 from topicflow.pipeline.corpus import Corpus
 from topicflow.pipeline.passages import Passages, passages_of
 from topicflow.pipeline.sample import draw_sample, extended_vocabulary
 from topicflow.pipeline.topic_set import TopicSet
 from topicflow.text.vocabulary import Vocabulary
-
-
-class _WithoutEncoder(Components):
-    """A project's parts for work that embeds nothing, so that the encoder need not be on this machine."""
-
-    @cached_property
-    def encoder(self) -> None:
-        return None
 
 
 @dataclass(frozen=True)
@@ -54,10 +45,10 @@ class StoredFit:
 
     def __init__(self, tables: Tables) -> None:
         manifest = tables.manifest
-        components = _WithoutEncoder(tables.folder, build_config(manifest.config), manifest.settled)
+        self._config = build_config(manifest.config)
         self.tables = tables
         self.corpus = Corpus.of_version(tables.folder, manifest)
-        self.topic_set = TopicSet.of_version(components, manifest)
+        self.topic_set = TopicSet.of_version(tables.folder, manifest, self._config, with_encoder=False)
         self.live = manifest.live_topics
 
     @property
@@ -75,7 +66,8 @@ class StoredFit:
         """The terms that keywords are drawn from."""
         if not self.topic_set.added:
             return self.topic_set.model.vocabulary_
-        return extended_vocabulary(self.topic_set, draw_sample(self.corpus, self.topic_set))
+        sample = draw_sample(self.corpus, self.topic_set, self._config.model)
+        return extended_vocabulary(self.topic_set, sample, self._config.text)
 
     @cached_property
     def term_labels(self) -> list[str]:
@@ -90,7 +82,7 @@ class StoredFit:
 
     def batches(self) -> Iterator[Batch]:
         """Yield the passages of each shard that has any, with their stored topics."""
-        by_segment = self.topic_set.components.by_segment
+        by_segment = self.corpus.by_segment
         live_ids = [topic.id for topic in self.live]
         for table in self.shards():
             topic_ids = (segment_topics(table) if by_segment else table["topic"]).drop_null().to_numpy()

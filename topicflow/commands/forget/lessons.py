@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 from topicflow.config import build_config
 from topicflow.corrections.moves import move_key
-from topicflow.pipeline.components import Components
 from topicflow.pipeline.corpus import Corpus
 from topicflow.pipeline.correcting import with_moves
 from topicflow.pipeline.correction_tables import Move
-from topicflow.pipeline.executors.local import LocalExecutor
+from topicflow.pipeline.executors.local import run_stages
+from topicflow.pipeline.executors.progress import Progress
 from topicflow.pipeline.stages.assign import assign
 from topicflow.pipeline.topic_set import TopicSet
 from topicflow.store.folder import ProjectFolder
@@ -17,14 +17,13 @@ from topicflow.store.manifest import Manifest
 
 def hold_followers(folder: ProjectFolder, manifest: Manifest) -> None:
     """Give a move of its own to each document that would leave its topic, and assign the version again, in place."""
-    components = Components(folder, build_config(manifest.config), manifest.settled)
-    executor = LocalExecutor(components)
-    topics = TopicSet.of_version(components, manifest)
+    config = build_config(manifest.config)
+    topics = TopicSet.of_version(folder, manifest, config)
     before = Corpus(folder, manifest.shards, manifest.sources)
-    after = executor.apply(before, [assign(topics)])
+    after = run_stages(before, [assign(topics, manifest.settled.unit, config.model)], Progress())
     if moves := list(_moves_back(before, after)):
         topics = with_moves(topics, [*topics.moves, *moves])
-        after = executor.apply(before, [assign(topics)])
+        after = run_stages(before, [assign(topics, manifest.settled.unit, config.model)], Progress())
     manifest.shards = after.shards
     manifest.tables = topics.tables
 

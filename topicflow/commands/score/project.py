@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from topicflow.config import Config
 from topicflow.metrics.registry import METRICS
 from topicflow.outputs.tables import Rows, Tables, rounded
-from topicflow.pipeline.components import Components
+from topicflow.pipeline.components import project_chat
 from topicflow.pipeline.corpus import Corpus
 from topicflow.pipeline.executors.progress import Progress
 from topicflow.pipeline.sample import draw_sample
-from topicflow.pipeline.stages.score import SCORE_SCHEMA, check_goals, label_agreement, score_rows
+from topicflow.pipeline.stages.score import SCORE_SCHEMA, check_goals, evidence_for, label_agreement, score_rows
 from topicflow.pipeline.topic_set import TopicSet
 from topicflow.store.folder import ProjectFolder
 from topicflow.store.manifest import Manifest
@@ -32,11 +32,12 @@ def score_project(
 
     topic_metrics = [name for name in metrics or _quick_metrics(manifest) if name in METRICS]
     if topic_metrics:
-        components = Components(folder, config, manifest.settled, progress)
-        topics = TopicSet.of_version(components, manifest)
-        sample = draw_sample(Corpus.of_version(folder, manifest), topics)
-        rows.extend(score_rows(topics, sample, topic_metrics))
-        components.report_chat()
+        topics = TopicSet.of_version(folder, manifest, config)
+        chat = project_chat(folder, config, progress)
+        sample = draw_sample(Corpus.of_version(folder, manifest), topics, config.model)
+        evidence = evidence_for(topics, sample, config, manifest.settled, chat, progress)
+        rows.extend(score_rows(topics, evidence, topic_metrics))
+        chat.report()
     return Rows(SCORE_SCHEMA.names, map(rounded, rows))
 
 

@@ -4,63 +4,55 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import reduce
 
-from topicflow.pipeline.components import Components
 from topicflow.pipeline.corpus import Corpus
 from topicflow.pipeline.executors.overlap import has_several_parts, run_overlapped
-from topicflow.pipeline.row_stage import RowStage, StageBuilder, before_stage, build_stages, with_result
+from topicflow.pipeline.executors.progress import Progress
+from topicflow.pipeline.row_stage import RowStage, before_stage, with_result
 from topicflow.store.manifest import Shard
 
 
-class LocalExecutor:
-    """Applies stages shard by shard.
+def run_stages(corpus: Corpus, stages: Sequence[RowStage], progress: Progress) -> Corpus:
+    """Return the corpus with these stages' results, which replace any earlier ones of theirs and all after them.
 
     A result's file name is the fingerprint of all that led to it, so a file that exists is a finished stage.
     """
+    _run_up_to_encoder(corpus, stages, progress)
+    for stage in stages:
+        shards = [with_result(shard, stage) for shard in corpus.shards]
+        missing = [shard for shard in shards if not corpus.folder.has(shard.stages[stage.name])]
+        if missing:
+            _run_missing(corpus, stage, missing, progress)
+        corpus = replace(corpus, shards=shards)
+    return corpus
 
-    def __init__(self, components: Components) -> None:
-        self.components = components
 
-    def apply(self, corpus: Corpus, builders: Sequence[StageBuilder]) -> Corpus:
-        """Return the corpus with these stages' results, which replace any earlier ones of theirs and all after them."""
-        return self.apply_stages(corpus, build_stages(builders, self.components))
+def _run_up_to_encoder(corpus: Corpus, stages: Sequence[RowStage], progress: Progress) -> None:
+    """Run the encoder's stage beside the ones before it, on each large shard that has none of their results."""
+    last = next((position for position, stage in enumerate(stages) if stage.uses_encoder), None)
+    if not last:
+        return
+    stages = stages[: last + 1]
+    new_shards = []
+    for shard in corpus.shards:
+        finished = reduce(with_result, stages, shard)
+        is_new = not any(corpus.folder.has(finished.stages[stage.name]) for stage in stages)
+        if is_new and has_several_parts(shard.characters):
+            new_shards.append(finished)
+    if not new_shards:
+        return
 
-    def apply_stages(self, corpus: Corpus, stages: Sequence[RowStage]) -> Corpus:
-        """Do as `apply` does, with stages that are already built."""
-        self._run_up_to_encoder(corpus, stages)
-        for stage in stages:
-            shards = [with_result(shard, stage) for shard in corpus.shards]
-            missing = [shard for shard in shards if not corpus.folder.has(shard.stages[stage.name])]
-            if missing:
-                self._run_missing(corpus, stage, missing)
-            corpus = replace(corpus, shards=shards)
-        return corpus
+    total = sum(shard.characters for shard in new_shards)
+    with progress.stage(stages[-1].title, total) as advance:
+        for shard in new_shards:
+            results = run_overlapped(corpus.read(before_stage(shard, stages[0])), stages, advance)
+            for stage, result in zip(stages, results, strict=True):
+                corpus.folder.write_table(shard.stages[stage.name], result)
 
-    def _run_up_to_encoder(self, corpus: Corpus, stages: Sequence[RowStage]) -> None:
-        """Run the encoder's stage beside the ones before it, on each large shard that has none of their results."""
-        last = next((position for position, stage in enumerate(stages) if stage.uses_encoder), None)
-        if not last:
-            return
-        stages = stages[: last + 1]
-        new_shards = []
-        for shard in corpus.shards:
-            finished = reduce(with_result, stages, shard)
-            is_new = not any(corpus.folder.has(finished.stages[stage.name]) for stage in stages)
-            if is_new and has_several_parts(shard.characters):
-                new_shards.append(finished)
-        if not new_shards:
-            return
 
-        total = sum(shard.characters for shard in new_shards)
-        with self.components.progress.stage(stages[-1].title, total) as advance:
-            for shard in new_shards:
-                results = run_overlapped(corpus.read(before_stage(shard, stages[0])), stages, advance)
-                for stage, result in zip(stages, results, strict=True):
-                    corpus.folder.write_table(shard.stages[stage.name], result)
-
-    def _run_missing(self, corpus: Corpus, stage: RowStage, shards: list[Shard]) -> None:
-        """Run one stage on each of these shards, and write its result under the name that the shard gives."""
-        total = sum(shard.characters for shard in shards)
-        with self.components.progress.stage(stage.title, total) as advance:
-            for shard in shards:
-                table = corpus.read(before_stage(shard, stage))
-                corpus.folder.write_table(shard.stages[stage.name], stage.run(table, advance))
+def _run_missing(corpus: Corpus, stage: RowStage, shards: list[Shard], progress: Progress) -> None:
+    """Run one stage on each of these shards, and write its result under the name that the shard gives."""
+    total = sum(shard.characters for shard in shards)
+    with progress.stage(stage.title, total) as advance:
+        for shard in shards:
+            table = corpus.read(before_stage(shard, stage))
+            corpus.folder.write_table(shard.stages[stage.name], stage.run(table, advance))

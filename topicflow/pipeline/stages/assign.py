@@ -1,22 +1,20 @@
 """The assign stage: a topic for each row, and for each of its segments."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 import pyarrow as pa
 
+from topicflow.config import ModelSettings
 from topicflow.embed.protocol import Advance
 from topicflow.pipeline.assigner import CLEAR_LEAD, Assigner, Assignments, has_clear_lead
 from topicflow.pipeline.columns import record_lists
-from topicflow.pipeline.components import Components
 from topicflow.pipeline.correction_tables import correction_files
 from topicflow.pipeline.passages import Passages, passages_of
 from topicflow.pipeline.reference_texts import ADDED_TOPICS
-from topicflow.pipeline.row_stage import RowStage, StageBuilder
+from topicflow.pipeline.row_stage import RowStage
 from topicflow.pipeline.topic_set import TopicSet
-from topicflow.store.manifest import Topic
 from topicflow.store.paths import with_edition
 from topicflow.text.analyzer import reason_to_skip
 
@@ -84,20 +82,14 @@ class _Parts:
         return np.bincount(cells, values, n_documents * n_labels).reshape(n_documents, n_labels)
 
 
-def assign(topics: TopicSet) -> StageBuilder:
-    """Return the builder of the stage that adds the columns of `ASSIGNMENT_SCHEMA`, for these topics."""
-    # Only plain values are bound, so that the builder can be sent to a cluster's workers.
-    return partial(_build_stage, topics.model_name, topics.topics, topics.tables)
-
-
-def _build_stage(model_name: str, topics: Sequence[Topic], tables: dict[str, str], components: Components) -> RowStage:
-    assigner = TopicSet(components, model_name, topics, tables).assigner
-    unit = components.settled.unit
+def assign(topics: TopicSet, unit: str, model_settings: ModelSettings) -> RowStage:
+    """Build the stage that adds the columns of `ASSIGNMENT_SCHEMA`, for topics that were fitted on this `unit`."""
+    assigner = topics.assigner
     clusters_of_topics = [(topic.id, topic.clusters) for topic in assigner.live]
     # Erasing takes from these only what no stored row has, so their editions change no result.
-    classifiers = [name and with_edition(name, "") for name in (model_name, tables.get(ADDED_TOPICS))]
-    settings = [_VERSION, classifiers, clusters_of_topics, unit, *correction_files(tables)]
-    if unit == "document" and not components.config.model.from_column:
+    classifiers = [name and with_edition(name, "") for name in (topics.model_name, topics.tables.get(ADDED_TOPICS))]
+    settings = [_VERSION, classifiers, clusters_of_topics, unit, *correction_files(topics.tables)]
+    if unit == "document" and not model_settings.from_column:
         unit = _DOCUMENT_AND_SEGMENTS
         settings.append(unit)
     return RowStage("assign", "Assigning", settings, partial(_assign_rows, assigner, unit))

@@ -11,7 +11,6 @@ from topicflow.cleaning.spans import CleanText
 from topicflow.cleaning.templates import template
 from topicflow.embed.protocol import Advance
 from topicflow.hashing import text_key
-from topicflow.pipeline.components import Components
 from topicflow.pipeline.hidden import SPAN_LISTS
 from topicflow.pipeline.row_stage import RowStage
 
@@ -30,12 +29,8 @@ _SCHEMA = pa.schema(
 )
 
 
-def clean(components: Components) -> RowStage | None:
-    """Build the stage that adds the columns of `_SCHEMA` to each row, unless cleaning is off."""
-    options = components.config.clean
-    if not options.enabled:
-        return None
-    cleaner = components.cleaner
+def clean(cleaner: Cleaner, options: CleanSettings) -> RowStage:
+    """Build the stage that adds the columns of `_SCHEMA` to each row."""
     settings = [_VERSION, options.model_dump(exclude={"mask", "keep"}), sorted(cleaner.boilerplate)]
     return RowStage("clean", "Cleaning", settings, partial(_clean_rows, cleaner, options))
 

@@ -6,9 +6,9 @@ import numpy as np
 import pyarrow as pa
 
 from topicflow.embed.cache import CachedEncoder
+from topicflow.embed.encoder import SentenceEncoder
 from topicflow.embed.protocol import Advance, TokenAwareEncoder
 from topicflow.pipeline.columns import INTEGER_LISTS, list_column
-from topicflow.pipeline.components import Components
 from topicflow.pipeline.hidden import clean_texts
 from topicflow.pipeline.row_stage import RowStage
 from topicflow.store.folder import MAPPED
@@ -18,15 +18,15 @@ from topicflow.text.analyzer import has_words
 _VERSION = 1
 
 
-def embed(components: Components) -> RowStage | None:
-    """Build the stage that adds `piece_starts`, `piece_tokens` and `vectors`, if the project has vectors."""
-    if components.settled.given_dimension:
-        return RowStage("embed", "Reading vectors", [_VERSION, "given"], _given_vectors, MAPPED)
-    encoder = components.encoder
-    if encoder is None:
-        return None
+def embed(encoder: SentenceEncoder) -> RowStage:
+    """Build the stage that adds `piece_starts`, `piece_tokens` and `vectors` to each row."""
     settings = [_VERSION, encoder.identity]
     return RowStage("embed", "Embedding", settings, partial(_embed_rows, encoder), MAPPED, uses_encoder=True)
+
+
+def read_vectors() -> RowStage:
+    """Build the stage that adds the same columns from the user's own vectors."""
+    return RowStage("embed", "Reading vectors", [_VERSION, "given"], _given_vectors, MAPPED)
 
 
 def _given_vectors(table: pa.Table, advance: Advance) -> pa.Table:

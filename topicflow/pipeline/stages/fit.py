@@ -6,21 +6,24 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 
+from topicflow.config import Config
+from topicflow.embed.encoder import SentenceEncoder
 from topicflow.hashing import fingerprint, text_key
-from topicflow.models.common.fitted import FittedGraph, FittedModel
-from topicflow.models.common.persistence import read_model, write_model
+from topicflow.llm.chat import Chat
+from topicflow.models.common.persistence import write_model
 from topicflow.notices import notify
 from topicflow.pipeline import reference_texts
-from topicflow.pipeline.components import Components, unfitted_model
+from topicflow.pipeline.components import unfitted_model
 from topicflow.pipeline.corpus import Corpus
+from topicflow.pipeline.executors.progress import Progress
 from topicflow.pipeline.filler import filler_topics, without_filler
 from topicflow.pipeline.fitting import fit_model
 from topicflow.pipeline.groups import ids_to_sample
 from topicflow.pipeline.passages import Passages
 from topicflow.pipeline.reference_texts import ADDED_TOPICS, FITTED_TEXTS, WORD_FREQUENCIES
 from topicflow.pipeline.sampling import sample_passages
-from topicflow.pipeline.topic_set import Fit, TopicSet
-from topicflow.store.manifest import Manifest
+from topicflow.pipeline.topic_set import Fit, StoredModel, TopicSet
+from topicflow.store.manifest import Settled
 from topicflow.tracking.added_topics import AddedTopic, with_added_topics
 
 # Part of a model's fingerprint. Raise it when the same corpus and settings would give another model.
@@ -32,33 +35,38 @@ _QUOTE_SCHEMA = pa.schema(
 
 
 def fit(
-    corpus: Corpus, components: Components, sample: Passages | None = None, previous: Manifest | None = None
+    corpus: Corpus,
+    config: Config,
+    settled: Settled,
+    encoder: SentenceEncoder | None,
+    chat: Chat,
+    progress: Progress,
+    sample: Passages | None = None,
 ) -> Fit:
     """Fit a model and store it, unless this corpus and these settings already have one.
 
-    A caller that fits many models can draw the `sample` once, and give it to each. The `previous` version's
-    vocabulary and neighbours are used again where they would come out the same.
+    A caller that fits many models can draw the `sample` once, and give it to each.
     """
-    config = components.config
     if sample is None:
         always = ids_to_sample(corpus, config.model.from_column)
-        sample = sample_passages(corpus, config.model.sample, by_segment=components.by_segment, always=always)
-    filler = [] if config.model.from_column else filler_topics(corpus, components, sample)
-    name = _model_name(corpus, components)
+        sample = sample_passages(corpus, config.model.sample, by_segment=corpus.by_segment, always=always)
+    filler = [] if config.model.from_column else filler_topics(corpus, sample, config, settled.languages)
+    name = _model_name(corpus, config)
     # A damaged model's name is not used again: a new fit may differ, and the results under that name would not.
     while corpus.folder.inventory.files_of(name) and not corpus.folder.has(name):
         name = f"models/{fingerprint(name)}"
     if not corpus.folder.has(name):
-        earlier = _earlier_model(components, previous)
-        model = fit_model(components, without_filler(sample, filler), config.seed, len(filler), earlier)
+        model = fit_model(without_filler(sample, filler), config, settled, encoder, chat, progress, len(filler))
         with corpus.folder.storing(name) as scratch:
             write_model(scratch, model.as_saved())
-    return stored_fit(components, name, sample, filler)
+    stored = StoredModel(corpus.folder, name, encoder, config.text.spacy_model)
+    return stored_fit(stored, sample, filler, by_segment=corpus.by_segment)
 
 
-def stored_fit(components: Components, name: str, sample: Passages, filler: Sequence[AddedTopic] = ()) -> Fit:
+def stored_fit(model: StoredModel, sample: Passages, filler: Sequence[AddedTopic], *, by_segment: bool) -> Fit:
     """Return the fit of a stored model to its sample, storing any of its tables that is not there."""
-    topics = _with_model_evidence(TopicSet(components, name), sample, len(filler))
+    name = model.name
+    topics = _with_model_evidence(TopicSet(model), sample, len(filler), by_segment)
     features = sample.features(topics.model)
     shares = topics.model.shares(features)
     if filler:
@@ -69,26 +77,19 @@ def stored_fit(components: Components, name: str, sample: Passages, filler: Sequ
     return Fit(topics, sample, features, shares)
 
 
-def _earlier_model(components: Components, previous: Manifest | None) -> FittedModel | None:
-    """Return the last version's model, if it is whole and of the kind that can save work."""
-    if previous is None or previous.config["model"]["name"] != "graph" or not components.folder.has(previous.model):
-        return None
-    return FittedGraph.restored(read_model(components.folder.verified(previous.model)), encoder=None)
-
-
-def _model_name(corpus: Corpus, components: Components) -> str:
+def _model_name(corpus: Corpus, config: Config) -> str:
     """Return the model's place in the project, which is a hash of all that leads to it."""
-    model = unfitted_model(components.config)
-    language_model = components.config.llm.for_fingerprint() if hasattr(model, "llm") else None
-    corpus_hash = corpus.fingerprint(by_segment=components.by_segment)
+    model = unfitted_model(config)
+    language_model = config.llm.for_fingerprint() if hasattr(model, "llm") else None
+    corpus_hash = corpus.fingerprint(by_segment=corpus.by_segment)
     return f"models/{fingerprint(_VERSION, corpus_hash, model.name, model.get_params(), language_model)}"
 
 
-def _with_model_evidence(topics: TopicSet, sample: Passages, n_filler_topics: int) -> TopicSet:
+def _with_model_evidence(topics: TopicSet, sample: Passages, n_filler_topics: int, by_segment: bool) -> TopicSet:
     """Store what some models have beside their topics: quotes for them, or the stability of each count tried."""
     model = topics.model
     if hasattr(model, "quotes_"):
-        make_quotes = partial(_quote_table, model.quotes_, sample, topics.components.by_segment)
+        make_quotes = partial(_quote_table, model.quotes_, sample, by_segment)
         topics = topics.with_table("quotes", topics.model_name, make_quotes)
     if getattr(model, "stability_", None):
         counts_tried = []

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from topicflow.config import Config
 from topicflow.hashing import text_key
 from topicflow.models.base import TopicModel
 from topicflow.models.common.guided import GuidedModel
@@ -54,10 +55,10 @@ class Growth:
     needs_refit: bool = False
 
 
-def grow(corpus: Corpus, topics: TopicSet) -> Growth:
+def grow(corpus: Corpus, topics: TopicSet, config: Config) -> Growth:
     """Measure the drift of the text since the last fit, and add a topic for each new subject in it."""
-    settings = topics.components.config.refresh
-    group_column = topics.components.config.model.from_column
+    settings = config.refresh
+    group_column = config.model.from_column
     if group_column and _has_new_groups(corpus, topics, group_column):
         return Growth(topics, needs_refit=True)
     topics = _with_vacancies_filled(corpus, topics)
@@ -72,7 +73,7 @@ def grow(corpus: Corpus, topics: TopicSet) -> Growth:
         return Growth(topics, needs_refit=True)
 
     if settings.births and topics.model.uses_embeddings and not group_column:
-        grown = _with_births(corpus, topics, recent, reference)
+        grown = _with_births(corpus, topics, recent, reference, config)
         if len(grown.added) > len(topics.added):
             topics = grown
             recent = replace(recent, assignments=topics.assigner.assign(recent.features, recent.passages.words))
@@ -112,7 +113,7 @@ def _with_vacancies_filled(corpus: Corpus, topics: TopicSet) -> TopicSet:
         rows = [row for row in rows if ids[row] not in used_ids]
         if not rows:
             continue
-        passages = passages_of(corpus.read(shard).take(rows), by_segment=topics.components.by_segment).distinct()
+        passages = passages_of(corpus.read(shard).take(rows), by_segment=corpus.by_segment).distinct()
         passages = passages.take([at for at, text in enumerate(passages.texts) if text_key(text) not in used_keys])
         if len(passages):
             assignments = topics.assigner.assign(passages.features(topics.model), passages.words)
@@ -130,7 +131,7 @@ def _with_vacancies_filled(corpus: Corpus, topics: TopicSet) -> TopicSet:
 def _recent_sample(corpus: Corpus, topics: TopicSet, n_reference_texts: int) -> Sample | None:
     """Return the newest texts since the last fit, if there are any. They stay from one refresh to the next."""
     count = min(_MOST_RECENT_TEXTS, _MOST_RECENT_PER_REFERENCE * n_reference_texts)
-    passages = passages_since_fit(corpus, count, by_segment=topics.components.by_segment)
+    passages = passages_since_fit(corpus, count, by_segment=corpus.by_segment)
     # More copies of a notice that has its topic are neither drift nor a new subject.
     passages = without_filler(passages, topics.added)
     if not len(passages):
@@ -165,7 +166,9 @@ def _has_drifted(drift: dict[str, float], limit: float | None) -> bool:
     return limit is not None and drift["texts"] >= _FEWEST_TEXTS_FOR_DRIFT and drift["unfamiliar"] >= limit
 
 
-def _with_births(corpus: Corpus, topics: TopicSet, recent: Sample, reference: ReferenceTexts) -> TopicSet:
+def _with_births(
+    corpus: Corpus, topics: TopicSet, recent: Sample, reference: ReferenceTexts, config: Config
+) -> TopicSet:
     """Add a topic for each new subject among the recent texts that no topic has yet been formed from."""
     used_keys = read_reference_keys(corpus.folder, topics.tables)
     positions = np.flatnonzero([text_key(text) not in used_keys for text in recent.passages.texts])
@@ -175,12 +178,12 @@ def _with_births(corpus: Corpus, topics: TopicSet, recent: Sample, reference: Re
         return topics
     clusters = recent.assignments.clusters[positions]
     is_latest = np.array([document_id in corpus.changes.new_ids for document_id in unused.ids])
-    subjects = find_births(reference, embeddings, unused.words, clusters, is_latest, topics.components.config.seed)
+    subjects = find_births(reference, embeddings, unused.words, clusters, is_latest, config.seed)
     if subjects.max() < 0:
         return topics
 
     # Each new subject is told from the whole corpus, and not only from the other recent texts.
-    texts = Passages.join([draw_passages(corpus, topics), unused]).distinct()
+    texts = Passages.join([draw_passages(corpus, topics, config.model), unused]).distinct()
     subject_of_text = dict(zip(unused.texts, subjects, strict=True))
     groups = np.array([subject_of_text.get(text, ORDINARY) for text in texts.texts])
     added = add_clusters(topics, texts, groups, undecided=groups == DOUBTFUL)

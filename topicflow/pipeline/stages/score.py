@@ -8,21 +8,25 @@ import numpy as np
 import pyarrow as pa
 
 from topicflow.clustering.resamples import RESAMPLE_SHARE
+from topicflow.config import Config, ScoreSettings
 from topicflow.embed.cache import CachedEncoder
 from topicflow.embed.encoder import SentenceEncoder
 from topicflow.errors import ConfigError, suggest
+from topicflow.llm.chat import Chat
 from topicflow.metrics.masked_model import MaskedModel
 from topicflow.metrics.membership import agreement
 from topicflow.metrics.registry import AGREEMENT, METRICS, Evidence, check_metrics, overall_value
 from topicflow.metrics.word_attention import WordAttention
 from topicflow.notices import notify
 from topicflow.outputs.tables import Tables
-from topicflow.pipeline.components import Components, choose_encoder
+from topicflow.pipeline.components import choose_encoder
+from topicflow.pipeline.executors.progress import Progress
 from topicflow.pipeline.filler import without_filler
 from topicflow.pipeline.fitting import fit_model
 from topicflow.pipeline.sample import Sample
 from topicflow.pipeline.topic_set import TopicSet
 from topicflow.readers.values import as_text
+from topicflow.store.manifest import Settled
 from topicflow.tracking.added_topics import with_added_topics
 
 SCORE_SCHEMA = pa.schema({"metric": pa.string(), "topic": pa.int32(), "value": pa.float64()})
@@ -34,30 +38,29 @@ _TOP_WORDS = 10
 _STABILITY_REFITS = 3
 
 
-def score(topics: TopicSet, sample: Sample) -> TopicSet:
+def score(topics: TopicSet, evidence: Evidence, settings: ScoreSettings) -> TopicSet:
     """Measure described topics with the metrics of every run, and store the result."""
-    metrics = _usual_metrics(topics.components)
-    rows = score_rows(topics, sample, metrics)
+    metrics = _usual_metrics(settings, has_encoder=topics.encoder is not None)
+    rows = score_rows(topics, evidence, metrics)
     if "stability" not in metrics:
         rows.extend(_fitted_stability_rows(topics))
     return topics.with_table("scores", rows, partial(pa.Table.from_pylist, rows, SCORE_SCHEMA))
 
 
-def score_rows(topics: TopicSet, sample: Sample, metrics: Sequence[str]) -> list[dict]:
+def score_rows(topics: TopicSet, evidence: Evidence, metrics: Sequence[str]) -> list[dict]:
     """Return, for each metric, a row with no topic for its overall value and then a row for each topic.
 
     It is an error if a language model left a question without a reply, or could score no topic.
     """
-    components = topics.components
-    evidence = evidence_for(topics, sample)
     rows: list[dict] = []
     for metric in metrics:
         values = METRICS[metric].measure(evidence)
         overall = overall_value(metric, values, evidence)
         if "chat" in METRICS[metric].needs:
-            if overall is None and components.chat.problem:
-                raise ConfigError(f"No topic could be scored by {metric}: {components.chat.problem}")
-            components.chat.require_replies()
+            chat = evidence.chat()
+            if overall is None and chat.problem:
+                raise ConfigError(f"No topic could be scored by {metric}: {chat.problem}")
+            chat.require_replies()
         rows.append({"metric": metric, "topic": None, "value": overall})
         for topic, value in zip(topics.assigner.live, values, strict=True):
             rows.append({"metric": metric, "topic": topic.id, "value": value})
@@ -110,25 +113,25 @@ def _fitted_stability_rows(topics: TopicSet) -> list[dict]:
     return [{"metric": "stability", "topic": None, "value": float(np.mean(known))}, *rows]
 
 
-def _usual_metrics(components: Components) -> list[str]:
+def _usual_metrics(settings: ScoreSettings, *, has_encoder: bool) -> list[str]:
     """Return the metrics of every run. A project with no encoder has only the lexical ones."""
-    metrics = ["npmi", "c_v", "diversity", *components.config.score.extra]
-    if components.settled.encoder:
+    metrics = ["npmi", "c_v", "diversity", *settings.extra]
+    if has_encoder:
         metrics.insert(0, "quality")
     return list(dict.fromkeys(metrics))
 
 
-def evidence_for(topics: TopicSet, sample: Sample) -> Evidence:
+def evidence_for(
+    topics: TopicSet, sample: Sample, config: Config, settled: Settled, chat: Chat, progress: Progress
+) -> Evidence:
     """Gather what the metrics may draw on. Models are loaded only by the metrics that need them."""
-    components = topics.components
-    config = components.config
     words = topics.described("words")
 
     @cache
     def encoder() -> SentenceEncoder:
-        return components.encoder or choose_encoder(config.embed, components.settled.languages)
+        return topics.encoder or choose_encoder(config.embed, settled.languages)
 
-    track_scoring = partial(components.progress.track, "Scoring")
+    track_scoring = partial(progress.track, "Scoring")
     return Evidence(
         topics=[words[topic.id][:_TOP_WORDS] for topic in topics.assigner.live],
         texts=sample.passages.words,
@@ -136,22 +139,24 @@ def evidence_for(topics: TopicSet, sample: Sample) -> Evidence:
         embed=lambda phrases: CachedEncoder(encoder()).encode(phrases),
         cloze=MaskedModel(config.score.cpmi_model, config.embed.device, track_scoring),
         attention=WordAttention(encoder, track_scoring),
-        chat=lambda: components.chat,
+        chat=lambda: chat,
         samples=config.score.cpmi_samples,
         seed=config.seed,
         labels=sample.assignments.topics,
-        refits=partial(_refitted_clusters, topics, sample),
+        refits=partial(_refitted_clusters, topics, sample, config, settled, chat, progress),
     )
 
 
-def _refitted_clusters(topics: TopicSet, sample: Sample) -> Iterator[np.ndarray]:
+def _refitted_clusters(
+    topics: TopicSet, sample: Sample, config: Config, settled: Settled, chat: Chat, progress: Progress
+) -> Iterator[np.ndarray]:
     """Yield each sampled passage's cluster under models that were fitted to random subsets, with other seeds."""
-    components = topics.components
     filler = [topic for topic in topics.added if topic.wordings]
     fitted = without_filler(sample.passages, filler)
-    for step in components.progress.track("Refitting", range(1, _STABILITY_REFITS + 1)):
-        seed = (components.config.seed + 1000 * step) % 2**31
+    for step in progress.track("Refitting", range(1, _STABILITY_REFITS + 1)):
+        seed = (config.seed + 1000 * step) % 2**31
         subset = np.random.default_rng(seed).permutation(len(fitted))[: round(RESAMPLE_SHARE * len(fitted))]
-        model = fit_model(components, fitted.take(np.sort(subset)), seed, len(filler))
+        reseeded = config.model_copy(update={"seed": seed})
+        model = fit_model(fitted.take(np.sort(subset)), reseeded, settled, topics.encoder, chat, progress, len(filler))
         features = sample.passages.features(model)
         yield with_added_topics(model.shares(features), filler, features, sample.passages.words).argmax(axis=1)

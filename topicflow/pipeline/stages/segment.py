@@ -7,41 +7,27 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 
+from topicflow.config import SegmentSettings
 from topicflow.embed.protocol import Advance
 from topicflow.media.frames import Frames
 from topicflow.pipeline.columns import INTEGER_LISTS, arrays_of, list_lengths
-from topicflow.pipeline.components import Components
 from topicflow.pipeline.hidden import clean_texts
 from topicflow.pipeline.row_stage import RowStage
 from topicflow.pipeline.rows import count_characters
 from topicflow.readers.labels import listed_paragraphs
-from topicflow.segmenters import cut_all, make_segmenter
+from topicflow.segmenters import cut_all
 from topicflow.segmenters.protocol import Limits, Segmenter, Units
 
 # Part of the stage's fingerprint. Raise it when the same rows and settings would give another result.
 _VERSION = 1
 
 
-def segment(components: Components) -> RowStage | None:
-    """Build the stage that adds `segment_starts` to each row, unless segmentation is off."""
-    options = components.config.segment
-    if components.encoder is None or not options.enabled:
-        return None
-    segmenter = _project_segmenter(components)
+def segment(segmenter: Segmenter, options: SegmentSettings, space: str) -> RowStage:
+    """Build the stage that adds `segment_starts` to each row. `space` names the encoder that the vectors came from."""
     limits = Limits(min_units=options.min_sentences, granularity=options.granularity)
     settings = [_VERSION, segmenter.identity, limits.granularity, limits.min_units]
-    run = partial(_segment_rows, segmenter, limits, components.encoder.space)
+    run = partial(_segment_rows, segmenter, limits, space)
     return RowStage("segment", "Segmenting", settings, run)
-
-
-def _project_segmenter(components: Components) -> Segmenter:
-    """Load the segmenter with the project's own copy of its weights, if it has weights."""
-    folder = components.folder
-    method = components.config.segment.method
-    weights = components.settled.segmenter_weights
-    if not weights:
-        return make_segmenter(method, None)
-    return make_segmenter(method, folder.verified(weights))
 
 
 def _segment_rows(segmenter: Segmenter, limits: Limits, space: str, table: pa.Table, advance: Advance) -> pa.Table:
@@ -64,7 +50,7 @@ def _segment_rows(segmenter: Segmenter, limits: Limits, space: str, table: pa.Ta
 
 
 def _as_units(table: pa.Table, space: str) -> list[Units]:
-    """Return each row as a segmenter takes it. `space` names the encoder that the vectors came from."""
+    """Return each row as a segmenter takes it."""
     piece_starts = arrays_of(table, "piece_starts")
     piece_tokens = arrays_of(table, "piece_tokens")
     vectors = arrays_of(table, "vectors")

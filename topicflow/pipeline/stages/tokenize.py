@@ -8,7 +8,6 @@ from topicflow.cleaning.masking import mask_spans
 from topicflow.cleaning.personal import personal_spans
 from topicflow.embed.protocol import Advance
 from topicflow.pipeline.columns import INTEGER_LISTS
-from topicflow.pipeline.components import Components, make_analyzer
 from topicflow.pipeline.hidden import clean_texts, with_stored_offsets
 from topicflow.pipeline.row_stage import RowStage
 from topicflow.text.analyzer import Analyzer
@@ -17,9 +16,8 @@ from topicflow.text.analyzer import Analyzer
 _VERSION = 1
 
 
-def tokenize(components: Components) -> RowStage:
+def tokenize(analyzer: Analyzer) -> RowStage:
     """Build the stage that adds `sentence_starts`, `words` and `word_starts` to each row."""
-    analyzer = make_analyzer(components.config, components.settled.languages)
     settings = [_VERSION, *analyzer.identity]
     return RowStage("text", "Splitting", settings, partial(_tokenize_rows, analyzer))
 

@@ -5,9 +5,12 @@ from functools import partial
 
 import pyarrow as pa
 
+from topicflow.config import Config
 from topicflow.describe.layout import map_points
+from topicflow.llm.chat import Chat
 from topicflow.pipeline.corpus import Corpus
 from topicflow.pipeline.correction_tables import correction_files
+from topicflow.pipeline.executors.progress import Progress
 from topicflow.pipeline.reference_texts import ADDED_TOPICS
 from topicflow.pipeline.sample import Sample
 from topicflow.pipeline.stages.describe.filler import with_filler_headings
@@ -25,37 +28,49 @@ _GROWTH_BEFORE_DESCRIBING_AGAIN = 0.2
 
 
 def describe(
-    corpus: Corpus, topics: TopicSet, sample: Sample, previous: Manifest | None = None, *, with_map: bool = True
+    corpus: Corpus,
+    topics: TopicSet,
+    sample: Sample,
+    config: Config,
+    chat: Chat,
+    progress: Progress,
+    previous: Manifest | None = None,
+    *,
+    with_map: bool = True,
 ) -> TopicSet:
     """Store the topics' descriptions and the map, and give a name to each topic that has none."""
-    if previous and _stops_quoting(topics, previous):
+    if previous and _stops_quoting(config, previous):
         topics = without_quoted_names(topics, sample)
-    inputs = _inputs(corpus, topics)
+    inputs = _inputs(corpus, topics, config)
     topics = topics.with_table(
-        "descriptions", inputs, lambda: with_filler_headings(description_table(topics, sample), topics)
+        "descriptions",
+        inputs,
+        lambda: with_filler_headings(
+            description_table(topics, sample, config, progress), topics, config.describe.keywords
+        ),
     )
     if with_map:
-        topics = topics.with_table("map", inputs, partial(_map_table, sample, topics.components.config.seed))
+        topics = topics.with_table("map", inputs, partial(_map_table, sample, config.seed))
 
     unnamed = {topic.id for topic in topics.topics if not topic.name}
     for topic_id, name in topics.described("name").items():
         if topic_id in unnamed:
             topics = topics.with_edit(topic_id, name=name)
-    if topics.components.config.describe.names == "llm":
-        topics = with_written_headings(topics, unnamed, previous)
+    if config.describe.names == "llm":
+        topics = with_written_headings(topics, chat, unnamed, previous)
     return replace(topics, described_rows=corpus.n_rows)
 
 
-def needs_describing(corpus: Corpus, topics: TopicSet, previous: Manifest) -> bool:
+def needs_describing(corpus: Corpus, topics: TopicSet, config: Config, previous: Manifest | None) -> bool:
     """Return whether the last version's keywords, examples and scores no longer hold."""
-    if "descriptions" not in topics.tables:
+    if previous is None or "descriptions" not in topics.tables:
         return True
     if list(map(_role, topics.topics)) != list(map(_role, previous.topics)):
         return True
-    settings = topics.components.config.model_dump(mode="json")
+    settings = config.model_dump(mode="json")
     if any(settings[section] != previous.config[section] for section in ("describe", "score")):
         return True
-    if uses_phrases(topics.components.config) and settings["report"]["text"] != previous.config["report"]["text"]:
+    if uses_phrases(config) and settings["report"]["text"] != previous.config["report"]["text"]:
         return True
     if not all(topic.name for topic in topics.topics if topic.is_live):
         return True
@@ -64,25 +79,24 @@ def needs_describing(corpus: Corpus, topics: TopicSet, previous: Manifest) -> bo
     return _examples_have_changed(corpus, previous)
 
 
-def _inputs(corpus: Corpus, topics: TopicSet) -> list:
+def _inputs(corpus: Corpus, topics: TopicSet, config: Config) -> list:
     """Return all that the descriptions and the map depend on."""
-    components = topics.components
     return [
         _VERSION,
-        corpus.fingerprint(by_segment=components.by_segment),
+        corpus.fingerprint(by_segment=corpus.by_segment),
         topics.model_name,
         topics.tables.get(ADDED_TOPICS),
         [topic.model_dump() for topic in topics.topics],
-        components.config.describe.model_dump(),
-        components.config.report.text,
+        config.describe.model_dump(),
+        config.report.text,
         *correction_files(topics.tables),
     ]
 
 
-def _stops_quoting(topics: TopicSet, previous: Manifest) -> bool:
+def _stops_quoting(config: Config, previous: Manifest) -> bool:
     """Return whether `report.text` has just been turned off in a project whose names may quote its texts."""
     could_quote = previous.config["report"]["text"] and previous.config["describe"]["names"] == "phrases"
-    return could_quote and not topics.components.config.report.text
+    return could_quote and not config.report.text
 
 
 def _role(topic: Topic) -> tuple[list[int], bool]:

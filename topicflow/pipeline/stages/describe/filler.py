@@ -5,10 +5,9 @@ import pyarrow as pa
 from topicflow.pipeline.topic_set import TopicSet
 
 
-def with_filler_headings(descriptions: pa.Table, topics: TopicSet) -> pa.Table:
+def with_filler_headings(descriptions: pa.Table, topics: TopicSet, n_keywords: int) -> pa.Table:
     """Give each topic for filler its own keywords, and the theme and subtopic that only it makes up its name too."""
     assigner = topics.assigner
-    n_keywords = topics.components.config.describe.keywords
     headings = {}
     for topic in assigner.live:
         cluster = topic.clusters[0]

@@ -33,11 +33,11 @@ class PhraseNamer:
     Topics are named first, since the other names are set against theirs.
     """
 
-    def __init__(self, topics: TopicSet, sample: Sample, embed: Embed | None) -> None:
+    def __init__(self, topics: TopicSet, sample: Sample, embed: Embed | None, *, may_quote: bool) -> None:
         model = topics.model
         self._topics = topics
         self._sample = sample
-        self._may_quote = topics.components.config.report.text
+        self._may_quote = may_quote
         self._language = model.languages_[0]
         finder = PhraseFinder(model.languages_, model.stop_words)
         self._index = PhraseIndex(sample.passages.texts, sample.passages.words, finder)

@@ -10,10 +10,9 @@ from topicflow.pipeline.stages.describe.table import DESCRIPTION_SCHEMA
 from topicflow.pipeline.topic_set import TopicSet
 
 
-def describe_plainly(topics: TopicSet, sample: Sample) -> TopicSet:
+def describe_plainly(topics: TopicSet, sample: Sample, count: int) -> TopicSet:
     """Store descriptions that depend only on which texts each topic has, and not on the model that found it."""
     live = topics.assigner.live
-    count = topics.components.config.describe.keywords
     terms = topics.model.vocabulary_.terms
     keywords = plain_keywords(sample.features.counts, terms, sample.assignments.topics, len(live), count)
     rows = []

@@ -7,13 +7,14 @@ import numpy as np
 import pyarrow as pa
 
 from topicflow.arrays import membership
-from topicflow.config import DescribeSettings
+from topicflow.config import Config, DescribeSettings
 from topicflow.describe.candidates import find_candidates
 from topicflow.describe.examples import typical
 from topicflow.describe.keywords import distinctive_keywords, heaviest_keywords
 from topicflow.describe.names import NameTerms, distinct_names, name_terms
 from topicflow.describe.terms import Terms
 from topicflow.pipeline.assigner import Assigner
+from topicflow.pipeline.executors.progress import Progress
 from topicflow.pipeline.passages import excerpt
 from topicflow.pipeline.sample import Sample, extended_vocabulary
 from topicflow.pipeline.stages.describe.naming import PhraseNamer, uses_phrases
@@ -73,25 +74,25 @@ class _Level:
     prefers_model_keywords: bool = False
 
 
-def description_table(topics: TopicSet, sample: Sample) -> pa.Table:
+def description_table(topics: TopicSet, sample: Sample, config: Config, progress: Progress) -> pa.Table:
     """Describe every theme, topic and subtopic from the sample's passages."""
     model = topics.model
-    settings = topics.components.config.describe
-    with topics.components.progress.stage("Describing"):
+    settings = config.describe
+    with progress.stage("Describing"):
         vocabulary = model.vocabulary_
         if topics.added:
-            vocabulary = extended_vocabulary(topics, sample)
+            vocabulary = extended_vocabulary(topics, sample, config.text)
             counts = vocabulary.count(sample.passages.words)
             sample = replace(sample, features=replace(sample.features, counts=counts))
-        embed = model.encode if model.uses_embeddings and topics.components.settled.encoder else None
+        embed = model.encode if model.uses_embeddings and topics.encoder else None
         terms = Terms(vocabulary, model.languages_[0], embed)
         themes = _theme_level(topics.assigner, sample)
         subtopics = _subtopic_level(topics, sample)
         theme_rows = _describe_level(themes, sample, terms, settings)
         topic_rows = _describe_topics(topics, sample, terms, settings)
         subtopic_rows = _describe_level(subtopics, sample, terms, settings)
-        if uses_phrases(topics.components.config):
-            namer = PhraseNamer(topics, sample, embed)
+        if uses_phrases(config):
+            namer = PhraseNamer(topics, sample, embed, may_quote=config.report.text)
             namer.name_topics(topic_rows)
             namer.name_themes(theme_rows, themes.labels, topic_rows)
             namer.name_subtopics(subtopic_rows, subtopics.labels, topic_rows)

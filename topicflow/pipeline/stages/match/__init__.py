@@ -14,7 +14,7 @@ from topicflow.pipeline.changes import Change
 from topicflow.pipeline.stages.match.comparison import Comparison, compare, lost_topics
 from topicflow.pipeline.stages.match.corrections import carry_corrections, owner_among_corrected
 from topicflow.pipeline.topic_set import Fit, TopicSet
-from topicflow.store.manifest import Manifest, Topic
+from topicflow.store.manifest import Manifest, Settled, Topic
 from topicflow.tracking import matching
 
 # A new cluster is a part of an old topic only if it has this share of the old texts that its size would suggest.
@@ -25,7 +25,7 @@ _OLD_SHARE_OF_A_PART = 0.4
 _LEAST_SHARE_FOR_A_NAME = 0.6
 
 
-def match(fit: Fit, previous: Manifest | None) -> TopicSet:
+def match(fit: Fit, settled: Settled, previous: Manifest | None) -> TopicSet:
     """Give each of a fit's clusters a topic: numbered by size in a new project, and otherwise the id that it had."""
     topics = fit.topic_set
     if previous is None:
@@ -33,10 +33,11 @@ def match(fit: Fit, previous: Manifest | None) -> TopicSet:
             topics = topics.with_new_topic([cluster])
         return topics
 
-    comparison = compare(topics, previous)
+    has_new_encoder = previous.settled.encoder != settled.encoder
+    comparison = compare(topics, previous, has_new_encoder=has_new_encoder)
     topics = _carry_ids(fit, previous, comparison)
     topics = _with_a_live_topic(topics)
-    topics = carry_corrections(topics, previous, comparison, fit.passages)
+    topics = carry_corrections(topics, previous, comparison, fit.passages, has_new_encoder=has_new_encoder)
     _announce_outgrown_names(topics, comparison)
     return _log_losses(topics, previous, comparison)
 

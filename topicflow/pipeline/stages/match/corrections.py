@@ -34,9 +34,11 @@ def owner_among_corrected(
     return None
 
 
-def carry_corrections(topics: TopicSet, previous: Manifest, comparison: Comparison, sample: Passages) -> TopicSet:
+def carry_corrections(
+    topics: TopicSet, previous: Manifest, comparison: Comparison, sample: Passages, *, has_new_encoder: bool
+) -> TopicSet:
     """Keep what the user did to the last version's topics. `sample` is the one that the new model was fitted on."""
-    moves = read_moves(topics.components.folder, previous.tables)
+    moves = read_moves(topics.folder, previous.tables)
     destinations = {move.topic for move in moves}
     topics = _split_again(topics, previous, comparison)
     topics = _rebuild_edited_topics(topics, previous, comparison, destinations)
@@ -45,7 +47,7 @@ def carry_corrections(topics: TopicSet, previous: Manifest, comparison: Comparis
             topics = add_empty_cluster(topics)
             topics = topics.with_edit(topic.id, clusters=[topics.assigner.n_clusters - 1])
     topics = with_moves(topics, moves)
-    return _learn_again(topics, previous, sample)
+    return _learn_again(topics, previous, sample, has_new_encoder=has_new_encoder)
 
 
 def _split_again(topics: TopicSet, previous: Manifest, comparison: Comparison) -> TopicSet:
@@ -98,15 +100,14 @@ def _rebuild_edited_topics(
     return topics
 
 
-def _learn_again(topics: TopicSet, previous: Manifest, sample: Passages) -> TopicSet:
+def _learn_again(topics: TopicSet, previous: Manifest, sample: Passages, *, has_new_encoder: bool) -> TopicSet:
     """Teach the new model the moves that the last one had learned from."""
-    components = topics.components
-    ids = ids_of_lessons(components.folder, previous.tables)
+    ids = ids_of_lessons(topics.folder, previous.tables)
     if not ids:
         return topics
-    documents = sample_passages(Corpus.of_version(components.folder, previous), 0, by_segment=False, always=ids)
+    documents = sample_passages(Corpus.of_version(topics.folder, previous), 0, by_segment=False, always=ids)
     if n_gone := len(ids.difference(documents.ids)):
         notify(f"{n_gone:,} moved document(s) are no longer in the project, so the new fit does not learn from them.")
-    if len(documents) and previous.settled.encoder != components.settled.encoder:
-        documents = embedded_again(documents, components, topics.model)
+    if len(documents) and has_new_encoder:
+        documents = embedded_again(documents, topics)
     return with_lessons(topics, documents, sample)

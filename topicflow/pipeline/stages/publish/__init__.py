@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
+from topicflow.config import Config
 from topicflow.errors import ConfigError, TopicflowError
 from topicflow.notices import notify, without_notices
 from topicflow.outputs.effects import effects_table
@@ -24,7 +25,7 @@ from topicflow.pipeline.libraries import library_versions
 from topicflow.pipeline.stages.publish.log import CHANGE_SCHEMA, MOVE_SCHEMA, change_rows, moved_rows
 from topicflow.pipeline.stages.publish.surges import find_surges
 from topicflow.store.folder import ProjectFolder
-from topicflow.store.manifest import Action, Manifest
+from topicflow.store.manifest import Action, Manifest, Settled
 
 if TYPE_CHECKING:
     from topicflow.pipeline.topic_set import TopicSet
@@ -44,16 +45,7 @@ class _Tally:
     totals: Counter[str]
 
 
-def publish(
-    action: Action, corpus: Corpus, topics: "TopicSet", previous: Manifest | None, notices: list[str]
-) -> Manifest:
-    """Make an assigned corpus and its described topics the project's next version."""
-    manifest = build_manifest(action, corpus, topics)
-    topics.components.report_chat()
-    return publish_manifest(corpus.folder, manifest, previous, topics.changes, notices, corpus.changes.new_ids)
-
-
-def build_manifest(action: Action, corpus: Corpus, topics: "TopicSet") -> Manifest:
+def build_manifest(action: Action, corpus: Corpus, topics: "TopicSet", config: Config, settled: Settled) -> Manifest:
     """Return the manifest of a version that is not yet numbered, counted or logged."""
     tables = topics.tables | store_input_tables(corpus)
     shards = corpus.shards
@@ -61,8 +53,8 @@ def build_manifest(action: Action, corpus: Corpus, topics: "TopicSet") -> Manife
         shards = [shard.model_copy(update={"since_fit": False}) for shard in shards]
     return Manifest(
         action=action,
-        config=topics.components.config.model_dump(mode="json"),
-        settled=topics.components.settled,
+        config=config.model_dump(mode="json"),
+        settled=settled,
         sources=corpus.sources,
         shards=shards,
         model=topics.model_name,

@@ -8,6 +8,7 @@ from topicflow import approvals
 from topicflow.approvals import references
 from topicflow.config import Config
 from topicflow.notices import collect_notices, notify
+from topicflow.pipeline.corpus import Corpus
 from topicflow.pipeline.executors.progress import Progress
 from topicflow.pipeline.given import Given
 from topicflow.pipeline.repeats import has_same_input, has_same_recipe
@@ -35,17 +36,57 @@ def run_project(
             config = _with_privacy_of(previous, config)
         may_repeat = previous is not None and has_same_recipe(config, previous)
         if not may_repeat:
-            from topicflow.commands.run.build import check_run_settings
-
-            check_run_settings(config, own.dimension)
+            _check_settings(config, own.dimension)
         corpus = ingest(data, folder, config.input, progress, own, previous, force=force)
         if previous and may_repeat and has_same_input(corpus, previous):
             approvals.grant([*references.of_settings(config), *references.of_sources(corpus.sources)], folder.path)
             return _publish_again(folder, previous)
+        return _run_stages(corpus, config, progress, previous, notices, own.dimension)
 
-        from topicflow.commands.run.build import build_project
 
-        return build_project(corpus, config, progress, previous, notices, own.dimension)
+def _run_stages(
+    corpus: Corpus,
+    config: Config,
+    progress: Progress,
+    previous: Manifest | None,
+    notices: list[str],
+    given_dimension: int | None,
+) -> Manifest:
+    """Take the rows that were read through every other stage."""
+    # Imported only now, so that a repeated run loads no model.
+    from topicflow.pipeline.components import project_chat
+    from topicflow.pipeline.flow import build_version, prepare_rows
+    from topicflow.pipeline.preparation import preparation_stages
+    from topicflow.pipeline.settling import settle
+    from topicflow.pipeline.stages.fit import fit
+    from topicflow.pipeline.stages.match import match
+
+    folder = corpus.folder
+    settled, encoder = settle(corpus, config, progress, previous, given_dimension=given_dimension)
+    chat = project_chat(folder, config, progress)
+    corpus = prepare_rows(corpus, preparation_stages(folder, config, settled, encoder), config, settled, progress)
+    if previous:
+        _announce_replacement(folder, previous)
+    fitted = fit(corpus, config, settled, encoder, chat, progress)
+    topics = match(fitted, settled, previous)
+    manifest = build_version("run", corpus, topics, config, settled, chat, progress, previous, fitted)
+    return publish_manifest(folder, manifest, previous, topics.changes, notices)
+
+
+def _check_settings(config: Config, given_dimension: int | None) -> None:
+    """Refuse bad settings before any slow work."""
+    from topicflow.pipeline.components import check_settings
+    from topicflow.segmenters import make_segmenter
+
+    check_settings(config, given_dimension)
+    make_segmenter(config.segment.method, config.segment.weights)
+
+
+def _announce_replacement(folder: ProjectFolder, previous: Manifest) -> None:
+    notify(
+        f"{folder.path} is already a project. This input replaces its rows, topics that are found again keep "
+        f"their ids, names and edits, and `topicflow rollback` returns to version {previous.version}."
+    )
 
 
 def _with_privacy_of(previous: Manifest, config: Config) -> Config:

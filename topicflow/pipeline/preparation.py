@@ -1,0 +1,32 @@
+"""The stages that every row goes through before a model is shown it, in `run`, `refresh` and `assign` alike."""
+
+from topicflow.config import Config
+from topicflow.embed.encoder import SentenceEncoder
+from topicflow.pipeline.components import make_analyzer, make_cleaner
+from topicflow.pipeline.row_stage import RowStage
+from topicflow.pipeline.stages.clean import clean
+from topicflow.pipeline.stages.embed import embed, read_vectors
+from topicflow.pipeline.stages.segment import segment
+from topicflow.pipeline.stages.tokenize import tokenize
+from topicflow.segmenters import make_segmenter
+from topicflow.store.folder import ProjectFolder
+from topicflow.store.manifest import Settled
+
+
+def preparation_stages(
+    folder: ProjectFolder, config: Config, settled: Settled, encoder: SentenceEncoder | None
+) -> list[RowStage]:
+    """Build those of clean, tokenize, embed and segment that a project's settings call for."""
+    stages = []
+    if config.clean.enabled:
+        stages.append(clean(make_cleaner(folder, config, settled), config.clean))
+    stages.append(tokenize(make_analyzer(config, settled.languages)))
+    if settled.given_dimension:
+        stages.append(read_vectors())
+    elif encoder:
+        stages.append(embed(encoder))
+    if encoder and config.segment.enabled:
+        # The project has its own copy of the segmenter's weights, if that has any.
+        weights = folder.verified(settled.segmenter_weights) if settled.segmenter_weights else None
+        stages.append(segment(make_segmenter(config.segment.method, weights), config.segment, encoder.space))
+    return stages

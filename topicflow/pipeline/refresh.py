@@ -1,0 +1,166 @@
+"""`refresh`: bring a project's rows up to date, holding its topics fixed unless a refit is due."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from topicflow import approvals
+from topicflow.approvals import references
+from topicflow.config import Config, build_config
+from topicflow.notices import collect_notices
+from topicflow.pipeline.corpus import Corpus
+from topicflow.pipeline.executors.progress import Progress
+from topicflow.pipeline.given import Given
+from topicflow.pipeline.stages.ingest import ingest_more
+from topicflow.pipeline.stages.ingest.file_log import FileLog, read_file_log
+from topicflow.readers.document import InputSettings
+from topicflow.store.folder import ProjectFolder
+from topicflow.store.manifest import Action, Manifest, Source
+
+
+@dataclass(frozen=True)
+class _Settings:
+    """The settings of one refresh.
+
+    Attributes:
+        config: The project's settings from now on.
+        input_options: How to read this call's input. They do not become the project's.
+        have_changed: Whether `config` differs from the stored settings.
+    """
+
+    config: Config
+    input_options: dict[str, Any]
+    have_changed: bool
+
+
+def refresh_project(
+    folder: ProjectFolder,
+    data: Any,
+    overrides: dict[str, Any],
+    progress: Progress,
+    *,
+    prune: bool,
+    force: bool,
+    refit: bool,
+    embeddings: Any = None,
+) -> Manifest | None:
+    """Read new input into a project. Return the new version, or None if no row, topic or setting changed."""
+    with folder.updating() as current, collect_notices() as notices:
+        settings = _resolve_settings(current, overrides, refit)
+        own = Given.for_project(current, embeddings)
+        approvals.grant_settings(overrides, folder.path)
+        approvals.grant(references.of_given_paths(data), folder.path)
+        if data is None:
+            approvals.require(references.of_sources(current.sources), folder.path)
+        approvals.announce(references.of_settings(settings.config, current.settled), folder.path)
+        # A refit needs no new input, so a project whose rows came from no file can have one too.
+        if data is None and refit and not prune and not current.sources:
+            data = []
+        with progress.stage("Reading"):
+            corpus = ingest_more(
+                data, folder, current, settings.config, settings.input_options, own, prune=prune, force=force
+            )
+        published = None
+        if corpus.changes or refit or settings.have_changed:
+            published = _run_stages(corpus, current, settings.config, progress, notices, refit=refit)
+        else:
+            _record_input(corpus, current, notices, read_all=data is None)
+            folder.collect_garbage(settings.config.store.keep_versions)
+        if prune and not corpus.changes.removed:
+            from topicflow.commands.forget import finish_pruning
+
+            return finish_pruning(folder, notices) or published
+        return published
+
+
+def _run_stages(
+    corpus: Corpus, current: Manifest, config: Config, progress: Progress, notices: list[str], *, refit: bool
+) -> Manifest:
+    """Take the rows that were read through every other stage, growing the topics or fitting them afresh."""
+    # Imported only now, so that a refresh with nothing to do loads no model.
+    from topicflow.commands.forget import publish_pruned
+    from topicflow.pipeline.compaction import cache_replaced_vectors, compact, copy_results
+    from topicflow.pipeline.components import check_settings, project_chat
+    from topicflow.pipeline.flow import build_version, prepare_rows
+    from topicflow.pipeline.preparation import preparation_stages
+    from topicflow.pipeline.stages.fit import fit
+    from topicflow.pipeline.stages.grow import grow
+    from topicflow.pipeline.stages.match import match
+    from topicflow.pipeline.stages.publish import publish_manifest
+    from topicflow.pipeline.topic_set import TopicSet
+
+    folder, settled = corpus.folder, current.settled
+    check_settings(config, settled.given_dimension)
+    topics = TopicSet.of_version(folder, current, config)
+    chat = project_chat(folder, config, progress)
+    stages = preparation_stages(folder, config, settled, topics.encoder)
+
+    if cache := topics.stored_model.cached_encoder:
+        cache_replaced_vectors(corpus, current.shards, cache)
+    corpus = copy_results(corpus, current.shards, stages)
+    corpus = prepare_rows(corpus, stages, config, settled, progress)
+    if not refit:
+        corpus = compact(corpus, stages, refit=False)
+        growth = grow(corpus, topics, config)
+        topics, refit = growth.topic_set, growth.needs_refit
+    fitted = None
+    if refit:
+        corpus = compact(corpus, stages, refit=True)
+        fitted = fit(corpus, config, settled, topics.encoder, chat, progress)
+        topics = match(fitted, settled, current)
+    action: Action = "refit" if refit else "refresh"
+    manifest = build_version(action, corpus, topics, config, settled, chat, progress, current, fitted)
+    publish = publish_pruned if corpus.changes.removed else publish_manifest
+    return publish(folder, manifest, current, topics.changes, notices, corpus.changes.new_ids)
+
+
+def _resolve_settings(current: Manifest, overrides: dict[str, Any], refit: bool) -> _Settings:
+    """Apply a call's overrides to the stored settings, refusing any that only a new fit could honour."""
+    stored = build_config(current.config)
+    wanted = build_config(current.config, overrides).checked_against(stored, refit=refit)
+    given_input_keys = build_config(None, overrides).input.model_fields_set
+    input_options = {key: getattr(wanted.input, key) for key in given_input_keys}
+    config = wanted.model_copy(update={"input": stored.input})
+    return _Settings(config, input_options, have_changed=config != stored)
+
+
+def _record_input(corpus: Corpus, current: Manifest, notices: list[str], *, read_all: bool) -> None:
+    """Publish the same rows and topics with this input's sources and rejects, unless those are already recorded.
+
+    `read_all` says that every source was read, so that a reject which did not come up again is gone.
+    """
+    sources_differ = _settings_by_path(corpus.sources) != _settings_by_path(current.sources)
+    if not (sources_differ or _has_new_files(corpus, current) or _rejects_differ(corpus, current, read_all)):
+        return
+
+    # Imported only now, since publishing loads what draws the report.
+    from topicflow.pipeline.stages.publish import publish_manifest, store_input_tables, with_same_content
+
+    manifest = with_same_content(current, "refresh")
+    manifest.sources = corpus.sources
+    manifest.tables |= store_input_tables(corpus)
+    publish_manifest(corpus.folder, manifest, current, [], notices)
+
+
+def _settings_by_path(sources: list[Source]) -> dict[str, InputSettings]:
+    return {path: InputSettings(**source.settings) for source in sources for path in source.paths}
+
+
+def _has_new_files(corpus: Corpus, current: Manifest) -> bool:
+    """Return whether a file's bytes are new to the log, which needs their time to know them for old later."""
+    log = read_file_log(corpus.folder, current)
+    if log is None or corpus.file_log is None:
+        return False
+    states = {None, *(entry.state for entry in log.files)}
+    checksums = {entry.checksum for entry in log.files}
+    files = FileLog.of_table(corpus.file_log).files
+    return any(entry.state not in states and entry.checksum not in checksums for entry in files)
+
+
+def _rejects_differ(corpus: Corpus, current: Manifest, read_all: bool) -> bool:
+    """Return whether the version's list of skipped rows is out of date."""
+    stored = corpus.folder.read_table(current.tables["rejected"]).to_pylist()
+    # By name, since the same file is given by a relative path and recorded by an absolute one.
+    before = {(Path(row["source"]).name, row["place"]) for row in stored}
+    now = {(Path(reject.source).name, reject.place) for reject in corpus.rejects or []}
+    return now != before if read_all else not now <= before
