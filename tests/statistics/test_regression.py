@@ -39,7 +39,11 @@ def test_a_level_of_one_document_has_no_interval():
 
 def test_p_values_are_adjusted_as_scipy_does():
     p = RNG.random(20) ** 3
-    np.testing.assert_allclose(adjusted(np.append(p, np.nan))[:20], stats.false_discovery_control(p))
+    p[:3] = [p[3], 1, 0]
+    with_untested = np.insert(p, 7, np.nan).reshape(3, 7)
+    expected = np.insert(stats.false_discovery_control(p), 7, np.nan).reshape(3, 7)
+    np.testing.assert_allclose(adjusted(with_untested), expected)
+    assert np.isnan(adjusted(np.full(2, np.nan))).all()
 
 
 def test_a_mean_has_students_interval():

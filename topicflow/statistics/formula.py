@@ -1,4 +1,8 @@
-"""Reading a formula such as `party * s(date) + region`. It is only ever parsed, and never evaluated."""
+"""Reading a formula such as `party * s(date) + region`. It is only ever parsed, and never evaluated.
+
+Column names are as people head their columns. formulaic and patsy read them as Python, so they refuse `is rural`, and
+take `first-contact` for a subtraction.
+"""
 
 import re
 from collections.abc import Collection

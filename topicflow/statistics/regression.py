@@ -36,7 +36,6 @@ def regress(responses: np.ndarray, design: np.ndarray, clusters: np.ndarray | No
     group in which a topic never occurs has no variance of its own, and would otherwise always be significant.
     """
     from scipy.special import stdtr, stdtrit
-    from statsmodels.regression.linear_model import OLS
 
     n_rows, n_columns = design.shape
     if n_rows <= n_columns:
@@ -47,21 +46,23 @@ def regress(responses: np.ndarray, design: np.ndarray, clusters: np.ndarray | No
     # Standardised, so that a column of timestamps beside one of 0 and 1 loses no precision.
     scales = design[:, 1:].std(axis=0)
     design = np.column_stack([design[:, 0], (design[:, 1:] - design[:, 1:].mean(axis=0)) / scales])
-    fit = OLS(responses, design).fit()
-    estimates = fit.params.reshape(n_columns, -1)
+    orthonormal, triangular = np.linalg.qr(design)
+    to_coefficients = np.linalg.inv(triangular).T
+    row_weights = orthonormal @ to_coefficients
+    estimates = row_weights.T @ responses
     residuals = responses - design @ estimates
+    residual_degrees = n_rows - n_columns
 
-    classical = np.outer(np.diag(fit.normalized_cov_params), (residuals**2).sum(axis=0) / fit.df_resid)
+    classical = np.outer((row_weights**2).sum(axis=0), (residuals**2).sum(axis=0) / residual_degrees)
     sum_by_cluster = membership(clusters, clusters.max() + 1)
-    influences = _jackknife_influences(design, clusters)
+    influences = _jackknife_influences(orthonormal, to_coefficients, clusters)
     jackknife = [((sum_by_cluster @ (column[:, None] * residuals)) ** 2).sum(axis=0) for column in influences.T]
     errors = np.sqrt(np.maximum(jackknife, classical))
     errors[:, np.ptp(responses, axis=0) < _TINY] = np.nan
     # A perfect fit has no error, but must still give a number.
     errors = np.maximum(errors, np.finfo(float).eps)
 
-    cluster_weights = sum_by_cluster @ (design @ fit.normalized_cov_params) ** 2
-    degrees = _degrees_of_freedom(cluster_weights, fit.df_resid)[1:, None]
+    degrees = _degrees_of_freedom(sum_by_cluster @ row_weights**2, residual_degrees)[1:, None]
     estimates = estimates[1:] / scales[:, None]
     errors = errors[1:] / scales[:, None]
     margins = stdtrit(degrees, UPPER_QUANTILE) * errors
@@ -71,26 +72,25 @@ def regress(responses: np.ndarray, design: np.ndarray, clusters: np.ndarray | No
 
 def adjusted(p: np.ndarray) -> np.ndarray:
     """Adjust p-values of any shape for their number, by Benjamini and Hochberg's false discovery rate. NaN stays."""
-    from statsmodels.stats.multitest import fdrcorrection
+    # scipy.stats has this, but is slow to import, and the report needs it for every version.
+    n_tests = np.count_nonzero(~np.isnan(p))
+    largest_first = np.argsort(p, axis=None)[:n_tests][::-1]
+    result = np.full(p.size, np.nan)
+    result[largest_first] = np.minimum.accumulate(p.ravel()[largest_first] * n_tests / np.arange(n_tests, 0, -1))
+    return result.reshape(p.shape)
 
-    is_tested = ~np.isnan(p)
-    result = np.full(p.shape, np.nan)
-    result[is_tested] = fdrcorrection(p[is_tested])[1]
-    return result
 
-
-def _jackknife_influences(design: np.ndarray, clusters: np.ndarray) -> np.ndarray:
+def _jackknife_influences(orthonormal: np.ndarray, to_coefficients: np.ndarray, clusters: np.ndarray) -> np.ndarray:
     """Return weights, of the design's shape, for a cluster's residuals. Their sum is what it adds to a coefficient.
 
-    A coefficient that cannot be estimated without some one cluster has NaN. statsmodels' robust errors would refit for
-    each response, and its usual clustered ones are too small when there are few clusters.
+    `orthonormal` is Q of the design's QR decomposition, and `to_coefficients` the transposed inverse of R. A
+    coefficient that cannot be estimated without some one cluster has NaN. The weights serve every response, where
+    statsmodels' `cluster-crv3` fits again for each response and cluster.
     """
-    orthonormal, triangular = np.linalg.qr(design)
-    to_coefficients = np.linalg.inv(triangular).T
     # Scaled so that a direction's part in each coefficient can be compared with one threshold.
     unit_coefficients = to_coefficients / np.linalg.norm(to_coefficients, axis=0)
     sizes = np.bincount(clusters)
-    influences = np.zeros_like(design)
+    influences = np.zeros_like(orthonormal)
 
     # A cluster of one row has a closed form, unless that row alone decides a coefficient.
     slack = 1 - (orthonormal**2).sum(axis=1)
@@ -99,7 +99,7 @@ def _jackknife_influences(design: np.ndarray, clusters: np.ndarray) -> np.ndarra
 
     rows_by_cluster = np.argsort(clusters, kind="stable")
     ends = np.cumsum(sizes)
-    rests_on_one = np.zeros(design.shape[1], bool)
+    rests_on_one = np.zeros(orthonormal.shape[1], bool)
     for cluster in np.unique(clusters[~is_simple]):
         rows = rows_by_cluster[ends[cluster] - sizes[cluster] : ends[cluster]]
         left, singular_values, directions = np.linalg.svd(orthonormal[rows], full_matrices=False)
