@@ -81,6 +81,17 @@ def test_right_to_left_text_is_in_reading_order_with_its_numbers_and_latin_words
     ]
 
 
+def test_a_right_to_left_line_drawn_in_pieces_from_the_right_is_whole_and_its_brackets_face_inwards(read_one):
+    lines = [
+        Line("הנמזהה לע רזחה שקיב חוקלה", 700, left=175),
+        Line("4512", 700, left=150),
+        Line(")רוחיאב(", 700, left=105),
+        Line(".רחמ רוזחנו םיקדוב ונחנא ןכלו םויה", 689, left=130),
+    ]
+    expected = "הלקוח ביקש החזר על ההזמנה 4512 (באיחור) היום ולכן אנחנו בודקים ונחזור מחר."
+    assert read_one("a.pdf", pdf_source([lines])).text == expected
+
+
 def test_chinese_is_whole_across_gaps_lines_and_pages(read_one):
     spread = [Line(character, 500, left=50 + 7 * index) for index, character in enumerate("客户要求退款因为快")]
     pages = [[*spread, Line("递延误而且包装也已经损", 489)], [Line("坏。", 500)]]

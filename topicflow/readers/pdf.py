@@ -1,17 +1,26 @@
-"""Reading the text of a PDF, in paragraphs. Larger type is taken for a heading."""
+"""Reading the text of a PDF, in paragraphs. Larger type is taken for a heading.
+
+The parser runs in a process of its own, with limits on its memory and processor time, because a few kilobytes of PDF
+can ask for gigabytes in more ways than can be checked for one by one.
+"""
 
 import json
+import os
 import re
+import subprocess
+import sys
 import unicodedata
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import chain, filterfalse
 from pathlib import Path
+from tempfile import TemporaryFile
+from typing import Any
 
 from topicflow.notices import notify
 from topicflow.readers.compression import open_bytes
 from topicflow.readers.document import WHOLE_FILE, InputSettings
-from topicflow.readers.isolation import ParserError, run_isolated
 from topicflow.readers.rejects import BadRow
 
 # The parser may use this much memory and this many times the file's size. It holds one page at a time.
@@ -21,6 +30,9 @@ _MEMORY_PER_BYTE = 10
 # It may use this much processor time, and a second more for each so many bytes. That is about a page of plain text.
 _BASE_SECONDS = 20
 _BYTES_PER_SECOND = 3000
+
+# How often the process is measured. A parser can take tens of megabytes in this time.
+_POLL_SECONDS = 0.05
 
 # A page with no text between its margins is taken for a scan if pictures span this share of it. Figures are smaller.
 _MIN_SCAN_SHARE = 0.5
@@ -59,6 +71,10 @@ _LIGATURE = re.compile("[\ufb00-\ufb06]")
 
 # A hyphen and a line end inside a word: a letter comes before them, and a lower-case letter after.
 _LINE_END_HYPHEN = re.compile(r"(?<=[^\W\d])[-\xad]\n(?=[a-zß-ÿ])")
+
+
+class _ParserError(Exception):
+    """The parser failed, or passed a limit. The message says which."""
 
 
 @dataclass(frozen=True)
@@ -112,14 +128,8 @@ def _read_pages(path: Path) -> list[Page]:
     with open_bytes(path) as file:
         content = file.read()
     try:
-        output = run_isolated(
-            "topicflow.readers.pdf_pages",
-            [],
-            content,
-            max_bytes=_BASE_MEMORY_BYTES + _MEMORY_PER_BYTE * len(content),
-            max_seconds=_BASE_SECONDS + len(content) // _BYTES_PER_SECOND,
-        )
-    except ParserError as error:
+        output = _run_parser(content)
+    except _ParserError as error:
         reason = f"not a readable PDF ({error}). Remove any password, or save it again."
         raise BadRow(path, WHOLE_FILE, reason) from None
     pages = []
@@ -127,6 +137,49 @@ def _read_pages(path: Path) -> list[Page]:
         blocks = [TextBlock(**fields) for fields in page["blocks"]]
         pages.append(Page([replace(block, text=_as_one_line(block.text)) for block in blocks], page["picture_share"]))
     return pages
+
+
+def _run_parser(content: bytes) -> bytes:
+    """Run `pdf_pages.py` on a PDF's bytes, within the limits for its size, and return what it writes."""
+    max_bytes = _BASE_MEMORY_BYTES + _MEMORY_PER_BYTE * len(content)
+    max_seconds = _BASE_SECONDS + len(content) // _BYTES_PER_SECOND
+    # The child finds the packages where this process did, and not in the working folder.
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
+    command = [sys.executable, "-P", "-m", f"{__package__}.pdf_pages"]
+    with TemporaryFile() as source:
+        source.write(content)
+        source.seek(0)
+        pipe = subprocess.PIPE
+        with subprocess.Popen(command, stdin=source, stdout=pipe, stderr=pipe, env=environment) as process:
+            try:
+                output, errors = _wait_within_limits(process, max_bytes, max_seconds)
+            finally:
+                process.kill()
+    if process.returncode != 0:
+        last_line = errors.decode(errors="replace").strip().rpartition("\n")[2]
+        raise _ParserError(last_line or f"exit status {process.returncode}")
+    return output
+
+
+def _wait_within_limits(process: subprocess.Popen, max_bytes: int, max_seconds: int) -> tuple[bytes, bytes]:
+    """Return what the process wrote once it has ended, or raise _ParserError as soon as it passes a limit."""
+    import psutil
+
+    while True:
+        with suppress(subprocess.TimeoutExpired):
+            return process.communicate(timeout=_POLL_SECONDS)
+        with suppress(psutil.NoSuchProcess):
+            worker = _working_process(psutil.Process(process.pid))
+            if worker.memory_info().rss > max_bytes:
+                raise _ParserError(f"it needs more than the limit of {max_bytes // 1_000_000:,} MB of memory")
+            if worker.cpu_times().user > max_seconds:
+                raise _ParserError(f"it needs more than the limit of {max_seconds:,} seconds")
+
+
+def _working_process(started: Any) -> Any:
+    """Return the process that does the work. On Windows, a virtual environment's Python only launches another."""
+    children = started.children() if os.name == "nt" else []
+    return children[0] if children else started
 
 
 def _check_mostly_text(path: Path, pages: list[Page]) -> None:

@@ -1,4 +1,4 @@
-"""Finding the blocks of text on a PDF's pages with pdfminer.
+"""Finding the blocks of text on a PDF's pages with pdfminer, and putting their glyphs in reading order.
 
 This is a program, which `pdf.py` runs in a process of its own. It takes the PDF as standard input, and
 writes each page as JSON.
@@ -6,19 +6,19 @@ writes each page as JSON.
 
 import io
 import json
+import re
 import sys
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from itertools import chain, count, pairwise
+from itertools import chain, count, groupby, pairwise
 from typing import Any
 
 import pdfminer.layout
 from pdfminer.converter import PDFPageAggregator
-from pdfminer.layout import LAParams, LTChar, LTCurve, LTFigure, LTImage, LTLine, LTRect, LTTextBox
+from pdfminer.layout import LAParams, LTChar, LTCurve, LTFigure, LTImage, LTLine, LTPage, LTRect, LTTextBox
 from pdfminer.pdfinterp import PDFPageInterpreter, PDFResourceManager
 from pdfminer.pdfpage import PDFPage
-
-from topicflow.readers.pdf_glyphs import is_unreadable, lines_in_reading_order, without_unreadable
 
 # pdfminer orders a page's blocks by comparing every pair. A page with more pieces than this, such as a map or a large
 # table, is read from top to bottom instead.
@@ -26,6 +26,38 @@ _MAX_PIECES_TO_COMPARE = 1000
 
 # A block is a piece of a larger one if this share of its area lies inside that.
 _MIN_OVERLAP_SHARE = 0.5
+
+# What pdfminer gives for a glyph whose font does not say which character it is, and what faulty fonts say.
+_UNREADABLE = re.compile(r"\(cid:\d+\)|[\x00\ufffd]")
+
+# Shapes that stand for ordinary characters: Hebrew and Arabic presentation forms, and Chinese radicals.
+_SHAPE = re.compile("[\ufb1d-\ufdff\ufe70-\ufefc\u2f00-\u2fd5]")
+
+# Space between two Chinese or Japanese characters comes from spread type or a line's end, and is not in the text.
+_SPACE_IN_CJK = re.compile(r"(?<=[\u3001-\u9fff\uff01-\uff9f])\s+(?=[\u3001-\u9fff\uff01-\uff9f])")
+
+# A gap of this share of the type's size is a space. It is pdfminer's own value.
+_WORD_GAP = 0.1
+
+# A letter for each of Unicode's bidirectional classes: right to left, left to right, digit, and a number's separator.
+_DIRECTIONS = {"R": "R", "AL": "R", "L": "L", "EN": "D", "AN": "D", "CS": "S", "ES": "S"}
+# In those letters: the runs that read from left to right inside a right-to-left line, and any other glyph alone.
+_FORWARD_RUN = re.compile(r"L(?:[^R]*[LD])?|D+(?:SD+)*|.")
+_BACKWARD_RUN = re.compile(r"R(?:[^L]*R)?")
+
+# Programs save a right-to-left bracket either by its shape or by its meaning. These face away from their words.
+_BACKWARD_BRACKET = re.compile(r"(?<!\S)[)\]}](?=\w)|(?<=\S)[(\[{](?!\w)")
+_MIRRORED = str.maketrans("()[]{}<>«»", ")(][}{><»«")
+
+
+def is_unreadable(glyph: str) -> bool:
+    """Tell whether a glyph's text says nothing about which character it shows."""
+    return bool(_UNREADABLE.fullmatch(glyph))
+
+
+def without_unreadable(text: str) -> str:
+    """Remove the placeholders of glyphs that stand for no known character."""
+    return _UNREADABLE.sub("", text)
 
 
 def main() -> None:
@@ -45,13 +77,26 @@ def _pages(content: bytes) -> Iterator[Any]:
     interpreter = PDFPageInterpreter(resources, device)
     for source in PDFPage.get_pages(io.BytesIO(content)):
         interpreter.process_page(source)
-        page = device.get_result()
+        page = _with_rows_drawn_from_left(device.get_result())
         layout = LAParams(all_texts=True)
         if _count_pieces(page) > _MAX_PIECES_TO_COMPARE:
             layout.boxes_flow = None
         _break_ties_by_drawing_order()
         page.analyze(layout)
         yield page
+
+
+def _with_rows_drawn_from_left(page: Any) -> Any:
+    """Return a page whose right-to-left rows are drawn from the left. pdfminer starts a line wherever the pen jumps."""
+    ordered = LTPage(page.pageid, page.bbox, page.rotate)
+    ordered.extend(item for item in page if not isinstance(item, LTChar))
+    characters = [item for item in page if isinstance(item, LTChar)]
+    for _, group in groupby(characters, key=lambda character: round(character.matrix[5])):
+        row = list(group)
+        if "R" in _directions([character.get_text() or " " for character in row]):
+            row.sort(key=lambda character: character.x0)
+        ordered.extend(row)
+    return ordered
 
 
 def _break_ties_by_drawing_order() -> None:
@@ -93,14 +138,13 @@ def _page_blocks(page: Any) -> list[dict[str, Any]]:
     for box in _with_pieces_merged(boxes):
         characters = [item for item in chain.from_iterable(box) if isinstance(item, LTChar)]
         size_counts = Counter(round(character.size, 1) for character in characters)
-        text = "\n".join(lines_in_reading_order(list(box)))
         block = {
-            "text": without_unreadable(text),
+            "text": _text_in_reading_order(list(box)),
             "font_size": size_counts.most_common(1)[0][0],
             "bottom": box.y0,
             "top": box.y1,
             "page_height": page.height,
-            "n_unreadable": sum(is_unreadable(item.get_text()) for item in characters),
+            "n_unreadable": sum(bool(_UNREADABLE.fullmatch(item.get_text())) for item in characters),
         }
         blocks.append(block)
     return blocks
@@ -134,6 +178,72 @@ def _overlap(first: Any, second: Any) -> float:
     width = min(first.x1, second.x1) - max(first.x0, second.x0)
     height = min(first.y1, second.y1) - max(first.y0, second.y0)
     return max(width, 0) * max(height, 0)
+
+
+def _text_in_reading_order(pieces: list[Any]) -> str:
+    """Return the text of a paragraph, from pdfminer's lines, of which several may lie side by side."""
+    directions = _directions(list("".join(_UNREADABLE.sub("", piece.get_text()) for piece in pieces)))
+    lines = []
+    for row in _rows(pieces):
+        if "R" in directions:
+            is_right_to_left = directions.count("R") > directions.count("L")
+            line = "".join(_logical_order(_glyphs_from_left(row), is_right_to_left))
+            line = _BACKWARD_BRACKET.sub(lambda bracket: bracket[0].translate(_MIRRORED), line)
+        else:
+            line = " ".join(_UNREADABLE.sub("", piece.get_text()).strip() for piece in row)
+        lines.append(_SHAPE.sub(lambda shape: unicodedata.normalize("NFKC", shape[0]), line))
+    return _SPACE_IN_CJK.sub("", "\n".join(lines))
+
+
+def _rows(pieces: list[Any]) -> list[list[Any]]:
+    """Group pieces that lie at the same height, from the top down, each group from left to right."""
+    rows: list[list[Any]] = []
+    for piece in sorted(pieces, key=lambda piece: -piece.y1):
+        middle = (piece.y0 + piece.y1) / 2
+        if rows and middle > rows[-1][0].y0:
+            rows[-1].append(piece)
+        else:
+            rows.append([piece])
+    return [sorted(row, key=lambda piece: piece.x0) for row in rows]
+
+
+def _glyphs_from_left(row: list[Any]) -> list[str]:
+    """Return a row's glyphs and spaces by their places, since programs draw right-to-left text in either order."""
+    # pdfminer adds spaces of its own, which have no place.
+    characters = [item for piece in row for item in piece if hasattr(item, "x0")]
+    glyphs = []
+    right_edge = float("inf")
+    for character in sorted(characters, key=lambda character: character.x0):
+        if character.x0 - right_edge > _WORD_GAP * character.size:
+            glyphs.append(" ")
+        right_edge = max(right_edge, character.x1) if glyphs else character.x1
+        if text := _UNREADABLE.sub("", character.get_text()):
+            glyphs.append(text)
+    return glyphs
+
+
+def _logical_order(glyphs: list[str], is_right_to_left: bool) -> list[str]:
+    """Undo Unicode's bidirectional algorithm for one line, in a paragraph of either direction."""
+    if is_right_to_left:
+        return _reversed(glyphs)
+    ordered = list(glyphs)
+    for run in _BACKWARD_RUN.finditer(_directions(glyphs)):
+        ordered[run.start() : run.end()] = _reversed(glyphs[run.start() : run.end()])
+    return ordered
+
+
+def _reversed(glyphs: list[str]) -> list[str]:
+    """Reverse right-to-left glyphs, keeping the order within numbers and left-to-right words."""
+    ordered = []
+    for run in reversed(list(_FORWARD_RUN.finditer(_directions(glyphs)))):
+        part = glyphs[run.start() : run.end()]
+        ordered += part if len(part) > 1 else [part[0].translate(_MIRRORED)]
+    return ordered
+
+
+def _directions(glyphs: list[str]) -> str:
+    """Return a letter of `_DIRECTIONS` for each glyph, or "N" for a neutral one."""
+    return "".join(_DIRECTIONS.get(unicodedata.bidirectional(glyph[0]), "N") for glyph in glyphs)
 
 
 if __name__ == "__main__":
