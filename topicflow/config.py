@@ -86,8 +86,6 @@ class TextSettings(Section):
     min_documents: PositiveInt = 2
     max_terms: PositiveInt = 30_000
     phrases: bool = True
-    # The edition of the rules for words, sentences and languages. A project made by release 0.1 keeps edition 1.
-    rules: Literal[1, 2] = 2
 
 
 class EmbedSettings(Section):

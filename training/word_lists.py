@@ -17,12 +17,14 @@ from topicflow.text.word_lists import LISTS
 
 
 def stop_words(language: str) -> set[str]:
+    """Return the stop words that spaCy lists for a language, in lower case."""
     listed = spacy.util.get_lang_class(language).Defaults.stop_words
     # An entry with a space in it could match no word.
     return {word.lower() for word in listed if word.split() == [word]}
 
 
 def abbreviations(language: str) -> set[str]:
+    """Return the abbreviations among a language's own tokeniser exceptions, without their last full stop."""
     module = f"spacy.lang.{language}.tokenizer_exceptions"
     if not find_spec(module):
         return set()
@@ -34,6 +36,7 @@ def abbreviations(language: str) -> set[str]:
 
 
 def write_list(name: str, title: str, words_of: Callable[[str], set[str]]) -> None:
+    """Write one list, with the words of every language that spaCy has."""
     lines = [
         f"# {title}. Each line starts with its language's code.",
         f"# Derived from spaCy {spacy.__version__} by training/word_lists.py. Its licence is in LICENSE-spaCy.txt.",

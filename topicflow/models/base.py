@@ -58,7 +58,6 @@ class TopicModel(FittedModel, ClassNamePrefixFeaturesOutMixin, TransformerMixin,
     min_documents: Count = 2
     max_terms: Count = 30_000
     phrases: bool = True
-    text_rules: Literal[1, 2] = 2
     max_samples: Count = 20_000
     random_state: Seed = 0
 

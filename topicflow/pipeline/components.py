@@ -41,7 +41,7 @@ def project_chat(folder: ProjectFolder, config: Config, progress: Progress) -> C
 
 def choose_languages(config: Config, texts: Sequence[str]) -> list[str]:
     """Return the languages that the settings give, or else those of the texts."""
-    return check_languages(config.text.languages) or detect_languages(texts, config.text.rules)
+    return check_languages(config.text.languages) or detect_languages(texts)
 
 
 def make_cleaner(folder: ProjectFolder, config: Config, settled: Settled) -> Cleaner:
@@ -53,7 +53,7 @@ def make_cleaner(folder: ProjectFolder, config: Config, settled: Settled) -> Cle
 
 def make_analyzer(config: Config, languages: list[str], keep: Collection[str] = ()) -> Analyzer:
     """Build the splitter of sentences and words that the settings describe."""
-    return Analyzer(languages, spacy_model=config.text.spacy_model, keep=keep, rules=config.text.rules)
+    return Analyzer(languages, spacy_model=config.text.spacy_model, keep=keep)
 
 
 def choose_encoder(settings: EmbedSettings, languages: list[str]) -> SentenceEncoder:
@@ -105,7 +105,6 @@ def unfitted_model(config: Config) -> "TopicModel":
         n_topics=config.model.topics,
         max_samples=config.model.sample,
         random_state=config.seed,
-        text_rules=config.text.rules,
         **config.text.model_dump(include={"stop_words", "min_documents", "max_terms", "phrases"}),
         **options,
     )

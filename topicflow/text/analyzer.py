@@ -46,7 +46,6 @@ class Analyzer:
         *,
         spacy_model: str | None = None,
         keep: Collection[str] = (),
-        rules: int = 2,
     ) -> None:
         self.keep = keep
         self.languages = list(languages)

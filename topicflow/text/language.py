@@ -59,7 +59,7 @@ class _Guess:
     is_confident: bool
 
 
-def detect_languages(texts: Sequence[str], rules: int = 2) -> list[str]:
+def detect_languages(texts: Sequence[str]) -> list[str]:
     """The ISO 639-1 codes of the languages that have a real share of the texts, commonest first.
 
     It is English where there is too little text to tell. The order of the texts does not matter.
