@@ -1,22 +1,18 @@
 """Reading WebVTT and SRT captions as transcripts.
 
-Cues are found by their timing lines, which is the one thing that every caption program gets right.
+Cues are found by their timing lines, which is the one thing that every caption program gets right. Caption
+libraries drop a cue that has no number or a damaged time, without a word.
 """
 
+import html
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from pathlib import Path
 
 from topicflow.errors import InputError
-from topicflow.readers.caption_repeats import (
-    without_growing_repeats,
-    without_highlight_repeats,
-    without_rolling_repeats,
-)
-from topicflow.readers.cues import Cue, voice_name, without_markup
 from topicflow.readers.document import InputSettings, Record
 from topicflow.readers.plain_text import plain_text
 from topicflow.readers.rejects import BadRow, refuse_or_skip
@@ -41,8 +37,7 @@ _NOT_SPEECH = re.compile(r"(WEBVTT|NOTE|STYLE|REGION)(\s|$)")
 # ">>" or a dash opens a line when the speaker changes.
 _SPEAKER_CHANGE = re.compile(r">>+\s*|- ")
 
-# "Ann Lee: " before the words.
-# The name may be in brackets: WhisperX's "[SPEAKER_00]: " or whisper.cpp's "(speaker 0) ".
+# "Ann Lee: " before the words. It may be in brackets: WhisperX's "[SPEAKER_00]: " or whisper.cpp's "(speaker 0) ".
 _LABEL_PREFIX = re.compile(
     rf"[\[(]?(?P<name>{SPEAKER_NAME}(?=\]?[:：])|(?i:speaker[ _]?\d+)(?=[\])]))(?:[\])]?[:：]|[\])])(?:\s+|$)"
 )
@@ -54,6 +49,33 @@ _MAX_LONE_NAME_WORDS = 3
 
 # The WEBVTT header belongs on the first line. This allows for some blank lines above it.
 _HEADER_LINES = 5
+
+# WebVTT's way to name a speaker: "<v Ann Lee>".
+_VOICE_TAG = re.compile(r"<v(?:\.[\w.-]{1,80})?\s(?P<name>[^<>]{0,200})>")
+
+# Only the known kinds of markup are removed, so that "a < b" stays text.
+_MARKUP = re.compile(
+    r"</?(?:[cibuv]|ruby|rt|lang|font)(?:[.\s][^<>]{0,200})?>"  # <i>, </font>, <v Ann>
+    r"|<\d[\d:.]{3,20}>"  # The time of one word: <00:01.200>
+    r"|\{\\[^{}]{0,80}\}",  # A position code: {\an8}
+    re.IGNORECASE,
+)
+
+# Captions count as rolling or growing when this share of the cues repeat text of the one before. A lower share would
+# delete real repetition, and a higher one would leave doubled lines.
+_MIN_REPEATING_SHARE = 0.4
+
+# They must also show repeated text with new text this often. Once may be chance.
+_MIN_REPEATING_CUES = 2
+
+
+@dataclass(frozen=True)
+class Cue:
+    """The lines that are on screen together, and when, in seconds."""
+
+    start: float
+    end: float
+    lines: list[str]
 
 
 @dataclass(frozen=True)
@@ -77,18 +99,17 @@ def read_captions(path: Path, settings: InputSettings) -> Iterator[Record]:
     """Yield a WebVTT or SRT file as one transcript record, or nothing if the file is empty."""
     content = plain_text(path, settings)
     lines = re.split(r"\r\n|\r|\n", content)
-    cues = [cue for cue in _parse_cues(path, lines, settings) if cue.lines]
-    turns = cue_turns(cues)
+    turns = cue_turns(list(_parse_cues(path, lines, settings)))
     if turns:
-        yield transcript_record(turns, settings)
+        yield transcript_record(turns)
     elif content.strip():
         raise InputError(f"{path}: no caption with words in it was found. Check that this is a WebVTT or SRT file.")
 
 
 def cue_turns(cues: list[Cue]) -> list[Turn]:
     """Return the turns of speech in some cues, without the lines that captions repeat."""
-    cues = without_rolling_repeats(without_highlight_repeats([cue for cue in cues if cue.lines]))
-    cues = without_growing_repeats([cue for cue in cues if cue.lines])
+    cues = _without_rolling_repeats(_without_highlight_repeats([cue for cue in cues if cue.lines]))
+    cues = _without_growing_repeats([cue for cue in cues if cue.lines])
     return list(_speaker_turns(cues, _prefix_pattern(cues)))
 
 
@@ -96,6 +117,9 @@ def _parse_cues(path: Path, lines: list[str], settings: InputSettings) -> Iterat
     """Yield a cue for each timing line, with the speech between it and the next."""
     is_webvtt = "".join(lines[:_HEADER_LINES]).lstrip().startswith("WEBVTT")
     timing_indices = [index for index, line in enumerate(lines) if _is_timing_line(line)]
+    # Where line ends were converted twice, a blank line follows every line, even the first cue's number.
+    opening = "\n".join(lines[: min(timing_indices, default=0)])
+    is_double_spaced = bool(re.fullmatch(r"\s*\d+ *\n", opening))
     for index, next_index in pairwise([*timing_indices, len(lines)]):
         timing = _TIMING.match(lines[index])
         if not timing:
@@ -104,6 +128,8 @@ def _parse_cues(path: Path, lines: list[str], settings: InputSettings) -> Iterat
             continue
 
         body = lines[index + 1 : next_index]
+        if is_double_spaced:
+            body = list(filter(None, body))
         has_next_cue = next_index < len(lines)
         if has_next_cue and _ends_with_cue_id(body, is_webvtt):
             body.pop()
@@ -139,13 +165,87 @@ def _spoken_lines(body: list[str], is_webvtt: bool) -> list[str]:
     return spoken
 
 
+def _voice_name(line: str) -> str | None:
+    """Return the name in a line's WebVTT voice tag, or None if it has no such tag."""
+    tag = _VOICE_TAG.search(line)
+    return html.unescape(tag["name"]).strip() if tag else None
+
+
+def _without_markup(line: str) -> str:
+    """Return a line as it is displayed: without tags, with entities decoded and with single spaces."""
+    displayed = html.unescape(_MARKUP.sub("", line))
+    return " ".join(displayed.split())
+
+
+def _without_highlight_repeats(cues: list[Cue]) -> list[Cue]:
+    """Join the cues that show one text again and again, each time with another word marked.
+
+    A speaker who says the same again is kept, since a marked form then comes a second time.
+    """
+    joined: list[Cue] = []
+    marked_forms: set[str] = set()
+    for cue in cues:
+        form = " ".join(cue.lines)
+        is_marked = _without_markup(form) != " ".join(form.split())
+        is_same_text = bool(joined) and _spoken(joined[-1]) == _spoken(cue)
+        if is_same_text and form not in marked_forms and (is_marked or marked_forms):
+            joined[-1] = replace(joined[-1], end=cue.end)
+        else:
+            joined.append(cue)
+            marked_forms = set()
+        if is_marked:
+            marked_forms.add(form)
+    return joined
+
+
+def _without_growing_repeats(cues: list[Cue]) -> list[Cue]:
+    """Keep only the last form of a line that live captions show word by word."""
+    joined = cues[:1]
+    for cue in cues[1:]:
+        voice_before, text_before = _spoken(joined[-1])
+        voice, text = _spoken(cue)
+        if voice == voice_before and text.startswith(f"{text_before} "):
+            joined[-1] = replace(cue, start=joined[-1].start)
+        else:
+            joined.append(cue)
+    n_repeats = len(cues) - len(joined)
+    return joined if n_repeats >= max(_MIN_REPEATING_CUES, _MIN_REPEATING_SHARE * len(cues)) else cues
+
+
+def _spoken(cue: Cue) -> tuple[str | None, str]:
+    """Return a cue's voice, and its text as it is displayed."""
+    form = " ".join(cue.lines)
+    return _voice_name(form), _without_markup(form)
+
+
+def _without_rolling_repeats(cues: list[Cue]) -> list[Cue]:
+    """Drop the lines that automatic captions show a second time, above the next line.
+
+    A speaker who repeats a line now and then is kept. Every cue must have at least one line.
+    """
+    trimmed = cues[:1]
+    n_repeats = 0
+    n_repeats_above_new_line = 0
+    for previous, cue in pairwise(cues):
+        if _without_markup(previous.lines[-1]) != _without_markup(cue.lines[0]):
+            trimmed.append(cue)
+            continue
+        trimmed.append(replace(cue, lines=cue.lines[1:]))
+        n_repeats += 1
+        if len(cue.lines) > 1:
+            n_repeats_above_new_line += 1
+
+    are_rolling = n_repeats_above_new_line >= _MIN_REPEATING_CUES and n_repeats >= _MIN_REPEATING_SHARE * len(cues)
+    return trimmed if are_rolling else cues
+
+
 def _prefix_pattern(cues: list[Cue]) -> re.Pattern[str]:
     """Return the pattern of a speaker's prefix in these cues.
 
     Meeting tools put a free-form name before most cues. Those that recur or are short count, as "the plan is this:"
     does not.
     """
-    prefixes = [_DISPLAY_NAME_PREFIX.match(without_markup(cue.lines[0])) for cue in cues]
+    prefixes = [_DISPLAY_NAME_PREFIX.match(_without_markup(cue.lines[0])) for cue in cues]
     name_counts = Counter(prefix["name"] for prefix in prefixes if prefix)
     if name_counts.total() <= len(cues) / 2:
         return _LABEL_PREFIX
@@ -189,7 +289,7 @@ def _speaker_turns(cues: list[Cue], prefix_pattern: re.Pattern[str]) -> Iterator
 
 def _parse_line(cue: Cue, position: int, prefix_pattern: re.Pattern[str]) -> _CaptionLine:
     """Take apart the cue's line at `position`."""
-    text = without_markup(cue.lines[position])
+    text = _without_markup(cue.lines[position])
     change = _SPEAKER_CHANGE.match(text)
     change_mark = change[0] if change else ""
     text = text.removeprefix(change_mark)
@@ -197,7 +297,7 @@ def _parse_line(cue: Cue, position: int, prefix_pattern: re.Pattern[str]) -> _Ca
     return _CaptionLine(
         cue=cue,
         opens_cue=position == 0,
-        voice=voice_name(cue.lines[position]),
+        voice=_voice_name(cue.lines[position]),
         change_mark=change_mark,
         text=text,
         name=prefix["name"] if prefix else None,

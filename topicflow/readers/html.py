@@ -1,4 +1,7 @@
-"""Reading web pages as plain text: a blank line between blocks, and their structure marked as in Markdown."""
+"""Reading web pages and HTML mail as plain text, with a blank line between blocks and Markdown for structure.
+
+Markdown converters flatten a table that lays out a page, as most HTML mail has, into one row with no headings.
+"""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -60,21 +63,41 @@ _RESTORE_SPACE = {ord(stand_in): space for space, stand_in in _KEEP_SPACE.items(
 # Items nested deeper than this are not indented further.
 _MAX_LIST_DEPTH = 8
 
+# lxml reads these, but refuses to have them set.
+_CONTROL_CODES = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f]")
+
 
 def html_text(path: Path, settings: InputSettings) -> str:
     """Return the text that a reader of the page would see, without its navigation."""
     with open_text(path, settings.encoding) as file:
         source = read_all(path, file)
     try:
-        root = parse_html(source)
+        root = _parse_html(source)
     except ValueError as error:
         raise BadRow(path, WHOLE_FILE, f"not readable as HTML ({error}). Save the page as text.") from None
     if root is None:
         return ""
-    return element_text(root, _markdown_blocks(root))
+    return _element_text(root, _markdown_blocks(root))
 
 
-def element_text(root: Any, written: Mapping[Any, str] | None = None) -> str:
+def html_mail_text(source: str) -> str:
+    """Return the text of an e-mail's HTML part, with ">" before quoted lines as in a plain part."""
+    root = _parse_html(source)
+    if root is None:
+        return ""
+    # Inner quotations come first, so that their marks are part of the outer one's text.
+    for quotation in reversed(list(root.iter("blockquote"))):
+        tail = quotation.tail or ""
+        quotation.tail = None
+        lines = _element_text(quotation).splitlines()
+        quotation.clear()
+        quotation.tag = "pre"
+        quotation.text = _CONTROL_CODES.sub("", "\n".join(f"> {line}" for line in lines))
+        quotation.tail = _CONTROL_CODES.sub("", tail)
+    return _element_text(root)
+
+
+def _element_text(root: Any, written: Mapping[Any, str] | None = None) -> str:
     """Return the displayed text of a parsed page, or of one of its elements.
 
     `written` has the finished text of some blocks, by their elements.
@@ -90,7 +113,7 @@ def element_text(root: Any, written: Mapping[Any, str] | None = None) -> str:
     return text.translate(_RESTORE_SPACE) if written else text
 
 
-def parse_html(source: str) -> Any:
+def _parse_html(source: str) -> Any:
     """Return a page's root element, or None if it is empty. Raise ValueError if it cannot be parsed."""
     from lxml import etree, html
 
@@ -115,7 +138,7 @@ def _markdown_blocks(root: Any) -> dict[Any, str]:
                 written[element] = table
         elif len(list(islice(element.iterancestors("li"), _MAX_LIST_DEPTH))) < _MAX_LIST_DEPTH:
             marker = f"{numbers[element]}." if element in numbers else "-"
-            written[element] = list_item(element_text(element, written), marker)
+            written[element] = list_item(_element_text(element, written), marker)
     return written
 
 
@@ -147,8 +170,8 @@ def _table_text(table: Any, written: Mapping[Any, str]) -> str | None:
         cells = list(row.iterchildren("td", "th"))
         parts += cells
         if not (_is_skipped(row) or _is_skipped(row.getparent())):
-            rows.append([element_text(cell, written) for cell in cells])
-    captions = [element_text(caption, written) for caption in table.iterchildren("caption")]
+            rows.append([_element_text(cell, written) for cell in cells])
+    captions = [_element_text(caption, written) for caption in table.iterchildren("caption")]
     text = pipe_table(rows)
     # Careless markup may leave text outside the cells, which must not be lost.
     if text is None or _count_characters([table]) > _count_characters(parts):

@@ -56,7 +56,7 @@ def read_json(path: Path, settings: InputSettings) -> Iterator[Record]:
     if turns:
         if isinstance(value, list):
             notify(f"{path}: these timed segments are read as one transcript. For a document each, add --text text.")
-        yield transcript_record(turns, settings)
+        yield transcript_record(turns)
         return
     for number, item in enumerate(_list_items(value), 1):
         with skippable(settings):

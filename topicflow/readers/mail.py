@@ -12,15 +12,16 @@ from email.message import EmailMessage
 from email.parser import BytesParser
 from email.utils import parsedate_to_datetime
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 from topicflow.errors import ConfigError, InputError, TopicflowError
 from topicflow.notices import notify
 from topicflow.readers import limits
 from topicflow.readers.compression import open_bytes
 from topicflow.readers.dates import UnclearZoneError, parse_date
+from topicflow.readers.decoding import decode_bytes
 from topicflow.readers.document import WHOLE_FILE, InputSettings, Record
-from topicflow.readers.mail_body import attachment_names, body_text, decode_declared
+from topicflow.readers.html import html_mail_text
 from topicflow.readers.rejects import BadRow, skippable
 
 # The line that opens a message in a mailbox. Its time tells it from a sentence that starts with "From".
@@ -48,6 +49,22 @@ _YEAR_FIRST_OR_NAMED_MONTH = re.compile(r" *(\d{4}-|[^/]*\b[A-Z][a-z]{2}[^/]*$)"
 
 # This much of the text before a damaged byte is quoted, so that the user can search for it.
 _QUOTED_CHARACTERS = 30
+
+# Mail programs declare these encodings and write their supersets, or call them by names that Python lacks.
+_SUPERSETS = {
+    "iso-8859-1": "cp1252",
+    "gb2312": "gb18030",
+    "gbk": "gb18030",
+    "ks_c_5601-1987": "cp949",
+    "euc-kr": "cp949",
+    "shift_jis": "cp932",
+    "windows-874": "cp874",
+    "tis-620": "cp874",
+    "iso-8859-8-i": "iso-8859-8",
+}
+
+# In flowed text (RFC 3676), a line that ends with a space runs on. A quoted line keeps its break, and so its marks.
+_FLOWED_LINE = re.compile(r"^(?!>|-- $)(.*) \n(?=.)", re.MULTILINE)
 
 
 def read_message(path: Path, settings: InputSettings) -> Iterator[Record]:
@@ -101,8 +118,8 @@ def _message_record(path: Path, place: str, content: bytes, settings: InputSetti
         message = BytesParser(EmailMessage, policy=policy.default).parsebytes(content)
         if not any(name in message for name in _USUAL_HEADERS):
             raise BadRow(path, place, "not an e-mail: it has no From, To or Subject line. Save it again as .eml.")
-        body = body_text(message, where, settings.encoding)
-        attachments = attachment_names(message)
+        body = _body_text(message, where, settings.encoding)
+        attachments = [name for part in message.walk() if (name := part.get_filename())]
         headers = {name: _header(message, name, where, settings) for name in _KEPT_HEADERS}
         date = _iso_date(where, headers, settings)
     except TopicflowError:
@@ -138,7 +155,7 @@ def _header(message: EmailMessage, name: str, where: str, settings: InputSetting
     for piece, charset in decode_header(line):
         content = piece.encode("latin-1") if isinstance(piece, str) else piece
         charsets = [charset] if charset else ["utf-8", *filter(None, message.get_charsets())]
-        pieces.append(decode_declared(content, charsets, where, settings.encoding))
+        pieces.append(_decode_declared(content, charsets, where, settings.encoding))
     return " ".join("".join(pieces).split())
 
 
@@ -160,3 +177,54 @@ def _iso_date(where: str, headers: dict[str, str], settings: InputSettings) -> s
     if headers["date"]:
         notify(f"{where}: the message with the unreadable date {headers['date']!r:.40} is kept with no date.")
     return None
+
+
+def _body_text(message: Any, where: str, encoding: str | None) -> str:
+    """Return all that a message says, quoted replies and forwarded messages included, without its attachments.
+
+    `encoding` is used where a part's own is missing or wrong. `where` names the message in a notice.
+    """
+    if message.get_content_type() == "multipart/alternative":
+        # The plain form comes first. Some senders leave it empty.
+        texts = (_body_text(part, where, encoding) for part in message.iter_parts())
+        return next(filter(None, texts), "")
+    if message.is_multipart():
+        texts = (_body_text(part, where, encoding) for part in _shown_parts(message))
+        return "\n\n".join(filter(None, texts))
+    # A damaged message may declare parts and have none.
+    is_plain = message.get_content_type() == "text/plain" or message.get_content_maintype() == "multipart"
+    if is_plain:
+        return _unwrapped(message, _decoded(message, where, encoding)).strip()
+    if message.get_content_type() == "text/html":
+        return html_mail_text(_decoded(message, where, encoding))
+    return ""
+
+
+def _decode_declared(content: bytes, charsets: list[str], where: str, encoding: str | None) -> str:
+    """Return bytes as text, in the first of `charsets` that fits, or else in `encoding` or the one detected."""
+    for charset in charsets:
+        with suppress(LookupError, UnicodeDecodeError):
+            return content.decode(_SUPERSETS.get(charset, charset))
+    return decode_bytes(content, where, encoding)
+
+
+def _shown_parts(message: Any) -> Iterator[Any]:
+    """Yield the parts that are not attached files. A message forwarded as an attachment is among them."""
+    for part in message.get_payload():
+        is_file = part.is_attachment() or part.get_filename()
+        if not is_file or part.get_content_type() == "message/rfc822":
+            yield part
+
+
+def _decoded(part: Any, where: str, encoding: str | None) -> str:
+    """Return a part's text, with every line end made a newline."""
+    text = _decode_declared(part.get_payload(decode=True), [part.get_content_charset("us-ascii")], where, encoding)
+    return re.sub(r"\r\n?", "\n", text)
+
+
+def _unwrapped(part: Any, text: str) -> str:
+    """Join the lines that the sender's program wrapped, if the part says that it did."""
+    if str(part.get_param("format")).lower() != "flowed":
+        return text
+    adds_the_space = str(part.get_param("delsp")).lower() == "yes"
+    return _FLOWED_LINE.sub(r"\1" if adds_the_space else r"\1 ", text)

@@ -1,7 +1,7 @@
 """Finding the blocks of text on a PDF's pages with pdfminer, and putting their glyphs in reading order.
 
 This is a program, which `pdf.py` runs in a process of its own. It takes the PDF as standard input, and
-writes each page as JSON.
+writes each page as JSON. PDFium is faster, but drops glyphs that are drawn singly in a font that the machine lacks.
 """
 
 import io

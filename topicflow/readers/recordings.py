@@ -7,8 +7,7 @@ from pathlib import Path, PurePath
 
 from topicflow import media
 from topicflow.notices import notify
-from topicflow.readers.captions import cue_turns, read_captions
-from topicflow.readers.cues import Cue
+from topicflow.readers.captions import Cue, cue_turns, read_captions
 from topicflow.readers.document import WHOLE_FILE, InputSettings, Record
 from topicflow.readers.rejects import BadRow
 from topicflow.readers.transcripts import Turn, transcript_record
@@ -52,7 +51,7 @@ def read_recording(path: Path, settings: InputSettings) -> Iterator[Record]:
             yield from read_captions(beside[0], settings)
             return
         turns = cue_turns([Cue(caption.start, caption.end, caption.text.splitlines()) for caption in inside])
-        yield transcript_record(turns or _spoken_turns(path, settings), settings)
+        yield transcript_record(turns or _spoken_turns(path, settings))
     except MediaError as error:
         raise BadRow(path, WHOLE_FILE, str(error)) from None
 

@@ -192,7 +192,7 @@ def _prose_records(text: str, settings: InputSettings) -> Iterator[Record]:
         return split_prose(text, settings.split)
     if settings.speaker_lines == "auto":
         notify("Files of speakers and their words are read as transcripts. --set input.speaker_lines=false stops that.")
-    return iter([transcript_record(turns, settings)])
+    return iter([transcript_record(turns)])
 
 
 def _with_partition_columns(record: Record, partition: dict[str, str | None]) -> Record:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
-from topicflow.readers.document import WHOLE_FILE, InputSettings, Record
+from topicflow.readers.document import WHOLE_FILE, Record
 from topicflow.text.sentences import SentenceEnds
 
 # A time such as 1:02 or 00:01:02,500, with ASCII or full-width punctuation.
@@ -70,7 +70,7 @@ def timestamp_seconds(timestamp: str) -> float:
     return round(sum(seconds_by_part), 3)
 
 
-def transcript_record(turns: Iterable[Turn], settings: InputSettings) -> Record:
+def transcript_record(turns: Iterable[Turn]) -> Record:
     """Make one record of a transcript, whose `units` are its sentences, with their speakers and times where known."""
     sentences = _regroup_as_sentences(turns)
     fields: dict[str, Any] = {"units": [sentence.text for sentence in sentences]}

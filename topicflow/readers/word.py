@@ -1,4 +1,7 @@
-"""Reading the body of a Word document: paragraphs, headings, tables and text boxes, with tracked changes accepted."""
+"""Reading the body of a Word document: paragraphs, headings, tables and text boxes, with tracked changes accepted.
+
+The XML is read directly, because converters to HTML show hidden text and drop words that have a reading above them.
+"""
 
 import re
 from collections.abc import Iterator
