@@ -14,6 +14,7 @@ from topicflow.config import build_config
 from topicflow.errors import ApprovalError, ProjectError
 from topicflow.ledger.reference import Reference
 from topicflow.notices import notify
+from topicflow.store import migrate
 from topicflow.store.folder import ProjectFolder
 
 
@@ -31,7 +32,17 @@ def grant_settings(overrides: Mapping[str, Any], place: Path) -> None:
 
 def waiting(references: Iterable[Reference], place: Path) -> list[Reference]:
     """Return those of the references that may not be used yet."""
-    return [reference for reference in ledger.unapproved(references, place) if not is_harmless(reference)]
+    unapproved = [reference for reference in ledger.unapproved(references, place) if not is_harmless(reference)]
+    carried = carried_over(place) if unapproved else []
+    return [reference for reference in unapproved if reference not in carried]
+
+
+def carried_over(place: Path) -> list[Reference]:
+    """Return what a project may use until its migration, which then approves it for good."""
+    manifests = ProjectFolder(place).versions.readable()
+    if not migrate.is_own_unmigrated_project(place, manifests):
+        return []
+    return [reference for it in manifests for reference in migrate.approved_before(of_manifest(it), it)]
 
 
 def require(references: Iterable[Reference], place: Path) -> None:

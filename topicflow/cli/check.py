@@ -41,7 +41,7 @@ def _lines(summary: dict[str, Any]) -> list[str]:
     elif summary["whole"]:
         lines.append(f"{summary['project']} has no finished version yet. Repeat the `topicflow run`; it will resume.")
     if summary["without_checksum"]:
-        lines.append(f"{summary['without_checksum']:,} files of format 1 have no checksum, and were only read through.")
+        lines.append(f"{summary['without_checksum']:,} files have no checksum, and were only read through.")
     return lines
 
 

@@ -4,6 +4,7 @@ from contextlib import suppress
 
 from topicflow.errors import DamageError
 from topicflow.pipeline.changes import Change
+from topicflow.pipeline.migrate import recompute, try_to_migrate
 from topicflow.pipeline.stages.publish import publish_manifest, with_same_content
 from topicflow.pipeline.stages.publish.log import empty_log
 from topicflow.store.damage import damaged_files
@@ -17,6 +18,10 @@ def roll_back(folder: ProjectFolder, version: int | None) -> Manifest:
     with folder.locked():
         current = folder.versions.current_number()
         if version is None:
+            # A migration is nothing to go back on, so it counts as one with the version before it.
+            migrated = {it.version: it.restores for it in folder.versions.readable() if it.action == "migration"}
+            while earlier := migrated.get(current):
+                current = earlier
             version = max((number for number in folder.versions.published() if number < current), default=0)
         return restore(folder, version)
 
@@ -26,13 +31,16 @@ def restore(folder: ProjectFolder, version: int) -> Manifest:
     wanted = folder.kept_version(version)
     for file, fault in damaged_files(folder, wanted).items():
         raise DamageError(folder.path, file, f"{fault}, and version {version} needs it")
+    folder.versions.hold(version, wanted)
+    with suppress(DamageError):
+        try_to_migrate(folder, folder.current())
     return publish_again(folder, wanted, "rollback", [f"Restored version {version}."])
 
 
 def publish_again(folder: ProjectFolder, manifest: Manifest, action: Action, notices: list[str]) -> Manifest:
     """Publish a copy of a whole version as the next, logging how it differs from the newest that can be read."""
     latest = _what_is_left_of_latest(folder)
-    restored = with_same_content(manifest, action)
+    restored = with_same_content(recompute(folder, manifest), action)
     restored.restores = manifest.version
     # Ids that were given out since then stay taken.
     for later_topic in latest.topics[len(restored.topics) :]:

@@ -17,14 +17,12 @@ from topicflow.store.paths import (
     delete,
     delete_empty_parents,
     is_through_link,
+    manifest_name,
     names_in,
     set_aside_path,
 )
 from topicflow.store.receipts import read_receipts, write_receipt
-from topicflow.store.versions import Versions, manifest_name
-
-# What format 1 renamed an expired version to, before deleting it.
-_HALF_EXPIRED = re.compile(r"versions/\.[0-9]+\.partial")
+from topicflow.store.versions import Versions
 
 # The names that topicflow gives: to shared files, to manifests, and to the folders of what is set aside.
 _HASHED_NAME = re.compile(
@@ -42,8 +40,6 @@ def clear_scratch(root: Path) -> None:
         for name in names_in(root, folder):
             if is_scratch(root / name):
                 remove(root / name)
-            elif _HALF_EXPIRED.fullmatch(name):
-                delete(root, f"{name}/manifest.json")
 
 
 def expire(versions: Versions, number: int) -> None:
@@ -52,7 +48,7 @@ def expire(versions: Versions, number: int) -> None:
         return
     # Which files a damaged manifest listed is not known, so they stay.
     with suppress(DamageError):
-        write_receipt(versions.root, dict.fromkeys(versions.read(number).stored_files()))
+        write_receipt(versions.root, dict.fromkeys(versions.read(number).checksums))
     delete(versions.root, manifest_name(number))
 
 

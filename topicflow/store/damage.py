@@ -38,7 +38,7 @@ def find_damage(folder: ProjectFolder) -> list[Damage]:
 
 def damaged_files(folder: ProjectFolder, manifest: Manifest) -> dict[str, str]:
     """Return the fault of each shared file of one version that has any."""
-    faults = {file: folder.inventory.fault(file, thorough=True) for file in manifest.stored_files()}
+    faults = {file: folder.inventory.fault(file, thorough=True) for file in manifest.checksums}
     return {file: fault for file, fault in sorted(faults.items()) if fault}
 
 
@@ -73,7 +73,7 @@ def _version_damage(folder: ProjectFolder) -> list[Damage]:
         except DamageError as error:
             damage.append(Damage(error.file, error.fault, [number]))
             continue
-        for file in manifest.stored_files():
+        for file in manifest.checksums:
             users[file].append(number)
         if number == numbers[-1]:
             damage.extend(_top_file_damage(folder, manifest))

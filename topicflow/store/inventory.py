@@ -5,8 +5,8 @@ from pathlib import Path
 
 from topicflow.hashing import file_checksum
 from topicflow.store.manifest import Checksums, Manifest
+from topicflow.store.migrate import can_be_read
 from topicflow.store.paths import is_through_link
-from topicflow.store.plausibility import looks_whole
 from topicflow.store.receipts import read_receipts
 from topicflow.store.versions import Versions
 
@@ -15,7 +15,7 @@ def listed_by(manifests: list[Manifest]) -> Checksums:
     """Return every file that these versions list. A rebuilt file may differ, so the newest checksum holds."""
     listed: Checksums = {}
     for manifest in manifests:
-        _update(listed, manifest.stored_files())
+        _update(listed, manifest.checksums)
     return listed
 
 
@@ -37,7 +37,7 @@ class Inventory:
 
     @cached_property
     def checksums(self) -> Checksums:
-        """Every file on record. Those that only format 1 listed have None for a checksum."""
+        """Every file on record, with its checksum if that is on record too."""
         # Receipts are read first, since a writer deletes one only after a manifest has listed its files.
         receipts = read_receipts(self.root)
         checksums = listed_by(self._versions.readable())
@@ -64,7 +64,7 @@ class Inventory:
             return "is missing"
         expected = self.checksums.get(file)
         if expected is None:
-            return "is damaged" if thorough and not looks_whole(path) else None
+            return "is damaged" if thorough and not can_be_read(path) else None
         return None if self.checksum_now(file) == expected else "is damaged"
 
     def checksum_now(self, file: str) -> str:

@@ -4,23 +4,19 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, ConfigDict
 
 from topicflow.hashing import text_key
-from topicflow.store.migrate import migrate_input_settings, migrate_settings
 from topicflow.store.paths import TOP_FILES
 
-# The newest project format that this release reads, and the one that it writes.
-FORMAT = 2
+# The project format. Raising it has every stored project migrated: see `store/migrate.py`.
+FORMAT = 3
 
 # What made a version.
-Action = Literal["run", "refresh", "refit", "edit", "rollback", "repair"]
+Action = Literal["run", "refresh", "refit", "edit", "rollback", "repair", "migration"]
 
-# The SHA-256 of each file, by its name in the project. None stands for one that format 1 did not record.
+# The SHA-256 of each file, by its name in the project. None stands for one that is not on record.
 Checksums = dict[str, str | None]
-
-# The files in a model's folder in format 1, whose manifests named only the folder.
-_FORMAT_1_MODEL_FILES = ("model.json", "arrays.safetensors")
 
 
 def forgotten_key(document_id: str) -> str:
@@ -34,20 +30,14 @@ def _top_file(name: str) -> str:
     return name
 
 
-class Record(BaseModel):
-    """A part of a manifest. Where a field has an alias, that is its name in the stored file."""
-
-    model_config = ConfigDict(validate_by_name=True, serialize_by_alias=True)
-
-
-class Source(Record):
+class Source(BaseModel):
     """Paths that were read together, and the input settings that they were read with."""
 
     paths: list[str]
-    settings: Annotated[dict[str, Any], AfterValidator(migrate_input_settings)]
+    settings: dict[str, Any]
 
 
-class Shard(Record):
+class Shard(BaseModel):
     """Some input rows, and what each stage made of them.
 
     Attributes:
@@ -63,7 +53,7 @@ class Shard(Record):
     rows: str
     size: int
     characters: int
-    since_fit: bool = Field(default=False, validation_alias="pooled", serialization_alias="pooled")
+    since_fit: bool = False
     dropped: list[int] = []
     joins: list[int] = []
     stages: dict[str, str] = {}
@@ -80,7 +70,7 @@ class Shard(Record):
         return [batch for batch in batches if batch]
 
 
-class Settled(Record):
+class Settled(BaseModel):
     """What each "auto" came to at the first fit. It holds for every later `assign` and refresh."""
 
     languages: list[str]
@@ -95,7 +85,7 @@ class Settled(Record):
     given_dimension: int | None = None
 
 
-class Topic(Record):
+class Topic(BaseModel):
     """A topic with a permanent id.
 
     Attributes:
@@ -114,7 +104,7 @@ class Topic(Record):
     model_config = ConfigDict(frozen=True)
 
     id: int
-    clusters: list[int] = Field(validation_alias="slots", serialization_alias="slots")
+    clusters: list[int]
     name: str = ""
     description: str = ""
     retired: bool = False
@@ -134,19 +124,20 @@ class Topic(Record):
         return self.ignored or self.corrected
 
 
-class Manifest(Record):
+class Manifest(BaseModel):
     """One version of a project: its settings, topics and counts, and the files that it uses.
 
     File names are relative to the project, so that it can be moved. Only `sources` say where the input was.
     """
 
+    # The format by whose rules its results were computed.
     format: int = FORMAT
     version: int = 0
     created: str = ""
     action: Action
-    # The version that a rollback made current again.
+    # The version whose rows and topics a rollback, a repair or a migration published again.
     restores: int | None = None
-    config: Annotated[dict[str, Any], AfterValidator(migrate_settings)]
+    config: dict[str, Any]
     settled: Settled
     sources: list[Source]
     shards: list[Shard]
@@ -178,10 +169,8 @@ class Manifest(Record):
 
     @property
     def encoder_variant(self) -> str | None:
-        """The variant of the project's encoder, if it has one. Release 0.1 kept it in the settings alone."""
-        if not self.settled.encoder:
-            return None
-        return self.settled.encoder.get("variant", self.config["embed"]["variant"])
+        """The variant of the project's encoder, if it has one."""
+        return self.settled.encoder["variant"] if self.settled.encoder else None
 
     @property
     def source_paths(self) -> list[Path]:
@@ -199,10 +188,3 @@ class Manifest(Record):
             names.add(shard.rows)
             names.update(shard.stages.values())
         return names
-
-    def stored_files(self) -> Checksums:
-        """Return this version's shared files one by one, each with its checksum."""
-        if self.format > 1:
-            return self.checksums
-        model_files = {f"{self.model}/{file}" for file in _FORMAT_1_MODEL_FILES}
-        return dict.fromkeys(self.files() - {self.model} | model_files)

@@ -33,6 +33,11 @@ _EDITION = re.compile(r"~[0-9a-f]+")
 _EDITION_DIGITS = 12
 
 
+def manifest_name(number: int) -> str:
+    """Return the name of a version's manifest in the project."""
+    return f"versions/{number:06}/manifest.json"
+
+
 def edition_of(name: str) -> str:
     """Return the edition in a shared file's name, which is empty if nothing has been erased from it."""
     match = _EDITION.search(name)

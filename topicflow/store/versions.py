@@ -16,6 +16,7 @@ from topicflow.files import atomic, flush, write_json
 from topicflow.hashing import file_checksum, fingerprint
 from topicflow.notices import notify
 from topicflow.store.manifest import FORMAT, Manifest
+from topicflow.store.migrate import is_unchanged, upgrade_manifest
 from topicflow.store.paths import (
     POINTER,
     TOP_FILES,
@@ -23,6 +24,7 @@ from topicflow.store.paths import (
     is_shared_name,
     is_through_link,
     locate,
+    manifest_name,
     names_in,
     set_aside_path,
 )
@@ -47,11 +49,6 @@ class Pointer(BaseModel):
     format: int = FORMAT
     current: NonNegativeInt | None
     topic_ids: NonNegativeInt = 0
-
-
-def manifest_name(number: int) -> str:
-    """Return the name of a version's manifest in the project."""
-    return f"versions/{number:06}/manifest.json"
 
 
 def waiting_name(number: int, file: str) -> str:
@@ -94,14 +91,13 @@ class Versions:
             if stored["format"] > FORMAT:
                 raise self._too_new(stored["format"])
             checksum = stored.pop("checksum", None)
-            manifest = Manifest.model_validate(stored)
-        except (FileNotFoundError, ValueError, KeyError, TypeError):
+            manifest = Manifest.model_validate(upgrade_manifest(stored))
+        except (FileNotFoundError, ValueError, KeyError, TypeError, AttributeError):
             raise DamageError(self.root, name) from None
         for file in sorted(manifest.files() | manifest.checksums.keys()):
             if not is_shared_name(file):
                 raise DamageError(self.root, name, f"lists {file!r}, which is outside the project's own folders")
-        is_unchanged = manifest.format == 1 or checksum == fingerprint(stored)
-        if not is_unchanged or manifest.version != number:
+        if not is_unchanged(stored, checksum) or manifest.version != number:
             raise DamageError(self.root, name)
         return manifest
 
@@ -117,7 +113,6 @@ class Versions:
 
     def write(self, manifest: Manifest) -> None:
         """Write a version's manifest, with a checksum of its own content."""
-        manifest.format = FORMAT
         stored = manifest.model_dump(mode="json")
         path = locate(self.root, manifest_name(manifest.version))
         write_json(path, stored | {"checksum": fingerprint(stored)})
@@ -192,17 +187,7 @@ class Versions:
 
     def _is_unfinished(self, number: int) -> bool:
         """Return whether a version's writer has yet to make the switch."""
-        waiting_pointer = self.root / waiting_name(number, POINTER)
-        if not waiting_pointer.parent.is_dir():
-            return False
-        if waiting_pointer.exists():
-            return True
-        try:
-            pointer = self.pointer()
-        except DamageError:
-            return False
-        # In format 1, the pointer did not wait with the other files.
-        return pointer.format == 1 and number > (pointer.current or 0)
+        return (self.root / waiting_name(number, POINTER)).exists()
 
     def _keep_edited_files(self, names: Sequence[str], shown: int) -> list[str]:
         """Copy each of these top files, of version `shown`, that has been edited. Return the notices that say so."""
@@ -215,7 +200,7 @@ class Versions:
                     notices.append(f"{self.root} had an edited {name}, which is kept there as {copy.name}.")
                     notify(notices[-1])
             elif path.is_file() and not path.is_symlink():
-                # The manifest is damaged or of format 1. The file is likely ours, so it goes where erasing reaches.
+                # No manifest has its checksum. The file is likely ours, so it goes where erasing reaches.
                 copy = shutil.copyfile(path, set_aside_path(self.root, name))
                 notify(f"There is no checksum to show whether {name} was edited, so it is kept as {copy}.")
         return notices

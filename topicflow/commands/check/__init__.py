@@ -8,6 +8,7 @@ from typing import Any
 from topicflow.pipeline.executors.progress import Progress
 from topicflow.store.damage import find_damage, version_numbers
 from topicflow.store.folder import ProjectFolder
+from topicflow.store.migrate import needs_migration
 
 
 def check(project: str | os.PathLike, *, repair: bool = False, progress: bool = False) -> dict[str, Any]:
@@ -21,14 +22,14 @@ def check(project: str | os.PathLike, *, repair: bool = False, progress: bool = 
     Returns:
         A summary. `damage` has the `file`, `fault` and `versions` of each damaged file that was found, `repairs` says
         what was done, and `whole` whether the project is whole at the end. `files` counts the shared files, and
-        `without_checksum` those of format 1, which could only be read through.
+        `without_checksum` those that have none, and so could only be read through.
     """
     folder = ProjectFolder(Path(project).expanduser().absolute())
     folder.require_project()
     damage = find_damage(folder)
     repairs = []
     is_whole = not damage
-    if damage and repair:
+    if repair and (damage or needs_migration(folder.current_if_any())):
         # Imported only now, so that checking loads no model.
         from topicflow.commands.check.repair import repair_project
 

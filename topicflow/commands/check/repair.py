@@ -7,12 +7,13 @@ from topicflow.errors import DamageError, ProjectError
 from topicflow.files import write_json
 from topicflow.notices import collect_notices
 from topicflow.pipeline.executors.progress import Progress
+from topicflow.pipeline.migrate import try_to_migrate
 from topicflow.store import cleanup
 from topicflow.store.damage import Damage, damaged_files, find_damage, version_numbers
 from topicflow.store.folder import ProjectFolder
 from topicflow.store.manifest import Manifest
-from topicflow.store.paths import POINTER, SET_ASIDE, TOP_FILES, locate
-from topicflow.store.versions import Pointer, manifest_name
+from topicflow.store.paths import POINTER, SET_ASIDE, TOP_FILES, locate, manifest_name
+from topicflow.store.versions import Pointer
 
 
 def repair_project(folder: ProjectFolder, progress: Progress) -> list[str]:
@@ -29,6 +30,8 @@ def repair_project(folder: ProjectFolder, progress: Progress) -> list[str]:
         if any(current in found.versions for found in damage):
             repairs.extend(_replace_current(folder, current, damage, progress))
         repairs.extend(_set_damaged_versions_aside(folder))
+        if whole := folder.current_if_any():
+            try_to_migrate(folder, whole, progress)
         if (folder.path / SET_ASIDE).is_dir():
             repairs.append(f"What was set aside is in {folder.path / SET_ASIDE}. Delete it when you no longer need it.")
         return repairs
@@ -38,7 +41,7 @@ def _rewrite_pointer(folder: ProjectFolder) -> str:
     newest = max(version_numbers(folder), default=0)
     pointer = Pointer(current=newest or None)
     for manifest in folder.versions.readable()[-1:]:
-        pointer = Pointer(format=manifest.format, current=newest, topic_ids=len(manifest.topics))
+        pointer = Pointer(current=newest, topic_ids=len(manifest.topics))
     cleanup.set_aside(folder.path, POINTER, copy=True)
     write_json(folder.path / POINTER, pointer.model_dump())
     return f"Wrote {POINTER} again, naming version {newest}."
@@ -92,11 +95,11 @@ def _newest_whole(folder: ProjectFolder, progress: Progress, repairs: list[str])
 def _set_damaged_versions_aside(folder: ProjectFolder) -> list[str]:
     """Move the versions that are still damaged out of the history, with the files that no other version uses."""
     whole = [manifest for manifest in folder.versions.readable() if not damaged_files(folder, manifest)]
-    used = {file for manifest in whole for file in manifest.stored_files()}
+    used = {file for manifest in whole for file in manifest.checksums}
     numbers = sorted(set(folder.versions.published()) - {manifest.version for manifest in whole})
     for number in numbers:
         try:
-            files = set(folder.versions.read(number).stored_files())
+            files = set(folder.versions.read(number).checksums)
         except DamageError:
             files = set(cleanup.named_like_ours(folder.path))
         for file in sorted(files - used):

@@ -13,13 +13,13 @@ from topicflow.errors import ConfigError, ProjectError
 from topicflow.notices import collect_notices, notify
 from topicflow.pipeline.changes import Change
 from topicflow.pipeline.corpus import Corpus
+from topicflow.pipeline.migrate import try_to_migrate
 from topicflow.pipeline.stages.publish import publish_manifest, recount, with_same_content
 from topicflow.store import cleanup
 from topicflow.store.folder import ProjectFolder
 from topicflow.store.manifest import Manifest, forgotten_key
-from topicflow.store.paths import SET_ASIDE, delete
+from topicflow.store.paths import SET_ASIDE, delete, manifest_name
 from topicflow.store.receipts import write_receipt
-from topicflow.store.versions import manifest_name
 
 # Enough to show the user what is meant, without filling a screen.
 _MOST_NAMED = 5
@@ -28,9 +28,10 @@ _MOST_NAMED = 5
 def forget_documents(folder: ProjectFolder, ids: Sequence[str]) -> Manifest:
     """Erase documents for good, and publish the next version. No other document moves."""
     with folder.updating() as current, collect_notices() as notices:
-        versions = _kept_versions(folder)
         live_ids = _live_ids(folder, current)
-        _check_request(folder, ids, _stored_ids(folder, versions), live_ids)
+        _check_request(folder, ids, _stored_ids(folder, _kept_versions(folder)), live_ids)
+        current = try_to_migrate(folder, current)
+        versions = _kept_versions(folder)
         following = with_same_content(current, "edit")
         following.counts["removed"] = len(live_ids.intersection(ids))
         following.forgotten = sorted({*following.forgotten, *map(forgotten_key, ids)})
@@ -151,7 +152,7 @@ def _erase_earlier_versions(folder: ProjectFolder, eraser: Eraser, current: Mani
         after.forgotten = current.forgotten
         if after == before:
             continue
-        write_receipt(folder.path, dict.fromkeys(before.stored_files()))
+        write_receipt(folder.path, dict.fromkeys(before.checksums))
         if not after.shards:
             delete(folder.path, manifest_name(before.version))
             continue

@@ -40,6 +40,7 @@ ACTIONS = {
     "edit": "the topics were edited by hand",
     "rollback": "an earlier state was brought back",
     "repair": "damaged files were repaired",
+    "migration": "the project was brought up to date with the program",
 }
 
 # The levels of trust. The page's style sheet has a colour for each number.

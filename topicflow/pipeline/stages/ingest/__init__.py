@@ -2,7 +2,6 @@
 
 from contextlib import suppress
 from dataclasses import replace
-from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -17,14 +16,7 @@ from topicflow.pipeline.rows import RowSet
 from topicflow.pipeline.stages.ingest.file_log import NO_FILE, FileLog, read_file_log
 from topicflow.pipeline.stages.ingest.guards import check_pruning, check_replacing, check_rewriting, needed_columns
 from topicflow.pipeline.stages.ingest.intake import History, Intake
-from topicflow.pipeline.stages.ingest.released import ReleasedEncodings, recall_file_log
-from topicflow.pipeline.stages.ingest.sources import (
-    approved_sources,
-    as_sources,
-    joined_sources,
-    settings_for,
-    still_there,
-)
+from topicflow.pipeline.stages.ingest.sources import as_sources, joined_sources, settings_for, still_there
 from topicflow.readers.document import InputSettings
 from topicflow.readers.finding import as_paths, matches
 from topicflow.readers.rejects import collect_rejects
@@ -121,24 +113,15 @@ def _history_for_run(folder: ProjectFolder, previous: Manifest | None) -> Histor
     history = History(RowSet(folder))
     if previous:
         with suppress(DamageError):
-            history = History(RowSet(folder, previous.shards), logged_at=_created_at(previous))
-            history = replace(history, log=read_file_log(folder, previous) or FileLog())
+            history = History(RowSet(folder, previous.shards))
+            history = replace(history, log=read_file_log(folder, previous))
     return history
 
 
 def _history_for_refresh(rows: RowSet, current: Manifest, config: Config) -> History:
     """Prepare to read as the project has read before."""
     log = read_file_log(rows.folder, current)
-    if log is None:
-        log = FileLog(recall_file_log(rows, current, approved_sources(current.sources, rows.folder)))
-    encodings = ReleasedEncodings(rows, log.files)
-    columns = needed_columns(config, rows)
-    return History(rows, log, _created_at(current), current.source_paths, encodings, columns)
-
-
-def _created_at(manifest: Manifest) -> int:
-    """Return when a version was published, in nanoseconds."""
-    return int(datetime.fromisoformat(manifest.created).timestamp()) * 10**9
+    return History(rows, log, current.source_paths, needed_columns(config, rows))
 
 
 def _read_otherwise(

@@ -17,8 +17,10 @@ from topicflow.store.manifest import Manifest
 # The path under which input that is no file is logged: Python objects and standard input.
 NO_FILE = ""
 
-# A row is a file's `entry` or a `wave`, as JSON, with its ids apart so that erasing finds them.
-_SCHEMA = pa.schema({"entry": pa.large_string(), "wave": pa.large_string(), "ids": pa.large_list(pa.string())})
+# A row is a file's `entry`, a `wave` or the `aliases`, as JSON, with its ids apart so that erasing finds them.
+_SCHEMA = pa.schema(
+    dict.fromkeys(("entry", "wave", "aliases"), pa.large_string()) | {"ids": pa.large_list(pa.string())}
+)
 
 
 @dataclass(frozen=True)
@@ -29,7 +31,6 @@ class FileEntry:
         path: Where the file was, as `log_path` gives it.
         layouts: How its tables were read. Prose has none.
         state: A hash of its bytes, its name and the input settings, or None if it must always be read again.
-        encoding: The encoding that an earlier release chose for it, where that is kept in place of today's choice.
         rejects: The place and reason of each row that was skipped.
         ids: The rows of which it gave the newest version. So each row is listed once, however many files hold it.
         has_all_ids: False once newer input has given one of its rows.
@@ -41,7 +42,6 @@ class FileEntry:
     path: str
     layouts: list[Layout] = field(default_factory=list)
     state: str | None = None
-    encoding: str | None = None
     rejects: list[tuple[str, str]] = field(default_factory=list)
     ids: list[str] = field(default_factory=list)
     has_all_ids: bool = True
@@ -57,10 +57,13 @@ class FileLog:
     Attributes:
         files: The files that it has read. Of several entries for one path, the last is of the file's latest version.
         waves: Which rows without ids belong together.
+        aliases: For the rows that are stored in a wrong encoding, their hashes and derived ids as they are stored,
+            by those that the right encoding gives.
     """
 
     files: list[FileEntry] = field(default_factory=list)
     waves: list[Wave] = field(default_factory=list)
+    aliases: dict[str, str] = field(default_factory=dict)
 
     @classmethod
     def of_table(cls, table: pa.Table) -> "FileLog":
@@ -70,14 +73,18 @@ class FileLog:
         for row in table.to_pylist():
             if row["entry"]:
                 log.files.append(replace(entries.validate_json(row["entry"]), ids=row["ids"]))
-            else:
+            elif row["wave"]:
                 log.waves.append(replace(waves.validate_json(row["wave"]), ids=row["ids"]))
+            else:
+                log.aliases.update(json.loads(row["aliases"]))
         return log
 
     def as_table(self) -> pa.Table:
         """Build the table that stores the log."""
         rows = [{"entry": _without_ids(entry), "ids": entry.ids} for entry in self.files]
         rows.extend({"wave": _without_ids(wave), "ids": wave.ids} for wave in self.waves)
+        if self.aliases:
+            rows.append({"aliases": json.dumps(self.aliases), "ids": []})
         return pa.Table.from_pylist(rows, _SCHEMA)
 
 
@@ -86,10 +93,10 @@ def log_path(path: Path) -> str:
     return os.fsencode(path.parent.resolve() / path.name).decode(errors="replace")
 
 
-def read_file_log(folder: ProjectFolder, manifest: Manifest) -> FileLog | None:
-    """Read a version's log. A version of release 0.1 has none."""
+def read_file_log(folder: ProjectFolder, manifest: Manifest) -> FileLog:
+    """Read a version's log, which is empty if it has been lost."""
     if FILE_LOG not in manifest.tables:
-        return None
+        return FileLog()
     return FileLog.of_table(folder.read_table(manifest.tables[FILE_LOG]))
 
 

@@ -38,46 +38,35 @@ class FileTimes:
 
     Args:
         log: The files that a project has read.
-        logged_at: When that log was stored, in nanoseconds.
     """
 
-    def __init__(self, log: Sequence[FileEntry], logged_at: int) -> None:
-        self._logged_at = logged_at
+    def __init__(self, log: Sequence[FileEntry]) -> None:
         self._latest = {entry.path: entry for entry in log}
         self._originals = {entry.checksum: entry for entry in reversed(log) if entry.checksum}
         self._logged_times = {entry.modified for entry in log}
-        # Files that were logged without a time or a checksum, and have since been corrected by other input.
-        self._outdated = [entry for entry in log if entry.state and not entry.checksum and not entry.has_all_ids]
 
     def after_all(self) -> int:
         """Return the time of input that is no file: newer than any file that the project has read, but only just."""
         return max(self._logged_times, default=0) + 1
 
-    def dated(self, entries: Iterable[FileEntry], settings: InputSettings) -> list[FileEntry]:
+    def dated(self, entries: Iterable[FileEntry]) -> list[FileEntry]:
         """Return the entries that `look_at` gave, in the same order, each with the time of its content."""
         numbered = sorted(enumerate(entries), key=lambda pair: (not self._is_unchanged(pair[1]), pair[1].modified))
         dated = {}
         for position, entry in numbered:
-            dated[position] = replace(entry, modified=self._time_of(entry, settings))
+            dated[position] = replace(entry, modified=self._time_of(entry))
             if entry.checksum:
                 self._originals.setdefault(entry.checksum, dated[position])
         return [dated[position] for position in range(len(dated))]
 
     def _is_unchanged(self, entry: FileEntry) -> bool:
         latest = self._latest.get(entry.path)
-        if latest is None or entry.checksum is None:
-            return False
-        return entry.checksum == latest.checksum or (entry.state is not None and entry.state == latest.state)
+        return latest is not None and entry.checksum is not None and entry.checksum == latest.checksum
 
-    def _time_of(self, entry: FileEntry, settings: InputSettings) -> int:
-        if entry.checksum and entry.modified > self._logged_at:
-            for position, outdated in enumerate(self._outdated):
-                names = _possible_names(outdated.path)
-                if any(_state(entry.checksum, name, settings) == outdated.state for name in names):
-                    return position - len(self._outdated)  # Before any known time, in the order of the log.
+    def _time_of(self, entry: FileEntry) -> int:
         latest = self._latest.get(entry.path)
         if latest and self._is_unchanged(entry):
-            return latest.modified if latest.checksum else min(entry.modified, self._logged_at)
+            return latest.modified
         original = self._originals.get(entry.checksum or "")
         if original and original.path != entry.path:
             return original.modified
@@ -91,12 +80,6 @@ class FileTimes:
 def _state(checksum: str, name: str, settings: InputSettings) -> str:
     """Hash all that a file's rows depend on. Defaults are left out, so that a new setting changes no state."""
     return fingerprint(checksum, name, settings.model_dump(exclude_defaults=True))
-
-
-def _possible_names(path: str) -> list[str]:
-    """Return a file's name with each number of the folders above it."""
-    parts = Path(path).parts
-    return ["/".join(parts[start:]) for start in range(1, len(parts))]
 
 
 def _parts_of(path: Path, suffix: str) -> list[Path]:

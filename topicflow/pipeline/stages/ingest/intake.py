@@ -12,12 +12,11 @@ from topicflow.pipeline.rows import Place, RowSet, as_row
 from topicflow.pipeline.stages.ingest.file_log import NO_FILE, FileEntry, FileLog
 from topicflow.pipeline.stages.ingest.file_times import FileTimes, look_at
 from topicflow.pipeline.stages.ingest.guards import check_reuse
-from topicflow.pipeline.stages.ingest.released import ReleasedEncodings
 from topicflow.pipeline.stages.ingest.rewrites import ROWS_TO_JUDGE, Rewrite
 from topicflow.readers.columns import column_key
 from topicflow.readers.document import WHOLE_FILE, Document, InputSettings
 from topicflow.readers.finding import InputFile, as_paths, is_standard_input
-from topicflow.readers.ids import looks_derived
+from topicflow.readers.ids import digest_of, looks_derived
 from topicflow.readers.layouts import Layout, LayoutMemory
 from topicflow.readers.rejects import BadRow, Reject, refuse_or_skip
 from topicflow.readers.sources import list_files, read_documents, read_file
@@ -32,17 +31,13 @@ class History:
     Attributes:
         rows: Its rows.
         log: The files that gave them.
-        logged_at: When that log was stored, in nanoseconds.
         roots: The paths that it has read files from.
-        encodings: For a project of release 0.1, what finds the encodings that it read its files in.
         needed_columns: The setting that depends on each of some metadata columns.
     """
 
     rows: RowSet
     log: FileLog = field(default_factory=FileLog)
-    logged_at: int = 0
     roots: Sequence[Path] = ()
-    encodings: ReleasedEncodings | None = None
     needed_columns: Mapping[str, str] = field(default_factory=dict)
 
 
@@ -92,10 +87,11 @@ class Intake:
         self._force = force
         self._forgotten = rows.folder.forgotten()
         self._roots_by_name = {path.name: path for path in history.roots}
-        self._times = FileTimes(history.log.files, history.logged_at)
+        self._times = FileTimes(history.log.files)
         self._waves = Waves(_waves_of(history), history.rows.stored_texts, self._is_erased)
         self._known_checksums = {entry.checksum for entry in history.log.files if entry.checksum}
         self._known_states = {entry.state for entry in history.log.files if entry.state}
+        self._aliases = history.log.aliases
         self._n_given = 0
 
         # The log's entries, and after them one for each file of this reading. Rows refer to them by position.
@@ -126,7 +122,7 @@ class Intake:
         """Keep the stored rows of each file that has not changed, and read the others."""
         files = list_files(paths, settings, self._history.roots)
         seen = [look_at(file, settings) for file in files if not is_standard_input(file.path)]
-        entries = iter(self._times.dated(seen, settings))
+        entries = iter(self._times.dated(seen))
         for file in files:
             if is_standard_input(file.path):
                 memory = LayoutMemory(self._layouts_for(NO_FILE))
@@ -149,7 +145,7 @@ class Intake:
                 files.append(replace(entry, ids=own_ids, has_all_ids=has_all_ids))
             elif own_ids or (entry.checksum and latest_with_bytes[entry.path, entry.checksum] == number):
                 files.append(replace(_as_past(entry), ids=own_ids))
-        return FileLog(files, self._waves.of_rows(live_ids))
+        return FileLog(files, self._waves.of_rows(live_ids), self._aliases)
 
     def _can_keep(self, entry: FileEntry, prune: bool) -> bool:
         """Return whether a file is unchanged, and the log says all that this command needs to know of it."""
@@ -171,19 +167,9 @@ class Intake:
 
     def _read(self, entry: FileEntry, file: InputFile, settings: InputSettings) -> None:
         """Read a file as it, or its like, was read before."""
-        layouts = self._layouts_for(entry.path)
-        encodings = self._history.encodings
-        encoding = encodings.to_keep(file, settings, layouts) if encodings else None
-        if encoding:
-            notify(
-                f"{file.path} is read as {encoding}, as it was before, so that its rows stay the same. If that is "
-                "wrong, refresh this file with --set input.encoding=NAME --force; if it has no ids, `refresh --prune` "
-                "then removes the misread rows."
-            )
-            settings = settings.model_copy(update={"encoding": encoding})
-        memory = LayoutMemory(layouts)
+        memory = LayoutMemory(self._layouts_for(entry.path))
         n_earlier_rejects = len(self._rejects)
-        documents = self._waves.identify(read_file(file, settings, memory))
+        documents = self._waves.identify(map(self._with_stored_id, read_file(file, settings, memory)))
         if settings.repeated_ids == "error" and entry.path not in self._earlier:
             documents = _without_name_clashes(documents, self._roots_by_name)
         entry = self._take(documents, entry, memory, settings)
@@ -191,7 +177,13 @@ class Intake:
         if not entry.ids and (earlier := self._earlier.get(entry.path)):
             # One empty export says nothing about the next.
             entry = replace(entry, layouts=earlier.layouts, columns=earlier.columns)
-        self._entries[-1] = replace(entry, encoding=encoding, rejects=rejects)
+        self._entries[-1] = replace(entry, rejects=rejects)
+
+    def _with_stored_id(self, document: Document) -> Document:
+        digest = digest_of(document.id)
+        if document.id_is_derived and digest in self._aliases:
+            return replace(document, id=document.id.replace(digest, self._aliases[digest]))
+        return document
 
     def _read_other(self, documents: Iterable[Document], memory: LayoutMemory, settings: InputSettings) -> None:
         """Read input that is no file. Its entry has the layouts of all such input."""
@@ -238,6 +230,9 @@ class Intake:
         number = len(self._entries) - 1
         row = as_row(document)
         rival = self._rows.latest(document.id)
+        # Naming the encoding is how a user has such a row's text corrected.
+        if rival and rival.digest == self._aliases.get(row["digest"]) and not settings.encoding:
+            row |= {"digest": rival.digest, "content": rival.content}
         is_newest = True
         if rival and self._givers.get(document.id) != number:
             differs = rival.digest != row["digest"]

@@ -7,12 +7,9 @@ from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
 
-from topicflow import approvals
-from topicflow.approvals.references import of_sources
 from topicflow.errors import InputError
 from topicflow.readers.document import InputSettings
 from topicflow.readers.finding import as_paths, is_standard_input, matches
-from topicflow.store.folder import ProjectFolder
 from topicflow.store.manifest import Manifest, Source
 
 
@@ -69,12 +66,6 @@ def _covers(watched: str, path: str) -> bool:
     """Tell whether a folder or a glob would find this path."""
     watched, path = os.path.realpath(watched), os.path.realpath(path)
     return Path(path).is_relative_to(watched) or fnmatch(path, watched.replace(f"**{os.sep}", "*"))
-
-
-def approved_sources(sources: list[Source], folder: ProjectFolder) -> list[Source]:
-    """Return the sources that this user has given or approved, which alone may be looked into."""
-    waiting = {reference.value for reference in approvals.waiting(of_sources(sources), folder.path)}
-    return [source for source in sources if waiting.isdisjoint(source.paths)]
 
 
 def _absolute_paths(data: Any) -> list[str]:

@@ -1,0 +1,414 @@
+"""Migrating a project of an earlier format: the part that runs stages and writes. `store/migrate.py` reads one.
+
+A migration is a version like any other, so it is atomic, and the versions before it stay as they are. It runs today's
+per-row stages, of which only those whose fingerprint has changed have work to do. The caller holds the lock.
+
+Every command that writes imports this module, so stages are imported only once there is something to migrate.
+"""
+
+import ast
+import json
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property, reduce
+from itertools import product
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from topicflow import approvals
+from topicflow.approvals.references import of_sources
+from topicflow.config import Config, build_config
+from topicflow.errors import TopicflowError
+from topicflow.hashing import fingerprint
+from topicflow.notices import collect_notices, notify, without_notices
+from topicflow.pipeline.corpus import FILE_LOG, Corpus
+from topicflow.pipeline.executors.progress import Progress
+from topicflow.pipeline.rows import RowSet, as_row
+from topicflow.pipeline.stages.ingest.file_log import NO_FILE, FileEntry, FileLog, read_file_log
+from topicflow.pipeline.stages.ingest.file_times import look_at
+from topicflow.pipeline.stages.ingest.sources import as_sources, settings_for
+from topicflow.readers.columns import column_key
+from topicflow.readers.compression import format_suffix
+from topicflow.readers.document import Document, InputSettings
+from topicflow.readers.finding import InputFile
+from topicflow.readers.formats import PROSE_READERS
+from topicflow.readers.ids import digest_of, looks_derived, with_ids
+from topicflow.readers.layouts import Layout, LayoutMemory
+from topicflow.readers.recordings import RECORDING_SUFFIXES, caption_files
+from topicflow.readers.rejects import collect_rejects
+from topicflow.readers.sources import list_files, read_file
+from topicflow.store.folder import ProjectFolder
+from topicflow.store.manifest import FORMAT, Manifest, Source, forgotten_key
+from topicflow.store.migrate import created_at, needs_migration, stored_secrets
+from topicflow.store.paths import delete, names_in
+
+# What format 1 renamed an expired version to, before deleting it.
+_HALF_EXPIRED = re.compile(r"versions/\.[0-9]+\.partial")
+
+# How formats 1 and 2 announced their choices.
+_ENCODING_NOTICE = re.compile(r"(?: is not UTF-8; reading it as| is read as) ([\w-]+)")
+_TEXT_COLUMN_NOTICE = re.compile(r": using column ('.*'|\".*\") as the text\.")
+
+# What they read most files as. They announced any other choice.
+_USUAL_ENCODINGS = ("utf-8", "cp1252")
+
+_NANOSECONDS = 10**9
+
+
+def migrate(
+    folder: ProjectFolder, current: Manifest, progress: Progress | None = None, config: Config | None = None
+) -> Manifest:
+    """Return the current version, having published it again in today's format if it has another.
+
+    `config` stands in for the stored settings, so that a call's choice of device holds.
+    """
+    if not needs_migration(current):
+        return current
+    approvals.grant(approvals.carried_over(folder.path), folder.path)
+    with collect_notices() as notices:
+        migrated = _publish(folder, recompute(folder, current, progress, config), current, notices)
+    if n_moved := migrated.counts["moved"]:
+        notify(f"The migration moved {n_moved:,} document(s) to another topic. `topicflow export` lists the `moves`.")
+    _clear_leftovers(folder)
+    return migrated
+
+
+def try_to_migrate(folder: ProjectFolder, current: Manifest, progress: Progress | None = None) -> Manifest:
+    """Do as `migrate` does, for a command that must go through although the model or its encoder is lost."""
+    try:
+        return migrate(folder, current, progress)
+    except TopicflowError as error:
+        notify(f"Version {current.version} cannot be migrated, so this goes on without that. {error}")
+        return current
+
+
+def migrate_for_refresh(
+    folder: ProjectFolder, current: Manifest, data: Any, progress: Progress, config: Config, *, refit: bool
+) -> Manifest:
+    """Do as `migrate` does, and bring the file log up to date.
+
+    The log waits for a refresh, since only then are the sources certain to be at hand and approved.
+    """
+    has_todays_log = FILE_LOG in current.tables and "wave" in folder.read_table(current.tables[FILE_LOG]).column_names
+    if not has_todays_log:
+        with progress.stage("Migrating"):
+            log = _Sources(folder, current).file_log(data).as_table()
+        name = folder.ensure_table(FILE_LOG, log.to_pylist(), lambda: log)
+        current = current.model_copy(update={"tables": current.tables | {FILE_LOG: name}})
+        if not needs_migration(current):
+            return _publish(folder, current, current, [])
+    if refit:
+        return try_to_migrate(folder, current, progress)
+    return migrate(folder, current, progress, config)
+
+
+def recompute(
+    folder: ProjectFolder, manifest: Manifest, progress: Progress | None = None, config: Config | None = None
+) -> Manifest:
+    """Return a version with its rows taken through today's stages, if an earlier format's computed them."""
+    if not needs_migration(manifest):
+        return manifest
+    from topicflow.pipeline.compaction import cache_replaced_vectors
+    from topicflow.pipeline.executors.local import run_stages
+    from topicflow.pipeline.preparation import preparation_stages
+    from topicflow.pipeline.row_stage import with_result
+    from topicflow.pipeline.stages.assign import assign
+    from topicflow.pipeline.topic_set import TopicSet
+
+    notify(
+        f"Migrating {folder.path} from format {manifest.format} to {FORMAT}, which earlier releases cannot open. "
+        "Its rows, ids, names, edits and history are kept."
+    )
+    stored_config = build_config(manifest.config)
+    config = config or stored_config
+    topics = TopicSet.of_version(folder, manifest, config)
+    stages = preparation_stages(folder, config, manifest.settled, topics.encoder)
+    stages.append(assign(topics, manifest.settled.unit, config.model))
+
+    # The stored vectors spare the encoder, unless no checksum vouches for them.
+    cache = topics.stored_model.cached_encoder
+    for shard in manifest.shards:
+        vectors = shard.stages.get("embed", "")
+        if cache and manifest.checksums.get(vectors) and reduce(with_result, stages, shard).stages["embed"] != vectors:
+            cache_replaced_vectors(Corpus(folder, [], []), [shard], cache)
+
+    corpus = run_stages(Corpus.of_version(folder, manifest), stages, progress or Progress())
+    return manifest.model_copy(
+        update={"format": FORMAT, "config": stored_config.model_dump(mode="json"), "shards": corpus.shards}
+    )
+
+
+def _publish(folder: ProjectFolder, migrated: Manifest, current: Manifest, notices: list[str]) -> Manifest:
+    from topicflow.pipeline.stages.publish import publish_manifest, with_same_content
+
+    manifest = with_same_content(migrated, "migration")
+    manifest.restores = current.version
+    return publish_manifest(folder, manifest, current, [], notices)
+
+
+def _clear_leftovers(folder: ProjectFolder) -> None:
+    """Take passwords out of the earlier versions, and delete any version whose expiry was cut short."""
+    removed = set()
+    for manifest in filter(needs_migration, folder.versions.readable()):
+        if keys := stored_secrets(folder.path, manifest.version):
+            folder.versions.write(manifest)
+            removed.update(keys)
+    for key in sorted(removed):
+        notify(f"{key} held a password or a key, so it is no longer stored. Set it again without that.")
+    for name in filter(_HALF_EXPIRED.fullmatch, names_in(folder.path, "versions")):
+        delete(folder.path, f"{name}/manifest.json")
+
+
+# The file log.
+
+
+class _Row(NamedTuple):
+    """What is kept of a document while a file's readings are compared. `content` and `digest` are a row's hashes."""
+
+    id: str
+    content: str
+    digest: str
+    id_is_derived: bool
+
+
+@dataclass(frozen=True)
+class _Reading:
+    """All that a file gave, with the layouts of its tables and the rows that were skipped."""
+
+    documents: list[Document]
+    layouts: list[Layout]
+    rejects: list[tuple[str, str]]
+
+
+class _Sources:
+    """Works out which of a project's source files it already holds, so that reading them again adds nothing.
+
+    Format 1 has no file log, and that of format 2 has no checksums or times. Today's readers may also find other
+    columns, encodings and texts in the same bytes. So a file that the project holds is logged as read, which keeps it
+    from being read until it changes; its columns are logged for when it has; and rows that were stored in a wrong
+    encoding get aliases.
+    """
+
+    def __init__(self, folder: ProjectFolder, manifest: Manifest) -> None:
+        self._folder = folder
+        self._manifest = manifest
+        self._versions = folder.versions.readable()
+        self._rows = RowSet(folder, manifest.shards)
+        self._forgotten = folder.forgotten()
+        self._aliases: dict[str, str] = {}
+
+    def file_log(self, data: Any) -> FileLog:
+        """Return today's log of the recorded sources that are approved, and of the files in a refresh's `data`."""
+        logged = read_file_log(self._folder, self._manifest).files
+        if FILE_LOG not in self._manifest.tables:
+            logged = [FileEntry(NO_FILE, self._layouts(self._text_columns))]
+        entries = {entry.path: entry for entry in logged}
+        for file, settings in self._files(data):
+            seen = look_at(file, settings)
+            entry = self._entry(file, settings, seen, entries.get(seen.path)) if seen.checksum else None
+            if entry:
+                entries[seen.path] = entry
+        if self._aliases:
+            notify(
+                "Some rows were stored in a wrong encoding, and stay so. To have them corrected under the same ids, "
+                "refresh their file with --set input.encoding=NAME --force."
+            )
+        return FileLog(list(entries.values()), aliases=self._aliases)
+
+    def _files(self, data: Any) -> Iterator[tuple[InputFile, InputSettings]]:
+        recorded = self._manifest.sources
+        sources = [*recorded, *as_sources(data, InputSettings(**settings_for(data, self._manifest)))]
+        waiting = {reference.value for reference in approvals.waiting(of_sources(sources), self._folder.path)}
+        found: dict[Path, tuple[InputFile, InputSettings]] = {}
+        for source in sources:
+            settings = InputSettings(**source.settings)
+            if waiting & {reference.value for reference in of_sources([Source(paths=[], settings=source.settings)])}:
+                continue
+            for path in (path for path in source.paths if path not in waiting):
+                with without_notices(), collect_rejects(), suppress(TopicflowError):
+                    files = list_files([Path(path)], settings, self._manifest.source_paths)
+                    found |= {file.path.resolve(): (file, settings) for file in files if file.path.is_file()}
+        yield from found.values()
+
+    def _entry(
+        self, file: InputFile, settings: InputSettings, seen: FileEntry, logged: FileEntry | None
+    ) -> FileEntry | None:
+        """Return a file's entry, unless the project has nothing from it. `seen` is how the file is now."""
+        # Format 2 had this setting in the states of the projects that format 1 began.
+        first_state = fingerprint(seen.checksum, file.name, settings.model_dump(exclude_defaults=True) | {"rules": 1})
+        named_ids = self._ids_from(file)
+        entry = logged
+        is_held = False
+        if _may_be_misread(file, settings) and (logged or named_ids or FILE_LOG not in self._manifest.tables):
+            entry, is_held = self._compared(file, settings, seen, logged)
+
+        if logged and logged.state:
+            entry = logged
+            is_held = logged.state in (seen.state, first_state)
+        elif named_ids and not is_held:
+            # An archive may hold tables too, whose rows do not name it.
+            has_all_ids = format_suffix(file.path) != ".zip"
+            entry = replace(entry or FileEntry(seen.path), ids=named_ids, has_all_ids=has_all_ids)
+            is_held = seen.modified < self._stored_at(named_ids) or self._has_same_words(file, settings, named_ids)
+        if not (entry and is_held):
+            return entry
+        # A file that was touched since is as old as what it holds, and older than any that has corrected it.
+        logged_at = int(created_at(self._manifest) + 1) * _NANOSECONDS
+        modified = seen.modified if seen.modified < logged_at else logged_at if entry.has_all_ids else 0
+        return replace(entry, state=seen.state, checksum=seen.checksum, modified=modified)
+
+    def _compared(
+        self, file: InputFile, settings: InputSettings, seen: FileEntry, logged: FileEntry | None
+    ) -> tuple[FileEntry | None, bool]:
+        """Read a file, and return an entry with the stored rows that it gives, and whether it has nothing else."""
+        known = logged.layouts if logged and logged.layouts else self._layouts([("text",), *self._text_columns])
+        # With no layout, today's columns are tried, which are those of a project whose log was lost.
+        for layouts in (known, []):
+            reading = _read(file, settings, layouts)
+            rows = [_row_of(document) for document in reading.documents]
+            if not all(map(self._is_stored, rows)):
+                rows = self._with_aliases(file, settings, layouts, reading.documents)
+            ids = [row.id for row in rows if self._is_stored(row) and row.id in self._rows.stored]
+            if ids:
+                own_ids = [row.id for row in rows if self._is_stored(row, whole=True) and row.id in self._rows.stored]
+                # Only the change time shows when a file arrived, which can be long after it was written.
+                is_untouched = max(seen.modified, file.path.stat().st_ctime_ns) < self._stored_at(ids)
+                has_all_ids = len(own_ids) == len(rows)
+                entry = FileEntry(seen.path, reading.layouts, None, reading.rejects, own_ids, has_all_ids)
+                return entry, has_all_ids or is_untouched
+        return logged, False
+
+    def _with_aliases(
+        self, file: InputFile, settings: InputSettings, layouts: Sequence[Layout], documents: list[Document]
+    ) -> list[_Row]:
+        """Return a file's rows, each as it is stored if another encoding gives that, and note those as aliases."""
+        rows = [_row_of(document) for document in documents]
+        for encoding in [] if settings.encoding else self._encodings:
+            misread = _read(file, settings.model_copy(update={"encoding": encoding}), layouts).documents
+            if len(misread) != len(documents):
+                continue
+            for position, other in enumerate(map(_row_of, misread)):
+                row = rows[position]
+                if self._is_stored(row, whole=True) or not self._is_stored(other) or row == other:
+                    continue
+                if row.id_is_derived:
+                    self._aliases[digest_of(row.id)] = digest_of(other.id)
+                self._aliases[_row_of(replace(documents[position], id=other.id)).digest] = other.digest
+                rows[position] = other
+        return rows
+
+    def _is_stored(self, row: _Row, *, whole: bool = False) -> bool:
+        """Tell whether the project has this text under this id, or has erased it. `whole` compares all of the row."""
+        stored = self._rows.stored.get(row.id)
+        if stored is None:
+            return forgotten_key(row.id) in self._forgotten
+        return stored.digest == row.digest if whole else stored.content == row.content
+
+    def _has_same_words(self, file: InputFile, settings: InputSettings, ids: list[str]) -> bool:
+        """Tell whether a file differs from its stored rows in layout alone. A recording would take too long."""
+        if format_suffix(file.path) in RECORDING_SUFFIXES:
+            return False
+        stored = " ".join(document.text for document in self._rows.stored_texts(ids))
+        read = " ".join(document.text for document in _read(file, settings, []).documents)
+        return re.findall(r"\w+", stored) == re.findall(r"\w+", read)
+
+    def _stored_at(self, ids: list[str]) -> int:
+        """Return the latest time, in nanoseconds, at which the newest of these rows can have been stored."""
+        times = []
+        for number in {self._rows.stored[row_id].shard for row_id in ids}:
+            name = self._manifest.shards[number].rows
+            first = next(it for it in [*self._versions, self._manifest] if name in it.checksums)
+            times.append(min((self._folder.path / name).stat().st_mtime_ns, int(created_at(first) + 1) * _NANOSECONDS))
+        return max(times)
+
+    def _ids_from(self, file: InputFile) -> list[str]:
+        """Return the rows that name a file as theirs, as prose does. Format 1 read only a recording's captions."""
+        names = [file.name]
+        if format_suffix(file.path) in RECORDING_SUFFIXES:
+            names.extend(file.name.removesuffix(file.path.name) + path.name for path in caption_files(file.path))
+        return [row_id for name in names for row_id in self._ids_by_file.get(name, [])]
+
+    @cached_property
+    def _ids_by_file(self) -> dict[str, list[str]]:
+        ids = defaultdict(list)
+        for row in self._stored_rows(["id", "meta"]):
+            if name := _file_of(row):
+                archive, suffix, _ = name.partition(".zip/")
+                ids[archive + suffix.removesuffix("/")].append(row["id"])
+        return ids
+
+    def _layouts(self, text_columns: Sequence[tuple[str, ...]]) -> list[Layout]:
+        """Return the layouts that format 1 can have used. It took `id` and `date`, unless others were named."""
+        all_settings = [self._manifest.config["input"], *(source.settings for source in self._manifest.sources)]
+        layouts = []
+        for (has_id, has_date), text, settings in product(self._kinds_of_row, text_columns, all_settings):
+            id_column = column_key(settings["id"] or "id") if has_id else None
+            date_column = column_key(settings["date"] or "date") if has_date else None
+            layouts.append(Layout(tuple(map(column_key, settings["text"])) or text, id_column, date_column))
+        return list(dict.fromkeys(layouts))
+
+    @cached_property
+    def _kinds_of_row(self) -> list[tuple[bool, bool]]:
+        """Whether the stored rows of tables have ids of their own and dates: each combination that occurs."""
+        kinds = set()
+        for row in self._stored_rows(["id", "text", "date", "meta"]):
+            if not _file_of(row):
+                kinds.add((not _has_derived_id(row), row["date"] is not None))
+        return sorted(kinds, reverse=True)
+
+    @cached_property
+    def _text_columns(self) -> list[tuple[str, ...]]:
+        """The text column of each kept version that read rows. It was announced unless it was named `text`."""
+        columns: list[tuple[str, ...]] = []
+        for manifest in self._versions:
+            if manifest.counts["added"] or manifest.counts["updated"]:
+                for quoted in _TEXT_COLUMN_NOTICE.findall("\n".join(manifest.notices)) or [repr("text")]:
+                    with suppress(SyntaxError, ValueError):
+                        columns.append((column_key(ast.literal_eval(quoted)),))
+        return list(dict.fromkeys(columns))
+
+    @cached_property
+    def _encodings(self) -> list[str]:
+        notices = "\n".join(notice for manifest in self._versions for notice in manifest.notices)
+        return list(dict.fromkeys([*_ENCODING_NOTICE.findall(notices), *_USUAL_ENCODINGS]))
+
+    def _stored_rows(self, columns: list[str]) -> Iterator[dict]:
+        for table in Corpus(self._folder, self._manifest.shards, []).live_inputs(columns):
+            yield from table.to_pylist()
+
+
+def _may_be_misread(file: InputFile, settings: InputSettings) -> bool:
+    """Tell whether a file is a table or plain text. The rest state their encoding, and are slow to read."""
+    suffix = f".{settings.format}" if settings.format else format_suffix(file.path)
+    return suffix == ".txt" or suffix not in (*PROSE_READERS, *RECORDING_SUFFIXES)
+
+
+def _read(file: InputFile, settings: InputSettings, layouts: Sequence[Layout]) -> _Reading:
+    """Read a file on trial: the user is told nothing, and a file that is refused gives no documents."""
+    memory = LayoutMemory(layouts)
+    documents = []
+    with without_notices(), collect_rejects() as rejects, suppress(TopicflowError):
+        documents = list(read_file(file, settings, memory))
+    return _Reading(documents, list(dict.fromkeys(memory.found)), [(it.place, it.reason) for it in rejects])
+
+
+def _row_of(document: Document) -> _Row:
+    row = as_row(document)
+    return _Row(document.id, row["content"], row["digest"], document.id_is_derived)
+
+
+def _file_of(row: dict) -> str | None:
+    """Return the name of the file that a stored row is all or part of, or None if the row is a table's."""
+    meta = json.loads(row["meta"])
+    name = meta.get("file")
+    return name if isinstance(name, str) and (len(meta) == 1 or name == row["id"]) else None
+
+
+def _has_derived_id(row: dict) -> bool:
+    if not looks_derived(row["id"]):
+        return False
+    (derived,) = with_ids([Document("", row["text"], row["date"])], InputSettings())
+    return derived.id == digest_of(row["id"])
