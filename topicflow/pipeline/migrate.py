@@ -55,6 +55,9 @@ _TEXT_COLUMN_NOTICE = re.compile(r": using column ('.*'|\".*\") as the text\.")
 # What they read most files as. They announced any other choice.
 _USUAL_ENCODINGS = ("utf-8", "cp1252")
 
+# Fewer rows than this could have their texts in common with stored ones by chance.
+_FEWEST_REDATED_ROWS = 10
+
 _NANOSECONDS = 10**9
 
 
@@ -171,7 +174,6 @@ class _Row(NamedTuple):
     id: str
     content: str
     digest: str
-    id_is_derived: bool
 
 
 @dataclass(frozen=True)
@@ -189,7 +191,7 @@ class _Sources:
     Format 1 has no file log, and that of format 2 has no checksums or times. Today's readers may also find other
     columns, encodings and texts in the same bytes. So a file that the project holds is logged as read, which keeps it
     from being read until it changes; its columns are logged for when it has; and rows that were stored in a wrong
-    encoding get aliases.
+    encoding, or with misread dates, get aliases.
     """
 
     def __init__(self, folder: ProjectFolder, manifest: Manifest) -> None:
@@ -213,8 +215,8 @@ class _Sources:
                 entries[seen.path] = entry
         if self._aliases:
             notify(
-                "Some rows were stored in a wrong encoding, and stay so. To have them corrected under the same ids, "
-                "refresh their file with --set input.encoding=NAME --force."
+                "Some rows were stored in a wrong encoding or with misread dates, and stay so. To have them corrected "
+                "under the same ids, refresh their file with --set input.encoding=NAME --force."
             )
         return FileLog(list(entries.values()), aliases=self._aliases)
 
@@ -269,8 +271,10 @@ class _Sources:
         for layouts in (known, []):
             reading = _read(file, settings, layouts)
             rows = [_row_of(document) for document in reading.documents]
-            if not all(map(self._is_stored, rows)):
-                rows = self._with_aliases(file, settings, layouts, reading.documents)
+            for pairs in (self._misread(file, settings, layouts, reading.documents), self._redated(rows)):
+                for position, stored in pairs:
+                    self._add_alias(reading.documents[position], stored)
+                    rows[position] = stored
             ids = [row.id for row in rows if self._is_stored(row) and row.id in self._rows.stored]
             if ids:
                 own_ids = [row.id for row in rows if self._is_stored(row, whole=True) and row.id in self._rows.stored]
@@ -281,24 +285,46 @@ class _Sources:
                 return entry, has_all_ids or is_untouched
         return logged, False
 
-    def _with_aliases(
+    def _misread(
         self, file: InputFile, settings: InputSettings, layouts: Sequence[Layout], documents: list[Document]
-    ) -> list[_Row]:
-        """Return a file's rows, each as it is stored if another encoding gives that, and note those as aliases."""
-        rows = [_row_of(document) for document in documents]
-        for encoding in [] if settings.encoding else self._encodings:
+    ) -> Iterator[tuple[int, _Row]]:
+        """Yield the position of each document that is stored as another encoding gives it, and that row."""
+        doubtful = {
+            position
+            for position, document in enumerate(documents)
+            if not (document.text.isascii() or self._is_stored(_row_of(document)))
+        }
+        for encoding in self._encodings:
+            if settings.encoding or not doubtful:
+                return
             misread = _read(file, settings.model_copy(update={"encoding": encoding}), layouts).documents
-            if len(misread) != len(documents):
-                continue
-            for position, other in enumerate(map(_row_of, misread)):
-                row = rows[position]
-                if self._is_stored(row, whole=True) or not self._is_stored(other) or row == other:
-                    continue
-                if row.id_is_derived:
-                    self._aliases[digest_of(row.id)] = digest_of(other.id)
-                self._aliases[_row_of(replace(documents[position], id=other.id)).digest] = other.digest
-                rows[position] = other
-        return rows
+            for position in sorted(doubtful) if len(misread) == len(documents) else []:
+                if self._is_stored(row := _row_of(misread[position])):
+                    doubtful.remove(position)
+                    yield position, row
+
+    def _redated(self, rows: list[_Row]) -> Iterator[tuple[int, _Row]]:
+        """Yield likewise the rows without ids that are stored with another reading of their dates, and so other ids.
+
+        A text can also be written again on another day, so most must be texts that the project has only once.
+        """
+        own_ids = {row.id for row in rows}
+        twins = defaultdict(list)
+        for row_id, place in self._rows.stored.items():
+            if row_id not in own_ids and looks_derived(row_id):
+                twins[place.content].append(_Row(row_id, place.content, place.digest))
+        found = {at: twins[row.content] for at, row in enumerate(rows) if row.content in twins and self._is_new(row)}
+        n_single = len({stored[0].id for stored in found.values() if len(stored) == 1})
+        if n_single >= max(_FEWEST_REDATED_ROWS, len(found) / 2):
+            yield from ((position, stored.pop(0)) for position, stored in found.items() if stored)
+
+    def _add_alias(self, document: Document, stored: _Row) -> None:
+        if document.id_is_derived:
+            self._aliases[digest_of(document.id)] = digest_of(stored.id)
+        self._aliases[_row_of(replace(document, id=stored.id)).digest] = stored.digest
+
+    def _is_new(self, row: _Row) -> bool:
+        return looks_derived(row.id) and not self._is_stored(row)
 
     def _is_stored(self, row: _Row, *, whole: bool = False) -> bool:
         """Tell whether the project has this text under this id, or has erased it. `whole` compares all of the row."""
@@ -397,7 +423,7 @@ def _read(file: InputFile, settings: InputSettings, layouts: Sequence[Layout]) -
 
 def _row_of(document: Document) -> _Row:
     row = as_row(document)
-    return _Row(document.id, row["content"], row["digest"], document.id_is_derived)
+    return _Row(document.id, row["content"], row["digest"])
 
 
 def _file_of(row: dict) -> str | None:

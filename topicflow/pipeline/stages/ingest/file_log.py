@@ -57,8 +57,8 @@ class FileLog:
     Attributes:
         files: The files that it has read. Of several entries for one path, the last is of the file's latest version.
         waves: Which rows without ids belong together.
-        aliases: For the rows that are stored in a wrong encoding, their hashes and derived ids as they are stored,
-            by those that the right encoding gives.
+        aliases: For the rows that are stored as they were once misread, their stored hashes and derived ids, by
+            those that reading them gives.
     """
 
     files: list[FileEntry] = field(default_factory=list)
