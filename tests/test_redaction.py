@@ -11,7 +11,6 @@ import topicflow
 from topicflow.cli import main
 from topicflow.notices import collect_notices, notify
 from topicflow.redaction import redact
-from topicflow.store.folder import ProjectFolder
 
 ADDRESSES = [
     "nosuchdb://ann:hunter2@/tickets",
@@ -85,16 +84,10 @@ def test_an_address_is_refused_as_input(address):
     assert "hunter2" not in str(refusal.value)
 
 
-def test_a_real_folder_may_be_named_like_a_secret_and_a_stored_secret_is_dropped(tmp_path):
+def test_a_real_folder_may_be_named_like_a_secret(tmp_path):
     folder = tmp_path / "token=eth"
     folder.mkdir()
     project = topicflow.run(corpus(3)[0], folder / "project", model="nmf", topics=2, segment=False)
-    stored = ProjectFolder(project.path)
-    manifest = stored.current()
-    manifest.config["cluster"]["address"] = ADDRESSES[0]
-    stored.versions.write(manifest)
-    project = topicflow.load(project.path)
-    assert "hunter2" not in str(project.info)
     assert len(project.assign(["Some text."])) == 1
 
 

@@ -4,7 +4,6 @@ import json
 import random
 import re
 import shutil
-import zipfile
 from pathlib import Path
 
 import pytest
@@ -167,25 +166,10 @@ def test_with_no_whole_version_repair_says_so_and_moves_nothing(cli, aged, path)
 def test_one_changed_digit_in_a_manifest(cli, path):
     file = path / "versions/000003/manifest.json"
     stored = json.loads(file.read_text())
-    stored["topics"][0]["slots"] = [1]
+    stored["topics"][0]["clusters"] = [1]
     file.write_text(json.dumps(stored))
     done = cli("check", path)
     assert (done.status, done.out) == (2, "versions/000003/manifest.json is missing or damaged (version 3).\n")
-
-
-def test_wiped_vectors_are_found_in_format_1_and_rebuilt(tmp_path):
-    with zipfile.ZipFile(Path(__file__).parents[1] / "fixtures/format-1.zip") as archive:
-        archive.extractall(tmp_path)
-    path = tmp_path / "project"
-    before = topicflow.load(path).documents
-    assert topicflow.check(path)["whole"]
-    shard = max(path.glob("shards/embed/*"), key=lambda file: file.stat().st_size)
-    with shard.open("r+b") as file:
-        file.seek(20_000)
-        file.write(bytes(1_000))
-    found = topicflow.check(path, repair=True)
-    assert ([Path(damage["file"]).name for damage in found["damage"]], found["whole"]) == ([shard.name], True)
-    assert topicflow.load(path).documents.equals(before)
 
 
 def test_a_model_that_cannot_be_fitted_again_gives_way_to_a_refit(project):

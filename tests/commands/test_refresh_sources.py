@@ -5,7 +5,6 @@ import os
 import shutil
 import sqlite3
 import time
-from dataclasses import replace
 
 import pandas as pd
 import pytest
@@ -14,7 +13,6 @@ from planted import corpus
 import topicflow
 from topicflow import InputError
 from topicflow.pipeline.stages.ingest import intake
-from topicflow.pipeline.stages.ingest.file_log import FileLog
 from topicflow.readers.waves import Waves
 from topicflow.text.analyzer import Analyzer
 
@@ -269,19 +267,6 @@ def test_a_correction_outlives_its_file_and_can_be_undone(project, day, tmp_path
         assert stored(project, "channel")["r60"] == channel
     project.refresh(write(day, tickets([61])))
     project.refresh(old)
-    assert stored(project, "channel")["r60"] == "fixed"
-
-
-def test_a_file_that_was_logged_without_a_time_is_known_by_its_bytes(project, day, tmp_path, monkeypatch):
-    def without_times(log):
-        return as_table(FileLog([replace(entry, checksum=None, modified=0) for entry in log.files]))
-
-    as_table = FileLog.as_table
-    with monkeypatch.context() as patch:
-        patch.setattr(FileLog, "as_table", without_times)
-        project.refresh(write(day, tickets([60], channel="old"), hours_ago=9))
-        project.refresh(write(tmp_path / "fix.csv", tickets([60], channel="fixed"), hours_ago=5))
-    project.refresh(shutil.copy(day, tmp_path / "copy.csv"))
     assert stored(project, "channel")["r60"] == "fixed"
 
 

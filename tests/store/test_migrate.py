@@ -180,7 +180,7 @@ def test_an_edit_from_before_the_migration_can_be_taken_back(lexical, back):
 
 
 def test_erasing_reaches_the_versions_from_before_the_migration(lexical, tables):
-    erased = [tables["documents"][0]["id"], "note-0.html"]
+    erased = [tables["documents"][0]["id"], "notes/note-0.html"]
     lexical.edit(forget=erased)
     assert counts(lexical.refresh()) == (0, 0, 0)
     assert not set(erased) & set(topicflow.load(lexical.path, version=1).documents.id)

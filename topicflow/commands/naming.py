@@ -7,6 +7,7 @@ from topicflow.pipeline.components import project_chat
 from topicflow.pipeline.corpus import Corpus
 from topicflow.pipeline.executors.progress import Progress
 from topicflow.pipeline.flow import build_version
+from topicflow.pipeline.migrate import migrate
 from topicflow.pipeline.stages.publish import publish_manifest
 from topicflow.pipeline.topic_set import TopicSet
 from topicflow.store.folder import ProjectFolder
@@ -19,6 +20,7 @@ _DETAIL = "named afresh"
 def rename_topics(folder: ProjectFolder, progress: Progress) -> Manifest:
     """Name the topics as a new project's would be, and publish the result. Names of keywords become phrases."""
     with folder.updating() as current, collect_notices() as notices:
+        current = migrate(folder, current, progress)
         config = build_config(current.config)
         if config.describe.names == "keywords":
             config = build_config(current.config, {"describe.names": "phrases"})

@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from topicflow.errors import DamageError
 from topicflow.pipeline.changes import Change
-from topicflow.pipeline.migrate import recompute, try_to_migrate
+from topicflow.pipeline.migrate import carry_approvals_over, recompute, try_to_migrate
 from topicflow.pipeline.stages.publish import publish_manifest, with_same_content
 from topicflow.pipeline.stages.publish.log import empty_log
 from topicflow.store.damage import damaged_files
@@ -32,6 +32,7 @@ def restore(folder: ProjectFolder, version: int) -> Manifest:
     for file, fault in damaged_files(folder, wanted).items():
         raise DamageError(folder.path, file, f"{fault}, and version {version} needs it")
     folder.versions.hold(version, wanted)
+    carry_approvals_over(folder)
     with suppress(DamageError):
         try_to_migrate(folder, folder.current())
     return publish_again(folder, wanted, "rollback", [f"Restored version {version}."])

@@ -70,8 +70,12 @@ def migrate(
     """
     if not needs_migration(current):
         return current
-    approvals.grant(approvals.carried_over(folder.path), folder.path)
+    carry_approvals_over(folder)
     with collect_notices() as notices:
+        notify(
+            f"Migrating {folder.path} from format {current.format} to {FORMAT}, which earlier releases cannot open. "
+            "Its rows, ids, names, edits and history are kept."
+        )
         migrated = _publish(folder, recompute(folder, current, progress, config), current, notices)
     if n_moved := migrated.counts["moved"]:
         notify(f"The migration moved {n_moved:,} document(s) to another topic. `topicflow export` lists the `moves`.")
@@ -108,6 +112,11 @@ def migrate_for_refresh(
     return migrate(folder, current, progress, config)
 
 
+def carry_approvals_over(folder: ProjectFolder) -> None:
+    """Approve for good what a project may use because this user wrote it here. Migrating ends that evidence."""
+    approvals.grant(approvals.carried_over(folder.path), folder.path)
+
+
 def recompute(
     folder: ProjectFolder, manifest: Manifest, progress: Progress | None = None, config: Config | None = None
 ) -> Manifest:
@@ -121,10 +130,6 @@ def recompute(
     from topicflow.pipeline.stages.assign import assign
     from topicflow.pipeline.topic_set import TopicSet
 
-    notify(
-        f"Migrating {folder.path} from format {manifest.format} to {FORMAT}, which earlier releases cannot open. "
-        "Its rows, ids, names, edits and history are kept."
-    )
     stored_config = build_config(manifest.config)
     config = config or stored_config
     topics = TopicSet.of_version(folder, manifest, config)

@@ -11,6 +11,7 @@ from topicflow.notices import collect_notices
 from topicflow.pipeline.corpus import Corpus
 from topicflow.pipeline.executors.progress import Progress
 from topicflow.pipeline.given import Given
+from topicflow.pipeline.migrate import migrate_for_refresh
 from topicflow.pipeline.stages.ingest import ingest_more
 from topicflow.pipeline.stages.ingest.file_log import FileLog, read_file_log
 from topicflow.readers.document import InputSettings
@@ -53,6 +54,8 @@ def refresh_project(
         if data is None:
             approvals.require(references.of_sources(current.sources), folder.path)
         approvals.announce(references.of_settings(settings.config, current.settled), folder.path)
+        stored_version = current.version
+        current = migrate_for_refresh(folder, current, data, progress, settings.config, refit=refit)
         # A refit needs no new input, so a project whose rows came from no file can have one too.
         if data is None and refit and not prune and not current.sources:
             data = []
@@ -60,7 +63,8 @@ def refresh_project(
             corpus = ingest_more(
                 data, folder, current, settings.config, settings.input_options, own, prune=prune, force=force
             )
-        published = None
+        # Documents that a migration has just moved are a change too.
+        published = current if current.version != stored_version and current.counts["moved"] else None
         if corpus.changes or refit or settings.have_changed:
             published = _run_stages(corpus, current, settings.config, progress, notices, refit=refit)
         else:
@@ -149,7 +153,7 @@ def _settings_by_path(sources: list[Source]) -> dict[str, InputSettings]:
 def _has_new_files(corpus: Corpus, current: Manifest) -> bool:
     """Return whether a file's bytes are new to the log, which needs their time to know them for old later."""
     log = read_file_log(corpus.folder, current)
-    if log is None or corpus.file_log is None:
+    if corpus.file_log is None:
         return False
     states = {None, *(entry.state for entry in log.files)}
     checksums = {entry.checksum for entry in log.files}

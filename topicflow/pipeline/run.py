@@ -11,6 +11,7 @@ from topicflow.notices import collect_notices, notify
 from topicflow.pipeline.corpus import Corpus
 from topicflow.pipeline.executors.progress import Progress
 from topicflow.pipeline.given import Given
+from topicflow.pipeline.migrate import try_to_migrate
 from topicflow.pipeline.repeats import has_same_input, has_same_recipe
 from topicflow.pipeline.stages.ingest import ingest
 from topicflow.pipeline.stages.publish import publish_manifest, with_same_content
@@ -33,6 +34,7 @@ def run_project(
     with folder.writing(), collect_notices() as notices:
         previous = folder.current_if_any()
         if previous:
+            previous = try_to_migrate(folder, previous, progress)
             config = _with_privacy_of(previous, config)
         may_repeat = previous is not None and has_same_recipe(config, previous)
         if not may_repeat:

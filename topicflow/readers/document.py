@@ -47,13 +47,6 @@ class InputSettings(BaseModel):
     speech_language: str | None = None
     # What encodes a recording's picture. With an empty name, the picture is not used.
     vision_model: str = VISION_MODEL
-    # The edition of the rules that detect columns and formats. A project made by release 0.1 keeps edition 1.
-    rules: Literal[1, 2] = 2
-
-    @property
-    def has_first_rules(self) -> bool:
-        """Whether to read as release 0.1 did, wherever a better reading would give a row another id."""
-        return self.rules == 1
 
     @field_validator("text", mode="before")
     @classmethod

@@ -7,7 +7,7 @@ from topicflow.errors import DamageError, ProjectError
 from topicflow.files import write_json
 from topicflow.notices import collect_notices
 from topicflow.pipeline.executors.progress import Progress
-from topicflow.pipeline.migrate import try_to_migrate
+from topicflow.pipeline.migrate import carry_approvals_over, try_to_migrate
 from topicflow.store import cleanup
 from topicflow.store.damage import Damage, damaged_files, find_damage, version_numbers
 from topicflow.store.folder import ProjectFolder
@@ -23,6 +23,7 @@ def repair_project(folder: ProjectFolder, progress: Progress) -> list[str]:
         for found in damage:
             if found.file not in TOP_FILES:
                 locate(folder.path, found.file)  # What a link leads to is for the user to sort out.
+        carry_approvals_over(folder)
         repairs = []
         if any(found.file == POINTER for found in damage):
             repairs.append(_rewrite_pointer(folder))

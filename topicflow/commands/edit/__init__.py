@@ -10,6 +10,7 @@ from topicflow.commands.edit.undoing import undo_edit
 from topicflow.notices import collect_notices, notify
 from topicflow.pipeline.changes import Change
 from topicflow.pipeline.executors.progress import Progress
+from topicflow.pipeline.migrate import migrate, recompute
 from topicflow.pipeline.stages.publish import publish_manifest, with_same_content
 from topicflow.pipeline.stages.publish.log import change_rows, moved_rows
 from topicflow.store import cleanup
@@ -48,9 +49,9 @@ def carry_out(folder: ProjectFolder, request: Request, progress: Progress) -> Ou
             notify(f"{request.from_file} changes no topic and no name.")
             return Outcome(None, {"flows": [], "notices": notices})
         if not request.dry_run:
-            return _outcome(folder, _publish(folder, current, edits, progress, notices))
+            return _outcome(folder, _publish(folder, migrate(folder, current, progress), edits, progress, notices))
         try:
-            return _preview(folder, current, edits, progress, notices)
+            return _preview(folder, recompute(folder, current, progress), edits, progress, notices)
         finally:
             cleanup.sweep(folder.versions)
             folder.inventory.reload()

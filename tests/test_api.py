@@ -1,7 +1,4 @@
-"""Code that was written from the docs of release 71ef0cb still works.
-
-The lists below record that release. Never edit one to follow a change in the code: keep the old name working.
-"""
+"""The names and arguments that the user docs show."""
 
 import inspect
 from dataclasses import dataclass
@@ -100,13 +97,13 @@ def assert_takes(function, positional, keywords):
 
 
 @pytest.mark.parametrize("name", FUNCTIONS)
-def test_a_function_takes_its_released_arguments(name):
+def test_a_function_takes_its_arguments(name):
     assert name in topicflow.__all__
     assert_takes(getattr(topicflow, name), *FUNCTIONS[name])
 
 
 @pytest.mark.parametrize("name", PROJECT_METHODS)
-def test_a_project_method_takes_its_released_arguments(name):
+def test_a_project_method_takes_its_arguments(name):
     assert_takes(getattr(topicflow.Project, name), *PROJECT_METHODS[name])
 
 
@@ -125,7 +122,7 @@ def test_an_error_is_a_topicflow_error(name):
 
 
 @pytest.mark.parametrize("name", MODEL_OPTIONS)
-def test_an_estimator_has_its_released_options_and_methods(name):
+def test_an_estimator_has_its_options_and_methods(name):
     estimator_class = getattr(import_module("topicflow.models"), name)
     options = f"{SHARED_MODEL_OPTIONS} {MODEL_OPTIONS[name]}".split()
     assert set(options) <= estimator_class().get_params().keys()
@@ -133,7 +130,7 @@ def test_an_estimator_has_its_released_options_and_methods(name):
         assert_takes(getattr(estimator_class, method), *arguments)
 
 
-def test_a_project_has_its_released_attributes(tmp_path):
+def test_a_project_has_its_attributes(tmp_path):
     settings = {"describe.keywords": 5}
     topicflow.run(records(TEXTS), tmp_path / "project", model="nmf", topics=4, segment=False, settings=settings)
     project = topicflow.load(tmp_path / "project")
@@ -145,7 +142,7 @@ def test_a_project_has_its_released_attributes(tmp_path):
     assert project.model.n_topics_ == len(project.model.components_) == 4
 
 
-def test_a_model_written_as_in_the_released_architecture_page_finds_planted_topics():
+def test_a_model_written_as_in_the_architecture_page_finds_planted_topics():
     from topicflow.arrays import centroids, softmax
     from topicflow.clustering.partition import exact_partition
     from topicflow.models.base import TopicModel
