@@ -173,7 +173,6 @@ class TrainSettings(Section):
     steps: PositiveInt | None = None
     holdout: Annotated[float, Field(ge=0, le=0.5)] = 0.2
     from_scratch: bool = False
-    ensemble: bool = False
     picture: bool = False
     ideas: list[Literal["tssp", "cssl", "same-topic", "next-sentence", "patterns"]] = ["tssp", "cssl", "same-topic"]
     encoder_steps: Annotated[int, Field(ge=0)] = 0
