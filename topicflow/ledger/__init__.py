@@ -91,7 +91,7 @@ def waiting_message(references: Iterable[Reference], place: Path) -> str:
     lines = [f"{place} names what you have not given or approved for it, so it is not used:"]
     lines.extend(f"  {reference.describe()}" for reference in references)
     lines.append(
-        "If it is your own (copied, restored or from an earlier release), or you trust these, run this once: "
+        "If it is your own (copied or restored), or you trust these, run this once: "
         f"topicflow approve {shlex.quote(str(place))} --all"
     )
     return "\n".join(lines)

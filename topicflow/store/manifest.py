@@ -76,7 +76,7 @@ class Settled(BaseModel):
     languages: list[str]
     encoder: dict[str, Any] | None = None
     segmenter: str | None = None
-    # The project's own copy, so that a release with other weights cuts its documents the same way.
+    # The project's own copy, so that its documents are cut the same way whatever weights are installed.
     segmenter_weights: str | None = None
     unit: str = "document"
     # The table of the boilerplate that was learned, which every later text is cleaned of too.
