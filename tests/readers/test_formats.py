@@ -99,9 +99,7 @@ def test_bad_input_names_the_file_the_place_and_the_cause(save, name, content, m
         topicflow.ingest(save(name, content))
 
 
-@pytest.mark.parametrize(
-    "suffix", ["vtt", "srt", "txt", "html", "csv", "json", "jsonl", "xlsx", "docx", "pdf", "zip", "db"]
-)
+@pytest.mark.parametrize("suffix", ["vtt", "srt", "txt", "html", "csv", "json", "jsonl", "xlsx", "docx", "zip", "db"])
 @given(st.lists(st.sampled_from(PIECES), max_size=30))
 def test_any_content_is_read_or_refused_by_name(tmp_path_factory, suffix, pieces):
     path = tmp_path_factory.getbasetemp() / f"random.{suffix}"

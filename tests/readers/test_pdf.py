@@ -155,6 +155,11 @@ def test_a_small_file_that_unpacks_past_the_memory_limit_is_refused(read_one, mo
         read_one("a.pdf", pdf_of_streams([packed_twice], filters="/ASCIIHexDecode /FlateDecode /FlateDecode"))
 
 
-def test_a_damaged_file_is_refused(read_one):
-    with pytest.raises(InputError, match="not a readable PDF"):
-        read_one("a.pdf", "%PDF-1.4 and no more")
+@pytest.mark.parametrize(
+    "content",
+    ["%PDF-1.4 and no more", "\ufeff\0text,date", "", pdf_source([[Line("Late again", 500)]])[:400]],
+    ids=["header alone", "another format", "empty", "cut off"],
+)
+def test_a_damaged_file_is_refused_by_name(read_one, content):
+    with pytest.raises(InputError, match=r"a\.pdf.*not a readable PDF"):
+        read_one("a.pdf", content)
