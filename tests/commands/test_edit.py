@@ -247,3 +247,81 @@ def test_a_small_topic_splits_and_its_moved_documents_go_to_their_parts(project)
     project.edit(split={4: 2})
     assert [topic_of(project)[document] for document in documents] == [4, 4, 4, 4, 5, 5, 5]
     assert project.topics["name"][4] == "Mine"
+
+
+@pytest.fixture(scope="module")
+def lexical_folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("lexical") / "project"
+    return topicflow.run(records(TEXTS), folder, model="nmf", topics=4, segment=False, settings=QUICK).path
+
+
+@pytest.fixture
+def lexical(lexical_folder, tmp_path):
+    return topicflow.load(shutil.copytree(lexical_folder, tmp_path / "lexical"))
+
+
+def test_the_methods_edit_topics(lexical):
+    sizes = lexical.topics.set_index("topic")["size"]
+    lexical.rename(3, "Refunds")
+    lexical.ignore(0)
+    assert lexical.topics["ignored"].tolist() == [True, False, False, False]
+    lexical.unignore([0])
+    assert not lexical.topics["ignored"].any()
+    assert lexical.merge([1, 2])["flows"] == [{"from": 2, "to": 1, "documents": sizes[2]}]
+    lexical.split(1, parts=2)
+    assert_one_topic_per_subject(lexical)
+    lexical.retire(0)
+    assert lexical.topics["topic"].tolist() == [1, 3, 4]
+    lexical.undo()
+    assert lexical.topics["topic"].tolist() == [0, 1, 3, 4]
+    lexical.name_afresh()
+    assert lexical.topics.set_index("topic")["name"][3] == "Refunds"
+
+
+def test_the_methods_edit_documents(lexical, tmp_path):
+    first, second, third, fourth = ids_of("cooking")[:4]
+    home = topic_of(lexical)[first]
+    other = (home + 1) % 4
+    assert lexical.move([first, second], other)["flows"] == [{"from": home, "to": other, "documents": 2}]
+    assert lexical.unmove(second)["flows"] == [{"from": other, "to": home, "documents": 1}]
+    assert lexical.learn()["changed"]
+    lexical.new_topic("Mine", documents=third, exact=True)
+    (tmp_path / "edits.csv").write_text(f"id,topic_name\n{fourth},Mine\n")
+    lexical.import_edits(tmp_path / "edits.csv")
+    assert [topic_of(lexical)[document] for document in (first, third, fourth)] == [other, 4, 4]
+    lexical.forget(first)
+    assert first not in topic_of(lexical)
+
+
+def test_a_methods_dry_run_changes_nothing(lexical, tmp_path):
+    lexical.move("r0", (topic_of(lexical)["r0"] + 1) % 4)
+    (tmp_path / "edits.csv").write_text("topic,name\n1,Mine\n")
+    previews = [
+        lexical.rename(0, "Mine", dry_run=True),
+        lexical.merge([0, 1], dry_run=True),
+        lexical.split(0, dry_run=True),
+        lexical.retire(0, dry_run=True),
+        lexical.ignore(0, dry_run=True),
+        lexical.unignore(0, dry_run=True),
+        lexical.move("r1", 0, dry_run=True),
+        lexical.unmove("r0", dry_run=True),
+        lexical.new_topic(documents="r1", exact=True, dry_run=True),
+        lexical.learn(dry_run=True),
+        lexical.import_edits(tmp_path / "edits.csv", dry_run=True),
+    ]
+    assert all(preview["dry_run"] and not preview["changed"] for preview in previews)
+    assert topicflow.load(lexical.path).info["version"] == 2
+
+
+def test_several_edits_make_one_version_in_their_own_order(lexical):
+    lexical.move("r0", 3)
+    summary = lexical.edit(rename={1: "Mine"}, retire=[0], merge=[[2, 3], [1, 3]], ignore=[])
+    assert [change["change"] for change in summary["changes"]] == ["merged", "merged", "retired", "renamed"]
+    assert summary["version"] == 3
+    assert set(lexical.documents["topic_name"]) == {"Mine"}
+    assert lexical.unmove("r0")["changes"][0]["topic"] == 1
+
+
+def test_a_misspelt_edit_is_refused(lexical):
+    with pytest.raises(ConfigError, match="Did you mean rename"):
+        lexical.edit(renam={0: "Mine"})

@@ -6,7 +6,7 @@ from collections.abc import Collection
 import numpy as np
 
 from topicflow.commands.assign import Predictor
-from topicflow.commands.edit.request import as_document_ids
+from topicflow.commands.edit.arguments import as_document_ids
 from topicflow.commands.edit.topics import live_topic
 from topicflow.corrections.worth_checking import most_worth_checking
 from topicflow.errors import ConfigError

@@ -7,7 +7,6 @@ import numpy as np
 from topicflow.models.common.classifier import fit_discriminant
 from topicflow.models.common.familiarity import fit_familiarity
 from topicflow.models.common.features import Features
-from topicflow.models.graph.clustering import ClusteringOptions, cluster
 from topicflow.tracking.added_topics import AddedTopic
 
 # As in the default model, whose clustering divides a topic whichever model found it.
@@ -53,6 +52,8 @@ def divide_by_labels(vectors: np.ndarray, labels: np.ndarray) -> Division:
 
 def divide_into(members: Features, n_parts: int, seed: int) -> Division:
     """Cluster a topic's texts into parts, largest first."""
+    from topicflow.models.graph.clustering import ClusteringOptions, cluster
+
     # In a small topic, the full number of neighbours would join every part to every other.
     n_neighbours = min(_GRAPH_NEIGHBOURS, len(members) // n_parts - 1)
     labels = cluster(members, n_parts, ClusteringOptions(n_neighbours, None, seed)).labels

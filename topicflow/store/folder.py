@@ -1,5 +1,6 @@
 """One project folder: its shared files, which are written once and verified when read, and its versions."""
 
+import os
 import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -255,3 +256,10 @@ class ProjectFolder:
         for folder in ("shards/rows", "shards", ""):
             with suppress(OSError):
                 (self.path / folder).rmdir()
+
+
+def delete_temporary(path: Path, owner: int) -> None:
+    """Delete a temporary project and its approvals, unless this is a forked child of the process that made it."""
+    if os.getpid() == owner:
+        ledger.withdraw(path)
+        shutil.rmtree(path, ignore_errors=True)

@@ -1,21 +1,70 @@
-"""`edit`: correct a project's topics. Each call writes a new version, so it can be undone."""
+"""`edit`: correct a project's topics. Each call writes one new version, so it can be undone.
 
+To add a kind of edit, write a function from a `Draft` to its topics, and list it in `EDITS`. `Project.edit` then takes
+it by that name. Give it a method of `Project` and a flag in `cli/edit.py`.
+"""
+
+import os
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
-from topicflow.commands.edit import topics as topic_edits
-from topicflow.commands.edit.request import Edits, Request
+from topicflow.commands.edit.arguments import (
+    as_document_ids,
+    as_groups,
+    as_moves,
+    as_new_topics,
+    as_splits,
+    as_topic_ids,
+    check_no_conflict,
+)
+from topicflow.commands.edit.creating import create
+from topicflow.commands.edit.draft import Draft, Reach
+from topicflow.commands.edit.moving import learn, move, unmove
+from topicflow.commands.edit.splitting import split
+from topicflow.commands.edit.topics import check_a_topic_counts, ignore, merge, rename, retire, unignore
 from topicflow.commands.edit.undoing import undo_edit
+from topicflow.errors import ConfigError, suggest
 from topicflow.notices import collect_notices, notify
-from topicflow.pipeline.changes import Change
 from topicflow.pipeline.executors.progress import Progress
 from topicflow.pipeline.migrate import migrate, recompute
-from topicflow.pipeline.stages.publish import publish_manifest, with_same_content
+from topicflow.pipeline.stages.publish import publish_manifest
 from topicflow.pipeline.stages.publish.log import change_rows, moved_rows
+from topicflow.pipeline.topic_set import TopicSet
 from topicflow.store import cleanup
 from topicflow.store.folder import ProjectFolder
-from topicflow.store.manifest import Manifest, Topic
+from topicflow.store.manifest import Manifest
+
+
+class Edit(NamedTuple):
+    """A kind of edit.
+
+    Attributes:
+        read: Puts the caller's argument in the form that `apply` takes. An empty result asks for nothing.
+        apply: Returns a draft's topics with the edit made.
+        reach: The documents whose topic it can change.
+    """
+
+    read: Callable[[Any], Any]
+    apply: Callable[[Draft, Any], TopicSet]
+    reach: Reach
+
+
+# The edits of one call are made in this order.
+EDITS = {
+    "merge": Edit(as_groups, merge, Reach.ANY_DOCUMENT),
+    "retire": Edit(as_topic_ids, retire, Reach.ANY_DOCUMENT),
+    "ignore": Edit(as_topic_ids, ignore, Reach.NO_DOCUMENT),
+    "unignore": Edit(as_topic_ids, unignore, Reach.NO_DOCUMENT),
+    "rename": Edit(dict, rename, Reach.NO_DOCUMENT),
+    "split": Edit(as_splits, split, Reach.ANY_DOCUMENT),
+    "new_topic": Edit(list, create, Reach.ANY_DOCUMENT),
+    "unmove": Edit(as_document_ids, unmove, Reach.MOVED_DOCUMENTS),
+    "move": Edit(as_moves, move, Reach.MOVED_DOCUMENTS),
+    "learn": Edit(bool, learn, Reach.ANY_DOCUMENT),
+}
 
 
 @dataclass(frozen=True)
@@ -26,66 +75,99 @@ class Outcome:
     summary: dict[str, Any] = field(default_factory=dict)
 
 
-def carry_out(folder: ProjectFolder, request: Request, progress: Progress) -> Outcome:
-    """Do what a call of `edit` asks. Each action is imported only when needed, so that a rename loads no model."""
-    if request.name_afresh:
+def edit_project(
+    folder: ProjectFolder,
+    progress: Progress,
+    *,
+    dry_run: bool = False,
+    undo: bool = False,
+    forget: Any = (),
+    name_afresh: bool = False,
+    from_file: str | os.PathLike | None = None,
+    **arguments: Any,
+) -> Outcome:
+    """Make the `EDITS` that the arguments or a file ask for, or else take one of the actions that stand alone."""
+    edits = _read_edits(**arguments)
+    forget = as_document_ids(forget)
+    has_edits = bool(edits) or from_file is not None
+    _check_one_action(has_edits, undo, bool(forget), name_afresh)
+    if dry_run and not has_edits:
+        raise ConfigError("--undo, --forget and --name-afresh have no dry run. Leave --dry-run out.")
+    if from_file is not None and edits.keys() - {"learn"}:
+        raise ConfigError("--from takes its edits from the file. Give the others in a command of their own.")
+
+    if name_afresh:
         from topicflow.commands.naming import rename_topics
 
         return Outcome(rename_topics(folder, progress))
-    if request.forget:
+    if forget:
         from topicflow.commands.forget import forget_documents
 
-        return Outcome(forget_documents(folder, request.forget))
-    if request.undo:
+        return Outcome(forget_documents(folder, forget))
+    if undo:
         return _outcome(folder, undo_edit(folder))
+    return _make_edits(folder, edits, None if from_file is None else Path(from_file).expanduser(), progress, dry_run)
 
+
+def _read_edits(
+    new_topic: str | None = None, search: str | None = None, documents: Any = (), exact: bool = False, **arguments: Any
+) -> dict[str, Any]:
+    """Return the value of each edit that is asked for, by its name in `EDITS`."""
+    arguments["new_topic"] = as_new_topics(new_topic, search, as_document_ids(documents), exact=exact)
+    edits = {}
+    for name, argument in arguments.items():
+        if name not in EDITS:
+            raise ConfigError(f"There is no edit {name!r}. {suggest(name, EDITS)}")
+        if argument is not None and (value := EDITS[name].read(argument)):
+            edits[name] = value
+    check_no_conflict(edits)
+    return edits
+
+
+def _check_one_action(has_edits: bool, undo: bool, forget: bool, name_afresh: bool) -> None:
+    n_actions = sum(map(bool, [has_edits, undo, forget, name_afresh]))
+    if not n_actions:
+        raise ConfigError("There is nothing to edit. Give an edit such as --rename ID=NAME; --help lists them.")
+    if n_actions > 1 and name_afresh:
+        raise ConfigError("--name-afresh keeps the names that you gave. Make the other edits first, then give it.")
+    if n_actions > 1 and forget:
+        raise ConfigError("Erasing cannot be undone, as other edits can. Give --forget in a command of its own.")
+    if n_actions > 1:
+        raise ConfigError("--undo takes back the last edit. Give it in a command of its own.")
+
+
+def _make_edits(
+    folder: ProjectFolder, edits: dict[str, Any], file: Path | None, progress: Progress, dry_run: bool
+) -> Outcome:
+    """Make these edits and those in the file, under the lock, and publish or preview the result."""
     with folder.updating() as current, collect_notices() as notices:
-        edits = request.edits
-        if request.from_file:
+        if file:
             from topicflow.commands.edit.from_file import edits_in_file
 
-            edits = replace(edits_in_file(folder, current, request.from_file), learn=edits.learn)
+            edits = edits | edits_in_file(folder, current, file)
         if not edits:
-            notify(f"{request.from_file} changes no topic and no name.")
+            notify(f"{file} changes no topic and no name.")
             return Outcome(None, {"flows": [], "notices": notices})
-        if not request.dry_run:
-            return _outcome(folder, _publish(folder, migrate(folder, current, progress), edits, progress, notices))
+        if not dry_run:
+            current = migrate(folder, current, progress)
+            draft = _edited(folder, current, edits)
+            written = publish_manifest(folder, draft.version(progress), current, draft.topics.changes, notices)
+            return _outcome(folder, written)
         try:
-            return _preview(folder, recompute(folder, current, progress), edits, progress, notices)
+            draft = _edited(folder, recompute(folder, current, progress), edits)
+            return Outcome(None, _preview(draft, progress) | {"notices": notices})
         finally:
             cleanup.sweep(folder.versions)
             folder.inventory.reload()
 
 
-def _publish(
-    folder: ProjectFolder, current: Manifest, edits: Edits, progress: Progress, notices: list[str]
-) -> Manifest:
-    """Carry out some edits, and publish the result."""
-    topics = list(current.topics)
-    changes = _edit_topics(topics, edits)
-    if edits.moves_documents:
-        from topicflow.commands.edit.reassigning import Reassignment
-
-        return Reassignment.of(folder, current, topics, changes, edits, progress).publish(notices)
-    edited = with_same_content(current, "edit")
-    edited.topics = topics
-    return publish_manifest(folder, edited, current, changes, notices)
-
-
-def _edit_topics(topics: list[Topic], edits: Edits) -> list[Change]:
-    """Merge, retire, ignore and rename topics, in place and in that order."""
-    changes: list[Change] = []
-    for group in edits.merge:
-        changes.extend(topic_edits.merge(topics, group, changes))
-    for topic_id in edits.retire:
-        changes.append(topic_edits.retire(topics, topic_id))
-    for topic_id in [*edits.ignore, *edits.unignore]:
-        changes.append(topic_edits.set_ignored(topics, topic_id, ignored=topic_id in edits.ignore))
-    for topic_id, name in edits.rename.items():
-        changes.append(topic_edits.rename(topics, topic_id, name))
-    topic_edits.check_names_differ(topics, edits.rename)
-    topic_edits.check_a_topic_counts(topics)
-    return changes
+def _edited(folder: ProjectFolder, current: Manifest, edits: dict[str, Any]) -> Draft:
+    draft = Draft.of_version(folder, current, max(EDITS[name].reach for name in edits))
+    for name, edit in EDITS.items():
+        if name in edits:
+            draft = replace(draft, topics=edit.apply(draft, edits[name]))
+    check_a_topic_counts(draft.topics.topics)
+    return draft
 
 
 def _outcome(folder: ProjectFolder, written: Manifest) -> Outcome:
@@ -95,31 +177,21 @@ def _outcome(folder: ProjectFolder, written: Manifest) -> Outcome:
     return Outcome(written, {"flows": _flows(moved)})
 
 
-def _preview(folder: ProjectFolder, current: Manifest, edits: Edits, progress: Progress, notices: list[str]) -> Outcome:
-    """Carry out some edits, and only tell how the result differs from the current version."""
-    topics = list(current.topics)
-    changes = _edit_topics(topics, edits)
-    edited = current.model_copy(update={"topics": topics})
-    if edits.moves_documents:
-        from topicflow.commands.edit.reassigning import Reassignment
-
-        reassignment = Reassignment.of(folder, current, topics, changes, edits, progress)
-        edited = reassignment.manifest()
-        changes = list(reassignment.topics.changes)
-    moved = moved_rows(folder, current, edited)
-    stored_sizes = folder.read_table(current.tables["sizes"]).to_pylist()
+def _preview(draft: Draft, progress: Progress) -> dict[str, Any]:
+    """Return the summary of a dry run: how a draft differs from the current version."""
+    edited = draft.version(progress, describe=False)
+    moved = moved_rows(draft.folder, draft.current, edited)
+    stored_sizes = draft.folder.read_table(draft.current.tables["sizes"]).to_pylist()
     sizes = Counter({row["id"]: row["size"] for row in stored_sizes if row["level"] == "topic"})
     sizes.update(row["to"] for row in moved)
     sizes.subtract(row["from"] for row in moved)
-    summary = {
+    return {
         "dry_run": True,
         "topics": len(edited.live_topics),
         "moved": len(moved),
         "flows": _flows(moved),
-        "changes": list(change_rows(edited, changes, sizes)),
-        "notices": notices,
+        "changes": list(change_rows(edited, draft.topics.changes, sizes)),
     }
-    return Outcome(None, summary)
 
 
 def _flows(moved: list[dict]) -> list[dict[str, int]]:

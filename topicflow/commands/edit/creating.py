@@ -2,21 +2,22 @@
 
 import heapq
 import re
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from topicflow.arrays import largest
-from topicflow.commands.edit.moving import keys_of_documents, move_documents, stored_texts
-from topicflow.commands.edit.request import NewTopic
+from topicflow.commands.edit.arguments import NewTopic
+from topicflow.commands.edit.draft import Draft
+from topicflow.commands.edit.moving import keys_of_documents, move, stored_texts
 from topicflow.commands.edit.topics import check_names_differ
-from topicflow.config import ModelSettings
 from topicflow.corrections.gathering import gather
 from topicflow.errors import ConfigError
 from topicflow.hashing import text_key
 from topicflow.notices import notify
 from topicflow.pipeline.adding import add_clusters, add_empty_cluster
 from topicflow.pipeline.changes import Change
-from topicflow.pipeline.corpus import Corpus
 from topicflow.pipeline.passages import Passages
 from topicflow.pipeline.sample import draw_passages
 from topicflow.pipeline.sampling import sample_passages
@@ -33,8 +34,15 @@ _MOST_MATCHES_ADDED = 500
 _NEAREST_TO_A_SEARCH = 5
 
 
-def create_topic(corpus: Corpus, topics: TopicSet, wanted: NewTopic, settings: ModelSettings) -> TopicSet:
-    """Add a topic. The documents that it is made from are moved to it, and unless it is exact, like texts follow."""
+def create(draft: Draft, new_topics: Sequence[NewTopic]) -> TopicSet:
+    """Add topics. The documents that one is made from are moved to it, and unless it is exact, like texts follow."""
+    for wanted in new_topics:
+        draft = replace(draft, topics=_create_one(draft, wanted))
+    return draft.topics
+
+
+def _create_one(draft: Draft, wanted: NewTopic) -> TopicSet:
+    corpus, topics = draft.corpus, draft.topics
     if wanted.search is not None and not has_words(wanted.search):
         raise ConfigError(f"The search {wanted.search!r} has no words. Say what the topic is about.")
     keys_of_documents(corpus, wanted.documents)
@@ -49,7 +57,7 @@ def create_topic(corpus: Corpus, topics: TopicSet, wanted: NewTopic, settings: M
             raise ConfigError(f"No document has all the words of {wanted.search!r}. Use others, or leave --exact out.")
         topics = add_empty_cluster(topics)
     else:
-        topics = _with_classifier(corpus, topics, wanted, matches, settings)
+        topics = _with_classifier(draft, wanted, matches)
 
     topic_id = len(topics.topics)
     topics = topics.with_new_topic([topics.assigner.n_clusters - 1])
@@ -58,7 +66,7 @@ def create_topic(corpus: Corpus, topics: TopicSet, wanted: NewTopic, settings: M
         check_names_differ(topics.topics, [topic_id])
     topics = topics.with_change(Change("created", topic_id))
     if placed:
-        topics = move_documents(corpus, topics, dict.fromkeys(placed, topic_id))
+        topics = move(replace(draft, topics=topics), dict.fromkeys(placed, topic_id))
     return topics
 
 
@@ -77,15 +85,14 @@ def _has_all(patterns: list[re.Pattern], text: str) -> bool:
     return all(pattern.search(folded) for pattern in patterns)
 
 
-def _with_classifier(
-    corpus: Corpus, topics: TopicSet, wanted: NewTopic, matches: list[str], settings: ModelSettings
-) -> TopicSet:
+def _with_classifier(draft: Draft, wanted: NewTopic, matches: list[str]) -> TopicSet:
     """Add a last cluster that takes the texts which are like the wanted ones."""
+    corpus, topics = draft.corpus, draft.topics
     always = {*wanted.documents, *heapq.nsmallest(_MOST_MATCHES_ADDED, matches, key=text_key)}
     by_segment = corpus.by_segment
     given = sample_passages(corpus, 0, by_segment=by_segment, always=set(wanted.documents))
     matching = sample_passages(corpus, 0, by_segment=by_segment, always=always)
-    texts = Passages.join([draw_passages(corpus, topics, settings), matching]).distinct()
+    texts = Passages.join([draw_passages(corpus, topics, draft.config.model), matching]).distinct()
     features = texts.features(topics.model)
 
     given_texts = set(given.texts)

@@ -1,17 +1,19 @@
-"""Moving documents to a topic, and taking moves back."""
+"""Moving documents to a topic, taking moves back, and learning from the moves."""
 
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import replace
 
+from topicflow.commands.edit.draft import Draft
 from topicflow.commands.edit.topics import live_topic
 from topicflow.corrections.moves import move_key
 from topicflow.errors import ConfigError
 from topicflow.notices import notify
 from topicflow.pipeline.changes import Change
 from topicflow.pipeline.corpus import Corpus
-from topicflow.pipeline.correcting import with_moves
-from topicflow.pipeline.correction_tables import Move, ids_of_lessons
+from topicflow.pipeline.correcting import with_lessons, with_moves
+from topicflow.pipeline.correction_tables import LESSONS, Move, ids_of_lessons
+from topicflow.pipeline.sample import draw_passages
+from topicflow.pipeline.sampling import sample_passages
 from topicflow.pipeline.topic_set import TopicSet
 from topicflow.text.analyzer import has_words
 
@@ -36,8 +38,9 @@ def keys_of_documents(corpus: Corpus, ids: Collection[str]) -> dict[str, bytes]:
     return {document_id: move_key(text) for document_id, text in texts.items()}
 
 
-def move_documents(corpus: Corpus, topics: TopicSet, wanted: Mapping[str, int]) -> TopicSet:
+def move(draft: Draft, wanted: Mapping[str, int]) -> TopicSet:
     """Give documents these topics, and with them every document that has the same text."""
+    corpus, topics = draft.corpus, draft.topics
     keys = keys_of_documents(corpus, wanted)
     first_with_key: dict[bytes, str] = {}
     topic_of_key: dict[bytes, int] = {}
@@ -64,8 +67,9 @@ def move_documents(corpus: Corpus, topics: TopicSet, wanted: Mapping[str, int]) 
     return with_moves(topics, [*moves, *(move for move in topics.moves if move.key not in topic_of_key)])
 
 
-def unmove_documents(corpus: Corpus, topics: TopicSet, ids: Sequence[str]) -> TopicSet:
+def unmove(draft: Draft, ids: Sequence[str]) -> TopicSet:
     """Let the model decide the topics of these moved documents again."""
+    corpus, topics = draft.corpus, draft.topics
     wanted = set(ids)
     places = {(move.id, move.key) for move in topics.moves if move.id in wanted}
     moved_keys = {move.key for move in topics.moves}
@@ -84,14 +88,11 @@ def unmove_documents(corpus: Corpus, topics: TopicSet, ids: Sequence[str]) -> To
     return with_moves(topics, [move for move in topics.moves if move.key not in keys])
 
 
-def follow_ended_topics(topics: TopicSet) -> TopicSet:
-    """Point the moves to a merged topic at the one that it went into, and drop those to a retired one."""
-    moves = topics.moves
-    for change in topics.changes:
-        if change.change == "merged":
-            heir = change.related[0]
-            moves = [replace(move, topic=heir) if move.topic == change.topic else move for move in moves]
-    kept = [move for move in moves if topics.topics[move.topic].is_live]
-    if len(kept) < len(moves):
-        notify(f"{len(moves) - len(kept):,} move(s) to a retired topic no longer hold.")
-    return with_moves(topics, kept)
+def learn(draft: Draft, _: bool) -> TopicSet:
+    """Learn from all the moves, so that like texts follow them. The topics are then due to be described again."""
+    corpus, topics = draft.corpus, draft.topics
+    if not topics.moves and LESSONS not in topics.tables:
+        raise ConfigError("There are no moves to learn from. Make some with --move or --from; see `topicflow review`.")
+    documents = sample_passages(corpus, 0, by_segment=False, always={move.id for move in topics.moves})
+    taught = with_lessons(topics, documents, draw_passages(corpus, topics, draft.config.model))
+    return taught.without_table("descriptions")

@@ -1,13 +1,13 @@
 """Splitting a topic, into its subtopics or into a number of parts."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from numbers import Integral
 
 import numpy as np
 
+from topicflow.commands.edit.draft import Draft
 from topicflow.commands.edit.topics import live_topic
-from topicflow.config import Config
 from topicflow.corrections.splits import Division, divide_by_centroids, divide_into
 from topicflow.errors import ConfigError
 from topicflow.models.common.features import Features
@@ -23,10 +23,19 @@ from topicflow.store.manifest import Topic
 _FEWEST_TEXTS_PER_PART = 3
 
 
-def split_topic(
-    corpus: Corpus, topics: TopicSet, topic_id: int, n_parts: int | None, named_by_user: Collection[int], config: Config
-) -> TopicSet:
-    """Split a topic. Its largest part keeps the id, and the name too if the user gave it."""
+def split(draft: Draft, parts_by_topic: Mapping[int, int | None]) -> TopicSet:
+    """Split topics. The largest part of each keeps the id, and the name too if the user gave it."""
+    from topicflow.commands.naming import named_by_user
+
+    user_named = named_by_user(draft.folder, draft.current)
+    user_named.update(change.topic for change in draft.topics.changes if change.change == "renamed")
+    for topic_id, n_parts in parts_by_topic.items():
+        draft = replace(draft, topics=_split_one(draft, topic_id, n_parts, user_named))
+    return draft.topics
+
+
+def _split_one(draft: Draft, topic_id: int, n_parts: int | None, user_named: Collection[int]) -> TopicSet:
+    corpus, topics, config = draft.corpus, draft.topics, draft.config
     topic = live_topic(topics.topics, topic_id)
     if n_parts is not None and not (isinstance(n_parts, Integral) and n_parts >= 2):
         raise ConfigError(f"Cannot split topic {topic_id} into {n_parts!r} part(s). Ask for 2 or more.")
@@ -37,7 +46,7 @@ def split_topic(
     first_cluster = topics.assigner.n_clusters
     topics = with_division(topics, topic.id, division, sample.passages.take(rows))
     topics = topics.with_edit(topic.id, corrected=True)
-    if topic.id not in named_by_user:
+    if topic.id not in user_named:
         topics = topics.with_edit(topic.id, name="", description="")
     id_of_part = [topic.id]
     for cluster in range(first_cluster, topics.assigner.n_clusters):

@@ -1,10 +1,85 @@
-"""The edits that need no model: merge, retire, ignore and rename. Each changes the list of topics in place."""
+"""The edits of whole topics: merge, retire, ignore and rename."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 
+from topicflow.commands.edit.draft import Draft
 from topicflow.errors import ConfigError
+from topicflow.notices import notify
 from topicflow.pipeline.changes import Change
+from topicflow.pipeline.correcting import with_moves
+from topicflow.pipeline.topic_set import TopicSet
 from topicflow.store.manifest import Topic
+
+
+def merge(draft: Draft, groups: Sequence[Sequence[int]]) -> TopicSet:
+    """Give the first topic of each group the others' clusters and moves.
+
+    A topic that an earlier group has ended stands for the topic that it went into.
+    """
+    topics = draft.topics
+    moves = topics.moves
+    heirs: dict[int, int] = {}
+    for group in groups:
+        if len(group) < 2 or len(set(group)) < len(group):
+            raise ConfigError(f"Cannot merge {list(group)}. List two or more different topics; the first keeps its id.")
+        member_ids = dict.fromkeys(heirs.get(topic_id, topic_id) for topic_id in group)
+        kept, *others = [live_topic(topics.topics, topic_id) for topic_id in member_ids]
+        clusters = [cluster for member in [kept, *others] for cluster in member.clusters]
+        topics = topics.with_edit(kept.id, clusters=clusters, edited=True)
+        for other in others:
+            topics = topics.with_edit(other.id, clusters=[]).with_change(Change("merged", other.id, [kept.id]))
+            heirs = {ended: kept.id if heir == other.id else heir for ended, heir in heirs.items()}
+            heirs[other.id] = kept.id
+    return with_moves(topics, [replace(move, topic=heirs.get(move.topic, move.topic)) for move in moves])
+
+
+def retire(draft: Draft, topic_ids: Sequence[int]) -> TopicSet:
+    """End topics, and the moves to them. Their texts go to the next best."""
+    topics = draft.topics
+    for topic_id in topic_ids:
+        topic = live_topic(topics.topics, topic_id)
+        topics = topics.with_edit(topic.id, retired=True).with_change(Change("retired", topic.id))
+        if not any(other.is_live for other in topics.topics):
+            raise ConfigError(
+                f"Cannot retire topic {topic_id}, the last one: every text needs a topic. Keep at least one."
+            )
+    kept = [move for move in topics.moves if topics.topics[move.topic].is_live]
+    if n_ended := len(topics.moves) - len(kept):
+        notify(f"{n_ended:,} move(s) to a retired topic no longer hold.")
+    return with_moves(topics, kept)
+
+
+def ignore(draft: Draft, topic_ids: Sequence[int]) -> TopicSet:
+    """Leave topics out of headlines and trends."""
+    topics = draft.topics
+    for topic_id in topic_ids:
+        topic = live_topic(topics.topics, topic_id)
+        topics = topics.with_edit(topic.id, ignored=True).with_change(Change("ignored", topic.id))
+    return topics
+
+
+def unignore(draft: Draft, topic_ids: Sequence[int]) -> TopicSet:
+    """Count ignored topics again."""
+    topics = draft.topics
+    for topic_id in topic_ids:
+        topic = live_topic(topics.topics, topic_id)
+        topics = topics.with_edit(topic.id, ignored=False).with_change(Change("unignored", topic.id))
+    return topics
+
+
+def rename(draft: Draft, names: Mapping[int, str]) -> TopicSet:
+    """Give topics the user's names."""
+    topics = draft.topics
+    for topic_id, typed in names.items():
+        topic = live_topic(topics.topics, topic_id)
+        name = " ".join(str(typed).split())
+        if not name:
+            raise ConfigError(f"The new name of topic {topic_id} is empty. Give one.")
+        topics = topics.with_edit(topic.id, name=name, edited=True)
+        topics = topics.with_change(Change("renamed", topic.id, detail=f"was {topic.name}"))
+    check_names_differ(topics.topics, names)
+    return topics
 
 
 def live_topic(topics: Sequence[Topic], topic_id: int) -> Topic:
@@ -15,57 +90,10 @@ def live_topic(topics: Sequence[Topic], topic_id: int) -> Topic:
     return live[topic_id]
 
 
-def merge(topics: list[Topic], group: Sequence[int], earlier: list[Change]) -> list[Change]:
-    """Give the first topic of a group the clusters of the others, in place.
-
-    A topic that one of the `earlier` merges has ended stands for the topic that it went into.
-    """
-    if len(group) < 2 or len(set(group)) < len(group):
-        raise ConfigError(f"Cannot merge {list(group)}. List two or more different topics; the first keeps its id.")
-    member_ids = list(group)
-    for change in earlier:
-        member_ids = [change.related[0] if topic_id == change.topic else topic_id for topic_id in member_ids]
-    members = [live_topic(topics, topic_id) for topic_id in dict.fromkeys(member_ids)]
-    kept = members[0]
-    clusters = [cluster for member in members for cluster in member.clusters]
-    topics[kept.id] = kept.model_copy(update={"clusters": clusters, "edited": True})
-    changes = []
-    for other in members[1:]:
-        topics[other.id] = other.model_copy(update={"clusters": []})
-        changes.append(Change("merged", other.id, [kept.id]))
-    return changes
-
-
-def retire(topics: list[Topic], topic_id: int) -> Change:
-    """End a topic, in place."""
-    topic = live_topic(topics, topic_id)
-    topics[topic.id] = topic.model_copy(update={"retired": True})
-    if not any(other.is_live for other in topics):
-        raise ConfigError(f"Cannot retire topic {topic_id}, the last one: every text needs a topic. Keep at least one.")
-    return Change("retired", topic.id)
-
-
-def set_ignored(topics: list[Topic], topic_id: int, *, ignored: bool) -> Change:
-    """Leave a topic out of headlines and trends, or count it again, in place."""
-    topic = live_topic(topics, topic_id)
-    topics[topic.id] = topic.model_copy(update={"ignored": ignored})
-    return Change("ignored" if ignored else "unignored", topic.id)
-
-
 def check_a_topic_counts(topics: Sequence[Topic]) -> None:
     """Refuse edits after which every live topic is ignored."""
     if not any(topic.is_live and not topic.ignored for topic in topics):
         raise ConfigError("Every topic would be ignored, which leaves nothing to report. Keep at least one.")
-
-
-def rename(topics: list[Topic], topic_id: int, name: str) -> Change:
-    """Give a topic the user's name, in place."""
-    topic = live_topic(topics, topic_id)
-    name = " ".join(str(name).split())
-    if not name:
-        raise ConfigError(f"The new name of topic {topic_id} is empty. Give one.")
-    topics[topic.id] = topic.model_copy(update={"name": name, "edited": True})
-    return Change("renamed", topic.id, detail=f"was {topic.name}")
 
 
 def check_names_differ(topics: Sequence[Topic], renamed_ids: Iterable[int]) -> None:

@@ -4,15 +4,22 @@ from typing import Any
 
 from topicflow.cleaning.spans import CleanText
 from topicflow.config import build_config
-from topicflow.errors import InputError
+from topicflow.errors import ConfigError, InputError
 from topicflow.outputs.hidden import shown
 from topicflow.pipeline.components import make_cleaner
 from topicflow.store.folder import ProjectFolder
 from topicflow.store.manifest import Manifest
 
 
-def stored_document(folder: ProjectFolder, manifest: Manifest, document_id: str) -> dict[str, Any]:
-    """Return the `text` and `unit_starts` of one of a project's documents."""
+def document_to_explain(
+    folder: ProjectFolder, manifest: Manifest, text: str | None, document_id: str | None
+) -> dict[str, Any]:
+    """Return the `text` and `unit_starts` of a given text, or else of the project's document with this id."""
+    if (text is None) == (document_id is None):
+        raise ConfigError("Give either a text or the id of a document.")
+    if text is not None:
+        return {"text": text, "unit_starts": None}
+    document_id = str(document_id)
     for shard in manifest.shards:
         table = folder.read_table(shard.rows, ["id", "text", "unit_starts"]).take(shard.live_rows())
         row = table["id"].index(document_id).as_py()
@@ -23,11 +30,14 @@ def stored_document(folder: ProjectFolder, manifest: Manifest, document_id: str)
     )
 
 
-def explain_cleaning(folder: ProjectFolder, manifest: Manifest, text: str, *, has_turns: bool) -> dict[str, Any]:
-    """Return a text, its hidden spans, and what the models read of it."""
+def explain_cleaning(
+    folder: ProjectFolder, manifest: Manifest, text: str | None, document_id: str | None
+) -> dict[str, Any]:
+    """Return a text or a document, its hidden spans, and what the models read of it."""
+    document = document_to_explain(folder, manifest, text, document_id)
     cleaner = make_cleaner(folder, build_config(manifest.config), manifest.settled)
-    cleaned = cleaner.clean(text, has_turns=has_turns)
-    shown_text = shown(text, manifest)
+    cleaned = cleaner.clean(document["text"], has_turns=document["unit_starts"] is not None)
+    shown_text = shown(document["text"], manifest)
     spans = []
     for span in cleaned.spans:
         spans.append(

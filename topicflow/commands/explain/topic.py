@@ -2,13 +2,15 @@
 
 import random
 from collections.abc import Collection, Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from topicflow.arrays import centroids, largest
 from topicflow.commands.assign import Predictor
-from topicflow.commands.explain.cleaning import stored_document
+from topicflow.commands.explain.cleaning import document_to_explain
+from topicflow.commands.explain.heat_map import write_heat_map
 from topicflow.errors import ConfigError, InputError, suggest
 from topicflow.explain.words import METHODS, WordTracer
 from topicflow.outputs.hidden import shown
@@ -30,6 +32,17 @@ class WeightedWord(NamedTuple):
     weight: float
 
 
+def explain_topic(
+    predictor: Predictor, text: str | None, document_id: str | None, method: str, output: Path | None
+) -> dict[str, Any]:
+    """Weigh the words of a text or of a document, and draw their heat map if `output` names a file."""
+    document = document_to_explain(predictor.folder, predictor.manifest, text, document_id)
+    explained = TopicExplainer(predictor).explain(document["text"], method)
+    if output:
+        write_heat_map([explained], output)
+    return explained
+
+
 class TopicExplainer:
     """Finds the words that put a text in its topic, for a project whose encoder has attention."""
 
@@ -45,10 +58,6 @@ class TopicExplainer:
         self.predictor = predictor
         self.tracer = WordTracer(encoder)
         self.directions = _topic_directions(predictor)
-
-    def text_of(self, document_id: str) -> str:
-        """Return the stored text of one of the project's documents."""
-        return stored_document(self.predictor.folder, self.predictor.manifest, document_id)["text"]
 
     def explain(self, text: str, method: str) -> dict[str, Any]:
         """Return the text's topic and each word's weight in it, traced by `rollout` or `flow`.

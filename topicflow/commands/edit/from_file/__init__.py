@@ -3,13 +3,14 @@
 from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
+from topicflow.commands.edit.arguments import NewTopic
 from topicflow.commands.edit.from_file.aliases import without_aliases
 from topicflow.commands.edit.from_file.names import Conflict, Names, name_key
 from topicflow.commands.edit.from_file.origin import Version, find_origin, has_other_score, read_version
 from topicflow.commands.edit.from_file.sheet import DocumentRow, Sheet, as_topic_id, read_sheet, without_escape
 from topicflow.commands.edit.moving import stored_texts
-from topicflow.commands.edit.request import Edits, NewTopic
 from topicflow.corrections.moves import move_key
 from topicflow.errors import InputError
 from topicflow.outputs.tables import Tables, metadata_names
@@ -25,7 +26,7 @@ _MOST_CONFLICTS_SHOWN = 20
 _Destination = int | str
 
 
-def edits_in_file(folder: ProjectFolder, current: Manifest, path: Path) -> Edits:
+def edits_in_file(folder: ProjectFolder, current: Manifest, path: Path) -> dict[str, Any]:
     """Return the moves, renames and new topics by which a file differs from the version that it was exported from."""
     sheet = without_aliases(read_sheet(path, _metadata_columns(folder, current)), folder, current)
     now = read_version(folder, current)
@@ -89,8 +90,8 @@ class _RowReader:
             raise Conflict(f"{place} has the same text, and another topic. Give both the same.")
         self._destinations[row.id] = destination
 
-    def edits(self) -> Edits:
-        """Return what the rows ask for."""
+    def edits(self) -> dict[str, Any]:
+        """Return the value of each kind of edit that the rows ask for."""
         moves = {}
         documents_by_name = defaultdict(list)
         for document_id, destination in self._destinations.items():
@@ -100,7 +101,8 @@ class _RowReader:
                 documents_by_name[destination].append(document_id)
         new_topics = [NewTopic(name, documents=ids, exact=True) for name, ids in documents_by_name.items()]
         renames = {topic: name for topic, name in self._names.renamed.items() if name != self._now.names[topic]}
-        return Edits(rename=renames, move=moves, new_topics=new_topics)
+        edits = {"rename": renames, "move": moves, "new_topic": new_topics}
+        return {kind: value for kind, value in edits.items() if value}
 
     def _destination(self, row: DocumentRow) -> _Destination | None:
         """Return where a row's changed cells send its document. A row that is only checked confirms its topic."""
