@@ -1,6 +1,5 @@
 """The estimator contract that every topic model shares."""
 
-import hashlib
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -14,7 +13,6 @@ from sklearn.utils.validation import check_is_fitted
 
 from topicflow import ledger
 from topicflow.errors import ApprovalError, InputError
-from topicflow.hashing import fingerprint
 from topicflow.models import PROJECT, model_class
 from topicflow.models.common import persistence
 from topicflow.models.common.familiarity import fit_familiarity
@@ -156,15 +154,6 @@ class TopicModel(FittedModel, ClassNamePrefixFeaturesOutMixin, TransformerMixin,
             del params["random_state"]
         check_against_annotations(type(self), params, self.name)
 
-    @contextmanager
-    def reusing(self, earlier: FittedModel | None) -> Iterator[None]:
-        """Let a fit in this block take over from an `earlier` one whatever does not depend on the number of topics."""
-        self._earlier = earlier
-        try:
-            yield
-        finally:
-            del self._earlier
-
     def all_stop_words(self) -> set[str]:
         """Return the stop words of the fitted languages, with the user's."""
         return stop_words(self.languages_) | {word.lower() for word in self.stop_words}
@@ -210,11 +199,6 @@ class TopicModel(FittedModel, ClassNamePrefixFeaturesOutMixin, TransformerMixin,
         if self.n_topics == "auto":
             return estimate_topic_count(features, self.random_state)
         return int(self.n_topics)
-
-    def _earlier_fit(self) -> FittedModel | None:
-        """Return the model given to `reusing`, if it was fitted on the same texts with the same features."""
-        earlier = getattr(self, "_earlier", None)
-        return earlier if getattr(earlier, "basis_", None) == self.basis_ else None
 
     def _embed_phrases(self, phrases: Sequence[str]) -> np.ndarray:
         """Embed terms or descriptions, checking that their dimension is that of the fitted texts."""
@@ -264,12 +248,6 @@ class TopicModel(FittedModel, ClassNamePrefixFeaturesOutMixin, TransformerMixin,
     def _fit_features(self, texts: list[str], words: Words, embeddings: np.ndarray | None) -> Features:
         """Learn the vocabulary and the feature space, and return these texts' features."""
         embeddings = self._embeddings(texts, embeddings)
-        self.basis_ = self._basis(words, embeddings)
-        if earlier := self._earlier_fit():
-            self.vocabulary_ = earlier.vocabulary_
-            self.space_ = earlier.space_
-            return self.space_.features(self.vocabulary_.count(words), embeddings)
-
         self.vocabulary_ = build_vocabulary(
             words,
             self.all_stop_words(),
@@ -283,13 +261,6 @@ class TopicModel(FittedModel, ClassNamePrefixFeaturesOutMixin, TransformerMixin,
         counts = self.vocabulary_.count(words)
         self.space_ = fit_space(counts, embeddings, self.vocabulary_, self.languages_[0], self.random_state)
         return self.space_.features(counts, embeddings)
-
-    def _basis(self, words: Words, embeddings: np.ndarray | None) -> str:
-        """Return a hash of all that the vocabulary and the feature space are made from."""
-        vectors_hash = None if embeddings is None else hashlib.sha256(embeddings.tobytes()).hexdigest()
-        limits = [int(self.min_documents), int(self.max_terms), bool(self.phrases)]
-        settings = [self.languages_, sorted(self.stop_words), limits, self.seed_]
-        return fingerprint(settings, list(map(list, words)), vectors_hash)
 
     def _check_fitted(self) -> None:
         # `fit` sets this attribute last.

@@ -126,10 +126,8 @@ class Eraser:
             changed |= erased_texts(saved.learned, self.documents.remaining_tables(name))
             self._editions[name] = self._next_name(name) if changed else name
             if not self._folder.has(self._editions[name]):
-                # With no basis, no later fit takes this vocabulary over.
-                learned = {key: value for key, value in (saved.learned | changed).items() if key != "basis_"}
                 with self._folder.storing(self._editions[name]) as scratch:
-                    write_model(scratch, replace(saved, learned=learned))
+                    write_model(scratch, replace(saved, learned=saved.learned | changed))
         return self._editions[name]
 
     def _is_done(self, name: str) -> bool:

@@ -28,8 +28,6 @@ class FittedModel(TextEncoding):
     components_: np.ndarray
     n_topics_: int
     seed_: int
-    # A hash of the fit's texts and of the settings for their features. A model of release 0.1 has none.
-    basis_: str
     languages_: list[str]
     vocabulary_: Vocabulary
     space_: Space

@@ -14,7 +14,7 @@ from topicflow.models.common.features import Features
 from topicflow.models.common.fitted import FittedGraph
 from topicflow.models.common.guided import GuidedModel
 from topicflow.models.common.parameters import Count
-from topicflow.models.common.topic_count import choose_topic_count, count_candidates, resample_texts, search_neighbours
+from topicflow.models.common.topic_count import choose_topic_count, resample_texts, search_neighbours
 from topicflow.models.graph.clustering import Clustering, ClusteringOptions, cluster
 from topicflow.models.graph.guided_clustering import cluster_around_guides
 from topicflow.text.term_weights import distinctiveness
@@ -25,8 +25,6 @@ class _Learned:
 
     stability_: list[dict]
     topic_stability_: np.ndarray
-    # Each fitted text's nearest ones, kept for a fit with another count.
-    neighbours_: np.ndarray
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -80,7 +78,7 @@ class GraphModel(_Learned, FittedGraph, GuidedModel):
 
     def _cluster_with_evidence(self, features: Features, options: ClusteringOptions) -> Clustering:
         """Cluster the texts, and record how stable each cluster is, and each count if one has to be chosen."""
-        neighbours = self._neighbours(features)
+        neighbours = search_neighbours(features, self.n_neighbors).astype(np.int64)
         if self.n_topics == "auto":
             choice, resamples = choose_topic_count(features, neighbours, options.seed)
             self.stability_ = choice.rows()
@@ -95,12 +93,3 @@ class GraphModel(_Learned, FittedGraph, GuidedModel):
         partitions = [resample.partition(count) for resample in resamples]
         self.topic_stability_ = cluster_stability(labels, labels.max() + 1, partitions)
         return replace(clustering, labels=labels)
-
-    def _neighbours(self, features: Features) -> np.ndarray:
-        """List each text's nearest texts, without a search if an earlier fit has them."""
-        neighbours = getattr(self._earlier_fit(), "neighbours_", None)
-        n_wanted = min(count_candidates(self.n_neighbors), len(features) - 1)
-        if neighbours is None or neighbours.shape[1] != n_wanted:
-            neighbours = search_neighbours(features, self.n_neighbors)
-        self.neighbours_ = neighbours.astype(np.min_scalar_type(len(features)))
-        return neighbours.astype(np.int64)
