@@ -9,19 +9,9 @@ import re
 from collections.abc import Iterator
 
 from topicflow.cleaning.spans import Span
+from topicflow.text.html import ENTITY, TAG, white_space_of
 
-_BLOCK_TAGS = "p|div|li|ul|ol|dl|dt|dd|tr|table|tbody|thead|h[1-6]|hr|pre|blockquote|section|article|header|footer"
-_SPACED_TAGS = "td|th|img|html|body|head|meta|link|title|style|script|details|summary|center|figure|video|col|input"
-_INLINE_TAGS = "a|b|i|u|s|em|strong|span|font|code|tt|kbd|sub|sup|small|big|mark|del|ins|strike|label|wbr|[ovw]:\\w+"
-_TAG = re.compile(
-    r"(?:<|&lt;)(?P<closing>/)?"  # Exports often escape their HTML once more.
-    rf"(?:(?P<block>{_BLOCK_TAGS})|(?P<line>br)|(?P<spaced>{_SPACED_TAGS}|!doctype)|{_INLINE_TAGS})"
-    r"(?P<attributes>\s(?:[^<>&]++|&(?![lg]t;))*+)?/?(?:>|&gt;)",
-    re.IGNORECASE,
-)
-_ENTITY = re.compile(r"&(?:#\d{1,7}|#[xX][0-9a-fA-F]{1,6}|[A-Za-z][A-Za-z0-9]{1,10});")
 _UNREAD_ELEMENT = re.compile(r"<!--|<(style|script|head)(?:\s[^<>]*+)?>", re.IGNORECASE)
-_QUOTE_TAG = re.compile(r"<(/?)blockquote\b[^<>]*+>", re.IGNORECASE)
 
 _LINK = re.compile(r"(?:(?:https?|ftp)://|\bwww\.|\bmailto:)[!#-&*-;=?-Z\\^-~]++|\[cid:[^\[\]\s]++\]")
 _PUNCTUATION_AFTER_LINK = ".,;:!?*"
@@ -52,12 +42,12 @@ def html_spans(text: str) -> list[Span]:
     """Find tags, entities, comments, styles and scripts. A tag that is only mentioned, as in "a <div>", is text."""
     spans: list[Span] = []
     if "<" in text or "&lt;" in text:
-        tags = list(_TAG.finditer(text))
-        if any(tag["closing"] or tag["line"] or "=" in (tag["attributes"] or "") for tag in tags):
-            spans += [Span(*tag.span(), "html", _stand_in(tag)) for tag in tags]
+        tags = [(tag, space) for tag in TAG.finditer(text) if (space := white_space_of(tag)) is not None]
+        if any(tag["closing"] or tag["name"].lower() == "br" or "=" in (tag["attributes"] or "") for tag, _ in tags):
+            spans += [Span(*tag.span(), "html", space) for tag, space in tags]
         spans += _unread_elements(text)
     if "&" in text:
-        for entity in _ENTITY.finditer(text):
+        for entity in ENTITY.finditer(text):
             character = html.unescape(entity[0])
             if len(character) == 1:
                 spans.append(Span(*entity.span(), "html", character if character.isprintable() else " "))
@@ -68,8 +58,10 @@ def html_quote_spans(text: str) -> list[Span]:
     """Find the <blockquote> elements, in which mail programs put the earlier messages."""
     spans = []
     open_tags = []
-    for tag in _QUOTE_TAG.finditer(text):
-        if not tag[1]:
+    for tag in TAG.finditer(text) if "</" in text else ():
+        if tag["name"].lower() != "blockquote":
+            continue
+        if not tag["closing"]:
             open_tags.append(tag)
         elif open_tags:
             spans.append(Span(open_tags.pop().start(), tag.end(), "quotes", "\n"))
@@ -99,15 +91,6 @@ def markdown_spans(text: str) -> list[Span]:
         for match in pattern.finditer(text):
             spans += [Span(*match.span(group), "markdown", "") for group in (1, 2)]
     return spans
-
-
-def _stand_in(tag: re.Match) -> str:
-    """Return the white space that a tag amounts to."""
-    if tag["block"]:
-        return "\n\n" if tag["block"].lower() == "p" else "\n"
-    if tag["line"]:
-        return "\n"
-    return " " if tag["spaced"] else ""
 
 
 def _unread_elements(text: str) -> Iterator[Span]:

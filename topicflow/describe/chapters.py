@@ -14,6 +14,7 @@ from topicflow.describe.subjects import general_subjects
 from topicflow.describe.summaries import summary
 from topicflow.describe.terms import Embed
 from topicflow.describe.titles import ChapterVectors, ChapterWords, Title, rank_titles, read_chapters
+from topicflow.text.html import replace_tags
 
 _MARKDOWN_HEADING = re.compile(
     r"^ {0,3}(?P<marks>#{1,6})[ \t]+(?P<text>\S[^\n]{0,200})$"
@@ -25,7 +26,7 @@ _PLAIN_HEADING = re.compile(
     r"\s*(?!(?:Dear|Hi|Hello|Hey)\b)([^\W_a-z][^\n]{1,68}[^\s.,;:!。，])[ \t]*\r?\n[ \t\r]*\n\s*(?=\S[^\n]{50})"
 )
 _MARKDOWN_LINK = re.compile(r"!?\[([^\]]{0,300})\]\([^)]{0,500}\)")
-_MARKDOWN_MARKS = re.compile(r"[*`]|(?<!\w)_+|_+(?!\w)|\s#+\s*$|\{#[\w-]+\}|</?[a-z][^<>]{0,300}>")
+_MARKDOWN_MARKS = re.compile(r"[*`]|(?<!\w)_+|_+(?!\w)|\s#+\s*$|\{#[\w-]+\}")
 _GREETING = re.compile(r"(?i)\b(?:welcome|hello|hi|good (?:morning|afternoon|evening)|my name is|my guest)\b")
 _FAREWELL = re.compile(r"(?i)\b(?:thank you|thanks (?:for|everyone|all|again)|goodbye|see you)\b")
 # Those are looked for in this much of a document's start and end.
@@ -142,7 +143,12 @@ def own_heading(text: str) -> str:
         title = plain[1]
     if personal_spans(title):
         return ""
-    return " ".join(_MARKDOWN_MARKS.sub("", _MARKDOWN_LINK.sub(r"\1", title)).split())
+    return " ".join(_without_markup(title).split())
+
+
+def _without_markup(text: str) -> str:
+    """Return a text with no tags, and with its links and emphasis as plain words."""
+    return _MARKDOWN_MARKS.sub("", replace_tags(_MARKDOWN_LINK.sub(r"\1", text), lambda _: ""))
 
 
 def _shortlists(chapters: list[_ReadChapter]) -> list[list[Title]]:
@@ -165,7 +171,7 @@ def _without_headings(text: str) -> str:
     """Return a chapter's prose, with no headings, and with its links and emphasis as plain text."""
     if plain := _PLAIN_HEADING.match(text):
         text = text[plain.end() :]
-    return _MARKDOWN_MARKS.sub("", _MARKDOWN_LINK.sub(r"\1", _MARKDOWN_HEADING.sub("\n", text)))
+    return _without_markup(_MARKDOWN_HEADING.sub("\n", text))
 
 
 def _framing_titles(texts: list[str]) -> dict[int, str]:

@@ -14,38 +14,10 @@ from topicflow.readers.document import WHOLE_FILE, InputSettings
 from topicflow.readers.limits import read_all
 from topicflow.readers.markdown_blocks import fenced_code, list_item, pipe_table
 from topicflow.readers.rejects import BadRow
+from topicflow.text.html import BLOCK_TAGS
 
 # Elements that are not displayed, or are controls and menus rather than content.
 _SKIPPED_TAGS = {"head", "script", "style", "noscript", "template", "svg", "nav", "iframe", "select", "button", "title"}
-
-# Elements that a browser starts on a new line. Each begins and ends a paragraph.
-_BLOCK_TAGS = {
-    "address",
-    "article",
-    "aside",
-    "blockquote",
-    "caption",
-    "dd",
-    "details",
-    "div",
-    "dl",
-    "dt",
-    "figcaption",
-    "figure",
-    "footer",
-    "header",
-    "hr",
-    "li",
-    "main",
-    "ol",
-    "p",
-    "pre",
-    "section",
-    "summary",
-    "table",
-    "tr",
-    "ul",
-}
 
 # The number of "#" marks that each heading gets.
 _HEADING_LEVELS = {"h1": 1, "h2": 2, "h3": 3, "h4": 4, "h5": 5, "h6": 6}
@@ -154,7 +126,7 @@ def _preformatted_text(root: Any) -> str:
         elif _is_skipped(element):
             walker.skip_subtree()
         else:
-            starts_line = element.tag in _BLOCK_TAGS and not "".join(pieces[-2:]).endswith("\n")
+            starts_line = element.tag in BLOCK_TAGS and not "".join(pieces[-2:]).endswith("\n")
             pieces.append("\n" if element.tag == "br" or starts_line else "")
             pieces.append(element.text or "")
     return "".join(pieces)
@@ -196,7 +168,7 @@ def _text_pieces(root: Any, written: Mapping[Any, str]) -> Iterator[str]:
         tag = element.tag
         is_heading = tag in _HEADING_LEVELS
         # A heading stays on one line, whatever it holds.
-        if is_heading or (tag in _BLOCK_TAGS and not open_headings):
+        if is_heading or (tag in BLOCK_TAGS and not open_headings):
             yield _PARAGRAPH_BREAK
 
         depth_change = 1 if event == "start" else -1

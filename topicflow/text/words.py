@@ -9,6 +9,7 @@ from typing import Any
 import regex
 
 from topicflow.errors import ConfigError
+from topicflow.text.html import ENTITY, replace_tags
 from topicflow.text.word_lists import listed_abbreviations
 
 # Stands for punctuation, numbers and markup in a list of words: no phrase may cross it.
@@ -22,8 +23,7 @@ _MAX_DIGITS = 4
 _MAX_CACHED_TOKENS = 200_000
 
 _MARKUP = re.compile(
-    r"</?[a-zA-Z][\w:-]*(?:\s[^<>]{0,300})?/?>"  # An HTML or XML tag.
-    r"|&#?\w{1,8};"  # An HTML entity.
+    f"{ENTITY.pattern}"
     r"|\{\{?[@\w ]{1,40}\}\}?"  # A template's placeholder.
     r"|(?:https?://|www\.)\S+"  # A web address.
     r"|(?<![\w.+-])[\w.+-]{0,64}@[\w.-]+"  # An e-mail address, or a user's handle.
@@ -104,7 +104,11 @@ def blank_out_markup(text: str) -> str:
     """Replace each piece of markup by a bar, which reads as a break, padded with spaces to keep every offset true."""
     if not any(sign in text for sign in _SIGNS_OF_MARKUP):
         return text
-    return _MARKUP.sub(lambda match: "|".center(len(match[0])), text)
+    return _MARKUP.sub(lambda match: _padded_bar(match[0]), replace_tags(text, _padded_bar))
+
+
+def _padded_bar(markup: str) -> str:
+    return "|".center(len(markup))
 
 
 class WordSplitter:

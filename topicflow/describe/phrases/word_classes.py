@@ -12,6 +12,8 @@ from dataclasses import dataclass
 from functools import cache, lru_cache
 from importlib.resources import files
 
+from topicflow.text.html import ENTITY, replace_tags
+
 _FUNCTION_WORDS = {
     "D": """a an the my your our their his her its this these those some any each every no another such both all
         many much several few most more other either neither""",
@@ -40,7 +42,7 @@ _TAG_OF_FUNCTION_WORD = {word: tag for tag, words in _FUNCTION_WORDS.items() for
 
 _TOKEN = re.compile(
     r"(?<!\S)\S*(?:[@\\=]|://|www\.)\S*"  # An address, a path or code, which is no word.
-    r"|</?\w[^<>]{0,80}>|[&#]#?\w{2,6};|\[[A-Za-z_ ]{2,20}\]"  # Markup, or a note such as [Music].
+    rf"|{ENTITY.pattern}|#\d{{2,6}};|\[[A-Za-z_ ]{{2,20}}\]"  # An entity, even with no "&", or a note such as [Music].
     r"|(?i:(?:top|sign|set|back|follow|pick|start|pop|wake)(?:s|ped|ping|ed|ing)? up"
     r"|(?:log|sign|check|opt) (?:in|out))\b"  # Verbs with a particle, which also serve as nouns.
     r"|(?:[A-Z]\.){2,}"  # An abbreviation such as U.S.
@@ -73,7 +75,7 @@ class Tagged:
 
 def tokens(text: str) -> list[str]:
     """Split English text into words, clitics such as "n't", and marks."""
-    return _TOKEN.findall(text.replace("’", "'"))
+    return _TOKEN.findall(replace_tags(text, lambda _: " ; ").replace("’", "'"))
 
 
 def tag(text: str) -> Tagged:

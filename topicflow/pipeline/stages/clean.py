@@ -15,7 +15,7 @@ from topicflow.pipeline.hidden import SPAN_LISTS
 from topicflow.pipeline.row_stage import RowStage
 
 # Part of the stage's fingerprint. Raise it when the same rows and settings would give another result.
-_VERSION = 1
+_VERSION = 2
 
 _SCHEMA = pa.schema(
     {
