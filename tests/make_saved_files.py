@@ -70,10 +70,8 @@ def write_ranker(folder):
     path = folder / "ranker.safetensors"
     topicflow.train(dialogues, path, replies=True, settings={"train.from_scratch": True})
     questions, answers = ([sentence(subject, rng) for subject in subjects] for _ in range(2))
-    chosen = topicflow.reply(questions, answers=answers, ranker=path)
-    write_answers(
-        folder / "ranker.json", texts=questions, answers=answers, reply=list(chosen.reply), score=list(chosen.score)
-    )
+    ranked = topicflow.reply(questions, answers=answers, ranker=path).ranked
+    write_answers(folder / "ranker.json", texts=questions, answers=answers, ranked=ranked.tolist())
 
 
 def write_segmenter(folder):

@@ -7,10 +7,12 @@ scratch, with fixed attention patterns, and with a width of 16 to keep the file 
 """
 
 import json
+import zipfile
 from pathlib import Path
 
 import numpy as np
 import pytest
+from planted import FIRST_FOUR, long_document
 
 import topicflow
 from topicflow.segmenters import make_segmenter
@@ -47,6 +49,15 @@ def test_released_weights_give_the_same_cuts(name, limits):
 @pytest.mark.parametrize("name", TOY_WEIGHTS)
 def test_released_weights_keep_the_identity_that_projects_recorded(name):
     assert open_released(name).identity == RELEASED[name]["identity"]
+
+
+def test_a_released_projects_own_copy_of_the_first_weights_still_cuts(tmp_path, toy_units):
+    with zipfile.ZipFile(FIXTURE.parent / "format-1.zip") as project:
+        (name,) = [name for name in project.namelist() if "/models/segmenter-" in name]
+        first = make_segmenter("attention", project.extract(name, tmp_path))
+    sentences = [long_document([subject], 1, seed)[0] for subject in FIRST_FOUR[:3] for seed in range(8)]
+    assert first.ensemble is None
+    assert first.cut(toy_units(sentences), Limits()).boundaries == [8, 16]
 
 
 @pytest.mark.download

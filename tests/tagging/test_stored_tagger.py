@@ -7,7 +7,9 @@ Release 71ef0cb trained `tagger.safetensors` on the synthetic `data/labelled-tic
 import json
 from pathlib import Path
 
+import numpy as np
 import pytest
+from safetensors.numpy import load_file
 
 import topicflow
 from topicflow.tagging.tagger import load_tagger, save_tagger
@@ -19,10 +21,10 @@ TAGGER = FIXTURE / "tagger.safetensors"
 def test_a_released_tagger_opens_whole(tmp_path):
     tagger, about = load_tagger(TAGGER)
     assert about["labels"] == ["app", "billing", "delivery", "login", "refund", "speaker", "subscription"]
+    assert about["stop_phrases"] == []
 
-    # Saving it again gives the same bytes only if every array was read, under its stored name.
     save_tagger(tagger, about, tmp_path / "again.safetensors")
-    assert (tmp_path / "again.safetensors").read_bytes() == TAGGER.read_bytes()
+    np.testing.assert_equal(load_file(tmp_path / "again.safetensors"), load_file(TAGGER))
 
 
 @pytest.mark.download

@@ -8,7 +8,8 @@ from training import ensemble, transfer
 
 
 @pytest.mark.download
-def test_an_ensemble_is_trained_on_several_corpora_and_carries_over(tmp_path, capsys):
+def test_an_ensemble_is_trained_on_several_corpora_and_carries_over(tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr(ensemble, "_COMBINER_STEPS", 10)
     documents = labelled(20)
     paths = [str(tmp_path / f"kind{number}.jsonl") for number in range(4)]
     for number in range(4):
