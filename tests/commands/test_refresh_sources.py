@@ -12,7 +12,7 @@ from planted import corpus
 
 import topicflow
 from topicflow import InputError
-from topicflow.pipeline.stages.ingest import intake
+from topicflow.pipeline.stages.ingest import reader
 from topicflow.readers.waves import Waves
 from topicflow.text.analyzer import Analyzer
 
@@ -229,7 +229,7 @@ def test_a_refresh_that_adds_nothing_remembers_its_source_and_rejects(project, t
 def test_a_file_whose_bytes_are_the_same_is_not_read_again(project, day, monkeypatch):
     write(day, [*tickets([60]), *tickets([61], "not a date")])
     project.refresh(day, settings={"input.bad_rows": "skip"})
-    monkeypatch.setattr(intake, "read_file", None)
+    monkeypatch.setattr(reader, "read_file", None)
     assert project.refresh()["changed"] is False
     assert project.refresh(day)["changed"] is False
     project.refresh(prune=True, force=True, refit=True)

@@ -10,7 +10,7 @@ from planted import corpus
 from tiny_models import save_encoder
 
 import topicflow
-from topicflow.pipeline import repeats, run
+from topicflow.pipeline import run
 
 TEXTS = corpus(10)[0]
 LEXICAL = {"model": "nmf", "topics": 4, "segment": False}
@@ -66,7 +66,7 @@ def test_each_kind_of_change_is_noticed(source, tmp_path, builds, monkeypatch):
     topicflow.load(tmp_path / "project").edit(rename={0: "Mine"})
     assert is_built()
     assert is_built(topics=3)
-    monkeypatch.setattr(repeats, "library_versions", lambda: {"topicflow": "99"})
+    monkeypatch.setattr(run, "library_versions", lambda: {"topicflow": "99"})
     assert is_built(topics=3)
 
 

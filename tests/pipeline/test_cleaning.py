@@ -1,4 +1,4 @@
-"""Cleaning as a user meets it: wrapped text, filler and personal data, through a project's life."""
+"""Cleaning as a user meets it: wrapped text, junk and personal data, through a project's life."""
 
 import json
 import random
@@ -43,7 +43,7 @@ def copy(messy, tmp_path):
     return topicflow.load(shutil.copytree(messy.path, tmp_path / "project"))
 
 
-def test_topics_follow_the_subjects_and_filler_has_two_of_them(messy):
+def test_topics_follow_the_subjects_and_junk_has_two_of_them(messy):
     assert adjusted_mutual_info_score(LABELS, messy.documents.topic[: len(TEXTS)]) > 0.95
     topics = messy.topics.set_index("name")
     assert len(topics) == 6
@@ -77,7 +77,7 @@ def test_the_encoder_reads_a_new_text_without_its_wrapping(messy, encoded):
     assert sorted(encoded) == ["A new  planet\nwith rings.", "A quite new comet."]
 
 
-def test_filler_keeps_its_topics_through_a_refresh_and_a_refit(copy):
+def test_junk_keeps_its_topics_through_a_refresh_and_a_refit(copy):
     before = copy.topics.set_index("topic")
     summary = copy.refresh(records([*notices(900, 80), "No comment"], "later"))
     assert [change["change"] for change in summary["changes"]] == ["surging"]

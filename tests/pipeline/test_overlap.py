@@ -10,7 +10,7 @@ import topicflow
 from topicflow.errors import ConfigError
 from topicflow.notices import collect_notices, notify
 from topicflow.pipeline.corpus import Corpus
-from topicflow.pipeline.executors import local, overlap
+from topicflow.pipeline.executors import local
 from topicflow.pipeline.row_stage import RowStage
 from topicflow.store.folder import ProjectFolder
 
@@ -19,7 +19,7 @@ TABLE = pa.table({"text": ["a" * 300] * 10})
 
 @pytest.fixture(autouse=True)
 def small_parts(monkeypatch):
-    monkeypatch.setattr(overlap, "_PART_CHARACTERS", 1000)
+    monkeypatch.setattr(local, "_PART_CHARACTERS", 1000)
 
 
 def stage(name, before=lambda: None):
@@ -43,7 +43,7 @@ def test_a_later_part_is_split_while_an_earlier_one_is_embedded():
     done = []
     stages = [stage("text", splits.release), stage("embed", wait_for_the_second_split)]
     with collect_notices() as notices:
-        split, embedded = overlap.run_overlapped(TABLE, stages, done.append)
+        split, embedded = local.run_overlapped(TABLE, stages, done.append)
     assert has_waited == [True]
     assert split["text"].to_pylist() == [1] * 10
     assert embedded["embed"].to_pylist() == [2] * 10
@@ -58,7 +58,7 @@ def test_an_error_in_the_encoder_ends_the_work():
         raise ConfigError("No such encoder.")
 
     with pytest.raises(ConfigError, match="No such encoder"):
-        overlap.run_overlapped(TABLE, [stage("text", lambda: splits.append(1)), stage("embed", fail)], splits.append)
+        local.run_overlapped(TABLE, [stage("text", lambda: splits.append(1)), stage("embed", fail)], splits.append)
     assert len(splits) == 2
 
 
@@ -74,5 +74,5 @@ def test_the_stored_rows_are_those_of_one_stage_at_a_time(tmp_path, monkeypatch)
     with monkeypatch.context() as patch:
         patch.setattr(local, "has_several_parts", lambda n_characters: False)
         in_turn = stored_rows("in turn")
-    assert overlap.has_several_parts(sum(map(len, texts)))
+    assert local.has_several_parts(sum(map(len, texts)))
     assert stored_rows("overlapped").to_pylist() == in_turn.to_pylist()

@@ -9,7 +9,7 @@ from planted import corpus, records
 import topicflow
 from topicflow.config import build_config
 from topicflow.embed.hub import ENGLISH_ENCODER, MULTILINGUAL_ENCODER
-from topicflow.pipeline import variant
+from topicflow.pipeline import auto_settings
 from topicflow.store.folder import ProjectFolder
 
 
@@ -34,17 +34,17 @@ def stored_variant(project):
     ],
 )
 def test_the_choice(monkeypatch, settings, devices, encoder, earlier, expected):
-    monkeypatch.setattr(variant, "choose_devices", lambda wanted: devices)
+    monkeypatch.setattr(auto_settings, "choose_devices", lambda wanted: devices)
     previous = SimpleNamespace(encoder_variant=earlier) if earlier else None
-    assert variant.choose_variant(build_config(settings), encoder, previous) == expected
+    assert auto_settings.choose_variant(build_config(settings), encoder, previous) == expected
 
 
 @pytest.mark.parametrize(("gpus", "expected"), [(0, "int8"), (2, "full")])
 def test_a_cluster_with_gpus_gets_the_full_encoder(monkeypatch, gpus, expected):
     cluster = SimpleNamespace(cluster_resources=lambda: {"CPU": 64, "GPU": gpus})
-    monkeypatch.setattr(variant, "connected", lambda address: nullcontext(cluster))
+    monkeypatch.setattr(auto_settings, "connected", lambda address: nullcontext(cluster))
     config = build_config({"cluster.address": "auto"})
-    assert variant.choose_variant(config, ENGLISH_ENCODER, None) == expected
+    assert auto_settings.choose_variant(config, ENGLISH_ENCODER, None) == expected
 
 
 @pytest.mark.download

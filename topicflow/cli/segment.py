@@ -6,10 +6,7 @@ from typing import Annotated
 
 from typer import Option
 
-from topicflow.cli.display import (
-    data_output,
-    print_json_lines,
-)
+from topicflow.cli.display import data_output, print_json_lines
 from topicflow.cli.options import (
     ConfigFile,
     DateColumn,

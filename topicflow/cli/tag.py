@@ -6,9 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from topicflow.cli.display import (
-    print_json_lines,
-)
+from topicflow.cli.display import print_json_lines
 from topicflow.cli.options import DateColumn, IdColumn, Inputs, Overrides, Split, TextColumns, settings_from
 
 

@@ -7,11 +7,7 @@ from typing import Annotated
 
 from typer import Option
 
-from topicflow.cli.display import (
-    print_json_lines,
-    print_lines,
-    print_rows,
-)
+from topicflow.cli.display import print_json_lines, print_lines, print_rows
 from topicflow.cli.options import (
     AsJson,
     ConfigFile,

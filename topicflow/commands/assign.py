@@ -11,11 +11,11 @@ from topicflow.notices import notify
 from topicflow.outputs.tables import DOCUMENT_COLUMNS, Rows, document_rows, metadata_names, with_topic_names
 from topicflow.pipeline.columns import with_columns
 from topicflow.pipeline.executors.progress import Progress
-from topicflow.pipeline.given import Given
 from topicflow.pipeline.preparation import preparation_stages
 from topicflow.pipeline.rows import as_tables, count_characters
 from topicflow.pipeline.stages.assign import assign, whole_shares
 from topicflow.pipeline.topic_set import TopicSet
+from topicflow.pipeline.user_inputs import UserInputs
 from topicflow.readers.document import Document
 from topicflow.readers.sources import read_documents
 from topicflow.store.folder import ProjectFolder
@@ -40,9 +40,9 @@ class Predictor:
         """Read documents, and return a row with the topic of each."""
         # All the input is read first, so that a bad row stops the command before it has printed anything.
         documents = read_documents(data, self.config.input, roots=self.manifest.source_paths)
-        own = Given.for_project(self.manifest, embeddings)
-        tables = list(as_tables(own.attach(documents)))
-        own.check_count()
+        supplied = UserInputs.for_project(self.manifest, embeddings)
+        tables = list(as_tables(supplied.attach(documents)))
+        supplied.check_count()
         self._announce_unknown_groups(tables)
         names = metadata_names(tables, self.manifest)
         documents_table = document_rows(self._through_stages(tables, progress), names, text=False)
@@ -55,7 +55,7 @@ class Predictor:
     def staged_texts(self, texts: list[str], embeddings: Any = None) -> Iterator[pa.Table]:
         """Yield tables of the texts, with the columns of every stage."""
         documents = [Document(str(number), text) for number, text in enumerate(texts)]
-        tables = list(as_tables(Given.for_project(self.manifest, embeddings).attach(documents)))
+        tables = list(as_tables(UserInputs.for_project(self.manifest, embeddings).attach(documents)))
         return self._through_stages(tables, Progress())
 
     def shares_of(self, staged: pa.Table) -> np.ndarray:

@@ -13,8 +13,8 @@ from topicflow.notices import notify
 from topicflow.outputs.frames import as_frame
 from topicflow.outputs.report import figures, page
 from topicflow.outputs.tables import Rows, rounded
-from topicflow.pipeline.components import check_settings
 from topicflow.pipeline.executors.progress import Progress
+from topicflow.pipeline.factories import check_settings
 from topicflow.readers.finding import as_paths
 
 if TYPE_CHECKING:

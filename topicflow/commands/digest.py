@@ -9,7 +9,7 @@ import pyarrow as pa
 from topicflow.outputs.markdown import escape_markdown
 from topicflow.outputs.sharing import SharedTables
 from topicflow.outputs.tables import Tables
-from topicflow.pipeline.hidden import clean_texts
+from topicflow.pipeline.columns import clean_texts
 from topicflow.store.manifest import Manifest, Shard
 from topicflow.terminal import without_controls
 from topicflow.written import replacing

@@ -55,7 +55,7 @@ def _propose_topics(data: Any, output: Path, config: Config, progress: Progress)
 
     from topicflow.embed.cache import CachedEncoder
     from topicflow.models.topicgpt import TopicGPTModel
-    from topicflow.pipeline.components import choose_encoder, choose_languages, make_chat, unfitted_model
+    from topicflow.pipeline.factories import choose_encoder, choose_languages, make_chat, unfitted_model
 
     model = unfitted_model(config)
     assert isinstance(model, TopicGPTModel)

@@ -3,10 +3,9 @@
 from contextlib import suppress
 
 from topicflow.errors import DamageError
-from topicflow.pipeline.changes import Change
+from topicflow.pipeline.changes import Change, empty_log
 from topicflow.pipeline.migrate import carry_approvals_over, recompute, try_to_migrate
 from topicflow.pipeline.stages.publish import publish_manifest, with_same_content
-from topicflow.pipeline.stages.publish.log import empty_log
 from topicflow.store.damage import damaged_files
 from topicflow.store.folder import ProjectFolder
 from topicflow.store.manifest import Action, Manifest, Topic

@@ -14,16 +14,14 @@ from topicflow.errors import TopicflowError
 from topicflow.metrics.registry import METRICS
 from topicflow.notices import collect_notices
 from topicflow.outputs.tables import Tables
-from topicflow.pipeline.components import project_chat
+from topicflow.pipeline.auto_settings import resolve_auto_settings
 from topicflow.pipeline.corpus import Corpus
 from topicflow.pipeline.executors.progress import Progress
+from topicflow.pipeline.factories import project_chat
 from topicflow.pipeline.flow import assign_rows, prepare_rows
 from topicflow.pipeline.preparation import preparation_stages
-from topicflow.pipeline.sample import draw_sample
-from topicflow.pipeline.sampling import sample_passages
-from topicflow.pipeline.settling import settle
-from topicflow.pipeline.stages.describe import describe
-from topicflow.pipeline.stages.describe.plain import describe_plainly
+from topicflow.pipeline.sampling import draw_sample, sample_passages
+from topicflow.pipeline.stages.describe import describe, describe_plainly
 from topicflow.pipeline.stages.fit import fit
 from topicflow.pipeline.stages.ingest import ingest
 from topicflow.pipeline.stages.match import match
@@ -83,7 +81,7 @@ def workbench(data: Any, config: Config, progress: Progress) -> Iterator[Workben
     with tempfile.TemporaryDirectory(prefix="topicflow-") as path, collect_notices():
         try:
             corpus = ingest(data, ProjectFolder(Path(path)), config.input, progress)
-            settled, encoder = settle(corpus, config, progress, needs_encoder=True)
+            settled, encoder = resolve_auto_settings(corpus, config, progress, needs_encoder=True)
             stages = preparation_stages(corpus.folder, config, settled, encoder)
             yield Workbench(prepare_rows(corpus, stages, config, settled, progress), config, settled, encoder)
         finally:

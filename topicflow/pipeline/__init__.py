@@ -1,1 +1,1 @@
-"""The stages of a run, the records that pass between them, and the executors that apply them to shards."""
+"""The flow from rows to a published version. `run.py` and `refresh.py` list its stages, and are the place to start."""

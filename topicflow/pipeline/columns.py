@@ -1,4 +1,4 @@
-"""Reading and writing a shard's nested Arrow columns as plain lists and arrays."""
+"""Reading and writing a shard's nested Arrow columns as plain lists and arrays, and its texts as clean text."""
 
 from itertools import pairwise
 
@@ -6,7 +6,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from topicflow.cleaning.spans import CleanText, Span
+from topicflow.text.analyzer import Analysis
+
 INTEGER_LISTS = pa.list_(pa.int32())
+
+SPAN_LISTS = pa.list_(pa.struct({"start": pa.int32(), "end": pa.int32(), "kind": pa.string(), "stand_in": pa.string()}))
 
 
 def with_columns(table: pa.Table, added: pa.Table) -> pa.Table:
@@ -59,3 +64,20 @@ def record_lists(rows: np.ndarray, n_rows: int, **fields: np.ndarray) -> pa.Arra
     records = pa.StructArray.from_arrays(list(fields.values()), list(fields))
     offsets = rows.searchsorted(np.arange(n_rows + 1))
     return pa.ListArray.from_arrays(offsets, records)
+
+
+def clean_texts(table: pa.Table) -> list[CleanText]:
+    """Return each row's text as the models read it. In a project that is not cleaned, that is the stored text."""
+    texts = table["text"].to_pylist()
+    if "hidden" not in table.column_names:
+        return [CleanText(text) for text in texts]
+    cleaned = []
+    for text, spans in zip(texts, table["hidden"].to_pylist(), strict=True):
+        cleaned.append(CleanText(text, [Span(**span) for span in spans]))
+    return cleaned
+
+
+def with_stored_offsets(analysis: Analysis, text: CleanText) -> Analysis:
+    """Move the analysis of a clean text onto the stored one. A hidden span goes with the sentence before it."""
+    sentence_starts = [0, *text.stored_offsets(analysis.sentence_starts[1:])]
+    return Analysis(sentence_starts, analysis.words, text.stored_offsets(analysis.offsets))

@@ -13,9 +13,8 @@ import pyarrow as pa
 
 from topicflow.embed.cache import CachedEncoder
 from topicflow.pipeline import rows
-from topicflow.pipeline.columns import arrays_of
+from topicflow.pipeline.columns import arrays_of, clean_texts
 from topicflow.pipeline.corpus import Corpus
-from topicflow.pipeline.hidden import clean_texts
 from topicflow.pipeline.row_stage import RowStage, with_result
 from topicflow.store.folder import ProjectFolder
 from topicflow.store.manifest import Shard

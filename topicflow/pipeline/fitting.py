@@ -12,8 +12,8 @@ from topicflow.llm.chat import Chat
 from topicflow.models.base import TopicModel
 from topicflow.models.common.encoding import NoEncoder
 from topicflow.models.groups import GroupModel
-from topicflow.pipeline.components import unfitted_model
 from topicflow.pipeline.executors.progress import Progress
+from topicflow.pipeline.factories import unfitted_model
 from topicflow.pipeline.passages import Passages
 from topicflow.store.manifest import Settled
 
@@ -25,12 +25,12 @@ def fit_model(
     encoder: SentenceEncoder | None,
     chat: Chat,
     progress: Progress,
-    n_filler_topics: int = 0,
+    n_junk_topics: int = 0,
 ) -> TopicModel:
-    """Fit the model that the settings describe. Topics for filler count towards an exact number."""
+    """Fit the model that the settings describe. Junk topics count towards an exact number."""
     model = unfitted_model(config)
     if model.n_topics != "auto":
-        model.set_params(n_topics=int(model.n_topics) - n_filler_topics)
+        model.set_params(n_topics=int(model.n_topics) - n_junk_topics)
     if settled.given_dimension:
         model.set_params(encoder=NoEncoder())
     elif encoder:

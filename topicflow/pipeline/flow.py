@@ -6,14 +6,14 @@ from functools import partial
 
 from topicflow.config import Config
 from topicflow.llm.chat import Chat
-from topicflow.pipeline.components import project_encoder
 from topicflow.pipeline.corpus import Corpus
 from topicflow.pipeline.executors.local import run_stages
 from topicflow.pipeline.executors.progress import Progress
 from topicflow.pipeline.executors.ray import Recipe, run_on_ray
+from topicflow.pipeline.factories import project_encoder
 from topicflow.pipeline.preparation import preparation_stages
 from topicflow.pipeline.row_stage import RowStage
-from topicflow.pipeline.sample import draw_sample
+from topicflow.pipeline.sampling import draw_sample
 from topicflow.pipeline.stages.assign import assign
 from topicflow.pipeline.stages.describe import describe, needs_describing
 from topicflow.pipeline.stages.publish import build_manifest

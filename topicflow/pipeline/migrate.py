@@ -27,9 +27,8 @@ from topicflow.notices import collect_notices, notify, without_notices
 from topicflow.pipeline.corpus import FILE_LOG, Corpus
 from topicflow.pipeline.executors.progress import Progress
 from topicflow.pipeline.rows import RowSet, as_row
-from topicflow.pipeline.stages.ingest.file_log import NO_FILE, FileEntry, FileLog, read_file_log
-from topicflow.pipeline.stages.ingest.file_times import look_at
-from topicflow.pipeline.stages.ingest.sources import as_sources, settings_for
+from topicflow.pipeline.stages.ingest import as_sources, settings_for
+from topicflow.pipeline.stages.ingest.file_log import NO_FILE, FileEntry, FileLog, look_at, read_file_log
 from topicflow.readers.columns import column_key
 from topicflow.readers.compression import format_suffix
 from topicflow.readers.document import Document, InputSettings

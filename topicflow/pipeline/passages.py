@@ -10,8 +10,7 @@ from topicflow.arrays import centroids
 from topicflow.hashing import text_key
 from topicflow.models.common.features import Features
 from topicflow.models.common.fitted import FittedModel
-from topicflow.pipeline.columns import flat_values, flat_words, rows_of_values
-from topicflow.pipeline.hidden import clean_texts
+from topicflow.pipeline.columns import clean_texts, flat_values, flat_words, rows_of_values
 from topicflow.text.analyzer import has_words
 
 # An excerpt of this many characters is a short paragraph: enough to show what a text is about.

@@ -2,7 +2,7 @@
 
 from topicflow.config import Config
 from topicflow.embed.encoder import SentenceEncoder
-from topicflow.pipeline.components import make_analyzer, make_cleaner
+from topicflow.pipeline.factories import make_analyzer, make_cleaner
 from topicflow.pipeline.row_stage import RowStage
 from topicflow.pipeline.stages.clean import clean
 from topicflow.pipeline.stages.embed import embed, read_vectors

@@ -10,10 +10,10 @@ from topicflow.config import Config, build_config
 from topicflow.notices import collect_notices
 from topicflow.pipeline.corpus import Corpus
 from topicflow.pipeline.executors.progress import Progress
-from topicflow.pipeline.given import Given
 from topicflow.pipeline.migrate import migrate_for_refresh
 from topicflow.pipeline.stages.ingest import ingest_more
 from topicflow.pipeline.stages.ingest.file_log import FileLog, read_file_log
+from topicflow.pipeline.user_inputs import UserInputs
 from topicflow.readers.document import InputSettings
 from topicflow.store.folder import ProjectFolder
 from topicflow.store.manifest import Action, Manifest, Source
@@ -48,7 +48,7 @@ def refresh_project(
     """Read new input into a project. Return the new version, or None if no row, topic or setting changed."""
     with folder.updating() as current, collect_notices() as notices:
         settings = _resolve_settings(current, overrides, refit)
-        own = Given.for_project(current, embeddings)
+        supplied = UserInputs.for_project(current, embeddings)
         approvals.grant_settings(overrides, folder.path)
         approvals.grant(references.of_given_paths(data), folder.path)
         if data is None:
@@ -61,7 +61,7 @@ def refresh_project(
             data = []
         with progress.stage("Reading"):
             corpus = ingest_more(
-                data, folder, current, settings.config, settings.input_options, own, prune=prune, force=force
+                data, folder, current, settings.config, settings.input_options, supplied, prune=prune, force=force
             )
         # Documents that a migration has just moved are a change too.
         published = current if current.version != stored_version and current.counts["moved"] else None
@@ -84,7 +84,7 @@ def _run_stages(
     # Imported only now, so that a refresh with nothing to do loads no model.
     from topicflow.commands.forget import publish_pruned
     from topicflow.pipeline.compaction import cache_replaced_vectors, compact, copy_results
-    from topicflow.pipeline.components import check_settings, project_chat
+    from topicflow.pipeline.factories import check_settings, project_chat
     from topicflow.pipeline.flow import build_version, prepare_rows
     from topicflow.pipeline.preparation import preparation_stages
     from topicflow.pipeline.stages.fit import fit

@@ -1,7 +1,8 @@
 """`run`: from a corpus to a project. A run that repeats the last one loads no model and no heavy library."""
 
 import operator
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from topicflow import approvals
@@ -10,11 +11,11 @@ from topicflow.config import Config
 from topicflow.notices import collect_notices, notify
 from topicflow.pipeline.corpus import Corpus
 from topicflow.pipeline.executors.progress import Progress
-from topicflow.pipeline.given import Given
+from topicflow.pipeline.libraries import library_versions
 from topicflow.pipeline.migrate import try_to_migrate
-from topicflow.pipeline.repeats import has_same_input, has_same_recipe
 from topicflow.pipeline.stages.ingest import ingest
 from topicflow.pipeline.stages.publish import publish_manifest, with_same_content
+from topicflow.pipeline.user_inputs import UserInputs
 from topicflow.store.folder import ProjectFolder
 from topicflow.store.manifest import Manifest
 
@@ -30,20 +31,20 @@ def run_project(
     data: Any, folder: ProjectFolder, config: Config, progress: Progress, embeddings: Any = None, *, force: bool = False
 ) -> Manifest:
     """Find a corpus's topics and segments, and publish them as the folder's next version."""
-    own = Given(config.model.from_column, embeddings)
+    supplied = UserInputs(config.model.from_column, embeddings)
     with folder.writing(), collect_notices() as notices:
         previous = folder.current_if_any()
         if previous:
             previous = try_to_migrate(folder, previous, progress)
             config = _with_privacy_of(previous, config)
-        may_repeat = previous is not None and has_same_recipe(config, previous)
+        may_repeat = previous is not None and _has_same_recipe(config, previous)
         if not may_repeat:
-            _check_settings(config, own.dimension)
-        corpus = ingest(data, folder, config.input, progress, own, previous, force=force)
-        if previous and may_repeat and has_same_input(corpus, previous):
+            _check_settings(config, supplied.dimension)
+        corpus = ingest(data, folder, config.input, progress, supplied, previous, force=force)
+        if previous and may_repeat and _has_same_input(corpus, previous):
             approvals.grant([*references.of_settings(config), *references.of_sources(corpus.sources)], folder.path)
             return _publish_again(folder, previous)
-        return _run_stages(corpus, config, progress, previous, notices, own.dimension)
+        return _run_stages(corpus, config, progress, previous, notices, supplied.dimension)
 
 
 def _run_stages(
@@ -56,15 +57,15 @@ def _run_stages(
 ) -> Manifest:
     """Take the rows that were read through every other stage."""
     # Imported only now, so that a repeated run loads no model.
-    from topicflow.pipeline.components import project_chat
+    from topicflow.pipeline.auto_settings import resolve_auto_settings
+    from topicflow.pipeline.factories import project_chat
     from topicflow.pipeline.flow import build_version, prepare_rows
     from topicflow.pipeline.preparation import preparation_stages
-    from topicflow.pipeline.settling import settle
     from topicflow.pipeline.stages.fit import fit
     from topicflow.pipeline.stages.match import match
 
     folder = corpus.folder
-    settled, encoder = settle(corpus, config, progress, previous, given_dimension=given_dimension)
+    settled, encoder = resolve_auto_settings(corpus, config, progress, previous, given_dimension=given_dimension)
     chat = project_chat(folder, config, progress)
     corpus = prepare_rows(corpus, preparation_stages(folder, config, settled, encoder), config, settled, progress)
     if previous:
@@ -77,7 +78,7 @@ def _run_stages(
 
 def _check_settings(config: Config, given_dimension: int | None) -> None:
     """Refuse bad settings before any slow work."""
-    from topicflow.pipeline.components import check_settings
+    from topicflow.pipeline.factories import check_settings
     from topicflow.segmenters import make_segmenter
 
     check_settings(config, given_dimension)
@@ -111,3 +112,62 @@ def _publish_again(folder: ProjectFolder, previous: Manifest) -> Manifest:
     # A notice that starts with the folder's path is about the version that the last run replaced.
     notices = [notice for notice in previous.notices if not notice.startswith(f"{folder.path} ")]
     return publish_manifest(folder, manifest, previous, [], notices)
+
+
+def _has_same_recipe(config: Config, previous: Manifest) -> bool:
+    """Tell whether a version came from a run with these settings, this code and this encoder."""
+    if previous.action != "run" or previous.config != config.model_dump(mode="json"):
+        return False
+    if _asks_a_language_model(config) or _names_other_files(config):
+        return False
+    return previous.libraries == library_versions() and _has_same_encoder(config, previous)
+
+
+def _has_same_input(corpus: Corpus, previous: Manifest) -> bool:
+    """Tell whether a newly read corpus is that of a version, and all of that version's files are there."""
+    folder = corpus.folder
+    # A shard's name is the hash of its rows.
+    rows_now = [(shard.rows, shard.dropped) for shard in corpus.shards]
+    rows_before = [(shard.rows, shard.dropped) for shard in previous.shards]
+    if rows_now != rows_before or corpus.sources != previous.sources:
+        return False
+    if not all(folder.has(name) for name in previous.files()):
+        return False
+    rejects = [reject._asdict() for reject in corpus.rejects or []]
+    return rejects == folder.read_table(previous.tables["rejected"]).to_pylist()
+
+
+def _asks_a_language_model(config: Config) -> bool:
+    """Tell whether a run needs replies. Some may have failed last time, and deserve another try."""
+    if config.describe.names == "llm" or config.model.name == "topicgpt":
+        return True
+    if not config.score.extra:
+        return False
+    from topicflow.metrics.registry import METRICS
+
+    return any("chat" in METRICS[name].needs for name in config.score.extra)
+
+
+def _names_other_files(config: Config) -> bool:
+    """Tell whether a setting other than the encoder names a file or a folder, whose content may have changed."""
+    given = config.model_dump(mode="json", exclude_defaults=True, exclude={"embed": {"encoder"}})
+    # Unlike pathlib's, these calls raise nothing for a text that is no possible path.
+    return any(os.path.exists(os.path.expanduser(text)) for text in _strings_in(given))  # noqa: PTH110, PTH111
+
+
+def _strings_in(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict):
+        for item in value.values():
+            yield from _strings_in(item)
+
+
+def _has_same_encoder(config: Config, previous: Manifest) -> bool:
+    recorded = previous.settled.encoder
+    if not recorded:
+        return True
+    from topicflow.embed.hub import full_name, resolve_revision
+
+    name = recorded["name"] if config.embed.encoder == "auto" else full_name(config.embed.encoder)
+    return name == recorded["name"] and resolve_revision(name, config.embed.revision) == recorded["revision"]

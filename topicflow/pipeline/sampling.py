@@ -1,16 +1,40 @@
-"""Bounded samples of a corpus, chosen by content hash so that neither row order nor repeats affect them."""
+"""Bounded samples of a corpus, chosen by content hash so that neither row order nor repeats affect them.
+
+Repeat counts, of near-identical rows and of non-answers, keep a flood of one notice from filling a sample.
+"""
 
 import heapq
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection
+from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from topicflow.config import ModelSettings, TextSettings
+from topicflow.errors import InputError
 from topicflow.hashing import text_key
-from topicflow.pipeline.census import LARGE_SHARE, flood_sizes
+from topicflow.models.common.features import Features
+from topicflow.pipeline.assigner import Assignments
 from topicflow.pipeline.columns import list_lengths
 from topicflow.pipeline.corpus import Corpus
 from topicflow.pipeline.passages import Passages, passages_of
+from topicflow.pipeline.topic_set import Fit, TopicSet
+from topicflow.pipeline.topic_tables import ids_of_added_topics
+from topicflow.pipeline.user_inputs import ids_to_sample
 from topicflow.store.manifest import Shard
+from topicflow.text.vocabulary import Vocabulary, build_vocabulary
+
+# This many rows that differ only in numbers are a flood. Fewer are no threat to a fit.
+FEWEST_IN_A_FLOOD = 20
+
+# Junk with this share of the rows would distort a real topic's size, so it is always sampled, and may get a topic.
+LARGE_SHARE = 0.005
+
+# A corpus with fewer templates than this is made of notices, and has nothing else for them to crowd out.
+_FEWEST_TEMPLATES = 30
 
 
 class _Candidate(NamedTuple):
@@ -95,3 +119,70 @@ def _passage_counts(corpus: Corpus, shard: Shard, by_segment: bool) -> list[int]
     if not by_segment:
         return [1] * shard.size
     return list_lengths(corpus.folder.read_table(shard.stages["segment"]), "segment_starts").tolist()
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Some of a corpus's passages, their features under its model, and their topics."""
+
+    passages: Passages
+    features: Features
+    assignments: Assignments
+
+
+def draw_sample(corpus: Corpus, topics: TopicSet, settings: ModelSettings, fit: Fit | None = None) -> Sample:
+    """Sample the corpus and give the sample its topics. The sample of a `fit` that was just made is used again."""
+    if fit and not topics.added and not topics.moves:
+        assignments = topics.assigner.assign_passages(fit.passages, fit.features, fit.shares)
+        return Sample(fit.passages, fit.features, assignments)
+    passages = draw_passages(corpus, topics, settings)
+    if not len(passages):
+        raise InputError(f"{corpus.folder.path}: no row with words in it would be left. Check the input.")
+    features = passages.features(topics.model)
+    return Sample(passages, features, topics.assigner.assign_passages(passages, features))
+
+
+def draw_passages(corpus: Corpus, topics: TopicSet, settings: ModelSettings) -> Passages:
+    """Sample the corpus's passages, with those of added topics, moves and small groups, which a sample would miss."""
+    always = ids_of_added_topics(corpus.folder, topics.tables) | {move.id for move in topics.moves}
+    always |= ids_to_sample(corpus, settings.from_column)
+    return sample_passages(corpus, settings.sample, by_segment=corpus.by_segment, always=always)
+
+
+def extended_vocabulary(topics: TopicSet, sample: Sample, settings: TextSettings) -> Vocabulary:
+    """Return the model's vocabulary, with the words of the topics that have been added since it was fitted."""
+    model = topics.model
+    in_added_topic = sample.assignments.clusters >= model.n_topics_
+    members = np.flatnonzero(in_added_topic)
+    # With as many other texts, so that a word in all the added ones does not pass for boilerplate.
+    others = np.flatnonzero(~in_added_topic)[: len(members) + 10]
+    words = [sample.passages.words[position] for position in [*members, *others]]
+    options = settings.model_dump(include={"min_documents", "max_terms", "phrases"})
+    options["stop_phrases"] = model.vocabulary_.stop_phrases
+    return model.vocabulary_.extended(build_vocabulary(words, model.all_stop_words(), **options))
+
+
+def flood_sizes(corpus: Corpus) -> dict[bytes, int]:
+    """Return the number of rows of each template that is a flood."""
+    values, counts = _value_counts(corpus, "template", pa.binary())
+    if len(values) < _FEWEST_TEMPLATES:
+        return {}
+    is_flood = pc.greater_equal(counts, FEWEST_IN_A_FLOOD)
+    return dict(zip(values.filter(is_flood).to_pylist(), counts.filter(is_flood).to_pylist(), strict=True))
+
+
+def non_answer_counts(corpus: Corpus) -> Counter[str]:
+    """Return the number of rows of each non-answer."""
+    values, counts = _value_counts(corpus, "non_answer", pa.string())
+    return Counter(dict(zip(values.to_pylist(), counts.to_pylist(), strict=True)))
+
+
+def _value_counts(corpus: Corpus, column: str, value_type: pa.DataType) -> tuple[pa.Array, pa.Array]:
+    """Return the distinct values that the clean stage gave the live rows in a column, and the count of each."""
+    chunks = []
+    for shard in corpus.shards:
+        if "clean" in shard.stages:
+            table = corpus.folder.read_table(shard.stages["clean"], [column])
+            chunks += table.take(shard.live_rows())[column].drop_null().chunks
+    counted = pc.value_counts(pa.chunked_array(chunks, value_type))
+    return counted.field("values"), counted.field("counts")

@@ -18,10 +18,9 @@ from topicflow.models.common.fitted import FittedGraph, FittedModel
 from topicflow.models.common.persistence import SavedModel, read_model
 from topicflow.pipeline.assigner import Assigner
 from topicflow.pipeline.changes import Change
-from topicflow.pipeline.components import project_encoder
-from topicflow.pipeline.correction_tables import Move, read_lessons, read_moves
+from topicflow.pipeline.factories import project_encoder
 from topicflow.pipeline.passages import Passages
-from topicflow.pipeline.reference_texts import read_added_topics
+from topicflow.pipeline.topic_tables import Move, read_added_topics, read_lessons, read_moves
 from topicflow.store.folder import ProjectFolder
 from topicflow.store.manifest import Manifest, Topic
 from topicflow.tracking.added_topics import AddedTopic
@@ -194,7 +193,7 @@ class Fit:
         topic_set: The model and its tables, with no topics.
         passages: The sample.
         features: The sample's features.
-        shares: The answer of the model and of the topics for filler, of shape (passages, clusters).
+        shares: The answer of the model and of the junk topics, of shape (passages, clusters).
     """
 
     topic_set: TopicSet

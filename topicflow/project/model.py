@@ -25,8 +25,7 @@ from topicflow.models.base import TopicModel
 from topicflow.models.common import persistence
 from topicflow.models.common.inputs import Words, as_embeddings, as_texts
 from topicflow.outputs.tables import Tables
-from topicflow.pipeline.correction_tables import correction_files
-from topicflow.pipeline.reference_texts import ADDED_TOPICS
+from topicflow.pipeline.topic_tables import ADDED_TOPICS, correction_files
 from topicflow.store.folder import ProjectFolder, delete_temporary
 from topicflow.store.manifest import Manifest
 from topicflow.store.paths import is_shared_name

@@ -1,4 +1,4 @@
-"""Topics added after the fit, each as a one-vs-rest classifier, a part of a split topic, or a rule for filler.
+"""Topics added after the fit, each as a one-vs-rest classifier, a part of a split topic, or a rule for junk.
 
 An added topic can take a text from the other topics, and never moves one between them.
 """
@@ -47,7 +47,7 @@ class AddedTopic:
     `weights` has an entry for each dimension of a text's vector, and then one for each of `words`, which the model's
     vocabulary need not have. A text is familiar if its similarity to `centre` is at least `floor`.
 
-    A topic of filler has no weights. It takes the texts with one of its `wordings`, and brings its own `name`, and
+    A junk topic has no weights. It takes the texts with one of its `wordings`, and brings its own `name`, and
     its keywords in `words`.
 
     A part of a split takes texts only from the clusters that were split, its `parents`. Its log odds are against

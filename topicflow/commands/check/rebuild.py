@@ -9,23 +9,22 @@ from topicflow.errors import DamageError
 from topicflow.models.base import TopicModel
 from topicflow.models.common.persistence import write_model
 from topicflow.outputs.tables import REJECT_SCHEMA
-from topicflow.pipeline import reference_texts
-from topicflow.pipeline.boilerplate import store_boilerplate
-from topicflow.pipeline.components import project_chat, unfitted_model
+from topicflow.pipeline import topic_tables
+from topicflow.pipeline.auto_settings import store_boilerplate
 from topicflow.pipeline.corpus import Corpus
 from topicflow.pipeline.executors.local import run_stages
 from topicflow.pipeline.executors.progress import Progress
-from topicflow.pipeline.filler import without_filler
+from topicflow.pipeline.factories import project_chat, unfitted_model
 from topicflow.pipeline.fitting import fit_model
+from topicflow.pipeline.junk_topics import without_junk
 from topicflow.pipeline.preparation import preparation_stages
-from topicflow.pipeline.reference_texts import FITTED_TEXTS, WORD_FREQUENCIES
-from topicflow.pipeline.sample import draw_sample
-from topicflow.pipeline.sampling import sample_passages
+from topicflow.pipeline.sampling import draw_sample, sample_passages
 from topicflow.pipeline.stages.assign import assign
 from topicflow.pipeline.stages.describe import describe
 from topicflow.pipeline.stages.fit import stored_fit
 from topicflow.pipeline.stages.score import evidence_for, score
 from topicflow.pipeline.topic_set import TopicSet
+from topicflow.pipeline.topic_tables import FITTED_TEXTS, WORD_FREQUENCIES
 from topicflow.segmenters import find_weights
 from topicflow.store import cleanup
 from topicflow.store.damage import damaged_files
@@ -105,15 +104,13 @@ def _run_stages_again(
     if manifest.model in lost or lost_kinds & _FROM_FITTING:
         fitted_rows = run_stages(_rows_of_last_fit(corpus, manifest), stages, progress)
         fitted_sample = sample_passages(fitted_rows, config.model.sample, by_segment=corpus.by_segment)
-        filler = [
-            topic for topic in reference_texts.read_added_topics(corpus.folder, manifest.tables) if topic.wordings
-        ]
+        junk = [topic for topic in topic_tables.read_added_topics(corpus.folder, manifest.tables) if topic.wordings]
         if manifest.model in lost:
             _check_can_fit_again(folder, manifest.model, config)
-            texts = without_filler(fitted_sample, filler)
-            model = fit_model(texts, config, settled, topics.encoder, chat, progress, len(filler))
+            texts = without_junk(fitted_sample, junk)
+            model = fit_model(texts, config, settled, topics.encoder, chat, progress, len(junk))
             _store_if_the_same(folder, manifest.model, model)
-        tables = stored_fit(topics.stored_model, fitted_sample, filler, by_segment=corpus.by_segment).topic_set.tables
+        tables = stored_fit(topics.stored_model, fitted_sample, junk, by_segment=corpus.by_segment).topic_set.tables
         if WORD_FREQUENCIES in lost_kinds:
             tables[WORD_FREQUENCIES] = _with_added_words(corpus, manifest, tables[WORD_FREQUENCIES])
         manifest.tables.update({kind: tables[kind] for kind in lost_kinds & _FROM_FITTING})
@@ -178,12 +175,12 @@ def _store_if_the_same(folder: ProjectFolder, name: str, model: TopicModel) -> N
 def _with_added_words(corpus: Corpus, manifest: Manifest, fitted_words: str) -> str:
     """Return the table of word frequencies, with the texts of any topics that were added after the fit."""
     folder = corpus.folder
-    ids = reference_texts.ids_of_added_topics(folder, manifest.tables)
+    ids = topic_tables.ids_of_added_topics(folder, manifest.tables)
     if not ids:
         return fitted_words
 
     def make() -> pa.Table:
         members = sample_passages(corpus, 0, by_segment=corpus.by_segment, always=ids)
-        return reference_texts.word_table(members, folder.read_table(fitted_words))
+        return topic_tables.word_table(members, folder.read_table(fitted_words))
 
     return folder.ensure_table(WORD_FREQUENCIES, [fitted_words, sorted(ids)], make)

@@ -28,10 +28,10 @@ from topicflow.commands.edit.topics import check_a_topic_counts, ignore, merge, 
 from topicflow.commands.edit.undoing import undo_edit
 from topicflow.errors import ConfigError, suggest
 from topicflow.notices import collect_notices, notify
+from topicflow.pipeline.changes import change_rows, moved_rows
 from topicflow.pipeline.executors.progress import Progress
 from topicflow.pipeline.migrate import migrate, recompute
 from topicflow.pipeline.stages.publish import publish_manifest
-from topicflow.pipeline.stages.publish.log import change_rows, moved_rows
 from topicflow.pipeline.topic_set import TopicSet
 from topicflow.store import cleanup
 from topicflow.store.folder import ProjectFolder

@@ -16,12 +16,11 @@ from topicflow.corrections.gathering import gather
 from topicflow.errors import ConfigError
 from topicflow.hashing import text_key
 from topicflow.notices import notify
-from topicflow.pipeline.adding import add_clusters, add_empty_cluster
 from topicflow.pipeline.changes import Change
 from topicflow.pipeline.passages import Passages
-from topicflow.pipeline.sample import draw_passages
-from topicflow.pipeline.sampling import sample_passages
+from topicflow.pipeline.sampling import draw_passages, sample_passages
 from topicflow.pipeline.topic_set import TopicSet
+from topicflow.pipeline.topic_updates import add_clusters, add_empty_cluster
 from topicflow.text.analyzer import has_words
 
 # This many texts with a search's words define the topic by themselves. Fewer are a start, from which more are found.

@@ -8,14 +8,14 @@ import pyarrow as pa
 
 from topicflow.config import Config, build_config
 from topicflow.corrections.moves import move_key
-from topicflow.pipeline.components import project_chat
 from topicflow.pipeline.corpus import Corpus
-from topicflow.pipeline.correction_tables import Move
 from topicflow.pipeline.executors.progress import Progress
+from topicflow.pipeline.factories import project_chat
 from topicflow.pipeline.row_stage import before_stage, with_result
 from topicflow.pipeline.stages.assign import assign
 from topicflow.pipeline.stages.publish import build_manifest, with_same_content
 from topicflow.pipeline.topic_set import StoredModel, TopicSet
+from topicflow.pipeline.topic_tables import Move
 from topicflow.store.folder import ProjectFolder
 from topicflow.store.manifest import Manifest
 

@@ -10,11 +10,10 @@ from topicflow.errors import ConfigError
 from topicflow.notices import notify
 from topicflow.pipeline.changes import Change
 from topicflow.pipeline.corpus import Corpus
-from topicflow.pipeline.correcting import with_lessons, with_moves
-from topicflow.pipeline.correction_tables import LESSONS, Move, ids_of_lessons
-from topicflow.pipeline.sample import draw_passages
-from topicflow.pipeline.sampling import sample_passages
+from topicflow.pipeline.sampling import draw_passages, sample_passages
 from topicflow.pipeline.topic_set import TopicSet
+from topicflow.pipeline.topic_tables import LESSONS, Move, ids_of_lessons
+from topicflow.pipeline.topic_updates import with_lessons, with_moves
 from topicflow.text.analyzer import has_words
 
 

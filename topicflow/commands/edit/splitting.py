@@ -13,10 +13,9 @@ from topicflow.errors import ConfigError
 from topicflow.models.common.features import Features
 from topicflow.pipeline.changes import Change
 from topicflow.pipeline.corpus import Corpus
-from topicflow.pipeline.correcting import with_division, with_moves
-from topicflow.pipeline.sample import draw_sample
-from topicflow.pipeline.sampling import sample_passages
+from topicflow.pipeline.sampling import draw_sample, sample_passages
 from topicflow.pipeline.topic_set import TopicSet
+from topicflow.pipeline.topic_updates import with_division, with_moves
 from topicflow.store.manifest import Topic
 
 # A part of fewer different texts than this has no keywords, and could not be found again by a refit.

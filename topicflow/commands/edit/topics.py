@@ -7,8 +7,8 @@ from topicflow.commands.edit.draft import Draft
 from topicflow.errors import ConfigError
 from topicflow.notices import notify
 from topicflow.pipeline.changes import Change
-from topicflow.pipeline.correcting import with_moves
 from topicflow.pipeline.topic_set import TopicSet
+from topicflow.pipeline.topic_updates import with_moves
 from topicflow.store.manifest import Topic
 
 

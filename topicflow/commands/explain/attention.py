@@ -9,10 +9,10 @@ from topicflow.metrics.attention import topic_attention
 from topicflow.outputs.report import figures
 from topicflow.outputs.report.page import check_page_path, write_page
 from topicflow.outputs.tables import Rows, rounded
-from topicflow.pipeline.components import project_chat
 from topicflow.pipeline.corpus import Corpus
 from topicflow.pipeline.executors.progress import Progress
-from topicflow.pipeline.sample import draw_sample
+from topicflow.pipeline.factories import project_chat
+from topicflow.pipeline.sampling import draw_sample
 from topicflow.pipeline.stages.score import evidence_for
 
 _COLUMNS = ["topic", "name", "other_topic", "other_name", "ratio", "pairs"]

@@ -6,7 +6,7 @@ from topicflow.cleaning.spans import CleanText
 from topicflow.config import build_config
 from topicflow.errors import ConfigError, InputError
 from topicflow.outputs.hidden import shown
-from topicflow.pipeline.components import make_cleaner
+from topicflow.pipeline.factories import make_cleaner
 from topicflow.store.folder import ProjectFolder
 from topicflow.store.manifest import Manifest
 

@@ -14,8 +14,8 @@ from topicflow.commands.explain.heat_map import write_heat_map
 from topicflow.errors import ConfigError, InputError, suggest
 from topicflow.explain.words import METHODS, WordTracer
 from topicflow.outputs.hidden import shown
-from topicflow.pipeline.components import make_cleaner
-from topicflow.pipeline.reference_texts import read_reference_texts
+from topicflow.pipeline.factories import make_cleaner
+from topicflow.pipeline.topic_tables import read_reference_texts
 
 # An explanation is checked by deleting this share of the words: enough to move the score, with most of the text left.
 _DELETED_SHARE = 0.15

@@ -110,7 +110,7 @@ def check_no_format(name: str, format_name: str | None) -> None:
 
 def methods_of(tables: Tables) -> str:
     """Return the paragraph that says how a project was made."""
-    from topicflow.pipeline.correction_tables import read_moves
+    from topicflow.pipeline.topic_tables import read_moves
 
     moves = read_moves(tables.folder, tables.manifest.tables)
     return methods_text(tables.manifest, tables.overall_scores(), len(moves))

@@ -13,7 +13,7 @@ from topicflow.outputs.tables import Tables
 from topicflow.pipeline.columns import segment_topics
 from topicflow.pipeline.corpus import Corpus
 from topicflow.pipeline.passages import Passages, passages_of
-from topicflow.pipeline.sample import draw_sample, extended_vocabulary
+from topicflow.pipeline.sampling import draw_sample, extended_vocabulary
 from topicflow.pipeline.topic_set import TopicSet
 from topicflow.text.vocabulary import Vocabulary
 

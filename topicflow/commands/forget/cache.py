@@ -12,7 +12,7 @@ from topicflow.embed.cache import erase_vectors
 from topicflow.files import cache_folder
 from topicflow.hashing import text_key
 from topicflow.media import transcripts
-from topicflow.pipeline.hidden import clean_texts
+from topicflow.pipeline.columns import clean_texts
 from topicflow.text.sentences import pieces
 
 

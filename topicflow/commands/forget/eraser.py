@@ -13,8 +13,8 @@ from topicflow.commands.forget.wording import OwnWording
 from topicflow.commands.naming import named_by_user
 from topicflow.hashing import fingerprint
 from topicflow.models.common.persistence import read_model, write_model
-from topicflow.pipeline.correction_tables import LESSONS
 from topicflow.pipeline.rows import count_characters
+from topicflow.pipeline.topic_tables import LESSONS
 from topicflow.store.folder import ProjectFolder
 from topicflow.store.manifest import Manifest, Shard
 from topicflow.store.paths import edition_of, next_edition, with_edition

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from topicflow.config import build_config
 from topicflow.corrections.moves import move_key
 from topicflow.pipeline.corpus import Corpus
-from topicflow.pipeline.correcting import with_moves
-from topicflow.pipeline.correction_tables import Move
 from topicflow.pipeline.executors.local import run_stages
 from topicflow.pipeline.executors.progress import Progress
 from topicflow.pipeline.stages.assign import assign
 from topicflow.pipeline.topic_set import TopicSet
+from topicflow.pipeline.topic_tables import Move
+from topicflow.pipeline.topic_updates import with_moves
 from topicflow.store.folder import ProjectFolder
 from topicflow.store.manifest import Manifest
 

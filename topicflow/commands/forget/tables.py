@@ -12,11 +12,17 @@ import pyarrow.compute as pc
 from topicflow.cleaning.non_answers import NON_ANSWERS
 from topicflow.commands.forget.documents import Documents
 from topicflow.commands.forget.wording import OwnWording, words_of
-from topicflow.pipeline import reference_texts
+from topicflow.pipeline import topic_tables
 from topicflow.pipeline.corpus import FILE_LOG
-from topicflow.pipeline.correction_tables import LESSONS, MOVED_TEXTS
-from topicflow.pipeline.filler import NON_ANSWERS_NAME
-from topicflow.pipeline.reference_texts import ADDED_TEXTS, ADDED_TOPICS, FITTED_TEXTS, WORD_FREQUENCIES
+from topicflow.pipeline.junk_topics import NON_ANSWERS_NAME
+from topicflow.pipeline.topic_tables import (
+    ADDED_TEXTS,
+    ADDED_TOPICS,
+    FITTED_TEXTS,
+    LESSONS,
+    MOVED_TEXTS,
+    WORD_FREQUENCIES,
+)
 from topicflow.store.manifest import Topic
 from topicflow.text.vocabulary import ERASED
 
@@ -128,7 +134,7 @@ class TableEraser:
             table = table.set_column(table.column_names.index("id"), table.field("id"), pa.array(ids, table["id"].type))
         is_erased = np.array([row_id in self.documents.ids for row_id in ids])
         if kind in (FITTED_TEXTS, ADDED_TEXTS):
-            return reference_texts.without_texts(table, is_erased)
+            return topic_tables.without_texts(table, is_erased)
         return table.filter(~is_erased)
 
     def _file_log(self, table: pa.Table) -> pa.Table:
@@ -168,7 +174,7 @@ class TableEraser:
             if words_of(wording) in _USUAL_NON_ANSWERS or not self.wording.has_template(wording)
         ]
         return row | {
-            # With no wording at all, it would no longer be known for a topic of filler.
+            # With no wording at all, it would no longer be known for a junk topic.
             "wordings": wordings or [ERASED],
             "words": [word for word in row["words"] if not self.wording.is_in(word)],
             "name": "" if self.must_go(row["name"]) else row["name"],

@@ -12,8 +12,8 @@ from topicflow.llm.chat import Chat
 from topicflow.notices import notify
 from topicflow.outputs.sharing import SharedTables
 from topicflow.outputs.tables import Rows, Tables
-from topicflow.pipeline.components import make_chat
 from topicflow.pipeline.executors.progress import Progress
+from topicflow.pipeline.factories import make_chat
 from topicflow.readers.document import Document
 from topicflow.replying.drafts import MAX_TURNS, draft_request
 from topicflow.store.folder import ProjectFolder

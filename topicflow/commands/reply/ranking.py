@@ -16,8 +16,8 @@ from topicflow.embed.encoder import SentenceEncoder
 from topicflow.errors import ConfigError
 from topicflow.notices import notify
 from topicflow.outputs.tables import Rows
-from topicflow.pipeline.components import choose_encoder, choose_languages, recorded_encoder
 from topicflow.pipeline.executors.progress import Progress
+from topicflow.pipeline.factories import choose_encoder, choose_languages, recorded_encoder
 from topicflow.readers.document import Document
 from topicflow.replying.contexts import MAX_TURNS, segmented, text_table
 from topicflow.replying.evaluation import Scorer, last_turn_cosine

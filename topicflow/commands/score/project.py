@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from topicflow.config import Config
 from topicflow.metrics.registry import METRICS
 from topicflow.outputs.tables import Rows, Tables, rounded
-from topicflow.pipeline.components import project_chat
 from topicflow.pipeline.corpus import Corpus
 from topicflow.pipeline.executors.progress import Progress
-from topicflow.pipeline.sample import draw_sample
+from topicflow.pipeline.factories import project_chat
+from topicflow.pipeline.sampling import draw_sample
 from topicflow.pipeline.stages.score import SCORE_SCHEMA, check_goals, evidence_for, label_agreement, score_rows
 from topicflow.pipeline.topic_set import TopicSet
 from topicflow.store.folder import ProjectFolder

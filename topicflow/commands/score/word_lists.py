@@ -14,8 +14,8 @@ from topicflow.metrics.registry import AGREEMENT, METRICS, Evidence, check_metri
 from topicflow.metrics.word_attention import WordAttention
 from topicflow.notices import notify
 from topicflow.outputs.tables import Rows
-from topicflow.pipeline.components import choose_encoder, choose_languages, make_analyzer, make_chat
 from topicflow.pipeline.executors.progress import Progress
+from topicflow.pipeline.factories import choose_encoder, choose_languages, make_analyzer, make_chat
 from topicflow.readers.sources import read_documents
 from topicflow.readers.word_lists import read_word_lists
 from topicflow.text.stop_words import stop_words

@@ -23,9 +23,9 @@ from topicflow.embed.protocol import Advance
 from topicflow.errors import ConfigError
 from topicflow.hashing import text_key
 from topicflow.notices import notify
-from topicflow.pipeline.components import choose_languages
+from topicflow.pipeline.columns import with_stored_offsets
 from topicflow.pipeline.executors.progress import Progress
-from topicflow.pipeline.hidden import with_stored_offsets
+from topicflow.pipeline.factories import choose_languages
 from topicflow.pipeline.rows import in_batches
 from topicflow.readers.document import Document
 from topicflow.readers.labels import listed_paragraphs

@@ -19,7 +19,7 @@ from topicflow.embed.onnx_backend import OnnxBackend
 from topicflow.embed.protocol import Advance
 from topicflow.errors import ConfigError
 from topicflow.notices import notify
-from topicflow.pipeline.components import choose_encoder, make_analyzer
+from topicflow.pipeline.factories import choose_encoder, make_analyzer
 from topicflow.segmenters import make_segmenter
 from topicflow.text.analyzer import Analyzer
 

@@ -14,8 +14,8 @@ from topicflow.describe.segment_keywords import describe_segments
 from topicflow.describe.titles import chapter_vectors
 from topicflow.embed.protocol import Encoder
 from topicflow.llm.headings import Evidence, title_chapters
-from topicflow.pipeline.components import make_chat
 from topicflow.pipeline.executors.progress import Progress
+from topicflow.pipeline.factories import make_chat
 from topicflow.segmenters.protocol import Units
 from topicflow.text.analyzer import Analysis
 from topicflow.text.stop_words import as_stop_phrases, without_phrases

@@ -13,8 +13,8 @@ from topicflow.approvals import references
 from topicflow.commands.tag.sentences import SentenceTable, sentence_features, split_into_sentences
 from topicflow.config import Config
 from topicflow.embed.protocol import Advance
-from topicflow.pipeline.components import recorded_encoder
 from topicflow.pipeline.executors.progress import Progress
+from topicflow.pipeline.factories import recorded_encoder
 from topicflow.pipeline.rows import in_batches
 from topicflow.readers.document import Document
 from topicflow.tagging.tagger import load_tagger

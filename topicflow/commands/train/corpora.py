@@ -11,8 +11,8 @@ from topicflow.embed.encoder import SentenceEncoder
 from topicflow.errors import InputError
 from topicflow.hashing import text_key
 from topicflow.notices import notify
-from topicflow.pipeline.components import choose_encoder, choose_languages, make_analyzer
 from topicflow.pipeline.executors.progress import Progress
+from topicflow.pipeline.factories import choose_encoder, choose_languages, make_analyzer
 from topicflow.readers.document import Document
 from topicflow.readers.finding import as_paths
 from topicflow.readers.sources import read_documents

@@ -20,8 +20,8 @@ from topicflow.errors import InputError
 from topicflow.hashing import text_key
 from topicflow.notices import notify
 from topicflow.outputs.tables import Rows
-from topicflow.pipeline.components import choose_encoder, choose_languages
 from topicflow.pipeline.executors.progress import Progress
+from topicflow.pipeline.factories import choose_encoder, choose_languages
 from topicflow.replying import evaluation
 from topicflow.replying.contexts import TextTable, segmented, text_table
 from topicflow.replying.ranker import save_ranker, shipped_ranker

@@ -18,8 +18,8 @@ from topicflow.errors import ConfigError, InputError, suggest
 from topicflow.hashing import text_key
 from topicflow.notices import notify
 from topicflow.outputs.tables import Rows
-from topicflow.pipeline.components import choose_encoder, choose_languages, make_analyzer
 from topicflow.pipeline.executors.progress import Progress
+from topicflow.pipeline.factories import choose_encoder, choose_languages, make_analyzer
 from topicflow.readers.document import Document
 from topicflow.readers.labels import label_lists
 from topicflow.readers.sources import read_documents

@@ -17,8 +17,8 @@ from topicflow.hashing import fingerprint
 from topicflow.notices import notify
 from topicflow.outputs.pipeline_files import check_writable, write_pipeline
 from topicflow.outputs.tables import Rows, rounded
-from topicflow.pipeline.components import check_settings
 from topicflow.pipeline.executors.progress import Progress
+from topicflow.pipeline.factories import check_settings
 from topicflow.pipeline.stages.score import check_goals
 
 # The first two favour few topics and coverage many, so that together they settle on a count.

@@ -10,11 +10,10 @@ from topicflow.config import ModelSettings
 from topicflow.embed.protocol import Advance
 from topicflow.pipeline.assigner import CLEAR_LEAD, Assigner, Assignments, has_clear_lead
 from topicflow.pipeline.columns import record_lists
-from topicflow.pipeline.correction_tables import correction_files
 from topicflow.pipeline.passages import Passages, passages_of
-from topicflow.pipeline.reference_texts import ADDED_TOPICS
 from topicflow.pipeline.row_stage import RowStage
 from topicflow.pipeline.topic_set import TopicSet
+from topicflow.pipeline.topic_tables import ADDED_TOPICS, correction_files
 from topicflow.store.paths import with_edition
 from topicflow.text.analyzer import reason_to_skip
 

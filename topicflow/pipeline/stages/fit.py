@@ -12,17 +12,17 @@ from topicflow.hashing import fingerprint, text_key
 from topicflow.llm.chat import Chat
 from topicflow.models.common.persistence import write_model
 from topicflow.notices import notify
-from topicflow.pipeline import reference_texts
-from topicflow.pipeline.components import unfitted_model
+from topicflow.pipeline import topic_tables
 from topicflow.pipeline.corpus import Corpus
 from topicflow.pipeline.executors.progress import Progress
-from topicflow.pipeline.filler import filler_topics, without_filler
+from topicflow.pipeline.factories import unfitted_model
 from topicflow.pipeline.fitting import fit_model
-from topicflow.pipeline.groups import ids_to_sample
+from topicflow.pipeline.junk_topics import find_junk_topics, without_junk
 from topicflow.pipeline.passages import Passages
-from topicflow.pipeline.reference_texts import ADDED_TOPICS, FITTED_TEXTS, WORD_FREQUENCIES
 from topicflow.pipeline.sampling import sample_passages
 from topicflow.pipeline.topic_set import Fit, StoredModel, TopicSet
+from topicflow.pipeline.topic_tables import ADDED_TOPICS, FITTED_TEXTS, WORD_FREQUENCIES
+from topicflow.pipeline.user_inputs import ids_to_sample
 from topicflow.store.manifest import Settled
 from topicflow.tracking.added_topics import AddedTopic, with_added_topics
 
@@ -50,30 +50,30 @@ def fit(
     if sample is None:
         always = ids_to_sample(corpus, config.model.from_column)
         sample = sample_passages(corpus, config.model.sample, by_segment=corpus.by_segment, always=always)
-    filler = [] if config.model.from_column else filler_topics(corpus, sample, config, settled.languages)
+    junk = [] if config.model.from_column else find_junk_topics(corpus, sample, config, settled.languages)
     name = _model_name(corpus, config)
     # A damaged model's name is not used again: a new fit may differ, and the results under that name would not.
     while corpus.folder.inventory.files_of(name) and not corpus.folder.has(name):
         name = f"models/{fingerprint(name)}"
     if not corpus.folder.has(name):
-        model = fit_model(without_filler(sample, filler), config, settled, encoder, chat, progress, len(filler))
+        model = fit_model(without_junk(sample, junk), config, settled, encoder, chat, progress, len(junk))
         with corpus.folder.storing(name) as scratch:
             write_model(scratch, model.as_saved())
     stored = StoredModel(corpus.folder, name, encoder, config.text.spacy_model)
-    return stored_fit(stored, sample, filler, by_segment=corpus.by_segment)
+    return stored_fit(stored, sample, junk, by_segment=corpus.by_segment)
 
 
-def stored_fit(model: StoredModel, sample: Passages, filler: Sequence[AddedTopic], *, by_segment: bool) -> Fit:
+def stored_fit(model: StoredModel, sample: Passages, junk: Sequence[AddedTopic], *, by_segment: bool) -> Fit:
     """Return the fit of a stored model to its sample, storing any of its tables that is not there."""
     name = model.name
-    topics = _with_model_evidence(TopicSet(model), sample, len(filler), by_segment)
+    topics = _with_model_evidence(TopicSet(model), sample, len(junk), by_segment)
     features = sample.features(topics.model)
     shares = topics.model.shares(features)
-    if filler:
-        topics = topics.with_table(ADDED_TOPICS, name, partial(reference_texts.added_topic_table, filler))
-        shares = with_added_topics(shares.astype(np.float64), filler, features, sample.words)
-    topics = topics.with_table(FITTED_TEXTS, name, partial(reference_texts.text_table, sample, shares.argmax(axis=1)))
-    topics = topics.with_table(WORD_FREQUENCIES, name, partial(reference_texts.word_table, sample))
+    if junk:
+        topics = topics.with_table(ADDED_TOPICS, name, partial(topic_tables.added_topic_table, junk))
+        shares = with_added_topics(shares.astype(np.float64), junk, features, sample.words)
+    topics = topics.with_table(FITTED_TEXTS, name, partial(topic_tables.text_table, sample, shares.argmax(axis=1)))
+    topics = topics.with_table(WORD_FREQUENCIES, name, partial(topic_tables.word_table, sample))
     return Fit(topics, sample, features, shares)
 
 
@@ -85,7 +85,7 @@ def _model_name(corpus: Corpus, config: Config) -> str:
     return f"models/{fingerprint(_VERSION, corpus_hash, model.name, model.get_params(), language_model)}"
 
 
-def _with_model_evidence(topics: TopicSet, sample: Passages, n_filler_topics: int, by_segment: bool) -> TopicSet:
+def _with_model_evidence(topics: TopicSet, sample: Passages, n_junk_topics: int, by_segment: bool) -> TopicSet:
     """Store what some models have beside their topics: quotes for them, or the stability of each count tried."""
     model = topics.model
     if hasattr(model, "quotes_"):
@@ -95,7 +95,7 @@ def _with_model_evidence(topics: TopicSet, sample: Passages, n_filler_topics: in
         counts_tried = []
         for row in model.stability_:
             # Counted as --topics counts, with the topics of non-answers and floods.
-            counted = {"topics": row["topics"] + n_filler_topics}
+            counted = {"topics": row["topics"] + n_junk_topics}
             counts_tried.append(row | counted | {"chosen": row.get("chosen", row["topics"] == model.n_topics_)})
             if row.get("alternative"):
                 notify(f"About {counted['topics']} topics fit as well. To see those, add --topics {counted['topics']}.")

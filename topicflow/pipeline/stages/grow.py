@@ -10,22 +10,21 @@ from topicflow.models.base import TopicModel
 from topicflow.models.common.guided import GuidedModel
 from topicflow.models.common.guides import Guide, embed_guides
 from topicflow.notices import notify
-from topicflow.pipeline.adding import add_clusters
 from topicflow.pipeline.changes import Change
 from topicflow.pipeline.corpus import Corpus
-from topicflow.pipeline.filler import without_filler
-from topicflow.pipeline.groups import check_groups, sampled_ids_by_group
+from topicflow.pipeline.junk_topics import without_junk
 from topicflow.pipeline.passages import Passages, passages_of
-from topicflow.pipeline.reference_texts import (
+from topicflow.pipeline.sampling import Sample, draw_passages, passages_since_fit
+from topicflow.pipeline.topic_set import TopicSet
+from topicflow.pipeline.topic_tables import (
     FITTED_TEXTS,
     count_vacancies,
     read_reference_keys,
     read_reference_texts,
     with_vacancies_filled,
 )
-from topicflow.pipeline.sample import Sample, draw_passages
-from topicflow.pipeline.sampling import passages_since_fit
-from topicflow.pipeline.topic_set import TopicSet
+from topicflow.pipeline.topic_updates import add_clusters
+from topicflow.pipeline.user_inputs import check_groups, sampled_ids_by_group
 from topicflow.store.manifest import Topic
 from topicflow.tracking.births import DOUBTFUL, ORDINARY, ReferenceTexts, find_births
 from topicflow.tracking.guide_claims import NewSubject, claiming_guide
@@ -133,7 +132,7 @@ def _recent_sample(corpus: Corpus, topics: TopicSet, n_reference_texts: int) -> 
     count = min(_MOST_RECENT_TEXTS, _MOST_RECENT_PER_REFERENCE * n_reference_texts)
     passages = passages_since_fit(corpus, count, by_segment=corpus.by_segment)
     # More copies of a notice that has its topic are neither drift nor a new subject.
-    passages = without_filler(passages, topics.added)
+    passages = without_junk(passages, topics.added)
     if not len(passages):
         return None
     features = passages.features(topics.model)

@@ -19,11 +19,11 @@ from topicflow.metrics.registry import AGREEMENT, METRICS, Evidence, check_metri
 from topicflow.metrics.word_attention import WordAttention
 from topicflow.notices import notify
 from topicflow.outputs.tables import Tables
-from topicflow.pipeline.components import choose_encoder
 from topicflow.pipeline.executors.progress import Progress
-from topicflow.pipeline.filler import without_filler
+from topicflow.pipeline.factories import choose_encoder
 from topicflow.pipeline.fitting import fit_model
-from topicflow.pipeline.sample import Sample
+from topicflow.pipeline.junk_topics import without_junk
+from topicflow.pipeline.sampling import Sample
 from topicflow.pipeline.topic_set import TopicSet
 from topicflow.readers.values import as_text
 from topicflow.store.manifest import Settled
@@ -151,12 +151,12 @@ def _refitted_clusters(
     topics: TopicSet, sample: Sample, config: Config, settled: Settled, chat: Chat, progress: Progress
 ) -> Iterator[np.ndarray]:
     """Yield each sampled passage's cluster under models that were fitted to random subsets, with other seeds."""
-    filler = [topic for topic in topics.added if topic.wordings]
-    fitted = without_filler(sample.passages, filler)
+    junk = [topic for topic in topics.added if topic.wordings]
+    fitted = without_junk(sample.passages, junk)
     for step in progress.track("Refitting", range(1, _STABILITY_REFITS + 1)):
         seed = (config.seed + 1000 * step) % 2**31
         subset = np.random.default_rng(seed).permutation(len(fitted))[: round(RESAMPLE_SHARE * len(fitted))]
         reseeded = config.model_copy(update={"seed": seed})
-        model = fit_model(fitted.take(np.sort(subset)), reseeded, settled, topics.encoder, chat, progress, len(filler))
+        model = fit_model(fitted.take(np.sort(subset)), reseeded, settled, topics.encoder, chat, progress, len(junk))
         features = sample.passages.features(model)
-        yield with_added_topics(model.shares(features), filler, features, sample.passages.words).argmax(axis=1)
+        yield with_added_topics(model.shares(features), junk, features, sample.passages.words).argmax(axis=1)

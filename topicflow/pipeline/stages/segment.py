@@ -10,8 +10,7 @@ import pyarrow as pa
 from topicflow.config import SegmentSettings
 from topicflow.embed.protocol import Advance
 from topicflow.media.frames import Frames
-from topicflow.pipeline.columns import INTEGER_LISTS, arrays_of, list_lengths
-from topicflow.pipeline.hidden import clean_texts
+from topicflow.pipeline.columns import INTEGER_LISTS, arrays_of, clean_texts, list_lengths
 from topicflow.pipeline.row_stage import RowStage
 from topicflow.pipeline.rows import count_characters
 from topicflow.readers.labels import listed_paragraphs

@@ -7,8 +7,7 @@ import pyarrow as pa
 from topicflow.cleaning.masking import mask_spans
 from topicflow.cleaning.personal import personal_spans
 from topicflow.embed.protocol import Advance
-from topicflow.pipeline.columns import INTEGER_LISTS
-from topicflow.pipeline.hidden import clean_texts, with_stored_offsets
+from topicflow.pipeline.columns import INTEGER_LISTS, clean_texts, with_stored_offsets
 from topicflow.pipeline.row_stage import RowStage
 from topicflow.text.analyzer import Analyzer
 

@@ -9,11 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
-from topicflow.segmenters.attention.combiner import (
-    N_DOCUMENT_FEATURES,
-    combine,
-    combiner_features,
-)
+from topicflow.segmenters.attention.combiner import N_DOCUMENT_FEATURES, combine, combiner_features
 from topicflow.segmenters.attention.network import Network
 from topicflow.segmenters.attention.wording import read_wording
 from topicflow.segmenters.attention.wording_network import WordingNetworks

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from topicflow.errors import ConfigError, suggest
-from topicflow.pipeline.correction_tables import read_moves
+from topicflow.pipeline.topic_tables import read_moves
 from topicflow.server.documents.metadata import CELLS, Column
 from topicflow.server.documents.query import Query
 from topicflow.server.documents.shards import ShardRows, shard_key

@@ -15,7 +15,7 @@ from topicflow.corrections.moves import move_key
 from topicflow.errors import InputError
 from topicflow.outputs.tables import Tables, metadata_names
 from topicflow.pipeline.corpus import Corpus
-from topicflow.pipeline.correction_tables import read_moves
+from topicflow.pipeline.topic_tables import read_moves
 from topicflow.store.folder import ProjectFolder
 from topicflow.store.manifest import Manifest, forgotten_key
 

@@ -7,17 +7,15 @@ import pyarrow as pa
 
 from topicflow.config import Config
 from topicflow.describe.layout import map_points
+from topicflow.describe.plain_keywords import plain_keywords
 from topicflow.llm.chat import Chat
 from topicflow.pipeline.corpus import Corpus
-from topicflow.pipeline.correction_tables import correction_files
 from topicflow.pipeline.executors.progress import Progress
-from topicflow.pipeline.reference_texts import ADDED_TOPICS
-from topicflow.pipeline.sample import Sample
-from topicflow.pipeline.stages.describe.filler import with_filler_headings
-from topicflow.pipeline.stages.describe.headings import with_written_headings
-from topicflow.pipeline.stages.describe.naming import uses_phrases, without_quoted_names
-from topicflow.pipeline.stages.describe.table import description_table
+from topicflow.pipeline.sampling import Sample
+from topicflow.pipeline.stages.describe.names import uses_phrases, with_written_headings, without_quoted_names
+from topicflow.pipeline.stages.describe.table import DESCRIPTION_SCHEMA, description_table, with_junk_headings
 from topicflow.pipeline.topic_set import TopicSet
+from topicflow.pipeline.topic_tables import ADDED_TOPICS, correction_files
 from topicflow.store.manifest import Manifest, Topic
 
 # Part of the stage's fingerprint. Raise it when the same topics and settings would give another result.
@@ -45,7 +43,7 @@ def describe(
     topics = topics.with_table(
         "descriptions",
         inputs,
-        lambda: with_filler_headings(
+        lambda: with_junk_headings(
             description_table(topics, sample, config, progress), topics, config.describe.keywords
         ),
     )
@@ -134,3 +132,14 @@ def _map_table(sample: Sample, seed: int) -> pa.Table:
             "y": points[:, 1],
         }
     )
+
+
+def describe_plainly(topics: TopicSet, sample: Sample, count: int) -> TopicSet:
+    """Store descriptions that depend only on which texts each topic has, and not on the model that found it."""
+    live = topics.assigner.live
+    terms = topics.model.vocabulary_.terms
+    keywords = plain_keywords(sample.features.counts, terms, sample.assignments.topics, len(live), count)
+    rows = []
+    for topic, words in zip(live, keywords, strict=True):
+        rows.append({"level": "topic", "id": topic.id, "keywords": words, "words": words})
+    return topics.with_table("descriptions", rows, partial(pa.Table.from_pylist, rows, DESCRIPTION_SCHEMA))

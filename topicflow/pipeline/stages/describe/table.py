@@ -16,13 +16,15 @@ from topicflow.describe.terms import Terms
 from topicflow.pipeline.assigner import Assigner
 from topicflow.pipeline.executors.progress import Progress
 from topicflow.pipeline.passages import excerpt
-from topicflow.pipeline.sample import Sample, extended_vocabulary
-from topicflow.pipeline.stages.describe.naming import PhraseNamer, uses_phrases
+from topicflow.pipeline.sampling import Sample, extended_vocabulary
+from topicflow.pipeline.stages.describe.names import PhraseNamer, uses_phrases
 from topicflow.pipeline.topic_set import TopicSet
 from topicflow.text.term_weights import document_frequencies
 
 _STRINGS = pa.list_(pa.string())
+
 _EXAMPLE = pa.struct({"id": pa.string(), "start": pa.int32(), "end": pa.int32(), "text": pa.string()})
+
 DESCRIPTION_SCHEMA = pa.schema(
     {
         "level": pa.string(),
@@ -201,3 +203,25 @@ def _examples(sample: Sample, members: np.ndarray, count: int) -> list[dict]:
         text = excerpt(passages.texts[position])
         examples.append({"id": passages.ids[position], "start": start, "end": end, "text": text})
     return examples
+
+
+def with_junk_headings(descriptions: pa.Table, topics: TopicSet, n_keywords: int) -> pa.Table:
+    """Give each junk topic its own keywords, and the theme and subtopic that only it makes up its name too."""
+    assigner = topics.assigner
+    headings = {}
+    for topic in assigner.live:
+        cluster = topic.clusters[0]
+        position = cluster - topics.model.n_topics_
+        if len(topic.clusters) > 1 or position < 0 or not topics.added[position].wordings:
+            continue
+        heading = {
+            "name": topic.name or topics.added[position].name,
+            "keywords": topics.added[position].words[:n_keywords],
+        }
+        headings["topic", topic.id] = heading
+        headings["theme", assigner.hierarchy.themes[cluster]] = heading
+        headings["subtopic", list(assigner.hierarchy.parents).index(cluster)] = heading
+    if not headings:
+        return descriptions
+    rows = [row | headings.get((row["level"], row["id"]), {}) for row in descriptions.to_pylist()]
+    return pa.Table.from_pylist(rows, descriptions.schema)

@@ -1,24 +1,27 @@
-"""The ingest stage: reading input into a project's rows. Nothing heavy is imported here."""
+"""The ingest stage: reading input into a project's rows, and recording its sources. It imports nothing heavy."""
 
+import glob
+import os
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import replace
+from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
 
 from topicflow import approvals
 from topicflow.approvals.references import of_input
 from topicflow.config import Config
-from topicflow.errors import DamageError
+from topicflow.errors import DamageError, InputError
 from topicflow.pipeline.corpus import Corpus, RowChanges
 from topicflow.pipeline.executors.progress import Progress
-from topicflow.pipeline.given import Given
 from topicflow.pipeline.rows import RowSet
 from topicflow.pipeline.stages.ingest.file_log import NO_FILE, FileLog, read_file_log
 from topicflow.pipeline.stages.ingest.guards import check_pruning, check_replacing, check_rewriting, needed_columns
-from topicflow.pipeline.stages.ingest.intake import History, Intake
-from topicflow.pipeline.stages.ingest.sources import as_sources, joined_sources, settings_for, still_there
+from topicflow.pipeline.stages.ingest.reader import History, InputReader
+from topicflow.pipeline.user_inputs import UserInputs
 from topicflow.readers.document import InputSettings
-from topicflow.readers.finding import as_paths, matches
+from topicflow.readers.finding import as_paths, is_standard_input, matches
 from topicflow.readers.rejects import collect_rejects
 from topicflow.readers.sources import no_documents_error
 from topicflow.store.folder import ProjectFolder
@@ -30,7 +33,7 @@ def ingest(
     folder: ProjectFolder,
     settings: InputSettings,
     progress: Progress,
-    own: Given | None = None,
+    supplied: UserInputs | None = None,
     previous: Manifest | None = None,
     *,
     force: bool = False,
@@ -42,20 +45,20 @@ def ingest(
         folder: The project.
         settings: How to read the input.
         progress: Where to show that it is being read.
-        own: The user's own groups and vectors.
+        supplied: The user's own groups and vectors.
         previous: The version whose rows the input replaces.
         force: Whether to go on even if that throws most of them away, or if ids look reused.
     """
-    own = own or Given()
+    supplied = supplied or UserInputs()
     rows = RowSet(folder)
     history = _history_for_run(folder, previous)
     with progress.stage("Reading"), collect_rejects() as rejects:
-        intake = Intake(rows, rejects, own, history, force=force)
-        intake.read_given(data, settings)
+        reader = InputReader(rows, rejects, supplied, history, force=force)
+        reader.read_given(data, settings)
         if not rows.incoming:
             raise no_documents_error(as_paths(data))
-        own.check_count()
-    log = intake.log()
+        supplied.check_count()
+    log = reader.log()
     if previous and not force:
         check_replacing(history.rows, rows, _read_otherwise(history, previous, rows, log, settings))
     changes = RowChanges(added=len(rows.incoming))
@@ -68,7 +71,7 @@ def ingest_more(
     current: Manifest,
     config: Config,
     given: dict[str, Any],
-    own: Given,
+    supplied: UserInputs,
     *,
     prune: bool,
     force: bool,
@@ -81,31 +84,31 @@ def ingest_more(
         current: The version to add to.
         config: The project's settings from now on.
         given: The input settings of this call, which win over the recorded ones.
-        own: The user's own groups and vectors.
+        supplied: The user's own groups and vectors.
         prune: Whether to remove the rows that the input lacks.
         force: Whether to go on even if the input looks like a failed export.
     """
     rows = RowSet(folder, current.shards)
     with collect_rejects() as rejects:
-        intake = Intake(rows, rejects, own, _history_for_refresh(rows, current, config), force=force)
+        reader = InputReader(rows, rejects, supplied, _history_for_refresh(rows, current, config), force=force)
         if data is None:
             sources = [Source(paths=source.paths, settings=source.settings | given) for source in current.sources]
             sources = still_there(sources, prune=prune, force=force)
             for source in sources:
                 paths = [path for path in map(Path, source.paths) if matches(path)]
-                intake.read_paths(paths, InputSettings(**source.settings), prune=prune)
+                reader.read_paths(paths, InputSettings(**source.settings), prune=prune)
         else:
             settings = InputSettings(**settings_for(data, current) | given)
             approvals.require(of_input(settings.model_dump()), folder.path)
-            intake.read_given(data, settings, prune=prune)
+            reader.read_given(data, settings, prune=prune)
             sources = joined_sources([] if prune else current.sources, as_sources(data, settings))
-    own.check_count()
+    supplied.check_count()
     changes = _row_changes(rows, prune)
     if changes.updated and not force:
         check_rewriting(rows)
     if changes.removed and not force:
         check_pruning(rows, changes.removed, rejects)
-    return Corpus(folder, rows.shards(prune=prune), sources, changes, rejects, intake.log(prune=prune).as_table())
+    return Corpus(folder, rows.shards(prune=prune), sources, changes, rejects, reader.log(prune=prune).as_table())
 
 
 def _history_for_run(folder: ProjectFolder, previous: Manifest | None) -> History:
@@ -144,3 +147,74 @@ def _row_changes(rows: RowSet, prune: bool) -> RowChanges:
     updated_ids = [row_id for row_id in known_ids if rows.incoming[row_id] != rows.stored[row_id]]
     n_removed = len(rows.stored) - len(known_ids) if prune else 0
     return RowChanges(len(new_ids), len(updated_ids), n_removed, frozenset(new_ids))
+
+
+def as_sources(data: Any, settings: InputSettings) -> list[Source]:
+    """Return the record of an input, which is empty unless it came from files."""
+    paths = _absolute_paths(data)
+    return [Source(paths=paths, settings=settings.model_dump())] if paths else []
+
+
+def settings_for(data: Any, current: Manifest) -> dict[str, Any]:
+    """Return how to read an input: as before if these paths have been read, and otherwise as the first input was."""
+    paths = set(_absolute_paths(data))
+    for source in current.sources:
+        if paths and paths <= set(source.paths):
+            return source.settings
+    return current.config["input"]
+
+
+def joined_sources(earlier: list[Source], added: list[Source]) -> list[Source]:
+    """Return all the sources, each path with the settings that it was last read with."""
+    added_paths = {path for source in added for path in source.paths}
+    return [*_without_paths(earlier, added_paths), *added]
+
+
+def still_there(sources: list[Source], *, prune: bool, force: bool) -> list[Source]:
+    """Return the sources that stay recorded, or refuse because one has gone. With `force`, that one is forgotten.
+
+    Files may come and go within a recorded folder or glob.
+    """
+    paths = [path for source in sources for path in source.paths]
+    if not paths:
+        raise InputError("This project's rows did not come from files, so there are none to read again. Give INPUT.")
+    gone = [path for path in paths if not matches(Path(path)) and (prune or not _is_empty_glob(path))]
+    watched = [path for path in paths if path not in gone and not Path(path).is_file()]
+    missed = [path for path in gone if not any(_covers(other, path) for other in watched)]
+    if missed and not force:
+        others = f" (and {len(missed) - 1:,} more)" if len(missed) > 1 else ""
+        raise InputError(
+            f"{missed[0]}{others}: this recorded source is gone. Nothing was changed. Restore it, or add --force once "
+            f"to forget it{' and remove' if prune else '; that keeps'} its rows. If you delete old files on purpose, "
+            "refresh once with their folder, or a glob in quotes, as INPUT: files may then come and go there."
+        )
+    return _without_paths(sources, gone)
+
+
+def _is_empty_glob(path: str) -> bool:
+    """Tell whether a path that matches nothing is a glob in a folder that is still there."""
+    if "*" not in path and "?" not in path:
+        return False
+    return next(folder for folder in Path(path).parents if not glob.has_magic(str(folder))).is_dir()
+
+
+def _covers(watched: str, path: str) -> bool:
+    """Tell whether a folder or a glob would find this path."""
+    watched, path = os.path.realpath(watched), os.path.realpath(path)
+    return Path(path).is_relative_to(watched) or fnmatch(path, watched.replace(f"**{os.sep}", "*"))
+
+
+def _absolute_paths(data: Any) -> list[str]:
+    """Return the files and folders that an input names."""
+    paths = as_paths(data) or []
+    return [str(path.expanduser().absolute()) for path in paths if not is_standard_input(path)]
+
+
+def _without_paths(sources: list[Source], unwanted: Collection[str]) -> list[Source]:
+    """Return the sources without these paths, and without any source that has no other."""
+    remaining = []
+    for source in sources:
+        paths = [path for path in source.paths if path not in unwanted]
+        if paths:
+            remaining.append(source.model_copy(update={"paths": paths}))
+    return remaining

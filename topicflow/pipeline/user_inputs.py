@@ -1,22 +1,33 @@
-"""What the user may bring beside the texts: a vector for each row, or a column of groups."""
+"""What the user may bring beside the texts: a vector for each row, or a column of groups (--from-column)."""
 
+import heapq
+import json
 import os
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from topicflow.errors import ConfigError, InputError
+from topicflow.errors import ConfigError, InputError, suggest
+from topicflow.pipeline.corpus import Corpus
 from topicflow.readers.columns import column_key
 from topicflow.readers.document import Document
 from topicflow.readers.values import as_text
 from topicflow.store.manifest import Manifest
+from topicflow.text.analyzer import has_words
 
 _ONE_FOR_EACH = "Give one for each document that `topicflow ingest` prints, in that order."
 
+# More values than this are names or numbers, not groups, and every table of topics would be as long.
+MAX_GROUPS = 1_000
 
-class Given:
+# A sample holds this many rows of each group, if it has them: enough to learn a small group and to describe it.
+_SAMPLED_ROWS_PER_GROUP = 20
+
+
+class UserInputs:
     """The user's own vectors and groups, which are handed to the documents as these are read.
 
     Args:
@@ -40,7 +51,7 @@ class Given:
             )
 
     @classmethod
-    def for_project(cls, manifest: Manifest, embeddings: Any) -> "Given":
+    def for_project(cls, manifest: Manifest, embeddings: Any) -> "UserInputs":
         """Return what later rows of a fitted project are given."""
         dimension = manifest.settled.given_dimension
         if embeddings is not None and not dimension:
@@ -118,3 +129,38 @@ def _group_of(document: Document, key: str) -> str:
             "learn several labels with `topicflow train`."
         )
     return "" if isinstance(value, list | dict) else " ".join(as_text(value).split())
+
+
+def sampled_ids_by_group(corpus: Corpus) -> dict[str, list[str]]:
+    """Return the ids of a few rows of each group, by its name in lower case. Row order does not affect the choice."""
+    rows_by_group: dict[str, list[tuple[str, str]]] = defaultdict(list)
+    for table in corpus.live_inputs(["id", "text", "content", "group"]):
+        for row in table.to_pylist():
+            if row["group"] and has_words(row["text"]):
+                rows_by_group[row["group"].casefold()].append((row["content"], row["id"]))
+        for group, rows in rows_by_group.items():
+            rows_by_group[group] = heapq.nsmallest(_SAMPLED_ROWS_PER_GROUP, rows)
+    return {group: [row_id for _, row_id in rows] for group, rows in rows_by_group.items()}
+
+
+def ids_to_sample(corpus: Corpus, column: str | None) -> set[str]:
+    """Return the ids of the rows that a sample needs so as to miss no group. There are none without a `column`."""
+    if not column:
+        return set()
+    return set().union(*sampled_ids_by_group(corpus).values())
+
+
+def check_groups(corpus: Corpus, column: str) -> None:
+    """Raise an `InputError` unless the column gives the rows a number of groups that can be topics."""
+    n_groups = len(sampled_ids_by_group(corpus))
+    if n_groups > MAX_GROUPS:
+        raise InputError(
+            f"Column {column!r} has {n_groups:,} different values, and the limit is {MAX_GROUPS:,}. "
+            "Name a column of groups."
+        )
+    if n_groups == 1:
+        raise InputError(f"Column {column!r} has one value, and topics need at least two groups. Name another column.")
+    if n_groups == 0:
+        first_rows = next(corpus.live_inputs(["meta"]))["meta"].to_pylist()
+        columns = sorted({name for meta in first_rows for name in json.loads(meta)})
+        raise InputError(f"No row has a value in a metadata column {column!r}. {suggest(column, columns)}")

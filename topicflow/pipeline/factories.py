@@ -1,4 +1,4 @@
-"""From settings to the encoder, model and language model that they name."""
+"""Building the encoder, cleaner, analyzer, topic model and language model that the settings name."""
 
 from collections.abc import Collection, Sequence
 from functools import partial

@@ -1,23 +1,29 @@
-"""Settling what a first fit decides: the boilerplate, the languages, the encoder, the segmenter and the unit."""
+"""Resolving what the settings leave to a first fit: boilerplate, languages, encoder, segmenter and unit."""
 
 from contextlib import nullcontext
+from dataclasses import asdict
 from typing import Any
+
+import pyarrow as pa
 
 from topicflow import approvals
 from topicflow.approvals import references
+from topicflow.cleaning import learning
 from topicflow.cleaning.cleaner import Cleaner
+from topicflow.cleaning.settings import CleanSettings
 from topicflow.config import Config
+from topicflow.embed.devices import choose_devices
 from topicflow.embed.encoder import SentenceEncoder
+from topicflow.embed.hub import ENGLISH_ENCODER
 from topicflow.errors import ConfigError
 from topicflow.models import model_class
 from topicflow.notices import notify
-from topicflow.pipeline.boilerplate import store_boilerplate
-from topicflow.pipeline.components import choose_encoder_name, choose_languages, make_cleaner, open_encoder
 from topicflow.pipeline.corpus import Corpus
 from topicflow.pipeline.executors.progress import Progress
-from topicflow.pipeline.groups import check_groups
+from topicflow.pipeline.executors.ray import connected
+from topicflow.pipeline.factories import choose_encoder_name, choose_languages, make_cleaner, open_encoder
 from topicflow.pipeline.sampling import sample_texts
-from topicflow.pipeline.variant import choose_variant
+from topicflow.pipeline.user_inputs import check_groups
 from topicflow.segmenters import make_segmenter
 from topicflow.store.manifest import Manifest, Settled
 from topicflow.text.language import SAMPLE_SIZE
@@ -31,8 +37,10 @@ _LONG_CORPUS_SHARE = 0.25
 # This many texts give that share to within a few points.
 _TEXTS_TO_MEASURE = 1_000
 
+_SCHEMA = pa.schema({"key": pa.string(), "text": pa.string(), "share": pa.float32()})
 
-def settle(
+
+def resolve_auto_settings(
     corpus: Corpus,
     config: Config,
     progress: Progress,
@@ -122,3 +130,38 @@ def _is_mostly_long(corpus: Corpus, cleaner: Cleaner) -> bool:
 
 def _is_long(text: str) -> bool:
     return len(text.encode()) >= _LONG_DOCUMENT_BYTES
+
+
+def choose_variant(config: Config, encoder_name: str, previous: Manifest | None) -> str:
+    """Return the variant that `embed.variant` names. For "auto" it is "int8" on a CPU, and otherwise "full"."""
+    settings = config.embed
+    if settings.variant != "auto":
+        return settings.variant
+    # What int8 costs in quality is measured for this encoder alone.
+    if encoder_name != ENGLISH_ENCODER or settings.asks_for_torch:
+        return "full"
+    # Another variant would embed a project's texts again, and move its topics for no reason.
+    if previous and previous.encoder_variant in ("full", "int8"):
+        return previous.encoder_variant
+    return "full" if _would_use_a_gpu(config) else "int8"
+
+
+def _would_use_a_gpu(config: Config) -> bool:
+    """Tell whether the full encoder would run on a GPU, here or on the cluster."""
+    if config.embed.asks_for_cpu:
+        return False
+    if not config.cluster.is_external:
+        return choose_devices(config.embed.device) != ["cpu"]
+    with connected(str(config.cluster.address)) as ray:
+        return bool(ray.cluster_resources().get("GPU"))
+
+
+def store_boilerplate(corpus: Corpus, settings: CleanSettings) -> str | None:
+    """Learn the boilerplate of a sample of the corpus. Return the name of its table, or None if there is none."""
+    if "boilerplate" not in settings.kinds:
+        return None
+    learned = learning.learn_boilerplate(sample_texts(corpus, learning.SAMPLE_SIZE), Cleaner(settings), settings.keep)
+    rows = [asdict(line) for line in learned]
+    if not rows:
+        return None
+    return corpus.folder.ensure_table("boilerplate", rows, lambda: pa.Table.from_pylist(rows, _SCHEMA))

@@ -1,7 +1,7 @@
-"""Topics for filler: one for the non-answers, and one for each flood of a notice that is like nothing else.
+"""Junk topics: one for the non-answers, and one for each flood of a notice that is like nothing else.
 
 A model sees each distinct text once, so it would put a thousand copies of one notice into the nearest real topic.
-Filler is therefore left out of the fit, and its topics take their texts by rule.
+Junk is therefore left out of the fit, and its topics take their texts by rule.
 """
 
 import re
@@ -18,10 +18,10 @@ from topicflow.cleaning.non_answers import NON_ANSWERS, as_non_answer
 from topicflow.cleaning.templates import template
 from topicflow.config import Config
 from topicflow.hashing import text_key
-from topicflow.pipeline.census import FEWEST_IN_A_FLOOD, LARGE_SHARE, flood_sizes, non_answer_counts
-from topicflow.pipeline.components import make_analyzer
 from topicflow.pipeline.corpus import Corpus
+from topicflow.pipeline.factories import make_analyzer
 from topicflow.pipeline.passages import Passages
+from topicflow.pipeline.sampling import FEWEST_IN_A_FLOOD, LARGE_SHARE, flood_sizes, non_answer_counts
 from topicflow.text.analyzer import Analyzer
 from topicflow.text.stop_words import stop_words
 from topicflow.tracking.added_topics import AddedTopic, rule_topic, wording_of
@@ -58,8 +58,8 @@ class _Flood:
     n_rows: int
 
 
-def filler_topics(corpus: Corpus, sample: Passages, config: Config, languages: list[str]) -> list[AddedTopic]:
-    """Return a topic for each kind of filler that the corpus has enough of, as far as the settings leave room."""
+def find_junk_topics(corpus: Corpus, sample: Passages, config: Config, languages: list[str]) -> list[AddedTopic]:
+    """Return a topic for each kind of junk that the corpus has enough of, as far as the settings leave room."""
     model = config.model
     n_needed = max(1, len(model.guides) + 1)
     room = _MOST_FLOODS if model.topics == "auto" else model.topics - n_needed
@@ -69,12 +69,12 @@ def filler_topics(corpus: Corpus, sample: Passages, config: Config, languages: l
     # A guide may be meant for the very notice.
     if room > 0 and not model.guides:
         common_words = stop_words(languages) | set(config.text.stop_words)
-        topics += _flood_topics(corpus, without_filler(sample, topics), common_words)[:room]
+        topics += _flood_topics(corpus, without_junk(sample, topics), common_words)[:room]
     n_texts_needed = max(_FEWEST_OTHER_TEXTS, 0 if model.topics == "auto" else model.topics)
-    return topics if len(without_filler(sample, topics)) >= n_texts_needed else []
+    return topics if len(without_junk(sample, topics)) >= n_texts_needed else []
 
 
-def without_filler(passages: Passages, topics: list[AddedTopic]) -> Passages:
+def without_junk(passages: Passages, topics: list[AddedTopic]) -> Passages:
     """Return the passages that none of these topics takes by rule."""
     wordings = {wording for topic in topics for wording in topic.wordings}
     if not wordings:

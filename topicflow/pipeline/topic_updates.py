@@ -1,16 +1,33 @@
-"""Adding clusters to a fitted model. Each can only take texts from the others, and never moves one between them."""
+"""Changing a `TopicSet` after the fit: added clusters, splits, moved documents and what is learned from those.
 
-from collections.abc import Sequence
+Refreshes and edits do this, and a refit does it again. An added cluster only takes texts from the others, and never
+moves one between them.
+"""
+
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
 
+from topicflow.corrections.lessons import fit_lessons
+from topicflow.corrections.moves import move_key
+from topicflow.corrections.splits import Division, as_added_topics
 from topicflow.hashing import text_key
-from topicflow.pipeline import reference_texts
+from topicflow.pipeline import topic_tables
 from topicflow.pipeline.passages import Passages
-from topicflow.pipeline.reference_texts import ADDED_TEXTS, ADDED_TOPICS, FITTED_TEXTS, WORD_FREQUENCIES
 from topicflow.pipeline.topic_set import TopicSet
+from topicflow.pipeline.topic_tables import (
+    ADDED_TEXTS,
+    ADDED_TOPICS,
+    FITTED_TEXTS,
+    LESSONS,
+    MOVED_TEXTS,
+    WORD_FREQUENCIES,
+    Move,
+    lesson_table,
+    move_table,
+)
 from topicflow.tracking.added_topics import AddedTopic, empty_topic, fit_added_topic
 
 # A classifier that wins less than half of its own group has not found what sets the group apart.
@@ -88,20 +105,57 @@ def _with_reference_clusters(topics: TopicSet, kind: str, cluster_of_key: dict[b
 
 def _with_classifiers(topics: TopicSet, added: list[AddedTopic]) -> TopicSet:
     """Store the classifiers under a hash of all that they are."""
-    table = reference_texts.added_topic_table(added)
+    table = topic_tables.added_topic_table(added)
     return topics.with_table(ADDED_TOPICS, table.to_pylist(), lambda: table)
 
 
 def _stored(topics: TopicSet, added: list[AddedTopic], members: Passages, clusters: np.ndarray) -> TopicSet:
     """Store the classifiers, and add the new clusters' texts to those that later texts are compared with."""
     folder = topics.folder
-    texts = reference_texts.text_table(members, clusters)
+    texts = topic_tables.text_table(members, clusters)
     if ADDED_TEXTS in topics.tables:
         texts = pa.concat_tables([folder.read_table(topics.tables[ADDED_TEXTS]), texts])
-    words = reference_texts.word_table(members, folder.read_table(topics.tables[WORD_FREQUENCIES]))
+    words = topic_tables.word_table(members, folder.read_table(topics.tables[WORD_FREQUENCIES]))
 
     classifier_hashes = [text_key(classifier.weights.tobytes().hex()).hex() for classifier in added]
     inputs = [topics.model_name, classifier_hashes, members.ids]
     topics = topics.with_table(ADDED_TEXTS, inputs, lambda: texts)
     topics = topics.with_table(WORD_FREQUENCIES, inputs, lambda: words)
     return _with_classifiers(topics, added)
+
+
+def with_moves(topics: TopicSet, moves: Collection[Move]) -> TopicSet:
+    """Return the topics with these moves in place of those they had."""
+    if not moves:
+        return topics.without_table(MOVED_TEXTS)
+    inputs = [(move.id, move.key.hex(), move.topic) for move in sorted(moves)]
+    return topics.with_table(MOVED_TEXTS, inputs, lambda: move_table(moves))
+
+
+def with_division(topics: TopicSet, topic_id: int, division: Division, members: Passages) -> TopicSet:
+    """Add a last cluster for each part of a topic but the first. The caller gives each a topic."""
+    features = members.features(topics.model)
+    parts = as_added_topics(division, features, topics.topics[topic_id].clusters, topics.assigner.n_clusters)
+    return add_parts(topics, parts, members)
+
+
+def with_lessons(topics: TopicSet, documents: Passages, others: Passages) -> TopicSet:
+    """Learn from those of the whole `documents` that are moved, in place of any earlier lessons.
+
+    `others` is a sample of the corpus, which says how far each lesson reaches.
+    """
+    topics = topics.without_table(LESSONS)
+    assigner = topics.assigner
+    moves = {(move.id, move.key) for move in topics.moves}
+    places = zip(documents.ids, map(move_key, documents.stored_texts), strict=True)
+    documents = documents.take([position for position, place in enumerate(places) if place in moves])
+    if not len(documents):
+        return topics
+
+    features = documents.features(topics.model)
+    shares = assigner.cluster_shares(features, documents.words)
+    is_in_chosen_topic = assigner.position_of_cluster == assigner.moved_to(documents.stored_texts)[:, None]
+    clusters = np.where(is_in_chosen_topic, shares, -1).argmax(axis=1)
+    lessons = fit_lessons(features.vectors, shares, clusters, others.features(topics.model).vectors, len(assigner.live))
+    table = lesson_table(documents.ids, lessons)
+    return topics.with_table(LESSONS, table.to_pydict(), lambda: table)

@@ -7,12 +7,10 @@ from typing import Any
 
 from topicflow.errors import InputError
 from topicflow.notices import notify
-from topicflow.pipeline.given import Given
 from topicflow.pipeline.rows import Place, RowSet, as_row
-from topicflow.pipeline.stages.ingest.file_log import NO_FILE, FileEntry, FileLog
-from topicflow.pipeline.stages.ingest.file_times import FileTimes, look_at
-from topicflow.pipeline.stages.ingest.guards import check_reuse
-from topicflow.pipeline.stages.ingest.rewrites import ROWS_TO_JUDGE, Rewrite
+from topicflow.pipeline.stages.ingest.file_log import NO_FILE, FileEntry, FileLog, FileTimes, look_at
+from topicflow.pipeline.stages.ingest.guards import ROWS_TO_JUDGE, Rewrite, check_reuse
+from topicflow.pipeline.user_inputs import UserInputs
 from topicflow.readers.columns import column_key
 from topicflow.readers.document import WHOLE_FILE, Document, InputSettings
 from topicflow.readers.finding import InputFile, as_paths, is_standard_input
@@ -66,7 +64,7 @@ class _Findings:
     n_outdated: int = 0
 
 
-class Intake:
+class InputReader:
     """One command's reading of its input. Of a row's versions the newest wins, in whatever order they are read.
 
     A file that has not changed is not read again, and so changes nothing.
@@ -74,15 +72,17 @@ class Intake:
     Args:
         rows: What the input is put into. A `run` starts with none, and a refresh with those of the `history`.
         rejects: The list in which skipped rows are being gathered.
-        given: The user's own groups and vectors.
+        supplied: The user's own groups and vectors.
         history: What the project has read before.
         force: Whether to accept ids that look reused, and the loss of a needed column.
     """
 
-    def __init__(self, rows: RowSet, rejects: list[Reject], given: Given, history: History, *, force: bool) -> None:
+    def __init__(
+        self, rows: RowSet, rejects: list[Reject], supplied: UserInputs, history: History, *, force: bool
+    ) -> None:
         self._rows = rows
         self._rejects = rejects
-        self._given = given
+        self._supplied = supplied
         self._history = history
         self._force = force
         self._forgotten = rows.folder.forgotten()
@@ -150,7 +150,7 @@ class Intake:
     def _can_keep(self, entry: FileEntry, prune: bool) -> bool:
         """Return whether a file is unchanged, and the log says all that this command needs to know of it."""
         earlier = self._earlier.get(entry.path)
-        if not (earlier and entry.state and entry.state == earlier.state) or self._given.has_vectors:
+        if not (earlier and entry.state and entry.state == earlier.state) or self._supplied.has_vectors:
             return False
         return (earlier.has_all_ids or not prune) and all(row_id in self._rows.stored for row_id in earlier.ids)
 
@@ -200,7 +200,7 @@ class Intake:
         """Put one file's documents into the rows, check what they show, and return its completed entry."""
         self._entries.append(entry)
         found = _Findings()
-        for document in self._given.attach(documents):
+        for document in self._supplied.attach(documents):
             if self._is_erased(document.id):
                 notify(f"{document.source} still holds a document that was erased with --forget. It is left out.")
             else:

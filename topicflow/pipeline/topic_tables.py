@@ -1,16 +1,19 @@
-"""The stored tables of what topics were formed from: the texts that new ones are compared with, and added topics.
+"""The stored tables of a `TopicSet`: the texts that it was formed from, its added topics, and the user's moves.
 
-They are kept apart from the rows, so that updating rows does not make old subjects look new. Pruning would, so an
-erased text leaves a vacancy, which a later one fills.
+New texts are compared with those texts to find new subjects. They are kept apart from the rows, so that updating rows
+does not make old subjects look new. Pruning would, so an erased text leaves a vacancy, which a later one fills.
+
+No table holds a text, and each row of a document has its `id`, by which erasing finds it.
 """
 
-from collections.abc import Sequence
-from dataclasses import asdict
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass
 
 import numpy as np
 import pyarrow as pa
 
 from topicflow.arrays import unit_rows
+from topicflow.corrections.lessons import Lessons
 from topicflow.hashing import text_key
 from topicflow.pipeline.columns import arrays_of, list_column
 from topicflow.pipeline.passages import Passages
@@ -20,10 +23,13 @@ from topicflow.tracking.births import ReferenceTexts, count_documents
 
 # The kinds of table, as stored projects name them. The texts of the last fit:
 FITTED_TEXTS = "known"
+
 # The texts of the topics that have been added since:
 ADDED_TEXTS = "known-added"
+
 # How many of all those texts hold each word:
 WORD_FREQUENCIES = "known-words"
+
 # The classifier of each added topic:
 ADDED_TOPICS = "gates"
 
@@ -32,6 +38,13 @@ _VACANCIES = b"vacancies"
 
 # A mean of fewer texts than this would be too like each of them to outlast them.
 _FEWEST_IN_A_MEAN = 5
+
+# The kinds of table, as stored projects name them.
+MOVED_TEXTS = "moved-texts"
+
+LESSONS = "lessons"
+
+_MOVE_SCHEMA = pa.schema({"id": pa.string(), "key": pa.binary(), "topic": pa.int32()})
 
 
 def text_table(passages: Passages, clusters: np.ndarray) -> pa.Table:
@@ -141,3 +154,68 @@ def _with_vacancies(table: pa.Table, count: int) -> pa.Table:
 
 def _frequencies_in(table: pa.Table) -> dict[str, int]:
     return dict(zip(table["word"].to_pylist(), table["texts"].to_pylist(), strict=True))
+
+
+@dataclass(frozen=True, order=True)
+class Move:
+    """The topic that the user gave to a document, and so to every text with the same `move_key`."""
+
+    id: str
+    key: bytes
+    topic: int
+
+
+def correction_files(tables: dict[str, str]) -> list[str]:
+    """Return the names of those of the two tables that a version has."""
+    return [tables[kind] for kind in (MOVED_TEXTS, LESSONS) if kind in tables]
+
+
+def move_table(moves: Iterable[Move]) -> pa.Table:
+    """Build a table of moves, in an order that does not depend on when they were made."""
+    return pa.Table.from_pylist([asdict(move) for move in sorted(moves)], _MOVE_SCHEMA)
+
+
+def read_moves(folder: ProjectFolder, tables: dict[str, str]) -> list[Move]:
+    """Read a version's moves."""
+    if MOVED_TEXTS not in tables:
+        return []
+    return [Move(**row) for row in folder.read_table(tables[MOVED_TEXTS]).to_pylist()]
+
+
+def lesson_table(ids: list[str], lessons: Lessons) -> pa.Table:
+    """Build a table with a row for each lesson. `ids` are the documents that they were learned from."""
+    return pa.table(
+        {
+            "id": pa.array(ids, pa.string()),
+            "centre": pa.array(list(lessons.centres), pa.list_(pa.float32())),
+            "near": lessons.near,
+            "far": lessons.far,
+            "shares": pa.array(list(lessons.shares), pa.list_(pa.float32())),
+            "cluster": lessons.clusters,
+            "weight": lessons.weights,
+        }
+    )
+
+
+def read_lessons(folder: ProjectFolder, tables: dict[str, str]) -> Lessons | None:
+    """Read a version's lessons, if it has any."""
+    if LESSONS not in tables:
+        return None
+    columns = folder.read_table(tables[LESSONS]).to_pydict()
+    if not columns["id"]:
+        return None
+    return Lessons(
+        centres=np.array(columns["centre"], np.float32),
+        near=np.array(columns["near"]),
+        far=np.array(columns["far"]),
+        shares=np.array(columns["shares"]),
+        clusters=np.array(columns["cluster"]),
+        weights=np.array(columns["weight"]),
+    )
+
+
+def ids_of_lessons(folder: ProjectFolder, tables: dict[str, str]) -> set[str]:
+    """Read the ids of the documents that a version has learned from."""
+    if LESSONS not in tables:
+        return set()
+    return set(folder.read_table(tables[LESSONS], ["id"])["id"].to_pylist())
