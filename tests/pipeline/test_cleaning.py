@@ -143,7 +143,7 @@ def test_a_released_project_stays_uncleaned_through_a_refresh_and_a_refit(tmp_pa
     with zipfile.ZipFile(Path(__file__).parents[1] / "fixtures/format-1.zip") as archive:
         archive.extractall(tmp_path)
     project = topicflow.load(tmp_path / "project")
-    project.refresh(records([*map(wrapped, TEXTS[:6]), *NON_ANSWERS], "later"), refit=True)
+    project.refresh(records([*map(wrapped, TEXTS[:6]), *NON_ANSWERS], "later", date="2024-01-11"), refit=True)
     assert project.table("hidden").empty
     assert "Non-answers" not in set(project.topics.name)
     assert project.explain_cleaning(id="later0")["clean_text"] == wrapped(TEXTS[0])

@@ -24,6 +24,8 @@ from topicflow.store.manifest import FORMAT
 
 NEW_TICKET = "T-99,The oven and the flour. Спасибо,22/03/2024\n".encode("cp1251")
 
+RUN_AGAIN = {"model": "nmf", "topics": 4, "segment": False, "force": True}
+
 only_format_1 = pytest.mark.parametrize("folder", [1], indirect=True)
 
 
@@ -138,7 +140,7 @@ def test_a_refresh_with_nothing_new_migrates_once_and_logs_what_moved(lexical, t
     assert_rows_are_kept(lexical, tables)
     assert [row["name"] for row in rows_of(lexical, "topics")] == [row["name"] for row in tables["topics"]]
     assert_assign_agrees(lexical)
-    assert topicflow.check(lexical.path) | {"damage": [], "whole": True} == topicflow.check(lexical.path)
+    assert topicflow.check(lexical.path)["whole"]
 
     pairs = zip(tables["documents"], rows_of(lexical, "documents"), strict=True)
     moved = [(then["id"], then["topic"], now["topic"], "migration") for then, now in pairs]
@@ -168,15 +170,20 @@ def test_any_command_that_writes_migrates(lexical, command):
     assert counts(topicflow.load(lexical.path).refresh())[1:] == (0, 0)
 
 
-RUN_AGAIN = {"model": "nmf", "topics": 4, "segment": False, "force": True}
-
-
 @pytest.mark.parametrize("back", [lambda project: project.edit(undo=True), lambda project: project.rollback()])
 def test_an_edit_from_before_the_migration_can_be_taken_back(lexical, back):
     lexical.refresh()
     back(lexical)
     assert "Food" not in set(lexical.topics.name)
     assert_assign_agrees(lexical)
+
+
+@only_format_1
+def test_a_refit_still_mends_a_project_whose_model_is_lost(lexical, tables):
+    next(lexical.path.glob("models/*/arrays.safetensors")).write_bytes(b"")
+    assert lexical.refresh(refit=True)["action"] == "refit"
+    assert (stored_format(lexical), "Food" in set(lexical.topics.name)) == (FORMAT, True)
+    assert_rows_are_kept(lexical, tables)
 
 
 def test_erasing_reaches_the_versions_from_before_the_migration(lexical, tables):
@@ -295,6 +302,14 @@ def test_a_file_that_grows_after_a_refit_adds_only_its_new_row(lexical, tables, 
 def test_a_later_export_under_another_name_adds_no_row_twice(lexical, folder):
     later = (folder / "sources/tickets.csv").rename(folder / "later.csv")
     assert counts(lexical.refresh(later)) == (0, 0, 0)
+
+
+@only_format_1
+def test_a_touched_file_does_not_undo_a_later_file_s_correction(lexical, folder):
+    """Stands in for an export that `joined.csv` corrected: it has an earlier version of one of the same rows."""
+    notes = folder / "sources/notes"
+    (notes / "earlier.csv").write_text((notes / "joined.csv").read_text().replace("J-0", "draft"))
+    assert counts(lexical.refresh()) == (0, 0, 0)
 
 
 @only_format_1

@@ -205,6 +205,7 @@ class _Sources:
         self._rows = RowSet(folder, manifest.shards)
         self._forgotten = folder.forgotten()
         self._aliases: dict[str, str] = {}
+        self._ids_in_later_files: set[str] = set()
 
     def file_log(self, data: Any) -> FileLog:
         """Return today's log of the recorded sources that are approved, and of the files in a refresh's `data`."""
@@ -212,11 +213,14 @@ class _Sources:
         if FILE_LOG not in self._manifest.tables:
             logged = [FileEntry(NO_FILE, self._layouts(self._text_columns))]
         entries = {entry.path: entry for entry in logged}
-        for file, settings in self._files(data):
+        found = []
+        # Format 1 let the last file's version of a row win.
+        for file, settings in reversed(self._files(data)):
             seen = look_at(file, settings)
-            entry = self._entry(file, settings, seen, entries.get(seen.path)) if seen.checksum else None
-            if entry:
-                entries[seen.path] = entry
+            if seen.checksum and (entry := self._entry(file, settings, seen, entries.get(seen.path))):
+                found.append(entry)
+                self._ids_in_later_files.update(entry.ids)
+        entries.update((entry.path, entry) for entry in reversed(found))
         if self._aliases:
             notify(
                 "Some rows were stored in a wrong encoding or with misread dates, and stay so. To have them corrected "
@@ -224,7 +228,7 @@ class _Sources:
             )
         return FileLog(list(entries.values()), aliases=self._aliases)
 
-    def _files(self, data: Any) -> Iterator[tuple[InputFile, InputSettings]]:
+    def _files(self, data: Any) -> list[tuple[InputFile, InputSettings]]:
         recorded = self._manifest.sources
         sources = [*recorded, *as_sources(data, InputSettings(**settings_for(data, self._manifest)))]
         waiting = {reference.value for reference in approvals.waiting(of_sources(sources), self._folder.path)}
@@ -237,7 +241,7 @@ class _Sources:
                 with without_notices(), collect_rejects(), suppress(TopicflowError):
                     files = list_files([Path(path)], settings, self._manifest.source_paths)
                     found |= {file.path.resolve(): (file, settings) for file in files if file.path.is_file()}
-        yield from found.values()
+        return list(found.values())
 
     def _entry(
         self, file: InputFile, settings: InputSettings, seen: FileEntry, logged: FileEntry | None
@@ -269,7 +273,7 @@ class _Sources:
     def _compared(
         self, file: InputFile, settings: InputSettings, seen: FileEntry, logged: FileEntry | None
     ) -> tuple[FileEntry | None, bool]:
-        """Read a file, and return an entry with the stored rows that it gives, and whether it has nothing else."""
+        """Read a file, and return an entry with the stored rows that it gives, and whether it has nothing new."""
         known = logged.layouts if logged and logged.layouts else self._layouts([("text",), *self._text_columns])
         # With no layout, today's columns are tried, which are those of a project whose log was lost.
         for layouts in (known, []):
@@ -284,9 +288,9 @@ class _Sources:
                 own_ids = [row.id for row in rows if self._is_stored(row, whole=True) and row.id in self._rows.stored]
                 # Only the change time shows when a file arrived, which can be long after it was written.
                 is_untouched = max(seen.modified, file.path.stat().st_ctime_ns) < self._stored_at(ids)
-                has_all_ids = len(own_ids) == len(rows)
-                entry = FileEntry(seen.path, reading.layouts, None, reading.rejects, own_ids, has_all_ids)
-                return entry, has_all_ids or is_untouched
+                other_ids = {row.id for row in rows}.difference(own_ids)
+                entry = FileEntry(seen.path, reading.layouts, None, reading.rejects, own_ids, has_all_ids=not other_ids)
+                return entry, other_ids <= self._ids_in_later_files or is_untouched
         return logged, False
 
     def _misread(
