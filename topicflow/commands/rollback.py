@@ -61,7 +61,7 @@ def _what_is_left_of_latest(folder: ProjectFolder) -> Manifest:
     latest = manifests[-1].model_copy(deep=True)
 
     def is_whole(file: str) -> bool:
-        return not folder.inventory.fault(file, thorough=True)
+        return not folder.inventory.fault(file)
 
     latest.shards = [shard for shard in latest.shards if is_whole(shard.rows) and is_whole(shard.stages["assign"])]
     latest.moves = {number: file for number, file in latest.moves.items() if is_whole(file)}

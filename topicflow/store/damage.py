@@ -38,7 +38,7 @@ def find_damage(folder: ProjectFolder) -> list[Damage]:
 
 def damaged_files(folder: ProjectFolder, manifest: Manifest) -> dict[str, str]:
     """Return the fault of each shared file of one version that has any."""
-    faults = {file: folder.inventory.fault(file, thorough=True) for file in manifest.checksums}
+    faults = {file: folder.inventory.fault(file) for file in manifest.checksums}
     return {file: fault for file, fault in sorted(faults.items()) if fault}
 
 
@@ -78,7 +78,7 @@ def _version_damage(folder: ProjectFolder) -> list[Damage]:
         if number == numbers[-1]:
             damage.extend(_top_file_damage(folder, manifest))
     for file, versions in sorted(users.items()):
-        if fault := folder.inventory.fault(file, thorough=True):
+        if fault := folder.inventory.fault(file):
             damage.append(Damage(file, fault, versions))
     return damage
 

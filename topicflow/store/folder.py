@@ -90,7 +90,7 @@ class ProjectFolder:
             return False
         if name in self._current_shards:
             return True
-        return not any(self.inventory.fault(file, thorough=True) for file in self.inventory.files_of(name))
+        return not any(self.inventory.fault(file) for file in self.inventory.files_of(name))
 
     def verified(self, name: str) -> Path:
         """Return the path of a shared file or folder, having checked it against its checksums."""
@@ -223,7 +223,7 @@ class ProjectFolder:
         """Return a file's checksum from when it was written, so that later damage is never taken for its content."""
         if recorded := self.inventory.checksums.get(file):
             return recorded
-        if fault := self.inventory.fault(file, thorough=True):
+        if fault := self.inventory.fault(file):
             raise DamageError(self.path, file, fault)
         return self.inventory.checksum_now(file)
 

@@ -34,6 +34,7 @@ class Inventory:
         self.root = versions.root
         self._versions = versions
         self._hashed: dict[tuple[str, int, int], str] = {}
+        self._readable: dict[tuple[str, int, int], bool] = {}
 
     @cached_property
     def checksums(self) -> Checksums:
@@ -55,8 +56,8 @@ class Inventory:
             return [name]
         return [file for file in self.checksums if file.startswith(f"{name}/")]
 
-    def fault(self, file: str, *, thorough: bool = False) -> str | None:
-        """Say what is wrong with a file, if anything. `thorough` reads through one that has no checksum."""
+    def fault(self, file: str) -> str | None:
+        """Say what is wrong with a file, if anything. One that has no checksum is read through."""
         path = self.root / file
         if is_through_link(self.root, file):
             return "is reached through a link"
@@ -64,17 +65,22 @@ class Inventory:
             return "is missing"
         expected = self.checksums.get(file)
         if expected is None:
-            return "is damaged" if thorough and not can_be_read(path) else None
+            state = self._state(file)
+            if state not in self._readable:
+                self._readable[state] = can_be_read(path)
+            return None if self._readable[state] else "is damaged"
         return None if self.checksum_now(file) == expected else "is damaged"
 
     def checksum_now(self, file: str) -> str:
         """Return the checksum of a file as it is on disk."""
-        path = self.root / file
-        status = path.stat()
-        state = (file, status.st_size, status.st_mtime_ns)
+        state = self._state(file)
         if state not in self._hashed:
-            self._hashed[state] = file_checksum(path)
+            self._hashed[state] = file_checksum(self.root / file)
         return self._hashed[state]
+
+    def _state(self, file: str) -> tuple[str, int, int]:
+        status = (self.root / file).stat()
+        return file, status.st_size, status.st_mtime_ns
 
 
 def _update(checksums: Checksums, newer: Checksums) -> None:
