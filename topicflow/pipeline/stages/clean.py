@@ -11,7 +11,7 @@ from topicflow.cleaning.spans import CleanText
 from topicflow.cleaning.templates import template
 from topicflow.embed.protocol import Advance
 from topicflow.hashing import text_key
-from topicflow.pipeline.hidden import SPAN_LISTS
+from topicflow.pipeline.columns import SPAN_LISTS
 from topicflow.pipeline.row_stage import RowStage
 
 # Part of the stage's fingerprint. Raise it when the same rows and settings would give another result.
