@@ -21,13 +21,12 @@ from corpora import corpora, print_table, read
 from wrapping import wrap
 
 import topicflow
-from topicflow.cleaning.cleaner import Cleaner
-from topicflow.cleaning.learning import SAMPLE_SIZE, learn_boilerplate
-from topicflow.cleaning.settings import CleanSettings
-from topicflow.cleaning.templates import template
-from topicflow.files import cache_folder
-from topicflow.hashing import text_key
-from topicflow.metrics.membership import agreement
+from topicflow.evaluation.metrics.membership import agreement
+from topicflow.support.files import cache_folder, text_key
+from topicflow.text.cleaning.cleaner import Cleaner
+from topicflow.text.cleaning.junk import template
+from topicflow.text.cleaning.learning import SAMPLE_SIZE, learn_boilerplate
+from topicflow.text.cleaning.settings import CleanSettings
 from topicflow.text.language import SAMPLE_SIZE as LANGUAGE_SAMPLE_SIZE
 
 WRAPPED_SHARE = 0.5

@@ -16,10 +16,9 @@ from gensim.models import CoherenceModel
 from gensim.parsing.preprocessing import STOPWORDS
 from gensim.utils import simple_preprocess
 
-from topicflow.arrays import largest
-from topicflow.metrics.coherence import Reference
-from topicflow.text.term_weights import distinctiveness
-from topicflow.text.vocabulary import build_vocabulary
+from topicflow.evaluation.metrics.coherence import Reference
+from topicflow.support.arrays import largest
+from topicflow.text.vocabulary import build_vocabulary, distinctiveness
 
 GENSIM_NAMES = {"npmi": "c_npmi", "uci": "c_uci", "c_v": "c_v", "umass": "u_mass"}
 

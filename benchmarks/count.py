@@ -18,10 +18,10 @@ import numpy as np
 from corpora import print_table
 from stored_corpora import read_project
 
-from topicflow.arrays import best_f1
-from topicflow.clustering.levels import RULE, CountRule, candidate_counts, measure_level
+from topicflow.models.clustering.levels import RULE, CountRule, candidate_counts, measure_level
 from topicflow.models.common.topic_count import resample_texts, search_neighbours
-from topicflow.models.graph.clustering import ClusteringOptions, cluster
+from topicflow.models.graph.clustering import ClusteringOptions, cluster_texts
+from topicflow.support.arrays import best_f1
 
 SEEDS = 3
 
@@ -48,7 +48,9 @@ class Trials:
             resamples = resample_texts(features, neighbours, max(counts), seed)
             self.levels_by_seed.append([measure_level(resamples, count) for count in counts])
         options = ClusteringOptions(n_neighbors=10, wording_weight=None, seed=0)
-        self.agreement = cache(lambda count: corpus.agreement(cluster(features, count, options, neighbours).labels))
+        self.agreement = cache(
+            lambda count: corpus.agreement(cluster_texts(features, count, options, neighbours).labels)
+        )
 
     def counts(self, rule):
         return [rule.choose(levels).count for levels in self.levels_by_seed]

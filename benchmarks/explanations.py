@@ -11,7 +11,7 @@ from statistics import fmean
 from corpora import corpora, print_table, read
 
 import topicflow
-from topicflow.commands.explain.topic import TopicExplainer
+from topicflow.evaluation.explain.topic import TopicExplainer
 
 SCORES = ["score", "score_without_top", "score_without_random"]
 

@@ -12,8 +12,7 @@ from functools import partial
 import numpy as np
 from corpora import print_table
 
-from topicflow.statistics.means import mean_with_interval
-from topicflow.statistics.regression import regress
+from topicflow.exports.statistics.regression import mean_with_interval, regress
 
 # Five topics' shares in the first group, and how much larger each is in the second.
 SHARES = np.array([0.45, 0.25, 0.15, 0.1, 0.05])

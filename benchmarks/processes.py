@@ -8,7 +8,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from topicflow.files import cache_folder
+from topicflow.support.files import cache_folder
 
 # Peak memory is reported in bytes on macOS, and in kilobytes on Linux.
 _MEMORY_UNITS_PER_MEGABYTE = 1024**2 if sys.platform == "darwin" else 1024

@@ -19,8 +19,8 @@ import topicflow
 from topicflow.config import parse_assignments
 from topicflow.embed.cache import CachedEncoder
 from topicflow.embed.encoder import SentenceEncoder
-from topicflow.metrics.semantic import quality_features
-from topicflow.readers.word_lists import read_word_lists
+from topicflow.evaluation.metrics.semantic import quality_features
+from topicflow.evaluation.score import read_word_lists
 from topicflow.text.stop_words import stop_words
 
 # A project's topics are scored on their first ten words, so the rated ones are too.

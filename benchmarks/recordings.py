@@ -21,20 +21,20 @@ import talks
 from corpora import corpora, print_table, read
 
 import topicflow
-from topicflow.commands.segment.chunker import Chunker
-from topicflow.commands.segment.loaded import Loaded
-from topicflow.commands.segment.request import Request
 from topicflow.config import Config
-from topicflow.media import VISION_MODEL
-from topicflow.media.frames import Frames
-from topicflow.media.picture import Picture
-from topicflow.metrics.boundaries import boundary_scores
+from topicflow.readers.recordings import VISION_MODEL
+from topicflow.readers.recordings.frames import Frames
+from topicflow.readers.recordings.picture import Picture
 from topicflow.readers.sources import read_documents
-from topicflow.segmenters.attention import AttentionSegmenter
-from topicflow.segmenters.attention.picture import PICTURE_PREFIX, FrameAttention, picture_changes
-from topicflow.segmenters.kernel import KernelSegmenter
-from topicflow.segmenters.protocol import Limits
-from topicflow.segmenters.training.picture import WatchedTalk, adapt_attention
+from topicflow.segmentation.chunker import Chunker
+from topicflow.segmentation.evaluate import boundary_scores
+from topicflow.segmentation.loaded import Loaded
+from topicflow.segmentation.methods.attention import AttentionSegmenter
+from topicflow.segmentation.methods.attention.picture import PICTURE_PREFIX, FrameAttention, picture_changes
+from topicflow.segmentation.methods.kernel import KernelSegmenter
+from topicflow.segmentation.methods.protocol import Limits
+from topicflow.segmentation.request import Request
+from topicflow.segmentation.training.picture import WatchedTalk, adapt_attention
 
 # The moving footage lasts this long, and is looped for longer talks.
 FOOTAGE_SECONDS = 900

@@ -18,14 +18,14 @@ import numpy as np
 from corpora import corpora, print_table, read
 
 import topicflow
-from topicflow.commands.reply.drafting import conversation_topics
 from topicflow.embed.encoder import SentenceEncoder
 from topicflow.llm.chat import Chat
-from topicflow.llm.settings import ChatSettings
-from topicflow.replying import drafts, evaluation
-from topicflow.replying.contexts import segmented, text_table
-from topicflow.replying.ranker import SHIPPED, load_ranker
-from topicflow.segmenters import make_segmenter
+from topicflow.llm.protocol import ChatSettings
+from topicflow.replies import drafting, evaluation
+from topicflow.replies.conversations import segmented, text_table
+from topicflow.replies.drafting import conversation_topics
+from topicflow.replies.ranker import SHIPPED, load_ranker
+from topicflow.segmentation.methods import make_segmenter
 
 # Enough to measure recall to within about two points.
 QUESTIONS = 2000
@@ -87,7 +87,7 @@ def steered_cases(records, count, rng):
     dialogues = [record["units"] for record in records]
     passages = ["\n".join(turns[start : start + 4]) for turns in dialogues[::2] for start in range(0, len(turns), 4)]
     ends = [rng.integers(1, len(turns)) for turns in dialogues[1::2]]
-    conversations = [turns[:end][-drafts.MAX_TURNS :] for turns, end in zip(dialogues[1::2], ends, strict=True)]
+    conversations = [turns[:end][-drafting.MAX_TURNS :] for turns, end in zip(dialogues[1::2], ends, strict=True)]
     with tempfile.TemporaryDirectory() as folder:
         topicflow.run(passages, folder, segment=False)
         topics = conversation_topics(conversations, Path(folder))
@@ -103,9 +103,9 @@ def draft(arguments):
     for path in corpora(arguments.files).values():
         cases.extend(steered_cases(read(path), arguments.count, rng))
     requests = {
-        "No topics": [drafts.draft_request(turns, ()) for turns, _, _ in cases],
-        "Prompt": [drafts.draft_request(turns, words, bias=0) for turns, _, words in cases],
-        "Prompt and bias": [drafts.draft_request(turns, words) for turns, _, words in cases],
+        "No topics": [drafting.draft_request(turns, ()) for turns, _, _ in cases],
+        "Prompt": [drafting.draft_request(turns, words, bias=0) for turns, _, words in cases],
+        "Prompt and bias": [drafting.draft_request(turns, words) for turns, _, words in cases],
     }
     chat = Chat(ChatSettings())
     written = {}

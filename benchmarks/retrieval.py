@@ -19,9 +19,9 @@ from pathlib import Path
 import numpy as np
 
 import topicflow
-from topicflow.chunking.context import with_context
 from topicflow.embed.cache import CachedEncoder
 from topicflow.embed.encoder import SentenceEncoder
+from topicflow.segmentation.chunking.context import with_context
 
 BUDGET_CHARACTERS = 2000
 

@@ -19,8 +19,8 @@ import numpy as np
 from corpora import corpora, print_table, read
 
 from topicflow.embed.encoder import SentenceEncoder
-from topicflow.segmenters import cut_all, make_segmenter
-from topicflow.segmenters.protocol import Limits, Units
+from topicflow.segmentation.methods import cut_all, make_segmenter
+from topicflow.segmentation.methods.protocol import Limits, Units
 
 # Enough text from each corpus for embedding to take seconds, so that the clock's noise matters little.
 _SENTENCES_TIMED = 2000

@@ -18,15 +18,15 @@ import torch
 from corpora import print_table
 from scipy.special import expit
 
-from topicflow.commands.train.corpora import read_corpora, split_corpus
 from topicflow.config import Config
-from topicflow.metrics.boundaries import boundary_scores
-from topicflow.pipeline.executors.progress import Progress
-from topicflow.segmenters.attention.expected_error import TRANSFORMER_THRESHOLDS, GapOdds, decode
-from topicflow.segmenters.attention.features import GapFeatures, gap_features
-from topicflow.segmenters.protocol import Limits
-from topicflow.segmenters.training.assembly import Labelled
-from topicflow.segmenters.training.trainer import PreparedCorpus, prepare, train
+from topicflow.segmentation.evaluate import boundary_scores
+from topicflow.segmentation.methods.attention.expected_error import TRANSFORMER_THRESHOLDS, GapOdds, decode
+from topicflow.segmentation.methods.attention.features import GapFeatures, gap_features
+from topicflow.segmentation.methods.protocol import Limits
+from topicflow.segmentation.training.assembly import Labelled
+from topicflow.segmentation.training.corpora import read_corpora, split_corpus
+from topicflow.segmentation.training.trainer import PreparedCorpus, prepare, train
+from topicflow.support.progress import Progress
 
 # The values of `train.ideas`, each of which is tried alone.
 IDEAS = ["tssp", "cssl", "same-topic", "next-sentence", "patterns"]

@@ -16,13 +16,11 @@ import numpy as np
 from corpora import corpora, print_table
 
 import topicflow
-from topicflow.commands.train.corpora import read_corpora
 from topicflow.config import build_config
-from topicflow.metrics.boundaries import boundary_scores
-from topicflow.segmenters import METHODS, TRAINED, make_segmenter
-from topicflow.segmenters.protocol import Limits
-from topicflow.segmenters.similarity import cosines
-from topicflow.segmenters.training.labelled import embedded
+from topicflow.segmentation.evaluate import boundary_scores
+from topicflow.segmentation.methods import METHODS, TRAINED, make_segmenter
+from topicflow.segmentation.methods.protocol import Limits, cosines
+from topicflow.segmentation.training.corpora import embedded, read_corpora
 
 # The usual default of semantic chunkers: they cut at the 5% of gaps with the largest distance.
 _CUT_PERCENTILE = 95

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 import topicflow
-from topicflow.metrics.membership import agreement
+from topicflow.evaluation.metrics.membership import agreement
 from topicflow.models import GraphModel
 from topicflow.pipeline.corpus import Corpus
 from topicflow.pipeline.passages import Passages
@@ -54,7 +54,7 @@ def read_project(path):
     path = Path(path).absolute()
     folder = ProjectFolder(path)
     manifest = folder.current()
-    by_segment = manifest.settled.unit == "segment"
+    by_segment = manifest.resolved.unit == "segment"
     passages = sample_passages(Corpus.of_version(folder, manifest), ALL_PASSAGES, by_segment=by_segment)
     documents = topicflow.load(path).documents
     return StoredCorpus(path.name, passages, dict(zip(documents.id, documents.label.astype(str), strict=True)))

@@ -20,10 +20,10 @@ from sklearn.cluster import KMeans
 from sklearn.feature_extraction.text import CountVectorizer
 
 import topicflow
-from topicflow.describe.plain_keywords import plain_keywords
+from topicflow.describe.keywords import plain_keywords
 from topicflow.embed.cache import CachedEncoder
 from topicflow.embed.encoder import SentenceEncoder
-from topicflow.metrics.membership import agreement
+from topicflow.evaluation.metrics.membership import agreement
 
 # Keywords are scored on each topic's first ten words, as is usual.
 TOP_WORDS = 10

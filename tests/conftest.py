@@ -5,14 +5,15 @@ import json
 import os
 import shutil
 from dataclasses import dataclass
+from datetime import date, timedelta
 from pathlib import Path
 
 import pytest
 from browsers import NO_BROWSER, find_chromium
-from planted import corpus, records
+from planted import FIRST_FOUR, corpus, long_document, records
 
 import topicflow
-from topicflow.hashing import file_key
+from topicflow.support.files import file_key
 
 
 # `pytest -m gpu` must run with only torch, sentence-transformers and numpy, so the rest is imported late.
@@ -160,3 +161,36 @@ def server(no_cached_replies):
 def no_cached_replies(cache):
     """Empty the cache of language models' replies."""
     shutil.rmtree(cache / "replies", ignore_errors=True)
+
+
+@pytest.fixture(scope="session")
+def markup():
+    """Text that would run a script, add a link or turn into mathematics, if a page failed to escape it."""
+    return '<img src=x onerror="window.hacked=1"></script><a href="https://example.invalid">$x$</a>'
+
+
+@pytest.fixture(scope="session")
+def full_project(tmp_path_factory, markup):
+    """Dates, groups, long documents, a birth and an edit, with markup wherever a user's text goes."""
+    texts = [f"{text} {markup}" for text in corpus()[0]]
+    texts.append(markup + long_document(FIRST_FOUR, 20)[0])
+    rows = records(texts, markup)
+    for index, row in enumerate(rows):
+        row["date"] = str(date(2024, 1, 1) + timedelta(days=index // 12))
+        row[f"desk {markup}"] = "west" if index % 2 else "<b>east</b>"
+
+    project = topicflow.run(rows, tmp_path_factory.mktemp("report") / "out", topics=4)
+    project.edit(rename={0: markup})
+    project.refresh(records(corpus(30, ["music"])[0], "new", date="2024-01-12"))
+    return project
+
+
+@pytest.fixture(scope="session")
+def awkward_project():
+    """Formulas, a script, a control character, a column of mixed types, and a column named like one of ours."""
+    texts = [f"=SUM(1,2) <script>alert(1)</script> {text}" for text in corpus(10)[0]]
+    rows = records(texts, prefix="@", note="=SUM(1,2)", Topic="desk")
+    for index, row in enumerate(rows):
+        row["-mixed"] = "one" if index % 2 else 1
+        row["ctrl"] = "a\x01"
+    return topicflow.run(rows)

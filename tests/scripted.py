@@ -9,8 +9,7 @@ from planted import SUBJECTS
 
 from topicflow.llm.chat import Chat
 from topicflow.llm.headings import as_name
-from topicflow.llm.protocol import Reply, Request
-from topicflow.llm.settings import ChatSettings
+from topicflow.llm.protocol import ChatSettings, Reply, Request
 
 
 def subject_of(text):

@@ -143,10 +143,10 @@ def test_a_project_has_its_attributes(tmp_path):
 
 
 def test_a_model_written_as_in_the_architecture_page_finds_planted_topics():
-    from topicflow.arrays import centroids, softmax
-    from topicflow.clustering.partition import exact_partition
     from topicflow.models.base import TopicModel
-    from topicflow.text.term_weights import distinctiveness
+    from topicflow.models.clustering.partition import exact_partition
+    from topicflow.support.arrays import centroids, softmax
+    from topicflow.text.vocabulary import distinctiveness
 
     @dataclass(kw_only=True, eq=False, repr=False)
     class CentroidModel(TopicModel):

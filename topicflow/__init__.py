@@ -4,25 +4,24 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from topicflow.errors import ApprovalError, ConfigError, InputError, LockedError, ProjectError, TopicflowError
-from topicflow.forking import release_threads_before_forks
+from topicflow.support.forking import release_threads_before_forks
 
 if TYPE_CHECKING:
-    from topicflow.commands.approve import approve
-    from topicflow.commands.chapters import chapters
-    from topicflow.commands.check import check
-    from topicflow.commands.compare import compare
-    from topicflow.commands.evaluate import evaluate
-    from topicflow.commands.explain import explain_boundaries
-    from topicflow.commands.ingest import ingest
-    from topicflow.commands.propose import propose
-    from topicflow.commands.reply import reply
-    from topicflow.commands.score import score
-    from topicflow.commands.segment import Segmenter, segment
-    from topicflow.commands.tag import tag
-    from topicflow.commands.train import train
-    from topicflow.commands.tune import tune
+    from topicflow.coding.tag import tag
+    from topicflow.evaluation.compare import compare
+    from topicflow.evaluation.explain.boundaries import explain_boundaries
+    from topicflow.evaluation.propose import propose
+    from topicflow.evaluation.score import score
+    from topicflow.evaluation.tune import tune
+    from topicflow.pipeline.ingest import ingest
     from topicflow.project import Project, load, run
-    from topicflow.server import serve
+    from topicflow.replies.reply import reply
+    from topicflow.report.server import serve
+    from topicflow.segmentation.evaluate import evaluate
+    from topicflow.segmentation.segment import Segmenter, chapters, segment
+    from topicflow.store.approve import approve
+    from topicflow.store.check import check
+    from topicflow.training import train
 
 __all__ = [
     "ApprovalError",
@@ -55,24 +54,24 @@ __all__ = [
 # Where each public name is defined. It is imported on first use, which keeps `topicflow --help` quick.
 _MODULE_OF = {
     "Project": "topicflow.project",
-    "Segmenter": "topicflow.commands.segment",
-    "approve": "topicflow.commands.approve",
-    "chapters": "topicflow.commands.chapters",
-    "check": "topicflow.commands.check",
-    "compare": "topicflow.commands.compare",
-    "evaluate": "topicflow.commands.evaluate",
-    "explain_boundaries": "topicflow.commands.explain",
-    "ingest": "topicflow.commands.ingest",
+    "Segmenter": "topicflow.segmentation.segment",
+    "approve": "topicflow.store.approve",
+    "chapters": "topicflow.segmentation.segment",
+    "check": "topicflow.store.check",
+    "compare": "topicflow.evaluation.compare",
+    "evaluate": "topicflow.segmentation.evaluate",
+    "explain_boundaries": "topicflow.evaluation.explain.boundaries",
+    "ingest": "topicflow.pipeline.ingest",
     "load": "topicflow.project",
-    "propose": "topicflow.commands.propose",
-    "reply": "topicflow.commands.reply",
+    "propose": "topicflow.evaluation.propose",
+    "reply": "topicflow.replies.reply",
     "run": "topicflow.project",
-    "score": "topicflow.commands.score",
-    "segment": "topicflow.commands.segment",
-    "serve": "topicflow.server",
-    "tag": "topicflow.commands.tag",
-    "train": "topicflow.commands.train",
-    "tune": "topicflow.commands.tune",
+    "score": "topicflow.evaluation.score",
+    "segment": "topicflow.segmentation.segment",
+    "serve": "topicflow.report.server",
+    "tag": "topicflow.coding.tag",
+    "train": "topicflow.training",
+    "tune": "topicflow.evaluation.tune",
 }
 
 release_threads_before_forks()

@@ -12,11 +12,11 @@ from zoneinfo import ZoneInfo
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PositiveInt, ValidationError, field_validator
 from pydantic_core import ErrorDetails, PydanticCustomError
 
-from topicflow.cleaning.settings import CleanSettings
 from topicflow.errors import ConfigError, suggest
-from topicflow.llm.settings import ChatSettings
+from topicflow.llm.protocol import ChatSettings
 from topicflow.readers.document import InputSettings
-from topicflow.redaction import NAMING_SETTINGS, redact, settings_with_secrets
+from topicflow.support.messages import NAMING_SETTINGS, redact, settings_with_secrets
+from topicflow.text.cleaning.settings import CleanSettings
 
 # A TOML file, a mapping of settings, or None for the defaults.
 ConfigSource = str | os.PathLike | Mapping[str, Any] | None

@@ -4,8 +4,7 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 from pathlib import Path
 
-from topicflow.redaction import is_address, redact
-from topicflow.terminal import escape_controls
+from topicflow.support.messages import escape_controls, is_address, redact
 
 # A little stricter than difflib's default, so that only likely misspellings are offered.
 _MIN_NAME_SIMILARITY = 0.7

@@ -14,26 +14,23 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.corpora import print_table
-from topicflow.commands.train.corpora import Corpus, CorpusSplit, read_corpora, split_corpus
-from topicflow.commands.train.paths import check_weights_file
-from topicflow.commands.train.segmenter import held_out_scores
 from topicflow.config import Config, build_config
 from topicflow.errors import InputError
-from topicflow.hashing import text_key
-from topicflow.pipeline.executors.progress import Progress
+from topicflow.exports.writing import check_weights_file
 from topicflow.readers.document import Document
 from topicflow.readers.labels import true_boundaries
-from topicflow.segmenters.attention import AttentionSegmenter
-from topicflow.segmenters.attention.combiner import LOG_ODDS_DIVISOR, LOG_ODDS_SHIFT
-from topicflow.segmenters.attention.ensemble import Ensemble
-from topicflow.segmenters.attention.expected_error import WINDOW_WIDTHS
-from topicflow.segmenters.attention.network import Network
-from topicflow.segmenters.attention.wording import read_wording
-from topicflow.segmenters.attention.wording_network import WordingNetworks
-from topicflow.segmenters.protocol import Units
-from topicflow.segmenters.training.combiner import CombinerExamples, combiner_examples, train_combiner
-from topicflow.segmenters.training.labelled import paragraphs_of
-from topicflow.segmenters.weights import save_weights
+from topicflow.segmentation.methods.attention import AttentionSegmenter
+from topicflow.segmentation.methods.attention.ensemble import LOG_ODDS_DIVISOR, LOG_ODDS_SHIFT, Ensemble
+from topicflow.segmentation.methods.attention.expected_error import WINDOW_WIDTHS
+from topicflow.segmentation.methods.attention.network import Network
+from topicflow.segmentation.methods.attention.wording import WordingNetworks, read_wording
+from topicflow.segmentation.methods.protocol import Units
+from topicflow.segmentation.methods.weights import save_weights
+from topicflow.segmentation.training.combiner import CombinerExamples, combiner_examples, train_combiner
+from topicflow.segmentation.training.corpora import Corpus, CorpusSplit, paragraphs_of, read_corpora, split_corpus
+from topicflow.segmentation.training.train import held_out_scores
+from topicflow.support.files import text_key
+from topicflow.support.progress import Progress
 from topicflow.text.sentences import pieces
 from training.wording_networks import WordingExample, choose_cues, train_wording_network
 

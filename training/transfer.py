@@ -13,11 +13,11 @@ from statistics import fmean
 
 from benchmarks.corpora import corpora, print_table
 from topicflow.config import build_config
-from topicflow.metrics.boundaries import boundary_scores
-from topicflow.pipeline.executors.progress import Progress
-from topicflow.segmenters import make_segmenter
-from topicflow.segmenters.protocol import Limits
-from topicflow.segmenters.sizing import cut_document
+from topicflow.segmentation.evaluate import boundary_scores
+from topicflow.segmentation.methods import make_segmenter
+from topicflow.segmentation.methods.protocol import Limits
+from topicflow.segmentation.methods.sizing import cut_document
+from topicflow.support.progress import Progress
 from training.ensemble import group_numbers, left_out_examples, new_combiner, one_network, read_ensemble_corpora
 
 

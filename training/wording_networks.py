@@ -7,13 +7,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from topicflow.arrays import largest
-from topicflow.segmenters.attention.expected_error import WINDOW_WIDTHS
-from topicflow.segmenters.attention.wording import Wording
-from topicflow.segmenters.attention.wording_network import DILATIONS, MARGIN, cue_ids, run_layers
-from topicflow.segmenters.training.examples import window_targets
-from topicflow.segmenters.training.losses import boundary_loss
-from topicflow.segmenters.training.optimising import minimise
+from topicflow.segmentation.methods.attention.expected_error import WINDOW_WIDTHS
+from topicflow.segmentation.methods.attention.wording import DILATIONS, MARGIN, Wording, cue_ids, run_layers
+from topicflow.segmentation.training.examples import minimise, window_targets
+from topicflow.segmentation.training.network import boundary_loss
+from topicflow.support.arrays import largest
 
 # The vocabulary's size. With 8,000, the networks learned the corpora's subjects and did worse on left-out kinds.
 _MAX_CUES = 2000

@@ -4,10 +4,9 @@ import numpy as np
 import pytest
 from planted import ToyEncoder
 
-from topicflow.arrays import unit_rows
-from topicflow.describe.chapters import Chapter, ChapterTitler, own_heading
-from topicflow.describe.summaries import without_filler
+from topicflow.describe.chapters import Chapter, ChapterTitler, own_heading, without_filler
 from topicflow.describe.titles import chapter_vectors
+from topicflow.support.arrays import unit_rows
 
 PROSE = "The space telescope was built to photograph a distant galaxy in great detail."
 ASTRONOMY = f"So, um, yeah. {PROSE} And the space telescope is, you know, in orbit. People love the space telescope."

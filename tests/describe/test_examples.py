@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from topicflow.arrays import unit_rows
-from topicflow.describe.examples import lexrank, typical
+from topicflow.describe.sentences import lexrank, typical
+from topicflow.support.arrays import unit_rows
 
 
 def test_lexrank_puts_the_hub_of_a_star_first():

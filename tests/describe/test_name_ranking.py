@@ -4,12 +4,11 @@ import numpy as np
 import pytest
 from planted import ToyEncoder, corpus
 
-from topicflow.arrays import unit_rows
 from topicflow.describe.name_candidates import PhraseIndex
-from topicflow.describe.name_ranking import Meaning, rank_names
-from topicflow.describe.phrase_names import choose_names
+from topicflow.describe.name_ranking import Meaning, choose_names, rank_names
 from topicflow.describe.phrases import PhraseFinder
 from topicflow.describe.theme_names import Part, rank_theme_names
+from topicflow.support.arrays import unit_rows
 
 REQUESTS = [
     ["My card was declined at the shop.", "Why was my card declined?", "The card was declined again."],

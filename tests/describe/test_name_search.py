@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import average_precision_score
 
-from topicflow.describe.name_search import NameSearch
+from topicflow.describe.name_ranking import NameSearch
 
 
 def test_it_is_the_average_precision_of_a_search_by_the_names_together():

@@ -1,6 +1,6 @@
 import numpy as np
 
-from topicflow.describe.names import NameTerms, distinct_names
+from topicflow.describe.keyword_names import NameTerms, distinct_names
 from topicflow.describe.terms import Terms
 from topicflow.text.vocabulary import Vocabulary
 

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from topicflow.describe.plain_keywords import plain_keywords
+from topicflow.describe.keywords import plain_keywords
 
 
 def test_plain_keywords_are_the_single_words_that_mark_a_topic_out():

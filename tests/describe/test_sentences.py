@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from topicflow.arrays import unit_rows
 from topicflow.describe.sentences import as_sentence, split_sentences, topic_sentences
+from topicflow.support.arrays import unit_rows
 
 
 def test_titles_and_initials_end_no_sentence():

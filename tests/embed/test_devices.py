@@ -10,13 +10,13 @@ from random_encoder import save_random_encoder
 from sentence_transformers import SentenceTransformer
 
 from topicflow import ConfigError, TopicflowError
-from topicflow.arrays import unit_rows
-from topicflow.clustering.neighbours import nearest, nearest_with_torch, searching_on
 from topicflow.embed import devices
 from topicflow.embed import encoder as encoding
 from topicflow.embed.devices import choose_device, choose_devices
 from topicflow.embed.encoder import SentenceEncoder
 from topicflow.embed.torch_backend import Replica
+from topicflow.models.clustering.neighbours import nearest, nearest_with_torch, searching_on
+from topicflow.support.arrays import unit_rows
 
 TEXTS = ["Hi", "The CAFÉ charged me twice.", *corpus(8)[0]]
 has_gpu = torch.cuda.is_available() or torch.backends.mps.is_available()

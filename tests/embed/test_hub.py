@@ -97,8 +97,8 @@ def test_an_interrupted_download_is_finished(local_hub, tmp_path, lacking):
 
 def test_a_downloaded_masked_model_makes_no_request(local_hub):
     from tests.metrics.test_masked_model import save_tiny_bert
-    from topicflow.metrics.cpmi import Cloze
-    from topicflow.metrics.masked_model import MaskedModel
+
+    from topicflow.evaluation.metrics.cpmi import Cloze, MaskedModel
 
     save_tiny_bert(local_hub.folder, with_head=True)
     questions = [Cloze(("red", "wine"), target=0, hidden=None)]

@@ -3,7 +3,7 @@
 import numpy as np
 import torch
 
-from topicflow.llm.bias import WordBias
+from topicflow.llm.pretrained import WordBias
 
 LOGITS = torch.tensor(np.random.default_rng(0).normal(size=26))
 

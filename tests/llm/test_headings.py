@@ -8,7 +8,7 @@ import topicflow
 from topicflow.errors import ConfigError
 from topicflow.llm.chat import Chat
 from topicflow.llm.headings import Evidence, name_topics
-from topicflow.llm.settings import ChatSettings
+from topicflow.llm.protocol import ChatSettings
 
 pytestmark = [pytest.mark.download, pytest.mark.slow]
 

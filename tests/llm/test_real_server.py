@@ -9,8 +9,7 @@ from pathlib import Path
 import pytest
 
 from topicflow.llm.chat import Chat
-from topicflow.llm.protocol import Request
-from topicflow.llm.settings import ChatSettings
+from topicflow.llm.protocol import ChatSettings, Request
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from topicflow.llm.replies import answer_line, has_whole_answer
+from topicflow.llm.chat import answer_line, has_whole_answer
 
 
 @pytest.mark.parametrize(

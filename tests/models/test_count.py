@@ -5,9 +5,8 @@ import pytest
 from planted import SUBJECTS, ToyEncoder, corpus, long_document, records
 from sklearn.metrics import adjusted_rand_score
 
-from topicflow.clustering.levels import RULE, Level, _alternative
-from topicflow.clustering.resamples import mean_agreement
 from topicflow.models import GraphModel
+from topicflow.models.clustering.levels import RULE, Level, _alternative, mean_agreement
 
 
 def fit(texts, **params):

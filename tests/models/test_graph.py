@@ -10,9 +10,9 @@ from sklearn.metrics import adjusted_mutual_info_score
 
 import topicflow
 from topicflow import ConfigError
-from topicflow.arrays import unit_rows
 from topicflow.models import GraphModel
 from topicflow.models.base import TopicModel
+from topicflow.support.arrays import unit_rows
 
 TEXTS, LABELS = corpus()
 

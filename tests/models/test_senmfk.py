@@ -6,7 +6,7 @@ from planted import SUBJECTS, corpus
 
 import topicflow
 from topicflow.models import SeNMFkModel
-from topicflow.models.senmfk.word_context import context_counts, shifted_ppmi
+from topicflow.models.senmfk import context_counts, shifted_ppmi
 from topicflow.text.vocabulary import build_vocabulary
 
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from topicflow.arrays import unit_rows
 from topicflow.models.top2vec import reduce_topics
+from topicflow.support.arrays import unit_rows
 
 
 def test_reduction_merges_the_smallest_topic_into_its_nearest():

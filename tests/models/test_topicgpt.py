@@ -9,8 +9,8 @@ from sklearn.metrics import adjusted_mutual_info_score
 
 import topicflow
 from topicflow import TopicflowError
-from topicflow.llm.topic_lists import find_quote
 from topicflow.models import TopicGPTModel
+from topicflow.models.topicgpt.prompts import find_quote
 
 TEXTS, LABELS = corpus()
 NAMES = sorted(subject.title() for subject in FIRST_FOUR)

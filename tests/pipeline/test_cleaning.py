@@ -115,7 +115,7 @@ def test_masking_covers_all_that_is_shown_or_sent(copy, server):
 def test_lost_boilerplate_and_a_lost_model_are_repaired(copy):
     manifest = ProjectFolder(copy.path).current()
     before = copy.documents
-    (copy.path / manifest.settled.boilerplate).unlink()
+    (copy.path / manifest.resolved.boilerplate).unlink()
     shutil.rmtree(copy.path / manifest.model)
     topicflow.check(copy.path, repair=True)
     assert topicflow.load(copy.path).assign(ALL).topic.tolist() == before.topic.tolist()

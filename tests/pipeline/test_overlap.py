@@ -8,11 +8,11 @@ from planted import corpus, long_document, records
 
 import topicflow
 from topicflow.errors import ConfigError
-from topicflow.notices import collect_notices, notify
 from topicflow.pipeline.corpus import Corpus
 from topicflow.pipeline.executors import local
 from topicflow.pipeline.row_stage import RowStage
 from topicflow.store.folder import ProjectFolder
+from topicflow.support.notices import collect_notices, notify
 
 TABLE = pa.table({"text": ["a" * 300] * 10})
 

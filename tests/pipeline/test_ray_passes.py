@@ -5,7 +5,7 @@ import pytest
 from topicflow.config import build_config
 from topicflow.pipeline.executors.ray import can_use_gpus, plan_passes
 from topicflow.pipeline.row_stage import RowStage
-from topicflow.store.manifest import Settled
+from topicflow.store.manifest import ResolvedSettings
 
 STAGES = [RowStage(name, name, [], None, uses_encoder=name == "embed") for name in ("text", "embed", "segment")]
 
@@ -26,4 +26,7 @@ def test_only_the_encoder_is_held_to_the_gpus():
     ],
 )
 def test_only_a_full_encoder_that_may_leave_the_cpu_asks_for_gpus(settings, encoder, expected):
-    assert can_use_gpus(build_config(None, settings).embed, Settled(languages=["en"], encoder=encoder)) is expected
+    assert (
+        can_use_gpus(build_config(None, settings).embed, ResolvedSettings(languages=["en"], encoder=encoder))
+        is expected
+    )

@@ -53,7 +53,7 @@ def test_a_missing_file_or_extra_is_refused(lake, monkeypatch):
     shutil.rmtree(next(lake.glob("team=*")))
     with pytest.raises(InputError, match="not in its folder"):
         topicflow.ingest(lake)
-    monkeypatch.setattr("topicflow.readers.delta.find_spec", lambda name: None)
+    monkeypatch.setattr("topicflow.readers.parquet.find_spec", lambda name: None)
     with pytest.raises(InputError, match=r"topicflow\[delta\]"):
         topicflow.ingest(lake)
 

@@ -4,7 +4,7 @@ import pytest
 
 import topicflow
 from topicflow import InputError
-from topicflow.readers import limits
+from topicflow.readers import rejects
 
 
 @pytest.mark.parametrize(
@@ -18,7 +18,7 @@ from topicflow.readers import limits
     ids=["file", "line", "nesting", "unpacked"],
 )
 def test_input_past_a_limit_is_refused(save, monkeypatch, name, content, message):
-    monkeypatch.setattr(limits, "MAX_RECORD_CHARACTERS", 1000)
-    monkeypatch.setattr(limits, "ALWAYS_ALLOWED_UNPACKED_BYTES", 1000)
+    monkeypatch.setattr(rejects, "MAX_RECORD_CHARACTERS", 1000)
+    monkeypatch.setattr(rejects, "ALWAYS_ALLOWED_UNPACKED_BYTES", 1000)
     with pytest.raises(InputError, match=message):
         topicflow.ingest(save(name, content))

@@ -5,9 +5,9 @@ from email.message import EmailMessage
 import pytest
 
 from topicflow import InputError
-from topicflow.notices import collect_notices
 from topicflow.readers.document import InputSettings
 from topicflow.readers.sources import read_documents
+from topicflow.support.notices import collect_notices
 
 BODY = "Hello,\n\nMy café order is late.\n\n> An earlier reply\n-- \nAnn"
 

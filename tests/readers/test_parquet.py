@@ -6,7 +6,7 @@ import pytest
 
 import topicflow
 from topicflow import InputError
-from topicflow.readers import limits
+from topicflow.readers import rejects
 
 NEVER = datetime(9999, 12, 31, 23, 59, 59)
 
@@ -37,7 +37,7 @@ def test_a_time_past_the_year_9999_matters_only_as_the_date(tmp_path):
 @pytest.mark.parametrize("cell", ["word " * 20_000, ["word " * 20_000], {"body": "word " * 20_000}], ids=type)
 @pytest.mark.parametrize("store_schema", [True, False])
 def test_a_repeated_value_counts_each_time_towards_the_limit(tmp_path, monkeypatch, cell, store_schema):
-    monkeypatch.setattr(limits, "ALWAYS_ALLOWED_UNPACKED_BYTES", 1_000_000)
+    monkeypatch.setattr(rejects, "ALWAYS_ALLOWED_UNPACKED_BYTES", 1_000_000)
     table = pa.table({"text": ["One"] * 100, "other": [cell] * 100})
     pq.write_table(table, tmp_path / "in.parquet", compression="zstd", store_schema=store_schema)
     with pytest.raises(InputError, match="unpacks to over"):

@@ -4,9 +4,9 @@ from typing import NamedTuple
 import pytest
 
 from topicflow import InputError
-from topicflow.notices import collect_notices
 from topicflow.readers import pdf
 from topicflow.readers.document import InputSettings
+from topicflow.support.notices import collect_notices
 
 
 class Line(NamedTuple):

@@ -9,7 +9,7 @@ from planted import corpus
 
 import topicflow
 from topicflow.readers.document import Document, InputSettings
-from topicflow.readers.ids import with_ids
+from topicflow.readers.records import with_ids
 from topicflow.readers.waves import Waves
 
 TEXTS = corpus(60)[0]

@@ -17,10 +17,10 @@ import pytest
 from planted import corpus, records
 
 import topicflow
-from topicflow.hashing import file_checksum, fingerprint
 from topicflow.readers.document import Document, InputSettings
-from topicflow.readers.ids import with_ids
+from topicflow.readers.records import with_ids
 from topicflow.store.manifest import FORMAT
+from topicflow.support.files import file_checksum, fingerprint
 
 NEW_TICKET = "T-99,The oven and the flour. Спасибо,22/03/2024\n".encode("cp1251")
 

@@ -26,7 +26,7 @@ def test_a_new_version_shares_shards_and_changes_no_old_file(project):
 
 def test_the_manifest_records_how_it_was_made(fitted):
     info = fitted.info
-    assert len(info["settled"]["encoder"]["revision"]) == 40
+    assert len(info["resolved"]["encoder"]["revision"]) == 40
     assert info["config"]["model"]["name"] == "graph"
     assert info["counts"]["documents"] == 120
     assert "torch" in info["libraries"]

@@ -1,9 +1,9 @@
 import pytest
 
-from topicflow.cleaning.markup import html_spans
-from topicflow.cleaning.spans import without_overlaps
 from topicflow.describe.phrases.word_classes import tokens
 from topicflow.text.analyzer import Analyzer
+from topicflow.text.cleaning.markup import html_spans
+from topicflow.text.cleaning.spans import without_overlaps
 
 
 @pytest.mark.parametrize("tag", ['<span class="note">', "&lt;span class=note&gt;", f'<span style="{"note:0;" * 60}">'])

@@ -1,6 +1,6 @@
 import pytest
 
-from topicflow.notices import collect_notices
+from topicflow.support.notices import collect_notices
 from topicflow.text.language import detect_languages
 
 SENTENCES = {

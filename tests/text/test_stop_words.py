@@ -1,7 +1,7 @@
 import pytest
 
 from topicflow.models import model_class
-from topicflow.notices import collect_notices
+from topicflow.support.notices import collect_notices
 from topicflow.text.stop_words import stop_words
 
 SUBJECTS = ["parcel late courier", "refund charged twice", "password reset login"]

@@ -18,33 +18,20 @@ import typer
 from typer.core import TyperGroup
 
 from topicflow.cli import (
-    approve,
-    assign,
-    check,
-    compare,
-    edit,
-    evaluate,
+    coding,
+    editing,
+    evaluation,
     explain,
-    export,
-    history,
-    ingest,
-    propose,
-    refresh,
-    reply,
-    review,
-    rollback,
-    run,
-    score,
-    search,
-    segment,
-    serve,
-    tag,
-    train,
-    tune,
+    exports,
+    pipeline,
+    replies,
+    report,
+    segmentation,
+    store,
+    training,
 )
 from topicflow.errors import ConfigError, InputError, LockedError, ProjectError, TopicflowError
-from topicflow.redaction import redact
-from topicflow.terminal import escape_controls
+from topicflow.support.messages import escape_controls, redact
 
 # The exit status of any failure that has none of its own.
 _EXIT_FAILURE = 1
@@ -57,12 +44,19 @@ _EXIT_LOCKED = 75
 
 # In the order that `--help` lists them.
 _COMMANDS_BY_JOB: dict[str, list[Callable[..., None]]] = {
-    "Find topics, and read them": [run.run, serve.serve, search.search, export.export, assign.assign, ingest.ingest],
-    "Correct them": [edit.edit, review.review, rollback.rollback],
-    "Keep them up to date": [refresh.refresh, history.history, check.check, approve.approve],
-    "Cut documents into chapters and chunks": [segment.segment, evaluate.evaluate],
-    "Learn from your own labels and dialogues": [train.train, tag.tag, reply.reply],
-    "Judge and choose a model": [score.score, compare.compare, tune.tune, propose.propose],
+    "Find topics, and read them": [
+        pipeline.run,
+        report.serve,
+        pipeline.search,
+        exports.export,
+        pipeline.assign,
+        pipeline.ingest,
+    ],
+    "Correct them": [editing.edit, editing.review, editing.rollback],
+    "Keep them up to date": [pipeline.refresh, store.history, store.check, store.approve],
+    "Cut documents into chapters and chunks": [segmentation.segment, segmentation.evaluate],
+    "Learn from your own labels and dialogues": [training.train, coding.tag, replies.reply],
+    "Judge and choose a model": [evaluation.score, evaluation.compare, evaluation.tune, evaluation.propose],
 }
 
 # `explain` has commands of its own, so it is added apart, and listed under this job.

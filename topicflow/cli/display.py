@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterable, Sequence
 from typing import IO, TYPE_CHECKING, Any, cast
 
-from topicflow.terminal import escape_controls, without_controls
+from topicflow.support.messages import escape_controls, without_controls
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -34,7 +34,7 @@ def print_lines(*lines: str) -> None:
 
 def print_json_lines(rows: Iterable[dict]) -> None:
     """Print each row as one line of JSON."""
-    from topicflow.outputs.exports import write_json_lines
+    from topicflow.exports.writing import write_json_lines
 
     write_json_lines(rows, data_output())
 

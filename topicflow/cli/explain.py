@@ -83,7 +83,7 @@ def topic(
 @explain.command()
 def attention(project: ProjectPath, output: HeatMap = None, as_json: AsJson = False) -> None:
     """How much each topic's words attend to each other."""
-    from topicflow.pipeline.executors.progress import Progress
+    from topicflow.support.progress import Progress
 
     rows = list(topicflow.load(project)._attention(output, Progress(show=True)).rows)
     if as_json:

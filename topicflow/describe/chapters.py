@@ -1,5 +1,11 @@
-"""A title and a one-sentence summary for each chapter of some documents."""
+"""A title and a one-sentence summary for each chapter of some documents.
 
+The sentence that best sums up a chapter, without the filler of speech.
+"""
+
+# JOINED
+
+import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -8,12 +14,12 @@ from itertools import chain
 
 import numpy as np
 
-from topicflow.cleaning.personal import personal_spans
 from topicflow.describe.phrases import PhraseFinder, capitalised
+from topicflow.describe.sentences import as_sentence, is_prose, readability, split_sentences
 from topicflow.describe.subjects import general_subjects
-from topicflow.describe.summaries import summary
 from topicflow.describe.terms import Embed
 from topicflow.describe.titles import ChapterVectors, ChapterWords, Title, rank_titles, read_chapters
+from topicflow.text.cleaning.personal import personal_spans
 from topicflow.text.html import replace_tags
 
 _MARKDOWN_HEADING = re.compile(
@@ -21,20 +27,55 @@ _MARKDOWN_HEADING = re.compile(
     r"|^(?P<underlined>\S[^\n]{0,200})\n(?P<rule>={3,}|-{3,})\s*?$",
     re.MULTILINE,
 )
+
 # A short first line with no stop, which stands alone above prose.
 _PLAIN_HEADING = re.compile(
     r"\s*(?!(?:Dear|Hi|Hello|Hey)\b)([^\W_a-z][^\n]{1,68}[^\s.,;:!。，])[ \t]*\r?\n[ \t\r]*\n\s*(?=\S[^\n]{50})"
 )
+
 _MARKDOWN_LINK = re.compile(r"!?\[([^\]]{0,300})\]\([^)]{0,500}\)")
+
 _MARKDOWN_MARKS = re.compile(r"[*`]|(?<!\w)_+|_+(?!\w)|\s#+\s*$|\{#[\w-]+\}")
+
 _GREETING = re.compile(r"(?i)\b(?:welcome|hello|hi|good (?:morning|afternoon|evening)|my name is|my guest)\b")
+
 _FAREWELL = re.compile(r"(?i)\b(?:thank you|thanks (?:for|everyone|all|again)|goodbye|see you)\b")
+
 # Those are looked for in this much of a document's start and end.
 _FRAME_CHARACTERS = 300
+
 # An opening with a larger share of the document has a subject of its own, as has an ending with half that.
 _MAX_FRAME_SHARE = 0.08
+
 # As many titles are kept for a language model to choose from.
 _KEPT_CANDIDATES = 5
+
+_FILLER = re.compile(r"(?:^|,) ?(?:[Yy]ou know|I mean|[Ll]ike|sort of|kind of|u[hm]+),")
+
+_HESITATION = re.compile(r"\b(?:[Uu][hm]+|[Ee]rm)\b,? ?")
+
+_OPENERS = re.compile(r"(?i)^(?:[-–>\s]|(?:(?:and|but|so|yeah|okay|oh|anyway),?|(?:well|now|right|yes|no),) )+")
+
+_REPEATED_WORDS = re.compile(r"(?i)\b(?!had\b|that\b)((?:[a-z]+ ){0,2}[a-z']+)(?:,? \1\b)+")
+
+# Only this many sentences, those with the weightiest words, are read closely.
+_MAX_SENTENCES = 12
+
+# A summary is cut well before this, so the rest of a longer run of text is not read.
+_MAX_CHARACTERS = 800
+
+# The weights of the title's words, and of coming first, beside the weight of a sentence's words and its readability.
+_TITLE_WEIGHT = 0.4
+
+_FIRST_WEIGHT = 0.3
+
+_READABILITY_WEIGHT = 1.5
+
+# A question raises a subject without saying anything about it.
+_QUESTION_COST = 0.25
+
+# A sentence's words are weighed as if it had this many more, so that a short one does not win by one word.
+_PADDING_WORDS = 6
 
 
 @dataclass(frozen=True)
@@ -44,6 +85,25 @@ class Chapter:
     text: str
     words: Sequence[str]
     vectors: ChapterVectors
+
+
+def summary(text: str, words: ChapterWords, title: str) -> str:
+    """Return the sentence that has most of what marks a chapter and stands best alone, or "" if none is prose."""
+    title_stems = set(words.stems_of(title))
+    scores = {}
+    for position, spoken in enumerate(sentence[:_MAX_CHARACTERS] for sentence in split_sentences(text)):
+        stems = words.stems_of(spoken)
+        weight = sum(words.weights.get(stem, 0) for stem in set(stems)) / math.sqrt(len(stems) + _PADDING_WORDS)
+        title_share = len(title_stems.intersection(stems)) / max(len(title_stems), 1)
+        scores[spoken] = weight + _TITLE_WEIGHT * title_share + _FIRST_WEIGHT / (1 + position)
+
+    finalists = {}
+    for spoken in sorted(scores, key=lambda each: -scores[each])[:_MAX_SENTENCES]:
+        sentence = without_filler(spoken) if words.text.language == "en" else spoken
+        if words.stems_of(sentence) and is_prose(sentence):
+            cost = _QUESTION_COST if sentence.endswith(("?", "？")) else 0
+            finalists[sentence] = scores[spoken] + _READABILITY_WEIGHT * readability(sentence) - cost
+    return as_sentence(max(finalists, key=finalists.__getitem__)) if finalists else ""
 
 
 @dataclass(frozen=True)
@@ -56,6 +116,27 @@ class ChapterHeading:
     title: str
     summary: str
     candidates: list[str]
+
+
+def own_heading(text: str) -> str:
+    """Return the heading that a chapter opens with, as plain text, or "" if it has none.
+
+    Of several in a row, it is the deepest that the whole chapter lies under.
+    """
+    headings = list(_MARKDOWN_HEADING.finditer(text))
+    title = ""
+    end = 0
+    for position, heading in enumerate(headings):
+        has_sibling = any(_level(later) <= _level(heading) for later in headings[position + 1 :])
+        if text[end : heading.start()].strip() or (title and has_sibling):
+            break
+        title = heading["text"] or heading["underlined"]
+        end = heading.end()
+    if not title and (plain := _PLAIN_HEADING.match(text)):
+        title = plain[1]
+    if personal_spans(title):
+        return ""
+    return " ".join(_without_markup(title).split())
 
 
 @dataclass(frozen=True)
@@ -125,27 +206,6 @@ class ChapterTitler:
         return {code: np.array([self._subjects[each] for each in general_subjects(code)]) for code in self._languages}
 
 
-def own_heading(text: str) -> str:
-    """Return the heading that a chapter opens with, as plain text, or "" if it has none.
-
-    Of several in a row, it is the deepest that the whole chapter lies under.
-    """
-    headings = list(_MARKDOWN_HEADING.finditer(text))
-    title = ""
-    end = 0
-    for position, heading in enumerate(headings):
-        has_sibling = any(_level(later) <= _level(heading) for later in headings[position + 1 :])
-        if text[end : heading.start()].strip() or (title and has_sibling):
-            break
-        title = heading["text"] or heading["underlined"]
-        end = heading.end()
-    if not title and (plain := _PLAIN_HEADING.match(text)):
-        title = plain[1]
-    if personal_spans(title):
-        return ""
-    return " ".join(_without_markup(title).split())
-
-
 def _without_markup(text: str) -> str:
     """Return a text with no tags, and with its links and emphasis as plain words."""
     return _MARKDOWN_MARKS.sub("", replace_tags(_MARKDOWN_LINK.sub(r"\1", text), lambda _: ""))
@@ -195,3 +255,12 @@ def _distinct(rankings: list[list[Title]]) -> list[str]:
             chosen[chapter] = title.text
             used.add(frozenset(title.stems))
     return [chosen.get(chapter, ranking[0].text if ranking else "") for chapter, ranking in enumerate(rankings)]
+
+
+def without_filler(sentence: str) -> str:
+    """Take hesitations, stutters and an opening "So" out of an English sentence."""
+    fluent = _HESITATION.sub("", _FILLER.sub("", sentence))
+    plain = _OPENERS.sub("", _REPEATED_WORDS.sub(r"\1", fluent)).strip()
+    if sentence[0].isupper():
+        return plain[:1].upper() + plain[1:]
+    return plain

@@ -1,19 +1,27 @@
-"""Ranking the candidates for each group's name, by how well they pick out its texts from the others."""
+"""Ranking the candidates for each group's name, by how well they pick out its texts from the others.
+
+Searching a sample's texts with the candidates for names, to see how well each finds its own group.
+
+A name for each group of texts that is one phrase, and differs from its siblings'.
+"""
+
+# JOINED
 
 import math
 import re
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations
 
 import numpy as np
 
-from topicflow.arrays import largest, unit_rows
 from topicflow.describe.name_candidates import GroupPhrases, NameCandidate
-from topicflow.describe.name_search import NameSearch
-from topicflow.describe.phrases import joined
+from topicflow.describe.phrases import capitalised, joined
 from topicflow.describe.phrases.word_classes import is_common_word
 from topicflow.describe.terms import Embed
+from topicflow.support.arrays import largest, unit_rows
+from topicflow.text.stems import stemmer
 
 # The weight of each piece of evidence, set by reading. Refitting them with a corpus left out gained nothing on it.
 WEIGHTS = {
@@ -63,23 +71,41 @@ WEIGHTS = {
 
 # The general subjects nearest to a group that become candidates.
 _SUBJECTS_PER_GROUP = 6
+
 # A phrase in a smaller share of the texts is rare.
 _RARE_SHARE = 0.06
+
 # The length of the mean of a group's unit vectors. A single request scores above the first, and "sport" the second.
 _NARROW_COHESION = 0.66
+
 _BROAD_COHESION = 0.42
+
 # A general subject is borne out by this average precision, or by this exclusive coverage.
 _SURE_RETRIEVAL = 0.45
+
 _SURE_COVERAGE = 0.2
+
 # A request names a group only if more than this share of the texts make it. Otherwise it is one among several.
 _TYPICAL_SHARE = 0.35
+
 # Pairs are made from this many of the best names.
 _NAMES_TO_PAIR = 5
+
 # Two names with a larger cosine say the same thing.
 _MAX_PAIR_SIMILARITY = 0.55
+
 _SHORT_WORD_LENGTH = 3
+
 # A word with no vowel that is not in capitals.
 _CLIPPED_WORD = re.compile(r"\b(?![AEIOUYaeiouy])[A-Za-z][b-df-hj-np-tv-xz]{2,}\b")
+
+# A search covers this many texts, and some of the group's own if those have few.
+_SEARCHED_TEXTS = 3000
+
+_MIN_OWN_TEXTS = 50
+
+# Two names that differ only in these words are the same name.
+_SMALL_WORDS = frozenset(["of", "the", "a", "an", "and", "for", "in", "on", "to", "with", "my", "s"])
 
 
 @dataclass(frozen=True)
@@ -132,6 +158,38 @@ def rank_names(
 def _rank_by_words(phrases: list[NameCandidate]) -> list[RankedName]:
     ranked = [RankedName(each, _evidence_of_words(each) | {"wording": math.sqrt(each.wording)}) for each in phrases]
     return _best_first(ranked)
+
+
+class NameSearch:
+    """The similarity of every name with the searched texts, worked out once for all groups.
+
+    `text_vectors` is (texts, dimensions), in random order, and `vector_of` gives each name's embedding.
+    """
+
+    def __init__(self, text_vectors: np.ndarray, vector_of: Mapping[str, np.ndarray]) -> None:
+        self.vector_of = vector_of
+        self._text_vectors = text_vectors
+        name_vectors = np.reshape(list(vector_of.values()), (len(vector_of), text_vectors.shape[1]))
+        self._scores_of = dict(zip(vector_of, name_vectors @ text_vectors[:_SEARCHED_TEXTS].T, strict=True))
+
+    def average_precision(self, queries: Sequence[Sequence[str]], members: np.ndarray) -> np.ndarray:
+        """Return how well each query finds the texts at the positions `members`, of shape (queries,).
+
+        A query is one name, or several whose embeddings are added.
+        """
+        own = np.union1d(members[members < _SEARCHED_TEXTS], members[:_MIN_OWN_TEXTS])
+        own_vectors = self._text_vectors[own]
+        is_other = np.ones(min(len(self._text_vectors), _SEARCHED_TEXTS), bool)
+        is_other[own[own < _SEARCHED_TEXTS]] = False
+        n_hits = np.arange(1, len(own) + 1)
+
+        precisions = []
+        for names in queries:
+            own_scores = np.sort(own_vectors @ sum(self.vector_of[name] for name in names))[::-1]
+            other_scores = np.sort(np.sum([self._scores_of[name] for name in names], axis=0)[is_other])
+            n_others_above = len(other_scores) - other_scores.searchsorted(own_scores)
+            precisions.append(np.mean(n_hits / (n_hits + n_others_above)))
+        return np.array(precisions)
 
 
 @dataclass(frozen=True)
@@ -277,3 +335,26 @@ def _is_short(candidate: NameCandidate) -> bool:
 
 def _best_first(names: list[RankedName]) -> list[RankedName]:
     return sorted(names, key=lambda name: -name.score)
+
+
+def choose_names(rankings: Sequence[Sequence[RankedName]], taken: Iterable[str], language: str) -> list[str | None]:
+    """Give each group its best name whose words are not those of another's name, or None if it has no such name.
+
+    A name that two groups want goes to the one that it fits better.
+    """
+    stem = stemmer(language)
+
+    def key(name: str) -> frozenset[str]:
+        return frozenset(stem(word) for word in re.findall(r"[\w+#]+", name.casefold()) if word not in _SMALL_WORDS)
+
+    used = set(map(key, taken))
+    bids = [(name, group) for group, ranking in enumerate(rankings) for name in ranking]
+    names: list[str | None] = [None] * len(rankings)
+    for name, group in sorted(bids, key=lambda bid: -bid[0].score):
+        if names[group]:
+            continue
+        words = key(name.candidate.text)
+        if words not in used:
+            names[group] = capitalised(name.candidate.text)
+            used.add(words)
+    return names

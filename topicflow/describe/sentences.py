@@ -1,4 +1,9 @@
-"""Choosing sentences that sum up a topic or a chapter. They are quoted as they are, on one line."""
+"""Choosing sentences that sum up a topic or a chapter. They are quoted as they are, on one line.
+
+Typical texts of a topic, by LexRank (Erkan and Radev 2004).
+"""
+
+# JOINED
 
 import re
 from collections.abc import Sequence
@@ -6,29 +11,38 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from topicflow.arrays import largest, unit_rows
-from topicflow.cleaning.personal import personal_spans
+from topicflow.support.arrays import largest, unit_rows
+from topicflow.text.cleaning.personal import personal_spans
 
 # A stop ends a sentence before a capital, unless it ends an initial or a title such as "Mr." or "Sen.".
 _SENTENCE_END = re.compile(
     r"(?<!\b[A-Z]\.)(?<!\b[A-Z][a-z]\.)(?<!\b[A-Z][a-z]{2}\.)(?<=[.!?])\s+(?=[^a-z])"
     r"|(?<=[.!?][\"”’])\s+(?=[A-Z\"“])|(?<=[。！？])|\n\s*\n"
 )
+
 _CLOSED = re.compile(r"[.!?。！？…][\"'”’」)]?$")
+
 # Addresses, masked data, markup and code, none of which belongs in a summary.
 _NOT_PROSE = re.compile(r"[@<>{}|=\\_`#•]|://|www\.")
+
 # A sentence that opens like this leans on the one before it.
 _LEANING = re.compile(r"\W*(?:and|but|so|or|he|she|it|they|this|that|these|those|then|however|also|yeah|yes)\b", re.I)
+
 _NUMBER = re.compile(r"\d[\d.,]*")
+
 _UNSPACED = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]")
 
 # A sentence of this many characters says enough and is soon read. One of Chinese or Japanese says as much as three.
 _GOOD_LENGTHS = range(35, 221)
+
 _UNSPACED_CHARACTER_LENGTH = 3
+
 # A longer sentence is cut.
 _MAX_CHARACTERS = 300
+
 # A sentence with more numbers is a row of a table.
 _MAX_NUMBERS = 2
+
 # What each fault of a sentence costs, where a perfect sentence scores 1.
 _FAULT_COST = 0.25
 
@@ -37,15 +51,30 @@ _SENTENCES_PER_TOPIC = 3
 
 # Sentences are drawn from the starts of this many texts, in the more central share of a topic.
 _TEXTS_TO_READ = 40
+
 _CENTRAL_SHARE = 0.7
+
 _CHARACTERS_TO_READ = 1200
+
 # A sentence with this many of a topic's keywords is surely about it.
 _ENOUGH_KEYWORDS = 3
+
 # The first sentence of a long text often sums it up.
 _LEAD_MERIT = 0.4
+
 # The weights of a sentence's own merit, and of its text's similarity to one already quoted, against its centrality.
 _MERIT_WEIGHT = 0.5
+
 _REDUNDANCY_WEIGHT = 0.8
+
+# LexRank's time grows with the cube of the texts, so it ranks only this many, those nearest the centroid.
+_MAX_CANDIDATES = 300
+
+# The chance that a step of the walk jumps to any text. This is PageRank's usual value.
+_JUMP_PROBABILITY = 0.15
+
+# Texts more similar than this say the same thing, and one of them is enough.
+_NEAR_DUPLICATE_SIMILARITY = 0.9
 
 
 @dataclass(frozen=True)
@@ -141,3 +170,36 @@ def _merit(sentence: str, keywords: list[str]) -> float:
     lower = sentence.lower()
     n_keywords = sum(keyword in lower for keyword in keywords)
     return readability(sentence) + min(n_keywords / _ENOUGH_KEYWORDS, 1)
+
+
+def lexrank(similarity: np.ndarray) -> np.ndarray:
+    """Score how central each text is, given similarities of shape (texts, texts).
+
+    The scores are the stationary distribution of a walk along the positive similarities, with a random jump.
+    """
+    n_texts = len(similarity)
+    weights = np.maximum(similarity, 0) + 1e-9
+    transitions = weights / weights.sum(axis=1, keepdims=True)
+    jumps = np.full(n_texts, _JUMP_PROBABILITY / n_texts)
+    return np.linalg.solve(np.eye(n_texts) - (1 - _JUMP_PROBABILITY) * transitions.T, jumps)
+
+
+def typical(vectors: np.ndarray, count: int) -> list[int]:
+    """The rows of up to `count` central texts, best first, without near-duplicates.
+
+    `vectors` is (texts, dimensions), with rows of unit length.
+    """
+    if not len(vectors):
+        return []
+    centroid = unit_rows(vectors.mean(axis=0))
+    candidates = largest(vectors @ centroid, _MAX_CANDIDATES)
+    similarity = vectors[candidates] @ vectors[candidates].T
+    is_near_duplicate = similarity > _NEAR_DUPLICATE_SIMILARITY
+    # Near-duplicates would vote for each other.
+    centrality = lexrank(np.where(is_near_duplicate, 0, similarity))
+
+    picked: list[int] = []
+    for row in largest(centrality, len(candidates)):
+        if len(picked) < count and not is_near_duplicate[row, picked].any():
+            picked.append(row)
+    return candidates[picked].tolist()

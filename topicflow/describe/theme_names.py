@@ -4,10 +4,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from topicflow.arrays import unit_rows
 from topicflow.describe.name_candidates import NameCandidate, PhraseIndex
 from topicflow.describe.name_ranking import Meaning, RankedName
 from topicflow.describe.phrases import joined
+from topicflow.support.arrays import unit_rows
 
 # A name holds for a topic if this share of the topic's texts have its words and those mark the theme,
 _MIN_COVERAGE = 0.3

@@ -8,11 +8,11 @@ from itertools import combinations
 
 import numpy as np
 
-from topicflow.arrays import largest, unit_rows
 from topicflow.describe.phrases import PhraseFinder, PhraseUses, TextPhrases, joined, pool
 from topicflow.describe.phrases.other_languages import UNSPACED
 from topicflow.describe.phrases.word_classes import is_common_word
 from topicflow.describe.subjects import general_subjects
+from topicflow.support.arrays import largest, unit_rows
 
 # Weights of the evidence for a title, chosen on the headings of the segmenter's training corpora.
 # These choose the phrases to embed.

@@ -12,9 +12,8 @@ import numpy as np
 
 from topicflow.embed.protocol import Advance, TokenAwareEncoder
 from topicflow.errors import TopicflowError
-from topicflow.files import cache_folder
-from topicflow.hashing import text_key
-from topicflow.notices import notify
+from topicflow.support.files import cache_folder, text_key
+from topicflow.support.notices import notify
 
 T = TypeVar("T")
 

@@ -7,10 +7,9 @@ from typing import Any
 
 from tokenizers import Tokenizer, normalizers
 
-from topicflow.embed.hub import default_prefix
-from topicflow.embed.weights import usable_positions
+from topicflow.embed.hub import default_prefix, usable_positions
 from topicflow.errors import ConfigError
-from topicflow.files import atomic, write_json
+from topicflow.support.files import atomic, write_json
 
 # Static models read any length, and some others claim to. Longer inputs than this cost too much memory.
 _MAX_TOKENS = 8192

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from topicflow.errors import ConfigError
-from topicflow.notices import notify
+from topicflow.support.notices import notify
 
 # A device's output may be this far from the CPU's, relative to its length. For unit vectors, that is a cosine of
 # 0.999: more than rounding to 16 bits explains, and less than an overflow or a faulty kernel causes.

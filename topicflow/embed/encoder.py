@@ -13,17 +13,16 @@ import numpy as np
 from filelock import FileLock
 from tokenizers import Tokenizer
 
-from topicflow.arrays import centroids, unit_rows
-from topicflow.embed import hub, int8, onnx_export, static
+from topicflow.embed import hub, onnx_export, static
 from topicflow.embed.card import STATIC, STATIC_WITH_LAYERS, Card, read_card, write_card
 from topicflow.embed.devices import choose_devices
 from topicflow.embed.onnx_backend import OnnxBackend
 from topicflow.embed.protocol import Backend
 from topicflow.embed.torch_backend import LengthRouter, TorchBackend
 from topicflow.errors import ConfigError
-from topicflow.files import atomic, cache_folder, remove
-from topicflow.hashing import fingerprint
-from topicflow.notices import notify
+from topicflow.support.arrays import centroids, unit_rows
+from topicflow.support.files import atomic, cache_folder, fingerprint, remove
+from topicflow.support.notices import notify
 
 # Texts go to the back end in batches of about this size, so that one is tokenised while another is encoded.
 _BATCH_CHARACTERS = 250_000
@@ -270,7 +269,7 @@ class SentenceEncoder:
     def _open_export(self, folder: Path) -> OnnxBackend:
         graph = folder / onnx_export.GRAPH_FILE
         if self.variant == "int8":
-            graph = int8.quantised_graph(graph)
+            graph = onnx_export.quantised_graph(graph)
         return OnnxBackend(graph, self._threads)
 
     def _static_backend(self) -> Backend:

@@ -9,9 +9,9 @@ import numpy as np
 from scipy import sparse
 from tokenizers import Tokenizer
 
-from topicflow.arrays import unit_rows
 from topicflow.embed.hub import cached_first, locate, quiet_libraries
 from topicflow.embed.protocol import Backend, TokenIds
+from topicflow.support.arrays import unit_rows
 
 # A static model reads any length, but a text of more tokens than this is split into sentences and segmented.
 WINDOW = 1024

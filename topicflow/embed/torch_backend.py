@@ -12,10 +12,10 @@ from tokenizers import Tokenizer
 
 from topicflow.embed.card import Card
 from topicflow.embed.devices import is_out_of_memory, place
+from topicflow.embed.hub import EXAMPLE_TEXT
 from topicflow.embed.protocol import Backend, TokenIds
-from topicflow.embed.weights import EXAMPLE_TEXT
 from topicflow.errors import TopicflowError
-from topicflow.notices import notify
+from topicflow.support.notices import notify
 
 # A GPU needs large batches to stay busy. One that runs out of memory is halved.
 _GPU_BATCH_TOKENS = 65_536

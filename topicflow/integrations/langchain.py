@@ -3,9 +3,9 @@
 from copy import deepcopy
 from typing import Any
 
-from topicflow.chunking.context import with_context
-from topicflow.commands.segment import Segmenter
 from topicflow.integrations.metadata import segment_metadata
+from topicflow.segmentation.chunking.context import with_context
+from topicflow.segmentation.segment import Segmenter
 
 try:
     from langchain_core.documents import Document

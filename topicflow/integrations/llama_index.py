@@ -5,8 +5,8 @@ from typing import Any
 
 from pydantic import Field, PrivateAttr
 
-from topicflow.commands.segment import Segmenter
 from topicflow.integrations.metadata import segment_metadata
+from topicflow.segmentation.segment import Segmenter
 
 try:
     from llama_index.core.node_parser import NodeParser

@@ -15,9 +15,8 @@ from urllib.parse import urlsplit
 import openai
 from openai.types.chat import ChatCompletion
 
-from topicflow.llm.protocol import RefusalError, Reply, ReplyError, Request, UnavailableError, as_messages
-from topicflow.llm.replies import answer_line, ends_thinking, has_whole_answer, is_thinking
-from topicflow.llm.settings import ChatSettings
+from topicflow.llm.chat import answer_line, ends_thinking, has_whole_answer, is_thinking
+from topicflow.llm.protocol import ChatSettings, RefusalError, Reply, ReplyError, Request, UnavailableError, as_messages
 
 # How a server says that the account has no credit left.
 _NO_CREDIT = re.compile(r"insufficient_quota")

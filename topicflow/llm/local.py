@@ -13,11 +13,9 @@ from jinja2 import TemplateError
 from topicflow.embed.devices import is_out_of_memory
 from topicflow.embed.hub import quiet_libraries, resolve_revision
 from topicflow.errors import ConfigError
-from topicflow.llm.bias import WordBias
-from topicflow.llm.pretrained import Pretrained, load_pretrained
-from topicflow.llm.protocol import Reply, ReplyError, Request, UnavailableError, as_messages
-from topicflow.llm.replies import answer_line, ends_thinking, has_whole_answer, is_thinking
-from topicflow.llm.settings import REPLY_TOKENS
+from topicflow.llm.chat import answer_line, ends_thinking, has_whole_answer, is_thinking
+from topicflow.llm.pretrained import Pretrained, WordBias, load_pretrained
+from topicflow.llm.protocol import REPLY_TOKENS, Reply, ReplyError, Request, UnavailableError, as_messages
 
 # Takes the tokens of the answer so far, and gives the (vocabulary,) logits of the next one.
 NextLogits = Callable[[list[int]], Any]

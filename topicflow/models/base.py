@@ -11,17 +11,16 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from topicflow import ledger
 from topicflow.errors import ApprovalError, InputError
 from topicflow.models import PROJECT, model_class
 from topicflow.models.common import persistence
-from topicflow.models.common.familiarity import fit_familiarity
-from topicflow.models.common.features import Features, fit_space
+from topicflow.models.common.features import Features, fit_familiarity, fit_space
 from topicflow.models.common.fitted import FittedModel
 from topicflow.models.common.hierarchy import Hierarchy, fit_hierarchy
 from topicflow.models.common.inputs import Words, as_embeddings, as_texts, check_dimension, rows_to_fit
 from topicflow.models.common.parameters import Count, Seed, as_seed, check_against_annotations
 from topicflow.models.common.topic_count import estimate_topic_count
+from topicflow.store import ledger
 from topicflow.text.analyzer import has_words
 from topicflow.text.language import detect_languages
 from topicflow.text.stop_words import as_stop_phrases, stop_words
@@ -115,7 +114,7 @@ class TopicModel(FittedModel, ClassNamePrefixFeaturesOutMixin, TransformerMixin,
         if waiting := ledger.unapproved(named, path):
             raise ApprovalError(ledger.waiting_message(waiting, path))
         if saved.name == PROJECT:
-            from topicflow.project.model import ProjectModel
+            from topicflow.pipeline.project_model import ProjectModel
 
             return ProjectModel(saved, encoder)
         return TopicModel.from_saved(saved, encoder)

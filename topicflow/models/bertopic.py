@@ -12,11 +12,11 @@ from scipy import sparse
 from sklearn.cluster import KMeans
 from sklearn.feature_extraction.text import CountVectorizer
 
-from topicflow.arrays import centroids
 from topicflow.models.common.features import Features
 from topicflow.models.common.parameters import AtLeastTwo
 from topicflow.models.common.topic_vectors import TopicVectorModel
-from topicflow.notices import notify
+from topicflow.support.arrays import centroids
+from topicflow.support.notices import notify
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

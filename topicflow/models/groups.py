@@ -11,8 +11,8 @@ from topicflow.models.base import TopicModel
 from topicflow.models.common.classifier import Classifier, best_temperature, fit_classifier
 from topicflow.models.common.features import Features
 from topicflow.models.common.inputs import Words, as_texts
-from topicflow.notices import notify
-from topicflow.text.term_weights import distinctiveness
+from topicflow.support.notices import notify
+from topicflow.text.vocabulary import distinctiveness
 
 # One in this many of each group's texts is held out, to find how sure the classifier may be of a new text.
 _HELD_OUT_EVERY = 5

@@ -8,14 +8,13 @@ from typing import Any, ClassVar, Literal
 import numpy as np
 from sklearn.decomposition import FastICA
 
-from topicflow.arrays import softmax, unit_rows
 from topicflow.errors import ConfigError
 from topicflow.models.base import TopicModel
-from topicflow.models.common.features import Features
+from topicflow.models.common.features import Features, common_terms
 from topicflow.models.common.inputs import Words
 from topicflow.models.common.parameters import Count
-from topicflow.models.common.word_vectors import common_terms
-from topicflow.notices import notify
+from topicflow.support.arrays import softmax, unit_rows
+from topicflow.support.notices import notify
 
 # Singular values below this are rounding noise in single precision, and give no axis.
 _RANK_TOLERANCE = 1e-4

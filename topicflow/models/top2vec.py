@@ -6,12 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 from sklearn.cluster import DBSCAN, HDBSCAN
 
-from topicflow.arrays import centroids, unit_rows
 from topicflow.errors import ConfigError
-from topicflow.models.common.features import Features
+from topicflow.models.common.features import Features, common_terms
 from topicflow.models.common.topic_vectors import TopicVectorModel
-from topicflow.models.common.word_vectors import common_terms
-from topicflow.notices import notify
+from topicflow.support.arrays import centroids, unit_rows
+from topicflow.support.notices import notify
 
 # Clusters whose centroids are within this cosine distance are one topic: their difference is too small to describe.
 _DUPLICATE_DISTANCE = 0.1

@@ -9,14 +9,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from topicflow.corrections.hierarchy import extended_hierarchy
-from topicflow.corrections.lessons import Lessons
-from topicflow.corrections.moves import move_key
 from topicflow.models.common.features import Features
 from topicflow.models.common.fitted import FittedModel
+from topicflow.models.tracking.added_topics import AddedTopic, Words, extended_hierarchy, with_added_topics
+from topicflow.models.tracking.exemplars import Exemplars, move_key
 from topicflow.pipeline.passages import Passages
 from topicflow.store.manifest import Topic
-from topicflow.tracking.added_topics import AddedTopic, Words, with_added_topics
 
 # A passage's topic is a clear choice when its share is this many times the runner-up's.
 CLEAR_LEAD = 1.5
@@ -67,7 +65,7 @@ class Assigner:
         added: Sequence[AddedTopic],
         topics: Sequence[Topic],
         moved: Mapping[bytes, int] | None = None,
-        lessons: Lessons | None = None,
+        exemplars: Exemplars | None = None,
     ) -> None:
         """`moved` has the topic id of each text that the user has moved, by its `move_key`."""
         self.model = model
@@ -80,7 +78,7 @@ class Assigner:
         self.position_of_cluster = np.full(self.n_clusters, -1)
         for position, topic in enumerate(self.live):
             self.position_of_cluster[topic.clusters] = position
-        self._lessons = lessons
+        self._exemplars = exemplars
         position_of_id = {topic.id: position for position, topic in enumerate(self.live)}
         self._moved = {key: position_of_id[id_] for key, id_ in (moved or {}).items() if id_ in position_of_id}
 
@@ -112,13 +110,13 @@ class Assigner:
         return np.array([self._moved.get(move_key(text), -1) for text in texts])
 
     def cluster_shares(self, features: Features, words: Words, model_shares: np.ndarray | None = None) -> np.ndarray:
-        """Return each passage's share of each cluster. A cluster that was added after the lessons overrules them."""
+        """Return each passage's share of each cluster. A cluster that was added after the exemplars overrules them."""
         if model_shares is None:
             model_shares = self.model.shares(features)
-        n_earlier = self._lessons.n_clusters - self.model.n_topics_ if self._lessons else len(self.added)
+        n_earlier = self._exemplars.n_clusters - self.model.n_topics_ if self._exemplars else len(self.added)
         shares = with_added_topics(model_shares.astype(np.float64), self.added[:n_earlier], features, words)
-        if self._lessons:
-            shares = self._lessons.applied_to(shares, features.vectors)
+        if self._exemplars:
+            shares = self._exemplars.applied_to(shares, features.vectors)
         return with_added_topics(shares, self.added[n_earlier:], features, words)
 
     def assign(self, features: Features, words: Words, model_shares: np.ndarray | None = None) -> Assignments:

@@ -6,26 +6,25 @@ from typing import Any
 
 import pyarrow as pa
 
-from topicflow import approvals
-from topicflow.approvals import references
-from topicflow.cleaning import learning
-from topicflow.cleaning.cleaner import Cleaner
-from topicflow.cleaning.settings import CleanSettings
 from topicflow.config import Config
 from topicflow.embed.devices import choose_devices
 from topicflow.embed.encoder import SentenceEncoder
 from topicflow.embed.hub import ENGLISH_ENCODER
 from topicflow.errors import ConfigError
 from topicflow.models import model_class
-from topicflow.notices import notify
 from topicflow.pipeline.corpus import Corpus
-from topicflow.pipeline.executors.progress import Progress
 from topicflow.pipeline.executors.ray import connected
 from topicflow.pipeline.factories import choose_encoder_name, choose_languages, make_cleaner, open_encoder
 from topicflow.pipeline.sampling import sample_texts
 from topicflow.pipeline.user_inputs import check_groups
-from topicflow.segmenters import make_segmenter
-from topicflow.store.manifest import Manifest, Settled
+from topicflow.segmentation.methods import make_segmenter
+from topicflow.store import approvals
+from topicflow.store.manifest import Manifest, ResolvedSettings
+from topicflow.support.notices import notify
+from topicflow.support.progress import Progress
+from topicflow.text.cleaning import learning
+from topicflow.text.cleaning.cleaner import Cleaner
+from topicflow.text.cleaning.settings import CleanSettings
 from topicflow.text.language import SAMPLE_SIZE
 
 # A document is long from about three pages. In UTF-8, a Chinese or Japanese character counts for three.
@@ -48,7 +47,7 @@ def resolve_auto_settings(
     *,
     needs_encoder: bool = False,
     given_dimension: int | None = None,
-) -> tuple[Settled, SentenceEncoder | None]:
+) -> tuple[ResolvedSettings, SentenceEncoder | None]:
     """Return the choices that suit a newly read corpus, and the encoder that they name.
 
     `needs_encoder` adds one even if the model would not use it. A corpus whose rows have the user's own vectors, of
@@ -59,34 +58,34 @@ def resolve_auto_settings(
     if previous:
         _check_same_kind_of_vectors(corpus, previous, given_dimension)
     with progress.stage("Learning boilerplate") if config.clean.enabled else nullcontext():
-        settled = Settled(languages=[], boilerplate=store_boilerplate(corpus, config.clean))
+        resolved = ResolvedSettings(languages=[], boilerplate=store_boilerplate(corpus, config.clean))
     # A disclaimer in another language or a long log says nothing about the corpus, so the rest goes by clean text.
-    cleaner = make_cleaner(corpus.folder, config, settled)
-    settled.languages = choose_languages(config, _clean_sample(corpus, cleaner, SAMPLE_SIZE))
+    cleaner = make_cleaner(corpus.folder, config, resolved)
+    resolved.languages = choose_languages(config, _clean_sample(corpus, cleaner, SAMPLE_SIZE))
     encoder = None
     if given_dimension:
-        settled.given_dimension = given_dimension
+        resolved.given_dimension = given_dimension
     elif needs_encoder or config.segment.enabled or model_class(config.model.name).uses_embeddings:
-        name = choose_encoder_name(config.embed, settled.languages)
+        name = choose_encoder_name(config.embed, resolved.languages)
         encoder = open_encoder(config.embed, name, config.embed.revision, choose_variant(config, name, previous))
-        settled.encoder = _encoder_record(encoder)
+        resolved.encoder = _encoder_record(encoder)
     if config.segment.enabled:
         segmenter = make_segmenter(config.segment.method, config.segment.weights)
-        settled.segmenter = segmenter.identity
+        resolved.segmenter = segmenter.identity
         if segmenter.weights:
-            settled.segmenter_weights = corpus.folder.keep_copy(segmenter.weights, "models/segmenter")
-    settled.unit = _unit(corpus, config, cleaner)
+            resolved.segmenter_weights = corpus.folder.keep_copy(segmenter.weights, "models/segmenter")
+    resolved.unit = _unit(corpus, config, cleaner)
 
     # The settings and the input of a first fit come from the user, and none from a stored project.
     approvals.grant(
-        [*references.of_settings(config, settled), *references.of_sources(corpus.sources)], corpus.folder.path
+        [*approvals.of_settings(config, resolved), *approvals.of_sources(corpus.sources)], corpus.folder.path
     )
-    return settled, encoder
+    return resolved, encoder
 
 
 def _check_same_kind_of_vectors(corpus: Corpus, previous: Manifest, given_dimension: int | None) -> None:
     """Refuse a change to or from the user's own vectors. Matching would need the old texts among the new vectors."""
-    if given_dimension != previous.settled.given_dimension:
+    if given_dimension != previous.resolved.given_dimension:
         raise ConfigError(
             f"{corpus.folder.path} was fitted on another kind of vectors, so its topics cannot be matched. "
             "Give --embeddings as in the first run, or write to a new folder."

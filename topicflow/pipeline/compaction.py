@@ -13,8 +13,7 @@ import pyarrow as pa
 
 from topicflow.embed.cache import CachedEncoder
 from topicflow.pipeline import rows
-from topicflow.pipeline.columns import arrays_of, clean_texts
-from topicflow.pipeline.corpus import Corpus
+from topicflow.pipeline.corpus import Corpus, arrays_of, clean_texts
 from topicflow.pipeline.row_stage import RowStage, with_result
 from topicflow.store.folder import ProjectFolder
 from topicflow.store.manifest import Shard

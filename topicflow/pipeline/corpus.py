@@ -1,18 +1,31 @@
-"""The record of a version's documents, which lie in shards in the project folder."""
+"""The record of a version's documents, which lie in shards in the project folder.
+
+Reading and writing a shard's nested Arrow columns as plain lists and arrays, and its texts as clean text.
+"""
+
+# JOINED
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import pairwise
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from topicflow.hashing import fingerprint
-from topicflow.pipeline.columns import with_columns
 from topicflow.readers.rejects import Reject
 from topicflow.store.folder import ProjectFolder
 from topicflow.store.manifest import Manifest, Shard, Source
+from topicflow.support.files import fingerprint
+from topicflow.text.analyzer import Analysis
+from topicflow.text.cleaning.spans import CleanText, Span
 
 # The kind of table that logs the files which a project has read, as stored projects name it.
 FILE_LOG = "files"
+
+INTEGER_LISTS = pa.list_(pa.int32())
+
+SPAN_LISTS = pa.list_(pa.struct({"start": pa.int32(), "end": pa.int32(), "kind": pa.string(), "stand_in": pa.string()}))
 
 
 @dataclass(frozen=True)
@@ -47,7 +60,7 @@ class Corpus:
     @classmethod
     def of_version(cls, folder: ProjectFolder, manifest: Manifest) -> "Corpus":
         """Return the documents of a stored version, which does not expire while they are in use."""
-        corpus = cls(folder, list(manifest.shards), manifest.sources, by_segment=manifest.settled.unit == "segment")
+        corpus = cls(folder, list(manifest.shards), manifest.sources, by_segment=manifest.resolved.unit == "segment")
         folder.versions.hold(manifest.version, corpus)
         return corpus
 
@@ -79,3 +92,72 @@ class Corpus:
             results = [name for stage, name in shard.stages.items() if stage != "assign"]
             shards.append((shard.rows, shard.dropped, results))
         return fingerprint(shards, by_segment)
+
+
+def with_columns(table: pa.Table, added: pa.Table) -> pa.Table:
+    """Return a table with the columns of another, which has the same rows, after its own."""
+    return pa.table([*table.columns, *added.columns], names=[*table.column_names, *added.column_names])
+
+
+def list_lengths(table: pa.Table, name: str) -> np.ndarray:
+    """Return the length of each row's list in a list column."""
+    return pc.list_value_length(table[name]).to_numpy().astype(np.int64)
+
+
+def flat_values(table: pa.Table, name: str) -> np.ndarray:
+    """Return a list column's values, end to end."""
+    return table[name].combine_chunks().flatten().to_numpy(zero_copy_only=False)
+
+
+def rows_of_values(table: pa.Table, name: str) -> np.ndarray:
+    """Return the row that each of `flat_values` came from."""
+    return np.repeat(np.arange(len(table)), list_lengths(table, name))
+
+
+def arrays_of(table: pa.Table, name: str) -> list[np.ndarray]:
+    """Return a list column as one array for each row, without copying."""
+    values = flat_values(table, name)
+    ends = np.cumsum(list_lengths(table, name)).tolist()
+    return [values[start:end] for start, end in pairwise([0, *ends])]
+
+
+def flat_words(table: pa.Table) -> list[str]:
+    """Return every row's words, end to end. Equal words share one string, which takes a seventh of the memory."""
+    encoded = table["words"].combine_chunks().flatten().dictionary_encode()
+    distinct_words = np.array(encoded.dictionary.to_pylist(), object)
+    return distinct_words[encoded.indices.to_numpy()].tolist()
+
+
+def segment_topics(table: pa.Table) -> pa.Array:
+    """Return the topic of every segment of a table of assigned rows, end to end."""
+    return table["segments"].combine_chunks().flatten().field("topic")
+
+
+def list_column(values: np.ndarray, lengths: np.ndarray) -> pa.Array:
+    """Build a list column from values laid end to end, and the length of each row's list."""
+    offsets = np.concatenate([[0], np.cumsum(lengths)])
+    return pa.LargeListArray.from_arrays(offsets, pa.array(values.ravel()))
+
+
+def record_lists(rows: np.ndarray, n_rows: int, **fields: np.ndarray) -> pa.Array:
+    """Build a column with a list of records for each row. `rows` gives each record's row, in rising order."""
+    records = pa.StructArray.from_arrays(list(fields.values()), list(fields))
+    offsets = rows.searchsorted(np.arange(n_rows + 1))
+    return pa.ListArray.from_arrays(offsets, records)
+
+
+def clean_texts(table: pa.Table) -> list[CleanText]:
+    """Return each row's text as the models read it. In a project that is not cleaned, that is the stored text."""
+    texts = table["text"].to_pylist()
+    if "hidden" not in table.column_names:
+        return [CleanText(text) for text in texts]
+    cleaned = []
+    for text, spans in zip(texts, table["hidden"].to_pylist(), strict=True):
+        cleaned.append(CleanText(text, [Span(**span) for span in spans]))
+    return cleaned
+
+
+def with_stored_offsets(analysis: Analysis, text: CleanText) -> Analysis:
+    """Move the analysis of a clean text onto the stored one. A hidden span goes with the sentence before it."""
+    sentence_starts = [0, *text.stored_offsets(analysis.sentence_starts[1:])]
+    return Analysis(sentence_starts, analysis.words, text.stored_offsets(analysis.offsets))

@@ -4,19 +4,18 @@ from collections.abc import Collection, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from topicflow import approvals
-from topicflow.approvals import references
-from topicflow.cleaning.cleaner import Cleaner
 from topicflow.config import Config, EmbedSettings, ModelSettings
 from topicflow.embed.encoder import SentenceEncoder
 from topicflow.embed.hub import default_encoder, full_name, is_english_only
 from topicflow.errors import ConfigError, suggest
 from topicflow.llm.chat import Chat
-from topicflow.notices import notify
-from topicflow.pipeline.executors.progress import Progress
+from topicflow.store import approvals
 from topicflow.store.folder import ProjectFolder
-from topicflow.store.manifest import Settled
+from topicflow.store.manifest import ResolvedSettings
+from topicflow.support.notices import notify
+from topicflow.support.progress import Progress
 from topicflow.text.analyzer import Analyzer, check_languages
+from topicflow.text.cleaning.cleaner import Cleaner
 from topicflow.text.language import detect_languages
 
 # Models and metrics are imported where they are used. They bring scikit-learn, which `segment` does without.
@@ -27,15 +26,15 @@ if TYPE_CHECKING:
 _MODELS_OF_GIVEN_VECTORS = ("graph", "bertopic", "sstm", "groups")
 
 
-def project_encoder(settings: EmbedSettings, settled: Settled) -> SentenceEncoder | None:
+def project_encoder(settings: EmbedSettings, resolved: ResolvedSettings) -> SentenceEncoder | None:
     """Return the encoder that a project was fitted with, if it has one. The caller checks that it is approved."""
-    return recorded_encoder(settings, settled.encoder, "this project") if settled.encoder else None
+    return recorded_encoder(settings, resolved.encoder, "this project") if resolved.encoder else None
 
 
 def project_chat(folder: ProjectFolder, config: Config, progress: Progress) -> Chat:
     """Return a project's language model, which needs approval only once there is a question for it."""
     chat = Chat(config.llm, device=config.embed.device, track=progress.track)
-    chat.before_asking = partial(approvals.require, references.of_language_model(config), folder.path)
+    chat.before_asking = partial(approvals.require, approvals.of_language_model(config), folder.path)
     return chat
 
 
@@ -44,11 +43,11 @@ def choose_languages(config: Config, texts: Sequence[str]) -> list[str]:
     return check_languages(config.text.languages) or detect_languages(texts)
 
 
-def make_cleaner(folder: ProjectFolder, config: Config, settled: Settled) -> Cleaner:
+def make_cleaner(folder: ProjectFolder, config: Config, resolved: ResolvedSettings) -> Cleaner:
     """Build a project's cleaner, from its settings and its stored boilerplate."""
-    if not settled.boilerplate:
+    if not resolved.boilerplate:
         return Cleaner(config.clean)
-    return Cleaner(config.clean, folder.read_table(settled.boilerplate, ["key"])["key"].to_pylist())
+    return Cleaner(config.clean, folder.read_table(resolved.boilerplate, ["key"])["key"].to_pylist())
 
 
 def make_analyzer(config: Config, languages: list[str], keep: Collection[str] = ()) -> Analyzer:
@@ -121,7 +120,7 @@ def make_chat(config: Config, progress: Progress) -> Chat:
 
 def check_settings(config: Config, given_dimension: int | None = None) -> None:
     """Refuse bad settings before any slow work. A fitted project's segmenter is its own, so that is not checked."""
-    from topicflow.metrics.registry import check_metrics
+    from topicflow.evaluation.metrics import check_metrics
 
     unfitted_model(config)
     check_metrics(config.score.extra)

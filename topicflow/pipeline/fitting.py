@@ -2,7 +2,6 @@
 
 from contextlib import nullcontext
 
-from topicflow.clustering.neighbours import searching_on
 from topicflow.config import Config
 from topicflow.embed.cache import PHRASES, CachedEncoder
 from topicflow.embed.devices import choose_device
@@ -10,18 +9,19 @@ from topicflow.embed.encoder import SentenceEncoder
 from topicflow.errors import ConfigError
 from topicflow.llm.chat import Chat
 from topicflow.models.base import TopicModel
-from topicflow.models.common.encoding import NoEncoder
+from topicflow.models.clustering.neighbours import searching_on
+from topicflow.models.common.inputs import NoEncoder
 from topicflow.models.groups import GroupModel
-from topicflow.pipeline.executors.progress import Progress
 from topicflow.pipeline.factories import unfitted_model
 from topicflow.pipeline.passages import Passages
-from topicflow.store.manifest import Settled
+from topicflow.store.manifest import ResolvedSettings
+from topicflow.support.progress import Progress
 
 
 def fit_model(
     sample: Passages,
     config: Config,
-    settled: Settled,
+    resolved: ResolvedSettings,
     encoder: SentenceEncoder | None,
     chat: Chat,
     progress: Progress,
@@ -31,13 +31,13 @@ def fit_model(
     model = unfitted_model(config)
     if model.n_topics != "auto":
         model.set_params(n_topics=int(model.n_topics) - n_junk_topics)
-    if settled.given_dimension:
+    if resolved.given_dimension:
         model.set_params(encoder=NoEncoder())
     elif encoder:
         model.set_params(encoder=CachedEncoder(encoder, PHRASES))
     elif model.uses_embeddings:
         raise ConfigError(f"Model {model.name} needs embeddings, and this project has none. Use `topicflow run`.")
-    model.set_params(languages=settled.languages, spacy_model=config.text.spacy_model)
+    model.set_params(languages=resolved.languages, spacy_model=config.text.spacy_model)
     uses_language_model = hasattr(model, "llm")
     if uses_language_model:
         model.set_params(llm=chat)

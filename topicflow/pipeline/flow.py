@@ -8,7 +8,6 @@ from topicflow.config import Config
 from topicflow.llm.chat import Chat
 from topicflow.pipeline.corpus import Corpus
 from topicflow.pipeline.executors.local import run_stages
-from topicflow.pipeline.executors.progress import Progress
 from topicflow.pipeline.executors.ray import Recipe, run_on_ray
 from topicflow.pipeline.factories import project_encoder
 from topicflow.pipeline.preparation import preparation_stages
@@ -20,24 +19,27 @@ from topicflow.pipeline.stages.publish import build_manifest
 from topicflow.pipeline.stages.score import evidence_for, score
 from topicflow.pipeline.topic_set import Fit, StoredModel, TopicSet
 from topicflow.store.folder import ProjectFolder
-from topicflow.store.manifest import Action, Manifest, Settled, Topic
+from topicflow.store.manifest import Action, Manifest, ResolvedSettings, Topic
+from topicflow.support.progress import Progress
 
 
 def prepare_rows(
-    corpus: Corpus, stages: Sequence[RowStage], config: Config, settled: Settled, progress: Progress
+    corpus: Corpus, stages: Sequence[RowStage], config: Config, resolved: ResolvedSettings, progress: Progress
 ) -> Corpus:
     """Run a project's `preparation_stages`, here or on the cluster that its settings name."""
     if config.cluster.address:
-        run_on_ray(corpus, stages, Recipe(config, settled, _preparation_on_a_worker), progress)
-    return replace(run_stages(corpus, stages, progress), by_segment=settled.unit == "segment")
+        run_on_ray(corpus, stages, Recipe(config, resolved, _preparation_on_a_worker), progress)
+    return replace(run_stages(corpus, stages, progress), by_segment=resolved.unit == "segment")
 
 
-def assign_rows(corpus: Corpus, topics: TopicSet, config: Config, settled: Settled, progress: Progress) -> Corpus:
+def assign_rows(
+    corpus: Corpus, topics: TopicSet, config: Config, resolved: ResolvedSettings, progress: Progress
+) -> Corpus:
     """Give every row and segment its topic, here or on the cluster."""
-    stages = [assign(topics, settled.unit, config.model)]
+    stages = [assign(topics, resolved.unit, config.model)]
     if config.cluster.address:
         build = partial(_assignment_on_a_worker, topics.model_name, topics.topics, topics.tables)
-        run_on_ray(corpus, stages, Recipe(config, settled, build), progress)
+        run_on_ray(corpus, stages, Recipe(config, resolved, build), progress)
     return run_stages(corpus, stages, progress)
 
 
@@ -46,24 +48,24 @@ def build_version(
     corpus: Corpus,
     topics: TopicSet,
     config: Config,
-    settled: Settled,
+    resolved: ResolvedSettings,
     chat: Chat,
     progress: Progress,
     previous: Manifest | None,
     fit: Fit | None = None,
 ) -> Manifest:
     """Assign the rows, describe and score the topics if that is due, and return the version to be published."""
-    corpus = assign_rows(corpus, topics, config, settled, progress)
+    corpus = assign_rows(corpus, topics, config, resolved, progress)
     if needs_describing(corpus, topics, config, previous):
         sample = draw_sample(corpus, topics, config.model, fit)
         topics = describe(corpus, topics, sample, config, chat, progress, previous)
-        topics = score(topics, evidence_for(topics, sample, config, settled, chat, progress), config.score)
+        topics = score(topics, evidence_for(topics, sample, config, resolved, chat, progress), config.score)
     chat.report()
-    return build_manifest(action, corpus, topics, config, settled)
+    return build_manifest(action, corpus, topics, config, resolved)
 
 
-def _preparation_on_a_worker(folder: ProjectFolder, config: Config, settled: Settled) -> list[RowStage]:
-    return preparation_stages(folder, config, settled, project_encoder(config.embed, settled))
+def _preparation_on_a_worker(folder: ProjectFolder, config: Config, resolved: ResolvedSettings) -> list[RowStage]:
+    return preparation_stages(folder, config, resolved, project_encoder(config.embed, resolved))
 
 
 def _assignment_on_a_worker(
@@ -72,7 +74,7 @@ def _assignment_on_a_worker(
     tables: dict[str, str],
     folder: ProjectFolder,
     config: Config,
-    settled: Settled,
+    resolved: ResolvedSettings,
 ) -> list[RowStage]:
-    model = StoredModel(folder, model_name, project_encoder(config.embed, settled), config.text.spacy_model)
-    return [assign(TopicSet(model, topics, tables), settled.unit, config.model)]
+    model = StoredModel(folder, model_name, project_encoder(config.embed, resolved), config.text.spacy_model)
+    return [assign(TopicSet(model, topics, tables), resolved.unit, config.model)]

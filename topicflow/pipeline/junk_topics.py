@@ -13,18 +13,17 @@ from scipy import sparse
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.utils.extmath import safe_sparse_dot
 
-from topicflow.cleaning.masking import mask_personal
-from topicflow.cleaning.non_answers import NON_ANSWERS, as_non_answer
-from topicflow.cleaning.templates import template
 from topicflow.config import Config
-from topicflow.hashing import text_key
+from topicflow.models.tracking.added_topics import AddedTopic, rule_topic, wording_of
 from topicflow.pipeline.corpus import Corpus
 from topicflow.pipeline.factories import make_analyzer
 from topicflow.pipeline.passages import Passages
 from topicflow.pipeline.sampling import FEWEST_IN_A_FLOOD, LARGE_SHARE, flood_sizes, non_answer_counts
+from topicflow.support.files import text_key
 from topicflow.text.analyzer import Analyzer
+from topicflow.text.cleaning.junk import NON_ANSWERS, as_non_answer, template
+from topicflow.text.cleaning.masking import mask_personal
 from topicflow.text.stop_words import stop_words
-from topicflow.tracking.added_topics import AddedTopic, rule_topic, wording_of
 
 NON_ANSWERS_NAME = "Non-answers"
 

@@ -18,31 +18,31 @@ from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from topicflow import approvals
-from topicflow.approvals.references import of_sources
 from topicflow.config import Config, build_config
 from topicflow.errors import TopicflowError
-from topicflow.hashing import fingerprint
-from topicflow.notices import collect_notices, notify, without_notices
 from topicflow.pipeline.corpus import FILE_LOG, Corpus
-from topicflow.pipeline.executors.progress import Progress
 from topicflow.pipeline.rows import RowSet, as_row
 from topicflow.pipeline.stages.ingest import as_sources, settings_for
 from topicflow.pipeline.stages.ingest.file_log import NO_FILE, FileEntry, FileLog, look_at, read_file_log
 from topicflow.readers.columns import column_key
-from topicflow.readers.compression import format_suffix
 from topicflow.readers.document import Document, InputSettings
 from topicflow.readers.finding import InputFile
 from topicflow.readers.formats import PROSE_READERS
-from topicflow.readers.ids import digest_of, looks_derived, with_ids
 from topicflow.readers.layouts import Layout, LayoutMemory
-from topicflow.readers.recordings import RECORDING_SUFFIXES, caption_files
+from topicflow.readers.opening import format_suffix
+from topicflow.readers.recordings.reader import RECORDING_SUFFIXES, caption_files
+from topicflow.readers.records import digest_of, looks_derived, with_ids
 from topicflow.readers.rejects import collect_rejects
 from topicflow.readers.sources import list_files, read_file
+from topicflow.store import approvals
+from topicflow.store.approvals import of_sources
 from topicflow.store.folder import ProjectFolder
 from topicflow.store.manifest import FORMAT, Manifest, Source, forgotten_key
 from topicflow.store.migrate import created_at, needs_migration, stored_secrets
 from topicflow.store.paths import delete, names_in
+from topicflow.support.files import fingerprint
+from topicflow.support.notices import collect_notices, notify, without_notices
+from topicflow.support.progress import Progress
 
 # What format 1 renamed an expired version to, before deleting it.
 _HALF_EXPIRED = re.compile(r"versions/\.[0-9]+\.partial")
@@ -132,8 +132,8 @@ def recompute(
     stored_config = build_config(manifest.config)
     config = config or stored_config
     topics = TopicSet.of_version(folder, manifest, config)
-    stages = preparation_stages(folder, config, manifest.settled, topics.encoder)
-    stages.append(assign(topics, manifest.settled.unit, config.model))
+    stages = preparation_stages(folder, config, manifest.resolved, topics.encoder)
+    stages.append(assign(topics, manifest.resolved.unit, config.model))
 
     # The stored vectors spare the encoder, unless no checksum vouches for them.
     cache = topics.stored_model.cached_encoder

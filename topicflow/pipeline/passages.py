@@ -6,11 +6,11 @@ from dataclasses import dataclass, fields
 import numpy as np
 import pyarrow as pa
 
-from topicflow.arrays import centroids
-from topicflow.hashing import text_key
 from topicflow.models.common.features import Features
 from topicflow.models.common.fitted import FittedModel
-from topicflow.pipeline.columns import clean_texts, flat_values, flat_words, rows_of_values
+from topicflow.pipeline.corpus import clean_texts, flat_values, flat_words, rows_of_values
+from topicflow.support.arrays import centroids
+from topicflow.support.files import text_key
 from topicflow.text.analyzer import has_words
 
 # An excerpt of this many characters is a short paragraph: enough to show what a text is about.

@@ -8,25 +8,25 @@ from topicflow.pipeline.stages.clean import clean
 from topicflow.pipeline.stages.embed import embed, read_vectors
 from topicflow.pipeline.stages.segment import segment
 from topicflow.pipeline.stages.tokenize import tokenize
-from topicflow.segmenters import make_segmenter
+from topicflow.segmentation.methods import make_segmenter
 from topicflow.store.folder import ProjectFolder
-from topicflow.store.manifest import Settled
+from topicflow.store.manifest import ResolvedSettings
 
 
 def preparation_stages(
-    folder: ProjectFolder, config: Config, settled: Settled, encoder: SentenceEncoder | None
+    folder: ProjectFolder, config: Config, resolved: ResolvedSettings, encoder: SentenceEncoder | None
 ) -> list[RowStage]:
     """Build those of clean, tokenize, embed and segment that a project's settings call for."""
     stages = []
     if config.clean.enabled:
-        stages.append(clean(make_cleaner(folder, config, settled), config.clean))
-    stages.append(tokenize(make_analyzer(config, settled.languages)))
-    if settled.given_dimension:
+        stages.append(clean(make_cleaner(folder, config, resolved), config.clean))
+    stages.append(tokenize(make_analyzer(config, resolved.languages)))
+    if resolved.given_dimension:
         stages.append(read_vectors())
     elif encoder:
         stages.append(embed(encoder))
     if encoder and config.segment.enabled:
         # The project has its own copy of the segmenter's weights, if that has any.
-        weights = folder.verified(settled.segmenter_weights) if settled.segmenter_weights else None
+        weights = folder.verified(resolved.segmenter_weights) if resolved.segmenter_weights else None
         stages.append(segment(make_segmenter(config.segment.method, weights), config.segment, encoder.space))
     return stages

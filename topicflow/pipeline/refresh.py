@@ -4,19 +4,18 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from topicflow import approvals
-from topicflow.approvals import references
 from topicflow.config import Config, build_config
-from topicflow.notices import collect_notices
 from topicflow.pipeline.corpus import Corpus
-from topicflow.pipeline.executors.progress import Progress
 from topicflow.pipeline.migrate import migrate_for_refresh
 from topicflow.pipeline.stages.ingest import ingest_more
 from topicflow.pipeline.stages.ingest.file_log import FileLog, read_file_log
 from topicflow.pipeline.user_inputs import UserInputs
 from topicflow.readers.document import InputSettings
+from topicflow.store import approvals
 from topicflow.store.folder import ProjectFolder
 from topicflow.store.manifest import Action, Manifest, Source
+from topicflow.support.notices import collect_notices
+from topicflow.support.progress import Progress
 
 
 @dataclass(frozen=True)
@@ -50,10 +49,10 @@ def refresh_project(
         settings = _resolve_settings(current, overrides, refit)
         supplied = UserInputs.for_project(current, embeddings)
         approvals.grant_settings(overrides, folder.path)
-        approvals.grant(references.of_given_paths(data), folder.path)
+        approvals.grant(approvals.of_given_paths(data), folder.path)
         if data is None:
-            approvals.require(references.of_sources(current.sources), folder.path)
-        approvals.announce(references.of_settings(settings.config, current.settled), folder.path)
+            approvals.require(approvals.of_sources(current.sources), folder.path)
+        approvals.announce(approvals.of_settings(settings.config, current.resolved), folder.path)
         stored_version = current.version
         current = migrate_for_refresh(folder, current, data, progress, settings.config, refit=refit)
         # A refit needs no new input, so a project whose rows came from no file can have one too.
@@ -71,7 +70,7 @@ def refresh_project(
             _record_input(corpus, current, notices, read_all=data is None)
             folder.collect_garbage(settings.config.store.keep_versions)
         if prune and not corpus.changes.removed:
-            from topicflow.commands.forget import finish_pruning
+            from topicflow.editing.erasing import finish_pruning
 
             return finish_pruning(folder, notices) or published
         return published
@@ -82,7 +81,7 @@ def _run_stages(
 ) -> Manifest:
     """Take the rows that were read through every other stage, growing the topics or fitting them afresh."""
     # Imported only now, so that a refresh with nothing to do loads no model.
-    from topicflow.commands.forget import publish_pruned
+    from topicflow.editing.erasing import publish_pruned
     from topicflow.pipeline.compaction import cache_replaced_vectors, compact, copy_results
     from topicflow.pipeline.factories import check_settings, project_chat
     from topicflow.pipeline.flow import build_version, prepare_rows
@@ -93,16 +92,16 @@ def _run_stages(
     from topicflow.pipeline.stages.publish import publish_manifest
     from topicflow.pipeline.topic_set import TopicSet
 
-    folder, settled = corpus.folder, current.settled
-    check_settings(config, settled.given_dimension)
+    folder, resolved = corpus.folder, current.resolved
+    check_settings(config, resolved.given_dimension)
     topics = TopicSet.of_version(folder, current, config)
     chat = project_chat(folder, config, progress)
-    stages = preparation_stages(folder, config, settled, topics.encoder)
+    stages = preparation_stages(folder, config, resolved, topics.encoder)
 
     if cache := topics.stored_model.cached_encoder:
         cache_replaced_vectors(corpus, current.shards, cache)
     corpus = copy_results(corpus, current.shards, stages)
-    corpus = prepare_rows(corpus, stages, config, settled, progress)
+    corpus = prepare_rows(corpus, stages, config, resolved, progress)
     if not refit:
         corpus = compact(corpus, stages, refit=False)
         growth = grow(corpus, topics, config)
@@ -110,10 +109,10 @@ def _run_stages(
     fitted = None
     if refit:
         corpus = compact(corpus, stages, refit=True)
-        fitted = fit(corpus, config, settled, topics.encoder, chat, progress)
-        topics = match(fitted, settled, current)
+        fitted = fit(corpus, config, resolved, topics.encoder, chat, progress)
+        topics = match(fitted, resolved, current)
     action: Action = "refit" if refit else "refresh"
-    manifest = build_version(action, corpus, topics, config, settled, chat, progress, current, fitted)
+    manifest = build_version(action, corpus, topics, config, resolved, chat, progress, current, fitted)
     publish = publish_pruned if corpus.changes.removed else publish_manifest
     return publish(folder, manifest, current, topics.changes, notices, corpus.changes.new_ids)
 

@@ -7,9 +7,9 @@ from itertools import takewhile
 import pyarrow as pa
 
 from topicflow.embed.protocol import Advance
-from topicflow.hashing import fingerprint
 from topicflow.store.manifest import Shard
 from topicflow.store.paths import edition_of, with_edition
+from topicflow.support.files import fingerprint
 
 
 @dataclass(frozen=True)

@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
-from topicflow.hashing import fingerprint
 from topicflow.readers.document import Document
 from topicflow.store.folder import ProjectFolder
 from topicflow.store.manifest import Shard
+from topicflow.support.files import fingerprint
 
 # A shard is the most that a stage holds in memory. It is full at this many rows, which suits short texts,
 SHARD_ROWS = 10_000

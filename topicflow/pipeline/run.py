@@ -5,19 +5,18 @@ import os
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from topicflow import approvals
-from topicflow.approvals import references
 from topicflow.config import Config
-from topicflow.notices import collect_notices, notify
 from topicflow.pipeline.corpus import Corpus
-from topicflow.pipeline.executors.progress import Progress
 from topicflow.pipeline.libraries import library_versions
 from topicflow.pipeline.migrate import try_to_migrate
 from topicflow.pipeline.stages.ingest import ingest
 from topicflow.pipeline.stages.publish import publish_manifest, with_same_content
 from topicflow.pipeline.user_inputs import UserInputs
+from topicflow.store import approvals
 from topicflow.store.folder import ProjectFolder
 from topicflow.store.manifest import Manifest
+from topicflow.support.notices import collect_notices, notify
+from topicflow.support.progress import Progress
 
 # The settings that keep texts, or parts of them, from being shown, each with the test of whether a value does so.
 _PRIVACY_SETTINGS: dict[str, Callable[[Any], bool]] = {
@@ -42,7 +41,7 @@ def run_project(
             _check_settings(config, supplied.dimension)
         corpus = ingest(data, folder, config.input, progress, supplied, previous, force=force)
         if previous and may_repeat and _has_same_input(corpus, previous):
-            approvals.grant([*references.of_settings(config), *references.of_sources(corpus.sources)], folder.path)
+            approvals.grant([*approvals.of_settings(config), *approvals.of_sources(corpus.sources)], folder.path)
             return _publish_again(folder, previous)
         return _run_stages(corpus, config, progress, previous, notices, supplied.dimension)
 
@@ -65,21 +64,21 @@ def _run_stages(
     from topicflow.pipeline.stages.match import match
 
     folder = corpus.folder
-    settled, encoder = resolve_auto_settings(corpus, config, progress, previous, given_dimension=given_dimension)
+    resolved, encoder = resolve_auto_settings(corpus, config, progress, previous, given_dimension=given_dimension)
     chat = project_chat(folder, config, progress)
-    corpus = prepare_rows(corpus, preparation_stages(folder, config, settled, encoder), config, settled, progress)
+    corpus = prepare_rows(corpus, preparation_stages(folder, config, resolved, encoder), config, resolved, progress)
     if previous:
         _announce_replacement(folder, previous)
-    fitted = fit(corpus, config, settled, encoder, chat, progress)
-    topics = match(fitted, settled, previous)
-    manifest = build_version("run", corpus, topics, config, settled, chat, progress, previous, fitted)
+    fitted = fit(corpus, config, resolved, encoder, chat, progress)
+    topics = match(fitted, resolved, previous)
+    manifest = build_version("run", corpus, topics, config, resolved, chat, progress, previous, fitted)
     return publish_manifest(folder, manifest, previous, topics.changes, notices)
 
 
 def _check_settings(config: Config, given_dimension: int | None) -> None:
     """Refuse bad settings before any slow work."""
     from topicflow.pipeline.factories import check_settings
-    from topicflow.segmenters import make_segmenter
+    from topicflow.segmentation.methods import make_segmenter
 
     check_settings(config, given_dimension)
     make_segmenter(config.segment.method, config.segment.weights)
@@ -143,7 +142,7 @@ def _asks_a_language_model(config: Config) -> bool:
         return True
     if not config.score.extra:
         return False
-    from topicflow.metrics.registry import METRICS
+    from topicflow.evaluation.metrics import METRICS
 
     return any("chat" in METRICS[name].needs for name in config.score.extra)
 
@@ -164,7 +163,7 @@ def _strings_in(value: Any) -> Iterator[str]:
 
 
 def _has_same_encoder(config: Config, previous: Manifest) -> bool:
-    recorded = previous.settled.encoder
+    recorded = previous.resolved.encoder
     if not recorded:
         return True
     from topicflow.embed.hub import full_name, resolve_revision

@@ -15,16 +15,15 @@ import pyarrow.compute as pc
 
 from topicflow.config import ModelSettings, TextSettings
 from topicflow.errors import InputError
-from topicflow.hashing import text_key
 from topicflow.models.common.features import Features
 from topicflow.pipeline.assigner import Assignments
-from topicflow.pipeline.columns import list_lengths
-from topicflow.pipeline.corpus import Corpus
+from topicflow.pipeline.corpus import Corpus, list_lengths
 from topicflow.pipeline.passages import Passages, passages_of
 from topicflow.pipeline.topic_set import Fit, TopicSet
 from topicflow.pipeline.topic_tables import ids_of_added_topics
 from topicflow.pipeline.user_inputs import ids_to_sample
 from topicflow.store.manifest import Shard
+from topicflow.support.files import text_key
 from topicflow.text.vocabulary import Vocabulary, build_vocabulary
 
 # This many rows that differ only in numbers are a flood. Fewer are no threat to a fit.

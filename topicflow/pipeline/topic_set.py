@@ -8,22 +8,21 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pyarrow as pa
 
-from topicflow import approvals
-from topicflow.approvals import references
 from topicflow.config import Config
 from topicflow.embed.cache import PHRASES, CachedEncoder
 from topicflow.embed.encoder import SentenceEncoder
 from topicflow.models.common.features import Features
 from topicflow.models.common.fitted import FittedGraph, FittedModel
 from topicflow.models.common.persistence import SavedModel, read_model
+from topicflow.models.tracking.added_topics import AddedTopic
 from topicflow.pipeline.assigner import Assigner
 from topicflow.pipeline.changes import Change
 from topicflow.pipeline.factories import project_encoder
 from topicflow.pipeline.passages import Passages
-from topicflow.pipeline.topic_tables import Move, read_added_topics, read_lessons, read_moves
+from topicflow.pipeline.topic_tables import Move, read_added_topics, read_exemplars, read_moves
+from topicflow.store import approvals
 from topicflow.store.folder import ProjectFolder
 from topicflow.store.manifest import Manifest, Topic
-from topicflow.tracking.added_topics import AddedTopic
 
 if TYPE_CHECKING:
     from topicflow.models.base import TopicModel
@@ -103,8 +102,8 @@ class TopicSet:
 
         Work that embeds nothing can go without the encoder, which then need not be on this machine.
         """
-        approvals.require(references.of_models(config, manifest.settled), folder.path)
-        encoder = project_encoder(config.embed, manifest.settled) if with_encoder else None
+        approvals.require(approvals.of_models(config, manifest.resolved), folder.path)
+        encoder = project_encoder(config.embed, manifest.resolved) if with_encoder else None
         return cls(
             StoredModel(folder, manifest.model, encoder, config.text.spacy_model),
             topics=manifest.topics,
@@ -148,7 +147,7 @@ class TopicSet:
         """What gives passages these topics."""
         moved = {move.key: move.topic for move in self.moves}
         model = self.stored_model.predictor
-        return Assigner(model, self.added, self.topics, moved, read_lessons(self.folder, self.tables))
+        return Assigner(model, self.added, self.topics, moved, read_exemplars(self.folder, self.tables))
 
     def described(self, column: str) -> dict[int, Any]:
         """Return one column of the topics' stored descriptions, by id."""

@@ -12,14 +12,14 @@ from dataclasses import asdict, dataclass
 import numpy as np
 import pyarrow as pa
 
-from topicflow.arrays import unit_rows
-from topicflow.corrections.lessons import Lessons
-from topicflow.hashing import text_key
-from topicflow.pipeline.columns import arrays_of, list_column
+from topicflow.models.tracking.added_topics import AddedTopic
+from topicflow.models.tracking.births import ReferenceTexts, count_documents
+from topicflow.models.tracking.exemplars import Exemplars
+from topicflow.pipeline.corpus import arrays_of, list_column
 from topicflow.pipeline.passages import Passages
 from topicflow.store.folder import ProjectFolder
-from topicflow.tracking.added_topics import AddedTopic
-from topicflow.tracking.births import ReferenceTexts, count_documents
+from topicflow.support.arrays import unit_rows
+from topicflow.support.files import text_key
 
 # The kinds of table, as stored projects name them. The texts of the last fit:
 FITTED_TEXTS = "known"
@@ -42,7 +42,7 @@ _FEWEST_IN_A_MEAN = 5
 # The kinds of table, as stored projects name them.
 MOVED_TEXTS = "moved-texts"
 
-LESSONS = "lessons"
+EXEMPLARS = "lessons"
 
 _MOVE_SCHEMA = pa.schema({"id": pa.string(), "key": pa.binary(), "topic": pa.int32()})
 
@@ -167,7 +167,7 @@ class Move:
 
 def correction_files(tables: dict[str, str]) -> list[str]:
     """Return the names of those of the two tables that a version has."""
-    return [tables[kind] for kind in (MOVED_TEXTS, LESSONS) if kind in tables]
+    return [tables[kind] for kind in (MOVED_TEXTS, EXEMPLARS) if kind in tables]
 
 
 def move_table(moves: Iterable[Move]) -> pa.Table:
@@ -182,29 +182,29 @@ def read_moves(folder: ProjectFolder, tables: dict[str, str]) -> list[Move]:
     return [Move(**row) for row in folder.read_table(tables[MOVED_TEXTS]).to_pylist()]
 
 
-def lesson_table(ids: list[str], lessons: Lessons) -> pa.Table:
-    """Build a table with a row for each lesson. `ids` are the documents that they were learned from."""
+def exemplar_table(ids: list[str], exemplars: Exemplars) -> pa.Table:
+    """Build a table with a row for each exemplar. `ids` are the documents that they were learned from."""
     return pa.table(
         {
             "id": pa.array(ids, pa.string()),
-            "centre": pa.array(list(lessons.centres), pa.list_(pa.float32())),
-            "near": lessons.near,
-            "far": lessons.far,
-            "shares": pa.array(list(lessons.shares), pa.list_(pa.float32())),
-            "cluster": lessons.clusters,
-            "weight": lessons.weights,
+            "centre": pa.array(list(exemplars.centres), pa.list_(pa.float32())),
+            "near": exemplars.near,
+            "far": exemplars.far,
+            "shares": pa.array(list(exemplars.shares), pa.list_(pa.float32())),
+            "cluster": exemplars.clusters,
+            "weight": exemplars.weights,
         }
     )
 
 
-def read_lessons(folder: ProjectFolder, tables: dict[str, str]) -> Lessons | None:
-    """Read a version's lessons, if it has any."""
-    if LESSONS not in tables:
+def read_exemplars(folder: ProjectFolder, tables: dict[str, str]) -> Exemplars | None:
+    """Read a version's exemplars, if it has any."""
+    if EXEMPLARS not in tables:
         return None
-    columns = folder.read_table(tables[LESSONS]).to_pydict()
+    columns = folder.read_table(tables[EXEMPLARS]).to_pydict()
     if not columns["id"]:
         return None
-    return Lessons(
+    return Exemplars(
         centres=np.array(columns["centre"], np.float32),
         near=np.array(columns["near"]),
         far=np.array(columns["far"]),
@@ -214,8 +214,8 @@ def read_lessons(folder: ProjectFolder, tables: dict[str, str]) -> Lessons | Non
     )
 
 
-def ids_of_lessons(folder: ProjectFolder, tables: dict[str, str]) -> set[str]:
+def ids_of_exemplars(folder: ProjectFolder, tables: dict[str, str]) -> set[str]:
     """Read the ids of the documents that a version has learned from."""
-    if LESSONS not in tables:
+    if EXEMPLARS not in tables:
         return set()
-    return set(folder.read_table(tables[LESSONS], ["id"])["id"].to_pylist())
+    return set(folder.read_table(tables[EXEMPLARS], ["id"])["id"].to_pylist())

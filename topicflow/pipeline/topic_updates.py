@@ -10,25 +10,24 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pyarrow as pa
 
-from topicflow.corrections.lessons import fit_lessons
-from topicflow.corrections.moves import move_key
-from topicflow.corrections.splits import Division, as_added_topics
-from topicflow.hashing import text_key
+from topicflow.models.tracking.added_topics import AddedTopic, empty_topic, fit_added_topic
+from topicflow.models.tracking.exemplars import fit_exemplars, move_key
+from topicflow.models.tracking.splits import Division, as_added_topics
 from topicflow.pipeline import topic_tables
 from topicflow.pipeline.passages import Passages
 from topicflow.pipeline.topic_set import TopicSet
 from topicflow.pipeline.topic_tables import (
     ADDED_TEXTS,
     ADDED_TOPICS,
+    EXEMPLARS,
     FITTED_TEXTS,
-    LESSONS,
     MOVED_TEXTS,
     WORD_FREQUENCIES,
     Move,
-    lesson_table,
+    exemplar_table,
     move_table,
 )
-from topicflow.tracking.added_topics import AddedTopic, empty_topic, fit_added_topic
+from topicflow.support.files import text_key
 
 # A classifier that wins less than half of its own group has not found what sets the group apart.
 _LEAST_RECALL = 0.5
@@ -139,12 +138,12 @@ def with_division(topics: TopicSet, topic_id: int, division: Division, members: 
     return add_parts(topics, parts, members)
 
 
-def with_lessons(topics: TopicSet, documents: Passages, others: Passages) -> TopicSet:
-    """Learn from those of the whole `documents` that are moved, in place of any earlier lessons.
+def with_exemplars(topics: TopicSet, documents: Passages, others: Passages) -> TopicSet:
+    """Learn from those of the whole `documents` that are moved, in place of any earlier exemplars.
 
-    `others` is a sample of the corpus, which says how far each lesson reaches.
+    `others` is a sample of the corpus, which says how far each exemplar reaches.
     """
-    topics = topics.without_table(LESSONS)
+    topics = topics.without_table(EXEMPLARS)
     assigner = topics.assigner
     moves = {(move.id, move.key) for move in topics.moves}
     places = zip(documents.ids, map(move_key, documents.stored_texts), strict=True)
@@ -156,6 +155,8 @@ def with_lessons(topics: TopicSet, documents: Passages, others: Passages) -> Top
     shares = assigner.cluster_shares(features, documents.words)
     is_in_chosen_topic = assigner.position_of_cluster == assigner.moved_to(documents.stored_texts)[:, None]
     clusters = np.where(is_in_chosen_topic, shares, -1).argmax(axis=1)
-    lessons = fit_lessons(features.vectors, shares, clusters, others.features(topics.model).vectors, len(assigner.live))
-    table = lesson_table(documents.ids, lessons)
-    return topics.with_table(LESSONS, table.to_pydict(), lambda: table)
+    exemplars = fit_exemplars(
+        features.vectors, shares, clusters, others.features(topics.model).vectors, len(assigner.live)
+    )
+    table = exemplar_table(documents.ids, exemplars)
+    return topics.with_table(EXEMPLARS, table.to_pydict(), lambda: table)

@@ -13,8 +13,7 @@ import numpy as np
 from topicflow.errors import ConfigError, InputError, suggest
 from topicflow.pipeline.corpus import Corpus
 from topicflow.readers.columns import column_key
-from topicflow.readers.document import Document
-from topicflow.readers.values import as_text
+from topicflow.readers.document import Document, as_text
 from topicflow.store.manifest import Manifest
 from topicflow.text.analyzer import has_words
 
@@ -53,7 +52,7 @@ class UserInputs:
     @classmethod
     def for_project(cls, manifest: Manifest, embeddings: Any) -> "UserInputs":
         """Return what later rows of a fitted project are given."""
-        dimension = manifest.settled.given_dimension
+        dimension = manifest.resolved.given_dimension
         if embeddings is not None and not dimension:
             raise ConfigError("This project was not fitted on your own vectors, so it cannot use any. Leave them out.")
         return cls(manifest.config["model"].get("from_column"), embeddings, dimension)

@@ -6,15 +6,14 @@ from collections.abc import Iterator
 from pathlib import Path, PurePath, PurePosixPath
 
 from topicflow.errors import InputError
-from topicflow.notices import notify
-from topicflow.readers.compression import format_suffix, is_compressed, open_seekable, temporary_copy
-from topicflow.readers.delta import DELTA, tables_among, unread_table_message
 from topicflow.readers.document import WHOLE_FILE, InputSettings
 from topicflow.readers.finding import is_clutter, without_slack_lists
 from topicflow.readers.formats import SUFFIXES, holds_unread_documents, unsupported_format_message
-from topicflow.readers.limits import check_archive_size
-from topicflow.readers.recordings import RECORDING_SUFFIXES, is_caption_of
-from topicflow.readers.rejects import BadRow, refuse_or_skip
+from topicflow.readers.opening import format_suffix, is_compressed, open_seekable, temporary_copy
+from topicflow.readers.parquet import DELTA, tables_among, unread_table_message
+from topicflow.readers.recordings.reader import RECORDING_SUFFIXES, is_caption_of
+from topicflow.readers.rejects import BadRow, check_archive_size, refuse_or_skip
+from topicflow.support.notices import notify
 
 _UNPACK = "cannot be read inside a zip file. Unpack it, and give the folder."
 

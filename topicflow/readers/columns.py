@@ -11,10 +11,9 @@ from pathlib import Path
 from typing import Any
 
 from topicflow.errors import InputError, TextColumnError, suggest
-from topicflow.notices import notify
 from topicflow.readers.dates import are_readable_dates
-from topicflow.readers.document import InputSettings, Record
-from topicflow.readers.values import as_text, is_filled
+from topicflow.readers.document import InputSettings, Record, as_text, is_filled
+from topicflow.support.notices import notify
 
 # A column is taken for the text only if it has this many times the words of any other. A closer call is the user's.
 _MIN_WORD_COUNT_RATIO = 2.0

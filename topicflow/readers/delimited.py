@@ -10,16 +10,14 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from topicflow.errors import ConfigError, InputError
-from topicflow.notices import notify
 from topicflow.readers.columns import column_key
-from topicflow.readers.compression import format_suffix
-from topicflow.readers.decoding import open_text
 from topicflow.readers.document import WHOLE_FILE, InputSettings, Record
 from topicflow.readers.grid import HEADER_SEARCH_ROWS, GridRow, count_filled, find_header, records_from_grid
-from topicflow.readers.limits import CHUNK_SIZE, MAX_RECORD_CHARACTERS, read_lines
+from topicflow.readers.opening import format_suffix, open_text
 from topicflow.readers.plain_text import without_code_fence
-from topicflow.readers.rejects import BadRow
+from topicflow.readers.rejects import CHUNK_SIZE, MAX_RECORD_CHARACTERS, BadRow, read_lines
 from topicflow.readers.speaker_lines import speaker_line_turns
+from topicflow.support.notices import notify
 
 # The separators that are tried. The first wins a tie.
 _CSV_SEPARATORS = ",;\t|"

@@ -17,14 +17,13 @@ from pathlib import Path
 from typing import IO, Any
 
 from topicflow.errors import InputError
-from topicflow.notices import notify
 from topicflow.readers.columns import choose_tables
-from topicflow.readers.compression import open_seekable
 from topicflow.readers.dates import format_iso
-from topicflow.readers.document import InputSettings, Record
+from topicflow.readers.document import InputSettings, Record, is_filled
 from topicflow.readers.grid import HEADER_SEARCH_ROWS, GridRow, records_from_grid
-from topicflow.readers.limits import check_archive_size
-from topicflow.readers.values import is_filled
+from topicflow.readers.opening import open_seekable
+from topicflow.readers.rejects import check_archive_size
+from topicflow.support.notices import notify
 
 # A Strict Open XML workbook differs from the usual kind, which alone openpyxl reads, in these namespaces.
 _USUAL_NAMESPACES = {

@@ -14,13 +14,13 @@ from pathlib import Path, PurePath
 from typing import Any, NoReturn, TypeVar
 
 from topicflow.errors import InputError
-from topicflow.notices import notify
-from topicflow.readers.compression import format_suffix
-from topicflow.readers.delta import DELTA, table_kind, unread_table_message
 from topicflow.readers.formats import SUFFIXES, holds_unread_documents, unsupported_format_message
+from topicflow.readers.opening import format_suffix
+from topicflow.readers.parquet import DELTA, table_kind, unread_table_message
 from topicflow.readers.sqlite import is_other_database
-from topicflow.redaction import is_address
-from topicflow.written import Output, is_copy_or_top_file, outputs_in
+from topicflow.support.messages import is_address
+from topicflow.support.notices import notify
+from topicflow.support.written import Output, is_copy_or_top_file, outputs_in
 
 # Marks a project folder, whose tables are results and not input.
 _PROJECT_MARKER = "topicflow.json"

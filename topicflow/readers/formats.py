@@ -4,17 +4,17 @@ from collections.abc import Callable, Container, Iterator
 from pathlib import Path, PurePath
 
 from topicflow.readers.captions import read_captions
-from topicflow.readers.compression import format_suffix
 from topicflow.readers.delimited import read_delimited
 from topicflow.readers.document import InputSettings, Record
 from topicflow.readers.excel import read_excel
 from topicflow.readers.html import html_text
 from topicflow.readers.json_records import read_json, read_json_lines
 from topicflow.readers.mail import read_mailbox, read_message
+from topicflow.readers.opening import format_suffix
 from topicflow.readers.parquet import read_parquet
 from topicflow.readers.pdf import pdf_text
 from topicflow.readers.plain_text import plain_text
-from topicflow.readers.recordings import RECORDING_SUFFIXES, read_recording
+from topicflow.readers.recordings.reader import RECORDING_SUFFIXES, read_recording
 from topicflow.readers.sqlite import read_sqlite
 from topicflow.readers.word import word_text
 

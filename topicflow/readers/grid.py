@@ -11,11 +11,10 @@ from itertools import chain, islice, zip_longest
 from pathlib import Path
 from typing import Any
 
-from topicflow.notices import notify
 from topicflow.readers.columns import column_key, distinct_column_names
-from topicflow.readers.document import InputSettings, Record
+from topicflow.readers.document import InputSettings, Record, is_filled
 from topicflow.readers.rejects import BadRow, refuse_or_skip
-from topicflow.readers.values import is_filled
+from topicflow.support.notices import notify
 
 # The header is looked for in this many rows. Looking further would risk passing over data as title rows.
 HEADER_SEARCH_ROWS = 30

@@ -9,11 +9,10 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from topicflow.readers.decoding import open_text
 from topicflow.readers.document import WHOLE_FILE, InputSettings
-from topicflow.readers.limits import read_all
-from topicflow.readers.markdown_blocks import fenced_code, list_item, pipe_table
-from topicflow.readers.rejects import BadRow
+from topicflow.readers.opening import open_text
+from topicflow.readers.plain_text import fenced_code, list_item, pipe_table
+from topicflow.readers.rejects import BadRow, read_all
 from topicflow.text.html import BLOCK_TAGS
 
 # Elements that are not displayed, or are controls and menus rather than content.

@@ -8,10 +8,9 @@ from itertools import chain
 from typing import Any
 
 from topicflow.errors import InputError, suggest
-from topicflow.notices import notify
 from topicflow.readers.columns import column_key
-from topicflow.readers.document import Document
-from topicflow.readers.values import as_text
+from topicflow.readers.document import Document, as_text
+from topicflow.support.notices import notify
 
 # The characters that people put between several labels in one cell.
 _USUAL_SEPARATORS = (",", ";", "|")

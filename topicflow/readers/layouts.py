@@ -6,8 +6,7 @@ from dataclasses import dataclass, field, replace
 from topicflow.errors import InputError
 from topicflow.readers.columns import Columns, choose_columns, column_key
 from topicflow.readers.dates import infer_day_first, with_iso_dates
-from topicflow.readers.document import Document, InputSettings, Record
-from topicflow.readers.values import is_blank
+from topicflow.readers.document import Document, InputSettings, Record, is_blank
 
 # The columns that are used without flags.
 _STANDARD_COLUMNS = {"text", "id", "date"}

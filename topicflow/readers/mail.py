@@ -15,14 +15,13 @@ from pathlib import Path
 from typing import IO, Any
 
 from topicflow.errors import ConfigError, InputError, TopicflowError
-from topicflow.notices import notify
-from topicflow.readers import limits
-from topicflow.readers.compression import open_bytes
+from topicflow.readers import rejects
 from topicflow.readers.dates import UnclearZoneError, parse_date
-from topicflow.readers.decoding import decode_bytes
 from topicflow.readers.document import WHOLE_FILE, InputSettings, Record
 from topicflow.readers.html import html_mail_text
+from topicflow.readers.opening import decode_bytes, open_bytes
 from topicflow.readers.rejects import BadRow, skippable
+from topicflow.support.notices import notify
 
 # The line that opens a message in a mailbox. Its time tells it from a sentence that starts with "From".
 _SEPARATOR = re.compile(rb"From (?:-\s*$|\S* +(?:at \S+ +)?\w{3},? .{0,20}\d:\d\d)")
@@ -70,9 +69,9 @@ _FLOWED_LINE = re.compile(r"^(?!>|-- $)(.*) \n(?=.)", re.MULTILINE)
 def read_message(path: Path, settings: InputSettings) -> Iterator[Record]:
     """Yield the message in an .eml file, or nothing if the file is empty."""
     with open_bytes(path) as file:
-        content = file.read(limits.MAX_RECORD_CHARACTERS + 1)
-    if len(content) > limits.MAX_RECORD_CHARACTERS:
-        raise limits.too_long_error(path, limits.MAX_RECORD_CHARACTERS)
+        content = file.read(rejects.MAX_RECORD_CHARACTERS + 1)
+    if len(content) > rejects.MAX_RECORD_CHARACTERS:
+        raise rejects.too_long_error(path, rejects.MAX_RECORD_CHARACTERS)
     if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         content = content.decode("utf-16").encode()
     if content.strip():
@@ -91,7 +90,7 @@ def _split_mailbox(path: Path, file: IO[bytes]) -> Iterator[bytes]:
     """Yield each message's bytes. Python's `mailbox` cannot read a compressed file, and splits at any "From "."""
     message: bytearray | None = None
     # Latin-1 keeps every byte, and as text the file has lines with any kind of line end.
-    for text_line in limits.read_lines(path, io.TextIOWrapper(file, "latin-1", newline="")):
+    for text_line in rejects.read_lines(path, io.TextIOWrapper(file, "latin-1", newline="")):
         line = text_line.encode("latin-1")
         if message is None:
             line = line.removeprefix(codecs.BOM_UTF8)
@@ -101,8 +100,8 @@ def _split_mailbox(path: Path, file: IO[bytes]) -> Iterator[bytes]:
             message = bytearray()
         elif message is not None:
             message += _ESCAPED_FROM.sub(b"", line)
-            if len(message) > limits.MAX_RECORD_CHARACTERS:
-                raise limits.too_long_error(f"{path}, one message", limits.MAX_RECORD_CHARACTERS)
+            if len(message) > rejects.MAX_RECORD_CHARACTERS:
+                raise rejects.too_long_error(f"{path}, one message", rejects.MAX_RECORD_CHARACTERS)
         elif line.strip():
             raise InputError(
                 f'{path}: not a mailbox, which starts with a "From " line. If it is one message, name it .eml.'

@@ -18,10 +18,10 @@ from pathlib import Path
 from tempfile import TemporaryFile
 from typing import Any
 
-from topicflow.notices import notify
-from topicflow.readers.compression import open_bytes
 from topicflow.readers.document import WHOLE_FILE, InputSettings
+from topicflow.readers.opening import open_bytes
 from topicflow.readers.rejects import BadRow
+from topicflow.support.notices import notify
 
 # The parser may use this much memory and this many times the file's size. It holds one page at a time.
 _BASE_MEMORY_BYTES = 500_000_000

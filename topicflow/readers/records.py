@@ -1,20 +1,33 @@
-"""Turning one source's records into documents with ids, dates and metadata."""
+"""Turning one source's records into documents with ids, dates and metadata.
 
+Giving every document of a source an id, and checking that no id is repeated.
+"""
+
+# JOINED
+
+import re
+import unicodedata
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import accumulate, chain, islice
 from typing import Any
 
-from topicflow.readers import limits
+from topicflow.readers import rejects
 from topicflow.readers.columns import Columns, column_key
 from topicflow.readers.dates import standard_spelling
-from topicflow.readers.document import Document, InputSettings, Record
-from topicflow.readers.ids import with_ids
+from topicflow.readers.document import Document, InputSettings, Record, as_json_value, as_text, is_blank
 from topicflow.readers.layouts import LayoutMemory
 from topicflow.readers.rejects import BadRow, refuse_or_skip
-from topicflow.readers.values import as_json_value, as_text, is_blank
+from topicflow.support.files import fingerprint
 
 # The columns are chosen from this many records: enough to meet sparse columns, and few enough to hold in memory.
 _SAMPLE_RECORDS = 1000
+
+# 16 hex digits are 64 bits, so a collision is unlikely among many millions of rows. Projects store these ids, so a
+# change would make every row look new.
+_DERIVED_ID_LENGTH = 16
+
+_DERIVED_ID = re.compile(rf"[0-9a-f]{{{_DERIVED_ID_LENGTH}}}(-\d+)?")
 
 
 def documents_from_records(
@@ -45,8 +58,8 @@ def _json_records(
 ) -> Iterator[Record]:
     """Yield the records with only values that JSON can hold. One that nests too deeply to convert is a bad row."""
     for place, fields, faults in records:
-        if limits.nests_too_deeply(fields):
-            reason = f"the record nests over {limits.MAX_NESTING} deep. Flatten or remove it."
+        if rejects.nests_too_deeply(fields):
+            reason = f"the record nests over {rejects.MAX_NESTING} deep. Flatten or remove it."
             refuse_or_skip(BadRow(source, place, reason), settings)
             continue
         record = Record(place, as_json_value(fields), faults)
@@ -107,8 +120,8 @@ def _build_document(source: str, columns: Columns, record: Record) -> Document:
         raise BadRow(source, record.place, "the text is a list or an object. Give a string, or a list under `units`.")
     else:
         document.text = _join_text_columns(text_values)
-    if len(document.text) > limits.MAX_RECORD_CHARACTERS:
-        raise limits.too_long_error(f"{source}, {record.place}", limits.MAX_RECORD_CHARACTERS)
+    if len(document.text) > rejects.MAX_RECORD_CHARACTERS:
+        raise rejects.too_long_error(f"{source}, {record.place}", rejects.MAX_RECORD_CHARACTERS)
     return document
 
 
@@ -168,3 +181,51 @@ def _as_seconds(times: list[float | None] | None) -> list[float | None] | None:
     if not times:
         return None
     return [None if time is None else float(time) for time in times]
+
+
+def with_ids(documents: Iterable[Document], settings: InputSettings) -> Iterator[Document]:
+    """Yield the documents, deriving an id for each that has none and refusing or skipping repeated ids.
+
+    A derived id depends on the text, the date and how often the two have occurred, and not on the row's position.
+    `Waves` carries the count on from one source to the next.
+    """
+    occurrences: Counter[str] = Counter()
+    first_places: dict[str, str] = {}
+    for document in documents:
+        if not document.id:
+            digest = _content_digest(document)
+            occurrences[digest] += 1
+            document.id = derived_id(digest, occurrences[digest])
+            document.id_is_derived = True
+        elif document.id not in first_places:
+            first_places[document.id] = document.place
+        elif settings.repeated_ids == "error":
+            reason = (
+                f"duplicate id {document.id!r}, first seen at {first_places[document.id]}. Name a column of unique ids "
+                "with --id, or keep the last row of each with --set input.repeated_ids=last."
+            )
+            refuse_or_skip(BadRow(document.source, document.place, reason), settings)
+            continue
+        yield document
+
+
+def derived_id(digest: str, occurrence: int) -> str:
+    """Return the id of the first, second or later row with one text and date."""
+    return digest if occurrence == 1 else f"{digest}-{occurrence}"
+
+
+def digest_of(row_id: str) -> str:
+    """Return the part of a derived id that all rows with its text and date share."""
+    return row_id[:_DERIVED_ID_LENGTH]
+
+
+def looks_derived(row_id: str) -> bool:
+    """Tell whether an id has the form of a derived one."""
+    return bool(_DERIVED_ID.fullmatch(row_id))
+
+
+def _content_digest(document: Document) -> str:
+    """Hash a document's text and date, ignoring what saving a file again may change: spaces and accents' encoding."""
+    composed = unicodedata.normalize("NFC", document.text)
+    normalized = " ".join(composed.split())
+    return fingerprint(normalized, document.date)[:_DERIVED_ID_LENGTH]

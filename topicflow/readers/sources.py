@@ -1,9 +1,15 @@
-"""Reading the documents in whatever the user gave: paths, globs, standard input, texts, records or a DataFrame."""
+"""Reading the documents in whatever the user gave: paths, globs, standard input, texts, records or a DataFrame.
+
+Reading the documents in Python objects: lists, Series, and the frames of pandas, polars and Arrow.
+"""
+
+# JOINED
 
 import lzma
+import os
 import re
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Set, Sized
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from itertools import chain
@@ -11,28 +17,28 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
-from topicflow import media
+import pyarrow as pa
+
 from topicflow.errors import ConfigError, InputError, suggest
-from topicflow.notices import notify
+from topicflow.readers import recordings as media
 from topicflow.readers.archives import zip_members
-from topicflow.readers.compression import format_suffix
-from topicflow.readers.decoding import first_undecodable_line
+from topicflow.readers.columns import distinct_column_names
 from topicflow.readers.delimited import is_table_in_text_file, read_delimited
-from topicflow.readers.delta import read_delta
-from topicflow.readers.document import WHOLE_FILE, Document, InputSettings, Record
+from topicflow.readers.document import WHOLE_FILE, Document, InputSettings, Record, is_filled
 from topicflow.readers.finding import InputFile, as_paths, find_files, is_standard_input
 from topicflow.readers.formats import MAIL_SUFFIXES, PROSE_READERS, RECORD_READERS, SUFFIXES
 from topicflow.readers.layouts import LayoutMemory
+from topicflow.readers.opening import first_undecodable_line, format_suffix
+from topicflow.readers.parquet import arrow_records, read_delta
 from topicflow.readers.plain_text import split_prose
-from topicflow.readers.python_objects import read_objects, with_paths_listed
-from topicflow.readers.recordings import RECORDING_SUFFIXES, caption_files
+from topicflow.readers.recordings.reader import RECORDING_SUFFIXES, caption_files
 from topicflow.readers.records import documents_from_records
 from topicflow.readers.rejects import BadRow, refuse_or_skip, skippable
 from topicflow.readers.speaker_lines import speaker_line_turns
 from topicflow.readers.standard_input import copy_standard_input, detect_format
 from topicflow.readers.transcripts import transcript_record
-from topicflow.readers.values import is_filled
 from topicflow.readers.waves import Waves
+from topicflow.support.notices import notify
 
 # A partitioned table keeps columns in its folders' names, as in `date=2024-03-04/part-0.parquet`.
 _PARTITION_FOLDER = re.compile(r"(?P<column>[^=]+)=(?P<value>[^=]*)")
@@ -177,7 +183,7 @@ def _file_documents(
     # Prose, mail and transcripts have no columns to choose from.
     documents = documents_from_records(str(path), records, InputSettings(id="", date=""))
     if suffix in RECORDING_SUFFIXES:
-        from topicflow.media.picture import Picture
+        from topicflow.readers.recordings.picture import Picture
 
         return (replace(document, picture=Picture(path, settings.vision_model)) for document in documents)
     return documents
@@ -213,3 +219,86 @@ def _partition_values(path: Path) -> dict[str, str | None]:
         value = unquote(match["value"])
         values[unquote(match["column"])] = None if value == _MISSING_VALUE else value
     return values
+
+
+def with_paths_listed(data: Any) -> Any:
+    """Return paths in a list, whatever holds them, such as `Path.glob`'s iterator. Other input keeps its items.
+
+    An iterator is used up, so a caller must go on with what is returned.
+    """
+    if isinstance(data, list | tuple | dict) or not isinstance(data, Iterable) or _is_frame(data):
+        return data
+    items = iter(data)
+    for first in items:
+        if isinstance(first, os.PathLike):
+            return sorted(data, key=str) if isinstance(data, Set) else [first, *items]
+        # Some iterables that are not iterators can also be read only once.
+        return data if isinstance(data, Sized) else chain([first], items)
+    return data
+
+
+def read_objects(data: Any, settings: InputSettings, memory: LayoutMemory | None) -> Iterator[Document]:
+    """Return a document for each row of a frame or of a frame's chunks, or for each item of any other iterable."""
+    if _is_frame(data):
+        return _read_frames([data], settings, memory)
+    if not isinstance(data, Iterable) or isinstance(data, dict | bytes):
+        raise InputError(
+            f"Cannot read a {type(data).__name__}. Give paths, a list of texts or records, or a DataFrame."
+        )
+    items = data.to_pylist() if isinstance(data, pa.Array | pa.ChunkedArray) else list(data)
+    if items and all(_is_frame(item) for item in items):
+        return _read_frames(items, settings, memory)
+
+    if not any(isinstance(item, dict) for item in items):
+        settings = InputSettings(bad_rows=settings.bad_rows)  # Bare texts have no columns to choose from.
+        memory = None
+    if as_paths(items):
+        notify(f"{items[0]!r:.60} and the other items are read as texts. To read files, give their paths in a list.")
+    records = (_item_record(index, item) for index, item in enumerate(items))
+    return documents_from_records("list", records, settings, memory, keep_empty=True)
+
+
+def _is_frame(data: Any) -> bool:
+    """Recognise a table of pandas, or of any library that can hand it to Arrow, without importing the library."""
+    kind = type(data)
+    has_columns = hasattr(kind, "schema") or hasattr(kind, "columns")
+    return hasattr(kind, "itertuples") or (has_columns and hasattr(kind, "__arrow_c_stream__"))
+
+
+def _read_frames(frames: list[Any], settings: InputSettings, memory: LayoutMemory | None) -> Iterator[Document]:
+    """Return the documents of frames that are one table, so that their rows are numbered through."""
+    unnumbered = chain.from_iterable(_frame_records(frame) for frame in frames)
+    records = (record._replace(place=f"row {number}") for number, record in enumerate(unnumbered))
+    return documents_from_records("DataFrame", records, settings, memory, keep_empty=True)
+
+
+def _frame_records(frame: Any) -> Iterator[Record]:
+    """Yield a record for each row of a frame. A named index counts as a column."""
+    if not hasattr(type(frame), "itertuples"):
+        yield from arrow_records(pa.RecordBatchReader.from_stream(frame))
+        return
+    if any(name and name not in frame.columns for name in frame.index.names):
+        frame = frame.reset_index()
+    names = distinct_column_names(frame.columns)
+    for row in frame.itertuples(index=False, name=None):
+        yield Record("", dict(zip(names, row, strict=True)))
+
+
+def _item_record(index: int, item: Any) -> Record:
+    """Make a record of a dict, or of a single value, which is read as a frame's cell would be."""
+    place = f"item {index}"
+    if isinstance(item, dict):
+        return Record(place, {str(key): value for key, value in item.items()})
+    if not _is_cell(item):
+        reason = f'found {type(item).__name__} {item!r:.40}. Give a text, or a record with a "text".'
+        raise BadRow("list", place, reason)
+    return Record(place, {"text": item})
+
+
+def _is_cell(item: Any) -> bool:
+    """Tell whether an item is a text, a number, a date or a missing value."""
+    if item is None or isinstance(item, str):
+        return True
+    from pandas.api.types import is_scalar
+
+    return is_scalar(item)

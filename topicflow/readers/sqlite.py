@@ -8,11 +8,11 @@ from itertools import count
 from pathlib import Path
 
 from topicflow.errors import InputError
-from topicflow.notices import notify
-from topicflow.readers import limits
+from topicflow.readers import rejects
 from topicflow.readers.columns import choose_tables, column_key, distinct_column_names
-from topicflow.readers.compression import is_compressed, open_bytes, temporary_copy
 from topicflow.readers.document import InputSettings, Record
+from topicflow.readers.opening import is_compressed, open_bytes, temporary_copy
+from topicflow.support.notices import notify
 
 # Every SQLite file starts with these bytes.
 _SIGNATURE = b"SQLite format 3\0"
@@ -44,7 +44,7 @@ def read_sqlite(path: Path, settings: InputSettings) -> Iterator[Record]:
         with closing(sqlite3.connect(f"{uri}?mode=ro", uri=True)) as database:
             # The file may be a stranger's, so its views must not call functions that have side effects.
             database.execute("PRAGMA trusted_schema = OFF")
-            database.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, _MAX_CHARACTER_BYTES * limits.MAX_RECORD_CHARACTERS)
+            database.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, _MAX_CHARACTER_BYTES * rejects.MAX_RECORD_CHARACTERS)
             for table in choose_tables(path, "table", _columns_by_table(path, database, settings), settings):
                 yield from _table_records(path, database, table)
     except sqlite3.Error as error:
@@ -87,7 +87,7 @@ def _table_records(path: Path, database: sqlite3.Connection, table: str) -> Iter
         unpacked_bytes = 0
         for number, row in enumerate(rows, 1):
             unpacked_bytes += sum(len(cell) for cell in row if isinstance(cell, str | bytes))
-            limits.check_unpacked_size(path, unpacked_bytes, file_bytes)
+            rejects.check_unpacked_size(path, unpacked_bytes, file_bytes)
             yield Record(f"table {table!r}, row {number}", dict(zip(names, row, strict=True)))
 
 

@@ -8,11 +8,11 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from topicflow.notices import notify
 from topicflow.readers.columns import column_key
-from topicflow.readers.compression import open_bytes, temporary_copy
 from topicflow.readers.document import InputSettings
-from topicflow.readers.limits import CHUNK_SIZE
+from topicflow.readers.opening import open_bytes, temporary_copy
+from topicflow.readers.rejects import CHUNK_SIZE
+from topicflow.support.notices import notify
 
 # The bytes with which each kind of compressed stream starts.
 _COMPRESSION_SIGNATURES = {b"\x1f\x8b": ".gz", b"BZh9": ".bz2", b"\xfd7zXZ": ".xz"}

@@ -1,7 +1,13 @@
-"""Turning speech, from any format, into one record of sentences with their speakers and times."""
+"""Turning speech, from any format, into one record of sentences with their speakers and times.
+
+Who speaks in a span of a transcript, and when.
+"""
+
+# JOINED
 
 import re
-from collections.abc import Iterable
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
@@ -47,6 +53,9 @@ _CJK_CHARACTER = re.compile(r"[\u3000-\u9fff\uff00-\uffef]")
 
 # Captions with no punctuation are cut at about the length of a long sentence.
 _LONG_SENTENCE_CHARACTERS = 250
+
+# Each is a list with one item for each unit of a transcript, or None if the input did not give it.
+SPEECH_COLUMNS = ["unit_starts", "speakers", "start_seconds", "end_seconds"]
 
 
 @dataclass(frozen=True)
@@ -125,3 +134,36 @@ def _join_turns(first: Turn, second: Turn) -> Turn:
     separator = "" if is_unspaced else " "
     known_ends = [end for end in (first.end, second.end) if end is not None]
     return replace(first, text=first.text + separator + second.text, end=max(known_ends, default=None))
+
+
+def speech_in(row: Mapping[str, Any], start: int, end: int) -> dict[str, Any]:
+    """Return the `speakers`, `start_seconds` and `end_seconds` of the characters from `start` to `end`.
+
+    `row` is a document with `SPEECH_COLUMNS`. Fields that the input did not give are left out.
+    """
+    unit_starts = row["unit_starts"]
+    if not unit_starts:
+        return {}
+    first_unit = bisect_right(unit_starts, start) - 1
+    stop_unit = bisect_left(unit_starts, end)
+
+    speech: dict[str, Any] = {}
+    if row["speakers"]:
+        named_speakers = [speaker for speaker in row["speakers"][first_unit:stop_unit] if speaker]
+        speech["speakers"] = list(dict.fromkeys(named_speakers))
+    if row["start_seconds"]:
+        speech["start_seconds"] = next(
+            (time for time in row["start_seconds"][first_unit:stop_unit] if time is not None), None
+        )
+        speech["end_seconds"] = _end_seconds(row, first_unit, stop_unit)
+    return speech
+
+
+def _end_seconds(row: Mapping[str, Any], first_unit: int, stop_unit: int) -> float | None:
+    """Return the time at which the units from `first_unit` up to, but not including, `stop_unit` end."""
+    # Cues may overlap, so the latest end counts.
+    times = (row["end_seconds"] or [])[first_unit:stop_unit]
+    if not times or times[-1] is None:
+        # With no end time, the span lasts until the next unit starts, or else until the last time that is known.
+        times = [*times, *row["start_seconds"][first_unit : stop_unit + 1]]
+    return max((time for time in times if time is not None), default=None)

@@ -17,7 +17,7 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from topicflow.readers.document import Document
-from topicflow.readers.ids import derived_id, digest_of
+from topicflow.readers.records import derived_id, digest_of
 
 # Two people seldom write the same sentence of this many bytes. Bytes suit scripts that say more with a character.
 _TELLING_BYTES = 35

@@ -11,11 +11,10 @@ from pathlib import Path
 from typing import Any
 
 from topicflow.errors import InputError
-from topicflow.readers.compression import open_seekable
 from topicflow.readers.document import WHOLE_FILE, InputSettings
-from topicflow.readers.limits import check_archive_size
-from topicflow.readers.markdown_blocks import fenced_code, list_item, pipe_table
-from topicflow.readers.rejects import BadRow
+from topicflow.readers.opening import open_seekable
+from topicflow.readers.plain_text import fenced_code, list_item, pipe_table
+from topicflow.readers.rejects import BadRow, check_archive_size
 
 # The XML namespace of a Word document's elements.
 _WORD = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"

@@ -7,8 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from topicflow.errors import DamageError
-from topicflow.files import is_scratch, remove
-from topicflow.store.inventory import listed_by
+from topicflow.store.inventory import listed_by, read_receipts, write_receipt
 from topicflow.store.paths import (
     POINTER,
     SET_ASIDE,
@@ -21,8 +20,8 @@ from topicflow.store.paths import (
     names_in,
     set_aside_path,
 )
-from topicflow.store.receipts import read_receipts, write_receipt
 from topicflow.store.versions import Versions
+from topicflow.support.files import is_scratch, remove
 
 # The names that topicflow gives: to shared files, to manifests, and to the folders of what is set aside.
 _HASHED_NAME = re.compile(

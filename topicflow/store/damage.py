@@ -4,11 +4,11 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from topicflow.errors import DamageError
-from topicflow.hashing import file_checksum
 from topicflow.store.folder import ProjectFolder
 from topicflow.store.manifest import Manifest
 from topicflow.store.paths import POINTER
 from topicflow.store.versions import waiting_name
+from topicflow.support.files import file_checksum
 
 
 @dataclass(frozen=True)

@@ -10,18 +10,15 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from filelock import FileLock, Timeout
 
-from topicflow import ledger
 from topicflow.errors import DamageError, LockedError, ProjectError, refuse_address_as_output
-from topicflow.files import atomic, is_scratch, write_json
-from topicflow.hashing import file_key, fingerprint
-from topicflow.ledger.stamps import SALT
-from topicflow.notices import notify
-from topicflow.store import cleanup
-from topicflow.store.inventory import Inventory, checksums_of
+from topicflow.store import cleanup, ledger
+from topicflow.store.inventory import Inventory, checksums_of, write_receipt
+from topicflow.store.ledger import SALT
 from topicflow.store.manifest import Checksums, Manifest
 from topicflow.store.paths import LOCK, POINTER, delete, locate, names_in
-from topicflow.store.receipts import write_receipt
 from topicflow.store.versions import Pointer, Versions
+from topicflow.support.files import atomic, file_key, fingerprint, is_scratch, write_json
+from topicflow.support.notices import notify
 
 # Tables with this suffix are memory-mapped, so that a sample of their rows needs memory for only those rows.
 MAPPED = ".arrow"

@@ -6,8 +6,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict
 
-from topicflow.hashing import text_key
 from topicflow.store.paths import TOP_FILES
+from topicflow.support.files import text_key
 
 # The project format. Raising it has every stored project migrated: see `store/migrate.py`.
 FORMAT = 3
@@ -70,7 +70,7 @@ class Shard(BaseModel):
         return [batch for batch in batches if batch]
 
 
-class Settled(BaseModel):
+class ResolvedSettings(BaseModel):
     """What each "auto" came to at the first fit. It holds for every later `assign` and refresh."""
 
     languages: list[str]
@@ -138,7 +138,7 @@ class Manifest(BaseModel):
     # The version whose rows and topics a rollback, a repair or a migration published again.
     restores: int | None = None
     config: dict[str, Any]
-    settled: Settled
+    resolved: ResolvedSettings
     sources: list[Source]
     shards: list[Shard]
     model: str
@@ -170,7 +170,7 @@ class Manifest(BaseModel):
     @property
     def encoder_variant(self) -> str | None:
         """The variant of the project's encoder, if it has one."""
-        return self.settled.encoder["variant"] if self.settled.encoder else None
+        return self.resolved.encoder["variant"] if self.resolved.encoder else None
 
     @property
     def source_paths(self) -> list[Path]:
@@ -180,10 +180,10 @@ class Manifest(BaseModel):
     def files(self) -> set[str]:
         """Return the names of all the shared files and folders that this version uses."""
         names = {self.model, *self.tables.values(), *self.moves.values()}
-        if self.settled.segmenter_weights:
-            names.add(self.settled.segmenter_weights)
-        if self.settled.boilerplate:
-            names.add(self.settled.boilerplate)
+        if self.resolved.segmenter_weights:
+            names.add(self.resolved.segmenter_weights)
+        if self.resolved.boilerplate:
+            names.add(self.resolved.boilerplate)
         for shard in self.shards:
             names.add(shard.rows)
             names.update(shard.stages.values())

@@ -1,6 +1,6 @@
 """Projects of earlier formats: reading their manifests as today's, and carrying their approvals over.
 
-Format 1 was written by release 71ef0cb, and format 2 by 999b21a. Nothing here writes; `commands/migrate.py` does.
+Format 1 was written by release 71ef0cb, and format 2 by 999b21a. Nothing here writes; `pipeline/migrate.py` does.
 
 A manifest keeps its format number, which tells whose rules computed its results. Erasing writes one back with today's
 keys and that number, so every step here must leave a manifest that has been through it as it is.
@@ -20,12 +20,12 @@ import pyarrow.parquet as pq
 from safetensors import SafetensorError
 from safetensors.numpy import load_file
 
-from topicflow import ledger
-from topicflow.hashing import fingerprint
-from topicflow.ledger.reference import Reference
-from topicflow.redaction import settings_with_secrets
+from topicflow.store import ledger
+from topicflow.store.ledger import Reference
 from topicflow.store.manifest import FORMAT, Manifest
 from topicflow.store.paths import manifest_name
+from topicflow.support.files import fingerprint
+from topicflow.support.messages import settings_with_secrets
 
 # The settings that no longer exist.
 _DROPPED_SETTINGS = ("input.rules", "text.rules", "model.rules", "train.ensemble")
@@ -60,9 +60,11 @@ def upgrade_manifest(stored: dict[str, Any]) -> dict[str, Any]:
     ]
     for name, renamed in _RENAMED_KEYS.items():
         upgraded[name] = [{renamed.get(key, key): value for key, value in item.items()} for item in stored[name]]
-    if encoder := stored["settled"].get("encoder"):
+    if "settled" in stored:
+        upgraded["resolved"] = upgraded.pop("settled")
+    if encoder := upgraded["resolved"].get("encoder"):
         encoder = {"variant": stored["config"]["embed"]["variant"]} | encoder
-        upgraded["settled"] = stored["settled"] | {"encoder": encoder}
+        upgraded["resolved"] = upgraded["resolved"] | {"encoder": encoder}
     if "checksums" not in stored:
         # Format 1 has none, and names a model by its folder alone.
         files = Manifest.model_validate(upgraded).files() - {stored["model"]}

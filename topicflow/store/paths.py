@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from pathlib import Path, PurePosixPath
 
 from topicflow.errors import ProjectError
-from topicflow.hashing import fingerprint
+from topicflow.support.files import fingerprint
 
 # The file that holds the format number and the current version's.
 POINTER = "topicflow.json"

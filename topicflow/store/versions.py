@@ -12,9 +12,6 @@ from pathlib import Path
 from pydantic import BaseModel, NonNegativeInt
 
 from topicflow.errors import DamageError, ProjectError
-from topicflow.files import atomic, flush, write_json
-from topicflow.hashing import file_checksum, fingerprint
-from topicflow.notices import notify
 from topicflow.store.manifest import FORMAT, Manifest
 from topicflow.store.migrate import is_unchanged, upgrade_manifest
 from topicflow.store.paths import (
@@ -28,7 +25,9 @@ from topicflow.store.paths import (
     names_in,
     set_aside_path,
 )
-from topicflow.written import keep_copy, why_unwritable
+from topicflow.support.files import atomic, file_checksum, fingerprint, flush, write_json
+from topicflow.support.notices import notify
+from topicflow.support.written import keep_copy, why_unwritable
 
 if sys.platform != "win32":
     import fcntl

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from topicflow.errors import ConfigError
-from topicflow.notices import notify
+from topicflow.support.notices import notify
 from topicflow.text.sentences import SentenceEnds, sentence_starts
 from topicflow.text.stems import lemmas
 from topicflow.text.words import WordSplitter, blank_out_markup

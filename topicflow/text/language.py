@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
-from topicflow.hashing import text_key
-from topicflow.notices import notify
+from topicflow.support.files import text_key
+from topicflow.support.notices import notify
 from topicflow.text.word_lists import listed_stop_words
 from topicflow.text.words import blank_out_markup
 

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from topicflow.notices import notify
+from topicflow.support.notices import notify
 from topicflow.text.analyzer import Analyzer
 from topicflow.text.word_lists import listed_stop_words
 from topicflow.text.words import BREAK

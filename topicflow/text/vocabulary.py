@@ -1,14 +1,23 @@
-"""The terms that topics are described in, fixed when a model is fitted."""
+"""The terms that topics are described in, fixed when a model is fitted.
+
+Lists of words as one array of numbers, so that counting them needs no loop over tokens.
+
+Weights that say which terms mark out a group of texts.
+"""
+
+# JOINED
 
 import re
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import chain, count
 
 import numpy as np
 from scipy import sparse
 
-from topicflow.text.coding import CodedWords
+from topicflow.support.arrays import membership
 from topicflow.text.stop_words import without_phrases
 
 # What stands in the place of a term that only erased documents had. No text is split into such a word.
@@ -16,15 +25,19 @@ ERASED = "[erased]"
 
 # A term in more than this share of the documents is boilerplate, and cannot tell topics apart.
 _MAX_DOCUMENT_SHARE = 0.6
+
 # If the limits on document frequency leave fewer terms than this, they are lifted: topics would have no keywords.
 _MIN_TERMS = 30
+
 # Two words may meet once or twice by chance.
 _MIN_PHRASE_COUNT = 3
+
 # NPMI is 0 for words that meet by chance and 1 for words never seen apart. A phrase must be well clear of chance.
 _MIN_NPMI = 0.35
 
 # English words that mostly come before a verb.
 _BEFORE_VERBS = {"to", "i", "we", "you", "he", "she", "they", "it", "not", "be", "is", "are", "was", "were", "will"}
+
 # English words that mostly start a verb's object.
 _AFTER_VERBS = {
     "the", "a", "an", "that", "nothing", "my", "our", "his", "her", "their", "its", "me", "us", "him", "them",
@@ -32,10 +45,15 @@ _AFTER_VERBS = {
 
 # A capital that opens a sentence or fills a headline says little, so any other spelling gets this many votes to its 1.
 _RELIABLE_WORD_VOTES = 100
+
 # The same for a phrase, of which only the second word's capital is looked at.
 _RELIABLE_PHRASE_VOTES = 10
+
 # Chinese and Japanese phrases are written with no space.
 _SPACE_IN_CJK = re.compile(r"(?<=[\u3040-\u9fff]) (?=[\u3040-\u9fff])")
+
+# Added to every log ratio, so that terms rank by frequency where none is distinctive, as when there is one group.
+_FREQUENCY_TIE_BREAK = 1e-3
 
 
 @dataclass(frozen=True)
@@ -141,6 +159,77 @@ def build_vocabulary(
     return Vocabulary(terms, labels, _headedness(coded, terms, is_content), list(stop_phrases))
 
 
+class CodedWords:
+    """The tokens of many documents, end to end, each as the number of its word.
+
+    Code 0 is a break, which no phrase may cross. One stands before and after each document.
+
+    Attributes:
+        words: The distinct words in lower case. A word's code is its position here.
+        index: The code of each word in `words`.
+        spellings: The distinct words as they were written.
+        codes: For each token, its position in `words`.
+        spelling_codes: For each token, its position in `spellings`.
+        owners: For each token, the number of its document.
+
+    """
+
+    def __init__(self, documents: Sequence[Sequence[str]]) -> None:
+        self.n_documents = len(documents)
+        lengths = np.array([len(words) for words in documents], np.int64)
+
+        # Looking up a new spelling gives it the next number, with no Python code run for each token.
+        spelling_index: dict[str, int] = defaultdict(count(1).__next__, {"": 0})
+        numbers = map(spelling_index.__getitem__, chain.from_iterable(documents))
+        without_breaks = np.fromiter(numbers, np.int64, lengths.sum())
+        self.spellings = list(spelling_index)
+        self.spelling_codes = np.insert(without_breaks, np.cumsum([0, *lengths]), 0)
+
+        self.index: dict[str, int] = {}
+        for spelling in self.spellings:
+            self.index.setdefault(spelling.lower(), len(self.index))
+        self.words = list(self.index)
+        code_of_spelling = np.array([self.index[spelling.lower()] for spelling in self.spellings])
+        self.codes = code_of_spelling[self.spelling_codes]
+
+        # The first break counts as the first document's, and every other as that of the document before it.
+        self.owners = np.concatenate([[0], np.repeat(np.arange(len(documents)), lengths + 1)])
+
+    def where(self, test: Callable[[str], bool]) -> np.ndarray:
+        """Whether each word passes `test`, as a boolean array indexed by code."""
+        return np.fromiter(map(test, self.words), bool, len(self.words))
+
+    def find_pairs(self, pairs: Sequence[tuple[int, int]]) -> tuple[np.ndarray, np.ndarray]:
+        """Find where any of these pairs of codes stand next to each other.
+
+        Returns two arrays with an entry for each occurrence: its first token's position, and its index in `pairs`.
+        """
+        n_words = len(self.words)
+        first_codes, second_codes = np.array(pairs, np.int64).reshape(-1, 2).T
+        can_start = np.bincount(first_codes, minlength=n_words) > 0
+        can_end = np.bincount(second_codes, minlength=n_words) > 0
+        positions = np.flatnonzero(can_start[self.codes[:-1]] & can_end[self.codes[1:]])
+
+        # As single numbers, pairs can be looked up by binary search.
+        wanted_keys = first_codes * n_words + second_codes
+        keys = self.codes[positions] * n_words + self.codes[positions + 1]
+        order = np.argsort(wanted_keys)
+        ranks = np.minimum(wanted_keys.searchsorted(keys, sorter=order), len(wanted_keys) - 1)
+        pair_indices = order[ranks]
+        is_match = wanted_keys[pair_indices] == keys
+        return positions[is_match], pair_indices[is_match]
+
+    def tally(self, positions: np.ndarray, columns: np.ndarray, width: int) -> sparse.csr_matrix:
+        """Counts of shape (documents, width), to which the token at each position adds one in its column."""
+        ones = np.ones(len(positions), np.float32)
+        return sparse.csr_matrix((ones, (self.owners[positions], columns)), shape=(self.n_documents, width))
+
+    def document_frequencies(self) -> np.ndarray:
+        """How many documents have each word, as an array indexed by code."""
+        positions = np.flatnonzero(self.codes)
+        return self.tally(positions, self.codes[positions], len(self.words)).getnnz(axis=0)
+
+
 def _find_phrases(coded: CodedWords, is_content: np.ndarray, min_count: int) -> list[tuple[int, int]]:
     """Find the pairs of content words that stand together far more often than by chance, by their NPMI.
 
@@ -215,3 +304,26 @@ def _spelling_votes(coded: CodedWords, phrase_positions: np.ndarray) -> dict[str
         first, second = divmod(key, len(spellings))
         votes[f"{spellings[first]} {spellings[second]}"] = n_votes
     return votes
+
+
+def document_frequencies(counts: sparse.csr_matrix, labels: np.ndarray, n_groups: int) -> np.ndarray:
+    """How many texts of each group have each term, of shape (groups, terms).
+
+    `counts` is (texts, terms), and `labels` gives each text's group, or -1 for none.
+    """
+    presence = (counts > 0).astype(np.float32)
+    return (membership(labels, n_groups) @ presence).toarray()
+
+
+def distinctiveness(counts: sparse.csr_matrix, labels: np.ndarray, n_groups: int) -> np.ndarray:
+    """How well each term marks out each group, of shape (groups, terms).
+
+    It is p(term | group) ln(p(term | group) / p(term)), and near 0 for a term that is no commoner in the group than
+    overall. Probabilities are shares of texts, so that one long text cannot set a keyword. `counts` is
+    (texts, terms), and `labels` gives each text's group, or -1 for none.
+    """
+    sizes = np.bincount(labels[labels >= 0], minlength=n_groups)
+    share_in_group = document_frequencies(counts, labels, n_groups) / np.maximum(sizes, 1)[:, None]
+    share_overall = np.maximum(counts.getnnz(axis=0), 1) / counts.shape[0]
+    log_ratio = np.log(np.maximum(share_in_group / share_overall, 1))
+    return share_in_group * (log_ratio + _FREQUENCY_TIE_BREAK)

@@ -5,10 +5,9 @@ import pytest
 from planted import ToyEncoder, corpus
 from scipy import sparse
 
-from topicflow.arrays import unit_rows
 from topicflow.models import GraphModel, NMFModel
-from topicflow.models.common.familiarity import fit_familiarity
-from topicflow.models.common.features import Features
+from topicflow.models.common.features import Features, fit_familiarity
+from topicflow.support.arrays import unit_rows
 
 DIMENSION = 64
 N_KNOWN = 20

@@ -5,10 +5,10 @@ import pytest
 from planted import SUBJECTS, ToyEncoder, corpus
 from scipy import sparse
 
-from topicflow.arrays import unit_rows
 from topicflow.models import GraphModel, NMFModel
 from topicflow.models.common.features import Features
 from topicflow.models.common.topic_count import estimate_topic_count
+from topicflow.support.arrays import unit_rows
 
 
 def clustered_vectors(sizes):

@@ -5,12 +5,12 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from topicflow.cleaning.masking import mask_spans
-from topicflow.cleaning.personal import personal_spans
 from topicflow.describe.phrases.english import EnglishPhrases, content_stems
 from topicflow.describe.phrases.other_languages import UNSPACED, OtherPhrases
 from topicflow.describe.phrases.records import Kind, Phrase, TextPhrases
 from topicflow.describe.subjects import general_subjects
+from topicflow.text.cleaning.masking import mask_spans
+from topicflow.text.cleaning.personal import personal_spans
 from topicflow.text.stop_words import stop_words, without_phrases
 
 __all__ = ["PhraseFinder", "PhraseUses", "TextPhrases", "capitalised", "joined", "pool"]

@@ -9,9 +9,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import sparse
 
-from topicflow.arrays import membership, softmax
-from topicflow.clustering.partition import group_means
+from topicflow.models.clustering.partition import group_means
 from topicflow.models.common.features import tfidf
+from topicflow.support.arrays import membership, softmax
 
 # The weight of naive Bayes beside the discriminant. It is large because word counts are scaled to unit length.
 _WORD_WEIGHT = 15.0

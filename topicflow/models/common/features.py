@@ -1,4 +1,11 @@
-"""The features that models share: term counts, meaning (the centred embedding) and wording (LSA of the terms)."""
+"""The features that models share: term counts, meaning (the centred embedding) and wording (LSA of the terms).
+
+The novelty test: whether a text is like the ones that a model was fitted on.
+
+Which terms are worth embedding. Rare words make poor keywords, and would cost most of the time.
+"""
+
+# JOINED
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -6,16 +13,36 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from topicflow.arrays import membership, unit_rows
+from topicflow.support.arrays import centroids, largest, membership, unit_rows
 from topicflow.text.stems import stemmer
 from topicflow.text.vocabulary import Vocabulary
 
 # The LSA axes that are fitted and stored. Each user of them takes as many of the first as it needs.
 _MAX_LSA_RANK = 200
+
 # The LSA axes in `Features.vectors`. Saved subtopics are vectors of this blend, so it cannot change.
 _DEFAULT_LSA_RANK = 100
+
 # The weight of those axes beside the embedding, whose weight is 1. It is fixed for the same reason.
 _DEFAULT_LSA_WEIGHT = 0.4
+
+# The share of fitted texts that fall below the threshold, and so about the rate of false alarms on more of their kind.
+_NOVEL_SHARE = 0.04
+
+# The threshold is lowered by this much, so that rounding cannot fail a text that lies exactly on it.
+_ROUNDING_MARGIN = 1e-4
+
+# A sum of unit vectors that is shorter than this has no direction: the group has no other member.
+_MIN_LENGTH = 1e-3
+
+# A term in this many documents is common. In a small corpus, one document in a hundred is enough.
+_COMMON_DOCUMENT_FREQUENCY = 10
+
+# At least this many terms are kept, common or not, so that every topic has keywords to choose from.
+_MIN_TERMS = 200
+
+# This bounds the time spent in the encoder.
+_MAX_TERMS = 8000
 
 
 @dataclass(frozen=True)
@@ -140,3 +167,57 @@ def tfidf(counts: sparse.csr_matrix, idf: np.ndarray) -> sparse.csr_matrix:
     lengths = np.sqrt(np.bincount(rows, np.square(weighted.data)))
     weighted.data = (weighted.data / lengths[rows]).astype(np.float32)
     return weighted
+
+
+@dataclass(frozen=True)
+class Familiarity:
+    """A novelty test: a text is familiar if its cosine similarity to some centroid reaches a threshold."""
+
+    # Unit centroids, of shape (groups, dimensions).
+    centres: np.ndarray
+    # The threshold. It comes from the fitted texts, because a fixed cosine would mean something else for each encoder.
+    floor: float
+
+    def knows(self, features: Features) -> np.ndarray:
+        """Tell for each text whether it is familiar. One whose vector is zero is not, unless it was given a topic."""
+        vectors = _compared_vectors(features)
+        best_similarity = (vectors @ self.centres.T).max(axis=1)
+        is_familiar = (best_similarity >= self.floor) & vectors.any(axis=1)
+        if features.given_topics is None:
+            return is_familiar
+        return is_familiar | (features.given_topics >= 0)
+
+
+def fit_familiarity(features: Features, groups: np.ndarray, n_groups: int) -> Familiarity:
+    """Fit the novelty test to texts whose group numbers are `groups`, of shape (texts,)."""
+    vectors = _compared_vectors(features)
+    centres = centroids(vectors, groups, n_groups)
+    best_similarity = (vectors @ centres.T).max(axis=1)
+
+    # A fitted text pulls its centroid towards itself, which a new one cannot: compare it with the rest of its group.
+    group_sums = np.zeros_like(centres)
+    np.add.at(group_sums, groups, vectors)
+    rest_of_group = group_sums[groups] - vectors
+    lengths = np.linalg.norm(rest_of_group, axis=1)
+    similarity_to_rest = np.sum(vectors * rest_of_group, axis=1) / np.maximum(lengths, _MIN_LENGTH)
+    left_out_similarity = np.where(lengths > _MIN_LENGTH, similarity_to_rest, best_similarity)
+
+    threshold = float(np.quantile(np.minimum(left_out_similarity, best_similarity), _NOVEL_SHARE))
+    return Familiarity(centres, threshold - _ROUNDING_MARGIN)
+
+
+def _compared_vectors(features: Features) -> np.ndarray:
+    """Return the uncentred embeddings, or the LSA vectors if there are none.
+
+    Centring would hide the very thing sought: distance from all that the corpus has in common.
+    """
+    return features.vectors if features.embeddings is None else features.embeddings
+
+
+def common_terms(counts: sparse.csr_matrix) -> np.ndarray:
+    """Return, in order, the columns of counts of shape (texts, terms) with the highest document frequency."""
+    document_frequency = counts.getnnz(axis=0)
+    threshold = min(_COMMON_DOCUMENT_FREQUENCY, counts.shape[0] // 100)
+    n_common = np.count_nonzero(document_frequency >= threshold)
+    n_kept = int(np.clip(n_common, _MIN_TERMS, _MAX_TERMS))
+    return np.sort(largest(document_frequency, n_kept))

@@ -5,15 +5,13 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from topicflow.arrays import unit_rows
 from topicflow.errors import InputError
 from topicflow.models.common.classifier import Classifier
-from topicflow.models.common.encoding import TextEncoding
-from topicflow.models.common.familiarity import Familiarity
-from topicflow.models.common.features import Features, Space
+from topicflow.models.common.features import Familiarity, Features, Space
 from topicflow.models.common.hierarchy import Hierarchy
-from topicflow.models.common.inputs import Words, as_embeddings, as_texts, check_dimension, tokenize
+from topicflow.models.common.inputs import TextEncoding, Words, as_embeddings, as_texts, check_dimension, tokenize
 from topicflow.models.common.persistence import SavedModel, restore
+from topicflow.support.arrays import unit_rows
 from topicflow.text.vocabulary import Vocabulary
 
 

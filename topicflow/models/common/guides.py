@@ -6,7 +6,7 @@ from typing import Annotated
 import numpy as np
 from pydantic import BaseModel, ConfigDict, StringConstraints
 
-from topicflow.arrays import unit_rows
+from topicflow.support.arrays import unit_rows
 
 # A function from texts to unit vectors of shape (texts, dimensions).
 Embed = Callable[[Sequence[str]], np.ndarray]

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from topicflow.arrays import centroids
-from topicflow.clustering.partition import exact_partition, principal, ward_merge
+from topicflow.models.clustering.partition import exact_partition, principal, ward_merge
+from topicflow.support.arrays import centroids
 
 # A topic of n texts gets about sqrt(n / this) subtopics, so that both their number and their size grow with it.
 _SUBTOPIC_SCALE = 30

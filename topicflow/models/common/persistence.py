@@ -10,9 +10,9 @@ from safetensors import SafetensorError
 from safetensors.numpy import load_file, save
 
 from topicflow.errors import ProjectError
-from topicflow.files import atomic
-from topicflow.ledger.reference import Reference, of_encoder, of_loadable
 from topicflow.store import migrate_files
+from topicflow.store.ledger import Reference, of_encoder, of_loadable
+from topicflow.support.files import atomic
 
 # The version of the saved layout. A higher one is refused.
 MODEL_FORMAT = 1

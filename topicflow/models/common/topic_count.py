@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from topicflow.clustering.levels import CountChoice, candidate_counts, choose_level
-from topicflow.clustering.neighbours import nearest
-from topicflow.clustering.resamples import Resample, draw_resamples
+from topicflow.models.clustering.levels import CountChoice, Resample, candidate_counts, choose_level, draw_resamples
+from topicflow.models.clustering.neighbours import nearest
 from topicflow.models.common.features import Features
 
 # The LSA axes that are used. The number is fixed, because the usual rule for it needs the count.

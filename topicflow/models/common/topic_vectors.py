@@ -6,11 +6,11 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from topicflow.arrays import softmax
-from topicflow.forking import check_numba_can_run
 from topicflow.models.base import TopicModel
 from topicflow.models.common.features import Features
 from topicflow.models.common.parameters import AtLeastTwo
+from topicflow.support.arrays import softmax
+from topicflow.support.forking import check_numba_can_run
 
 # The smallest cluster size is lowered until this many clusters would fit, so that a small corpus can have several.
 _ROOM_FOR_CLUSTERS = 6

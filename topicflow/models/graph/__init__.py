@@ -7,17 +7,17 @@ import numpy as np
 from pydantic import Field
 from scipy import sparse
 
-from topicflow.clustering.outlying import separate_outlying
-from topicflow.clustering.resamples import cluster_stability
+from topicflow.models.clustering.levels import cluster_stability
+from topicflow.models.clustering.outlying import separate_outlying
 from topicflow.models.common.classifier import fit_classifier
 from topicflow.models.common.features import Features
 from topicflow.models.common.fitted import FittedGraph
 from topicflow.models.common.guided import GuidedModel
 from topicflow.models.common.parameters import Count
 from topicflow.models.common.topic_count import choose_topic_count, resample_texts, search_neighbours
-from topicflow.models.graph.clustering import Clustering, ClusteringOptions, cluster
-from topicflow.models.graph.guided_clustering import cluster_around_guides
-from topicflow.text.term_weights import distinctiveness
+from topicflow.models.graph.clustering import Clustering, ClusteringOptions, cluster_texts
+from topicflow.models.graph.guides import cluster_around_guides
+from topicflow.text.vocabulary import distinctiveness
 
 
 class _Learned:
@@ -87,7 +87,7 @@ class GraphModel(_Learned, FittedGraph, GuidedModel):
             count = int(self.n_topics)
             resamples = resample_texts(features, neighbours, count, options.seed, few=True)
 
-        clustering = cluster(features, count, options, neighbours)
+        clustering = cluster_texts(features, count, options, neighbours)
         assert features.embeddings is not None
         labels = separate_outlying(features.embeddings, clustering.labels, keep_count=self.n_topics != "auto")
         partitions = [resample.partition(count) for resample in resamples]

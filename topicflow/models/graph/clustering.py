@@ -7,14 +7,14 @@ from functools import partial
 import numpy as np
 from scipy import sparse
 
-from topicflow.arrays import membership, unit_rows
-from topicflow.clustering.communities import cut_share
-from topicflow.clustering.neighbours import graph_of, neighbours_for, smoothed
-from topicflow.clustering.partition import exact_partition, principal
-from topicflow.clustering.threads import map_on_cores
+from topicflow.models.clustering.communities import cut_share
+from topicflow.models.clustering.levels import map_on_cores
+from topicflow.models.clustering.neighbours import graph_of, neighbours_for, smoothed
+from topicflow.models.clustering.partition import exact_partition, principal
 from topicflow.models.common.classifier import refine_labels
 from topicflow.models.common.features import Features, lsa_rank_for
 from topicflow.models.common.topic_count import search_neighbours
+from topicflow.support.arrays import membership, unit_rows
 
 # The weights of wording that are tried beside meaning, whose weight is 1. The first is meaning alone.
 # Weights between these did no better, and a higher one lets a single shared word make a cluster.
@@ -57,7 +57,7 @@ class _Blend:
     vectors: np.ndarray
 
 
-def cluster(
+def cluster_texts(
     features: Features, count: int, options: ClusteringOptions, neighbours: np.ndarray | None = None
 ) -> Clustering:
     """Divide texts into exactly `count` clusters. `neighbours` may be ready from `search_neighbours`."""

@@ -6,11 +6,11 @@ from typing import Annotated, ClassVar
 import numpy as np
 from pydantic import Field
 
-from topicflow.arrays import softmax
 from topicflow.models.base import TopicModel
 from topicflow.models.common.features import Features, lsa_rank_for
 from topicflow.models.common.parameters import Count
-from topicflow.text.term_weights import distinctiveness
+from topicflow.support.arrays import softmax
+from topicflow.text.vocabulary import distinctiveness
 
 # The network reads meaning and wording at equal weight. Saved networks depend on this value.
 _WORDING_WEIGHT = 1.0

@@ -1,31 +1,45 @@
-"""Training the self-supervised model's network."""
+"""Training the self-supervised model's network.
+
+The losses of the self-supervised model. Each takes shares of shape (texts, topics), and returns a scalar.
+"""
+
+# JOINED
 
 from dataclasses import dataclass
 
 import numpy as np
 import torch
 
-from topicflow.arrays import centroids
-from topicflow.clustering.neighbours import nearest, neighbour_graph, smoothed
-from topicflow.clustering.partition import exact_partition
-from topicflow.models.sstm.losses import covariance_loss, invariance_loss, prior_loss, variance_loss
+from topicflow.models.clustering.neighbours import nearest, neighbour_graph, smoothed
+from topicflow.models.clustering.partition import exact_partition
+from topicflow.support.arrays import centroids
 
 # The hidden layer can be small, since the output layer also reads the input directly.
 _HIDDEN_UNITS = 128
+
 # The losses compare the texts of a batch with each other, so batches are large.
 _BATCH_SIZE = 512
+
 # With many topics a batch grows, to hold about this many texts of each.
 _BATCH_TEXTS_PER_TOPIC = 6
+
 # A text's second view is one of its nearest texts, of which there are at most this many.
 _NEIGHBOURS = 10
+
 # In a small corpus they are at most a quarter of an average topic, so that they seldom belong to another.
 _TOPIC_SIZE_PER_NEIGHBOUR = 4
+
 # Adam's first learning rate, which falls linearly to zero.
 _LEARNING_RATE = 3e-3
+
 # The output layer starts as cluster centroids times this, since bare cosines would give nearly even shares.
 _START_SHARPNESS = 15.0
+
 # Rounds of averaging with neighbours, which draw those clusters together before k-means finds them.
 _SMOOTHING_STEPS = 3
+
+# A topic's standard deviation should reach this share of what it has when texts are spread evenly, one topic each.
+_TARGET_SPREAD = 0.7
 
 
 @dataclass(frozen=True)
@@ -93,3 +107,38 @@ def _starting_output_weights(vectors: np.ndarray, count: int, seed: int) -> np.n
 
 def _parameter(values: np.ndarray) -> torch.Tensor:
     return torch.tensor(values, dtype=torch.float32, requires_grad=True)
+
+
+def invariance_loss(one: torch.Tensor, other: torch.Tensor) -> torch.Tensor:
+    """Return the mean squared distance between the shares of two views of the same texts."""
+    return (one - other).square().sum(dim=1).mean()
+
+
+def variance_loss(shares: torch.Tensor) -> torch.Tensor:
+    """Penalise topics whose share varies too little between texts: 0 if all vary enough, 1 if none varies."""
+    count = shares.shape[1]
+    target = _TARGET_SPREAD * max(count - 1, 1) ** 0.5 / count
+    deviation = (shares.var(dim=0) + 1e-8).sqrt()
+    return (1 - deviation / target).clamp(min=0).mean()
+
+
+def covariance_loss(shares: torch.Tensor) -> torch.Tensor:
+    """Penalise redundant topics, by the sum of the squared covariances between different topics."""
+    centred = shares - shares.mean(dim=0)
+    covariance = centred.T @ centred / len(shares)
+    off_diagonal = covariance - covariance.diag().diag()
+    return off_diagonal.square().sum()
+
+
+def prior_loss(shares: torch.Tensor, draws: torch.Tensor) -> torch.Tensor:
+    """Return the maximum mean discrepancy between shares and draws from the prior, less the draws' constant term."""
+    share_roots = (shares + 1e-8).sqrt()
+    draw_roots = draws.sqrt()
+    return _mean_diffusion_kernel(share_roots, share_roots) - 2 * _mean_diffusion_kernel(share_roots, draw_roots)
+
+
+def _mean_diffusion_kernel(one: torch.Tensor, other: torch.Tensor) -> torch.Tensor:
+    """Average the diffusion kernel of the simplex over all pairs of rows, which are square roots of shares."""
+    # The gradient of the arc cosine is infinite at 1.
+    angles = (one @ other.T).clamp(max=1 - 1e-5).acos()
+    return (-angles.square()).exp().mean()

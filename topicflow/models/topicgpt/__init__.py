@@ -1,39 +1,53 @@
-"""A TopicGPT-style model. A language model lists the topics and labels a sample; a classifier does the rest."""
+"""A TopicGPT-style model. A language model lists the topics and labels a sample; a classifier does the rest.
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+From the language model's labels for a sample to labels for every text.
+
+Descriptions and subtopics for the topics that a language model has proposed.
+"""
+
+# JOINED
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from topicflow.clustering.neighbours import neighbour_graph
 from topicflow.errors import ConfigError
-from topicflow.hashing import text_key
-from topicflow.llm import topic_lists
 from topicflow.llm.chat import Chat
-from topicflow.llm.settings import ChatSettings
-from topicflow.llm.topic_lists import Embed, Proposal
+from topicflow.llm.headings import Evidence, describe_topics
+from topicflow.llm.protocol import ChatSettings
+from topicflow.models.clustering.neighbours import neighbour_graph
+from topicflow.models.clustering.partition import exact_partition
 from topicflow.models.common.classifier import Classifier, fit_classifier
 from topicflow.models.common.features import Features
 from topicflow.models.common.guided import GuidedModel
 from topicflow.models.common.guides import Guide
-from topicflow.models.common.hierarchy import Hierarchy
+from topicflow.models.common.hierarchy import Hierarchy, build_hierarchy
 from topicflow.models.common.inputs import Words
 from topicflow.models.common.parameters import Count
-from topicflow.models.topicgpt.labels import extend_labels, split_largest_topics
-from topicflow.models.topicgpt.proposals import add_descriptions, propose_subtopics, with_proposed_subtopics
-from topicflow.notices import notify
-from topicflow.text.term_weights import distinctiveness
+from topicflow.models.topicgpt import prompts
+from topicflow.models.topicgpt.prompts import Embed, Proposal
+from topicflow.support.arrays import centroids
+from topicflow.support.files import text_key
+from topicflow.support.notices import notify
+from topicflow.text.vocabulary import distinctiveness
 
 # Vectors this similar are of the same text, allowing for rounding.
 _SAME_TEXT_SIMILARITY = 0.9995
+
 # The share that goes to the language model's label. It is over half, so that the label always wins.
 _LABEL_SHARE = 0.55
+
 # The rest, which the classifier divides.
 _CLASSIFIER_SHARE = 0.45
+
 # The neighbours that shares are calibrated on: the default of the graph model.
 _CALIBRATION_NEIGHBOURS = 10
+
+# A topic with fewer labelled texts than this gives too little evidence to divide.
+_MIN_TEXTS_TO_DIVIDE = 6
 
 
 class _Learned:
@@ -91,12 +105,12 @@ class TopicGPTModel(_Learned, GuidedModel):
         """List topics with their descriptions. This is the first half of a fit, which a person may then review."""
         topics = [Proposal(guide.name, guide.description, given=True) for guide in self._parsed_guides()]
         if self.generate:
-            topics = topic_lists.generate(chat, texts[: self.read], topics, self.instructions)
+            topics = prompts.generate(chat, texts[: self.read], topics, self.instructions)
         chat.require_replies()
         if not topics:
             raise ConfigError(f"The language model proposed no topic: {chat.problem or 'it found none.'}")
         most_topics = None if self.n_topics == "auto" else self.n_topics
-        topics = topic_lists.refine(chat, topics, embed, most_topics)
+        topics = prompts.refine(chat, topics, embed, most_topics)
         add_descriptions(chat, topics, texts)
         chat.require_replies()
         return topics
@@ -107,7 +121,7 @@ class TopicGPTModel(_Learned, GuidedModel):
         self.names_ = [topic.name for topic in topics]
         self.descriptions_ = [topic.description for topic in topics]
 
-        answers = topic_lists.assign(chat, texts[: self.label], topics, self.instructions)
+        answers = prompts.assign(chat, texts[: self.label], topics, self.instructions)
         chat.require_replies()
         rows = np.flatnonzero(answers >= 0)
         if not len(rows):
@@ -182,10 +196,90 @@ class TopicGPTModel(_Learned, GuidedModel):
 
 def _verified_quotes(chat: Chat, texts: list[str], topic_names: list[str]) -> list[tuple[str, int, int]]:
     """Ask for the words in each text that support its topic, and keep those really there as (key, start, end)."""
-    spans = topic_lists.supporting_quotes(chat, texts, topic_names)
+    spans = prompts.supporting_quotes(chat, texts, topic_names)
     quotes = []
     for text, span in zip(texts, spans, strict=True):
         if span:
             start, end = span
             quotes.append((text_key(text).hex(), start, end))
     return quotes
+
+
+def extend_labels(
+    vectors: np.ndarray, counts: sparse.csr_matrix, known_rows: np.ndarray, known_labels: np.ndarray
+) -> np.ndarray:
+    """Label every text with a classifier trained on the known rows, which keep their labels.
+
+    `vectors` has shape (texts, dimensions), and `counts` (texts, terms).
+    """
+    classifier = fit_classifier(vectors[known_rows], counts[known_rows], known_labels)
+    labels = classifier.scores(vectors, counts).argmax(axis=1)
+    labels[known_rows] = known_labels
+    return labels
+
+
+def split_largest_topics(vectors: np.ndarray, labels: np.ndarray, new_topics: range, seed: int) -> np.ndarray:
+    """Make each new topic by cutting the largest in two and taking the smaller part. Return the new labels."""
+    labels = labels.copy()
+    for new_topic in new_topics:
+        largest_topic = np.bincount(labels).argmax()
+        members = np.flatnonzero(labels == largest_topic)
+        parts = exact_partition(vectors[members], 2, seed)
+        smaller_part = np.bincount(parts).argmin()
+        labels[members[parts == smaller_part]] = new_topic
+    return labels
+
+
+def add_descriptions(chat: Chat, topics: list[Proposal], texts: Sequence[str]) -> None:
+    """Set the description of each topic that the user did not give, from the texts that it was proposed for."""
+    generated = [topic for topic in topics if not topic.given]
+    evidence = []
+    for topic in generated:
+        examples = [texts[row] for row in topic.rows]
+        evidence.append(Evidence([], examples))
+    descriptions = describe_topics(chat, [topic.name for topic in generated], evidence)
+    for topic, description in zip(generated, descriptions, strict=True):
+        topic.description = description or ""
+
+
+def propose_subtopics(
+    chat: Chat, texts: Sequence[str], members: np.ndarray, topic_name: str, instructions: str, embed: Embed
+) -> list[Proposal]:
+    """Ask for subtopics of the topic whose rows in `texts` are `members`, and keep those with several texts."""
+    if len(members) < _MIN_TEXTS_TO_DIVIDE:
+        return []
+    proposed = prompts.generate(chat, [texts[row] for row in members], [], instructions, topic_name)
+    if not proposed:
+        return []
+    subtopics = []
+    for subtopic in prompts.refine(chat, proposed, embed):
+        if len(subtopic.rows) > 1:
+            # Its rows count within `members`, and must count within `texts`.
+            subtopics.append(replace(subtopic, rows=members[subtopic.rows].tolist()))
+    return subtopics
+
+
+def with_proposed_subtopics(
+    clustered: Hierarchy, proposals: Mapping[int, list[Proposal]], vectors: np.ndarray
+) -> tuple[Hierarchy, list[str]]:
+    """Replace the subtopics of each topic that has proposals. Return the hierarchy and each subtopic's name.
+
+    `vectors` has shape (texts, dimensions). A subtopic that came from clustering has an empty name.
+    """
+    centres_by_topic = []
+    names: list[str] = []
+    for topic in range(len(clustered.themes)):
+        subtopics = proposals.get(topic)
+        if subtopics:
+            centres = np.array([_centroid(vectors[subtopic.rows]) for subtopic in subtopics])
+            names += [subtopic.name for subtopic in subtopics]
+        else:
+            centres = clustered.subtopic_vectors[clustered.parents == topic]
+            names += [""] * len(centres)
+        centres_by_topic.append(centres)
+    return build_hierarchy(clustered.themes, centres_by_topic), names
+
+
+def _centroid(vectors: np.ndarray) -> np.ndarray:
+    one_group = np.zeros(len(vectors), int)
+    return centroids(vectors, one_group, 1)[0]

@@ -15,11 +15,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from topicflow.embed.protocol import Advance
-from topicflow.pipeline.columns import with_columns
-from topicflow.pipeline.corpus import Corpus
-from topicflow.pipeline.executors.progress import Progress
+from topicflow.pipeline.corpus import Corpus, with_columns
 from topicflow.pipeline.row_stage import RowStage, before_stage, with_result
 from topicflow.store.manifest import Shard
+from topicflow.support.progress import Progress
 
 # A part takes the encoder a few seconds on a CPU. That fills its batches, and an interrupt does not wait for long.
 _PART_CHARACTERS = 250_000

@@ -11,17 +11,16 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
-from topicflow import approvals, ledger
-from topicflow.approvals import references
 from topicflow.config import Config, EmbedSettings
 from topicflow.errors import ConfigError, TopicflowError
-from topicflow.notices import collect_notices, notify
 from topicflow.pipeline.corpus import Corpus
 from topicflow.pipeline.executors.local import run_stages
-from topicflow.pipeline.executors.progress import Progress
 from topicflow.pipeline.row_stage import RowStage, with_result
+from topicflow.store import approvals, ledger
 from topicflow.store.folder import ProjectFolder
-from topicflow.store.manifest import Settled, Shard
+from topicflow.store.manifest import ResolvedSettings, Shard
+from topicflow.support.notices import collect_notices, notify
+from topicflow.support.progress import Progress
 
 # A shard whose worker dies is tried this many times: enough to outlast lost nodes, and to stop if it kills them all.
 _TRIES = 5
@@ -41,21 +40,21 @@ class Recipe:
     """All that a worker needs to build the driver's stages, whose loaded models cannot be sent.
 
     Attributes:
-        build: A function of the project's folder, the settings and `settled`, which returns the stages.
+        build: A function of the project's folder, the settings and `resolved`, which returns the stages.
     """
 
     config: Config
-    settled: Settled
-    build: Callable[[ProjectFolder, Config, Settled], list[RowStage]]
+    resolved: ResolvedSettings
+    build: Callable[[ProjectFolder, Config, ResolvedSettings], list[RowStage]]
 
 
 def run_on_ray(corpus: Corpus, stages: Sequence[RowStage], recipe: Recipe, progress: Progress) -> None:
     """Have a Ray cluster write the results that the shards lack, which are then found on disk like any others."""
     if not _unfinished(corpus, stages):
         return
-    approvals.require(references.of_cluster(recipe.config), corpus.folder.path)
+    approvals.require(approvals.of_cluster(recipe.config), corpus.folder.path)
     with connected(str(recipe.config.cluster.address)) as ray:
-        has_gpus = can_use_gpus(recipe.config.embed, recipe.settled) and bool(ray.cluster_resources().get("GPU"))
+        has_gpus = can_use_gpus(recipe.config.embed, recipe.resolved) and bool(ray.cluster_resources().get("GPU"))
         for n_stages, on_gpus in plan_passes(stages, has_gpus=has_gpus):
             if shards := _unfinished(corpus, stages[:n_stages]):
                 _run_pass(ray, corpus.folder, shards, recipe, n_stages, progress, on_gpus=on_gpus)
@@ -66,11 +65,11 @@ def run_on_ray(corpus: Corpus, stages: Sequence[RowStage], recipe: Recipe, progr
         )
 
 
-def can_use_gpus(settings: EmbedSettings, settled: Settled) -> bool:
+def can_use_gpus(settings: EmbedSettings, resolved: ResolvedSettings) -> bool:
     """Tell whether a project has an encoder that would run on a GPU."""
-    if not settled.encoder or settings.asks_for_cpu:
+    if not resolved.encoder or settings.asks_for_cpu:
         return False
-    return settled.encoder.get("variant", "full") == "full"
+    return resolved.encoder.get("variant", "full") == "full"
 
 
 def plan_passes(stages: Sequence[RowStage], *, has_gpus: bool) -> list[tuple[int, bool]]:
@@ -133,7 +132,7 @@ class Worker:
 
     def __init__(self, folder: Path, recipe: Recipe, n_stages: int) -> None:
         # The driver has checked its user's approvals, which other machines do not have.
-        ledger.add_for_this_process(references.of_models(recipe.config, recipe.settled), folder)
+        ledger.add_for_this_process(approvals.of_models(recipe.config, recipe.resolved), folder)
         self.folder = ProjectFolder(folder)
         self.recipe = recipe
         self.n_stages = n_stages
@@ -155,7 +154,7 @@ class Worker:
         if not folder.has(shard.rows):
             raise ConfigError(f"{folder.path} is not there. Put the project on storage that all nodes mount there.")
         if not self.stages:
-            self.stages = self.recipe.build(folder, self.recipe.config, self.recipe.settled)[: self.n_stages]
+            self.stages = self.recipe.build(folder, self.recipe.config, self.recipe.resolved)[: self.n_stages]
         run_stages(Corpus(folder, [shard], sources=[]), self.stages, Progress())
 
 

@@ -9,7 +9,7 @@ import pyarrow as pa
 from topicflow.config import ModelSettings
 from topicflow.embed.protocol import Advance
 from topicflow.pipeline.assigner import CLEAR_LEAD, Assigner, Assignments, has_clear_lead
-from topicflow.pipeline.columns import record_lists
+from topicflow.pipeline.corpus import record_lists
 from topicflow.pipeline.passages import Passages, passages_of
 from topicflow.pipeline.row_stage import RowStage
 from topicflow.pipeline.topic_set import TopicSet

@@ -4,15 +4,14 @@ from functools import partial
 
 import pyarrow as pa
 
-from topicflow.cleaning.cleaner import Cleaner
-from topicflow.cleaning.non_answers import as_non_answer
-from topicflow.cleaning.settings import CleanSettings
-from topicflow.cleaning.spans import CleanText
-from topicflow.cleaning.templates import template
 from topicflow.embed.protocol import Advance
-from topicflow.hashing import text_key
-from topicflow.pipeline.columns import SPAN_LISTS
+from topicflow.pipeline.corpus import SPAN_LISTS
 from topicflow.pipeline.row_stage import RowStage
+from topicflow.support.files import text_key
+from topicflow.text.cleaning.cleaner import Cleaner
+from topicflow.text.cleaning.junk import as_non_answer, template
+from topicflow.text.cleaning.settings import CleanSettings
+from topicflow.text.cleaning.spans import CleanText
 
 # Part of the stage's fingerprint. Raise it when the same rows and settings would give another result.
 _VERSION = 2

@@ -8,7 +8,7 @@ import pyarrow as pa
 from topicflow.embed.cache import CachedEncoder
 from topicflow.embed.encoder import SentenceEncoder
 from topicflow.embed.protocol import Advance, TokenAwareEncoder
-from topicflow.pipeline.columns import INTEGER_LISTS, clean_texts, list_column
+from topicflow.pipeline.corpus import INTEGER_LISTS, clean_texts, list_column
 from topicflow.pipeline.row_stage import RowStage
 from topicflow.store.folder import MAPPED
 from topicflow.text.analyzer import has_words

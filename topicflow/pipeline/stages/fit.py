@@ -8,13 +8,11 @@ import pyarrow as pa
 
 from topicflow.config import Config
 from topicflow.embed.encoder import SentenceEncoder
-from topicflow.hashing import fingerprint, text_key
 from topicflow.llm.chat import Chat
 from topicflow.models.common.persistence import write_model
-from topicflow.notices import notify
+from topicflow.models.tracking.added_topics import AddedTopic, with_added_topics
 from topicflow.pipeline import topic_tables
 from topicflow.pipeline.corpus import Corpus
-from topicflow.pipeline.executors.progress import Progress
 from topicflow.pipeline.factories import unfitted_model
 from topicflow.pipeline.fitting import fit_model
 from topicflow.pipeline.junk_topics import find_junk_topics, without_junk
@@ -23,8 +21,10 @@ from topicflow.pipeline.sampling import sample_passages
 from topicflow.pipeline.topic_set import Fit, StoredModel, TopicSet
 from topicflow.pipeline.topic_tables import ADDED_TOPICS, FITTED_TEXTS, WORD_FREQUENCIES
 from topicflow.pipeline.user_inputs import ids_to_sample
-from topicflow.store.manifest import Settled
-from topicflow.tracking.added_topics import AddedTopic, with_added_topics
+from topicflow.store.manifest import ResolvedSettings
+from topicflow.support.files import fingerprint, text_key
+from topicflow.support.notices import notify
+from topicflow.support.progress import Progress
 
 # Part of a model's fingerprint. Raise it when the same corpus and settings would give another model.
 _VERSION = 1
@@ -37,7 +37,7 @@ _QUOTE_SCHEMA = pa.schema(
 def fit(
     corpus: Corpus,
     config: Config,
-    settled: Settled,
+    resolved: ResolvedSettings,
     encoder: SentenceEncoder | None,
     chat: Chat,
     progress: Progress,
@@ -50,13 +50,13 @@ def fit(
     if sample is None:
         always = ids_to_sample(corpus, config.model.from_column)
         sample = sample_passages(corpus, config.model.sample, by_segment=corpus.by_segment, always=always)
-    junk = [] if config.model.from_column else find_junk_topics(corpus, sample, config, settled.languages)
+    junk = [] if config.model.from_column else find_junk_topics(corpus, sample, config, resolved.languages)
     name = _model_name(corpus, config)
     # A damaged model's name is not used again: a new fit may differ, and the results under that name would not.
     while corpus.folder.inventory.files_of(name) and not corpus.folder.has(name):
         name = f"models/{fingerprint(name)}"
     if not corpus.folder.has(name):
-        model = fit_model(without_junk(sample, junk), config, settled, encoder, chat, progress, len(junk))
+        model = fit_model(without_junk(sample, junk), config, resolved, encoder, chat, progress, len(junk))
         with corpus.folder.storing(name) as scratch:
             write_model(scratch, model.as_saved())
     stored = StoredModel(corpus.folder, name, encoder, config.text.spacy_model)

@@ -5,11 +5,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from topicflow.config import Config
-from topicflow.hashing import text_key
 from topicflow.models.base import TopicModel
 from topicflow.models.common.guided import GuidedModel
 from topicflow.models.common.guides import Guide, embed_guides
-from topicflow.notices import notify
+from topicflow.models.tracking.births import DOUBTFUL, ORDINARY, NewSubject, ReferenceTexts, claiming_guide, find_births
 from topicflow.pipeline.changes import Change
 from topicflow.pipeline.corpus import Corpus
 from topicflow.pipeline.junk_topics import without_junk
@@ -26,8 +25,8 @@ from topicflow.pipeline.topic_tables import (
 from topicflow.pipeline.topic_updates import add_clusters
 from topicflow.pipeline.user_inputs import check_groups, sampled_ids_by_group
 from topicflow.store.manifest import Topic
-from topicflow.tracking.births import DOUBTFUL, ORDINARY, ReferenceTexts, find_births
-from topicflow.tracking.guide_claims import NewSubject, claiming_guide
+from topicflow.support.files import text_key
+from topicflow.support.notices import notify
 
 # The most recent texts that a refresh looks at, which bounds its time however long ago the fit was.
 _MOST_RECENT_TEXTS = 10_000

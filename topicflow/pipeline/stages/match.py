@@ -8,12 +8,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from topicflow.corrections.splits import divide_by_labels
 from topicflow.errors import DamageError
+from topicflow.exports.tables import Tables
 from topicflow.models.base import TopicModel
 from topicflow.models.common.persistence import read_model
-from topicflow.notices import notify
-from topicflow.outputs.tables import Tables
+from topicflow.models.tracking import matching
+from topicflow.models.tracking.added_topics import with_added_topics
+from topicflow.models.tracking.splits import divide_by_labels
 from topicflow.pipeline.assigner import Assigner
 from topicflow.pipeline.changes import Change
 from topicflow.pipeline.corpus import Corpus
@@ -22,16 +23,15 @@ from topicflow.pipeline.sampling import sample_passages
 from topicflow.pipeline.topic_set import Fit, TopicSet
 from topicflow.pipeline.topic_tables import (
     ids_of_added_topics,
-    ids_of_lessons,
+    ids_of_exemplars,
     read_added_topics,
-    read_lessons,
+    read_exemplars,
     read_moves,
 )
-from topicflow.pipeline.topic_updates import add_clusters, add_empty_cluster, with_division, with_lessons, with_moves
+from topicflow.pipeline.topic_updates import add_clusters, add_empty_cluster, with_division, with_exemplars, with_moves
 from topicflow.store.folder import ProjectFolder
-from topicflow.store.manifest import Manifest, Settled, Topic
-from topicflow.tracking import matching
-from topicflow.tracking.added_topics import with_added_topics
+from topicflow.store.manifest import Manifest, ResolvedSettings, Topic
+from topicflow.support.notices import notify
 
 # A new cluster is a part of an old topic only if it has this share of the old texts that its size would suggest.
 # With fewer, it is mostly new text, and so a birth.
@@ -50,7 +50,7 @@ _FEWEST_TO_REBUILD = 3
 _LEAST_SHARE_IN_ONE_TOPIC = 0.8
 
 
-def match(fit: Fit, settled: Settled, previous: Manifest | None) -> TopicSet:
+def match(fit: Fit, resolved: ResolvedSettings, previous: Manifest | None) -> TopicSet:
     """Give each of a fit's clusters a topic: numbered by size in a new project, and otherwise the id that it had."""
     topics = fit.topic_set
     if previous is None:
@@ -58,7 +58,7 @@ def match(fit: Fit, settled: Settled, previous: Manifest | None) -> TopicSet:
             topics = topics.with_new_topic([cluster])
         return topics
 
-    has_new_encoder = previous.settled.encoder != settled.encoder
+    has_new_encoder = previous.resolved.encoder != resolved.encoder
     comparison = compare(topics, previous, has_new_encoder=has_new_encoder)
     topics = _carry_ids(fit, previous, comparison)
     topics = _with_a_live_topic(topics)
@@ -238,7 +238,7 @@ def compare(topics: TopicSet, previous: Manifest, *, has_new_encoder: bool) -> C
     texts = sample_passages(
         Corpus.of_version(folder, previous),
         _TEXTS_TO_MATCH_ON,
-        by_segment=previous.settled.unit == "segment",
+        by_segment=previous.resolved.unit == "segment",
         always=ids_of_added_topics(folder, previous.tables),
     )
     old_topics = np.zeros(0, np.int64)
@@ -269,7 +269,7 @@ def _old_topics(folder: ProjectFolder, previous: Manifest, texts: Passages) -> n
     # Loaded with no encoder, since the project's may have changed, and the texts bring their vectors.
     model = TopicModel.from_saved(read_model(folder.verified(previous.model)))
     added = read_added_topics(folder, previous.tables)
-    assigner = Assigner(model, added, previous.topics, lessons=read_lessons(folder, previous.tables))
+    assigner = Assigner(model, added, previous.topics, exemplars=read_exemplars(folder, previous.tables))
     assignments = assigner.assign(texts.features(model), texts.words)
     topic_of_cluster = {cluster: topic.id for topic in previous.topics for cluster in topic.clusters}
     topic_ids = [topic_of_cluster[cluster] for cluster in assignments.clusters]
@@ -283,7 +283,7 @@ def _stored_topics(folder: ProjectFolder, previous: Manifest, texts: Passages) -
     for table in Tables(folder, previous).shard_tables(["id"], ["topic", "segments"]):
         for row in table.to_pylist():
             if row["id"] in wanted and row["topic"] is not None:
-                parts = row["segments"] if previous.settled.unit == "segment" else [row | {"start": 0}]
+                parts = row["segments"] if previous.resolved.unit == "segment" else [row | {"start": 0}]
                 topic_at.update({(row["id"], part["start"]): part["topic"] for part in parts})
     places = zip(texts.ids, texts.spans, strict=True)
     return np.array([topic_at.get((document_id, start), -1) for document_id, (start, _) in places])
@@ -376,7 +376,7 @@ def _rebuild_edited_topics(
 
 def _learn_again(topics: TopicSet, previous: Manifest, sample: Passages, *, has_new_encoder: bool) -> TopicSet:
     """Teach the new model the moves that the last one had learned from."""
-    ids = ids_of_lessons(topics.folder, previous.tables)
+    ids = ids_of_exemplars(topics.folder, previous.tables)
     if not ids:
         return topics
     documents = sample_passages(Corpus.of_version(topics.folder, previous), 0, by_segment=False, always=ids)
@@ -384,4 +384,4 @@ def _learn_again(topics: TopicSet, previous: Manifest, sample: Passages, *, has_
         notify(f"{n_gone:,} moved document(s) are no longer in the project, so the new fit does not learn from them.")
     if len(documents) and has_new_encoder:
         documents = embedded_again(documents, topics)
-    return with_lessons(topics, documents, sample)
+    return with_exemplars(topics, documents, sample)

@@ -11,21 +11,20 @@ import numpy as np
 import pyarrow as pa
 
 from topicflow.config import Config
-from topicflow.describe.trends import HISTORY, shifts
 from topicflow.errors import ConfigError, TopicflowError
-from topicflow.notices import notify, without_notices
-from topicflow.outputs.effects import effects_table
-from topicflow.outputs.exports import write_csv
-from topicflow.outputs.report.data import ReportData
-from topicflow.outputs.report.reporter import Reporter
-from topicflow.outputs.sharing import SharedTables
-from topicflow.outputs.tables import LEVELS, REJECT_SCHEMA, Tables
+from topicflow.exports.sharing import SharedTables
+from topicflow.exports.statistics.effects import effects_table
+from topicflow.exports.statistics.shares import HISTORY, shifts
+from topicflow.exports.tables import LEVELS, REJECT_SCHEMA, Tables
+from topicflow.exports.writing import write_csv
 from topicflow.pipeline.changes import CHANGE_SCHEMA, MOVE_SCHEMA, Change, change_rows, moved_rows
-from topicflow.pipeline.columns import segment_topics
-from topicflow.pipeline.corpus import FILE_LOG, Corpus
+from topicflow.pipeline.corpus import FILE_LOG, Corpus, segment_topics
 from topicflow.pipeline.libraries import library_versions
+from topicflow.report.data import ReportData
+from topicflow.report.reporter import Reporter
 from topicflow.store.folder import ProjectFolder
-from topicflow.store.manifest import Action, Manifest, Settled
+from topicflow.store.manifest import Action, Manifest, ResolvedSettings
+from topicflow.support.notices import notify, without_notices
 
 if TYPE_CHECKING:
     from topicflow.pipeline.topic_set import TopicSet
@@ -48,7 +47,9 @@ class _Tally:
     totals: Counter[str]
 
 
-def build_manifest(action: Action, corpus: Corpus, topics: "TopicSet", config: Config, settled: Settled) -> Manifest:
+def build_manifest(
+    action: Action, corpus: Corpus, topics: "TopicSet", config: Config, resolved: ResolvedSettings
+) -> Manifest:
     """Return the manifest of a version that is not yet numbered, counted or logged."""
     tables = topics.tables | store_input_tables(corpus)
     shards = corpus.shards
@@ -57,7 +58,7 @@ def build_manifest(action: Action, corpus: Corpus, topics: "TopicSet", config: C
     return Manifest(
         action=action,
         config=config.model_dump(mode="json"),
-        settled=settled,
+        resolved=resolved,
         sources=corpus.sources,
         shards=shards,
         model=topics.model_name,

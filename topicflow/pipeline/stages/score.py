@@ -7,27 +7,27 @@ from functools import cache, partial
 import numpy as np
 import pyarrow as pa
 
-from topicflow.clustering.resamples import RESAMPLE_SHARE
 from topicflow.config import Config, ScoreSettings
 from topicflow.embed.cache import CachedEncoder
 from topicflow.embed.encoder import SentenceEncoder
 from topicflow.errors import ConfigError, suggest
+from topicflow.evaluation.metrics import AGREEMENT, METRICS, Evidence, check_metrics, overall_value
+from topicflow.evaluation.metrics.attention import WordAttention
+from topicflow.evaluation.metrics.cpmi import MaskedModel
+from topicflow.evaluation.metrics.membership import agreement
+from topicflow.exports.tables import Tables
 from topicflow.llm.chat import Chat
-from topicflow.metrics.masked_model import MaskedModel
-from topicflow.metrics.membership import agreement
-from topicflow.metrics.registry import AGREEMENT, METRICS, Evidence, check_metrics, overall_value
-from topicflow.metrics.word_attention import WordAttention
-from topicflow.notices import notify
-from topicflow.outputs.tables import Tables
-from topicflow.pipeline.executors.progress import Progress
+from topicflow.models.clustering.levels import RESAMPLE_SHARE
+from topicflow.models.tracking.added_topics import with_added_topics
 from topicflow.pipeline.factories import choose_encoder
 from topicflow.pipeline.fitting import fit_model
 from topicflow.pipeline.junk_topics import without_junk
 from topicflow.pipeline.sampling import Sample
 from topicflow.pipeline.topic_set import TopicSet
-from topicflow.readers.values import as_text
-from topicflow.store.manifest import Settled
-from topicflow.tracking.added_topics import with_added_topics
+from topicflow.readers.document import as_text
+from topicflow.store.manifest import ResolvedSettings
+from topicflow.support.notices import notify
+from topicflow.support.progress import Progress
 
 SCORE_SCHEMA = pa.schema({"metric": pa.string(), "topic": pa.int32(), "value": pa.float64()})
 
@@ -122,14 +122,14 @@ def _usual_metrics(settings: ScoreSettings, *, has_encoder: bool) -> list[str]:
 
 
 def evidence_for(
-    topics: TopicSet, sample: Sample, config: Config, settled: Settled, chat: Chat, progress: Progress
+    topics: TopicSet, sample: Sample, config: Config, resolved: ResolvedSettings, chat: Chat, progress: Progress
 ) -> Evidence:
     """Gather what the metrics may draw on. Models are loaded only by the metrics that need them."""
     words = topics.described("words")
 
     @cache
     def encoder() -> SentenceEncoder:
-        return topics.encoder or choose_encoder(config.embed, settled.languages)
+        return topics.encoder or choose_encoder(config.embed, resolved.languages)
 
     track_scoring = partial(progress.track, "Scoring")
     return Evidence(
@@ -143,12 +143,12 @@ def evidence_for(
         samples=config.score.cpmi_samples,
         seed=config.seed,
         labels=sample.assignments.topics,
-        refits=partial(_refitted_clusters, topics, sample, config, settled, chat, progress),
+        refits=partial(_refitted_clusters, topics, sample, config, resolved, chat, progress),
     )
 
 
 def _refitted_clusters(
-    topics: TopicSet, sample: Sample, config: Config, settled: Settled, chat: Chat, progress: Progress
+    topics: TopicSet, sample: Sample, config: Config, resolved: ResolvedSettings, chat: Chat, progress: Progress
 ) -> Iterator[np.ndarray]:
     """Yield each sampled passage's cluster under models that were fitted to random subsets, with other seeds."""
     junk = [topic for topic in topics.added if topic.wordings]
@@ -157,6 +157,6 @@ def _refitted_clusters(
         seed = (config.seed + 1000 * step) % 2**31
         subset = np.random.default_rng(seed).permutation(len(fitted))[: round(RESAMPLE_SHARE * len(fitted))]
         reseeded = config.model_copy(update={"seed": seed})
-        model = fit_model(fitted.take(np.sort(subset)), reseeded, settled, topics.encoder, chat, progress, len(junk))
+        model = fit_model(fitted.take(np.sort(subset)), reseeded, resolved, topics.encoder, chat, progress, len(junk))
         features = sample.passages.features(model)
         yield with_added_topics(model.shares(features), junk, features, sample.passages.words).argmax(axis=1)

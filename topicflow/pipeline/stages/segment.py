@@ -9,13 +9,13 @@ import pyarrow as pa
 
 from topicflow.config import SegmentSettings
 from topicflow.embed.protocol import Advance
-from topicflow.media.frames import Frames
-from topicflow.pipeline.columns import INTEGER_LISTS, arrays_of, clean_texts, list_lengths
+from topicflow.pipeline.corpus import INTEGER_LISTS, arrays_of, clean_texts, list_lengths
 from topicflow.pipeline.row_stage import RowStage
 from topicflow.pipeline.rows import count_characters
 from topicflow.readers.labels import listed_paragraphs
-from topicflow.segmenters import cut_all
-from topicflow.segmenters.protocol import Limits, Segmenter, Units
+from topicflow.readers.recordings.frames import Frames
+from topicflow.segmentation.methods import cut_all
+from topicflow.segmentation.methods.protocol import Limits, Segmenter, Units
 
 # Part of the stage's fingerprint. Raise it when the same rows and settings would give another result.
 _VERSION = 1

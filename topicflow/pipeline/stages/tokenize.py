@@ -4,12 +4,12 @@ from functools import partial
 
 import pyarrow as pa
 
-from topicflow.cleaning.masking import mask_spans
-from topicflow.cleaning.personal import personal_spans
 from topicflow.embed.protocol import Advance
-from topicflow.pipeline.columns import INTEGER_LISTS, clean_texts, with_stored_offsets
+from topicflow.pipeline.corpus import INTEGER_LISTS, clean_texts, with_stored_offsets
 from topicflow.pipeline.row_stage import RowStage
 from topicflow.text.analyzer import Analyzer
+from topicflow.text.cleaning.masking import mask_spans
+from topicflow.text.cleaning.personal import personal_spans
 
 # Part of the stage's fingerprint. Raise it when the same rows and settings would give another result.
 _VERSION = 1

@@ -6,17 +6,17 @@ from functools import partial
 import pyarrow as pa
 
 from topicflow.config import Config
-from topicflow.describe.layout import map_points
-from topicflow.describe.plain_keywords import plain_keywords
+from topicflow.describe.keywords import plain_keywords
+from topicflow.describe.map import map_points
 from topicflow.llm.chat import Chat
 from topicflow.pipeline.corpus import Corpus
-from topicflow.pipeline.executors.progress import Progress
 from topicflow.pipeline.sampling import Sample
 from topicflow.pipeline.stages.describe.names import uses_phrases, with_written_headings, without_quoted_names
 from topicflow.pipeline.stages.describe.table import DESCRIPTION_SCHEMA, description_table, with_junk_headings
 from topicflow.pipeline.topic_set import TopicSet
 from topicflow.pipeline.topic_tables import ADDED_TOPICS, correction_files
 from topicflow.store.manifest import Manifest, Topic
+from topicflow.support.progress import Progress
 
 # Part of the stage's fingerprint. Raise it when the same topics and settings would give another result.
 _VERSION = 2

@@ -7,8 +7,7 @@ import numpy as np
 
 from topicflow.config import Config
 from topicflow.describe.name_candidates import PhraseIndex
-from topicflow.describe.name_ranking import Meaning, RankedName, rank_names
-from topicflow.describe.phrase_names import choose_names
+from topicflow.describe.name_ranking import Meaning, RankedName, choose_names, rank_names
 from topicflow.describe.phrases import PhraseFinder
 from topicflow.describe.sentences import topic_sentences
 from topicflow.describe.subjects import general_subjects

@@ -6,20 +6,19 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pyarrow as pa
 
-from topicflow.arrays import membership
 from topicflow.config import Config, DescribeSettings
-from topicflow.describe.candidates import find_candidates
-from topicflow.describe.examples import typical
-from topicflow.describe.keywords import distinctive_keywords, heaviest_keywords
-from topicflow.describe.names import NameTerms, distinct_names, name_terms
+from topicflow.describe.keyword_names import NameTerms, distinct_names, name_terms
+from topicflow.describe.keywords import distinctive_keywords, find_candidates, heaviest_keywords
+from topicflow.describe.sentences import typical
 from topicflow.describe.terms import Terms
 from topicflow.pipeline.assigner import Assigner
-from topicflow.pipeline.executors.progress import Progress
 from topicflow.pipeline.passages import excerpt
 from topicflow.pipeline.sampling import Sample, extended_vocabulary
 from topicflow.pipeline.stages.describe.names import PhraseNamer, uses_phrases
 from topicflow.pipeline.topic_set import TopicSet
-from topicflow.text.term_weights import document_frequencies
+from topicflow.support.arrays import membership
+from topicflow.support.progress import Progress
+from topicflow.text.vocabulary import document_frequencies
 
 _STRINGS = pa.list_(pa.string())
 

@@ -9,12 +9,9 @@ from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
 
-from topicflow import approvals
-from topicflow.approvals.references import of_input
 from topicflow.config import Config
 from topicflow.errors import DamageError, InputError
 from topicflow.pipeline.corpus import Corpus, RowChanges
-from topicflow.pipeline.executors.progress import Progress
 from topicflow.pipeline.rows import RowSet
 from topicflow.pipeline.stages.ingest.file_log import NO_FILE, FileLog, read_file_log
 from topicflow.pipeline.stages.ingest.guards import check_pruning, check_replacing, check_rewriting, needed_columns
@@ -24,8 +21,11 @@ from topicflow.readers.document import InputSettings
 from topicflow.readers.finding import as_paths, is_standard_input, matches
 from topicflow.readers.rejects import collect_rejects
 from topicflow.readers.sources import no_documents_error
+from topicflow.store import approvals
+from topicflow.store.approvals import of_input
 from topicflow.store.folder import ProjectFolder
 from topicflow.store.manifest import Manifest, Source
+from topicflow.support.progress import Progress
 
 
 def ingest(

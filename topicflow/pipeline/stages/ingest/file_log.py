@@ -12,16 +12,16 @@ from pathlib import Path
 import pyarrow as pa
 from pydantic import TypeAdapter
 
-from topicflow.hashing import file_checksum, fingerprint
 from topicflow.pipeline.corpus import FILE_LOG
-from topicflow.readers.compression import format_suffix
 from topicflow.readers.document import InputSettings
 from topicflow.readers.finding import InputFile
 from topicflow.readers.layouts import Layout
-from topicflow.readers.recordings import RECORDING_SUFFIXES, caption_files
+from topicflow.readers.opening import format_suffix
+from topicflow.readers.recordings.reader import RECORDING_SUFFIXES, caption_files
 from topicflow.readers.waves import Wave
 from topicflow.store.folder import ProjectFolder
 from topicflow.store.manifest import Manifest
+from topicflow.support.files import file_checksum, fingerprint
 
 # The path under which input that is no file is logged: Python objects and standard input.
 NO_FILE = ""

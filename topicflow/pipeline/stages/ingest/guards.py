@@ -153,7 +153,7 @@ def needed_columns(config: Config, rows: RowSet) -> dict[str, str]:
     stored = {name for _, meta in rows.values("meta", places) for name in json.loads(meta)}
     needed = {}
     if report.formula:
-        from topicflow.statistics.formula import parse_formula
+        from topicflow.exports.statistics.formula import parse_formula
 
         # A formula that was never right is for the report to point out.
         with suppress(ConfigError):

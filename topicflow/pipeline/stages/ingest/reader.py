@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 from topicflow.errors import InputError
-from topicflow.notices import notify
 from topicflow.pipeline.rows import Place, RowSet, as_row
 from topicflow.pipeline.stages.ingest.file_log import NO_FILE, FileEntry, FileLog, FileTimes, look_at
 from topicflow.pipeline.stages.ingest.guards import ROWS_TO_JUDGE, Rewrite, check_reuse
@@ -14,12 +13,13 @@ from topicflow.pipeline.user_inputs import UserInputs
 from topicflow.readers.columns import column_key
 from topicflow.readers.document import WHOLE_FILE, Document, InputSettings
 from topicflow.readers.finding import InputFile, as_paths, is_standard_input
-from topicflow.readers.ids import digest_of, looks_derived
 from topicflow.readers.layouts import Layout, LayoutMemory
+from topicflow.readers.records import digest_of, looks_derived
 from topicflow.readers.rejects import BadRow, Reject, refuse_or_skip
 from topicflow.readers.sources import list_files, read_documents, read_file
 from topicflow.readers.waves import Wave, Waves
 from topicflow.store.manifest import forgotten_key
+from topicflow.support.notices import notify
 
 
 @dataclass(frozen=True)

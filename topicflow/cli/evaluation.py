@@ -1,0 +1,170 @@
+"""The `score` command.
+
+The `compare` command.
+
+The `tune` command.
+
+The `propose` command.
+"""
+
+# JOINED
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+import topicflow
+from topicflow.cli.display import print_frame
+from topicflow.cli.options import (
+    AsJson,
+    ConfigFile,
+    DateColumn,
+    Encoder,
+    IdColumn,
+    Inputs,
+    LabelColumn,
+    Models,
+    Overrides,
+    PipelineFile,
+    Split,
+    TextColumns,
+    settings_from,
+)
+from topicflow.errors import ConfigError
+
+PlotFile = Annotated[Path, Option("--output", "-o", metavar="FILE", help="The page to plot in.")]
+
+
+def score(
+    project: Annotated[Path | None, Argument(metavar="[PROJECT]", help="A project folder.")] = None,
+    words: Annotated[
+        Path | None, Option(metavar="FILE", help="Instead of a project: JSON Lines with id and words.")
+    ] = None,
+    metric: Annotated[
+        list[str] | None, Option(metavar="NAME", help="quality, npmi, c_v, ...; a project takes several.")
+    ] = None,
+    reference: Annotated[list[Path] | None, Option(metavar="INPUT", help="The corpus to look --words up in.")] = None,
+    top: Annotated[int | None, Option(metavar="N", help="Score only the first N of --words.")] = None,
+    label: LabelColumn = None,
+    encoder: Encoder = None,
+    config: ConfigFile = None,
+    text: TextColumns = None,
+    id: IdColumn = None,
+    date: DateColumn = None,
+    split: Split = None,
+    overrides: Overrides = None,
+) -> None:
+    """Score a project's topics, or word lists from any tool."""
+    settings = settings_from(text, id, date, split, overrides)
+    metrics = metric or []
+    has_word_list_options = any([words, reference, top, encoder, config])
+    has_project_options = any([project, label, len(metrics) > 1])
+    if project and not has_word_list_options:
+        scores = topicflow.load(project).score(metrics, label=label, settings=settings, progress=True)
+    elif words and not has_project_options:
+        scores = topicflow.score(
+            words,
+            *metrics,
+            reference=reference or None,
+            top=top,
+            encoder=encoder,
+            config=config,
+            settings=settings,
+            progress=True,
+        )
+    else:
+        raise ConfigError(
+            "Use `topicflow score PROJECT [--metric NAME]... [--label COLUMN]`, "
+            "or `topicflow score --words FILE [--metric NAME] [--reference INPUT] [--top N]`."
+        )
+    print_frame(scores, as_json=True)
+
+
+def compare(
+    inputs: Inputs,
+    models: Models = None,
+    topics: Annotated[list[str] | None, Option(metavar="N|auto", help="How many topics; may be repeated.")] = None,
+    label: LabelColumn = None,
+    output: PlotFile = Path("comparison.html"),
+    encoder: Encoder = None,
+    config: ConfigFile = None,
+    text: TextColumns = None,
+    id: IdColumn = None,
+    date: DateColumn = None,
+    split: Split = None,
+    overrides: Overrides = None,
+    as_json: AsJson = False,
+) -> None:
+    """Fit several models on one set of embeddings, and show their scores and times."""
+    settings = settings_from(text, id, date, split, overrides)
+    # These are still as the user typed them. The library checks and converts them.
+    topic_counts: Any = topics or ()
+    scores = topicflow.compare(
+        inputs,
+        models or (),
+        topics=topic_counts,
+        label=label,
+        plot=output,
+        encoder=encoder,
+        config=config,
+        settings=settings,
+        progress=True,
+    )
+    print_frame(scores, as_json=as_json, footer=f"Plot: {output}")
+
+
+def tune(
+    inputs: Inputs,
+    output: PipelineFile,
+    models: Models = None,
+    objective: Annotated[list[str] | None, Option(metavar="METRIC", help="What to raise; may be repeated.")] = None,
+    trials: Annotated[int, Option(metavar="N", help="How many in all, counting those of an earlier call.")] = 30,
+    label: LabelColumn = None,
+    encoder: Encoder = None,
+    config: ConfigFile = None,
+    text: TextColumns = None,
+    id: IdColumn = None,
+    date: DateColumn = None,
+    split: Split = None,
+    overrides: Overrides = None,
+    as_json: AsJson = False,
+) -> None:
+    """Search for the best settings, and write them as a pipeline. Repeat the command to resume."""
+    settings = settings_from(text, id, date, split, overrides)
+    results = topicflow.tune(
+        inputs,
+        output,
+        models=models or (),
+        objectives=objective or (),
+        trials=trials,
+        label=label,
+        encoder=encoder,
+        config=config,
+        settings=settings,
+        progress=True,
+    )
+    if not as_json:
+        # A person sees only the trials on the Pareto front.
+        results = results[results["front"]].drop(columns="front")
+    footer = f"No other trial beats these on every objective. Use the chosen one with --config {output}"
+    print_frame(results, as_json=as_json, footer=footer)
+
+
+def propose(
+    inputs: Inputs,
+    output: PipelineFile,
+    encoder: Encoder = None,
+    config: ConfigFile = None,
+    text: TextColumns = None,
+    id: IdColumn = None,
+    date: DateColumn = None,
+    split: Split = None,
+    overrides: Overrides = None,
+    as_json: AsJson = False,
+) -> None:
+    """Have a language model list the topics, for you to edit before any text is assigned."""
+    settings = settings_from(text, id, date, split, overrides)
+    proposed = topicflow.propose(inputs, output, encoder=encoder, config=config, settings=settings, progress=True)
+    footer = f"Edit {output}, and then add --config {output} to `topicflow run`."
+    print_frame(proposed, as_json=as_json, footer=footer)

@@ -1,0 +1,74 @@
+"""The `export` command."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+import topicflow
+from topicflow.cli.display import data_output
+from topicflow.cli.options import ProjectPath
+from topicflow.errors import ConfigError
+
+
+def export(
+    project: ProjectPath,
+    table: Annotated[
+        str,
+        Argument(
+            metavar="TABLE",
+            help="documents, topics, segments, shares, scores, trends, changes, moves, history, rejected, quotes, "
+            "boilerplate, hidden. For research: stability, effects, outcomes, contrast, terms, term-topic, "
+            "document-topic, vectors, map, and methods, a paragraph to cite. Or workbook, for topics, documents and "
+            "trends in one Excel file; or digest, for what a version changed.",
+        ),
+    ],
+    format: Annotated[
+        str | None, Option(metavar="jsonl|json|csv|tsv|parquet|xlsx|npy", help="By default, that of FILE.")
+    ] = None,
+    output: Annotated[Path | None, Option("--output", "-o", metavar="FILE", help="Write here, not to stdout.")] = None,
+    level: Annotated[str, Option(metavar="theme|topic|subtopic", help="For topics: coarser or finer ones.")] = "topic",
+    with_text: Annotated[bool, Option("--with-text", help="For documents and segments: add the text.")] = False,
+    period: Annotated[str | None, Option(metavar="day|week|month|quarter|year|decade|auto", help="For trends.")] = None,
+    by: Annotated[
+        str | None, Option(metavar="COLUMN", help="For trends and contrast: the groups. For outcomes: the number.")
+    ] = None,
+    formula: Annotated[str | None, Option(metavar="TERMS", help='For effects, as in "party + s(date)".')] = None,
+    cluster: Annotated[
+        str | None,
+        Option(metavar="COLUMN", help="For intervals and tests: what makes documents alike, or id for nothing."),
+    ] = None,
+    group: Annotated[
+        list[str] | None, Option(metavar="VALUE", help="For contrast: a group to compare; may be repeated.")
+    ] = None,
+    top: Annotated[int | None, Option(metavar="N", help="For terms and contrast: how many terms to list.")] = None,
+    version: Annotated[int | None, Option(metavar="N", help="A kept version; by default, the current.")] = None,
+) -> None:
+    """Write one of a project's tables."""
+    from topicflow.exports.digest import DIGEST
+    from topicflow.exports.export import WORKBOOK, check_no_format
+    from topicflow.exports.methods import METHODS
+    from topicflow.exports.writing import choose_format, write_text_table
+
+    opened = topicflow.load(project, version=version)
+    options: dict[str, Any] = {
+        "level": level,
+        "with_text": with_text,
+        "period": period,
+        "by": by,
+        "formula": formula,
+        "cluster": cluster,
+        "groups": group,
+        "top": top,
+    }
+    if output:
+        opened.export(table, output, format=format, **options)
+        return
+    if table in (METHODS, DIGEST):
+        check_no_format(table, format)
+        data_output().write(opened.methods if table == METHODS else opened.digest)
+        return
+    if table == WORKBOOK:
+        raise ConfigError("A workbook needs a file. Add -o FILE.xlsx.")
+    format_name = choose_format(format, None)
+    write_text_table(opened._rows(table, **options), data_output(), format_name, for_excel=False)

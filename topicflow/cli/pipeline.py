@@ -1,0 +1,264 @@
+"""The `run` command.
+
+The `refresh` command.
+
+The `assign` command.
+
+The `ingest` command.
+
+The `search` command.
+"""
+
+# JOINED
+
+import shlex
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+import topicflow
+from topicflow.cli.display import print_json_lines, print_lines, print_table, show_changes, show_summary
+from topicflow.cli.options import (
+    AsJson,
+    ConfigFile,
+    DateColumn,
+    Embeddings,
+    Encoder,
+    IdColumn,
+    Inputs,
+    Overrides,
+    ProjectPath,
+    Split,
+    TextColumns,
+    settings_from,
+)
+
+if TYPE_CHECKING:
+    from topicflow.project import Project
+
+# About one screen of a terminal. The report has them all.
+_MAX_TOPICS_SHOWN = 40
+
+# Enough to recognise a text by, in a line or two of a terminal.
+_EXCERPT_CHARACTERS = 140
+
+
+def run(
+    inputs: Inputs,
+    output: Annotated[Path, Option("--output", "-o", metavar="PROJECT", help="The project folder to write.")],
+    config: ConfigFile = None,
+    preset: Annotated[
+        str | None, Option(metavar="default|fast", help="fast uses static vectors, not a transformer.")
+    ] = None,
+    model: Annotated[
+        str | None,
+        Option(metavar="NAME", help="graph (default), lda, nmf, senmfk, s3, top2vec, bertopic, sstm, topicgpt."),
+    ] = None,
+    topics: Annotated[str | None, Option(metavar="N|auto", help="How many topics to find.")] = None,
+    encoder: Encoder = None,
+    embeddings: Embeddings = None,
+    from_column: Annotated[
+        str | None, Option(metavar="COLUMN", help="Make your own groups the topics, and predict the empty cells.")
+    ] = None,
+    text: TextColumns = None,
+    id: IdColumn = None,
+    date: DateColumn = None,
+    split: Split = None,
+    no_segment: Annotated[bool, Option("--no-segment", help="Leave long documents whole.")] = False,
+    force: Annotated[
+        bool, Option("--force", help="Go on even if most of a project's rows are replaced, or ids look reused.")
+    ] = False,
+    overrides: Overrides = None,
+    as_json: AsJson = False,
+) -> None:
+    """Find topics and segments, and write a project folder."""
+    settings = settings_from(text, id, date, split, overrides)
+    # These are still as the user typed them. The library checks and converts them.
+    unchecked: dict[str, Any] = {"preset": preset, "topics": topics}
+    project = topicflow.run(
+        inputs,
+        output,
+        config=config,
+        settings=settings,
+        progress=True,
+        force=force,
+        model=model,
+        encoder=encoder,
+        embeddings=embeddings,
+        from_column=from_column,
+        segment=False if no_segment else None,
+        **unchecked,
+    )
+    if as_json:
+        print_json_lines([project._summary()])
+    else:
+        _show_project(project, output)
+
+
+def _show_project(project: "Project", path: Path) -> None:
+    """Print a project's topics, changes, counts and scores, and where to find the rest."""
+    _show_topics(project)
+    summary = project._summary()
+    changes = summary["changes"]
+    if changes:
+        print_lines("")
+        show_changes(changes)
+
+    counts = project.info["counts"]
+    scores = []
+    for row in project._rows("scores").rows:
+        is_overall = row["topic"] is None
+        if is_overall and row["value"] is not None:
+            scores.append(f"{row['metric']} {row['value']:.3f}")
+    print_lines(
+        "",
+        f"{counts['topics']} topics in {counts['documents']:,} documents ({counts['segments']:,} segments); "
+        f"{counts['confident']:,} confident, {counts['skipped']:,} skipped.",
+        *_hidden_lines(summary["hidden"], path),
+        "Scores: " + ", ".join(scores),
+        f"Report: {path / 'report.html'}",
+        f"Topics: {path / 'topics.csv'}",
+    )
+    if summary["version"] == 1:
+        _show_next_steps(path)
+
+
+def _show_next_steps(path: Path) -> None:
+    """Say what people do after a first run, as commands to copy."""
+    folder = shlex.quote(str(path))
+    print_lines(
+        "",
+        "Next:",
+        f"  Read and correct:  topicflow serve {folder}",
+        f"  Make a workbook:   topicflow export {folder} workbook -o topics.xlsx",
+        f"  Add new text:      topicflow refresh {folder} FILE",
+        "  For more or fewer topics, run again with --topics N.",
+    )
+
+
+def _hidden_lines(counts: dict[str, int], path: Path) -> list[str]:
+    """Say in how many documents each kind of span was hidden, if any was."""
+    from topicflow.text.cleaning.settings import KINDS
+
+    lines = []
+    if kinds := [f"{label} in {counts[kind]:,}" for kind, label in KINDS.items() if kind in counts]:
+        lines.append(f"Hidden from the model: {', '.join(kinds)}. See: topicflow export {path} hidden")
+    if "kept" in counts:
+        lines.append(f"Kept, since nothing else would be left: the wrapping of {counts['kept']:,} document(s).")
+    return lines
+
+
+def _show_topics(project: "Project") -> None:
+    """Print the largest topics as a table."""
+    by_segment = project.info["resolved"]["unit"] == "segment"
+    size_columns = ["size", "segments"] if by_segment else ["size"]
+    sort_column = "segments" if by_segment else "size"
+    topics = sorted(project._rows("topics").rows, key=lambda topic: -topic[sort_column])
+
+    rows = []
+    for topic in topics[:_MAX_TOPICS_SHOWN]:
+        sizes = [topic[column] for column in size_columns]
+        rows.append([topic["topic"], *sizes, topic["name"], ", ".join(topic["keywords"])])
+    size_headings = [column.title() for column in size_columns]
+    print_table(["Topic", *size_headings, "Name", "Keywords"], rows)
+    if len(topics) > _MAX_TOPICS_SHOWN:
+        print_lines(f"... and {len(topics) - _MAX_TOPICS_SHOWN} smaller topics")
+
+
+def refresh(
+    project: ProjectPath,
+    inputs: Annotated[
+        list[Path] | None, Argument(metavar="[INPUT...]", help="By default, the recorded sources.")
+    ] = None,
+    prune: Annotated[bool, Option("--prune", help="Also erase the rows that are not in the input.")] = False,
+    force: Annotated[bool, Option("--force", help="Go on even if many rows are rewritten or removed.")] = False,
+    refit: Annotated[bool, Option("--refit", help="Fit afresh, and carry ids, names and edits over.")] = False,
+    digest: Annotated[
+        Path | None, Option(metavar="FILE", help="Write what is new and growing here, as Markdown.")
+    ] = None,
+    text: TextColumns = None,
+    id: IdColumn = None,
+    date: DateColumn = None,
+    split: Split = None,
+    embeddings: Embeddings = None,
+    overrides: Overrides = None,
+    as_json: AsJson = False,
+) -> None:
+    """Add new rows and update changed ones. Topics keep their ids."""
+    settings = settings_from(text, id, date, split, overrides)
+    summary = topicflow.load(project).refresh(
+        inputs or None,
+        prune=prune,
+        force=force,
+        refit=refit,
+        digest=digest,
+        embeddings=embeddings,
+        settings=settings,
+        progress=True,
+    )
+    if as_json:
+        print_json_lines([summary])
+    else:
+        show_summary(summary)
+
+
+def assign(
+    project: ProjectPath,
+    inputs: Inputs,
+    text: TextColumns = None,
+    id: IdColumn = None,
+    date: DateColumn = None,
+    split: Split = None,
+    embeddings: Embeddings = None,
+    overrides: Overrides = None,
+) -> None:
+    """Give topics to other documents, without adding them to the project."""
+    from topicflow.support.progress import Progress
+
+    settings = settings_from(text, id, date, split, overrides)
+    table = topicflow.load(project)._assigned(inputs, settings, Progress(show=True), embeddings)
+    print_json_lines(table.rows)
+
+
+def ingest(
+    inputs: Inputs,
+    text: TextColumns = None,
+    id: IdColumn = None,
+    date: DateColumn = None,
+    split: Split = None,
+    config: ConfigFile = None,
+    overrides: Overrides = None,
+) -> None:
+    """Show the documents as the other commands read them."""
+    from topicflow.config import build_config
+    from topicflow.pipeline.ingest import ingested
+
+    settings = settings_from(text, id, date, split, overrides)
+    table = ingested(inputs, build_config(config, settings))
+    print_json_lines(table.rows)
+
+
+def search(
+    project: ProjectPath,
+    query: Annotated[str, Argument(metavar="QUERY", help="What to look for.")],
+    top: Annotated[int, Option(metavar="N", help="How many results of each kind.")] = 5,
+    as_json: AsJson = False,
+) -> None:
+    """Find the topics, documents and segments nearest to a query."""
+    hits = topicflow.load(project)._searched(query, top).rows
+    if as_json:
+        print_json_lines(hits)
+        return
+    rows = [[hit["kind"], f"{hit['similarity']:.2f}", hit["topic"], _describe_hit(hit)] for hit in hits]
+    print_table(["Kind", "Similarity", "Topic", "Match"], rows)
+
+
+def _describe_hit(hit: dict) -> str:
+    """Return a topic's name, or the place and the opening words of a document or segment."""
+    if hit["kind"] == "topic":
+        return hit["name"]
+    place = hit["id"]
+    if hit["kind"] == "segment":
+        place = f"{place} [{hit['start']}:{hit['end']}]"
+    return f"{place}: {hit['text'][:_EXCERPT_CHARACTERS]}"

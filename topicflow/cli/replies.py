@@ -1,0 +1,56 @@
+"""The `reply` command."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from topicflow.cli.display import print_json_lines
+from topicflow.cli.options import (
+    ConfigFile,
+    DateColumn,
+    Encoder,
+    IdColumn,
+    Inputs,
+    Overrides,
+    Split,
+    TextColumns,
+    settings_from,
+)
+
+
+def reply(
+    inputs: Inputs,
+    answers: Annotated[
+        Path | None, Option(metavar="FILE", help="Stock answers. Without it, each record's `candidates` are ranked.")
+    ] = None,
+    ranker: Annotated[Path | None, Option(metavar="FILE", help="A file from `train --replies`.")] = None,
+    top: Annotated[int | None, Option(metavar="N", help="How many replies to list; 3 by default.")] = None,
+    draft: Annotated[bool, Option("--draft", help="Have a language model write a reply.")] = False,
+    project: Annotated[Path | None, Option(metavar="FOLDER", help="Steer the draft by this project's topics.")] = None,
+    output: Annotated[
+        Path | None, Option("--output", "-o", metavar="FILE", help="A .jsonl, .csv, .parquet or .xlsx file.")
+    ] = None,
+    encoder: Encoder = None,
+    config: ConfigFile = None,
+    text: TextColumns = None,
+    id: IdColumn = None,
+    date: DateColumn = None,
+    split: Split = None,
+    overrides: Overrides = None,
+) -> None:
+    """Choose or draft a reply to each conversation."""
+    from topicflow.config import build_config, given
+    from topicflow.exports.writing import check_table_file, choose_format, write_file
+    from topicflow.replies.reply import Options, replies
+    from topicflow.support.progress import Progress
+
+    settings = settings_from(text, id, date, split, overrides)
+    resolved = build_config(config, given({"embed.encoder": encoder}), settings)
+    if output:
+        check_table_file(output, [path for path in (*inputs, answers, ranker, config) if path])
+    table = replies(inputs, resolved, Progress(show=True), Options(answers, ranker, top, draft, project))
+    if output:
+        write_file(table, output, choose_format(None, output))
+    else:
+        print_json_lines(table.rows)

@@ -1,0 +1,63 @@
+"""The `train` command."""
+
+import shlex
+from pathlib import Path
+from statistics import mean
+from typing import Annotated
+
+from typer import Option
+
+from topicflow.cli.display import print_json_lines, print_lines, print_rows
+from topicflow.cli.options import (
+    AsJson,
+    ConfigFile,
+    DateColumn,
+    Encoder,
+    IdColumn,
+    Inputs,
+    Overrides,
+    Split,
+    TextColumns,
+    settings_from,
+)
+
+
+def train(
+    inputs: Inputs,
+    output: Annotated[Path, Option("--output", "-o", metavar="FILE", help="The file of weights to write.")],
+    label: Annotated[str | None, Option(metavar="COLUMN", help="Train a tagger on these labels.")] = None,
+    replies: Annotated[bool, Option("--replies", help="Train a reply ranker on these dialogues.")] = False,
+    method: Annotated[
+        str | None, Option(metavar="NAME", help="The segmenter: attention (default), siamese or topical-change.")
+    ] = None,
+    encoder: Encoder = None,
+    config: ConfigFile = None,
+    text: TextColumns = None,
+    id: IdColumn = None,
+    date: DateColumn = None,
+    split: Split = None,
+    overrides: Overrides = None,
+    as_json: AsJson = False,
+) -> None:
+    """Train a segmenter on your documents, a tagger, or a reply ranker."""
+    from topicflow.config import build_config, given
+    from topicflow.support.progress import Progress
+    from topicflow.training import how_to_use, trained
+
+    flags = {"segment.method": method, "embed.encoder": encoder}
+    settings = settings_from(text, id, date, split, overrides)
+    resolved = build_config(config, given(flags), settings)
+    scores = trained(inputs, output, label, method, resolved, Progress(show=True), replies=replies)
+    if as_json:
+        print_json_lines(scores.rows)
+        return
+    if rows := list(scores.rows):
+        print_rows(scores.columns, rows)
+    if replies:
+        print_lines("", f"Use it with: topicflow reply INPUT --ranker {shlex.quote(str(output))}")
+    elif label is None:
+        print_lines("", f"Use it with: {how_to_use(resolved, output)}")
+    else:
+        macro_f1 = mean(row["f1"] for row in scores.rows)
+        print_lines("", f"Macro F1 {macro_f1:.3f}, cross-validated.")
+        print_lines(f"Use it with: topicflow tag {shlex.quote(str(output))} INPUT")

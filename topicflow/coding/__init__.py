@@ -1,0 +1,1 @@
+"""Coding documents with the user's own labels: `tag`, and `train --label`."""

@@ -1,0 +1,82 @@
+"""The arguments of `edit`: the forms in which callers give each, and those that contradict one another."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
+
+from topicflow.errors import ConfigError
+from topicflow.readers.document import as_text
+
+
+@dataclass(frozen=True)
+class NewTopic:
+    """A topic to be made from a search or from some documents.
+
+    Attributes:
+        name: Its name, or "" to have it named.
+        search: What its texts are about.
+        documents: The ids of documents that belong in it.
+        exact: Whether it gets only those documents, or those with the search's words, and no like texts.
+    """
+
+    name: str
+    search: str | None = None
+    documents: Sequence[str] = ()
+    exact: bool = False
+
+
+def as_document_ids(given: Any) -> list[str]:
+    """Return one id, or several, as a list of strings. A number is taken as it would have been typed."""
+    ids = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    return list(dict.fromkeys(map(as_text, ids)))
+
+
+def as_topic_ids(given: Any) -> list[int]:
+    """Return one topic id, or several, as a list."""
+    return [given] if isinstance(given, Integral | str) else list(dict.fromkeys(given))  # type: ignore[list-item]
+
+
+def as_groups(given: Any) -> list[Sequence[int]]:
+    """Return the groups of topics to be merged, as a list."""
+    groups = list(given)
+    if not all(isinstance(group, Sequence) for group in groups):
+        raise ConfigError(f"merge is {given!r}. Give a list of groups, such as merge=[[3, 5]].")
+    return groups
+
+
+def as_splits(given: Any) -> dict[int, int | None]:
+    """Return the number of parts of each topic to be split, which is None where only its id is given."""
+    return dict(given) if isinstance(given, Mapping) else dict.fromkeys(as_topic_ids(given))
+
+
+def as_moves(given: Any) -> dict[str, int]:
+    """Return a mapping, or a Series, from documents to topics with its ids as strings."""
+    if not hasattr(given, "items"):
+        raise ConfigError(f"move is {given!r}. Give each document's id and its topic, such as move={{'r7': 3}}.")
+    return {as_text(document_id): topic_id for document_id, topic_id in given.items()}
+
+
+def as_new_topics(name: str | None, search: str | None, documents: list[str], *, exact: bool) -> list[NewTopic]:
+    """Return the new topic that these arguments ask for, if any."""
+    has_source = search is not None or bool(documents)
+    if name is None and (has_source or exact):
+        raise ConfigError('--search, --document and --exact describe a new topic. Add --new-topic NAME ("" for any).')
+    if name is None:
+        return []
+    if not has_source:
+        raise ConfigError("A new topic needs texts to start from. Add --search WORDS or --document DOCUMENT.")
+    return [NewTopic(" ".join(name.split()), search, documents, exact)]
+
+
+def check_no_conflict(edits: Mapping[str, Any]) -> None:
+    """Refuse edits of which one would take back another."""
+    for topic_id in set(edits.get("ignore", ())).intersection(edits.get("unignore", ())):
+        raise ConfigError(f"Topic {topic_id} is to be both ignored and counted. Give one of the two.")
+    placed = Counter([*edits.get("move", ()), *edits.get("unmove", ())])
+    for topic in edits.get("new_topic", ()):
+        placed.update(topic.documents)
+    for document_id, count in placed.items():
+        if count > 1:
+            raise ConfigError(f"The document {document_id!r} is in more than one of these edits. Give it once.")

@@ -1,0 +1,123 @@
+"""The next version of a project, while edits are being made to it."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+
+import numpy as np
+import pyarrow as pa
+
+from topicflow.config import Config, build_config
+from topicflow.models.tracking.exemplars import move_key
+from topicflow.pipeline.corpus import Corpus
+from topicflow.pipeline.factories import project_chat
+from topicflow.pipeline.row_stage import before_stage, with_result
+from topicflow.pipeline.stages.assign import assign
+from topicflow.pipeline.stages.publish import build_manifest, with_same_content
+from topicflow.pipeline.topic_set import StoredModel, TopicSet
+from topicflow.pipeline.topic_tables import Move
+from topicflow.store.folder import ProjectFolder
+from topicflow.store.manifest import Manifest
+from topicflow.support.progress import Progress
+
+# A few moves leave keywords and scores as they were, and working those out again is most of an edit's cost.
+_MOVES_BEFORE_DESCRIBING_AGAIN = 20
+
+
+class Reach(IntEnum):
+    """The documents whose topic an edit can change. Only those are assigned again."""
+
+    NO_DOCUMENT = 0
+    MOVED_DOCUMENTS = 1
+    ANY_DOCUMENT = 2
+
+
+@dataclass(frozen=True)
+class Draft:
+    """A version's topics with some edits made.
+
+    Attributes:
+        current: The version that is being edited.
+        config: Its settings.
+        before: Its topics.
+        topics: Those with the edits so far, and a log of them.
+        reach: The widest of the edits'.
+    """
+
+    current: Manifest
+    config: Config
+    before: TopicSet
+    topics: TopicSet
+    reach: Reach
+
+    @classmethod
+    def of_version(cls, folder: ProjectFolder, current: Manifest, reach: Reach) -> "Draft":
+        """Begin with no edits. Those that move no document need no model, and so no approval of one."""
+        config = build_config(current.config)
+        if reach is Reach.NO_DOCUMENT:
+            topics = TopicSet(StoredModel(folder, current.model, None, None), current.topics, current.tables)
+        else:
+            topics = TopicSet.of_version(folder, current, config)
+        return cls(current, config, topics, topics, reach)
+
+    @property
+    def folder(self) -> ProjectFolder:
+        """The project."""
+        return self.topics.folder
+
+    @property
+    def corpus(self) -> Corpus:
+        """The documents, as the current version assigns them."""
+        return Corpus.of_version(self.folder, self.current)
+
+    def version(self, progress: Progress, *, describe: bool = True) -> Manifest:
+        """Assign the documents again, describe the topics if that is due, and return the version to be published."""
+        if self.reach is Reach.NO_DOCUMENT:
+            return with_same_content(self.current, "edit").model_copy(update={"topics": list(self.topics.topics)})
+
+        from topicflow.pipeline.flow import assign_rows, build_version
+
+        corpus, topics, config, resolved = self.corpus, self.topics, self.config, self.current.resolved
+        changed_moves = set(self.before.moves).symmetric_difference(topics.moves)
+        if self.reach is Reach.MOVED_DOCUMENTS:
+            self._assign_only({move.key for move in changed_moves})
+        if self._outdate_descriptions(changed_moves):
+            topics = topics.without_table("descriptions")
+        if describe:
+            chat = project_chat(self.folder, config, progress)
+            return build_version("edit", corpus, topics, config, resolved, chat, progress, self.current)
+        return build_manifest("edit", assign_rows(corpus, topics, config, resolved, progress), topics, config, resolved)
+
+    def _outdate_descriptions(self, moves: set[Move]) -> bool:
+        """Return whether these changed moves are many, or one is of a document that is shown as an example."""
+        if len(moves) >= _MOVES_BEFORE_DESCRIBING_AGAIN:
+            return True
+        ids = {move.id for move in moves}
+        if not ids:
+            return False
+        for row in self.folder.read_table(self.before.tables["descriptions"]).to_pylist():
+            if any(example["id"] in ids for example in [*row["examples"], *(row.get("sentences") or [])]):
+                return True
+        return False
+
+    def _assign_only(self, keys: set[bytes]) -> None:
+        """Write the assign stage's results, working out just the rows whose texts have these keys.
+
+        The stage is then found finished, so a move takes little longer in a large project than in a small one.
+        """
+        folder, corpus = self.folder, self.corpus
+        old_stage = assign(self.before, self.current.resolved.unit, self.config.model)
+        stage = assign(self.topics, self.current.resolved.unit, self.config.model)
+        for shard in corpus.shards:
+            old_name = shard.stages[stage.name]
+            name = with_result(shard, stage).stages[stage.name]
+            if folder.has(name) or old_name != with_result(shard, old_stage).stages[stage.name]:
+                continue
+            results = folder.read_table(old_name)
+            texts = folder.read_table(shard.rows, ["text"])["text"].to_pylist()
+            rows = np.flatnonzero([move_key(text) in keys for text in texts])
+            if len(rows):
+                changed = stage.run(corpus.read(before_stage(shard, stage)).take(rows), lambda characters: None)
+                order = np.arange(len(results))
+                order[rows] = len(results) + np.arange(len(rows))
+                results = pa.concat_tables([results, changed.cast(results.schema)]).take(order)
+            folder.write_table(name, results)

@@ -1,0 +1,228 @@
+"""`edit`: correct a project's topics. Each call writes one new version, so it can be undone.
+
+To add a kind of edit, write a function from a `Draft` to its topics, and list it in `EDITS`. `Project.edit` then takes
+it by that name. Give it a method of `Project` and a flag in `cli/edit.py`.
+
+Undoing the last edit, and then the one before it.
+"""
+
+# JOINED
+
+import os
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from topicflow.editing.arguments import (
+    as_document_ids,
+    as_groups,
+    as_moves,
+    as_new_topics,
+    as_splits,
+    as_topic_ids,
+    check_no_conflict,
+)
+from topicflow.editing.creating import create
+from topicflow.editing.draft import Draft, Reach
+from topicflow.editing.moving import learn, move, unmove
+from topicflow.editing.rollback import restore
+from topicflow.editing.splitting import split
+from topicflow.editing.topics import check_a_topic_counts, ignore, merge, rename, retire, unignore
+from topicflow.errors import ConfigError, suggest
+from topicflow.pipeline.changes import change_rows, moved_rows
+from topicflow.pipeline.migrate import migrate, recompute
+from topicflow.pipeline.stages.publish import publish_manifest
+from topicflow.pipeline.topic_set import TopicSet
+from topicflow.store import cleanup
+from topicflow.store.folder import ProjectFolder
+from topicflow.store.manifest import Manifest
+from topicflow.support.notices import collect_notices, notify
+from topicflow.support.progress import Progress
+
+
+class Edit(NamedTuple):
+    """A kind of edit.
+
+    Attributes:
+        read: Puts the caller's argument in the form that `apply` takes. An empty result asks for nothing.
+        apply: Returns a draft's topics with the edit made.
+        reach: The documents whose topic it can change.
+    """
+
+    read: Callable[[Any], Any]
+    apply: Callable[[Draft, Any], TopicSet]
+    reach: Reach
+
+
+# The edits of one call are made in this order.
+EDITS = {
+    "merge": Edit(as_groups, merge, Reach.ANY_DOCUMENT),
+    "retire": Edit(as_topic_ids, retire, Reach.ANY_DOCUMENT),
+    "ignore": Edit(as_topic_ids, ignore, Reach.NO_DOCUMENT),
+    "unignore": Edit(as_topic_ids, unignore, Reach.NO_DOCUMENT),
+    "rename": Edit(dict, rename, Reach.NO_DOCUMENT),
+    "split": Edit(as_splits, split, Reach.ANY_DOCUMENT),
+    "new_topic": Edit(list, create, Reach.ANY_DOCUMENT),
+    "unmove": Edit(as_document_ids, unmove, Reach.MOVED_DOCUMENTS),
+    "move": Edit(as_moves, move, Reach.MOVED_DOCUMENTS),
+    "learn": Edit(bool, learn, Reach.ANY_DOCUMENT),
+}
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """The version that an edit wrote, if it did, and what its summary says beside that version's own counts."""
+
+    written: Manifest | None
+    summary: dict[str, Any] = field(default_factory=dict)
+
+
+def edit_project(
+    folder: ProjectFolder,
+    progress: Progress,
+    *,
+    dry_run: bool = False,
+    undo: bool = False,
+    forget: Any = (),
+    name_afresh: bool = False,
+    from_file: str | os.PathLike | None = None,
+    **arguments: Any,
+) -> Outcome:
+    """Make the `EDITS` that the arguments or a file ask for, or else take one of the actions that stand alone."""
+    edits = _read_edits(**arguments)
+    forget = as_document_ids(forget)
+    has_edits = bool(edits) or from_file is not None
+    _check_one_action(has_edits, undo, bool(forget), name_afresh)
+    if dry_run and not has_edits:
+        raise ConfigError("--undo, --forget and --name-afresh have no dry run. Leave --dry-run out.")
+    if from_file is not None and edits.keys() - {"learn"}:
+        raise ConfigError("--from takes its edits from the file. Give the others in a command of their own.")
+
+    if name_afresh:
+        from topicflow.editing.naming import rename_topics
+
+        return Outcome(rename_topics(folder, progress))
+    if forget:
+        from topicflow.editing.erasing import forget_documents
+
+        return Outcome(forget_documents(folder, forget))
+    if undo:
+        return _outcome(folder, undo_edit(folder))
+    return _make_edits(folder, edits, None if from_file is None else Path(from_file).expanduser(), progress, dry_run)
+
+
+def _read_edits(
+    new_topic: str | None = None, search: str | None = None, documents: Any = (), exact: bool = False, **arguments: Any
+) -> dict[str, Any]:
+    """Return the value of each edit that is asked for, by its name in `EDITS`."""
+    arguments["new_topic"] = as_new_topics(new_topic, search, as_document_ids(documents), exact=exact)
+    edits = {}
+    for name, argument in arguments.items():
+        if name not in EDITS:
+            raise ConfigError(f"There is no edit {name!r}. {suggest(name, EDITS)}")
+        if argument is not None and (value := EDITS[name].read(argument)):
+            edits[name] = value
+    check_no_conflict(edits)
+    return edits
+
+
+def _check_one_action(has_edits: bool, undo: bool, forget: bool, name_afresh: bool) -> None:
+    n_actions = sum(map(bool, [has_edits, undo, forget, name_afresh]))
+    if not n_actions:
+        raise ConfigError("There is nothing to edit. Give an edit such as --rename ID=NAME; --help lists them.")
+    if n_actions > 1 and name_afresh:
+        raise ConfigError("--name-afresh keeps the names that you gave. Make the other edits first, then give it.")
+    if n_actions > 1 and forget:
+        raise ConfigError("Erasing cannot be undone, as other edits can. Give --forget in a command of its own.")
+    if n_actions > 1:
+        raise ConfigError("--undo takes back the last edit. Give it in a command of its own.")
+
+
+def _make_edits(
+    folder: ProjectFolder, edits: dict[str, Any], file: Path | None, progress: Progress, dry_run: bool
+) -> Outcome:
+    """Make these edits and those in the file, under the lock, and publish or preview the result."""
+    with folder.updating() as current, collect_notices() as notices:
+        if file:
+            from topicflow.editing.from_file import edits_in_file
+
+            edits = edits | edits_in_file(folder, current, file)
+        if not edits:
+            notify(f"{file} changes no topic and no name.")
+            return Outcome(None, {"flows": [], "notices": notices})
+        if not dry_run:
+            current = migrate(folder, current, progress)
+            draft = _edited(folder, current, edits)
+            written = publish_manifest(folder, draft.version(progress), current, draft.topics.changes, notices)
+            return _outcome(folder, written)
+        try:
+            draft = _edited(folder, recompute(folder, current, progress), edits)
+            return Outcome(None, _preview(draft, progress) | {"notices": notices})
+        finally:
+            cleanup.sweep(folder.versions)
+            folder.inventory.reload()
+
+
+def _edited(folder: ProjectFolder, current: Manifest, edits: dict[str, Any]) -> Draft:
+    draft = Draft.of_version(folder, current, max(EDITS[name].reach for name in edits))
+    for name, edit in EDITS.items():
+        if name in edits:
+            draft = replace(draft, topics=edit.apply(draft, edits[name]))
+    check_a_topic_counts(draft.topics.topics)
+    return draft
+
+
+def _outcome(folder: ProjectFolder, written: Manifest) -> Outcome:
+    moved = []
+    if written.version in written.moves:
+        moved = folder.read_table(written.moves[written.version]).to_pylist()
+    return Outcome(written, {"flows": _flows(moved)})
+
+
+def _preview(draft: Draft, progress: Progress) -> dict[str, Any]:
+    """Return the summary of a dry run: how a draft differs from the current version."""
+    edited = draft.version(progress, describe=False)
+    moved = moved_rows(draft.folder, draft.current, edited)
+    stored_sizes = draft.folder.read_table(draft.current.tables["sizes"]).to_pylist()
+    sizes = Counter({row["id"]: row["size"] for row in stored_sizes if row["level"] == "topic"})
+    sizes.update(row["to"] for row in moved)
+    sizes.subtract(row["from"] for row in moved)
+    return {
+        "dry_run": True,
+        "topics": len(edited.live_topics),
+        "moved": len(moved),
+        "flows": _flows(moved),
+        "changes": list(change_rows(edited, draft.topics.changes, sizes)),
+    }
+
+
+def _flows(moved: list[dict]) -> list[dict[str, int]]:
+    """Count the documents that went from each topic to each other, most first."""
+    counts = Counter((row["from"], row["to"]) for row in moved)
+    return [{"from": source, "to": target, "documents": count} for (source, target), count in counts.most_common()]
+
+
+def undo_edit(folder: ProjectFolder) -> Manifest:
+    """Publish the version from before the last edit that has not been undone."""
+    with folder.updating() as current:
+        return restore(folder, edit_to_undo(folder, current).version - 1)
+
+
+def edit_to_undo(folder: ProjectFolder, current: Manifest) -> Manifest:
+    """Return the version that the last edit which has not been undone made, or say why there is none."""
+    latest = current
+    while latest.restores is not None:
+        latest = folder.kept_version(latest.restores)
+    if latest.action != "edit":
+        raise ConfigError(
+            f"There is no edit to undo: the project is as version {latest.version}, a {latest.action}, left it. "
+            "Take an earlier edit back with --unmove, --unignore or --merge, or use `topicflow rollback VERSION`."
+        )
+    if latest.counts["removed"]:
+        raise ConfigError(
+            f"Version {latest.version} erased documents, which cannot be undone. "
+            "`topicflow rollback VERSION` returns to the topics of an earlier one."
+        )
+    return latest

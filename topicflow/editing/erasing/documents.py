@@ -1,0 +1,164 @@
+"""The documents on both sides of an erasing: the rows that go from any version, and those that remain in one.
+
+Erasing documents from the user-level cache: their vectors, transcripts and frames, and replies that quote them.
+"""
+
+# JOINED
+
+import json
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from topicflow.editing.erasing.wording import OwnWording, words_of
+from topicflow.embed.cache import erase_vectors
+from topicflow.models.tracking.exemplars import move_key
+from topicflow.pipeline.corpus import Corpus, clean_texts
+from topicflow.readers.recordings import transcripts
+from topicflow.store.folder import ProjectFolder
+from topicflow.store.manifest import Manifest, Shard
+from topicflow.support.files import cache_folder, text_key
+from topicflow.text.sentences import pieces
+
+
+class Documents:
+    """The rows of some versions, newest first, divided by whether their id is to be erased."""
+
+    def __init__(self, folder: ProjectFolder, manifests: Sequence[Manifest], ids: set[str]) -> None:
+        self.folder = folder
+        self.ids = ids
+        self.id_array = pa.array(sorted(ids), pa.string())
+        self._manifests = manifests
+        self._positions: dict[str, list[int]] = {}
+
+    def erased_positions(self, shard: Shard) -> list[int]:
+        """Return the rows of a shard that are to be erased, replaced and pruned ones included."""
+        if shard.rows not in self._positions:
+            is_erased = pc.is_in(self.folder.read_table(shard.rows, ["id"])["id"], self.id_array)
+            self._positions[shard.rows] = pc.indices_nonzero(is_erased).to_pylist()
+        return self._positions[shard.rows]
+
+    def erased_tables(self) -> Iterator[pa.Table]:
+        """Yield every edition of the erased rows, with each way that they have been cleaned and cut."""
+        for shard, _ in self._shards(self._manifests):
+            if positions := self.erased_positions(shard):
+                yield Corpus(self.folder, [shard], []).read(shard).take(positions)
+
+    def remaining_tables(self, model: str) -> Iterator[pa.Table]:
+        """Yield the remaining rows of the versions that have this model, with their words and vectors."""
+        for shard, rows in self._shards([manifest for manifest in self._manifests if manifest.model == model]):
+            if rows:
+                yield Corpus(self.folder, [shard], []).read(shard).take(rows)
+
+    def erased_wordings(self) -> Iterator[str]:
+        """Yield each erased text, followed by the words that models read of it."""
+        for shard, _ in self._shards(self._manifests):
+            yield from self._wordings(shard, self.erased_positions(shard))
+
+    def remaining_wordings(self) -> Iterator[str]:
+        """Yield each remaining text, followed by the words that models read of it."""
+        for shard, rows in self._shards(self._manifests):
+            yield from self._wordings(shard, rows)
+
+    @cached_property
+    def remaining_groups(self) -> set[str]:
+        """The user's own groups that still have a row, without case."""
+        groups: set[str] = set()
+        for shard, rows in self._shards([it for it in self._manifests if it.config["model"].get("from_column")]):
+            table = self.folder.read_table(shard.rows)
+            if rows and "group" in table.column_names:
+                groups.update(group.casefold() for group in table["group"].take(rows).drop_null().to_pylist())
+        return groups
+
+    @cached_property
+    def twins(self) -> dict[str, str]:
+        """For each erased id whose only text is also that of a document of the newest version, that one's id."""
+        keys_by_id: dict[str, set[bytes]] = defaultdict(set)
+        for shard, _ in self._shards(self._manifests):
+            if positions := self.erased_positions(shard):
+                for row in self.folder.read_table(shard.rows, ["id", "text"]).take(positions).to_pylist():
+                    keys_by_id[row["id"]].add(move_key(row["text"]))
+        key_of_id = {erased_id: min(keys) for erased_id, keys in keys_by_id.items() if len(keys) == 1}
+        wanted = set(key_of_id.values())
+
+        id_of_key: dict[bytes, str] = {}
+        for table in Corpus(self.folder, self._manifests[0].shards, []).live_inputs(["id", "text"]):
+            for row_id, text in zip(*table.to_pydict().values(), strict=True):
+                if row_id not in self.ids and (key := move_key(text)) in wanted:
+                    id_of_key[key] = min(row_id, id_of_key.get(key, row_id))
+        return {erased_id: id_of_key[key] for erased_id, key in key_of_id.items() if key in id_of_key}
+
+    def _shards(self, manifests: Sequence[Manifest]) -> Iterator[tuple[Shard, list[int]]]:
+        """Yield each shard once for each way that it was prepared, with its remaining rows in any of the versions."""
+        shards: dict[tuple[str, ...], Shard] = {}
+        gone: dict[tuple[str, ...], set[int]] = {}
+        for shard in (shard for manifest in manifests for shard in manifest.shards):
+            files = (shard.rows, *(name for stage, name in shard.stages.items() if stage != "assign"))
+            shards.setdefault(files, shard)
+            gone[files] = gone.get(files, set(shard.dropped)).intersection(shard.dropped)
+        for files, shard in shards.items():
+            yield shard, sorted(set(range(shard.size)).difference(gone[files], self.erased_positions(shard)))
+
+    def _wordings(self, shard: Shard, rows: list[int]) -> Iterator[str]:
+        """The words come too, since they may be lemmas, and meet across what cleaning has hidden."""
+        if rows:
+            texts = self.folder.read_table(shard.rows, ["text"])["text"].take(rows)
+            words = pc.binary_join(self.folder.read_table(shard.stages["text"], ["words"])["words"].take(rows), " ")
+            yield from map(" ".join, zip(texts.to_pylist(), words.to_pylist(), strict=True))
+
+
+def quoting_replies(wording: OwnWording) -> list[Path]:
+    """List the cached replies of language models that hold the erased documents' own wording."""
+    return [path for path in cache_folder("replies").glob("*.json") if wording.is_in(_reply_text(path))]
+
+
+def erase_from_cache(documents: Documents, wording: OwnWording) -> None:
+    """Delete what the cache holds of the erased documents and their own terms, for every encoder and model."""
+    for path in quoting_replies(wording):
+        path.unlink(missing_ok=True)
+    keys = {text_key(text.strip()) for text in wording.found}
+    for table in documents.erased_tables():
+        keys.update(text_key(piece.strip()) for piece in _pieces(table))
+        _erase_transcripts(table["text"].to_pylist())
+        if "frames" in table.column_names:
+            _erase_frames(set(table["frames"].drop_null().to_pylist()))
+    erase_vectors(documents.ids, keys)
+
+
+def _pieces(table: pa.Table) -> Iterator[str]:
+    """Yield the rows' texts as any command may have embedded them: whole or cut, as given or cleaned."""
+    cuts = zip(table["sentence_starts"].to_pylist(), table["unit_starts"].to_pylist(), strict=True)
+    for text, (sentence_starts, unit_starts) in zip(clean_texts(table), cuts, strict=True):
+        for starts in filter(None, ([0], sentence_starts, unit_starts)):
+            yield from pieces(text.stored, starts)
+            yield from text.pieces(starts)
+
+
+def _erase_transcripts(texts: list[str]) -> None:
+    """Delete each transcribed window whose words are part of one of these texts, and any that cannot be read."""
+    paths = transcripts.cached_files()
+    letters = "\n".join("".join(words_of(text)) for text in texts) if paths else ""
+    for path in paths:
+        heard = transcripts.read(path)
+        heard_letters = "".join(words_of(heard.text)) if heard else ""
+        if heard is None or (heard_letters and heard_letters in letters):
+            path.unlink(missing_ok=True)
+
+
+def _erase_frames(frames: set[bytes]) -> None:
+    sizes = set(map(len, frames))
+    for path in cache_folder("frames").glob("*.bin"):
+        if path.stat().st_size in sizes and path.read_bytes() in frames:
+            path.unlink(missing_ok=True)
+
+
+def _reply_text(path: Path) -> str:
+    stored = path.read_text(encoding="utf-8", errors="replace")
+    try:
+        return str(json.loads(stored)["text"])
+    except (ValueError, KeyError, TypeError):
+        return stored

@@ -1,0 +1,101 @@
+"""Taking erased documents out of what a stored model has learned.
+
+A term that no remaining text has is blanked where it stands. Every column and weight stays, and so does every
+remaining text's result.
+
+Keeping the documents that followed an erased move where they are, once what was learned from it is gone.
+"""
+
+# JOINED
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from topicflow.config import build_config
+from topicflow.editing.erasing.tables import TableEraser
+from topicflow.models.common.fitted import FittedModel
+from topicflow.models.common.persistence import restore
+from topicflow.models.tracking.exemplars import move_key
+from topicflow.pipeline.corpus import Corpus
+from topicflow.pipeline.executors.local import run_stages
+from topicflow.pipeline.passages import passages_of
+from topicflow.pipeline.stages.assign import assign
+from topicflow.pipeline.topic_set import TopicSet
+from topicflow.pipeline.topic_tables import Move
+from topicflow.pipeline.topic_updates import with_moves
+from topicflow.store.folder import ProjectFolder
+from topicflow.store.manifest import Manifest
+from topicflow.support.arrays import unit_rows
+from topicflow.support.files import text_key
+from topicflow.support.progress import Progress
+from topicflow.text.vocabulary import ERASED
+
+# Just below the similarity at which `topicgpt` takes a text for one that it has labelled.
+_SAME_TEXT_SIMILARITY = 0.999
+
+
+def erased_wording(learned: dict[str, Any], eraser: TableEraser) -> dict[str, Any]:
+    """Return those of a saved model's lists of terms, names and descriptions that change, as they must become."""
+    terms = learned["vocabulary_.terms"]
+    is_gone = [eraser.wording.has_term(term) for term in terms]
+    erased = {}
+    for key in ("vocabulary_.terms", "vocabulary_.labels"):
+        erased[key] = [ERASED if gone else term for term, gone in zip(learned[key], is_gone, strict=True)]
+    # Spelled as they were embedded, so that the cache can be rid of their vectors.
+    eraser.wording.found.update(np.array(learned["vocabulary_.labels"], object)[is_gone])
+
+    for key in learned.keys() & {"names_", "subtopic_names_"}:
+        erased[key] = ["" if eraser.must_go(name) else name for name in learned[key]]
+    if "descriptions_" in learned:
+        erased["descriptions_"] = ["" if eraser.wording.is_in(text) else text for text in learned["descriptions_"]]
+    if "groups_" in learned:
+        names = enumerate(learned["groups_"])
+        erased["groups_"] = [f"{ERASED} {number}" if name in eraser.lost_groups else name for number, name in names]
+    return {key: value for key, value in erased.items() if value != learned[key]}
+
+
+def erased_texts(learned: dict[str, Any], remaining: Iterable[pa.Table]) -> dict[str, Any]:
+    """Return the vectors and quotes that `topicgpt` keeps of single texts, if any is of none that remains."""
+    if "labelled_vectors_" not in learned:
+        return {}
+    model = FittedModel()
+    restore(model, {key: value for key, value in learned.items() if key.startswith(("vocabulary_.", "space_."))})
+    vectors = learned["labelled_vectors_"]
+    is_gone = vectors.any(axis=1)
+    keys: set[str] = set()
+    for table in remaining:
+        for by_segment in (False, True):
+            passages = passages_of(table, by_segment=by_segment)
+            if (embeddings := passages.embeddings) is not None:
+                features = model.space_.features(model.vocabulary_.count(passages.words), unit_rows(embeddings))
+                is_gone &= (features.vectors @ vectors.T).max(axis=0) < _SAME_TEXT_SIMILARITY
+                keys.update(text_key(text).hex() for text in passages.texts)
+
+    quotes = [quote for quote in learned["quotes_"] if quote[0] in keys]
+    if not is_gone.any() and quotes == learned["quotes_"]:
+        return {}
+    return {"labelled_vectors_": np.where(is_gone[:, None], np.float32(0), vectors), "quotes_": quotes}
+
+
+def hold_followers(folder: ProjectFolder, manifest: Manifest) -> None:
+    """Give a move of its own to each document that would leave its topic, and assign the version again, in place."""
+    config = build_config(manifest.config)
+    topics = TopicSet.of_version(folder, manifest, config)
+    before = Corpus(folder, manifest.shards, manifest.sources)
+    after = run_stages(before, [assign(topics, manifest.resolved.unit, config.model)], Progress())
+    if moves := list(_moves_back(before, after)):
+        topics = with_moves(topics, [*topics.moves, *moves])
+        after = run_stages(before, [assign(topics, manifest.resolved.unit, config.model)], Progress())
+    manifest.shards = after.shards
+    manifest.tables = topics.tables
+
+
+def _moves_back(before: Corpus, after: Corpus) -> Iterator[Move]:
+    for old, new in zip(before.shards, after.shards, strict=True):
+        rows = before.read_live(old).select(["id", "text", "topic"]).to_pylist()
+        for row, topic in zip(rows, after.read_live(new)["topic"].to_pylist(), strict=True):
+            if topic != row["topic"]:
+                yield Move(row["id"], move_key(row["text"]), row["topic"])

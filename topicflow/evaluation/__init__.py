@@ -1,0 +1,1 @@
+"""Judging topics: the metrics, and `score`, `compare`, `tune`, `propose` and `explain`."""

@@ -1,0 +1,1 @@
+"""`explain`: tracing a topic or a cut back through attention, and showing what cleaning hid."""

@@ -1,0 +1,157 @@
+"""Every metric of topics by name, with what it needs and how its values for each topic make one overall value."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from topicflow.errors import ConfigError, suggest
+from topicflow.evaluation.metrics import chat_scores, membership, semantic
+from topicflow.evaluation.metrics.attention import AttentionModel, topic_attention
+from topicflow.evaluation.metrics.coherence import MEASURES, Reference
+from topicflow.evaluation.metrics.cpmi import ClozeModel, cpmi
+from topicflow.evaluation.metrics.diversity import diversity, inverted_rbo
+from topicflow.llm.chat import Chat
+from topicflow.support.arrays import best_f1
+
+
+@dataclass
+class Evidence:
+    """The topics to score, and all that a metric may draw on. Only what the metric `needs` has to be filled in."""
+
+    # Each topic's words, in lower case and best first.
+    topics: Sequence[Sequence[str]]
+    # The reference corpus, as the words of each text.
+    texts: Sequence[Sequence[str]]
+    stop_words: set[str]
+    embed: semantic.Embed
+    cloze: ClozeModel
+    attention: AttentionModel
+    # A function, so that no chat model is set up unless a metric asks for it.
+    chat: Callable[[], Chat]
+    # How many co-occurrences CPMI samples for each topic.
+    samples: int = 20
+    seed: int = 0
+    # The position in `topics` of each text's topic.
+    labels: np.ndarray = field(default_factory=lambda: np.zeros(0, int))
+    # Fits the model again to subsets of the texts, and yields each fit's labels.
+    refits: Callable[[], Iterable[np.ndarray]] = tuple
+
+    @cached_property
+    def lowercase_texts(self) -> list[list[str]]:
+        """The texts' words in lower case, without empty strings."""
+        return [[word.lower() for word in words if word] for words in self.texts]
+
+    @cached_property
+    def reference(self) -> Reference:
+        """Where the topics' words occur in the texts, which all the co-occurrence metrics share."""
+        return Reference(self.topics, self.lowercase_texts)
+
+
+@dataclass(frozen=True)
+class Metric:
+    """One way to score topics."""
+
+    # Gives one value for each topic, or None where there is too little to go by.
+    measure: Callable[[Evidence], Sequence[float | None]]
+    # Any of "encoder", "texts" (a reference corpus), "project" (each text's topic), "chat" and "time" (it is slow).
+    needs: tuple[str, ...] = ()
+    # How the topics' values combine: a mean, a sum, or a mean weighted by each topic's texts or by its words.
+    overall: Literal["mean", "sum", "by size", "by words"] = "mean"
+
+
+def _coherence_metric(name: str) -> Metric:
+    """The metric for one of the co-occurrence measures."""
+    return Metric(lambda evidence: evidence.reference.coherence(name), needs=("texts",))
+
+
+def _stability(evidence: Evidence) -> list[float]:
+    """Each topic's best F1 with a topic of another fit, averaged over fits to random subsets of the texts."""
+    n_topics = len(evidence.topics)
+    f1_by_refit = [best_f1(evidence.labels, labels, n_topics) for labels in evidence.refits()]
+    return np.mean(f1_by_refit, axis=0).tolist()
+
+
+def _cpmi(evidence: Evidence) -> list[float]:
+    """Each topic's CPMI. The texts keep their case, since a language model reads them."""
+    texts = [[word for word in words if word] for words in evidence.texts]
+    return cpmi(evidence.topics, texts, evidence.cloze, samples=evidence.samples, seed=evidence.seed)
+
+
+def _attention(evidence: Evidence) -> list[float | None]:
+    """How much more each topic's words attend to each other than to other topics' words."""
+    return topic_attention(evidence.topics, evidence.texts, evidence.attention, seed=evidence.seed).scores
+
+
+METRICS = {
+    "quality": Metric(
+        lambda evidence: semantic.quality(evidence.topics, evidence.embed, evidence.stop_words),
+        needs=("encoder",),
+    ),
+    **{name: _coherence_metric(name) for name in MEASURES},
+    "missing-words": Metric(lambda evidence: evidence.reference.missing(), needs=("texts",), overall="sum"),
+    "embedding": Metric(
+        lambda evidence: semantic.embedding_coherence(evidence.topics, evidence.embed),
+        needs=("encoder",),
+    ),
+    "diversity": Metric(lambda evidence: diversity(evidence.topics), overall="by words"),
+    "inverted-rbo": Metric(lambda evidence: inverted_rbo(evidence.topics)),
+    "coverage": Metric(
+        lambda evidence: membership.coverage(evidence.topics, evidence.lowercase_texts, evidence.labels),
+        needs=("project",),
+        overall="by size",
+    ),
+    "information-gain": Metric(
+        lambda evidence: membership.information_gain(evidence.topics, evidence.lowercase_texts, evidence.labels),
+        needs=("project",),
+        overall="sum",
+    ),
+    "stability": Metric(_stability, needs=("project", "time")),
+    "attention": Metric(_attention, needs=("encoder", "texts", "time")),
+    "ctc-cpmi": Metric(_cpmi, needs=("texts", "time")),
+    "ctc-rating": Metric(
+        lambda evidence: chat_scores.ctc_rating(evidence.topics, evidence.chat()),
+        needs=("chat", "time"),
+    ),
+    "ctc-intrusion": Metric(
+        lambda evidence: chat_scores.ctc_intrusion(evidence.topics, evidence.chat()),
+        needs=("chat", "time"),
+    ),
+    "intrusion": Metric(
+        lambda evidence: chat_scores.planted_intrusion(evidence.topics, evidence.chat(), evidence.seed),
+        needs=("chat", "time"),
+    ),
+}
+
+# These compare the texts' topics with known labels, and have no value for a single topic.
+AGREEMENT = ("ami", "nmi", "ari", "purity")
+
+
+def check_metrics(names: Iterable[str], also: Sequence[str] = ()) -> None:
+    """Raise ConfigError for a name that is in neither `METRICS` nor `also`."""
+    known = [*METRICS, *also]
+    for name in names:
+        if name not in known:
+            raise ConfigError(f"There is no metric {name!r}. {suggest(name, known)}")
+
+
+def overall_value(name: str, values: Sequence[float | None], evidence: Evidence) -> float | None:
+    """Combine a metric's values for each topic into one. Topics with no value are left out of it."""
+    overall = METRICS[name].overall
+    if overall == "by size":
+        weights = np.bincount(evidence.labels, minlength=len(values))
+    elif overall == "by words":
+        weights = np.array([len(words) for words in evidence.topics])
+    else:
+        weights = np.ones(len(values), int)
+    has_value = [value is not None for value in values]
+    weights = np.where(has_value, weights, 0)
+
+    total = float(weights @ [value or 0 for value in values])
+    if overall == "sum":
+        return total
+    if not weights.any():
+        return None
+    return total / float(weights.sum())

@@ -1,0 +1,155 @@
+"""Word lists scored by a chat model: CTC's rating and intrusion (Rahimi et al. 2023), and a planted intruder.
+
+Each measure gives one value per topic, or None for a topic whose questions all went unanswered.
+"""
+
+import random
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import chain
+from statistics import fmean
+
+import numpy as np
+
+from topicflow.llm.chat import Chat, Choice, quoted
+from topicflow.llm.headings import DATA_ONLY
+from topicflow.llm.protocol import Request
+from topicflow.support.notices import notify
+
+Topics = Sequence[Sequence[str]]
+
+# A grade's position here is its score.
+_GRADES = ("no", "hardly", "mostly", "yes")
+
+# Worked examples that open each prompt, to show a small model the form of an answer. Each ends with its answer.
+_RATING_EXAMPLES = (
+    ("violin, orchestra, concert, cello, symphony, conductor, sonata, piano", "yes"),
+    ("said, green, number, put, window, later, three, kind", "no"),
+    ("market, price, farm, year, company, wheat, report, sold", "mostly"),
+    ("group, work, area, system, local, plan, public, part", "hardly"),
+)
+_WORD_FIT_EXAMPLES = (
+    ("apple, pear, hammer, plum, cherry", "pear", "yes"),
+    ("judge, court, lawyer, cloud, trial", "cloud", "no"),
+)
+_INTRUDER_EXAMPLES = (
+    ("dog, horse, invoice, cat, sheep, cow", "invoice"),
+    ("salt, train, bus, tram, ferry, taxi", "salt"),
+)
+
+# A topic's top words that are shown beside an intruder, as in Chang et al. 2009.
+_WORDS_BESIDE_INTRUDER = 5
+# Intruders tried on each topic. One alone would be mostly luck, and each costs a request.
+_INTRUDERS_PER_TOPIC = 3
+# Room for a reply of one short word.
+_GRADE_TOKENS = 8
+# Room for a reply of one of the topic's words, which may be rare and take several tokens.
+_WORD_TOKENS = 16
+
+
+@dataclass(frozen=True)
+class _Question:
+    """A multiple-choice request, and the score that each of its options earns."""
+
+    request: Request
+    option_scores: Sequence[int]
+
+
+def ctc_rating(topics: Topics, chat: Chat) -> list[float | None]:
+    """The model's grade, from 0 to 3, of how closely each topic's words belong to one subject."""
+    return _mean_scores(chat, [[_rating_question(words)] for words in topics])
+
+
+def ctc_intrusion(topics: Topics, chat: Chat) -> list[float | None]:
+    """The share of each topic's words that the model says fit its subject. Each word is one question."""
+    questions = []
+    for words in topics:
+        questions.append([_word_fit_question(words, word) for word in words])
+    return _mean_scores(chat, questions)
+
+
+def planted_intrusion(topics: Topics, chat: Chat, seed: int) -> list[float | None]:
+    """How often the model spots another list's word among five of this one's (Chang et al. 2009). Chance is 1 in 6."""
+    top_words = set(chain.from_iterable(words[:_WORDS_BESIDE_INTRUDER] for words in topics))
+    questions = []
+    for words in topics:
+        rng = random.Random(f"{seed} {list(words)}")
+        candidates = sorted(top_words - set(words))
+        intruders = rng.sample(candidates, min(_INTRUDERS_PER_TOPIC, len(candidates)))
+        questions.append([_intruder_question(words, intruder, rng) for intruder in intruders])
+    return _mean_scores(chat, questions)
+
+
+def _rating_question(words: Sequence[str]) -> _Question:
+    """Ask for a grade of a whole list."""
+
+    def prompt(listed: str) -> str:
+        return f"Words: {quoted(listed)}\nDo these words belong to one subject: no, hardly, mostly or yes?"
+
+    turns: list[str] = []
+    for example, grade in _RATING_EXAMPLES:
+        turns += [prompt(example), grade]
+    turns.append(prompt(", ".join(words)))
+    instruction = f"Rate how closely a list of words belongs to one subject. Answer in one word. {DATA_ONLY}"
+    request = Request(instruction, tuple(turns), _GRADES, _GRADE_TOKENS)
+    return _Question(request, option_scores=list(range(len(_GRADES))))
+
+
+def _word_fit_question(words: Sequence[str], word: str) -> _Question:
+    """Ask whether one word fits its list."""
+
+    def prompt(listed: str, candidate: str) -> str:
+        return f"Words: {quoted(listed)}\nDoes {quoted(candidate)} fit their common subject?"
+
+    turns: list[str] = []
+    for example, example_word, answer in _WORD_FIT_EXAMPLES:
+        turns += [prompt(example, example_word), answer]
+    turns.append(prompt(", ".join(words), word))
+    instruction = f"Say whether a word fits the common subject of a list. Answer yes or no. {DATA_ONLY}"
+    request = Request(instruction, tuple(turns), ("no", "yes"), _GRADE_TOKENS)
+    return _Question(request, option_scores=[0, 1])
+
+
+def _intruder_question(words: Sequence[str], intruder: str, rng: random.Random) -> _Question:
+    """Ask which word is the odd one out, among a topic's top words and an intruder in random order."""
+
+    def prompt(listed: str) -> str:
+        return f"Words: {quoted(listed)}\nWhich word does not belong with the others?"
+
+    shown = [*words[:_WORDS_BESIDE_INTRUDER], intruder]
+    options = tuple(rng.sample(shown, len(shown)))
+    turns: list[str] = []
+    for example, answer in _INTRUDER_EXAMPLES:
+        turns += [prompt(example), answer]
+    turns.append(prompt(", ".join(options)))
+    instruction = f"Find the odd word out. Answer with that word alone. {DATA_ONLY}"
+    request = Request(instruction, tuple(turns), options, _WORD_TOKENS)
+    return _Question(request, option_scores=[1 if option == intruder else 0 for option in options])
+
+
+def _mean_scores(chat: Chat, questions_by_topic: list[list[_Question]]) -> list[float | None]:
+    """Ask all the questions together, and give each topic the mean score of the answers that came back."""
+    requests = [question.request for question in chain.from_iterable(questions_by_topic)]
+    answers = chat.choose("Judging", requests)
+    # Expected values and plain answers are not on one scale, so a run uses one or the other.
+    by_probability = all(answer.probabilities for answer in answers if answer)
+    if not by_probability:
+        notify("The model gave no probabilities for some answers, so all are scored by the answer alone.")
+
+    remaining_answers = iter(answers)
+    means = []
+    for questions in questions_by_topic:
+        scores = []
+        for question in questions:
+            answer = next(remaining_answers)
+            if answer:
+                scores.append(_score_answer(question, answer, by_probability))
+        means.append(fmean(scores) if scores else None)
+    return means
+
+
+def _score_answer(question: _Question, answer: Choice, by_probability: bool) -> float:
+    """The expected score under the answer's probabilities, or else the score of the option chosen."""
+    if by_probability:
+        return float(np.dot(answer.probabilities or [], question.option_scores))
+    return float(question.option_scores[answer.option])

@@ -1,1 +1,0 @@
-"""Tracing a decision back through a model's attention (Abnar and Zuidema 2020)."""

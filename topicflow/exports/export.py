@@ -1,0 +1,186 @@
+"""`export`: any of a project's tables. Some are stored, and the rest are worked out when they are asked for.
+
+The workbook that people send round: a project's topics, documents and trends as sheets of one Excel file.
+"""
+
+# JOINED
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from topicflow.errors import ConfigError, suggest
+from topicflow.exports import writing
+from topicflow.exports.digest import DIGEST, digest_of
+from topicflow.exports.frames import Matrix
+from topicflow.exports.methods import METHODS, methods_text
+from topicflow.exports.sharing import SharedTables
+from topicflow.exports.tables import TABLES, Rows, Tables
+from topicflow.exports.writing import PROSE_SUFFIXES, check_suffix, choose_format
+from topicflow.support.arguments import listed
+from topicflow.support.written import replacing
+
+# The tables that are worked out, each with the options that it takes.
+_DERIVED: dict[str, tuple[str, ...]] = {
+    "effects": ("formula", "cluster"),
+    "outcomes": ("by", "cluster"),
+    "contrast": ("by", "groups", "top", "cluster"),
+    "terms": ("top",),
+    "term-topic": (),
+    "document-topic": (),
+    "vectors": (),
+    "map": (),
+}
+
+_STORED_TABLE_OPTIONS = ("level", "with_text", "period", "by")
+
+_MATRICES = ("term-topic", "document-topic", "vectors")
+
+# What `export` calls it, in the place of a table's name.
+WORKBOOK = "workbook"
+
+
+@dataclass(frozen=True)
+class Options:
+    """What a table may be asked for with. `Project.table` describes each field."""
+
+    level: str = "topic"
+    with_text: bool = False
+    period: str | None = None
+    by: str | None = None
+    formula: str | None = None
+    cluster: str | None = None
+    groups: str | Sequence[str] | None = None
+    top: int | None = None
+
+    def for_table(self, name: str) -> dict[str, Any]:
+        """Return the options that a table takes, and refuse any other that was given."""
+        taken = _DERIVED.get(name, _STORED_TABLE_OPTIONS)
+        if name == "trends":
+            taken = (*taken, "cluster")
+        for option, default in vars(Options()).items():
+            if option not in taken and getattr(self, option) != default:
+                flag = "group" if option == "groups" else option.replace("_", "-")
+                raise ConfigError(f"`{name}` does not take --{flag}. Leave it out.")
+        if self.top is not None and self.top < 1:
+            raise ConfigError(f"--top is {self.top}. Give 1 or more.")
+        return {option: getattr(self, option) for option in taken}
+
+
+def build_table(tables: Tables, name: str, options: Options) -> Rows | Matrix:
+    """Return one of the tables that docs/reference.md lists."""
+    if name not in TABLES and name not in _DERIVED:
+        raise ConfigError(f"There is no table {name!r}. {suggest(name, [*TABLES, *_DERIVED])}")
+    options.for_table(name)
+    if name in TABLES:
+        return tables.get(
+            name,
+            level=options.level,
+            text=options.with_text,
+            period=options.period,
+            by=options.by,
+            cluster=options.cluster,
+        )
+    if name in ("effects", "outcomes"):
+        return _statistics(tables, name, options)
+    return _from_model(tables, name, options)
+
+
+def write_table(tables: Tables, name: str, path: Path, format_name: str | None, options: Options) -> None:
+    """Write a table, the workbook, the methods or the digest to a file, whose name may imply the format."""
+    if name in (METHODS, DIGEST):
+        check_no_format(name, format_name)
+        check_suffix(path, f"the {name}", PROSE_SUFFIXES)
+        with replacing(path) as target, target.open("a", encoding="utf-8") as file:
+            file.write(methods_of(tables) if name == METHODS else digest_of(tables))
+        return
+    if name == WORKBOOK and not path.suffix:
+        format_name = format_name or "xlsx"
+    format_name = choose_format(format_name, path)
+    if format_name == "npy" and name not in _MATRICES:
+        raise ConfigError(f"Only these can be written as npy: {', '.join(_MATRICES)}. Choose another format.")
+    if name == WORKBOOK:
+        if format_name != "xlsx":
+            raise ConfigError(f"A workbook is an Excel file, which {path.name} is not. End its name with .xlsx.")
+        writing.write_sheets(workbook_sheets(tables, **options.for_table(name)), path)
+        return
+    table = build_table(tables, name, options)
+    if isinstance(table, Matrix):
+        table.write(path, format_name, title=name)
+    else:
+        writing.write_file(table, path, format_name, title=name)
+
+
+def check_no_format(name: str, format_name: str | None) -> None:
+    """Refuse a table's format for the methods or the digest."""
+    if format_name:
+        raise ConfigError(f"`{name}` is a text, and no table. Leave --format out.")
+
+
+def methods_of(tables: Tables) -> str:
+    """Return the paragraph that says how a project was made."""
+    from topicflow.pipeline.topic_tables import read_moves
+
+    moves = read_moves(tables.folder, tables.manifest.tables)
+    return methods_text(tables.manifest, tables.overall_scores(), len(moves))
+
+
+def _statistics(tables: Tables, name: str, options: Options) -> Rows:
+    from topicflow.exports.statistics.effects import effects_table, outcomes_table
+    from topicflow.exports.statistics.observations import Observations
+
+    if name == "effects":
+        if not options.formula:
+            raise ConfigError('`effects` needs a formula of metadata columns. Add one, as in --formula "party + year".')
+        return effects_table(Observations(tables), options.formula, options.cluster)
+    if not options.by:
+        raise ConfigError("`outcomes` needs a column of numbers to average. Add --by COLUMN.")
+    return outcomes_table(Observations(tables), options.by, options.cluster)
+
+
+def _from_model(tables: Tables, name: str, options: Options) -> Rows | Matrix:
+    from topicflow.exports import contrast, model_tables
+    from topicflow.exports.model_tables import StoredFit
+
+    fit = StoredFit(tables)
+    match name:
+        case "contrast":
+            if not options.by:
+                raise ConfigError("`contrast` needs a column that puts documents in groups. Add --by COLUMN.")
+            return contrast.contrast_table(fit, options.by, listed(options.groups or ()), options.top, options.cluster)
+        case "terms":
+            return model_tables.terms_table(fit, options.top)
+        case "term-topic":
+            return model_tables.term_topic_matrix(fit)
+        case "document-topic":
+            return model_tables.document_topic_matrix(fit)
+        case "vectors":
+            return model_tables.vector_matrix(fit)
+        case _:
+            return model_tables.map_table(fit)
+
+
+def workbook_sheets(
+    tables: Tables, *, with_text: bool = False, level: str = "topic", period: str | None = None, by: str | None = None
+) -> dict[str, Rows]:
+    """Return each sheet's table, by its title, with personal data masked.
+
+    The documents have their text unless the project's report has none; `with_text` adds it even then.
+    There are trends if the documents have dates, or if `period` or `by` asks for them.
+    """
+    if level != "topic":
+        raise ConfigError("The workbook lists topics, each with its theme. Leave --level out.")
+    tables = SharedTables(tables, with_text=with_text)
+    topics = tables.get("topics")
+    if not tables.with_text:
+        topics = Rows([name for name in topics.columns if name != "examples"], topics.rows)
+    sheets = {"topics": topics, "documents": tables.get("documents", text=tables.with_text)}
+    if period or by or _has_dates(tables):
+        sheets["trends"] = tables.get("trends", period=period, by=by)
+    return sheets
+
+
+def _has_dates(tables: Tables) -> bool:
+    """Whether any document that has a topic has a date."""
+    return any(len(table.drop_null()) for table in tables.shard_tables(["date"], ["topic"]))

@@ -1,0 +1,152 @@
+"""A paragraph for the methods section of a paper, written from a project's manifest, with its references."""
+
+from topicflow.store.manifest import Manifest
+
+# What `export` calls it, in the place of a table's name.
+METHODS = "methods"
+
+_MODELS = {
+    "graph": "k-means on vectors of meaning and wording, smoothed along their nearest-neighbour graph, and a linear "
+    "classifier that learned those clusters",
+    "groups": "a linear classifier that learned the given groups",
+    "lda": "latent Dirichlet allocation (Blei et al. 2003), as gensim implements it",
+    "nmf": "non-negative matrix factorisation of TF-IDF (Lee and Seung 1999), as scikit-learn implements it",
+    "senmfk": "a SeNMFk-style factorisation of TF-IDF and word context (Vangara et al. 2021)",
+    "s3": "an S³-style independent component analysis of the embeddings (Kardos et al. 2024)",
+    "top2vec": "a top2vec-style clustering of the embeddings (Angelov 2020)",
+    "bertopic": "BERTopic (Grootendorst 2022), with every text assigned to its nearest topic vector",
+    "sstm": "a small self-supervised network, trained to give neighbouring texts the same topics",
+    "topicgpt": "TopicGPT-style prompting of a language model (Pham et al. 2024)",
+}
+
+# The models whose number of topics comes from the shared rule. The others have rules of their own.
+_MODELS_OF_SHARED_COUNT = ("graph", "lda", "nmf", "s3", "sstm")
+
+# Each work, by the words that cite it.
+_REFERENCES = {
+    "Angelov 2020": "Angelov, D. (2020). Top2Vec: Distributed representations of topics. arXiv:2008.09470.",
+    "Ben-Hur et al. 2002": "Ben-Hur, A., Elisseeff, A. and Guyon, I. (2002). A stability based method for discovering "
+    "structure in clustered data. Pacific Symposium on Biocomputing 7, 6-17.",
+    "Blei et al. 2003": "Blei, D. M., Ng, A. Y. and Jordan, M. I. (2003). Latent Dirichlet allocation. Journal of "
+    "Machine Learning Research 3, 993-1022.",
+    "Bouma 2009": "Bouma, G. (2009). Normalized (pointwise) mutual information in collocation extraction. Proceedings "
+    "of GSCL, 31-40.",
+    "Grootendorst 2022": "Grootendorst, M. (2022). BERTopic: Neural topic modeling with a class-based TF-IDF "
+    "procedure. arXiv:2203.05794.",
+    "Kardos et al. 2024": "Kardos, M. et al. (2024). S³: Semantic signal separation. arXiv:2406.09556.",
+    "Lee and Seung 1999": "Lee, D. D. and Seung, H. S. (1999). Learning the parts of objects by non-negative matrix "
+    "factorization. Nature 401, 788-791.",
+    "Pham et al. 2024": "Pham, C. M. et al. (2024). TopicGPT: A prompt-based topic modeling framework. "
+    "arXiv:2311.01449.",
+    "Reimers and Gurevych 2019": "Reimers, N. and Gurevych, I. (2019). Sentence-BERT: Sentence embeddings using "
+    "Siamese BERT-networks. arXiv:1908.10084.",
+    "Vangara et al. 2021": "Vangara, R. et al. (2021). Finding the number of latent topics with semantic non-negative "
+    "matrix factorization. IEEE Access 9, 117217-117231.",
+}
+
+
+def methods_text(manifest: Manifest, scores: dict[str, float], n_moved: int) -> str:
+    """Return the paragraph, and under it the works that it cites. `n_moved` counts the texts that the user moved."""
+    sentences = [
+        *_corpus(manifest),
+        *_vectors(manifest),
+        *_model(manifest),
+        *_later_changes(manifest, n_moved),
+        *_scores(scores),
+        _versions(manifest),
+    ]
+    paragraph = " ".join(sentences)
+    references = [reference for citation, reference in _REFERENCES.items() if citation in paragraph]
+    return "\n\n".join([paragraph, *references]) + "\n"
+
+
+def _corpus(manifest: Manifest) -> list[str]:
+    counts = manifest.counts
+    release = manifest.libraries.get("topicflow", "")
+    languages = ", ".join(manifest.resolved.languages)
+    sentences = [f"We analysed {counts['documents']:,} documents (language: {languages}) with topicflow {release}."]
+    if counts["skipped"]:
+        sentences.append(f"Of these, {counts['skipped']:,} had no words and were given no topic.")
+    if manifest.config["clean"]["enabled"]:
+        sentences.append("Markup, quoted replies, signatures and repeated boilerplate were hidden from the model.")
+    return sentences
+
+
+def _vectors(manifest: Manifest) -> list[str]:
+    resolved = manifest.resolved
+    sentences = []
+    if resolved.given_dimension:
+        sentences.append(f"Each document was represented by a given vector of {resolved.given_dimension} dimensions.")
+    if resolved.encoder:
+        details = [f"revision {resolved.encoder['revision']}"] if resolved.encoder["revision"] else []
+        if manifest.encoder_variant != "full":
+            details.append(f"{manifest.encoder_variant} variant")
+        # A local encoder's path says nothing to a reader, and may name the user.
+        name = resolved.encoder["name"].replace("\\", "/").split("/")[-1]
+        cited = "; ".join([*details, "Reimers and Gurevych 2019"])
+        sentences.append(f"Texts were embedded with {name} ({cited}).")
+    if resolved.unit == "segment":
+        sentences.append(
+            f"Documents were split where their topic changes (method {manifest.config['segment']['method']}), and the "
+            "segments were modelled. A document's share of a topic is that of its characters."
+        )
+    return sentences
+
+
+def _model(manifest: Manifest) -> list[str]:
+    settings = manifest.config["model"]
+    options = "".join(f", {name} = {value}" for name, value in settings["options"].items())
+    sentences = [
+        f"Topics were assigned by {_MODELS[settings['name']]}. The model was fitted on at most "
+        f"{settings['sample']:,} distinct texts (seed = {manifest.config['seed']}{options})."
+    ]
+    if settings["guides"]:
+        sentences.append(f"Of the topics, {len(settings['guides'])} were specified in advance.")
+    return [*sentences, _count(manifest)]
+
+
+def _count(manifest: Manifest) -> str:
+    settings = manifest.config["model"]
+    if settings.get("from_column"):
+        return f"The topics are the values of the variable {settings['from_column']}."
+    if settings["topics"] != "auto":
+        return f"The number of topics was set to {settings['topics']}."
+    if settings["name"] not in _MODELS_OF_SHARED_COUNT:
+        return "The number of topics was chosen by that method's own rule."
+    if settings["name"] == "graph" and "stability" not in manifest.tables:
+        return "The number of topics was chosen automatically."
+    return (
+        "The number of topics was chosen by how well the clusters recurred in random subsets of the texts "
+        "(Ben-Hur et al. 2002), for the information that they carry."
+    )
+
+
+def _later_changes(manifest: Manifest, n_moved: int) -> list[str]:
+    """Say what happened after the fit, which a reader needs in order to repeat the result."""
+    changes = {
+        "topics renamed or merged into": sum(topic.edited for topic in manifest.live_topics),
+        "topics created or split off": sum(topic.corrected for topic in manifest.live_topics),
+        "topics retired": sum(topic.retired for topic in manifest.topics),
+        "topics left out of totals": sum(topic.ignored for topic in manifest.live_topics),
+        "texts moved to another topic": n_moved,
+    }
+    sentences = []
+    if n_later := sum(len(shard.live_rows()) for shard in manifest.shards if shard.since_fit):
+        sentences.append(f"Of the documents, {n_later:,} came after the fit, and could add topics to it.")
+    if made := [f"{change}: {count:,}" for change, count in changes.items() if count]:
+        sentences.append(f"The result was corrected by hand ({'; '.join(made)}).")
+    return [*sentences, f"There are {len(manifest.live_topics)} topics in the end."]
+
+
+def _scores(scores: dict[str, float]) -> list[str]:
+    if "npmi" not in scores or "diversity" not in scores:
+        return []
+    return [
+        f"Their top ten keywords have a mean NPMI (Bouma 2009) of {scores['npmi']:.2f} and a diversity of "
+        f"{scores['diversity']:.2f}, on the texts that they were picked from."
+    ]
+
+
+def _versions(manifest: Manifest) -> str:
+    libraries = [f"{name} {version}" for name, version in manifest.libraries.items() if "topicflow" not in name]
+    return f"The installed libraries were {', '.join(libraries)}."

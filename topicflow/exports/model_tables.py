@@ -1,0 +1,315 @@
+"""A version's fitted model and its stored words and vectors, from which tables are worked out with no encoder.
+
+The matrices with a row for each input row: `document-topic` and `vectors`.
+
+The `terms` table and the `term-topic` matrix: each live topic as a distribution over the vocabulary.
+
+The `map` table: a place on the report's map for every passage.
+"""
+
+# JOINED
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+
+from topicflow.config import build_config
+from topicflow.errors import ConfigError, ProjectError
+from topicflow.exports import hidden
+from topicflow.exports.frames import Matrix
+from topicflow.exports.statistics.observations import shown_number
+from topicflow.exports.tables import Rows, Tables, rounded, with_topic_names
+from topicflow.pipeline.corpus import Corpus, segment_topics
+from topicflow.pipeline.passages import Passages, passages_of
+from topicflow.pipeline.sampling import draw_sample, extended_vocabulary
+from topicflow.pipeline.stages.assign import whole_shares
+from topicflow.pipeline.topic_set import TopicSet
+from topicflow.support.arrays import membership, unit_rows
+from topicflow.support.notices import notify
+from topicflow.text.vocabulary import Vocabulary
+
+# A passage that was not laid out goes among this many that were. With more, it would drift to its topic's middle.
+_NEIGHBOURS = 3
+
+# Keeps the weight of an identical text finite.
+_SMALLEST_DISTANCE = 1e-6
+
+# A passage's document and its start in it.
+_Key = tuple[str, int]
+
+
+@dataclass(frozen=True)
+class Batch:
+    """The passages of one shard: its documents, or their segments where those are what is modelled.
+
+    Attributes:
+        table: The shard's live rows.
+        passages: Their passages.
+        topics: Each passage's topic, as its position among the live topics.
+    """
+
+    table: pa.Table
+    passages: Passages
+    topics: np.ndarray
+
+
+class StoredFit:
+    """One version of a project, with its model.
+
+    Attributes:
+        tables: Its stored tables.
+        corpus: Its documents.
+        topic_set: Its topics and its model.
+        live: Its live topics, in order of id.
+    """
+
+    def __init__(self, tables: Tables) -> None:
+        manifest = tables.manifest
+        self._config = build_config(manifest.config)
+        self.tables = tables
+        self.corpus = Corpus.of_version(tables.folder, manifest)
+        self.topic_set = TopicSet.of_version(tables.folder, manifest, self._config, with_encoder=False)
+        self.live = manifest.live_topics
+
+    @property
+    def topic_columns(self) -> list[str]:
+        """The headings of a matrix with a column for each live topic."""
+        return [f"topic_{topic.id}" for topic in self.live]
+
+    @property
+    def is_live(self) -> list[bool]:
+        """Whether each topic id is that of a live topic."""
+        return [topic.is_live for topic in self.tables.manifest.topics]
+
+    @cached_property
+    def vocabulary(self) -> Vocabulary:
+        """The terms that keywords are drawn from."""
+        if not self.topic_set.added:
+            return self.topic_set.model.vocabulary_
+        sample = draw_sample(self.corpus, self.topic_set, self._config.model)
+        return extended_vocabulary(self.topic_set, sample, self._config.text)
+
+    @cached_property
+    def term_labels(self) -> list[str]:
+        """The terms as the project shows them."""
+        return hidden.shown(self.vocabulary.labels, self.tables.manifest)
+
+    def shards(self) -> Iterator[pa.Table]:
+        """Yield the live rows of each shard that has any, with the columns of every stage."""
+        for shard in self.corpus.shards:
+            if shard.size > len(shard.dropped):
+                yield self.corpus.read_live(shard)
+
+    def batches(self) -> Iterator[Batch]:
+        """Yield the passages of each shard that has any, with their stored topics."""
+        by_segment = self.corpus.by_segment
+        live_ids = [topic.id for topic in self.live]
+        for table in self.shards():
+            topic_ids = (segment_topics(table) if by_segment else table["topic"]).drop_null().to_numpy()
+            if len(topic_ids):
+                yield Batch(table, passages_of(table, by_segment=by_segment), np.searchsorted(live_ids, topic_ids))
+
+
+def document_topic_matrix(fit: StoredFit) -> Matrix:
+    """Return each document's share of each live topic, of which the `shares` table has the main ones."""
+    assigner = fit.topic_set.assigner
+    matrix = _by_document(fit, fit.topic_columns, lambda table: whole_shares(assigner, table))
+    return replace(matrix, array_columns=fit.is_live)
+
+
+def vector_matrix(fit: StoredFit) -> Matrix:
+    """Return each document's embedding, of unit length. A long one's is the mean of its sentences'."""
+    first = next(fit.batches()).passages.embeddings
+    if first is None:
+        raise ConfigError("This project was made with no encoder, so it has no vectors. Run with --model graph.")
+    return _by_document(fit, [f"dimension_{number}" for number in range(first.shape[1])], _vectors)
+
+
+def _vectors(table: pa.Table) -> np.ndarray:
+    return unit_rows(np.array(passages_of(table, by_segment=False).vectors))
+
+
+def _by_document(fit: StoredFit, columns: list[str], values_of: Callable[[pa.Table], np.ndarray]) -> Matrix:
+    """Build a matrix in the order of the `documents` table. `values_of` is given rows that all have a topic."""
+    ids: list[str] = []
+    values = np.zeros((fit.corpus.n_rows, len(columns)), np.float32)
+    for table in fit.shards():
+        rows = np.flatnonzero(table["topic"].is_valid())
+        if len(rows):
+            values[len(ids) + rows] = values_of(table.take(rows))
+        ids.extend(table["id"].to_pylist())
+    if n_skipped := fit.tables.manifest.counts["skipped"]:
+        notify(f"{n_skipped:,} row(s) have no words, and are all zeros here.")
+    return Matrix("id", ids, columns, values)
+
+
+@dataclass(frozen=True)
+class _TermWeights:
+    """The terms that some document has, and their weights and counts, both of shape (live topics, terms)."""
+
+    terms: list[str]
+    weights: np.ndarray
+    counts: np.ndarray
+
+
+def terms_table(fit: StoredFit, top: int | None) -> Rows:
+    """List each topic's terms, heaviest first: all that have any weight, or the `top` ones."""
+    found = _term_weights(fit)
+
+    def rows() -> Iterator[dict]:
+        for topic, weights, counts in zip(fit.live, found.weights, found.counts, strict=True):
+            heaviest = np.argsort(-weights, kind="stable")[: np.count_nonzero(weights)]
+            for column in heaviest[:top]:
+                yield {
+                    "topic": topic.id,
+                    "name": topic.name,
+                    "term": found.terms[column],
+                    "weight": shown_number(weights[column]),
+                    "count": int(counts[column]),
+                }
+
+    return Rows(["topic", "name", "term", "weight", "count"], rows())
+
+
+def term_topic_matrix(fit: StoredFit) -> Matrix:
+    """Return the weights with a row for each term, since no spreadsheet has columns enough for a vocabulary."""
+    found = _term_weights(fit)
+    weights = np.ascontiguousarray(found.weights.T, np.float32)
+    return Matrix("term", found.terms, fit.topic_columns, weights, array_columns=fit.is_live)
+
+
+def components_by_id(fit: StoredFit) -> np.ndarray:
+    """Return term weights with a row for each topic id, over all of `fit.vocabulary`. An ended topic's are zeros.
+
+    A topic has the mean of its clusters' rows in the model. One that was split or added has its terms' counts, scaled
+    to the weight of a usual row.
+    """
+    fitted = fit.topic_set.model.components_
+    fitted_clusters = _fitted_clusters(fit)
+    is_fitted = [fitted_clusters.issuperset(topic.clusters) for topic in fit.live]
+    counts = np.zeros((len(fit.live), 0)) if all(is_fitted) else _term_counts(fit)
+    usual_weight = np.maximum(fitted, 0).sum(axis=1).mean()
+    components = np.zeros((len(fit.tables.manifest.topics), len(fit.vocabulary.terms)), np.float32)
+    for position, topic in enumerate(fit.live):
+        if is_fitted[position]:
+            components[topic.id, : fitted.shape[1]] = fitted[topic.clusters].mean(axis=0)
+        else:
+            components[topic.id] = usual_weight * counts[position] / max(counts[position].sum(), 1)
+    return components
+
+
+def _term_counts(fit: StoredFit) -> np.ndarray:
+    """Count each term in each live topic's texts."""
+    counts = np.zeros((len(fit.live), len(fit.term_labels)))
+    for batch in fit.batches():
+        passage_counts = fit.vocabulary.count(batch.passages.words)
+        counts += (membership(batch.topics, len(fit.live)) @ passage_counts).toarray()
+    return counts
+
+
+def _fitted_clusters(fit: StoredFit) -> set[int]:
+    """Return the model's clusters that have not been split since, whose weights therefore still hold."""
+    split_clusters = {parent for added in fit.topic_set.added for parent in added.parents}
+    return set(range(fit.topic_set.model.n_topics_)) - split_clusters
+
+
+def _term_weights(fit: StoredFit) -> _TermWeights:
+    """Weigh terms as the model does if it has a distribution over them, and otherwise by their counts in the texts."""
+    counts = _term_counts(fit)
+
+    # The vocabulary outlives the documents that were pruned or erased, whose words must not be shown.
+    columns = np.flatnonzero(counts.any(axis=0))
+    counts = counts[:, columns]
+    fitted = _fitted_weights(fit)[:, columns]
+    weights = np.where(counts.any(axis=1, keepdims=True), counts, fitted)
+    if fit.topic_set.model.has_term_distributions:
+        is_fitted = fitted.any(axis=1)
+        weights[is_fitted] = fitted[is_fitted]
+        if not is_fitted.all():
+            notify(f"The model has no weights for topics {_ids(fit, ~is_fitted)}, so theirs come from their texts.")
+
+    is_empty = ~weights.any(axis=1)
+    if is_empty.any():
+        notify(f"Topics {_ids(fit, is_empty)} have no terms, since no text of theirs has any.")
+    weights[~is_empty] /= weights[~is_empty].sum(axis=1, keepdims=True)
+    return _TermWeights([fit.term_labels[column] for column in columns], weights, counts)
+
+
+def _fitted_weights(fit: StoredFit) -> np.ndarray:
+    """Return the model's positive weights by live topic. A topic with a cluster that it has none for gets zeros."""
+    model = fit.topic_set.model
+    fitted_clusters = _fitted_clusters(fit)
+    weights = np.zeros((len(fit.live), len(fit.term_labels)))
+    for position, topic in enumerate(fit.live):
+        if fitted_clusters.issuperset(topic.clusters):
+            components = np.maximum(model.components_[topic.clusters], 0)
+            weights[position, : components.shape[1]] = components.sum(axis=0)
+    return weights
+
+
+def _ids(fit: StoredFit, is_listed: np.ndarray | np.bool) -> str:
+    return ", ".join(str(fit.live[position].id) for position in np.flatnonzero(is_listed))
+
+
+@dataclass(frozen=True)
+class _Landmarks:
+    """The passages that t-SNE laid out, with their `vectors`, their `topics` and their `places` on the plane."""
+
+    vectors: np.ndarray
+    topics: np.ndarray
+    places: np.ndarray
+
+    def place(self, vectors: np.ndarray, topics: np.ndarray) -> np.ndarray:
+        """Put each vector among its nearest landmarks, of its own topic if there are any. Of shape (vectors, 2)."""
+        places = np.zeros((len(vectors), 2))
+        for topic in np.unique(topics):
+            is_candidate = self.topics == topic
+            if not is_candidate.any():
+                is_candidate[:] = True
+            distances = 1 - vectors[topics == topic] @ self.vectors[is_candidate].T
+            nearest = np.argsort(distances, axis=1, kind="stable")[:, :_NEIGHBOURS]
+            weights = 1 / np.maximum(np.take_along_axis(distances, nearest, axis=1), _SMALLEST_DISTANCE)
+            weights /= weights.sum(axis=1, keepdims=True)
+            places[topics == topic] = (weights[:, :, None] * self.places[is_candidate][nearest]).sum(axis=1)
+        return places
+
+
+def map_table(fit: StoredFit) -> Rows:
+    """List each passage's coordinates: its own if it is in the sample that was laid out, or else its neighbours'."""
+    stored = {(row["id"], row["start"]): [row["x"], row["y"]] for row in fit.tables.stored("map")}
+    landmarks = _landmarks(fit, stored)
+
+    def rows() -> Iterator[dict]:
+        for batch in fit.batches():
+            places = landmarks.place(batch.passages.features(fit.topic_set.model).vectors, batch.topics).tolist()
+            for position, key in enumerate(_keys(batch)):
+                start, end = batch.passages.spans[position]
+                x, y = stored.get(key, places[position])
+                passage = {"id": key[0], "start": start, "end": end, "topic": fit.live[batch.topics[position]].id}
+                yield rounded(passage | {"x": x, "y": y, "sampled": key in stored})
+
+    table = Rows(["id", "start", "end", "topic", "x", "y", "sampled"], rows())
+    return with_topic_names(table, fit.tables.manifest)
+
+
+def _landmarks(fit: StoredFit, stored: dict[_Key, list[float]]) -> _Landmarks:
+    vectors = []
+    topics = []
+    places: list[list[float]] = []
+    for batch in fit.batches():
+        keys = _keys(batch)
+        positions = [position for position, key in enumerate(keys) if key in stored]
+        if positions:
+            vectors.append(batch.passages.take(positions).features(fit.topic_set.model).vectors)
+            topics.append(batch.topics[positions])
+            places.extend(stored[keys[position]] for position in positions)
+    if not places:
+        raise ProjectError("None of the mapped documents is left. `refresh --refit` draws a new map.")
+    return _Landmarks(np.concatenate(vectors), np.concatenate(topics), np.array(places))
+
+
+def _keys(batch: Batch) -> list[_Key]:
+    return [(id_, start) for id_, (start, _) in zip(batch.passages.ids, batch.passages.spans, strict=True)]

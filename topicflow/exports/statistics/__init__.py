@@ -1,0 +1,1 @@
+"""Trends, effects and outcomes, with their intervals."""

@@ -1,1 +1,0 @@
-"""Scores for topics and for segment boundaries."""

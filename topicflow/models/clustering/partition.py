@@ -1,0 +1,167 @@
+"""Splitting vectors into an exact number of clusters.
+
+k-means is written out here, in single precision: a fit calls it hundreds of times, and scikit-learn's seeding and
+set-up made that five times as slow.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from topicflow.support.arrays import membership
+
+# Seeding looks at a sample of this many rows, so that its time does not grow with the corpus.
+_SEEDING_ROWS = 2500
+# A bound on the time of k-means, which normally settles sooner.
+_MAX_STEPS = 50
+# The fine clusters are only merged afterwards, so they need not settle.
+_MAX_FINE_STEPS = 15
+# k-means has resolved once a step moves at most one row in this many. The last few moves change little.
+_ROWS_PER_MOVE = 2000
+# With several fine clusters for each one wanted, every true cluster is likely to get a seed.
+_FINE_PER_CLUSTER = 3
+# When few clusters are wanted, a finer split than that costs little.
+_MIN_FINE_CLUSTERS = 60
+# Ward's merging takes time for every pair of fine clusters, so their surplus is capped.
+_MAX_SURPLUS_CLUSTERS = 400
+# A fine cluster needs a few rows for its mean to be steadier than a single row.
+_ROWS_PER_FINE_CLUSTER = 4
+
+
+def exact_partition(vectors: np.ndarray, count: int, seed: int) -> np.ndarray:
+    """Split vectors of shape (rows, dimensions) into exactly `count` clusters, and return each row's label.
+
+    k-means first makes a finer split, which Ward's rule merges down to `count`. A last k-means starts from there,
+    which avoids most of its poor local optima.
+    """
+    if count == 1:
+        return np.zeros(len(vectors), np.int64)
+    vectors = vectors.astype(np.float32)
+    seeds = kmeans_plus_plus(vectors, _count_fine_clusters(len(vectors), count), seed)
+    fine_labels = kmeans(vectors, seeds, _MAX_FINE_STEPS)
+    fine_means, fine_sizes = group_means(vectors, fine_labels)
+    merged_labels = ward_merge(fine_means, fine_sizes, count)[fine_labels]
+    merged_means, _ = group_means(vectors, merged_labels)
+    return kmeans(vectors, merged_means)
+
+
+def _count_fine_clusters(n_rows: int, count: int) -> int:
+    """How many clusters to make before merging them down to `count`."""
+    wanted = max(_FINE_PER_CLUSTER * count, _MIN_FINE_CLUSTERS)
+    allowed = min(n_rows // _ROWS_PER_FINE_CLUSTER, count + _MAX_SURPLUS_CLUSTERS)
+    return max(count, min(wanted, allowed))
+
+
+def kmeans(vectors: np.ndarray, centres: np.ndarray, steps: int = _MAX_STEPS) -> np.ndarray:
+    """Run Lloyd's algorithm from `centres`, of shape (clusters, dimensions), and return each row's label.
+
+    No cluster is left empty, even where vectors repeat.
+    """
+    labels = np.full(len(vectors), -1)
+    centres = centres.copy()
+    for _ in range(steps):
+        # The nearest centre c to a row x is the one with the largest x.c - |c|^2 / 2.
+        scores = vectors @ centres.T
+        scores -= _squared_lengths(centres) / 2
+        previous_labels = labels
+        labels = scores.argmax(axis=1)
+        if np.count_nonzero(labels != previous_labels) <= len(labels) // _ROWS_PER_MOVE:
+            break
+        means, sizes = group_means(vectors, labels)
+        occupied = np.flatnonzero(sizes)
+        centres[occupied] = means[occupied]
+
+    for empty_cluster in np.flatnonzero(np.bincount(labels, minlength=len(centres)) == 0):
+        largest_cluster = np.bincount(labels).argmax()
+        first_member = np.argmax(labels == largest_cluster)
+        labels[first_member] = empty_cluster
+    return labels
+
+
+def kmeans_plus_plus(vectors: np.ndarray, count: int, seed: int) -> np.ndarray:
+    """Choose starting centres, of shape (count, dimensions), by greedy k-means++ on a sample of the rows.
+
+    Each step draws a few rows, favouring those far from every centre, and keeps the one that brings the rest nearest.
+    """
+    rng = np.random.default_rng(seed)
+    sample = vectors[rng.permutation(len(vectors))[: max(_SEEDING_ROWS, 2 * count)]]
+    transposed = np.ascontiguousarray(sample.T)
+    squares = _squared_lengths(sample)
+    n_trials = 2 + int(np.log(count))
+
+    chosen = [0]
+    # Each row's squared distance to the nearest centre chosen so far.
+    distances = np.maximum(squares + squares[0] - 2 * sample @ sample[0], 0)
+    for draws in rng.random((count - 1, n_trials)):
+        cumulative = np.cumsum(distances, dtype=np.float64)
+        trials = np.minimum(cumulative.searchsorted(draws * cumulative[-1]), len(sample) - 1)
+        distances_to_trials = squares + squares[trials, None] - 2 * sample[trials] @ transposed
+        distances_if_chosen = np.clip(distances_to_trials, 0, distances)
+        best = distances_if_chosen.sum(axis=1).argmin()
+        chosen.append(trials[best])
+        distances = distances_if_chosen[best]
+    return sample[chosen]
+
+
+def _squared_lengths(vectors: np.ndarray) -> np.ndarray:
+    return np.einsum("ij,ij->i", vectors, vectors)
+
+
+def ward_merge(means: np.ndarray, sizes: np.ndarray, count: int) -> np.ndarray:
+    """Merge clusters by Ward's rule until `count` remain, and return each cluster's new label, numbered from 0.
+
+    `means` is (clusters, dimensions), and `sizes` gives each cluster's weight.
+    """
+    return next(labels for labels in ward_merges(means, sizes) if labels.max() < count)
+
+
+def ward_merges(means: np.ndarray, sizes: np.ndarray) -> Iterator[np.ndarray]:
+    """Yield the labels that `ward_merge` gives for every count, from the number of clusters down to 1."""
+    means = means.astype(np.float64)
+    sizes = sizes.astype(np.float64)
+    n_clusters = len(means)
+    labels = np.arange(n_clusters)
+    yield labels.copy()
+    costs = np.array([_ward_costs(means, sizes, labels, cluster) for cluster in range(n_clusters)])
+    for _ in range(n_clusters - 1):
+        kept, absorbed = divmod(int(costs.argmin()), n_clusters)
+        means[kept] = np.average(means[[kept, absorbed]], axis=0, weights=sizes[[kept, absorbed]])
+        sizes[kept] += sizes[absorbed]
+        labels[labels == absorbed] = kept
+        costs[absorbed] = costs[:, absorbed] = np.inf
+        costs[kept] = costs[:, kept] = _ward_costs(means, sizes, labels, kept)
+        is_unmerged = labels == np.arange(n_clusters)
+        yield (np.cumsum(is_unmerged) - 1)[labels]
+
+
+def _ward_costs(means: np.ndarray, sizes: np.ndarray, labels: np.ndarray, cluster: int) -> np.ndarray:
+    """How much the squared error would rise if `cluster` were merged with each other; infinite where it cannot be."""
+    squared_distances = ((means - means[cluster]) ** 2).sum(axis=1)
+    costs = squared_distances * sizes * sizes[cluster] / (sizes + sizes[cluster])
+    is_absorbed = labels != np.arange(len(means))
+    costs[is_absorbed | (labels == cluster)] = np.inf
+    return costs
+
+
+def group_means(vectors: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The mean vector of each label, of shape (labels, dimensions), and how many rows have each label.
+
+    The means are not scaled to unit length. A label with no rows has a zero mean.
+    """
+    sizes = np.bincount(labels)
+    sums = membership(labels, len(sizes)) @ vectors
+    means = sums / np.maximum(sizes, 1)[:, None].astype(vectors.dtype)
+    return means, sizes
+
+
+def principal(vectors: np.ndarray, rank: int) -> np.ndarray:
+    """Project vectors of shape (rows, dimensions) on at most `rank` principal axes, without centring them."""
+    n_rows, n_dimensions = vectors.shape
+    if n_dimensions <= rank:
+        return vectors
+    if n_rows < n_dimensions:
+        # The Gram matrix is the smaller one here, and its eigenvectors give the projections directly.
+        eigenvalues, eigenvectors = np.linalg.eigh(vectors @ vectors.T)
+        return eigenvectors[:, -rank:] * np.sqrt(np.maximum(eigenvalues[-rank:], 0))
+    _, axes = np.linalg.eigh(vectors.T @ vectors)
+    return vectors @ axes[:, -rank:]

@@ -1,1 +1,0 @@
-"""What a user takes away: tables, exports, chapters and the report."""

@@ -1,1 +1,0 @@
-"""The HTML report, and the figures that it shares with notebooks."""

@@ -1,0 +1,524 @@
+"""`Project`, and the calls that make and open one. Each method hands its work to the feature that does it."""
+
+import os
+import tempfile
+import weakref
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+import pyarrow as pa
+
+from topicflow.config import Config, ConfigSource, build_config, given, input_overrides
+from topicflow.exports.digest import digest_of, write_digest
+from topicflow.exports.export import Options, build_table, methods_of, write_table
+from topicflow.exports.frames import InputIndex, Matrix, as_frame, index_of, with_input_index
+from topicflow.exports.hidden import hidden_counts
+from topicflow.exports.tables import Rows, Tables, version_row
+from topicflow.exports.writing import PROSE_SUFFIXES, check_suffix
+from topicflow.readers.document import InputSettings
+from topicflow.readers.finding import as_paths
+from topicflow.readers.sources import with_paths_listed
+from topicflow.store import approvals
+from topicflow.store.folder import ProjectFolder, delete_temporary
+from topicflow.store.manifest import Manifest
+from topicflow.support.arguments import listed
+from topicflow.support.progress import Progress
+from topicflow.support.written import check_output, working_on
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from topicflow.models.base import TopicModel
+    from topicflow.pipeline.assign import Predictor
+    from topicflow.report.reporter import Reporter
+
+# What a change did, in the form that docs/refreshing.md describes.
+Summary = dict[str, Any]
+
+# The parts of a manifest that mean something to a user. The rest name files.
+_INFO_FIELDS = {
+    "version",
+    "created",
+    "action",
+    "config",
+    "resolved",
+    "sources",
+    "counts",
+    "drift",
+    "libraries",
+    "notices",
+}
+
+# These have a row for each document: always, or where each document is one segment of one topic.
+_TABLES_BY_DOCUMENT = ("documents", "document-topic", "vectors", "segments", "shares", "map")
+
+
+class Project:
+    """One version of a project folder: the current one when it was opened, or the one that it last wrote."""
+
+    def __init__(self, path: str | os.PathLike, *, version: int | None = None) -> None:
+        self._folder = ProjectFolder(Path(path).expanduser().absolute())
+        self._manifest = self._folder.current() if version is None else self._folder.kept_version(version)
+        self._loaded: Predictor | None = None
+        self._model: TopicModel | None = None
+        self._input_index: InputIndex | None = None
+
+    def __repr__(self) -> str:
+        counts = self._manifest.counts
+        return f"<Project {self.path}: {counts['topics']} topics in {counts['documents']} documents>"
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Leave out the loaded models, so that a project can be sent to another process."""
+        return vars(self) | {"_loaded": None, "_model": None}
+
+    def _repr_html_(self) -> str:
+        return self._reporter().summary()
+
+    # Results.
+
+    @property
+    def path(self) -> Path:
+        """The project's folder."""
+        return self._folder.path
+
+    @property
+    def info(self) -> dict[str, Any]:
+        """The version's number, date, settings, encoder, counts, library versions and notices."""
+        return self._manifest.model_dump(include=_INFO_FIELDS)
+
+    @property
+    def topics(self) -> "pd.DataFrame":
+        """A row for each live topic."""
+        return self.table("topics")
+
+    @property
+    def documents(self) -> "pd.DataFrame":
+        """A row for each input row, with its topic."""
+        return self.table("documents")
+
+    @property
+    def segments(self) -> "pd.DataFrame":
+        """A row for each segment, with its span and topic."""
+        return self.table("segments")
+
+    @property
+    def scores(self) -> "pd.DataFrame":
+        """Each stored metric, overall and by topic."""
+        return self.table("scores")
+
+    @property
+    def model(self) -> "TopicModel":
+        """The project as a fitted estimator, in which topic `i` is row `i` and column `i`."""
+        from topicflow.pipeline.project_model import ProjectModel
+
+        if self._model is None:
+            self._model = ProjectModel.of_version(self._tables())
+        return self._model
+
+    @property
+    def methods(self) -> str:
+        """A paragraph for a paper's methods section, with its references."""
+        return methods_of(self._tables())
+
+    @property
+    def digest(self) -> str:
+        """What this version changed, in Markdown."""
+        return digest_of(self._tables())
+
+    def table(
+        self,
+        name: str,
+        *,
+        level: str = "topic",
+        with_text: bool = False,
+        period: str | None = None,
+        by: str | None = None,
+        formula: str | None = None,
+        cluster: str | None = None,
+        groups: Sequence[str] | None = None,
+        top: int | None = None,
+    ) -> "pd.DataFrame":
+        """Return one of the tables that docs/reference.md lists.
+
+        Args:
+            name: The table.
+            level: For `topics`: "theme", "topic" or "subtopic".
+            with_text: For `documents` and `segments`: whether to add the text.
+            period: For `trends`: the length of a period, such as "week".
+            by: For `trends` and `contrast`: a metadata column to group by. For `outcomes`: the one to average.
+            formula: For `effects`: the columns that the shares depend on, such as "party + s(date)".
+            cluster: For intervals and tests: a column whose documents are not independent, in place of the one found.
+            groups: For `contrast`: the values of `by` to compare.
+            top: For `terms` and `contrast`: how many terms to list.
+        """
+        options = Options(level, with_text, period, by, formula, cluster, groups, top)
+        table = build_table(self._tables(), name, options)
+        frame = table.as_frame() if isinstance(table, Matrix) else as_frame(table)
+        if self._input_index and name in _TABLES_BY_DOCUMENT and frame["id"].is_unique:
+            return self._input_index.applied_to(frame)
+        return frame
+
+    def export(self, name: str, file: str | os.PathLike, *, format: str | None = None, **options: Any) -> None:
+        """Write a table to a file, or as "workbook" the main three to Excel. `options` are those of `table`."""
+        with working_on(self.path):
+            check_output(Path(file), self._manifest.source_paths)
+            write_table(self._tables(), name, Path(file).expanduser(), format, Options(**options))
+
+    def plot(
+        self,
+        kind: str = "topics",
+        *,
+        topics: Sequence[int] | None = None,
+        period: str | None = None,
+        by: str | None = None,
+        id: str | None = None,
+        formula: str | None = None,
+        cluster: str | None = None,
+        term: str | None = None,
+    ) -> Any:
+        """Draw a Plotly figure.
+
+        The kinds are topics, hierarchy, map, stability, trends (`topics`, `period`), breakdown (`by`), document (`id`),
+        outcomes (`by`, `cluster`) and effects (`formula`, `cluster`, and the `term` to draw if not the first).
+        """
+        from plotly.graph_objects import Figure
+
+        figure = self._reporter().plot(
+            kind, topics=topics, period=period, by=by, id=id, formula=formula, cluster=cluster, term=term
+        )
+        return Figure(figure)
+
+    # Questions to the model, which change nothing.
+
+    def assign(
+        self,
+        data: Any,
+        *,
+        embeddings: Any = None,
+        settings: dict[str, Any] | None = None,
+        **columns: Any,
+    ) -> "pd.DataFrame":
+        """Give topics to other documents, which are not added to the project.
+
+        `embeddings` are their vectors, for a project that was fitted on your own.
+        `columns` are those of `ingest`.
+        """
+        overrides = input_overrides(columns, settings)
+        assigned = as_frame(self._assigned(data, overrides, Progress(), embeddings))
+        return with_input_index(assigned, data, self._predictor.config.input)
+
+    def search(self, query: str, *, top: int = 5) -> "pd.DataFrame":
+        """Return the `top` topics, documents and segments that are nearest to a query."""
+        return as_frame(self._searched(query, top))
+
+    def score(
+        self,
+        metrics: str | Sequence[str] = (),
+        *,
+        label: str | None = None,
+        settings: dict[str, Any] | None = None,
+        progress: bool = False,
+    ) -> "pd.DataFrame":
+        """Measure the topics afresh; by default with every quick metric. `label` names a column of known labels."""
+        from topicflow.evaluation.score_project import score_project
+
+        config = self._config(settings or {})
+        return as_frame(score_project(self._folder, self._manifest, config, listed(metrics), label, Progress(progress)))
+
+    def explain(
+        self,
+        text: str | None = None,
+        *,
+        id: str | None = None,
+        method: str = "rollout",
+        output: str | os.PathLike | None = None,
+    ) -> dict[str, Any]:
+        """Find the words that put a text, or the document with this `id`, in its topic. `output` names a heat map."""
+        from topicflow.evaluation.explain.topic import explain_topic
+
+        return explain_topic(self._predictor, text, id, method, Path(output).expanduser() if output else None)
+
+    def explain_cleaning(self, text: str | None = None, *, id: str | None = None) -> dict[str, Any]:
+        """Find the spans that are hidden of a text, or of the document with this `id`, and what is left of it."""
+        from topicflow.evaluation.explain.cleaning import explain_cleaning
+
+        return explain_cleaning(self._folder, self._manifest, text, id)
+
+    def explain_attention(self, *, output: str | os.PathLike | None = None, progress: bool = False) -> "pd.DataFrame":
+        """Measure how much each two topics' keywords attend to each other. `output` names a heat map."""
+        return as_frame(self._attention(output, Progress(progress)))
+
+    def review(
+        self, count: int = 100, *, topic: int | None = None, among: Sequence[str] | None = None
+    ) -> "pd.DataFrame":
+        """Return the documents most worth checking, best first: of one `topic`, or `among` some ids, or of all."""
+        return as_frame(self._for_review(count, topic, among))
+
+    # Changes. Each writes a new version, moves to it, and returns a summary.
+
+    def refresh(
+        self,
+        data: Any = None,
+        *,
+        prune: bool = False,
+        force: bool = False,
+        refit: bool = False,
+        digest: str | os.PathLike | None = None,
+        embeddings: Any = None,
+        settings: dict[str, Any] | None = None,
+        progress: bool = False,
+        **columns: Any,
+    ) -> Summary:
+        """Add new rows and update changed ones; with no `data`, from the recorded sources. Returns a summary.
+
+        `digest` names a Markdown file to write, which says what is new and what is growing.
+        `embeddings` are the rows' vectors, for a project that was fitted on your own.
+        """
+        from topicflow.pipeline.refresh import refresh_project
+
+        overrides = input_overrides(columns, settings)
+        data = with_paths_listed(data)
+        with working_on(self.path):
+            if digest:
+                check_suffix(Path(digest), "the digest", PROSE_SUFFIXES)
+                check_output(Path(digest), [*(as_paths(data) or []), *self._manifest.source_paths])
+            written = refresh_project(
+                self._folder,
+                data,
+                overrides,
+                Progress(progress),
+                prune=prune,
+                force=force,
+                refit=refit,
+                embeddings=embeddings,
+            )
+            summary = self._advance_to(written)
+            self._follow_index(data, build_config(self._manifest.config, overrides).input, is_all=False)
+            if digest:
+                write_digest(self._tables(), Path(digest), changed=summary["changed"])
+        return summary
+
+    def rollback(self, version: int | None = None) -> Summary:
+        """Make an earlier version current again, as a new one. Returns a summary."""
+        from topicflow.editing.rollback import roll_back
+
+        return self._advance_to(roll_back(self._folder, version))
+
+    def edit(self, *, dry_run: bool = False, progress: bool = False, **edits: Any) -> Summary:
+        """Make several edits as one version, as in `edit(rename={0: "Fees"}, merge=[[1, 2]], move={"T7": 0})`.
+
+        Each kind also has a method of its own, and docs/editing.md gives the keyword that goes with each.
+        With `dry_run`, here and in those methods, nothing changes and the summary says what would.
+        """
+        from topicflow.editing.edit import edit_project
+
+        outcome = edit_project(self._folder, Progress(progress), dry_run=dry_run, **edits)
+        return self._advance_to(outcome.written) | outcome.summary
+
+    def rename(self, topic: int, name: str, *, dry_run: bool = False) -> Summary:
+        """Give a topic your own name, which it keeps through refreshes and refits."""
+        return self.edit(rename={topic: name}, dry_run=dry_run)
+
+    def merge(self, topics: Iterable[int], *, dry_run: bool = False) -> Summary:
+        """Make one topic of several. It has the id of the first."""
+        return self.edit(merge=[listed(topics)], dry_run=dry_run)
+
+    def split(self, topic: int, parts: int | None = None, *, dry_run: bool = False) -> Summary:
+        """Divide a topic into this many parts, or into its subtopics. The largest keeps the id."""
+        return self.edit(split={topic: parts}, dry_run=dry_run)
+
+    def retire(self, topics: int | Iterable[int], *, dry_run: bool = False) -> Summary:
+        """End a topic, or several. Their texts go to the next best."""
+        return self.edit(retire=topics, dry_run=dry_run)
+
+    def ignore(self, topics: int | Iterable[int], *, dry_run: bool = False) -> Summary:
+        """Leave a topic, or several, out of headlines and trends. They keep their texts."""
+        return self.edit(ignore=topics, dry_run=dry_run)
+
+    def unignore(self, topics: int | Iterable[int], *, dry_run: bool = False) -> Summary:
+        """Count an ignored topic, or several, again."""
+        return self.edit(unignore=topics, dry_run=dry_run)
+
+    def move(self, documents: str | Iterable[str], topic: int, *, dry_run: bool = False) -> Summary:
+        """Put the documents with these ids in a topic, and with them every copy of their texts."""
+        return self.edit(move=dict.fromkeys(listed(documents), topic), dry_run=dry_run)
+
+    def unmove(self, documents: str | Iterable[str], *, dry_run: bool = False) -> Summary:
+        """Let the model decide the topics of these moved documents again."""
+        return self.edit(unmove=documents, dry_run=dry_run)
+
+    def new_topic(
+        self,
+        name: str = "",
+        *,
+        search: str | None = None,
+        documents: str | Iterable[str] = (),
+        exact: bool = False,
+        dry_run: bool = False,
+    ) -> Summary:
+        """Make a topic of the texts with a search's words, or of some documents. With no `name`, it is given one.
+
+        Like texts follow them, unless it is `exact`.
+        """
+        return self.edit(new_topic=name, search=search, documents=documents, exact=exact, dry_run=dry_run)
+
+    def learn(self, *, dry_run: bool = False) -> Summary:
+        """Let like texts follow the documents that you have moved."""
+        return self.edit(learn=True, dry_run=dry_run)
+
+    def import_edits(self, file: str | os.PathLike, *, dry_run: bool = False) -> Summary:
+        """Make the moves, renames and new topics that were typed into an exported table."""
+        return self.edit(from_file=file, dry_run=dry_run)
+
+    def name_afresh(self) -> Summary:
+        """Give a new name to each topic that you have not named."""
+        return self.edit(name_afresh=True)
+
+    def undo(self) -> Summary:
+        """Take back the last edit; if called again, the one before."""
+        return self.edit(undo=True)
+
+    def forget(self, documents: str | Iterable[str]) -> Summary:
+        """Erase the documents with these ids from every version and from the cache. It cannot be undone."""
+        return self.edit(forget=documents)
+
+    # The same results as plain rows, for the command line and the server, which need no pandas.
+
+    def _rows(self, name: str, **options: Any) -> Rows:
+        table = build_table(self._tables(), name, Options(**options))
+        return table.as_rows() if isinstance(table, Matrix) else table
+
+    def _assigned(self, data: Any, overrides: dict[str, Any], progress: Progress, embeddings: Any) -> Rows:
+        return self._predictor_for(self._config(overrides)).assign(data, progress, embeddings)
+
+    def _attention(self, output: str | os.PathLike | None, progress: Progress) -> Rows:
+        from topicflow.evaluation.explain.topic import explain_attention
+
+        return explain_attention(self._predictor, Path(output).expanduser() if output else None, progress)
+
+    def _for_review(self, count: int, topic: int | None, among: Sequence[str] | None = None) -> Rows:
+        from topicflow.editing.review import documents_to_review
+
+        return documents_to_review(self._predictor, count, topic, among)
+
+    def _searched(self, query: str, top: int) -> Rows:
+        from topicflow.pipeline.search import search
+
+        return search(self._predictor, query, top)
+
+    def _summary(self, *, changed: bool = True) -> Summary:
+        """Return what the last command did, in the form that schedulers read."""
+        manifest = self._manifest
+        summary = {"project": str(self.path), "changed": changed} | version_row(manifest) | {"drift": manifest.drift}
+        if not changed:
+            return summary | dict.fromkeys(("added", "updated", "removed", "moved"), 0) | {"changes": [], "notices": []}
+        changes = [row for row in self._rows("changes").rows if row["version"] == manifest.version]
+        summary["hidden"] = hidden_counts(self._folder, manifest)
+        return summary | {"changes": changes, "notices": manifest.notices}
+
+    # The open version, and its loaded model.
+
+    def _tables(self) -> Tables:
+        return Tables(self._folder, self._manifest)
+
+    def _follow_index(self, data: Any, settings: InputSettings, *, is_all: bool) -> None:
+        """Remember the index of what has just been read into the project, if it has one."""
+        if index_of(data) is None:
+            return
+        columns = ["id", "text", "date", "meta"]
+        shards = self._manifest.shards
+        stored = pa.concat_tables(
+            self._folder.read_table(shard.rows, columns).take(shard.live_rows()) for shard in shards
+        )
+        latest = InputIndex.of(data, settings, stored, is_all=is_all)
+        self._input_index = latest.after(self._input_index, stored["id"].to_pylist())
+
+    def _config(self, overrides: dict[str, Any]) -> Config:
+        """Return the stored settings with these changes, refusing any that could alter a text's topic."""
+        approvals.grant_settings(overrides, self.path)
+        return build_config(self._manifest.config, overrides).checked_against(build_config(self._manifest.config))
+
+    @property
+    def _predictor(self) -> "Predictor":
+        return self._loaded or self._predictor_for(self._config({}))
+
+    def _predictor_for(self, config: Config) -> "Predictor":
+        """Return the loaded model, loading it again if the settings have changed."""
+        from topicflow.pipeline.assign import Predictor
+
+        if self._loaded is None or self._loaded.config != config:
+            self._loaded = Predictor(self._folder, self._manifest, config)
+        return self._loaded
+
+    def _reporter(self) -> "Reporter":
+        from topicflow.report.reporter import Reporter
+
+        return Reporter(self._tables())
+
+    def _advance_to(self, written: Manifest | None) -> Summary:
+        """Move to the version that a command wrote, or else to the current one, and return the summary."""
+        self._manifest = written or self._folder.current()
+        self._loaded = None
+        self._model = None
+        return self._summary(changed=written is not None)
+
+
+def run(
+    data: Any,
+    output: str | os.PathLike | None = None,
+    *,
+    config: ConfigSource = None,
+    preset: Literal["default", "fast"] | None = None,
+    model: str | None = None,
+    topics: int | Literal["auto"] | None = None,
+    encoder: str | os.PathLike | None = None,
+    embeddings: Any = None,
+    from_column: str | None = None,
+    segment: bool | None = None,
+    force: bool = False,
+    settings: dict[str, Any] | None = None,
+    progress: bool = False,
+    **columns: Any,
+) -> Project:
+    """Find the topics of paths, a list of texts or records, or a DataFrame.
+
+    With no `output`, the project lies in a temporary folder for as long as the result is in use.
+    `embeddings` are your own vectors, one to a row. `from_column` names a column of your own groups.
+    Its `documents` have the index of the DataFrame or Series that was given.
+    With `force`, it goes on even if most of an existing project's rows are thrown away, or ids look reused.
+    `settings` holds dotted keys, as `--set` does. `columns` are those of `ingest`.
+    """
+    if embeddings is not None and segment is None:
+        segment = False
+    named_settings = {
+        "preset": preset,
+        "model.name": model,
+        "model.topics": topics,
+        "model.from_column": from_column,
+        "embed.encoder": encoder,
+        "segment.enabled": segment,
+    }
+    resolved = build_config(config, given(named_settings), input_overrides(columns, settings))
+
+    from topicflow.pipeline.run import run_project
+
+    data = with_paths_listed(data)
+    path = Path(output).expanduser() if output else Path(tempfile.mkdtemp(prefix="topicflow-"))
+    try:
+        with working_on(path):
+            run_project(data, ProjectFolder(path), resolved, Progress(progress), embeddings, force=force)
+    except BaseException:
+        if not output:
+            delete_temporary(path, os.getpid())
+        raise
+    project = Project(path)
+    project._follow_index(data, resolved.input, is_all=True)
+    if not output:
+        weakref.finalize(project, delete_temporary, path, os.getpid())
+    return project
+
+
+def load(path: str | os.PathLike, *, version: int | None = None) -> Project:
+    """Open the current version of a project folder, or an earlier `version` that it keeps."""
+    return Project(path, version=version)

@@ -1,0 +1,156 @@
+"""Transcribing a recording with Whisper, in windows. Each is cached, so a killed run goes on where it stopped."""
+
+import hashlib
+from collections.abc import Iterable, Iterator
+from functools import cached_property, lru_cache
+from typing import Any
+
+import numpy as np
+
+from topicflow.embed.hub import quiet_libraries
+from topicflow.errors import ConfigError
+from topicflow.readers.recordings import transcripts
+from topicflow.readers.recordings.decoding import SAMPLE_RATE, Caption, Sound
+from topicflow.readers.recordings.models import load_network, load_part, revision_of
+from topicflow.readers.recordings.transcripts import Heard
+from topicflow.support.files import fingerprint
+
+_SETTING = "input.speech_model"
+
+# Whisper reads 30 seconds at once.
+_WINDOW_SAMPLES = 30 * SAMPLE_RATE
+
+# A window ends at the quietest quarter of a second among its last six seconds, which is seldom inside a word.
+_QUIET_SAMPLES = SAMPLE_RATE // 4
+_SEARCHED_SAMPLES = 6 * SAMPLE_RATE
+
+# A jump in time of over this many seconds is a gap in the stream, which starts a new window.
+_GAP_SECONDS = 0.5
+
+# Whisper makes up words for silence, so a window whose peak is under this, about -54 dB, is not shown to it.
+_SILENT_PEAK = 0.002
+
+# Whisper's own rules: try again less greedily if the text repeats or is unlikely, and drop what is not speech.
+_DECODING = {
+    "temperature": (0.0, 0.4, 0.8),
+    "compression_ratio_threshold": 2.4,
+    "logprob_threshold": -1.0,
+    "no_speech_threshold": 0.6,
+}
+
+
+def transcribe(sounds: Iterable[Sound], model: str, language: str | None) -> Iterator[Caption]:
+    """Yield the phrases of some sound. With no `language`, it is that of the first speech."""
+    for window in windows(sounds):
+        if np.abs(window.samples).max(initial=0) < _SILENT_PEAK:
+            continue
+        # The model is looked up only now, since a recording with no sound needs none.
+        heard = _whisper(model).hear(window.samples, language)
+        if heard.phrases:
+            language = heard.language
+        for start, end, text in heard.phrases:
+            yield Caption(round(window.start + start, 2), round(min(window.start + end, window.end), 2), text)
+
+
+def windows(sounds: Iterable[Sound]) -> Iterator[Sound]:
+    """Join short stretches of sound into windows that Whisper can read, cut where it is quiet."""
+    start = 0.0
+    pending: list[np.ndarray] = []
+    n_pending = 0
+    for sound in sounds:
+        if sound.start - (start + n_pending / SAMPLE_RATE) > _GAP_SECONDS:
+            if pending:
+                yield Sound(start, np.concatenate(pending))
+            start = sound.start
+            pending = []
+            n_pending = 0
+        pending.append(sound.samples)
+        n_pending += len(sound.samples)
+        while n_pending > _WINDOW_SAMPLES:
+            samples = np.concatenate(pending)
+            window = Sound(start, samples[: _quietest_end(samples)])
+            yield window
+            start = window.end
+            pending = [samples[len(window.samples) :]]
+            n_pending = len(pending[0])
+    if pending:
+        yield Sound(start, np.concatenate(pending))
+
+
+def _quietest_end(samples: np.ndarray) -> int:
+    """Return the sample at which a full window should end."""
+    first = _WINDOW_SAMPLES - _SEARCHED_SAMPLES
+    energies = np.square(samples[first:_WINDOW_SAMPLES]).reshape(-1, _QUIET_SAMPLES).sum(axis=1)
+    return first + int(energies.argmin()) * _QUIET_SAMPLES + _QUIET_SAMPLES // 2
+
+
+class _Whisper:
+    """A Whisper model, which is loaded only for a window that the cache lacks."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+        self._revision = revision_of(name, _SETTING)
+
+    def hear(self, samples: np.ndarray, language: str | None) -> Heard:
+        """Transcribe one window."""
+        key = fingerprint(self._revision, language, hashlib.sha256(samples.tobytes()).hexdigest())
+        path = transcripts.cached_file(key)
+        heard = transcripts.read(path)
+        if heard is None:
+            heard = self._run(samples, language)
+            transcripts.write(path, heard)
+        return heard
+
+    @cached_property
+    def _processor(self) -> Any:
+        from transformers import WhisperProcessor
+
+        return load_part(WhisperProcessor, self._name, _SETTING)
+
+    @cached_property
+    def _network(self) -> Any:
+        from transformers import WhisperForConditionalGeneration
+
+        return load_network(WhisperForConditionalGeneration, self._name, _SETTING)
+
+    def _run(self, samples: np.ndarray, language: str | None) -> Heard:
+        import torch
+
+        with quiet_libraries(), torch.inference_mode(), torch.random.fork_rng(devices=[]):
+            torch.manual_seed(0)
+            inputs = self._processor(
+                samples, sampling_rate=SAMPLE_RATE, return_tensors="pt", return_attention_mask=True
+            )
+            language = self._language(inputs, language)
+            options = {"language": language, "task": "transcribe"} if language else {}
+            output = self._network.generate(
+                **inputs, return_timestamps=True, return_segments=True, **options, **_DECODING
+            )
+        phrases = []
+        for segment in output["segments"][0]:
+            text = self._processor.decode(
+                segment["tokens"], skip_special_tokens=True, clean_up_tokenization_spaces=False
+            )
+            text = text.strip()
+            is_in_window = segment["start"] < len(samples) / SAMPLE_RATE
+            if is_in_window and any(character.isalnum() for character in text):
+                phrases.append((float(segment["start"]), float(segment["end"]), text))
+        return Heard(phrases, language)
+
+    def _language(self, inputs: Any, given: str | None) -> str | None:
+        """Return the code of the language to transcribe, or None for a model that knows only English."""
+        settings = self._network.generation_config
+        if not getattr(settings, "is_multilingual", False):
+            return None
+        codes = {token: mark.strip("<|>") for mark, token in settings.lang_to_id.items()}
+        if given is None:
+            return codes[int(self._network.detect_language(inputs["input_features"])[0])]
+        if given not in codes.values():
+            raise ConfigError(f"input.speech_language: Whisper does not know {given!r}. Give a code such as en or de.")
+        return given
+
+
+@lru_cache(maxsize=1)
+def _whisper(name: str) -> _Whisper:
+    """Return one object for a model, so that a folder of recordings loads it once."""
+    return _Whisper(name)

@@ -1,0 +1,122 @@
+"""Ranking candidate replies for conversations."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from topicflow.config import Config
+from topicflow.embed.encoder import SentenceEncoder
+from topicflow.errors import ConfigError
+from topicflow.exports.tables import Rows
+from topicflow.pipeline.factories import choose_encoder, choose_languages, recorded_encoder
+from topicflow.readers.document import Document
+from topicflow.replies.conversations import (
+    EMPTY,
+    MAX_TURNS,
+    Candidate,
+    latest_turns,
+    own_candidates,
+    segmented,
+    text_table,
+)
+from topicflow.replies.evaluation import Scorer, last_turn_cosine
+from topicflow.replies.ranker import load_ranker, shipped_ranker
+from topicflow.segmentation.methods import make_segmenter
+from topicflow.segmentation.methods.protocol import Segmenter
+from topicflow.store import approvals
+from topicflow.support.arrays import largest
+from topicflow.support.notices import notify
+from topicflow.support.progress import Progress
+
+RANKING_COLUMNS = ["id", "reply", "ranked", "skipped"]
+
+# Conversations are embedded this many at a time, which bounds the memory that their vectors take.
+_BATCH_CONVERSATIONS = 1000
+
+
+@dataclass(frozen=True)
+class _Method:
+    """A way to score replies, and the encoder whose vectors it reads."""
+
+    scorer: Scorer
+    encoder: SentenceEncoder
+
+
+def rank_replies(
+    documents: Sequence[Document],
+    answers: list[Candidate] | None,
+    ranker_file: Path | None,
+    top: int,
+    config: Config,
+    progress: Progress,
+) -> Rows:
+    """Return a row with the `top` replies to each conversation: among `answers`, or else its own candidates."""
+    conversations = latest_turns(documents, config, MAX_TURNS)
+    candidates = []
+    for document, turns in zip(documents, conversations, strict=True):
+        candidates.append((answers or own_candidates(document)) if turns else [])
+    segmenter = make_segmenter(config.segment.method, config.segment.weights)
+    method = _stored_method(ranker_file, config) if ranker_file else _default_method(conversations, config)
+
+    rows = []
+    with progress.stage("Ranking", len(documents)) as advance:
+        all_scores = _scores(method, segmenter, conversations, candidates)
+        for document, offered, scores in zip(documents, candidates, all_scores, strict=True):
+            rows.append(_row(document.id, offered, scores, top))
+            advance(1)
+    return Rows(RANKING_COLUMNS, rows)
+
+
+def _default_method(conversations: Sequence[list[str]], config: Config) -> _Method:
+    """Choose the shipped ranker, or a cosine if the language or the settings call for another encoder."""
+    languages = choose_languages(config, [" ".join(turns) for turns in conversations])
+    encoder = choose_encoder(config.embed, languages)
+    if ranker := shipped_ranker(encoder.space):
+        return _Method(ranker.general_scores, encoder)
+    notify(
+        f"The shipped ranker cannot read these vectors of {encoder.name}, so replies are ranked by their cosine with "
+        "the last turn. `topicflow train --replies` makes a ranker for any encoder."
+    )
+    return _Method(last_turn_cosine, encoder)
+
+
+def _stored_method(path: Path, config: Config) -> _Method:
+    """Load a user's ranker, with the encoder that it was trained with."""
+    ranker = load_ranker(path)
+    recorded = ranker.encoder
+    if config.embed.encoder != "auto":
+        raise ConfigError(f"{path} brings its own encoder, {recorded['name']}. Leave out --encoder.")
+    approvals.require(approvals.of_encoder(recorded["name"]), path)
+    settings = config.embed.model_copy(update={"prefix": recorded["prefix"], "variant": recorded["variant"]})
+    return _Method(ranker.scores, recorded_encoder(settings, recorded, str(path)))
+
+
+def _scores(
+    method: _Method, segmenter: Segmenter, conversations: Sequence[list[str]], candidates: Sequence[list[Candidate]]
+) -> Iterator[np.ndarray]:
+    """Yield the scores of each conversation's candidates. One with no turns has none."""
+    for start in range(0, len(conversations), _BATCH_CONVERSATIONS):
+        batch = slice(start, start + _BATCH_CONVERSATIONS)
+        texts = [turn for turns in conversations[batch] for turn in turns]
+        texts += [candidate.text for offered in candidates[batch] for candidate in offered]
+        table = text_table(texts, method.encoder)
+        for turns, offered in zip(conversations[batch], candidates[batch], strict=True):
+            if not turns:
+                yield np.zeros(0)
+                continue
+            (context,) = segmented([table.rows(turns)], table, segmenter)
+            yield method.scorer(context, table.rows([candidate.text for candidate in offered]), table)
+
+
+def _row(conversation_id: str, candidates: list[Candidate], scores: np.ndarray, top: int) -> dict[str, Any]:
+    """Return one conversation's result."""
+    ranked = []
+    for position in largest(scores, top):
+        candidate = candidates[position]
+        ranked.append({"id": candidate.id, "text": candidate.text, "score": round(float(scores[position]), 4)})
+    if not ranked:
+        return {"id": conversation_id, "reply": None, "ranked": [], "skipped": EMPTY}
+    return {"id": conversation_id, "reply": ranked[0]["text"], "ranked": ranked, "skipped": None}

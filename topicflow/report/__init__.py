@@ -1,0 +1,1 @@
+"""The HTML report, the figures that it shares with notebooks, and `serve`."""

@@ -1,0 +1,200 @@
+"""What the report and the notebook plots are made from. Large corpora are sampled, so the cost is bounded.
+
+Metadata columns as groups of documents: which columns make groups, and the topics' shares in each group.
+"""
+
+# JOINED
+
+import json
+import math
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from functools import cache, cached_property
+from statistics import median
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from topicflow.exports.statistics import trends
+from topicflow.exports.statistics.dependence import Dependence
+from topicflow.exports.statistics.observations import Observations
+from topicflow.exports.tables import Tables
+from topicflow.report.wording import counted
+from topicflow.store.manifest import Manifest
+from topicflow.text.cleaning.masking import MASK
+
+# Every refresh writes a report, so the trends and groups of a larger corpus come from a sample.
+_MAX_SAMPLE_DOCUMENTS = 40_000
+
+# As many groups as fit side by side in the grid. Smaller ones are counted together.
+_MAX_GROUPS = 20
+
+# A column whose values repeat less than this, on average, holds names or ids and not groups.
+_MIN_ROWS_PER_GROUP = 5
+
+# A column with a longer value holds free text.
+_MAX_GROUP_NAME_LENGTH = 79
+
+# A column with more values is too long a menu, unless a few of them cover most rows.
+_MAX_EVEN_GROUPS = 100
+
+_DAY = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}")
+
+
+class ReportData:
+    """One version of a project, as the parts of the report see it. Each attribute is worked out once, on first use."""
+
+    def __init__(self, tables: Tables) -> None:
+        self.tables = tables
+        self.manifest = tables.manifest
+        self.with_text = self.manifest.config["report"]["text"]
+        self.by_segment = self.manifest.resolved.unit == "segment"
+        self.sample_one_in = math.ceil(self.manifest.counts["documents"] / _MAX_SAMPLE_DOCUMENTS)
+
+    @cached_property
+    def topics(self) -> list[dict]:
+        """The rows of the `topics` table, largest first and ignored ones last.
+
+        Each gains its `share`, as the trends count it, and its `relative_score`, as `wording.trust` takes it.
+        """
+        rows = list(self.tables.get("topics").rows)
+        shares = self._shares(rows)
+        mean_scores = self._mean_scores()
+        usual_score = median(mean_scores.values()) if mean_scores else 0
+        for row in rows:
+            row["share"] = shares.get(row["topic"], 0)
+            row["relative_score"] = mean_scores.get(row["topic"], 0) / (usual_score or 1)
+        return sorted(rows, key=lambda row: (row["ignored"], -row["share"]))
+
+    @cached_property
+    def counted_topics(self) -> list[dict]:
+        """The topics that are not ignored, which are the only ones in headlines and charts."""
+        return [topic for topic in self.topics if not topic["ignored"]]
+
+    @cached_property
+    def themes(self) -> list[dict]:
+        """The themes that have a counted topic, largest first, each with its `topics` and their total `share`."""
+        themes = []
+        for theme in self.tables.get("topics", level="theme").rows:
+            topics = [topic for topic in self.counted_topics if topic["theme"] == theme["theme"]]
+            if topics:
+                themes.append(theme | {"topics": topics, "share": sum(topic["share"] for topic in topics)})
+        return sorted(themes, key=lambda theme: -theme["share"])
+
+    @cached_property
+    def subtopics(self) -> dict[int, list[dict]]:
+        """Each topic's subtopics, largest first. A topic that is all one subtopic has none."""
+        children: dict[int, list[dict]] = {topic["topic"]: [] for topic in self.topics}
+        for row in sorted(self.tables.get("topics", level="subtopic").rows, key=lambda row: -row["size"]):
+            if row["size"] and row["topic"] in children:
+                children[row["topic"]].append(row)
+        return {topic_id: rows if len(rows) > 1 else [] for topic_id, rows in children.items()}
+
+    @cached_property
+    def changes(self) -> list[dict]:
+        """The log of changes, latest version first."""
+        return sorted(self.tables.get("changes").rows, key=lambda row: -row["version"])
+
+    @cached_property
+    def sample(self) -> list[pa.Table]:
+        """The rows that trends and groups are counted from, shard by shard, with the columns that `trends` reads."""
+        shards = trends.trend_shards(self.tables)
+        if self.sample_one_in <= 1:
+            return list(shards)
+        sample = []
+        for index, table in enumerate(shards):
+            # At random, since rows often cycle through their sources with a fixed period.
+            draws = pc.random(len(table), initializer=index)
+            sample.append(table.filter(pc.less(draws, 1 / self.sample_one_in)))
+        return sample
+
+    @cached_property
+    def dependence(self) -> Dependence:
+        """How the documents of `sample` repeat a source or a text."""
+        return Dependence(
+            self.tables, np.array([row for table in self.sample for row in table["row"].to_pylist()], int)
+        )
+
+    @cached_property
+    def columns(self) -> dict[str, Counter[str]]:
+        """The metadata columns that put documents in groups, each with the sizes of its groups in the sample."""
+        return grouping_columns(self.sample)
+
+    @cached_property
+    def observations(self) -> Observations:
+        """The documents that outcomes and effects are estimated from, which are as many as `sample` has."""
+        return Observations(self.tables, self.sample_one_in)
+
+    @property
+    def sampling_note(self) -> str:
+        """A sentence for a chart that is drawn from `sample`, or nothing if that is every document."""
+        return f"Based on one document in {self.sample_one_in}." if self.sample_one_in > 1 else ""
+
+    def _shares(self, topics: list[dict]) -> dict[int, float]:
+        if self.by_segment:
+            return {row["topic"]: row["share"] or 0 for row in trends.overall_rows(self.manifest, self.sample)}
+        sizes = {topic["topic"]: topic["size"] for topic in topics if not topic["ignored"]}
+        total = max(sum(sizes.values()), 1)
+        return {topic_id: size / total for topic_id, size in sizes.items()}
+
+    def _mean_scores(self) -> dict[int, float]:
+        """Return the mean score of each topic's segments. A short document is one segment."""
+        shards = self.tables.shard_tables([], ["segments"])
+        segments = [pa.Table.from_struct_array(table["segments"].combine_chunks().flatten()) for table in shards]
+        if not segments:
+            return {}
+        means = pa.concat_tables(segments).drop_null().group_by("topic").aggregate([("score", "mean")])
+        return dict(zip(means["topic"].to_pylist(), means["score_mean"].to_pylist(), strict=True))
+
+
+def grouping_columns(tables: Iterable[pa.Table]) -> dict[str, Counter[str]]:
+    """Return the columns of `meta` that make groups, as a channel or a region does, and the size of each group."""
+    sizes: dict[str, Counter[str]] = defaultdict(Counter)
+    for table in tables:
+        for meta, n_rows in Counter(table["meta"].to_pylist()).items():
+            for column, value in json.loads(meta).items():
+                for group in filter(None, trends.groups_of(value)):
+                    sizes[column][group] += n_rows
+    columns = {column: counts for column, counts in sizes.items() if _makes_groups(counts)}
+    # Days make poor groups, and the trends show them, so they come last.
+    return dict(sorted(columns.items(), key=lambda column: all(map(_DAY.match, column[1]))))
+
+
+def _makes_groups(sizes: Counter[str]) -> bool:
+    n_rows = sizes.total()
+    if not 2 <= len(sizes) <= n_rows / _MIN_ROWS_PER_GROUP:
+        return False
+    if max(map(len, sizes)) > _MAX_GROUP_NAME_LENGTH:
+        return False
+    # Masked values would make groups by their length.
+    if 2 * sum(size for group, size in sizes.items() if MASK * 2 in group) > n_rows:
+        return False
+    rows_in_largest = sum(size for _, size in sizes.most_common(_MAX_GROUPS))
+    return len(sizes) <= _MAX_EVEN_GROUPS or rows_in_largest > n_rows / 2
+
+
+def group_rows(manifest: Manifest, tables: Sequence[pa.Table], column: str) -> list[dict]:
+    """Return the `trends` table by a column, in which all but the largest groups make one, such as "9 others"."""
+    sizes: Counter[str | None] = Counter()
+    for table in tables:
+        for meta, n_rows in Counter(table["meta"].to_pylist()).items():
+            sizes.update(dict.fromkeys(trends.groups_of(json.loads(meta).get(column)), n_rows))
+    if len(sizes) <= _MAX_GROUPS:
+        return trends.trend_rows(manifest, tables, None, column)
+
+    largest = {group for group, _ in sizes.most_common(_MAX_GROUPS - 1)}
+    others = f"({counted(len(sizes) - len(largest), 'other')})"
+
+    @cache
+    def pooled(meta: str) -> str:
+        groups = trends.groups_of(json.loads(meta).get(column))
+        return json.dumps({column: [group if group in largest else others for group in groups]})
+
+    pooled_tables = []
+    for table in tables:
+        metadata = pa.array([pooled(meta) for meta in table["meta"].to_pylist()], pa.string())
+        pooled_tables.append(table.drop_columns("meta").append_column("meta", metadata))
+    rows = trends.trend_rows(manifest, pooled_tables, None, column)
+    return sorted(rows, key=lambda row: row["group"] == others)

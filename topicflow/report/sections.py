@@ -1,0 +1,260 @@
+"""The report's sections of charts. Each is a function that returns None if a project has nothing to show in it.
+
+The records that a section of charts is made of.
+
+The section that compares the topics of groups of documents, such as channels or regions.
+
+The section that shows how the number of topics was chosen, and how stable each topic is.
+
+The sections with intervals: a number's mean in each topic, and how the topics' shares depend on the metadata.
+
+The section that puts related topics together.
+"""
+
+# JOINED
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+from topicflow.config import ReportSettings
+from topicflow.errors import TopicflowError
+from topicflow.exports.statistics.effects import effects_table, outcome_column, outcomes_table
+from topicflow.report import figures
+from topicflow.report.data import ReportData, group_rows
+from topicflow.report.figures import shares
+from topicflow.report.figures.shares import MIN_SHADED_DOCUMENTS, NO_GROUP, grid_width
+from topicflow.report.figures.style import Figure
+from topicflow.report.wording import percent
+
+# Each column takes another pass over the sample, and adds a figure to the page.
+_MAX_GROUPING_COLUMNS = 6
+
+_STABILITY_INTRO = (
+    "Topics were looked for several times, in other subsets of the texts or from other starts. Stability is near 1 "
+    "where the same ones were found each time."
+)
+
+_COST_NOTE = (
+    "The cost is the instability, for how much the topics tell. Of the numbers with about the lowest cost, the middle "
+    "one is kept."
+)
+
+# Each column adds a figure to the page. `export` takes any column.
+_MAX_CHARTED_COLUMNS = 4
+
+# With no formula, a column is charted if it has so few values that each can be compared with the first.
+_MAX_LEVELS = 4
+
+# A formula's later terms are left to `export effects`, so that the page stays small.
+_MAX_TERMS = 24
+
+_OUTCOMES_INTRO = "The mean of a number in each topic's documents. The line is its 95% interval."
+
+_EFFECTS_INTRO = (
+    "How much larger or smaller each topic's share is in one group than in another, or for each unit of a number. "
+    "The line is the 95% interval. A hollow point may be chance, given how many are tested."
+)
+
+# Fewer topics have no hierarchy worth drawing.
+_MIN_TOPICS = 3
+
+_THEMES_INTRO = (
+    "Related topics, grouped into themes. A tile's area is its share. Choose a theme to enlarge it and see the names "
+    "that did not fit, or a topic to read it."
+)
+
+
+@dataclass(frozen=True)
+class Chart:
+    """A figure, and the same facts as a table for those who cannot see it.
+
+    Attributes:
+        title: What it shows. It labels the chart in a menu and in saved images.
+        figure: The figure. Users' text in it must go through `style.label`.
+        columns: The table's headings.
+        rows: The table's cells, as plain text. The first of a row is its heading.
+        note: Sentences about this chart alone, such as what it leaves out.
+        min_width: The pixels that it needs. On a narrower screen it scrolls sideways.
+    """
+
+    title: str
+    figure: Figure
+    columns: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    note: str = ""
+    min_width: int = 0
+
+
+@dataclass(frozen=True)
+class Section:
+    """A view of the report, with a link in the navigation. If it has several charts, a menu chooses among them."""
+
+    id: str
+    title: str
+    intro: str
+    charts: Sequence[Chart]
+
+
+def themes_section(data: ReportData) -> Section | None:
+    """Draw the themes and their topics as a treemap."""
+    if len(data.counted_topics) < _MIN_TOPICS:
+        return None
+    rows = [
+        [topic["name"], theme["name"], percent(topic["share"])] for theme in data.themes for topic in theme["topics"]
+    ]
+    figure = figures.hierarchy(data.themes, {}, size_column="share")
+    return Section(
+        "themes", "Themes", _THEMES_INTRO, [Chart("Themes and topics", figure, ["Topic", "Theme", "Share"], rows)]
+    )
+
+
+def groups_section(data: ReportData) -> Section | None:
+    """Draw a grid of topics by groups for each metadata column that makes groups."""
+    if not data.columns or not data.counted_topics:
+        return None
+    columns = list(data.columns)
+    intro = f"How each group divides among the topics. Each column adds up to 100%. {data.sampling_note}"
+    if left_out := columns[_MAX_GROUPING_COLUMNS:]:
+        intro += f" There is no chart for {', '.join(left_out)}, but Documents can be filtered by them."
+    return Section("groups", "Groups", intro, [_chart(data, column) for column in columns[:_MAX_GROUPING_COLUMNS]])
+
+
+def effects_section(data: ReportData) -> Section | None:
+    """Chart each term of `report.formula`, or with none, each column of a few groups by itself."""
+    if len(data.counted_topics) < 2:
+        return None
+    settings = ReportSettings(**data.manifest.config["report"])
+    if settings.formula:
+        try:
+            rows = list(effects_table(data.observations, settings.formula, settings.cluster).rows)
+        except TopicflowError as error:
+            # A run or refresh has refused this already. An edit or a repair must still go through.
+            return Section("effects", "Effects", f"The formula {settings.formula} could not be estimated. {error}", [])
+        method = f"The formula is {settings.formula}."
+    else:
+        rows = _effects_of_single_columns(data)
+        method = "Each column is taken alone."
+
+    rows_by_term = defaultdict(list)
+    for row in rows:
+        rows_by_term[row["term"]].append(row)
+    if len(rows_by_term) > _MAX_TERMS:
+        method += f" The first {_MAX_TERMS} of its {len(rows_by_term)} terms are shown."
+    charts = [_effect_chart(data, term, rows) for term, rows in list(rows_by_term.items())[:_MAX_TERMS]]
+    return Section("effects", "Effects", f"{_EFFECTS_INTRO} {method} {data.sampling_note}", charts) if charts else None
+
+
+def outcomes_section(data: ReportData) -> Section | None:
+    """Chart each grouping column that holds numbers, or yes and no, such as a rating."""
+    columns = [name for name in data.columns if _is_outcome(data, name)][:_MAX_CHARTED_COLUMNS]
+    if not columns or not data.counted_topics:
+        return None
+    charts = []
+    for column in columns:
+        rows = list(outcomes_table(data.observations, column).rows)
+        cells = [[row["name"], *_numbers(row, "mean", ".4g"), f"{row['count']:,}"] for row in rows]
+        headings = ["Topic", "Mean", "From", "To", "Documents"]
+        figure = shares.outcomes(rows, column)
+        charts.append(Chart(f"Mean {column} by topic", figure, headings, cells, note=_cluster_note(data, rows)))
+    return Section("outcomes", "Outcomes", f"{_OUTCOMES_INTRO} {data.sampling_note}", charts)
+
+
+def stability_section(data: ReportData) -> Section | None:
+    """Chart each number of topics that was tried, and each topic's own stability."""
+    charts = [chart for chart in (count_chart(data), _topic_chart(data)) if chart]
+    return Section("stability", "Stability", _STABILITY_INTRO, charts) if charts else None
+
+
+# In the order of the navigation.
+SECTIONS: list[Callable[[ReportData], Section | None]] = [
+    themes_section,
+    groups_section,
+    effects_section,
+    outcomes_section,
+    stability_section,
+]
+
+
+def _chart(data: ReportData, column: str) -> Chart:
+    rows = group_rows(data.manifest, data.sample, column)
+    sizes = {row["group"]: row["total"] for row in rows}
+    shares = {(row["topic"], row["group"]): percent(row["share"]) for row in rows}
+    notes = []
+    if len(data.columns[column]) > len(sizes):
+        notes.append("The smallest groups share the last column. Documents can be filtered by each of them.")
+    if min(sizes.values(), default=0) < MIN_SHADED_DOCUMENTS:
+        notes.append(f"A group of under {MIN_SHADED_DOCUMENTS} documents is not shaded: its shares say little.")
+    return Chart(
+        title=f"Topics by {column}",
+        figure=figures.breakdown(rows, data.counted_topics),
+        columns=["Topic", *(f"{group or NO_GROUP} ({size:,})" for group, size in sizes.items())],
+        rows=[[topic["name"], *(shares[topic["topic"], group] for group in sizes)] for topic in data.counted_topics],
+        note=" ".join(notes),
+        min_width=grid_width(len(sizes)),
+    )
+
+
+def count_chart(data: ReportData) -> Chart | None:
+    """Chart the stability, and the cost or error, of each number of topics that was tried."""
+    if "stability" not in data.manifest.tables:
+        return None
+    tried = data.tables.stored("stability")
+    chosen = next(row["topics"] for row in tried if row["chosen"])
+    measure = "cost" if "cost" in tried[0] else "error"
+    notes = [_COST_NOTE] if measure == "cost" else []
+    notes.append(f"The dotted line marks the number that was chosen, {chosen}.")
+    notes.extend(f"About {row['topics']} topics fit as well." for row in tried if row.get("alternative"))
+    return Chart(
+        title="Each number of topics",
+        figure=figures.stability(tried, chosen),
+        columns=["Topics", "Stability", measure.title()],
+        rows=[[str(row["topics"]), f"{row['stability']:.2f}", f"{row[measure]:.2f}"] for row in tried],
+        note=" ".join(notes),
+    )
+
+
+def _topic_chart(data: ReportData) -> Chart | None:
+    topics = [topic for topic in data.counted_topics if topic.get("stability") is not None]
+    if not topics:
+        return None
+    points = [{"name": topic["name"], "mean": topic["stability"], "low": None, "high": None} for topic in topics]
+    rows = [[topic["name"], f"{topic['stability']:.2f}"] for topic in topics]
+    return Chart("Each topic", shares.outcomes(points, "Stability"), ["Topic", "Stability"], rows)
+
+
+def _is_outcome(data: ReportData, column: str) -> bool:
+    try:
+        return outcome_column(data.observations, column).holds_numbers
+    except TopicflowError:
+        return False  # It holds lists.
+
+
+def _effects_of_single_columns(data: ReportData) -> list[dict]:
+    columns = [name for name, sizes in data.columns.items() if len(sizes) <= _MAX_LEVELS]
+    rows: list[dict] = []
+    for column in columns[:_MAX_CHARTED_COLUMNS]:
+        # Nobody asked for this column, so one that cannot be estimated just has no chart.
+        with suppress(TopicflowError):
+            rows.extend(effects_table(data.observations, column).rows)
+    return rows
+
+
+def _effect_chart(data: ReportData, term: str, rows: list[dict]) -> Chart:
+    cells = []
+    for row in rows:
+        verdict = "No" if shares.is_significant(row) else "Yes"
+        cells.append([row["name"], *_numbers(row, "estimate", "+.2%"), verdict])
+    headings = ["Topic", "Change in share", "From", "To", "May be chance"]
+    return Chart(term, shares.effects(rows), headings, cells, note=_cluster_note(data, rows))
+
+
+def _cluster_note(data: ReportData, rows: list[dict]) -> str:
+    cluster = data.tables.shown(rows[0]["cluster"])
+    return f"The intervals allow for documents with the same {cluster} being alike." if cluster else ""
+
+
+def _numbers(row: dict, value: str, style: str) -> list[str]:
+    """Format an estimate and the ends of its interval."""
+    return ["" if row[name] is None else format(row[name], style) for name in (value, "low", "high")]

@@ -1,0 +1,265 @@
+"""The routes. Each parses a request, and does its work on another thread so that the next request need not wait.
+
+Who may ask the server anything: this machine's browser, from the server's own page, with the token.
+
+The edits that the page may ask for, and tables that go out to a spreadsheet and come back.
+"""
+
+# JOINED
+
+import math
+import re
+import secrets
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+from starlette.applications import Starlette
+from starlette.concurrency import run_in_threadpool
+from starlette.datastructures import MutableHeaders
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, JSONResponse, PlainTextResponse, RedirectResponse, Response
+from starlette.routing import Route
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from topicflow.errors import ConfigError, InputError, LockedError, TopicflowError
+from topicflow.exports.hidden import shown
+from topicflow.project import Project
+from topicflow.report.server.catalogue import Query
+from topicflow.report.server.workspace import Workspace
+
+# Several times a workbook of 200,000 tickets. A request is held in memory.
+_LARGEST_BODY = 500_000_000
+
+_EXCEL = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
+
+# Any other name may be a web site's, which has pointed it at this machine. The port is free, for the sake of tunnels.
+_LOOPBACK_HOST = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:[0-9]{1,5})?", re.IGNORECASE)
+
+# Time enough for a browser to start. A ticket that no browser took must not lie about.
+_TICKET_SECONDS = 60
+
+_HEADERS = {
+    # The browser must keep no text on disk, where erasing a document would not reach it.
+    "Cache-Control": "no-store",
+    # The page's own address holds the token.
+    "Referrer-Policy": "no-referrer",
+    "X-Content-Type-Options": "nosniff",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Cross-Origin-Opener-Policy": "same-origin",
+    # The page replaces this with a policy that allows its own scripts.
+    "Content-Security-Policy": "default-src 'none'; frame-ancestors 'none'",
+}
+
+
+class _Intent(BaseModel):
+    """What the address of an edit says: the version that the user saw, and whether this is only a preview."""
+
+    version: int
+    dry_run: bool = False
+    name: str = ""
+
+
+def build_app(workspace: Workspace) -> ASGIApp:
+    """Return the application, which must be put behind a `Guard`."""
+    routes = [
+        Route("/", _page),
+        Route("/api/version", _version),
+        Route("/api/documents", _documents),
+        Route("/api/document", _document),
+        Route("/api/sheet", _sheet),
+        Route("/api/edit", _edit, methods=["POST"]),
+        Route("/api/upload", _upload, methods=["POST"]),
+    ]
+    app = Starlette(
+        routes=routes, exception_handlers=dict.fromkeys([TopicflowError, ValidationError, OSError], _failure)
+    )
+    app.state.workspace = workspace
+    return app
+
+
+def _workspace(request: Request) -> Workspace:
+    return request.app.state.workspace
+
+
+def _page(request: Request) -> Response:
+    page = _workspace(request).page()
+    return HTMLResponse(page.html, headers={"Content-Security-Policy": page.policy})
+
+
+def _version(request: Request) -> Response:
+    manifest = _workspace(request).current().manifest
+    counts = {name: manifest.counts[name] for name in ("added", "updated", "removed")}
+    return JSONResponse({"version": manifest.version, "action": manifest.action, **counts})
+
+
+def _documents(request: Request) -> Response:
+    query = Query.model_validate(dict(request.query_params))
+    return JSONResponse(_workspace(request).current().documents(query))
+
+
+def _document(request: Request) -> Response:
+    return JSONResponse(_workspace(request).current().document(request.query_params.get("id", "")))
+
+
+def _sheet(request: Request) -> Response:
+    workspace = _workspace(request)
+    _require_editing(workspace)
+    _require_texts(workspace)
+    return Response(documents_sheet(Project(workspace.path)), media_type=_EXCEL)
+
+
+async def _edit(request: Request) -> Response:
+    def edit(project: Project, intent: _Intent, body: bytes) -> dict[str, Any]:
+        wanted = Edit.model_validate_json(body)
+        return project.edit(**wanted.model_dump(exclude_unset=True), dry_run=intent.dry_run)
+
+    return await _carry_out(request, edit)
+
+
+async def _upload(request: Request) -> Response:
+    def edit(project: Project, intent: _Intent, body: bytes) -> dict[str, Any]:
+        return edit_from_upload(project, intent.name, body, dry_run=intent.dry_run)
+
+    return await _carry_out(request, edit)
+
+
+async def _carry_out(request: Request, edit: Callable[[Project, _Intent, bytes], dict[str, Any]]) -> Response:
+    """Make an edit, or a preview of it, and answer with what the page tells of it."""
+    workspace = _workspace(request)
+    _require_editing(workspace)
+    intent = _Intent.model_validate(dict(request.query_params))
+    if int(request.headers.get("content-length", 0)) > _LARGEST_BODY:
+        raise HTTPException(413, f"That is over {_LARGEST_BODY // 10**6} MB. Use `topicflow edit PROJECT --from FILE`.")
+    body = await request.body()
+
+    def work() -> dict[str, Any]:
+        summary = edit(workspace.project_at(intent.version), intent, body)
+        snapshot = workspace.current()
+        # A notice may quote a row.
+        notices = shown(summary["notices"], snapshot.manifest) if snapshot.with_text else []
+        told = {name: summary[name] for name in ("changed", "version", "moved", "changes")}
+        return told | {"flows": summary.get("flows", []), "notices": notices}
+
+    return JSONResponse(await run_in_threadpool(work))
+
+
+def _require_editing(workspace: Workspace) -> None:
+    if workspace.read_only:
+        raise HTTPException(403, "This server is read-only. Start it without --read-only to edit.")
+
+
+def _require_texts(workspace: Workspace) -> None:
+    if not workspace.current().with_text:
+        raise HTTPException(403, "This project's report leaves the texts out. `report.text` is false.")
+
+
+def _failure(request: Request, error: Exception) -> Response:
+    """Answer with an expected error's message, as plain text."""
+    if isinstance(error, ValidationError):
+        faults = [f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}." for fault in error.errors()]
+        return PlainTextResponse(" ".join(faults), 400)
+    if isinstance(error, InputError | ConfigError):
+        return PlainTextResponse(str(error), 400)
+    return PlainTextResponse(str(error), 409 if isinstance(error, LockedError) else 503)
+
+
+class Guard:
+    """Middleware that refuses a request with a foreign Host or Origin, or without the token.
+
+    The token is never a cookie, which a browser would also send to every other port of this machine.
+    """
+
+    def __init__(self, app: ASGIApp, token: str) -> None:
+        self._app = app
+        self._token = token
+        self._ticket_deadlines: dict[str, float] = {}
+
+    def new_ticket(self) -> str:
+        """Return a secret that one request can exchange for the token."""
+        ticket = secrets.token_urlsafe(32)
+        self._ticket_deadlines[ticket] = time.monotonic() + _TICKET_SECONDS
+        return ticket
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        """Answer one request, or pass it on."""
+
+        async def send_with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                headers = MutableHeaders(scope=message)
+                for name, value in _HEADERS.items():
+                    headers.setdefault(name, value)
+            await send(message)
+
+        answer = self._own_answer(Request(scope)) or self._app
+        await answer(scope, receive, send_with_headers)
+
+    def _own_answer(self, request: Request) -> Response | None:
+        """Return a refusal, or the way on from a ticket, or None if the request may pass."""
+        host = request.headers.get("host", "")
+        if not _LOOPBACK_HOST.fullmatch(host):
+            return PlainTextResponse("This server answers only to 127.0.0.1 and localhost.", 403)
+        own_origin = f"http://{host}"
+        if request.headers.get("origin", own_origin) != own_origin:
+            return PlainTextResponse("This server answers only its own page.", 403)
+        if time.monotonic() < self._ticket_deadlines.pop(request.query_params.get("ticket", ""), -math.inf):
+            return RedirectResponse(f"/?token={self._token}", 303)
+        if not secrets.compare_digest(_token_of(request).encode(), self._token.encode()):
+            advice = "The token is missing or out of date. Open the whole address that `topicflow serve` printed."
+            return PlainTextResponse(advice, 401, {"WWW-Authenticate": "Bearer"})
+        return None
+
+
+def _token_of(request: Request) -> str:
+    """Return the token that a request carries: in the address of the page itself, and otherwise in a header."""
+    if request.scope["path"] == "/":
+        return request.query_params.get("token", "")
+    return request.headers.get("authorization", "").removeprefix("Bearer ")
+
+
+class Edit(BaseModel):
+    """Arguments of `Project.edit`. Erasing is not among them, since it cannot be undone, and neither is any path."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    rename: dict[int, str] = {}
+    merge: list[list[int]] = []
+    retire: list[int] = []
+    split: dict[int, int | None] = {}
+    move: dict[str, int] = {}
+    unmove: list[str] = []
+    ignore: list[int] = []
+    unignore: list[int] = []
+    new_topic: str | None = None
+    documents: list[str] = []
+    exact: bool = False
+    learn: bool = False
+    undo: bool = False
+    name_afresh: bool = False
+
+
+def edit_from_upload(project: Project, name: str, content: bytes, *, dry_run: bool) -> dict[str, Any]:
+    """Carry out the edits in a file that the browser sent. It is on disk only for as long as that takes."""
+    suffix = Path(name).suffix
+    if not suffix[1:].isalnum():
+        raise InputError(f"{name}: the name does not say what kind of file it is. Choose one that ends in .xlsx.")
+    with tempfile.TemporaryDirectory(prefix="topicflow-") as folder:
+        path = Path(folder) / f"upload{suffix}"
+        path.write_bytes(content)
+        try:
+            summary = project.edit(from_file=path, dry_run=dry_run)
+        except InputError as error:
+            raise InputError(str(error).replace(str(path), name)) from None
+    return summary | {"notices": [notice.replace(str(path), name) for notice in summary["notices"]]}
+
+
+def documents_sheet(project: Project) -> bytes:
+    """Return the `documents` table with its texts, as an Excel file."""
+    with tempfile.TemporaryDirectory(prefix="topicflow-") as folder:
+        path = Path(folder) / "documents.xlsx"
+        project.export("documents", path, with_text=True)
+        return path.read_bytes()

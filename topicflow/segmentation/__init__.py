@@ -1,0 +1,1 @@
+"""Splitting documents where the topic changes: methods, chunks, chapters and training."""

@@ -1,0 +1,276 @@
+"""Cutting documents: split each into units, embed those, find the changes of topic, and fit them to the sizes.
+
+Turning a document's chunks into what `segment` returns.
+
+Saving a frame of a recording for each of its segments.
+"""
+
+# JOINED
+
+import heapq
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from topicflow.embed.protocol import Advance
+from topicflow.errors import ConfigError
+from topicflow.pipeline.corpus import with_stored_offsets
+from topicflow.pipeline.factories import choose_languages
+from topicflow.pipeline.rows import in_batches
+from topicflow.readers.document import Document
+from topicflow.readers.labels import listed_paragraphs
+from topicflow.readers.transcripts import speech_in
+from topicflow.segmentation.chunking.context import with_context
+from topicflow.segmentation.chunking.cutting import Cutter
+from topicflow.segmentation.chunking.plan import Chunk, Plan
+from topicflow.segmentation.chunking.sizes import Sizes
+from topicflow.segmentation.loaded import Loaded
+from topicflow.segmentation.methods import cut_all
+from topicflow.segmentation.methods.protocol import Cuts, Limits, Units
+from topicflow.segmentation.methods.sizing import SPOKEN_WORDS_PER_MINUTE, cut_document, has_times
+from topicflow.support.files import text_key
+from topicflow.support.notices import notify
+from topicflow.support.progress import Progress
+from topicflow.text import language
+from topicflow.text.analyzer import Analysis
+from topicflow.text.cleaning import learning
+from topicflow.text.cleaning.cleaner import Cleaner
+from topicflow.text.cleaning.masking import mask_personal
+from topicflow.text.cleaning.spans import CleanText
+
+# What can be said of a number of documents, after they are cut.
+_WRONG_COUNT = "do not have exactly {segments} segments: they have too few units, or --max-tokens needs more cuts."
+
+_CUT_IN_SENTENCE = "have fewer sentences or blocks than the segments asked for, so some cuts fall inside one."
+
+_TOO_SHORT = "have a segment under the least size: they are short, or --max-tokens or --segments needs the cut."
+
+_NO_TIMES = f"have no times, so a minute counts as {SPOKEN_WORDS_PER_MINUTE} words."
+
+# Enough of a hash to keep apart the recordings of one name in different folders.
+_HASH_CHARACTERS = 6
+
+
+def segment_documents(documents: Sequence[Document], loaded: Loaded, progress: Progress) -> Iterator[dict[str, Any]]:
+    """Yield each document's result in order, and then report where the request could not be met."""
+    if loaded.config.clean.mask:
+        documents = [replace(document, text=mask_personal(document.text)) for document in documents]
+    with loaded.lock:
+        chunker = Chunker(loaded, [document.text for document in documents])
+    n_characters = sum(len(document.text) for document in documents)
+    with progress.stage("Segmenting", n_characters) as advance:
+        for batch in in_batches(documents):
+            yield from chunker.segment(batch, advance)
+    chunker.report()
+
+
+@dataclass(frozen=True)
+class _Read:
+    """A document's text without its hidden spans, its words and its units."""
+
+    text: CleanText
+    analysis: Analysis
+    plan: Plan
+
+
+class Chunker:
+    """Cuts the documents of one call, with the tools that suit the language of their `texts`."""
+
+    def __init__(self, loaded: Loaded, texts: Sequence[str]) -> None:
+        config = loaded.config
+        self._loaded = loaded
+        self._request = loaded.request
+        self._cleaner = None
+        if config.segment.clean:
+            sample = _sample(texts, learning.SAMPLE_SIZE)
+            learned = learning.learn_boilerplate(sample, Cleaner(config.clean), config.clean.keep)
+            self._cleaner = Cleaner(config.clean, [line.key for line in learned])
+            texts = [self._cleaner.clean_text(text).text for text in _sample(texts, language.SAMPLE_SIZE)]
+        self._tools = loaded.tools_for(choose_languages(config, texts))
+        self._sizes = self._chunk_sizes()
+        self._remarks: Counter[str] = Counter()
+        # The methods find topics alone. The ceiling is applied to what they find.
+        self.limits = Limits(
+            segments=self._request.segments,
+            min_units=config.segment.min_sentences,
+            granularity=config.segment.granularity,
+            words=self._request.words,
+            minutes=self._request.minutes,
+            levels=self._request.levels,
+        )
+
+    def segment(self, documents: list[Document], advance: Advance) -> list[dict[str, Any]]:
+        """Return the `id`, `boundaries` and `segments` of each document of a batch."""
+        with self._loaded.lock:
+            read = [self._read(document) for document in documents]
+        all_units = self._embed(read, advance)
+        with self._loaded.lock:
+            topic_cuts = dict(cut_all(self._loaded.method, all_units, self.limits))
+            results = []
+            for position, (each, units) in enumerate(zip(read, all_units, strict=True)):
+                cuts = self._fit(each.plan, units, topic_cuts[position])
+                results.append(document_result(each.plan, each.plan.chunks(cuts)))
+            if self._tools.titler:
+                texts = [each.text for each in read]
+                self._tools.titler.add_titles(results, texts, [each.analysis for each in read], all_units)
+        if self._request.key_frames:
+            for document, result in zip(documents, results, strict=True):
+                add_key_frames(document, result["segments"], self._request.key_frames)
+        if self._request.vectors:
+            self._add_vectors([segment for result in results for segment in result["segments"]])
+        return results
+
+    def units_of(self, document: Document) -> Units:
+        """Return one document as the method sees it."""
+        (units,) = self._embed([self._read(document)], lambda characters: None)
+        return units
+
+    def report(self) -> None:
+        """Tell the user what could not be done as asked, and what a language model was asked."""
+        if self._tools.titler:
+            self._tools.titler.report()
+        for remark, n_documents in self._remarks.items():
+            notify(f"{n_documents} document(s) {remark.format(segments=self._request.segments)}")
+
+    def _chunk_sizes(self) -> Sizes:
+        request = self._request
+        special = self._tools.counter.special
+        max_tokens = None if request.max_tokens is None else int(request.max_tokens) - special
+        if max_tokens is not None and max_tokens < 1:
+            raise ConfigError(f"max_tokens is {request.max_tokens}, and {special} special tokens count too. Give more.")
+        return Sizes(
+            max_tokens=max_tokens,
+            min_tokens=request.min_tokens or 0,
+            min_seconds=request.min_seconds or 0,
+            min_units=self._loaded.config.segment.min_sentences,
+            overlap=request.overlap or 0,
+        )
+
+    def _read(self, document: Document) -> _Read:
+        """Find a document's sentences, words and units. Nothing is hidden unless cleaning was asked for."""
+        spans = self._cleaner.clean(document.text, has_turns=bool(document.unit_starts)).spans if self._cleaner else ()
+        text = CleanText(document.text, spans)
+        analysis = with_stored_offsets(self._tools.analyzer.analyze(text.text), text)
+        plan = Plan(
+            document,
+            analysis.sentence_starts,
+            self._sizes,
+            self._tools.counter,
+            count=self._request.segments,
+            structure=self._request.structure,
+        )
+        return _Read(text, analysis, plan)
+
+    def _embed(self, read: list[_Read], advance: Advance) -> list[Units]:
+        """Return each document as embedded units. The whole batch goes through the encoder in one call."""
+        encoder = self._tools.encoder
+        all_vectors = encoder.encode([text for each in read for text in each.text.pieces(each.plan.starts)], advance)
+        document_ends = np.cumsum([len(each.plan.starts) for each in read])
+        all_units = []
+        for each, vectors in zip(read, np.split(all_vectors, document_ends[:-1]), strict=True):
+            plan = each.plan
+            document = plan.document
+            texts = plan.texts()
+            units = Units(
+                texts=texts,
+                vectors=vectors,
+                tokens=encoder.model.count_tokens(texts),
+                speakers=plan.of_units(document.speakers),
+                start_seconds=plan.of_units(document.start_seconds),
+                encoder=encoder.model.space,
+                paragraph_starts=listed_paragraphs(document.id, document.meta, document.unit_starts, plan.starts),
+                frames=document.picture.frames if document.picture else None,
+            )
+            all_units.append(units)
+        return all_units
+
+    def _fit(self, plan: Plan, units: Units, topic_cuts: Cuts) -> Cuts:
+        """Fit a document's topic cuts to its structure and the sizes, and note what could not be done."""
+        request = self._request
+        cutter = plan.cutter(units)
+        count = request.segments
+        if request.words or request.minutes:
+            count = _count_outer_segments(topic_cuts)
+        cuts = cutter.cut(topic_cuts, count, request.levels)
+        if not request.segments:
+            cuts = self._with_fewest_segments(cutter, cuts)
+
+        if request.segments and _count_outer_segments(cuts) != request.segments:
+            self._remarks[_WRONG_COUNT] += 1
+        if plan.cuts_sentences:
+            self._remarks[_CUT_IN_SENTENCE] += 1
+        if cutter.has_short_chunk(cuts):
+            self._remarks[_TOO_SHORT] += 1
+        if (request.min_seconds or request.minutes) and not has_times(units.start_seconds):
+            self._remarks[_NO_TIMES] += 1
+        return cuts
+
+    def _with_fewest_segments(self, cutter: Cutter, cuts: Cuts) -> Cuts:
+        """Cut again into `min_segments` if there are fewer, unless that would leave one too short."""
+        fewest = self._request.min_segments or 1
+        if len(cuts.boundaries) + 1 >= fewest or len(cutter.units) < fewest * self._sizes.min_units:
+            return cuts
+        limits = replace(self.limits, segments=fewest, words=None, minutes=None)
+        more_cuts = cutter.cut(cut_document(self._loaded.method, cutter.units, limits), fewest, limits.levels)
+        return cuts if cutter.has_short_chunk(more_cuts) else more_cuts
+
+    def _add_vectors(self, segments: list[dict[str, Any]]) -> None:
+        """Give each segment the vector of its context and text."""
+        with self._loaded.lock:
+            encoder = self._loaded.vector_encoder()
+        vectors = encoder.encode([with_context(segment["context"], segment["text"]) for segment in segments])
+        for segment, vector in zip(segments, vectors, strict=True):
+            segment["vector"] = vector.tolist()
+
+
+def _count_outer_segments(cuts: Cuts) -> int:
+    return 1 + (len(cuts.boundaries) if cuts.levels is None else cuts.levels.count(1))
+
+
+def _sample(texts: Sequence[str], count: int) -> list[str]:
+    return heapq.nsmallest(count, set(texts), key=text_key)
+
+
+def document_result(plan: Plan, chunks: list[Chunk]) -> dict[str, Any]:
+    """Return a document's `id`, its `boundaries` as indices of units, and its `segments`, which are yet untitled."""
+    document = plan.document
+    # A cut inside a given unit has no index, so it shows in `segments` alone.
+    unit_at_offset = {start: index for index, start in enumerate(document.unit_starts or plan.starts)}
+    return {
+        "id": document.id,
+        "boundaries": [unit_at_offset[chunk.start] for chunk in chunks[1:] if chunk.start in unit_at_offset],
+        "segments": [_segment(document, chunk) for chunk in chunks],
+    }
+
+
+def _segment(document: Document, chunk: Chunk) -> dict[str, Any]:
+    segment = {
+        "start": chunk.start,
+        "end": chunk.end,
+        "text": document.text[chunk.start : chunk.end],
+        "confidence": None if chunk.confidence is None else round(chunk.confidence, 3),
+        "title": "",
+        "summary": "",
+        "keywords": [],
+        "headings": chunk.headings,
+        "context": chunk.context,
+    }
+    if chunk.level is not None:
+        segment["level"] = chunk.level
+    return segment | speech_in(vars(document), chunk.start, chunk.end)
+
+
+def add_key_frames(document: Document, segments: list[dict[str, Any]], folder: Path) -> None:
+    """Write a JPEG for each segment into `folder`, and give the segment its path as `key_frame`, or None."""
+    for number, segment in enumerate(segments, 1):
+        segment["key_frame"] = None
+        start = segment.get("start_seconds")
+        if document.picture is None or start is None:
+            continue
+        name = f"{document.picture.path.stem}-{text_key(document.id).hex()[:_HASH_CHARACTERS]}-{number}.jpg"
+        if document.picture.save_key_frame(start, segment.get("end_seconds") or start, folder / name):
+            segment["key_frame"] = (folder / name).as_posix()

@@ -1,0 +1,1 @@
+"""Chunks that respect a document's structure and the user's sizes."""

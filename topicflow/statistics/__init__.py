@@ -1,1 +1,0 @@
-"""Formulas, regressions and intervals, on plain lists and arrays."""

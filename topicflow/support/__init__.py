@@ -1,0 +1,1 @@
+"""What every package needs: arrays, atomic files, notices and progress. It knows nothing of topics."""

@@ -1,1 +1,0 @@
-"""Giving documents any number of labels from a scheme that the user has."""
