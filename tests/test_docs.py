@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*.md"))]
 
 
 def examples(page):
@@ -57,3 +57,9 @@ def test_links_lead_somewhere(page):
         assert target.exists()
         if anchor:
             assert anchor in anchors(target)
+
+
+@pytest.mark.parametrize("page", ["CONTRIBUTING.md", "docs/architecture.md"])
+def test_the_source_files_that_a_guide_names_exist(page):
+    for name in re.findall(r"`([\w/]+\.py)`", (ROOT / page).read_text("utf-8")):
+        assert (ROOT / name).exists() or any((ROOT / "topicflow").rglob(name)), name
