@@ -37,7 +37,7 @@ def test_a_killed_transcription_goes_on_where_it_stopped(monkeypatch, tmp_path):
         heard.append(language)
         if len(heard) == 3:
             raise KeyboardInterrupt
-        return speech.Heard([(1.0, 2.0, "Hallo.")], "de")
+        return speech.WindowTranscript([(1.0, 2.0, "Hallo.")], "de")
 
     monkeypatch.setattr(speech._Whisper, "_run", run)
     sounds = in_seconds(noise(70, pauses=[26, 53]))

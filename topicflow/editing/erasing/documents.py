@@ -18,7 +18,7 @@ from topicflow.editing.erasing.wording import OwnWording, words_of
 from topicflow.embed.cache import erase_vectors
 from topicflow.models.tracking.exemplars import move_key
 from topicflow.pipeline.corpus import Corpus, clean_texts
-from topicflow.readers.recordings import transcripts
+from topicflow.readers.recordings import transcript_cache
 from topicflow.store.folder import ProjectFolder
 from topicflow.store.manifest import Manifest, Shard
 from topicflow.support.files import cache_folder, text_key
@@ -140,10 +140,10 @@ def _pieces(table: pa.Table) -> Iterator[str]:
 
 def _erase_transcripts(texts: list[str]) -> None:
     """Delete each transcribed window whose words are part of one of these texts, and any that cannot be read."""
-    paths = transcripts.cached_files()
+    paths = transcript_cache.cached_files()
     letters = "\n".join("".join(words_of(text)) for text in texts) if paths else ""
     for path in paths:
-        heard = transcripts.read(path)
+        heard = transcript_cache.read(path)
         heard_letters = "".join(words_of(heard.text)) if heard else ""
         if heard is None or (heard_letters and heard_letters in letters):
             path.unlink(missing_ok=True)

@@ -9,10 +9,10 @@ import numpy as np
 
 from topicflow.embed.hub import quiet_libraries
 from topicflow.errors import ConfigError
-from topicflow.readers.recordings import transcripts
+from topicflow.readers.recordings import transcript_cache
 from topicflow.readers.recordings.decoding import SAMPLE_RATE, Caption, Sound
 from topicflow.readers.recordings.models import load_network, load_part, revision_of
-from topicflow.readers.recordings.transcripts import Heard
+from topicflow.readers.recordings.transcript_cache import WindowTranscript
 from topicflow.support.files import fingerprint
 
 _SETTING = "input.speech_model"
@@ -45,10 +45,10 @@ def transcribe(sounds: Iterable[Sound], model: str, language: str | None) -> Ite
         if np.abs(window.samples).max(initial=0) < _SILENT_PEAK:
             continue
         # The model is looked up only now, since a recording with no sound needs none.
-        heard = _whisper(model).hear(window.samples, language)
-        if heard.phrases:
-            language = heard.language
-        for start, end, text in heard.phrases:
+        transcript = _whisper(model).transcribe(window.samples, language)
+        if transcript.phrases:
+            language = transcript.language
+        for start, end, text in transcript.phrases:
             yield Caption(round(window.start + start, 2), round(min(window.start + end, window.end), 2), text)
 
 
@@ -91,15 +91,15 @@ class _Whisper:
         self._name = name
         self._revision = revision_of(name, _SETTING)
 
-    def hear(self, samples: np.ndarray, language: str | None) -> Heard:
+    def transcribe(self, samples: np.ndarray, language: str | None) -> WindowTranscript:
         """Transcribe one window."""
         key = fingerprint(self._revision, language, hashlib.sha256(samples.tobytes()).hexdigest())
-        path = transcripts.cached_file(key)
-        heard = transcripts.read(path)
-        if heard is None:
-            heard = self._run(samples, language)
-            transcripts.write(path, heard)
-        return heard
+        path = transcript_cache.cached_file(key)
+        transcript = transcript_cache.read(path)
+        if transcript is None:
+            transcript = self._run(samples, language)
+            transcript_cache.write(path, transcript)
+        return transcript
 
     @cached_property
     def _processor(self) -> Any:
@@ -113,7 +113,7 @@ class _Whisper:
 
         return load_network(WhisperForConditionalGeneration, self._name, _SETTING)
 
-    def _run(self, samples: np.ndarray, language: str | None) -> Heard:
+    def _run(self, samples: np.ndarray, language: str | None) -> WindowTranscript:
         import torch
 
         with quiet_libraries(), torch.inference_mode(), torch.random.fork_rng(devices=[]):
@@ -135,19 +135,21 @@ class _Whisper:
             is_in_window = segment["start"] < len(samples) / SAMPLE_RATE
             if is_in_window and any(character.isalnum() for character in text):
                 phrases.append((float(segment["start"]), float(segment["end"]), text))
-        return Heard(phrases, language)
+        return WindowTranscript(phrases, language)
 
-    def _language(self, inputs: Any, given: str | None) -> str | None:
+    def _language(self, inputs: Any, requested: str | None) -> str | None:
         """Return the code of the language to transcribe, or None for a model that knows only English."""
         settings = self._network.generation_config
         if not getattr(settings, "is_multilingual", False):
             return None
         codes = {token: mark.strip("<|>") for mark, token in settings.lang_to_id.items()}
-        if given is None:
+        if requested is None:
             return codes[int(self._network.detect_language(inputs["input_features"])[0])]
-        if given not in codes.values():
-            raise ConfigError(f"input.speech_language: Whisper does not know {given!r}. Give a code such as en or de.")
-        return given
+        if requested not in codes.values():
+            raise ConfigError(
+                f"input.speech_language: Whisper does not know {requested!r}. Give a code such as en or de."
+            )
+        return requested
 
 
 @lru_cache(maxsize=1)

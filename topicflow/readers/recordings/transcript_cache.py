@@ -8,8 +8,8 @@ from topicflow.support.files import cache_folder, write_json
 
 
 @dataclass(frozen=True)
-class Heard:
-    """The phrases of one window, as their start and end in it and their text, and the language that was heard."""
+class WindowTranscript:
+    """The phrases of one window, as their start and end in it and their text, and the language spoken."""
 
     phrases: list[tuple[float, float, str]]
     language: str | None
@@ -30,16 +30,16 @@ def cached_files() -> list[Path]:
     return list(cache_folder("transcripts").glob("*.json"))
 
 
-def read(path: Path) -> Heard | None:
+def read(path: Path) -> WindowTranscript | None:
     """Read one window. Return None if its file is missing or damaged."""
     try:
         stored = json.loads(path.read_bytes())
         phrases = [(float(start), float(end), str(text)) for start, end, text in stored["phrases"]]
-        return Heard(phrases, stored["language"])
+        return WindowTranscript(phrases, stored["language"])
     except (OSError, ValueError, KeyError, TypeError):
         return None
 
 
-def write(path: Path, heard: Heard) -> None:
+def write(path: Path, transcript: WindowTranscript) -> None:
     """Store one window."""
-    write_json(path, asdict(heard))
+    write_json(path, asdict(transcript))
