@@ -180,7 +180,7 @@ def test_words_of_their_own_go_with_the_last_document_that_has_them(private):
 
     private.rollback(1)
     private.edit(merge=[[0, 1]])
-    terms = [*private.topics.keywords.explode(), *np.ravel(private.model.top_terms(500))]
+    terms = [*private.topics.keywords.explode(), *np.concatenate(private.model.top_terms(500))]
     assert {"purple", "anvil"} <= set(terms)
     assert not any("erased" in term for term in terms)
     assert_whole(private)
