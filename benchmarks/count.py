@@ -18,9 +18,15 @@ import numpy as np
 from corpora import print_table
 from stored_corpora import read_project
 
-from topicflow.models.clustering.levels import RULE, CountRule, candidate_counts, measure_level
-from topicflow.models.common.topic_count import resample_texts, search_neighbours
-from topicflow.models.graph.clustering import ClusteringOptions, cluster_texts
+from topicflow.models.common.topic_count import (
+    RULE,
+    CountRule,
+    candidate_counts,
+    measure_level,
+    resample_texts,
+    search_neighbours,
+)
+from topicflow.models.graph import ClusteringOptions, cluster_texts
 from topicflow.support.arrays import best_f1
 
 SEEDS = 3

@@ -1,7 +1,7 @@
 import numpy as np
 
 from topicflow.describe.keyword_names import NameTerms, distinct_names
-from topicflow.describe.terms import Terms
+from topicflow.describe.keywords import Terms
 from topicflow.text.vocabulary import Vocabulary
 
 

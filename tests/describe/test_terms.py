@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from topicflow.describe.terms import Terms
+from topicflow.describe.keywords import Terms
 from topicflow.text.vocabulary import Vocabulary
 
 

@@ -6,7 +6,7 @@ from planted import SUBJECTS, ToyEncoder, corpus, long_document, records
 from sklearn.metrics import adjusted_rand_score
 
 from topicflow.models import GraphModel
-from topicflow.models.clustering.levels import RULE, Level, _alternative, mean_agreement
+from topicflow.models.common.topic_count import RULE, Level, _alternative, mean_agreement
 
 
 def fit(texts, **params):

@@ -94,7 +94,7 @@ def test_guides_for_everything_survive_a_reload(tmp_path, count, expected, least
     GraphModel(n_topics=count, guides=guides).fit(TEXTS).save(tmp_path / "model")
     model = TopicModel.load(tmp_path / "model")
     assert model.n_topics_ == expected
-    assert model.given_names == FIRST_FOUR
+    assert model.supplied_names == FIRST_FOUR
     planted_topics = [FIRST_FOUR.index(label) for label in LABELS]
     assert np.mean(model.predict(TEXTS) == planted_topics) > least_accuracy
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 
-from topicflow.models.sstm.training import covariance_loss, invariance_loss, prior_loss, variance_loss
+from topicflow.models.sstm import covariance_loss, invariance_loss, prior_loss, variance_loss
 
 pytestmark = pytest.mark.slow
 

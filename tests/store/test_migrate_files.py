@@ -68,7 +68,7 @@ def test_saving_a_released_model_again_loses_nothing(released, label, tmp_path):
 
 
 def test_a_released_model_keeps_its_guides_and_names(released):
-    assert TopicModel.load(released / "graph-guided").given_names == ["Football"]
+    assert TopicModel.load(released / "graph-guided").supplied_names == ["Football"]
     topicgpt = TopicModel.load(released / "topicgpt")
     names = {topicgpt.proposed_heading(topic)[0] for topic in range(4)}
     assert names == {"Astronomy", "Banking", "Cooking", "Football"}

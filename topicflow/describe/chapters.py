@@ -14,10 +14,10 @@ from itertools import chain
 
 import numpy as np
 
+from topicflow.describe.keywords import Embed
 from topicflow.describe.phrases import PhraseFinder, capitalised
 from topicflow.describe.sentences import as_sentence, is_prose, readability, split_sentences
 from topicflow.describe.subjects import general_subjects
-from topicflow.describe.terms import Embed
 from topicflow.describe.titles import ChapterVectors, ChapterWords, Title, rank_titles, read_chapters
 from topicflow.text.cleaning.personal import personal_spans
 from topicflow.text.html import replace_tags

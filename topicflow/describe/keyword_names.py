@@ -6,8 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from topicflow.describe.keywords import Candidates
-from topicflow.describe.terms import Terms
+from topicflow.describe.keywords import Candidates, Terms
 
 # These five weights are relative to a term's log distinctiveness.
 # A name should say what the whole topic is about, so similarity to the centroid counts for more than in keywords.

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from topicflow.models.clustering.partition import principal
+from topicflow.models.clustering.partition import principal_components
 from topicflow.support.arrays import centroids, unit_rows
 
 # Enough points to show the topics' shapes, and few enough for t-SNE to be quick and the report small.
@@ -33,12 +33,12 @@ def map_points(vectors: np.ndarray, topics: np.ndarray, seed: int) -> tuple[np.n
 
     topic_centroids = centroids(vectors, topics, topics.max() + 1)
     pulled = unit_rows(vectors[rows] + _CENTROID_PULL * topic_centroids[topics[rows]])
-    reduced = principal(pulled - pulled.mean(axis=0), _N_AXES)
+    reduced = principal_components(pulled - pulled.mean(axis=0), _N_AXES)
     # Two more columns make sure of two axes, however few the vectors have.
     reduced = np.pad(reduced, ((0, 0), (2, 0)))
     reduced = reduced + np.random.default_rng(seed).normal(0, _NOISE, reduced.shape)
     if len(rows) < _MIN_POINTS_FOR_TSNE:
-        return rows, principal(reduced, 2)
+        return rows, principal_components(reduced, 2)
     # Few iterations and a wide angle trade detail for speed.
     tsne = TSNE(perplexity=min(20, len(rows) / 4), early_exaggeration=1.5, max_iter=270, angle=0.9, random_state=seed)
     return rows, tsne.fit_transform(reduced)

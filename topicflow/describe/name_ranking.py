@@ -16,10 +16,10 @@ from itertools import combinations
 
 import numpy as np
 
+from topicflow.describe.keywords import Embed
 from topicflow.describe.name_candidates import GroupPhrases, NameCandidate
 from topicflow.describe.phrases import capitalised, joined
 from topicflow.describe.phrases.word_classes import is_common_word
-from topicflow.describe.terms import Embed
 from topicflow.support.arrays import largest, unit_rows
 from topicflow.text.stems import stemmer
 

@@ -1,30 +1,41 @@
-"""The estimator contract that every topic model shares."""
+"""The estimator contract that every topic model shares.
+
+The types of the models' constructor arguments, and the check of values against them.
+"""
+
+# JOINED
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, ClassVar, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self, get_type_hints
 
 import numpy as np
+from pydantic import Field, TypeAdapter, ValidationError
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from topicflow.errors import ApprovalError, InputError
+from topicflow.errors import ApprovalError, ConfigError, InputError
 from topicflow.models import PROJECT, model_class
 from topicflow.models.common import persistence
-from topicflow.models.common.features import Features, fit_familiarity, fit_space
-from topicflow.models.common.fitted import FittedModel
+from topicflow.models.common.features import Features, fit_feature_space, fit_novelty_test
+from topicflow.models.common.fitted import FittedModel, Words, as_embeddings, as_texts, check_dimension, rows_to_fit
 from topicflow.models.common.hierarchy import Hierarchy, fit_hierarchy
-from topicflow.models.common.inputs import Words, as_embeddings, as_texts, check_dimension, rows_to_fit
-from topicflow.models.common.parameters import Count, Seed, as_seed, check_against_annotations
 from topicflow.models.common.topic_count import estimate_topic_count
 from topicflow.store import ledger
 from topicflow.text.analyzer import has_words
 from topicflow.text.language import detect_languages
 from topicflow.text.stop_words import as_stop_phrases, stop_words
 from topicflow.text.vocabulary import ERASED, build_vocabulary
+
+Count = Annotated[int, Field(ge=1)]
+
+AtLeastTwo = Annotated[int, Field(ge=2)]
+
+Seed = Annotated[int, Field(ge=0, lt=2**31)]
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -174,11 +185,11 @@ class TopicModel(FittedModel, ClassNamePrefixFeaturesOutMixin, TransformerMixin,
         return fit_hierarchy(features.vectors, topics, self.n_topics_, self.random_state)
 
     @property
-    def given_names(self) -> list[str]:
+    def supplied_names(self) -> list[str]:
         """The names that the user gave to the first topics."""
         return []
 
-    def given_words(self, topic: int) -> list[str]:
+    def seed_words(self, topic: int) -> list[str]:
         """Return the user's words for a topic, which serve as its keywords while it has no texts."""
         return []
 
@@ -241,7 +252,7 @@ class TopicModel(FittedModel, ClassNamePrefixFeaturesOutMixin, TransformerMixin,
         topics = self._shares(features).argmax(axis=1)
         self.hierarchy_ = self._hierarchy(features, topics)
         subtopics = self.hierarchy_.subtopics(features.vectors, topics)
-        self.familiarity_ = fit_familiarity(features, subtopics, len(self.hierarchy_.parents))
+        self.familiarity_ = fit_novelty_test(features, subtopics, len(self.hierarchy_.parents))
         return self
 
     def _fit_features(self, texts: list[str], words: Words, embeddings: np.ndarray | None) -> Features:
@@ -258,9 +269,33 @@ class TopicModel(FittedModel, ClassNamePrefixFeaturesOutMixin, TransformerMixin,
         if not self.vocabulary_.terms:
             raise InputError("The texts hold only numbers and symbols. Check the text column, which --text names.")
         counts = self.vocabulary_.count(words)
-        self.space_ = fit_space(counts, embeddings, self.vocabulary_, self.languages_[0], self.random_state)
+        self.space_ = fit_feature_space(counts, embeddings, self.vocabulary_, self.languages_[0], self.random_state)
         return self.space_.features(counts, embeddings)
 
     def _check_fitted(self) -> None:
         # `fit` sets this attribute last.
         check_is_fitted(self, "familiarity_")
+
+
+def as_seed(random_state: int | np.random.RandomState | None) -> int:
+    """Return an integer as it is, or draw a seed: from a `RandomState`, or for None from NumPy's global one."""
+    if isinstance(random_state, int | np.integer):
+        return int(random_state)
+    return int(check_random_state(random_state).randint(2**31 - 1))
+
+
+def check_against_annotations(model_type: type, params: dict[str, Any], model_name: str) -> None:
+    """Raise a `ConfigError` for the first of `params` that does not fit its annotation in `model_type`."""
+    annotations = get_type_hints(model_type, include_extras=True)
+    for name, value in params.items():
+        plain = value.item() if isinstance(value, np.generic) else value
+        # The model uses the value as given, so "3" or 3.0 must not pass for 3.
+        strict = isinstance(plain, str | float)
+        try:
+            TypeAdapter(annotations[name]).validate_python(plain, strict=strict)
+        except ValidationError as error:
+            problem = error.errors()[0]
+            place = name
+            if name == "guides":
+                place += "".join(f".{part}" for part in problem["loc"])
+            raise ConfigError(f"{place} is {problem['input']!r:.60} in model {model_name}: {problem['msg']}.") from None

@@ -12,8 +12,8 @@ from scipy import sparse
 from sklearn.cluster import KMeans
 from sklearn.feature_extraction.text import CountVectorizer
 
+from topicflow.models.base import AtLeastTwo
 from topicflow.models.common.features import Features
-from topicflow.models.common.parameters import AtLeastTwo
 from topicflow.models.common.topic_vectors import TopicVectorModel
 from topicflow.support.arrays import centroids
 from topicflow.support.notices import notify

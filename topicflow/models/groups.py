@@ -10,7 +10,7 @@ import numpy as np
 from topicflow.models.base import TopicModel
 from topicflow.models.common.classifier import Classifier, best_temperature, fit_classifier
 from topicflow.models.common.features import Features
-from topicflow.models.common.inputs import Words, as_texts
+from topicflow.models.common.fitted import Words, as_texts
 from topicflow.support.notices import notify
 from topicflow.text.vocabulary import distinctiveness
 
@@ -54,12 +54,12 @@ class GroupModel(_Learned, TopicModel):
         number_of = {name.casefold(): number for number, name in enumerate(self.groups_)}
         return np.array([number_of.get(group.casefold(), -1) for group in groups])
 
-    def with_given_groups(self, features: Features, groups: Sequence[str]) -> Features:
+    def with_supplied_groups(self, features: Features, groups: Sequence[str]) -> Features:
         """Return the features with each text's group as its given topic."""
-        return replace(features, given_topics=self.group_numbers(groups))
+        return replace(features, supplied_topics=self.group_numbers(groups))
 
     @property
-    def given_names(self) -> list[str]:
+    def supplied_names(self) -> list[str]:
         """The groups' names, in order."""
         return self.groups_
 
@@ -80,10 +80,10 @@ class GroupModel(_Learned, TopicModel):
     def _shares(self, features: Features) -> np.ndarray:
         shares = np.zeros((len(features), len(self.groups_)))
         shares[:, self.learned_groups_] = self.classifier_.shares(features.vectors, features.counts)
-        if features.given_topics is not None:
-            given = np.flatnonzero(features.given_topics >= 0)
+        if features.supplied_topics is not None:
+            given = np.flatnonzero(features.supplied_topics >= 0)
             shares[given] *= _PREDICTED_WEIGHT
-            shares[given, features.given_topics[given]] += 1 - _PREDICTED_WEIGHT
+            shares[given, features.supplied_topics[given]] += 1 - _PREDICTED_WEIGHT
         return shares
 
 

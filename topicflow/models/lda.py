@@ -11,10 +11,9 @@ from scipy import sparse
 from scipy.special import digamma
 
 from topicflow.errors import ConfigError
-from topicflow.models.base import TopicModel
+from topicflow.models.base import Count, TopicModel
 from topicflow.models.clustering.partition import exact_partition
 from topicflow.models.common.features import Features, lsa_rank_for
-from topicflow.models.common.parameters import Count
 from topicflow.support.arrays import membership
 
 # The number is fixed, because a stopping rule would make a text's shares depend on the rest of the batch.

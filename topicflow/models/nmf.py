@@ -7,9 +7,8 @@ import numpy as np
 from sklearn.decomposition import NMF, non_negative_factorization
 from sklearn.exceptions import ConvergenceWarning
 
-from topicflow.models.base import TopicModel
+from topicflow.models.base import Count, TopicModel
 from topicflow.models.common.features import Features, inverse_document_frequency, tfidf
-from topicflow.models.common.parameters import Count
 from topicflow.support.arrays import unit_rows
 
 # Shares come from a fixed number of sweeps, because a stopping rule would make them depend on the rest of the batch.

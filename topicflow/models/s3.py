@@ -9,10 +9,9 @@ import numpy as np
 from sklearn.decomposition import FastICA
 
 from topicflow.errors import ConfigError
-from topicflow.models.base import TopicModel
+from topicflow.models.base import Count, TopicModel
 from topicflow.models.common.features import Features, common_terms
-from topicflow.models.common.inputs import Words
-from topicflow.models.common.parameters import Count
+from topicflow.models.common.fitted import Words
 from topicflow.support.arrays import softmax, unit_rows
 from topicflow.support.notices import notify
 

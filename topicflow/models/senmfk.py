@@ -25,9 +25,9 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import silhouette_samples
 from sklearn.utils.extmath import randomized_svd
 
+from topicflow.models.base import AtLeastTwo
 from topicflow.models.common.features import Features, inverse_document_frequency, tfidf
-from topicflow.models.common.inputs import Words
-from topicflow.models.common.parameters import AtLeastTwo
+from topicflow.models.common.fitted import Words
 from topicflow.models.nmf import NMFModel
 from topicflow.support.arrays import largest, unit_rows
 from topicflow.support.notices import notify

@@ -66,7 +66,7 @@ class Predictor:
         """Say if any row was given a group that the project has no topic for."""
         if not self.config.model.from_column:
             return
-        known = {"", *(name.casefold() for name in self.topics.model.given_names)}
+        known = {"", *(name.casefold() for name in self.topics.model.supplied_names)}
         unknown = [group for table in tables for group in table["group"].to_pylist() if group.casefold() not in known]
         if unknown:
             notify(

@@ -145,9 +145,9 @@ class Assigner:
 
     def _are_familiar(self, features: Features, clusters: np.ndarray) -> np.ndarray:
         """Return whether each passage is like the texts of the fit, or like those of the added topic that took it."""
-        familiar = self.model.familiarity_.knows(features)
+        familiar = self.model.familiarity_.is_familiar(features)
         for cluster, added in enumerate(self.added, self.model.n_topics_):
-            familiar |= (clusters == cluster) & added.knows(features)
+            familiar |= (clusters == cluster) & added.is_familiar(features)
         return familiar
 
 

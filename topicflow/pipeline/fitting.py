@@ -10,7 +10,7 @@ from topicflow.errors import ConfigError
 from topicflow.llm.chat import Chat
 from topicflow.models.base import TopicModel
 from topicflow.models.clustering.neighbours import searching_on
-from topicflow.models.common.inputs import NoEncoder
+from topicflow.models.common.fitted import NoEncoder
 from topicflow.models.groups import GroupModel
 from topicflow.pipeline.factories import unfitted_model
 from topicflow.pipeline.passages import Passages

@@ -52,7 +52,7 @@ class Passages:
     def features(self, model: FittedModel) -> Features:
         """Work out the passages' features under a fitted model."""
         features = model.features(self.texts, embeddings=self.embeddings, words=self.words)
-        return model.with_given_groups(features, self.groups) if self.groups else features
+        return model.with_supplied_groups(features, self.groups) if self.groups else features
 
     def take(self, positions: Sequence[int] | np.ndarray) -> "Passages":
         """Return the passages at these positions."""

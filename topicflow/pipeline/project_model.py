@@ -21,7 +21,7 @@ from topicflow.exports.tables import Tables
 from topicflow.models import PROJECT, model_class
 from topicflow.models.base import TopicModel
 from topicflow.models.common import persistence
-from topicflow.models.common.inputs import Words, as_embeddings, as_texts
+from topicflow.models.common.fitted import Words, as_embeddings, as_texts
 from topicflow.pipeline.assign import Predictor
 from topicflow.pipeline.topic_tables import ADDED_TOPICS, correction_files
 from topicflow.store import ledger

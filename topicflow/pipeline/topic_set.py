@@ -169,7 +169,7 @@ class TopicSet:
         name, description = self.model.proposed_heading(first)
         if first >= self.model.n_topics_:
             name = self.added[first - self.model.n_topics_].name
-        guide = dict(enumerate(self.model.given_names)).get(first)
+        guide = dict(enumerate(self.model.supplied_names)).get(first)
         topic = Topic(id=len(self.topics), clusters=clusters, name=name, description=description, guide=guide)
         return replace(self, topics=[*self.topics, topic])
 

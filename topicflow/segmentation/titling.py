@@ -15,9 +15,8 @@ import numpy as np
 from topicflow.config import Config
 from topicflow.describe.chapters import Chapter, ChapterHeading, ChapterTitler
 from topicflow.describe.keyword_names import keyword_heading
-from topicflow.describe.keywords import heaviest_keywords
+from topicflow.describe.keywords import Terms, heaviest_keywords
 from topicflow.describe.phrases import capitalised
-from topicflow.describe.terms import Terms
 from topicflow.describe.titles import chapter_vectors
 from topicflow.embed.protocol import Encoder
 from topicflow.llm.headings import Evidence, title_chapters

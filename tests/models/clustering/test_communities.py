@@ -3,7 +3,7 @@ import pytest
 from scipy import sparse
 from sklearn.metrics import adjusted_rand_score
 
-from topicflow.models.clustering.communities import communities, cut_share
+from topicflow.models.clustering.neighbours import cut_share, leiden_communities
 
 
 def chain_of_cliques():
@@ -19,7 +19,7 @@ def chain_of_cliques():
 
 def test_cliques_are_communities():
     graph, labels = chain_of_cliques()
-    assert adjusted_rand_score(labels, communities(graph, 1.0, 0)) == 1
+    assert adjusted_rand_score(labels, leiden_communities(graph, 1.0, 0)) == 1
 
 
 def test_the_cut_share_counts_edges_between_clusters():

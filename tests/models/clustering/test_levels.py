@@ -2,7 +2,7 @@
 
 from math import log
 
-from topicflow.models.clustering.levels import RULE, Level
+from topicflow.models.common.topic_count import RULE, Level
 
 
 def levels(stability_by_count):

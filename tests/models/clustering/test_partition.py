@@ -3,7 +3,7 @@ import pytest
 from scipy.cluster.hierarchy import fcluster, linkage
 from sklearn.metrics import adjusted_rand_score
 
-from topicflow.models.clustering.partition import exact_partition, group_means, principal, ward_merge
+from topicflow.models.clustering.partition import exact_partition, group_means, principal_components, ward_merge
 
 
 def test_planted_clusters_of_uneven_size_are_recovered():
@@ -34,6 +34,6 @@ def test_a_label_with_no_rows_has_a_zero_mean():
 def test_principal_axes_keep_every_product_of_low_rank_vectors(n_rows):
     rng = np.random.default_rng(0)
     vectors = rng.normal(size=(n_rows, 3)) @ rng.normal(size=(3, 20))
-    reduced = principal(vectors, 3)
+    reduced = principal_components(vectors, 3)
     assert reduced.shape == (n_rows, 3)
     np.testing.assert_allclose(reduced @ reduced.T, vectors @ vectors.T, atol=1e-8)

@@ -3,8 +3,8 @@
 import numpy as np
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from topicflow.models.clustering.levels import map_on_cores
 from topicflow.models.clustering.partition import exact_partition
+from topicflow.models.common.topic_count import map_on_cores
 
 
 def test_threads_give_the_results_of_one_in_order_and_leave_blas_as_it_was():

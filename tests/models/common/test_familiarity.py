@@ -6,7 +6,7 @@ from planted import ToyEncoder, corpus
 from scipy import sparse
 
 from topicflow.models import GraphModel, NMFModel
-from topicflow.models.common.features import Features, fit_familiarity
+from topicflow.models.common.features import Features, fit_novelty_test
 from topicflow.support.arrays import unit_rows
 
 DIMENSION = 64
@@ -37,30 +37,30 @@ def known_groups(size):
 @pytest.mark.parametrize("offset", [0, 4])
 def test_few_new_texts_of_known_topics_are_novel_and_all_of_a_new_topic_are(group_size, offset):
     groups = known_groups(group_size)
-    familiarity = fit_familiarity(draw(groups, seed=1, offset=offset), groups, N_KNOWN)
+    familiarity = fit_novelty_test(draw(groups, seed=1, offset=offset), groups, N_KNOWN)
 
     of_known_topics = draw(known_groups(100), seed=2, offset=offset)
-    false_alarm_rate = np.mean(~familiarity.knows(of_known_topics))
+    false_alarm_rate = np.mean(~familiarity.is_familiar(of_known_topics))
     assert 0.005 < false_alarm_rate < 0.08
 
     of_a_new_topic = draw(np.full(200, N_KNOWN), seed=3, offset=offset)
-    assert not familiarity.knows(of_a_new_topic).any()
+    assert not familiarity.is_familiar(of_a_new_topic).any()
 
 
 @pytest.mark.parametrize("copies", [1, 3])
 def test_a_group_of_one_distinct_text_knows_that_text_alone(copies):
     groups = known_groups(copies)
     fitted = features_of(CENTRES[groups])
-    familiarity = fit_familiarity(fitted, groups, N_KNOWN)
-    assert familiarity.knows(fitted).all()
-    assert not familiarity.knows(draw(groups, seed=1)).any()
+    familiarity = fit_novelty_test(fitted, groups, N_KNOWN)
+    assert familiarity.is_familiar(fitted).all()
+    assert not familiarity.is_familiar(draw(groups, seed=1)).any()
 
 
 def test_a_zero_vector_is_novel_however_low_the_threshold():
     opposed = features_of(np.array([[1.0, 0.1], [-1.0, 0.1]]))
-    familiarity = fit_familiarity(opposed, np.zeros(2, int), 1)
+    familiarity = fit_novelty_test(opposed, np.zeros(2, int), 1)
     assert familiarity.floor < 0
-    assert familiarity.knows(features_of(np.array([[0.0, 0.0], [0.0, 1.0]]))).tolist() == [False, True]
+    assert familiarity.is_familiar(features_of(np.array([[0.0, 0.0], [0.0, 1.0]]))).tolist() == [False, True]
 
 
 @pytest.mark.parametrize("model_type", [GraphModel, NMFModel])
@@ -68,5 +68,5 @@ def test_a_fitted_model_knows_its_subjects_and_no_others(model_type):
     model = model_type(n_topics=4, encoder=ToyEncoder(), languages=["en"]).fit(corpus()[0])
     same_subjects, _ = corpus(25, seed=1)
     other_subjects, _ = corpus(25, ["medicine", "music"])
-    assert model.familiarity_.knows(model.features(same_subjects)).mean() > 0.85
-    assert not model.familiarity_.knows(model.features(other_subjects)).any()
+    assert model.familiarity_.is_familiar(model.features(same_subjects)).mean() > 0.85
+    assert not model.familiarity_.is_familiar(model.features(other_subjects)).any()

@@ -34,7 +34,7 @@ def test_it_takes_unseen_texts_of_its_subject_and_no_others(topic):
 
 
 def test_only_its_own_subject_is_familiar(topic):
-    is_familiar = topic.knows(features_of(SUBJECTS, seed=2))
+    is_familiar = topic.is_familiar(features_of(SUBJECTS, seed=2))
     assert is_familiar[INSIDE].mean() >= 0.8
     assert not is_familiar[OUTSIDE].any()
 

@@ -1,9 +1,15 @@
-"""Exact nearest neighbours by cosine similarity, and the graph that they make."""
+"""Exact nearest neighbours by cosine similarity, and the graph that they make.
+
+Leiden communities of a neighbour graph, and how cleanly a partition cuts one.
+"""
+
+# JOINED
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
+import graspologic_native
 import numpy as np
 from scipy import sparse
 
@@ -13,10 +19,13 @@ from topicflow.support.notices import notify
 
 # Similarities are computed this many at a time, which bounds their memory at 32 MB in single precision.
 _BLOCK_CELLS = 1 << 23
+
 # A GPU needs larger blocks to be kept busy: these take 256 MB.
 _GPU_BLOCK_CELLS = 1 << 26
+
 # Columns are searched in groups of this size, so that most of a row is ruled out by one maximum per group.
 _GROUP_SIZE = 16
+
 # A small corpus gets this many neighbours times the root of its size, since more would link its topics together.
 _NEIGHBOURS_PER_ROOT = 0.7
 
@@ -148,3 +157,26 @@ def smoothed(vectors: np.ndarray, graph: sparse.csr_matrix, steps: int) -> np.nd
     for _ in range(steps):
         vectors = transitions @ vectors
     return unit_rows(vectors)
+
+
+def leiden_communities(graph: sparse.csr_matrix, resolution: float, seed: int) -> np.ndarray:
+    """Each node's Leiden community by modularity, numbered from 0. A higher `resolution` gives more communities."""
+    n_nodes = graph.shape[0]
+    _, community_of = graspologic_native.leiden_csr(
+        graph.indptr.astype(np.int64),
+        graph.indices.astype(np.int32),
+        graph.data.astype(np.float64),
+        n_nodes,
+        resolution=resolution,
+        iterations=2,
+        seed=seed,
+    )
+    _, labels = np.unique([community_of[node] for node in range(n_nodes)], return_inverse=True)
+    return labels
+
+
+def cut_share(graph: sparse.csr_matrix, labels: np.ndarray) -> float:
+    """The share of a graph's edge weight that runs between clusters. `labels` has one entry for each node."""
+    edges = graph.tocoo()
+    is_cut = labels[edges.row] != labels[edges.col]
+    return float(edges.data[is_cut].sum() / edges.data.sum())

@@ -154,7 +154,7 @@ def group_means(vectors: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np
     return means, sizes
 
 
-def principal(vectors: np.ndarray, rank: int) -> np.ndarray:
+def principal_components(vectors: np.ndarray, rank: int) -> np.ndarray:
     """Project vectors of shape (rows, dimensions) on at most `rank` principal axes, without centring them."""
     n_rows, n_dimensions = vectors.shape
     if n_dimensions <= rank:

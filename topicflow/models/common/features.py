@@ -58,7 +58,7 @@ class Features:
     # Centred LSA vectors of shape (texts, axes), strongest axis first.
     wording: np.ndarray
     # For the model of the user's own groups: each text's given topic, or -1 where it is to be predicted.
-    given_topics: np.ndarray | None = None
+    supplied_topics: np.ndarray | None = None
 
     def __len__(self) -> int:
         return self.counts.shape[0]
@@ -70,7 +70,7 @@ class Features:
             embeddings=None if self.embeddings is None else self.embeddings[rows],
             meaning=None if self.meaning is None else self.meaning[rows],
             wording=self.wording[rows],
-            given_topics=None if self.given_topics is None else self.given_topics[rows],
+            supplied_topics=None if self.supplied_topics is None else self.supplied_topics[rows],
         )
 
     def joined(self, rank: int, weight: float) -> np.ndarray:
@@ -90,7 +90,7 @@ class Features:
 
 
 @dataclass(frozen=True)
-class Space:
+class FeatureSpace:
     """The fitted map from term counts and embeddings to `Features`."""
 
     # Each term's stem, as a row of `projection`; -1 for a phrase.
@@ -116,9 +116,9 @@ class Space:
         return Features(counts, embeddings, meaning, wording.astype(np.float32))
 
 
-def fit_space(
+def fit_feature_space(
     counts: sparse.csr_matrix, embeddings: np.ndarray | None, vocabulary: Vocabulary, language: str, seed: int
-) -> Space:
+) -> FeatureSpace:
     """Fit LSA to the stems of counts of shape (texts, terms), and find the means that features are centred on."""
     from sklearn.utils.extmath import randomized_svd
 
@@ -131,7 +131,7 @@ def fit_space(
     projection = np.ascontiguousarray(axes.T, np.float32)
     wording_mean = (weighted @ projection).mean(axis=0)
     meaning_mean = np.zeros(0, np.float32) if embeddings is None else embeddings.mean(axis=0)
-    return Space(stems, idf, projection, wording_mean, meaning_mean)
+    return FeatureSpace(stems, idf, projection, wording_mean, meaning_mean)
 
 
 def _number_stems(vocabulary: Vocabulary, language: str) -> np.ndarray:
@@ -170,7 +170,7 @@ def tfidf(counts: sparse.csr_matrix, idf: np.ndarray) -> sparse.csr_matrix:
 
 
 @dataclass(frozen=True)
-class Familiarity:
+class NoveltyTest:
     """A novelty test: a text is familiar if its cosine similarity to some centroid reaches a threshold."""
 
     # Unit centroids, of shape (groups, dimensions).
@@ -178,17 +178,17 @@ class Familiarity:
     # The threshold. It comes from the fitted texts, because a fixed cosine would mean something else for each encoder.
     floor: float
 
-    def knows(self, features: Features) -> np.ndarray:
+    def is_familiar(self, features: Features) -> np.ndarray:
         """Tell for each text whether it is familiar. One whose vector is zero is not, unless it was given a topic."""
         vectors = _compared_vectors(features)
         best_similarity = (vectors @ self.centres.T).max(axis=1)
         is_familiar = (best_similarity >= self.floor) & vectors.any(axis=1)
-        if features.given_topics is None:
+        if features.supplied_topics is None:
             return is_familiar
-        return is_familiar | (features.given_topics >= 0)
+        return is_familiar | (features.supplied_topics >= 0)
 
 
-def fit_familiarity(features: Features, groups: np.ndarray, n_groups: int) -> Familiarity:
+def fit_novelty_test(features: Features, groups: np.ndarray, n_groups: int) -> NoveltyTest:
     """Fit the novelty test to texts whose group numbers are `groups`, of shape (texts,)."""
     vectors = _compared_vectors(features)
     centres = centroids(vectors, groups, n_groups)
@@ -203,7 +203,7 @@ def fit_familiarity(features: Features, groups: np.ndarray, n_groups: int) -> Fa
     left_out_similarity = np.where(lengths > _MIN_LENGTH, similarity_to_rest, best_similarity)
 
     threshold = float(np.quantile(np.minimum(left_out_similarity, best_similarity), _NOVEL_SHARE))
-    return Familiarity(centres, threshold - _ROUNDING_MARGIN)
+    return NoveltyTest(centres, threshold - _ROUNDING_MARGIN)
 
 
 def _compared_vectors(features: Features) -> np.ndarray:

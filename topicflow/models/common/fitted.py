@@ -1,18 +1,84 @@
-"""Using what a fit has learned. Nothing here imports scikit-learn, which would double the time of one `assign`."""
+"""Using what a fit has learned. Nothing here imports scikit-learn, which would double the time of one `assign`.
 
+Checking and preparing the texts, words and embeddings that a model is given.
+
+How a model gets embeddings from its `encoder` argument.
+"""
+
+# JOINED
+
+# JOINED
+import os
 from collections.abc import Iterable, Sequence
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 
-from topicflow.errors import InputError
+from topicflow.embed.cache import CachedEncoder
+from topicflow.embed.encoder import SentenceEncoder
+from topicflow.embed.hub import default_encoder, full_name
+from topicflow.errors import ConfigError, InputError
 from topicflow.models.common.classifier import Classifier
-from topicflow.models.common.features import Familiarity, Features, Space
+from topicflow.models.common.features import Features, FeatureSpace, NoveltyTest
 from topicflow.models.common.hierarchy import Hierarchy
-from topicflow.models.common.inputs import TextEncoding, Words, as_embeddings, as_texts, check_dimension, tokenize
 from topicflow.models.common.persistence import SavedModel, restore
 from topicflow.support.arrays import unit_rows
+from topicflow.support.files import text_key
+from topicflow.text.analyzer import Analyzer, has_words
 from topicflow.text.vocabulary import Vocabulary
+
+# The words of each text, in order.
+Words = Sequence[Sequence[str]]
+
+
+class TextEncoding:
+    """A mixin that embeds texts with the user's encoder object, or with a named encoder loaded on first use."""
+
+    uses_embeddings: ClassVar[bool]
+    # The constructor argument: None for the default, a name, a folder or an object with `encode(texts)`.
+    encoder: Any
+    # The arguments of `SentenceEncoder` that the fit resolved on, or None if no named encoder is used.
+    encoder_: dict[str, Any] | None
+
+    def encode(self, texts: Sequence[str]) -> np.ndarray:
+        """Embed texts as unit vectors, of shape (texts, dimensions)."""
+        is_encoder_object = hasattr(self.encoder, "encode") and not isinstance(self.encoder, str)
+        if is_encoder_object:
+            return unit_rows(np.asarray(self.encoder.encode(list(texts)), np.float32))
+        return unit_rows(self._named_encoder().encode(texts))
+
+    def _named_encoder(self) -> CachedEncoder:
+        """Return the encoder that `encoder_` describes, loading it anew only if those settings have changed."""
+        if self.encoder_ is None:
+            raise ConfigError(
+                "This model was fitted with an encoder object, or on a project's own vectors. "
+                "Pass the encoder to `load` as encoder=, or give embeddings=."
+            )
+        if getattr(self, "_loaded_settings", None) != self.encoder_:
+            self._loaded_encoder = CachedEncoder(SentenceEncoder(**self.encoder_))
+            self._loaded_settings = self.encoder_
+        return self._loaded_encoder
+
+    def _encoder_settings(self, languages: list[str]) -> dict[str, Any] | None:
+        """Return the value for `encoder_`: the named or default encoder, or None for an encoder object."""
+        if self.encoder is None or isinstance(self.encoder, str | os.PathLike):
+            return {"name": full_name(os.fspath(self.encoder or default_encoder(languages)))}
+        return None
+
+    def _encoder_to_save(self) -> dict[str, Any] | None:
+        """Return the `encoder_` of a saved copy. A project's encoder is an object, but one that can be named."""
+        if not self.uses_embeddings:
+            return None
+        if isinstance(self.encoder, CachedEncoder) and isinstance(self.encoder.encoder, SentenceEncoder):
+            return self.encoder.encoder.arguments
+        return self.encoder_
+
+    def _relocate_encoder(self) -> None:
+        """Make `encoder_` name the encoder that `encoder` does, with the prefix and variant of the fit."""
+        if isinstance(self.encoder, CachedEncoder):
+            self.encoder_ = None
+        elif isinstance(self.encoder, str | os.PathLike):
+            self.encoder_ = (self.encoder_ or {}) | {"name": full_name(os.fspath(self.encoder))}
 
 
 class FittedModel(TextEncoding):
@@ -28,9 +94,9 @@ class FittedModel(TextEncoding):
     seed_: int
     languages_: list[str]
     vocabulary_: Vocabulary
-    space_: Space
+    space_: FeatureSpace
     hierarchy_: Hierarchy
-    familiarity_: Familiarity
+    familiarity_: NoveltyTest
 
     def features(self, X: Iterable[str], *, embeddings: Any = None, words: Words | None = None) -> Features:
         """Turn texts into the term counts and vectors that the fitted model reads."""
@@ -50,7 +116,7 @@ class FittedModel(TextEncoding):
         """Return shares of shape (texts, topics) from features that are already worked out."""
         return self._shares(features)
 
-    def with_given_groups(self, features: Features, groups: Sequence[str]) -> Features:
+    def with_supplied_groups(self, features: Features, groups: Sequence[str]) -> Features:
         """Return the features with the groups that the user gave to their texts, if the model has a use for those."""
         return features
 
@@ -102,3 +168,78 @@ class FittedGraph(FittedModel):
     def _vectors(self, features: Features) -> np.ndarray:
         """Blend meaning and wording as the fit chose to."""
         return features.joined(self.wording_rank_, self.wording_weight_)
+
+
+def as_texts(X: Iterable[str], words: Words | None = None) -> list[str]:
+    """Return `X` as a list of strings, checking that `words`, if given, has one list for each."""
+    if isinstance(X, str) or getattr(X, "ndim", 1) != 1:
+        raise InputError("X must be a list or a column of texts.")
+    texts = list(X)
+    for row, text in enumerate(texts):
+        if not isinstance(text, str):
+            raise InputError(f"X[{row}] is {text!r:.40}, not a text. Remove it, or replace it with an empty string.")
+    if words is not None and len(words) != len(texts):
+        raise InputError(f"`words` has {len(words)} lists for {len(texts)} texts. Give one list per text.")
+    return texts
+
+
+def as_embeddings(embeddings: Any, n_texts: int) -> np.ndarray | None:
+    """Return ready-made embeddings as a finite array of shape (texts, dimensions), or None if there are none."""
+    if embeddings is None:
+        return None
+    vectors = np.asarray(embeddings, np.float32)
+    if vectors.ndim != 2 or len(vectors) != n_texts or not np.isfinite(vectors).all():
+        raise InputError(f"`embeddings` has shape {vectors.shape}. Give {n_texts} rows of finite numbers.")
+    return vectors
+
+
+def check_dimension(embeddings: np.ndarray, fitted_dimension: int) -> None:
+    """Raise an `InputError` unless the embeddings have as many dimensions as those of the fit."""
+    if embeddings.shape[1] != fitted_dimension:
+        raise InputError(
+            f"These embeddings have {embeddings.shape[1]} dimensions, and those fitted had "
+            f"{fitted_dimension}. Use one encoder throughout, and name it with encoder=."
+        )
+
+
+def tokenize(texts: list[str], languages: list[str], spacy_model: str | None) -> Words:
+    """Split each text into its words, which are lemmas if a spaCy model is named."""
+    if spacy_model:
+        _refuse_other_packages(spacy_model)
+    analyzer = Analyzer(languages, spacy_model=spacy_model)
+    return [analyzer.analyze(text).words for text in texts]
+
+
+def _refuse_other_packages(spacy_model: str) -> None:
+    """Refuse a package that is no spaCy pipeline. spaCy would import it, and the name may come from a saved model."""
+    from spacy.util import get_installed_models, is_package
+
+    if is_package(spacy_model) and spacy_model not in get_installed_models():
+        raise ConfigError(f"spacy_model is {spacy_model!r}, which is no spaCy pipeline. Name one, or its folder.")
+
+
+def rows_to_fit(
+    texts: list[str], model_name: str, n_topics: int | Literal["auto"], *, fewest: int, most: int
+) -> list[int]:
+    """Choose the rows of at most `most` distinct texts, and check that they are enough for the model.
+
+    They come in the order of their hashes, so repeats and row order change neither the sample nor the fit.
+    """
+    row_of_hash = {text_key(text): row for row, text in enumerate(texts) if has_words(text)}
+    rows = [row_of_hash[key] for key in sorted(row_of_hash)[:most]]
+    if len(rows) < fewest:
+        raise InputError(
+            f"Model {model_name} needs at least {fewest} distinct texts, and there are {len(rows)}. "
+            "Add documents, or cut text files into several with --split paragraph or --split line."
+        )
+    if n_topics != "auto" and n_topics > len(rows):
+        raise ConfigError(f"Cannot make {n_topics} topics from {len(rows)} distinct texts. Ask for fewer, or for auto.")
+    return rows
+
+
+class NoEncoder:
+    """Stands in for the encoder of a project with the user's own vectors, so that no default one is recorded."""
+
+    def encode(self, texts: Sequence[str]) -> np.ndarray:
+        """Refuse, since nothing can put a text among those vectors."""
+        raise ConfigError("This needs an encoder, and a project with your own vectors has none.")

@@ -1,11 +1,20 @@
-"""Guides: topics that the user lists in advance."""
+"""Guides: topics that the user lists in advance.
+
+The base of the models that take a list of topics to keep.
+"""
+
+# JOINED
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Annotated
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, StringConstraints
 
+from topicflow.errors import ConfigError
+from topicflow.models.base import TopicModel
+from topicflow.models.common.features import Features
 from topicflow.support.arrays import unit_rows
 
 # A function from texts to unit vectors of shape (texts, dimensions).
@@ -36,3 +45,54 @@ def embed_guides(guides: Sequence[Guide], embed: Embed) -> np.ndarray:
         weights = np.sqrt([len(text) for text in guide.texts])
         vectors.append(weights @ embed(guide.texts))
     return unit_rows(np.array(vectors, np.float32))
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class GuidedModel(TopicModel):
+    """A topic model that keeps the topics listed in `guides`.
+
+    Each guide is a dict with a `name` and any of `description`, `words` and `examples`. Guided topics are the first
+    rows of `components_`, and count towards `n_topics`.
+    """
+
+    guides: Sequence[Guide] = ()
+
+    @property
+    def supplied_names(self) -> list[str]:
+        """The guides' names, in order."""
+        return [guide.name for guide in self._parsed_guides()]
+
+    def seed_words(self, topic: int) -> list[str]:
+        """Return a guided topic's seed words, or its name if it has none. Other topics have no given words."""
+        if topic >= len(self.guides):
+            return []
+        guide = Guide.model_validate(self.guides[topic])
+        return guide.words or [guide.name]
+
+    def proposed_heading(self, topic: int) -> tuple[str, str]:
+        """Return a guided topic's name and description, or two empty strings for any other topic."""
+        if topic >= len(self.guides):
+            return "", ""
+        guide = Guide.model_validate(self.guides[topic])
+        return guide.name, guide.description
+
+    def check_params(self) -> None:
+        """Check the arguments, and that the guides have distinct names and do not outnumber the topics."""
+        super().check_params()
+        distinct_names = {name.casefold() for name in self.supplied_names}
+        if len(distinct_names) < len(self.guides):
+            raise ConfigError("Two guided topics have the same name. Join them, or rename one.")
+        if self.n_topics != "auto" and self.n_topics < len(self.guides):
+            raise ConfigError(
+                f"{len(self.guides)} topics are guided, but only {self.n_topics} asked for. Ask for more."
+            )
+
+    def _parsed_guides(self) -> list[Guide]:
+        """Return the guides as records; the constructor keeps them as given, often as dicts."""
+        return [Guide.model_validate(guide) for guide in self.guides]
+
+    def _guide_features(self, guides: Sequence[Guide]) -> Features:
+        """Compute features for guides, as if each were one text."""
+        texts = [", ".join(guide.texts) for guide in guides]
+        counts = self.vocabulary_.count(self._tokenize(texts))
+        return self.space_.features(counts, embed_guides(guides, self._embed_phrases))

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from topicflow.models.clustering.partition import exact_partition, principal, ward_merge
+from topicflow.models.clustering.partition import exact_partition, principal_components, ward_merge
 from topicflow.support.arrays import centroids
 
 # A topic of n texts gets about sqrt(n / this) subtopics, so that both their number and their size grow with it.
@@ -65,6 +65,6 @@ def _subtopic_centroids(members: np.ndarray, seed: int) -> np.ndarray:
     labels = np.zeros(len(members), np.int64)
     if count > 1:
         centred = members - members.mean(axis=0)
-        labels = exact_partition(principal(centred, _SUBTOPIC_RANK), count, seed)
+        labels = exact_partition(principal_components(centred, _SUBTOPIC_RANK), count, seed)
     largest_first = np.argsort(-np.bincount(labels, minlength=count), kind="stable")
     return centroids(members, labels, count)[largest_first]

@@ -6,9 +6,8 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from topicflow.models.base import TopicModel
+from topicflow.models.base import AtLeastTwo, TopicModel
 from topicflow.models.common.features import Features
-from topicflow.models.common.parameters import AtLeastTwo
 from topicflow.support.arrays import softmax
 from topicflow.support.forking import check_numba_can_run
 

@@ -18,15 +18,14 @@ from topicflow.errors import ConfigError
 from topicflow.llm.chat import Chat
 from topicflow.llm.headings import Evidence, describe_topics
 from topicflow.llm.protocol import ChatSettings
+from topicflow.models.base import Count
 from topicflow.models.clustering.neighbours import neighbour_graph
 from topicflow.models.clustering.partition import exact_partition
 from topicflow.models.common.classifier import Classifier, fit_classifier
 from topicflow.models.common.features import Features
-from topicflow.models.common.guided import GuidedModel
-from topicflow.models.common.guides import Guide
+from topicflow.models.common.fitted import Words
+from topicflow.models.common.guides import Guide, GuidedModel
 from topicflow.models.common.hierarchy import Hierarchy, build_hierarchy
-from topicflow.models.common.inputs import Words
-from topicflow.models.common.parameters import Count
 from topicflow.models.topicgpt import prompts
 from topicflow.models.topicgpt.prompts import Embed, Proposal
 from topicflow.support.arrays import centroids

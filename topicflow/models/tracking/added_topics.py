@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from scipy import sparse
 
-from topicflow.models.common.features import Familiarity, Features, fit_familiarity
+from topicflow.models.common.features import Features, NoveltyTest, fit_novelty_test
 from topicflow.models.common.hierarchy import Hierarchy
 from topicflow.support.arrays import largest
 from topicflow.text.vocabulary import build_vocabulary, distinctiveness, word_presence
@@ -90,11 +90,11 @@ class AddedTopic:
             return features.vectors @ self.weights + self.bias
         return _classifier_inputs(features, words, self.words) @ self.weights + self.bias
 
-    def knows(self, features: Features) -> np.ndarray:
+    def is_familiar(self, features: Features) -> np.ndarray:
         """Whether each text is as near the topic's centre as its members usually are, of shape (texts,)."""
         if not len(self.centre):
             return np.ones(len(features), bool)
-        return Familiarity(self.centre[None], self.floor).knows(features)
+        return NoveltyTest(self.centre[None], self.floor).is_familiar(features)
 
 
 def wording_of(words: Sequence[str]) -> str:
@@ -136,7 +136,7 @@ def fit_added_topic(
     classifier = LogisticRegression(C=_INVERSE_REGULARISATION, class_weight={1: member_weight, 0: 1}, max_iter=500)
     classifier.fit(_classifier_inputs(features, words, topic_words)[rows], labels)
 
-    familiarity = fit_familiarity(features.take(inside), np.zeros(len(inside), np.int64), 1)
+    familiarity = fit_novelty_test(features.take(inside), np.zeros(len(inside), np.int64), 1)
     return AddedTopic(
         words=topic_words,
         weights=classifier.coef_[0].astype(np.float32),

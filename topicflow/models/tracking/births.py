@@ -17,8 +17,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from topicflow.models.clustering.communities import communities
-from topicflow.models.clustering.neighbours import nearest, neighbour_graph
+from topicflow.models.clustering.neighbours import leiden_communities, nearest, neighbour_graph
 from topicflow.models.clustering.partition import group_means
 from topicflow.support.arrays import centroids, unit_rows
 from topicflow.text.vocabulary import word_presence
@@ -251,7 +250,7 @@ def _cluster_novel_texts(vectors: np.ndarray, existing: _ExistingTopics, seed: i
     """Label the vectors by Leiden community, merging communities that lie closer than existing topics usually do."""
     usual_similarity = np.median(existing.nearest_similarities)
     merge_similarity = float(np.clip(usual_similarity, _ALWAYS_APART_SIMILARITY, _ALWAYS_SAME_SIMILARITY))
-    labels = communities(neighbour_graph(vectors, _GRAPH_NEIGHBOURS), 1.0, seed)
+    labels = leiden_communities(neighbour_graph(vectors, _GRAPH_NEIGHBOURS), 1.0, seed)
     while labels.max() > 0:
         closest, similarities = nearest(centroids(vectors, labels, labels.max() + 1), 1)
         if similarities.max() < merge_similarity:

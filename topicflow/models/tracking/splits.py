@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from topicflow.models.common.classifier import fit_discriminant
-from topicflow.models.common.features import Features, fit_familiarity
+from topicflow.models.common.features import Features, fit_novelty_test
 from topicflow.models.tracking.added_topics import AddedTopic
 
 # As in the default model, whose clustering divides a topic whichever model found it.
@@ -51,7 +51,7 @@ def divide_by_labels(vectors: np.ndarray, labels: np.ndarray) -> Division:
 
 def divide_into(members: Features, n_parts: int, seed: int) -> Division:
     """Cluster a topic's texts into parts, largest first."""
-    from topicflow.models.graph.clustering import ClusteringOptions, cluster_texts
+    from topicflow.models.graph import ClusteringOptions, cluster_texts
 
     # In a small topic, the full number of neighbours would join every part to every other.
     n_neighbours = min(_GRAPH_NEIGHBOURS, len(members) // n_parts - 1)
@@ -71,7 +71,7 @@ def as_added_topics(division: Division, members: Features, parents: list[int], f
     for part in range(1, len(division.biases)):
         rows = np.flatnonzero(part_of_member == part)
         own = members.take(rows) if len(rows) else members
-        familiarity = fit_familiarity(own, np.zeros(len(own), np.int64), 1)
+        familiarity = fit_novelty_test(own, np.zeros(len(own), np.int64), 1)
         added.append(
             AddedTopic(
                 words=[],

@@ -6,8 +6,7 @@ import numpy as np
 
 from topicflow.config import Config
 from topicflow.models.base import TopicModel
-from topicflow.models.common.guided import GuidedModel
-from topicflow.models.common.guides import Guide, embed_guides
+from topicflow.models.common.guides import Guide, GuidedModel, embed_guides
 from topicflow.models.tracking.births import DOUBTFUL, ORDINARY, NewSubject, ReferenceTexts, claiming_guide, find_births
 from topicflow.pipeline.changes import Change
 from topicflow.pipeline.corpus import Corpus
@@ -83,7 +82,7 @@ def grow(corpus: Corpus, topics: TopicSet, config: Config) -> Growth:
 
 def _has_new_groups(corpus: Corpus, topics: TopicSet, column: str) -> bool:
     """Tell whether any row has a group that the model lacks, and if so announce the refit that gives it a topic."""
-    known = {name.casefold() for name in topics.model.given_names}
+    known = {name.casefold() for name in topics.model.supplied_names}
     new = sorted(sampled_ids_by_group(corpus).keys() - known)
     if new:
         check_groups(corpus, column)

@@ -70,7 +70,7 @@ def match(fit: Fit, resolved: ResolvedSettings, previous: Manifest | None) -> To
 def _numbering_order(fit: Fit) -> list[int]:
     """Return the clusters in the order that they get new ids: guided ones as listed, and then the largest first."""
     sizes = fit.cluster_sizes
-    n_guided = len(fit.topic_set.model.given_names)
+    n_guided = len(fit.topic_set.model.supplied_names)
     unguided = sorted(range(n_guided, len(sizes)), key=lambda cluster: -sizes[cluster])
     return [*range(n_guided), *unguided]
 
@@ -133,7 +133,7 @@ def _carry_ids(fit: Fit, previous: Manifest, comparison: Comparison) -> TopicSet
 def _new_guides(model: TopicModel, old_topics: Sequence[Topic]) -> list[int]:
     """Return the clusters of the guides that no topic has had."""
     old_names = {topic.guide for topic in old_topics}
-    return [cluster for cluster, name in enumerate(model.given_names) if name not in old_names]
+    return [cluster for cluster, name in enumerate(model.supplied_names) if name not in old_names]
 
 
 def _under_guide(topics: TopicSet, topic: Topic, cluster: int) -> TopicSet:
@@ -153,12 +153,12 @@ def _matched_topics(model: TopicModel, old_topics: Sequence[Topic], comparison: 
     """Return the old topic id of each cluster that has one. Known guides go by name, and the rest by their texts."""
     id_of_guide = {topic.guide: topic.id for topic in old_topics if topic.guide and topic.clusters}
     topic_of_cluster = {}
-    for cluster, name in enumerate(model.given_names):
+    for cluster, name in enumerate(model.supplied_names):
         if name in id_of_guide:
             topic_of_cluster[cluster] = id_of_guide[name]
 
     new_guides = _new_guides(model, old_topics)
-    known_guides = [cluster for cluster in range(len(model.given_names)) if cluster not in new_guides]
+    known_guides = [cluster for cluster in range(len(model.supplied_names)) if cluster not in new_guides]
     retired_ids = [topic.id for topic in old_topics if topic.retired]
     unmatched = comparison.shared.copy()
     unmatched[:, known_guides] = 0
@@ -177,7 +177,7 @@ def _matched_topics(model: TopicModel, old_topics: Sequence[Topic], comparison: 
         if was_merged or old_topics[source].retired or old_topics[source].is_shaped:
             topic_of_cluster[cluster] = source
 
-    for cluster in range(len(model.given_names), len(comparison.new_sizes)):
+    for cluster in range(len(model.supplied_names), len(comparison.new_sizes)):
         if cluster not in topic_of_cluster:
             owner = owner_among_corrected(comparison, cluster, old_topics, taken=set(topic_of_cluster.values()))
             if owner is not None:
@@ -254,7 +254,7 @@ def compare(topics: TopicSet, previous: Manifest, *, has_new_encoder: bool) -> C
         features = texts.features(model)
         clusters = with_added_topics(model.shares(features), topics.added, features, texts.words).argmax(axis=1)
         is_junk = clusters >= model.n_topics_
-        new_clusters = np.where(model.familiarity_.knows(features) | is_junk, clusters, -1)
+        new_clusters = np.where(model.familiarity_.is_familiar(features) | is_junk, clusters, -1)
     shared = matching.overlaps(old_topics, new_clusters, len(previous.topics), model.n_topics_ + len(topics.added))
     return Comparison(texts, old_topics, new_clusters, shared)
 

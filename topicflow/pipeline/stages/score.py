@@ -17,7 +17,7 @@ from topicflow.evaluation.metrics.cpmi import MaskedModel
 from topicflow.evaluation.metrics.membership import agreement
 from topicflow.exports.tables import Tables
 from topicflow.llm.chat import Chat
-from topicflow.models.clustering.levels import RESAMPLE_SHARE
+from topicflow.models.common.topic_count import RESAMPLE_SHARE
 from topicflow.models.tracking.added_topics import with_added_topics
 from topicflow.pipeline.factories import choose_encoder
 from topicflow.pipeline.fitting import fit_model

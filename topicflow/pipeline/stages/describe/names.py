@@ -6,12 +6,12 @@ from collections.abc import Iterable
 import numpy as np
 
 from topicflow.config import Config
+from topicflow.describe.keywords import Embed
 from topicflow.describe.name_candidates import PhraseIndex
 from topicflow.describe.name_ranking import Meaning, RankedName, choose_names, rank_names
 from topicflow.describe.phrases import PhraseFinder
 from topicflow.describe.sentences import topic_sentences
 from topicflow.describe.subjects import general_subjects
-from topicflow.describe.terms import Embed
 from topicflow.describe.theme_names import Part, rank_theme_names
 from topicflow.errors import ConfigError
 from topicflow.llm.chat import Chat

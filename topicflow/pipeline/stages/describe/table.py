@@ -8,9 +8,8 @@ import pyarrow as pa
 
 from topicflow.config import Config, DescribeSettings
 from topicflow.describe.keyword_names import NameTerms, distinct_names, name_terms
-from topicflow.describe.keywords import distinctive_keywords, find_candidates, heaviest_keywords
+from topicflow.describe.keywords import Terms, distinctive_keywords, find_candidates, heaviest_keywords
 from topicflow.describe.sentences import typical
-from topicflow.describe.terms import Terms
 from topicflow.pipeline.assigner import Assigner
 from topicflow.pipeline.passages import excerpt
 from topicflow.pipeline.sampling import Sample, extended_vocabulary
@@ -135,7 +134,7 @@ def _describe_topics(topics: TopicSet, sample: Sample, terms: Terms, settings: D
     rows = _describe_level(level, sample, terms, settings)
 
     for position, topic in enumerate(assigner.live):
-        guide_words = model.given_words(topic.clusters[0])
+        guide_words = model.seed_words(topic.clusters[0])
         if guide_words and not frequencies[position].any():
             rows[position]["keywords"] = guide_words[: settings.keywords]
         if model.has_two_poles and weights[position].any():

@@ -1,0 +1,382 @@
+"""The default model: clusters on a neighbour graph of meaning and wording, and a classifier that learns them.
+
+Clustering on neighbour graphs of meaning and wording.
+
+Clustering around guides: they take their texts, and the rest are clustered as a corpus by themselves.
+
+Finding the texts that belong to each guide.
+
+One text is weak evidence, so the corpus is cut into small clusters, and each goes to a guide whole or not at all.
+A *match* is a cluster's similarity to a guide, scaled so that 1 is a typical cluster's similarity to its keywords.
+"""
+
+# JOINED
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Annotated, ClassVar, Literal
+
+import numpy as np
+from pydantic import Field
+from scipy import sparse
+
+from topicflow.models.base import Count
+from topicflow.models.clustering.neighbours import cut_share, graph_of, neighbours_for, smoothed
+from topicflow.models.clustering.outlying import separate_outlying
+from topicflow.models.clustering.partition import exact_partition, principal_components
+from topicflow.models.common.classifier import fit_classifier, refine_labels
+from topicflow.models.common.features import Features, lsa_rank_for
+from topicflow.models.common.fitted import FittedGraph
+
+# JOINED
+from topicflow.models.common.guides import Embed, GuidedModel
+from topicflow.models.common.topic_count import (
+    choose_topic_count,
+    cluster_stability,
+    estimate_topic_count,
+    map_on_cores,
+    resample_texts,
+    search_neighbours,
+)
+from topicflow.support.arrays import centroids, largest, membership, unit_rows
+from topicflow.support.notices import notify
+from topicflow.text.vocabulary import distinctiveness
+
+# The weights of wording that are tried beside meaning, whose weight is 1. The first is meaning alone.
+# Weights between these did no better, and a higher one lets a single shared word make a cluster.
+_WORDING_WEIGHTS = (0.0, 0.45)
+
+# Rounds of averaging with neighbours. A few draw each cluster together; many would merge the clusters.
+_SMOOTHING_STEPS = 5
+
+# Vectors are smoothed on at least this many principal axes. Dropping the rest saves time and some noise.
+_MIN_SMOOTHING_RANK = 60
+
+# The k-means runs that vote on the clusters, which leaves less to the seed.
+_CONSENSUS_RUNS = 5
+
+# The neighbours of this many texts fit in the processor's cache.
+_BLOCK_ROWS = 16
+
+# With fewer unguided texts than this for each further topic, the guides are taken to cover the corpus.
+_MIN_TEXTS_PER_TOPIC = 2
+
+# Each further topic then starts from this many of the texts that are least similar to any guide.
+_RELEASED_TEXTS_PER_TOPIC = 5
+
+# Enough texts for a steady centroid, and few enough to be about one thing.
+_TEXTS_PER_CLUSTER = 25
+
+# Even a small corpus is cut this finely, so that a guide can take a part of it.
+_MIN_CLUSTERS = 8
+
+# This bounds the cost of clustering, and of embedding the clusters' keywords.
+_MAX_CLUSTERS = 300
+
+# The small clusters are found on this many principal axes, for speed.
+_CLUSTERING_RANK = 60
+
+# The keywords that stand for a cluster: about as many as a guide has.
+_KEYWORDS = 5
+
+# Similarities are measured from this quantile, since some encoders put them all above 0.7.
+_BASELINE_QUANTILE = 0.1
+
+# One match this strong shows that the guide's topic is in the corpus.
+_STRONG_MATCH = 0.75
+
+# A match this strong shows it only with further evidence, of either kind below.
+_WEAK_MATCH = 0.5
+
+# The guide's words occur in this much larger a share of the cluster's texts than of the median cluster's.
+_MIN_WORD_EXCESS = 0.15
+
+# Or the guide is this similar to the cluster, as a share of what its top keyword reaches. A bare name cannot match
+# as well as five keywords do, but it can match nearly as well as the best one.
+_TOP_KEYWORD_SHARE = 0.75
+
+# The best match of a broad guide, such as "sport", and of a narrow one.
+_BROAD_AND_NARROW_MATCH = (0.7, 1.1)
+
+# The share of its best match that each asks of other clusters: a broad guide takes many, a narrow one only the closest.
+_BROAD_AND_NARROW_CUTOFF = (0.5, 0.8)
+
+# A guide that has this share of one of the corpus's unguided clusters is taken to mean all of it.
+_TAKEOVER_SHARE = 0.3
+
+
+class _Learned:
+    """The attributes that `fit` learns, declared apart so that none becomes a constructor argument."""
+
+    stability_: list[dict]
+    topic_stability_: np.ndarray
+
+
+@dataclass(frozen=True)
+class Clustering:
+    """Each text's cluster, the texts' neighbour graph, and the arguments of `Features.joined` that suit them."""
+
+    labels: np.ndarray
+    graph: sparse.csr_matrix
+    wording_rank: int
+    wording_weight: float
+
+
+@dataclass(frozen=True)
+class ClusteringOptions:
+    """The settings of `cluster`. With `wording_weight` None, the weight is chosen from the texts."""
+
+    n_neighbors: int
+    wording_weight: float | None
+    seed: int
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class GraphModel(_Learned, FittedGraph, GuidedModel):
+    """A topic model that clusters texts on their neighbour graph, and trains a classifier to assign any text.
+
+    Each text is joined to its `n_neighbors` nearest. `wording_weight` is the weight of its words (LSA) beside that
+    of its embedding, which is 1. `stability_` has a row for each number of topics that was tried, and
+    `topic_stability_` says how well each topic comes back in random subsets of the texts. Either is empty where it
+    was not measured.
+    """
+
+    has_own_keywords = False
+    search_space: ClassVar = {"n_neighbors": [5, 10, 20, 40], "wording_weight": ["auto", 0.0, 0.3, 0.6, 1.0]}
+
+    n_neighbors: Count = 10
+    wording_weight: Annotated[float, Field(ge=0, le=5)] | Literal["auto"] = "auto"
+
+    def _fit(self, features: Features) -> np.ndarray:
+        self.stability_ = []
+        self.topic_stability_ = np.zeros(0)
+        no_texts = features.take(np.arange(0))
+        guides = self._guide_features(self._parsed_guides()) if self.guides else no_texts
+        clustering = self._cluster(features, guides)
+        self.wording_rank_ = clustering.wording_rank
+        self.wording_weight_ = clustering.wording_weight
+
+        # Each guide also counts as a text of its topic, so one that matches nothing yet can still receive texts.
+        vectors = np.vstack([self._vectors(features), self._vectors(guides)])
+        counts = sparse.vstack([features.counts, guides.counts], "csr")
+        labels = np.concatenate([clustering.labels, np.arange(len(guides))])
+        classifier = fit_classifier(vectors, counts, labels)
+        self.classifier_ = classifier.calibrated(vectors[: len(features)], features.counts, clustering.graph)
+        return distinctiveness(counts, labels, labels.max() + 1)
+
+    def _cluster(self, features: Features, guides: Features) -> Clustering:
+        """Cluster the texts, around the guides if there are any."""
+        wording_weight = None if self.wording_weight == "auto" else self.wording_weight
+        options = ClusteringOptions(self.n_neighbors, wording_weight, self.random_state)
+        if not self.guides:
+            return self._cluster_with_evidence(features, options)
+        return cluster_around_guides(
+            features,
+            guides,
+            options,
+            n_topics=None if self.n_topics == "auto" else self.n_topics,
+            guide_names=self.supplied_names,
+            terms=self.vocabulary_.labels,
+            embed=self._embed_phrases,
+        )
+
+    def _cluster_with_evidence(self, features: Features, options: ClusteringOptions) -> Clustering:
+        """Cluster the texts, and record how stable each cluster is, and each count if one has to be chosen."""
+        neighbours = search_neighbours(features, self.n_neighbors).astype(np.int64)
+        if self.n_topics == "auto":
+            choice, resamples = choose_topic_count(features, neighbours, options.seed)
+            self.stability_ = choice.rows()
+            count = choice.chosen.count
+        else:
+            count = int(self.n_topics)
+            resamples = resample_texts(features, neighbours, count, options.seed, few=True)
+
+        clustering = cluster_texts(features, count, options, neighbours)
+        assert features.embeddings is not None
+        labels = separate_outlying(features.embeddings, clustering.labels, keep_count=self.n_topics != "auto")
+        partitions = [resample.partition(count) for resample in resamples]
+        self.topic_stability_ = cluster_stability(labels, labels.max() + 1, partitions)
+        return replace(clustering, labels=labels)
+
+
+@dataclass(frozen=True)
+class _Blend:
+    """One blend of meaning and wording: its neighbour graph, and its vectors smoothed along that graph."""
+
+    weight: float
+    graph: sparse.csr_matrix
+    vectors: np.ndarray
+
+
+def cluster_texts(
+    features: Features, count: int, options: ClusteringOptions, neighbours: np.ndarray | None = None
+) -> Clustering:
+    """Divide texts into exactly `count` clusters. `neighbours` may be ready from `search_neighbours`."""
+    if neighbours is None:
+        neighbours = search_neighbours(features, options.n_neighbors)
+    weights = _WORDING_WEIGHTS if options.wording_weight is None else [options.wording_weight]
+    blends = _blends(features, neighbours, weights, count, options.n_neighbors)
+    blend = _cleanest_blend(blends, count, options.seed)
+
+    rank = lsa_rank_for(count)
+    labels = _consensus_kmeans(blend.vectors, count, options.seed)
+    labels = refine_labels(features.joined(rank, blend.weight), features.counts, blend.graph, labels)
+    return Clustering(labels, blend.graph, rank, blend.weight)
+
+
+def _blends(
+    features: Features, neighbours: np.ndarray, weights: Sequence[float], count: int, n_links: int
+) -> list[_Blend]:
+    """Make a blend for each weight. Its graph links each text to those of its `neighbours` that are nearest in it."""
+    rank = lsa_rank_for(count)
+    in_wording = _similarities(unit_rows(features.wording[:, :rank]), neighbours)
+    in_meaning = in_wording if features.meaning is None else _similarities(features.meaning, neighbours)
+    n_links = neighbours_for(len(features), n_links)
+    blends = []
+    for weight in weights:
+        nearest_first = np.argsort(-(in_meaning + weight**2 * in_wording), axis=1, kind="stable")
+        graph = graph_of(np.take_along_axis(neighbours, nearest_first[:, :n_links], axis=1))
+        vectors = principal_components(features.joined(rank, weight), max(2 * count, _MIN_SMOOTHING_RANK))
+        blends.append(
+            _Blend(weight, graph, principal_components(smoothed(vectors, graph, _SMOOTHING_STEPS), 2 * count))
+        )
+    return blends
+
+
+def _similarities(vectors: np.ndarray, neighbours: np.ndarray) -> np.ndarray:
+    """Return the cosine of each unit vector with each of its neighbours, in the shape of `neighbours`."""
+    blocks = []
+    for start in range(0, len(vectors), _BLOCK_ROWS):
+        rows = slice(start, start + _BLOCK_ROWS)
+        blocks.append(np.einsum("ij,ikj->ik", vectors[rows], vectors[neighbours[rows]]))
+    return np.vstack(blocks)
+
+
+def _cleanest_blend(blends: list[_Blend], count: int, seed: int) -> _Blend:
+    """Return the blend whose clusters cut the fewest links, in its own graph and in that of meaning alone.
+
+    Its own graph would always favour wording, since texts that share one word form tight clusters.
+    """
+    if len(blends) == 1:
+        return blends[0]
+    meaning_graph = blends[0].graph
+    partitions = map_on_cores(lambda blend: exact_partition(blend.vectors, count, seed), blends)
+    costs = []
+    for blend, labels in zip(blends, partitions, strict=True):
+        costs.append(cut_share(blend.graph, labels) + cut_share(meaning_graph, labels))
+    return blends[int(np.argmin(costs))]
+
+
+def _consensus_kmeans(vectors: np.ndarray, count: int, seed: int) -> np.ndarray:
+    """Cluster the texts by their vectors and by where several k-means runs put them."""
+    runs = map_on_cores(partial(exact_partition, vectors, count), range(seed, seed + _CONSENSUS_RUNS))
+    one_hot_runs = [membership(labels, count).T.toarray() for labels in runs]
+    votes = principal_components(np.hstack([*one_hot_runs, vectors]), 2 * count)
+    return exact_partition(votes, count, seed)
+
+
+def cluster_around_guides(
+    features: Features,
+    guides: Features,
+    options: ClusteringOptions,
+    *,
+    n_topics: int | None,
+    guide_names: Sequence[str],
+    terms: Sequence[str],
+    embed: Embed,
+) -> Clustering:
+    """Cluster texts so that the first labels are the guides'. With `n_topics` None, the count is estimated."""
+    n_guides = len(guides)
+    matched = match_guides(features, guides, terms, embed, options.seed, take_all=n_topics == n_guides)
+    # Somewhat finer than the topics, so that a guide to one half of a topic does not take the other half.
+    finer_count = estimate_topic_count(features, options.seed) * 3 // 2
+    unguided = cluster_texts(features, finer_count, options)
+    labels = extend_to_clusters(matched, unguided.labels)
+
+    n_further = 0 if n_topics is None else n_topics - n_guides
+    if np.count_nonzero(labels < 0) < _MIN_TEXTS_PER_TOPIC * n_further:
+        similarity_to_guides = (features.vectors @ guides.vectors.T).max(axis=1)
+        least_similar = np.argsort(similarity_to_guides)[: _RELEASED_TEXTS_PER_TOPIC * n_further]
+        labels[least_similar] = -1
+    rest = np.flatnonzero(labels < 0)
+    labels[rest] = n_guides
+    if len(rest) > 1:
+        rest_features = features.take(rest)
+        count = n_further or estimate_topic_count(rest_features, options.seed)
+        labels[rest] += cluster_texts(rest_features, count, options).labels
+
+    # Refining needs labels without gaps, and a guide with no texts leaves one.
+    used_labels, gapless = np.unique(labels, return_inverse=True)
+    for guide in np.setdiff1d(np.arange(n_guides), used_labels):
+        notify(
+            f"No text matches the guided topic {guide_names[guide]!r}; it is kept, empty. "
+            "If some should, give it a description, seed words or examples."
+        )
+    vectors = features.joined(unguided.wording_rank, unguided.wording_weight)
+    refined = refine_labels(vectors, features.counts, unguided.graph, gapless)
+    return replace(unguided, labels=used_labels[refined])
+
+
+def match_guides(
+    features: Features, guides: Features, terms: Sequence[str], embed: Embed, seed: int, *, take_all: bool
+) -> np.ndarray:
+    """Return each text's guide, or -1 for none. With `take_all`, every text gets the guide that matches best."""
+    assert features.embeddings is not None and guides.embeddings is not None
+    fewest_clusters = min(len(features), _MIN_CLUSTERS)
+    n_clusters = int(np.clip(len(features) // _TEXTS_PER_CLUSTER, fewest_clusters, _MAX_CLUSTERS))
+    clusters = exact_partition(principal_components(features.vectors, _CLUSTERING_RANK), n_clusters, seed)
+    centres = centroids(features.embeddings, clusters, n_clusters)
+
+    keywords = []
+    for term_weights in distinctiveness(features.counts, clusters, n_clusters):
+        keywords.append([terms[term] for term in largest(term_weights, _KEYWORDS)])
+    to_guides = _similarity_above_baseline(centres, guides.embeddings)
+    to_keywords = np.diag(_similarity_above_baseline(centres, embed([", ".join(words) for words in keywords])))
+    to_top_keyword = np.diag(_similarity_above_baseline(centres, embed([words[0] for words in keywords])))
+
+    matches = to_guides / max(float(np.median(to_keywords)), 1e-6)
+    if take_all:
+        return matches.argmax(axis=1)[clusters]
+
+    top_keyword_level = np.maximum(to_top_keyword, np.median(to_top_keyword))
+    rivals_top_keyword = to_guides >= _TOP_KEYWORD_SHARE * top_keyword_level[:, None]
+    uses_guide_words = _word_excess(features, guides, clusters, n_clusters) >= _MIN_WORD_EXCESS
+    return _guide_of_each_cluster(matches, uses_guide_words | rivals_top_keyword)[clusters]
+
+
+def extend_to_clusters(guide_labels: np.ndarray, clusters: np.ndarray) -> np.ndarray:
+    """Give a cluster's unguided texts (label -1) to a guide that already has much of it. Shapes are (texts,)."""
+    labels = guide_labels.copy()
+    is_unguided = guide_labels < 0
+    for cluster in np.unique(clusters):
+        members = clusters == cluster
+        texts_per_guide = np.bincount(guide_labels[members & ~is_unguided], minlength=1)
+        if texts_per_guide.max() >= _TAKEOVER_SHARE * members.sum():
+            labels[members & is_unguided] = texts_per_guide.argmax()
+    return labels
+
+
+def _similarity_above_baseline(centres: np.ndarray, phrases: np.ndarray) -> np.ndarray:
+    """Return cosines of shape (clusters, phrases), less each phrase's cosine to a cluster unrelated to it."""
+    similarity = centres @ phrases.T
+    return similarity - np.quantile(similarity, _BASELINE_QUANTILE, axis=0)
+
+
+def _word_excess(features: Features, guides: Features, clusters: np.ndarray, n_clusters: int) -> np.ndarray:
+    """Return the share of each cluster's texts that use a word of each guide, less the median cluster's share."""
+    uses_a_word = (features.counts @ guides.counts.T > 0).astype(np.float32)
+    texts_with_word = (membership(clusters, n_clusters) @ uses_a_word).toarray()
+    shares = texts_with_word / np.bincount(clusters)[:, None]
+    return shares - np.median(shares, axis=0)
+
+
+def _guide_of_each_cluster(matches: np.ndarray, has_further_evidence: np.ndarray) -> np.ndarray:
+    """Choose each cluster's guide, or -1, from two arrays of shape (clusters, guides)."""
+    best_match = matches.max(axis=0)
+    has_supported_weak_match = ((matches >= _WEAK_MATCH) & has_further_evidence).any(axis=0)
+    is_in_corpus = (best_match >= _STRONG_MATCH) | has_supported_weak_match
+    cutoff = best_match * np.interp(best_match, _BROAD_AND_NARROW_MATCH, _BROAD_AND_NARROW_CUTOFF)
+    eligible = is_in_corpus & (matches >= cutoff)
+    best_eligible = np.where(eligible, matches, -np.inf).argmax(axis=1)
+    return np.where(eligible.any(axis=1), best_eligible, -1)
