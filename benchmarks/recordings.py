@@ -28,12 +28,12 @@ from topicflow.readers.recordings.picture import Picture
 from topicflow.readers.sources import read_documents
 from topicflow.segmentation.chunker import Chunker
 from topicflow.segmentation.evaluate import boundary_scores
-from topicflow.segmentation.loaded import Loaded
 from topicflow.segmentation.methods.attention import AttentionSegmenter
 from topicflow.segmentation.methods.attention.picture import PICTURE_PREFIX, FrameAttention, picture_changes
 from topicflow.segmentation.methods.kernel import KernelSegmenter
 from topicflow.segmentation.methods.protocol import Limits
 from topicflow.segmentation.request import Request
+from topicflow.segmentation.resources import Resources
 from topicflow.segmentation.training.picture import WatchedTalk, adapt_attention
 
 # The moving footage lasts this long, and is looped for longer talks.
@@ -63,7 +63,7 @@ def as_talks(records, folder):
         kept = {name: record[name] for name in ("id", "units", "speakers") if name in record}
         timed.append(kept | {"start_seconds": talks.start_times(record["units"])[:-1]})
     documents = list(read_documents(timed, Config().input))
-    chunker = Chunker(Loaded(Config(), Request(titles=False), cache=True), [document.text for document in documents])
+    chunker = Chunker(Resources(Config(), Request(titles=False), cache=True), [document.text for document in documents])
     all_units = []
     for seed, (record, document) in enumerate(zip(records, documents, strict=True)):
         slides = talks.slides(record["units"], record["boundaries"], document.start_seconds, seed)

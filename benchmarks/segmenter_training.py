@@ -23,9 +23,9 @@ from topicflow.segmentation.evaluate import boundary_scores
 from topicflow.segmentation.methods.attention.expected_error import TRANSFORMER_THRESHOLDS, GapOdds, decode
 from topicflow.segmentation.methods.attention.features import GapFeatures, gap_features
 from topicflow.segmentation.methods.protocol import Limits
-from topicflow.segmentation.training.assembly import Labelled
+from topicflow.segmentation.training.assembly import LabelledDocument
 from topicflow.segmentation.training.corpora import read_corpora, split_corpus
-from topicflow.segmentation.training.trainer import PreparedCorpus, prepare, train
+from topicflow.segmentation.training.transformer import PreparedCorpus, prepare, train_transformer
 from topicflow.support.progress import Progress
 
 # The values of `train.ideas`, each of which is tried alone.
@@ -43,7 +43,7 @@ class BenchmarkCorpus:
     kind: str
     encoder: str
     prepared: PreparedCorpus
-    held_out: list[Labelled]
+    held_out: list[LabelledDocument]
     held_out_features: list[GapFeatures]
 
 
@@ -115,7 +115,7 @@ def never_cut_pk(corpus):
 def run_trial(trial, steps):
     """Train one network, and return its scores on each corpus."""
     prepared = [corpus.prepared for corpus in CORPORA if corpus.kind != trial.left_out_kind]
-    network = train(prepared, CORPORA[0].encoder, trial.ideas, steps, seed=0)
+    network = train_transformer(prepared, CORPORA[0].encoder, trial.ideas, steps, seed=0)
     return [score_network(network, corpus) for corpus in CORPORA]
 
 

@@ -20,7 +20,7 @@ from topicflow.config import build_config
 from topicflow.segmentation.evaluate import boundary_scores
 from topicflow.segmentation.methods import METHODS, TRAINED, make_segmenter
 from topicflow.segmentation.methods.protocol import Limits, cosines
-from topicflow.segmentation.training.corpora import embedded, read_corpora
+from topicflow.segmentation.training.corpora import embed_labelled, read_corpora
 
 # The usual default of semantic chunkers: they cut at the 5% of gaps with the largest distance.
 _CUT_PERCENTILE = 95
@@ -63,7 +63,7 @@ def systems(training_file, scratch):
 def embedded_corpus(path, variant="full"):
     """Read a file of labelled records, and embed their units with the encoder for their language."""
     (corpus,), encoder = read_corpora(path, build_config({"embed.variant": variant}))
-    return embedded(corpus.documents, encoder, lambda characters: None)
+    return embed_labelled(corpus.documents, encoder, lambda characters: None)
 
 
 def score_corpus(cut, documents):

@@ -49,11 +49,13 @@ def train(
     """
     named_settings = given({"segment.method": method, "embed.encoder": encoder})
     resolved = build_config(config, named_settings, input_overrides(columns, settings))
-    scores = trained(data, Path(output).expanduser(), label, method, resolved, Progress(progress), replies=replies)
+    scores = train_from_config(
+        data, Path(output).expanduser(), label, method, resolved, Progress(progress), replies=replies
+    )
     return as_frame(scores)
 
 
-def trained(
+def train_from_config(
     data: Any, output: Path, label: str | None, method: str | None, config: Config, progress: Progress, *, replies: bool
 ) -> Rows:
     """Do the work of `train`, and return its scores as rows. `method` is the argument as the caller gave it."""

@@ -42,12 +42,12 @@ def train(
     """Train a segmenter on your documents, a tagger, or a reply ranker."""
     from topicflow.config import build_config, given
     from topicflow.support.progress import Progress
-    from topicflow.training import how_to_use, trained
+    from topicflow.training import how_to_use, train_from_config
 
     flags = {"segment.method": method, "embed.encoder": encoder}
     settings = settings_from(text, id, date, split, overrides)
     resolved = build_config(config, given(flags), settings)
-    scores = trained(inputs, output, label, method, resolved, Progress(show=True), replies=replies)
+    scores = train_from_config(inputs, output, label, method, resolved, Progress(show=True), replies=replies)
     if as_json:
         print_json_lines(scores.rows)
         return

@@ -28,10 +28,10 @@ from topicflow.segmentation.chunking.context import with_context
 from topicflow.segmentation.chunking.cutting import Cutter
 from topicflow.segmentation.chunking.plan import Chunk, Plan
 from topicflow.segmentation.chunking.sizes import Sizes
-from topicflow.segmentation.loaded import Loaded
 from topicflow.segmentation.methods import cut_all
 from topicflow.segmentation.methods.protocol import Cuts, Limits, Units
 from topicflow.segmentation.methods.sizing import SPOKEN_WORDS_PER_MINUTE, cut_document, has_times
+from topicflow.segmentation.resources import Resources
 from topicflow.support.files import text_key
 from topicflow.support.notices import notify
 from topicflow.support.progress import Progress
@@ -55,7 +55,7 @@ _NO_TIMES = f"have no times, so a minute counts as {SPOKEN_WORDS_PER_MINUTE} wor
 _HASH_CHARACTERS = 6
 
 
-def segment_documents(documents: Sequence[Document], loaded: Loaded, progress: Progress) -> Iterator[dict[str, Any]]:
+def segment_documents(documents: Sequence[Document], loaded: Resources, progress: Progress) -> Iterator[dict[str, Any]]:
     """Yield each document's result in order, and then report where the request could not be met."""
     if loaded.config.clean.mask:
         documents = [replace(document, text=mask_personal(document.text)) for document in documents]
@@ -80,7 +80,7 @@ class _Read:
 class Chunker:
     """Cuts the documents of one call, with the tools that suit the language of their `texts`."""
 
-    def __init__(self, loaded: Loaded, texts: Sequence[str]) -> None:
+    def __init__(self, loaded: Resources, texts: Sequence[str]) -> None:
         config = loaded.config
         self._loaded = loaded
         self._request = loaded.request

@@ -106,9 +106,9 @@ class Segmenter:
         )
 
         # Imported after the checks, so that a mistake is reported without waiting for the libraries.
-        from topicflow.segmentation.loaded import Loaded
+        from topicflow.segmentation.resources import Resources
 
-        self._loaded = Loaded(resolved, request, cache=cache)
+        self._loaded = Resources(resolved, request, cache=cache)
 
     def segment(self, data: Any, /) -> list[dict[str, Any]]:
         """Split one text, one record with `units`, paths, a list or a DataFrame.

@@ -23,11 +23,11 @@ from topicflow.readers.document import Document
 from topicflow.report import figures
 from topicflow.report.page import write_page
 from topicflow.segmentation.chunker import Chunker
-from topicflow.segmentation.loaded import Loaded
 from topicflow.segmentation.methods.attention import AttentionSegmenter
 from topicflow.segmentation.methods.attention.features import gap_features
 from topicflow.segmentation.methods.protocol import Limits, Units
 from topicflow.segmentation.request import Request
+from topicflow.segmentation.resources import Resources
 from topicflow.segmentation.segment import as_records
 
 # More sentences give more context, and a heat map that is harder to read.
@@ -75,7 +75,7 @@ def explain_boundaries(
 
 def explain_cuts(documents: Sequence[Document], config: Config) -> Iterator[dict[str, Any]]:
     """Segment the documents, and yield an explanation of each cut."""
-    loaded = Loaded(config, Request(titles=False), cache=True)
+    loaded = Resources(config, Request(titles=False), cache=True)
     chunker = Chunker(loaded, [document.text for document in documents])
     segmenter = loaded.method
     if not isinstance(segmenter, AttentionSegmenter):

@@ -1,23 +1,55 @@
-"""One document on its way to chunks: first its units, and then, once they are embedded and cut by topic, its chunks."""
+"""One document on its way to chunks: first its units, and then, once they are embedded and cut by topic, its chunks.
 
+The units of a chunk: sentences, and whole blocks such as a table's rows. A cut falls only between two units.
+
+Units are given, and returned, as the sorted character offsets at which they start in the text.
+
+Breaking up units that are too long for a token ceiling, or too few for a number of segments.
+
+Units are given, and returned, as the sorted character offsets at which they start in the text.
+"""
+
+# JOINED
+
+# JOINED
+import re
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
 
 from topicflow.readers.document import Document
-from topicflow.segmentation.chunking import units as unit_rules
 from topicflow.segmentation.chunking.context import Contexts
 from topicflow.segmentation.chunking.cutting import Cutter, read_gaps
-from topicflow.segmentation.chunking.outline import Outline, read_outline
+from topicflow.segmentation.chunking.outline import Outline, Span, read_outline
 from topicflow.segmentation.chunking.sizes import Sizes, TokenCounter
-from topicflow.segmentation.chunking.units import split_to_count
 from topicflow.segmentation.methods.protocol import Cuts, Units
 from topicflow.segmentation.methods.sizing import has_times
 from topicflow.text.sentences import pieces, without_blank_pieces
 
 # About 150 words a minute. It gives a duration to speech that has no times.
 _CHARACTERS_PER_SECOND = 15
+
+# With no ceiling, a block up to about a page long stays whole. A longer one is prose that is indented or numbered.
+_MAX_BLOCK_CHARACTERS = 4000
+
+# The start of a line that has any text.
+_LINE_START = re.compile(r"(?<=\n)(?=[^\S\n]*\S)")
+
+# However long its headings are, a sentence may take this share of the ceiling.
+_MIN_SHARE_FOR_A_SENTENCE = 0.25
+
+# Where a unit may be split, from the most natural place to the least.
+_SENTENCE_END = re.compile(r"[.!?]\s+|[。！？]\s*|\n\s*")
+
+_CLAUSE_END = re.compile(r"[,;:]\s+|[，、；：]\s*")
+
+_WORD_END = re.compile(r"\s+")
+
+# Chinese and Japanese have no spaces, so there two characters count as two words.
+_TWO_WORDS = re.compile(r"\S\s+\S|[\u3040-\u9fff]{2}")
 
 
 @dataclass(frozen=True)
@@ -68,13 +100,11 @@ class Plan:
         self._outline = read_outline(text) if structure and not document.unit_starts else Outline()
         self._contexts = Contexts(text, self._outline, sizes, counter)
 
-        whole = unit_rules.whole_blocks(text, self._outline, counter, sizes.max_tokens)
-        starts = unit_rules.with_blocks(text, document.unit_starts or sentence_starts, self._outline, whole)
+        whole = whole_blocks(text, self._outline, counter, sizes.max_tokens)
+        starts = with_blocks(text, document.unit_starts or sentence_starts, self._outline, whole)
         starts = without_blank_pieces(text, starts)
         if sizes.max_tokens:
-            starts = unit_rules.within_ceiling(
-                text, starts, self._outline, whole, self._contexts, counter, sizes.max_tokens
-            )
+            starts = within_ceiling(text, starts, self._outline, whole, self._contexts, counter, sizes.max_tokens)
         n_sentences = len(starts)
         if count and not document.unit_starts:
             starts = split_to_count(text, starts, count)
@@ -139,3 +169,124 @@ class Plan:
             end = last_start + (len(text) - self.starts[-1]) / _CHARACTERS_PER_SECOND
         known = np.array([*times, end], float)
         return np.fmin.accumulate(known[::-1])[::-1]
+
+
+def whole_blocks(text: str, outline: Outline, counter: TokenCounter, max_tokens: int | None) -> list[Span]:
+    """Return the blocks that fit and so stay whole, without those that lie inside another."""
+    if max_tokens is None:
+        fences = set(outline.fences)
+        fits = [block in fences or block.end - block.start <= _MAX_BLOCK_CHARACTERS for block in outline.blocks]
+    else:
+        fits = (counter.count([text[block.start : block.end] for block in outline.blocks]) <= max_tokens).tolist()
+    whole: list[Span] = []
+    for block, block_fits in zip(outline.blocks, fits, strict=True):
+        if block_fits and (not whole or block.start >= whole[-1].end):
+            whole.append(block)
+    return whole
+
+
+def with_blocks(text: str, sentence_starts: list[int], outline: Outline, whole: list[Span]) -> list[int]:
+    """Make one unit of each whole block, and one of each line of any other code."""
+    starts = _without_starts_inside(text, sentence_starts, outline.fences)
+    for fence in outline.fences:
+        # The marks that open and close a fence stay with the lines beside them.
+        line_starts = [match.start() for match in _LINE_START.finditer(text, fence.start + 1, fence.end)]
+        starts += line_starts[1:-1]
+    for block in outline.blocks:
+        starts += [block.start, block.end]
+    starts = _without_starts_inside(text, sorted(set(starts)), whole)
+    return [start for start in starts if start < len(text)] or [0]
+
+
+def _without_starts_inside(text: str, starts: list[int], blocks: list[Span]) -> list[int]:
+    """Leave out the starts that lie inside a block, or that only indentation parts from its end."""
+    inside = set()
+    for block in blocks:
+        inside.update(starts[bisect_right(starts, block.start) : bisect_left(starts, block.end)])
+        following = bisect_right(starts, block.end)
+        if following < len(starts) and text[block.end : starts[following]].isspace():
+            inside.add(starts[following])
+    return [start for start in starts if start not in inside]
+
+
+def within_ceiling(
+    text: str,
+    starts: list[int],
+    outline: Outline,
+    whole: list[Span],
+    contexts: Contexts,
+    counter: TokenCounter,
+    max_tokens: int,
+) -> list[int]:
+    """Split each unit that would not fit beside its context and the headings just above it. Blocks stay whole."""
+    block_starts = {block.start for block in whole}
+    heading_starts = {heading.start for heading in outline.headings}
+    token_counts = counter.count(pieces(text, starts)).tolist()
+    fitting_starts = []
+    heading_tokens = 0
+    for (start, end), n_tokens in zip(pairwise([*starts, len(text)]), token_counts, strict=True):
+        room = max_tokens
+        if start not in block_starts:
+            room -= contexts.tokens_wanted(start) + heading_tokens
+            room = max(room, round(_MIN_SHARE_FOR_A_SENTENCE * max_tokens), 1)
+        if n_tokens <= room:
+            fitting_starts.append(start)
+        else:
+            fitting_starts += [start + offset for offset in split_to_fit(text[start:end], [0], counter.count, room)]
+        heading_tokens = heading_tokens + n_tokens if start in heading_starts else 0
+    return fitting_starts
+
+
+def split_to_fit(
+    text: str, starts: list[int], count_tokens: Callable[[Sequence[str]], np.ndarray], max_tokens: int
+) -> list[int]:
+    """Halve units until none has more than `max_tokens`. A single character stays as it is."""
+    all_starts = set(starts)
+    unchecked = list(pairwise([*starts, len(text)]))
+    while unchecked:
+        token_counts = count_tokens([text[start:end] for start, end in unchecked])
+        halves = []
+        for (start, end), n_tokens in zip(unchecked, token_counts, strict=True):
+            if n_tokens > max_tokens and end - start > 1:
+                cut = _split_point(text, start, end)
+                all_starts.add(cut)
+                halves.append((start, cut))
+                halves.append((cut, end))
+        unchecked = halves
+    return sorted(all_starts)
+
+
+def split_to_count(text: str, starts: list[int], count: int) -> list[int]:
+    """Halve the longest unit until there are `count` units, or only single words are left."""
+    starts = list(starts)
+    while len(starts) < count:
+        spans = pairwise([*starts, len(text)])
+        divisible = [(start, end) for start, end in spans if _TWO_WORDS.search(text[start:end])]
+        if not divisible:
+            break
+        start, end = max(divisible, key=lambda span: span[1] - span[0])
+        # White space at either end must not become a unit.
+        unit = text[start:end]
+        starts.append(_split_point(text, end - len(unit.lstrip()), start + len(unit.rstrip())))
+        starts.sort()
+    return starts
+
+
+def _split_point(text: str, start: int, end: int) -> int:
+    """Choose the offset at which to halve a span.
+
+    That is the most natural break in its middle half; failing that, any space; failing that, the middle itself.
+    """
+    middle = (start + end) // 2
+    quarter = (end - start) // 4
+    searches = [
+        _SENTENCE_END.finditer(text, start + quarter, end - quarter),
+        _CLAUSE_END.finditer(text, start + quarter, end - quarter),
+        _WORD_END.finditer(text, start + quarter, end - quarter),
+        _WORD_END.finditer(text, start + 1, end),
+    ]
+    for matches in searches:
+        offsets = [match.end() for match in matches if start < match.end() < end]
+        if offsets:
+            return min(offsets, key=lambda offset: abs(offset - middle))
+    return middle

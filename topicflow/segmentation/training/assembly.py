@@ -40,7 +40,7 @@ class Section:
 
 
 @dataclass(frozen=True)
-class Labelled:
+class LabelledDocument:
     """A document whose true boundaries are known.
 
     Attributes:
@@ -71,7 +71,7 @@ class Labelled:
 
 def join_sections(
     sections: Sequence[Section], *, keep_speakers: bool, keep_times: bool, shuffled: bool = False
-) -> Labelled:
+) -> LabelledDocument:
     """Put sections end to end as one document, with a boundary at each join.
 
     Speakers and times can be kept only if every section has them.
@@ -90,10 +90,10 @@ def join_sections(
     follows = [False]
     for (previous_source, previous_row), (source, row) in pairwise(origins):
         follows.append(source is previous_source and row == previous_row + 1)
-    return Labelled(units, boundaries, np.array(follows), shuffled)
+    return LabelledDocument(units, boundaries, np.array(follows), shuffled)
 
 
-def spliced(texts: Sequence[Units], count: int, rng: random.Random) -> list[Labelled]:
+def splice_documents(texts: Sequence[Units], count: int, rng: random.Random) -> list[LabelledDocument]:
     """Make `count` labelled documents from unlabelled texts, by putting passages of different texts end to end."""
     whole_texts = [Section(units, list(range(len(units)))) for units in texts]
     documents = []

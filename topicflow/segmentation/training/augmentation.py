@@ -11,7 +11,7 @@ from itertools import cycle
 import numpy as np
 
 from topicflow.segmentation.methods.protocol import Units
-from topicflow.segmentation.training.assembly import Labelled, Section, join_sections
+from topicflow.segmentation.training.assembly import LabelledDocument, Section, join_sections
 from topicflow.support.arrays import unit_rows
 
 # A variation ends with the section that reaches this many units, so that one long document cannot fill the quota.
@@ -100,13 +100,13 @@ class _Variation:
 
 
 def augment(
-    documents: Sequence[Labelled],
+    documents: Sequence[LabelledDocument],
     n_units: int,
     shuffled_share: float,
     rng: random.Random,
     *,
     other_encoder: bool = False,
-) -> Iterator[Labelled]:
+) -> Iterator[LabelledDocument]:
     """Yield random variations on one corpus, until they hold `n_units` units.
 
     About `shuffled_share` of them are put out of order. With `other_encoder`, their vectors are distorted to stand
@@ -136,7 +136,7 @@ def augment(
         yield document
 
 
-def plain_cases(documents: Sequence[Labelled], n_units: int, rng: random.Random) -> Iterator[Labelled]:
+def plain_cases(documents: Sequence[LabelledDocument], n_units: int, rng: random.Random) -> Iterator[LabelledDocument]:
     """Yield documents of unrelated parts, and ones of a single section, until they hold `n_units` units."""
     sections_by_document = [document.sections for document in documents]
     corpus = [section for sections in sections_by_document for section in sections]

@@ -12,7 +12,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 from topicflow.segmentation.methods.attention.ensemble import N_DOCUMENT_FEATURES, combine, combiner_features
 from topicflow.segmentation.methods.attention.network import Network
 from topicflow.segmentation.methods.attention.wording import WordingNetworks, read_wording
-from topicflow.segmentation.training.assembly import Labelled
+from topicflow.segmentation.training.assembly import LabelledDocument
 from topicflow.segmentation.training.augmentation import plain_cases
 from topicflow.segmentation.training.examples import minimise, window_targets
 
@@ -46,7 +46,7 @@ class CombinerExamples:
 
 
 def combiner_examples(
-    documents: Sequence[Labelled], network: Network, wording: WordingNetworks, seed: int
+    documents: Sequence[LabelledDocument], network: Network, wording: WordingNetworks, seed: int
 ) -> CombinerExamples:
     """Run the transformer and the wording networks over a corpus, and over plain cases made from it."""
     made_up = list(plain_cases(documents, _PLAIN_CASE_UNITS, random.Random(seed)))
@@ -79,7 +79,7 @@ def train_combiner(
     return minimise(step_loss, tensors, steps, _LEARNING_RATE, on_step=lambda: None)
 
 
-def _examples(documents: Sequence[Labelled], network: Network, wording: WordingNetworks) -> CombinerExamples:
+def _examples(documents: Sequence[LabelledDocument], network: Network, wording: WordingNetworks) -> CombinerExamples:
     """Describe each document's gaps. One that lists its paragraphs is also described without them."""
     parts = []
     weights = []

@@ -29,7 +29,7 @@ from topicflow.readers.finding import as_paths
 from topicflow.readers.labels import listed_paragraphs, true_boundaries
 from topicflow.readers.sources import read_documents
 from topicflow.segmentation.methods.protocol import Units
-from topicflow.segmentation.training.assembly import Labelled, spliced
+from topicflow.segmentation.training.assembly import LabelledDocument, splice_documents
 from topicflow.support.files import text_key
 from topicflow.support.notices import notify
 from topicflow.support.progress import Progress
@@ -91,8 +91,8 @@ class Corpus:
 class CorpusSplit(NamedTuple):
     """A corpus's embedded documents: those to train on, and those held out for scoring."""
 
-    training: list[Labelled]
-    held_out: list[Labelled]
+    training: list[LabelledDocument]
+    held_out: list[LabelledDocument]
 
 
 def read_corpora(data: Any, config: Config) -> tuple[list[Corpus], SentenceEncoder]:
@@ -110,7 +110,7 @@ def split_corpus(corpus: Corpus, encoder: SentenceEncoder, config: Config, progr
     documents = sorted(corpus.documents, key=lambda document: text_key(document.text))
     n_characters = sum(len(document.text) for document in documents)
     with progress.stage("Embedding", n_characters) as advance:
-        examples = embedded(documents, encoder, advance)
+        examples = embed_labelled(documents, encoder, advance)
 
     n_held_out = min(len(examples) - 1, math.ceil(config.train.holdout * len(examples)))
     training = examples[n_held_out:]
@@ -166,10 +166,10 @@ def _with_boundaries(corpus: Corpus, analyzer: Analyzer) -> Corpus:
     return replace(corpus, documents=sections, labelled=False)
 
 
-def _splice(documents: list[Labelled], rng: random.Random) -> list[Labelled]:
+def _splice(documents: list[LabelledDocument], rng: random.Random) -> list[LabelledDocument]:
     """Make documents with known boundaries by joining passages of different ones."""
     count = min(len(documents), _MAX_SPLICED_DOCUMENTS)
-    return spliced([document.units for document in documents], count, rng)
+    return splice_documents([document.units for document in documents], count, rng)
 
 
 def with_known_boundaries(documents: Sequence[Document], analyzer: Analyzer) -> list[Document]:
@@ -189,7 +189,9 @@ def as_one_section(document: Document, analyzer: Analyzer) -> Document:
     return replace(document, unit_starts=starts, meta={"boundaries": []})
 
 
-def embedded(documents: Sequence[Document], encoder: TokenAwareEncoder, advance: Advance) -> list[Labelled]:
+def embed_labelled(
+    documents: Sequence[Document], encoder: TokenAwareEncoder, advance: Advance
+) -> list[LabelledDocument]:
     """Embed the units of documents whose boundaries are known, and return them ready for training or scoring."""
     # Bad labels are refused before the slow work.
     boundaries = [true_boundaries(document) for document in documents]
@@ -210,7 +212,7 @@ def embedded(documents: Sequence[Document], encoder: TokenAwareEncoder, advance:
             encoder=encoder.space,
             paragraph_starts=paragraphs_of(document),
         )
-        labelled.append(Labelled(units, boundaries[index], labels=_section_labels(document)))
+        labelled.append(LabelledDocument(units, boundaries[index], labels=_section_labels(document)))
     return labelled
 
 

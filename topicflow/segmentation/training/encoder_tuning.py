@@ -11,7 +11,7 @@ from torch.nn.functional import cross_entropy, normalize
 
 from topicflow.embed.encoder import SentenceEncoder
 from topicflow.embed.hub import load_model, quiet_libraries
-from topicflow.segmentation.training.assembly import Labelled, Section
+from topicflow.segmentation.training.assembly import LabelledDocument, Section
 from topicflow.support.files import atomic
 
 # A batch has a pair of sentences from each of this many sections. More give more negatives, and take more memory.
@@ -26,7 +26,7 @@ _LEARNING_RATE = 2e-5
 
 def tune_encoder(
     encoder: SentenceEncoder,
-    documents: Sequence[Labelled],
+    documents: Sequence[LabelledDocument],
     folder: Path,
     device: str,
     steps: int,

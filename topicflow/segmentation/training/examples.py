@@ -18,7 +18,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 from topicflow.segmentation.methods.attention.expected_error import WINDOW_WIDTHS
 from topicflow.segmentation.methods.attention.features import gap_features
-from topicflow.segmentation.training.assembly import Labelled
+from topicflow.segmentation.training.assembly import LabelledDocument
 
 # A batch holds about this many units, whatever its documents' length, so that steps cost about the same.
 UNITS_PER_BATCH = 300
@@ -77,7 +77,7 @@ class Example:
         return len(self.features)
 
 
-def make_example(document: Labelled) -> Example:
+def make_example(document: LabelledDocument) -> Example:
     """Compute an assembled document's features and targets."""
     units = document.units
     features = gap_features(units)

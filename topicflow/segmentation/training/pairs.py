@@ -14,7 +14,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 from topicflow.segmentation.evaluate import pk
 from topicflow.segmentation.methods.pair_network import PairNetwork, PairShape
 from topicflow.segmentation.methods.pairs import change_scores
-from topicflow.segmentation.training.assembly import Labelled, Section
+from topicflow.segmentation.training.assembly import LabelledDocument, Section
 from topicflow.support.arrays import unit_rows
 
 # More pairs in a step give a steadier gradient, and take longer to draw.
@@ -63,7 +63,7 @@ class _Pair:
 
 
 def train_pairs(
-    documents: Sequence[Labelled], span: int, steps: int, seed: int, on_step: Callable[[], None]
+    documents: Sequence[LabelledDocument], span: int, steps: int, seed: int, on_step: Callable[[], None]
 ) -> PairNetwork:
     """Train a classifier on pairs of passages of `span` units, and choose its threshold for a cut.
 
@@ -158,7 +158,7 @@ def _pair_loss(network: PairNetwork, pairs: Sequence[_Pair], *, with_next_senten
     return loss
 
 
-def _best_threshold(network: PairNetwork, documents: Sequence[Labelled], span: int) -> float:
+def _best_threshold(network: PairNetwork, documents: Sequence[LabelledDocument], span: int) -> float:
     """Choose the threshold that gives these documents the lowest mean Pk."""
     scores_by_document = [change_scores(network, document.units, span) for document in documents]
     mean_errors = []

@@ -23,7 +23,6 @@ from topicflow.exports.tables import Rows
 from topicflow.readers.recordings.frames import Frames
 from topicflow.readers.sources import read_documents
 from topicflow.segmentation.chunker import Chunker
-from topicflow.segmentation.loaded import Loaded
 from topicflow.segmentation.methods.attention import AttentionSegmenter
 from topicflow.segmentation.methods.attention.picture import (
     PICTURE_PREFIX,
@@ -35,6 +34,7 @@ from topicflow.segmentation.methods.attention.picture import (
 from topicflow.segmentation.methods.protocol import Units
 from topicflow.segmentation.methods.weights import save_weights
 from topicflow.segmentation.request import Request
+from topicflow.segmentation.resources import Resources
 from topicflow.segmentation.training.examples import minimise
 from topicflow.support.files import text_key
 from topicflow.support.notices import notify
@@ -85,7 +85,7 @@ def train_picture(data: Any, output: Path, start: AttentionSegmenter, config: Co
 def _read_recordings(data: Any, config: Config, progress: Progress) -> list[Units]:
     """Return the embedded sentences and frames of each recording whose picture changes, in a fixed order."""
     documents = sorted(read_documents(data, config.input), key=lambda document: text_key(document.text))
-    chunker = Chunker(Loaded(config, Request(titles=False), cache=True), [document.text for document in documents])
+    chunker = Chunker(Resources(config, Request(titles=False), cache=True), [document.text for document in documents])
     recordings = [document for document in documents if document.picture]
     all_units = [chunker.units_of(document) for document in progress.track("Embedding", recordings)]
     usable = [units for units in all_units if has_usable_picture(units)]

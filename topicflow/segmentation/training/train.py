@@ -20,7 +20,7 @@ from topicflow.segmentation.methods.attention import AttentionSegmenter
 from topicflow.segmentation.methods.attention.network import Network
 from topicflow.segmentation.methods.protocol import Limits, Segmenter
 from topicflow.segmentation.methods.weights import save_weights, tensors_of
-from topicflow.segmentation.training.assembly import Labelled
+from topicflow.segmentation.training.assembly import LabelledDocument
 from topicflow.segmentation.training.corpora import Corpus, CorpusSplit, read_corpora, split_corpus
 from topicflow.support.notices import notify
 from topicflow.support.progress import Progress
@@ -147,7 +147,7 @@ def _train_transformer(
     corpora: list[Corpus], splits: list[CorpusSplit], start: Network | None, config: Config, progress: Progress
 ) -> Network:
     """Train the `attention` method's transformer, from the weights of `start` or from scratch."""
-    from topicflow.segmentation.training.trainer import prepare, train
+    from topicflow.segmentation.training.transformer import prepare, train_transformer
 
     settings = config.train
     default_steps = _STEPS_FROM_SCRATCH if settings.from_scratch else _STEPS_TO_ADAPT
@@ -160,7 +160,9 @@ def _train_transformer(
     encoder_identity = splits[0].training[0].units.encoder
     with progress.stage("Training", steps) as advance:
         on_step = partial(advance, 1)
-        return train(prepared, encoder_identity, settings.ideas, steps, config.seed, start=start, on_step=on_step)
+        return train_transformer(
+            prepared, encoder_identity, settings.ideas, steps, config.seed, start=start, on_step=on_step
+        )
 
 
 def _train_pair_network(corpora: list[Corpus], splits: list[CorpusSplit], config: Config, progress: Progress) -> Any:
@@ -177,7 +179,7 @@ def _train_pair_network(corpora: list[Corpus], splits: list[CorpusSplit], config
 
 
 def _score_row(
-    corpus: Corpus, method: str, segmenter: Segmenter | None, documents: Sequence[Labelled]
+    corpus: Corpus, method: str, segmenter: Segmenter | None, documents: Sequence[LabelledDocument]
 ) -> dict[str, Any]:
     """Score a segmenter on a corpus's held-out documents. With no segmenter, nothing is cut."""
     predictions = []

@@ -58,7 +58,7 @@ class LanguageTools:
     titler: Titler | None
 
 
-class Loaded:
+class Resources:
     """Loads each part when it is first needed, and keeps it.
 
     Attributes:
@@ -79,7 +79,7 @@ class Loaded:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Copy the settings alone, so that a worker process loads its own parts."""
-        return partial(Loaded, cache=self._cache), (self.config, self.request)
+        return partial(Resources, cache=self._cache), (self.config, self.request)
 
     def tools_for(self, languages: list[str]) -> LanguageTools:
         """Return the tools for text in these languages."""

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from topicflow.segmentation.methods.attention.network import Network, Shape
 from topicflow.segmentation.methods.weights import tensors_of
-from topicflow.segmentation.training.assembly import Labelled
+from topicflow.segmentation.training.assembly import LabelledDocument
 from topicflow.segmentation.training.augmentation import augment
 from topicflow.segmentation.training.examples import UNITS_PER_BATCH, BatchSampler, Example, make_example, minimise
 from topicflow.segmentation.training.network import SideTasks, TrainableNetwork, boundary_loss
@@ -69,7 +69,7 @@ class PreparedCorpus:
     weight: float
 
 
-def prepare(documents: Sequence[Labelled], repeats: int, steps: int, seed: int) -> PreparedCorpus:
+def prepare(documents: Sequence[LabelledDocument], repeats: int, steps: int, seed: int) -> PreparedCorpus:
     """Augment one corpus into enough examples for `steps` steps, and weigh it. `repeats` multiplies its weight."""
     n_units = sum(len(document.units) for document in documents)
     n_boundaries = sum(len(document.boundaries) for document in documents)
@@ -88,7 +88,7 @@ def prepare(documents: Sequence[Labelled], repeats: int, steps: int, seed: int) 
     return PreparedCorpus(examples, weight)
 
 
-def train(
+def train_transformer(
     prepared: Sequence[PreparedCorpus],
     encoder: str,
     ideas: Collection[str],
