@@ -173,6 +173,14 @@ def test_a_dated_project_refuses_a_table_without_dates(project, day):
     assert project.refresh(day, date="")["added"] == 1
 
 
+def test_a_formula_s_column_may_have_one_value_until_another_arrives(project, day):
+    notices = project.refresh([], settings={"report.formula": "channel"})["notices"]
+    assert any("one value (channel)" in notice for notice in notices)
+    summary = project.refresh(write(day, tickets(range(60, 80), channel="mail")))
+    assert not any("one value" in notice for notice in summary["notices"])
+    assert "phone call vs mail" in (project.path / "report.html").read_text("utf-8")
+
+
 def test_a_column_that_a_setting_depends_on_may_not_go(project, day):
     project.refresh([], settings={"report.formula": "channel + year"})
     write(day, [row[:3] for row in tickets([60])], HEADER[:3])

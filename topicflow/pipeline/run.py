@@ -7,10 +7,9 @@ from typing import Any
 
 from topicflow.config import Config
 from topicflow.pipeline.corpus import Corpus
-from topicflow.pipeline.libraries import library_versions
 from topicflow.pipeline.migrate import try_to_migrate
 from topicflow.pipeline.stages.ingest import ingest
-from topicflow.pipeline.stages.publish import publish_manifest, with_same_content
+from topicflow.pipeline.stages.publish import library_versions, publish_manifest, with_same_content
 from topicflow.pipeline.user_inputs import UserInputs
 from topicflow.store import approvals
 from topicflow.store.folder import ProjectFolder

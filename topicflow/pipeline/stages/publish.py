@@ -3,8 +3,12 @@
 import io
 from collections import Counter
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import cache
+from importlib.metadata import PackageNotFoundError, version
+from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -14,16 +18,18 @@ from topicflow.config import Config
 from topicflow.errors import ConfigError, TopicflowError
 from topicflow.exports.sharing import SharedTables
 from topicflow.exports.statistics.effects import effects_table
+from topicflow.exports.statistics.formula import parse_formula
+from topicflow.exports.statistics.observations import Observations
 from topicflow.exports.statistics.shares import HISTORY, shifts
 from topicflow.exports.tables import LEVELS, REJECT_SCHEMA, Tables
 from topicflow.exports.writing import write_csv
 from topicflow.pipeline.changes import CHANGE_SCHEMA, MOVE_SCHEMA, Change, change_rows, moved_rows
 from topicflow.pipeline.corpus import FILE_LOG, Corpus, segment_topics
-from topicflow.pipeline.libraries import library_versions
 from topicflow.report.data import ReportData
 from topicflow.report.reporter import Reporter
 from topicflow.store.folder import ProjectFolder
 from topicflow.store.manifest import Action, Manifest, ResolvedSettings
+from topicflow.support.files import file_key, fingerprint
 from topicflow.support.notices import notify, without_notices
 
 if TYPE_CHECKING:
@@ -31,6 +37,12 @@ if TYPE_CHECKING:
 
 # However small the new batch, the usual shares come from this many rows, which gives each to within a few points.
 _FEWEST_EARLIER_ROWS = 400
+
+# The libraries that can change a result. Each manifest records their versions.
+_LIBRARIES = ("topicflow", "numpy", "scikit-learn", "spacy", "gensim", "sentence-transformers", "torch", "onnxruntime")
+
+# The package's code, and the segmenter's weights.
+_SOURCE_SUFFIXES = {".py", ".safetensors"}
 
 
 @dataclass(frozen=True)
@@ -119,17 +131,17 @@ def publish_manifest(
     if previous:
         _record_moves(folder, previous, manifest)
         ignored = {topic.id for topic in manifest.topics if topic.ignored}
-        surges = find_surges(tables, new_ids, ignored=ignored.union(change.topic for change in changes))
+        surges = _find_surges(tables, new_ids, ignored=ignored.union(change.topic for change in changes))
         topic_sizes = {topic.id: tally.sizes["topic", topic.id] for topic in manifest.topics}
         log = folder.read_table(previous.tables["changes"]).to_pylist()
         log.extend(change_rows(manifest, [*changes, *surges], topic_sizes))
     manifest.tables["changes"] = _store_rows(folder, "changes", log, CHANGE_SCHEMA)
-    manifest.notices = list(notices)
 
     reporter = Reporter(tables)
     # A correction, an erasing or a repair must go through whatever the report's settings.
     if manifest.action in ("run", "refresh", "refit"):
         _check_report_settings(reporter.data)
+    manifest.notices = list(notices)
     folder.publish(manifest, {"topics.csv": _topics_csv(tables), "report.html": reporter.page()})
     folder.collect_garbage(manifest.config["store"]["keep_versions"])
     return manifest
@@ -140,22 +152,55 @@ def recount(folder: ProjectFolder, manifest: Manifest) -> None:
     _record_counts(folder, manifest, _tally(Tables(folder, manifest)))
 
 
+def library_versions() -> dict[str, str]:
+    """Return each installed library's version, and a hash of topicflow's files, which a clone changes at any time."""
+    return dict(_versions_in_this_process())
+
+
+@cache
+def _versions_in_this_process() -> dict[str, str]:
+    versions = {}
+    for name in _LIBRARIES:
+        with suppress(PackageNotFoundError):
+            versions[name] = version(name)
+    package = Path(__file__).parents[2]
+    sources = sorted(path for path in package.rglob("*") if path.suffix in _SOURCE_SUFFIXES)
+    return versions | {"topicflow-source": fingerprint([file_key(path) for path in sources])}
+
+
 def _check_report_settings(data: ReportData) -> None:
-    """Refuse a formula or a column of clusters without which the report would lack what was asked of it."""
+    """Refuse a formula or a column of clusters without which the report would lack what was asked of it.
+
+    A column that has only one value so far, such as the first year, is no fault in the settings, and stops nothing.
+    """
     settings = data.manifest.config["report"]
     formula, cluster = settings.get("formula"), settings.get("cluster")
     setting = "report.cluster"
+    constant = []
     try:
         with without_notices():
             if cluster and cluster != "id":
                 data.observations.cluster_column(cluster)
             setting = "report.formula"
             if formula and len(data.counted_topics) > 1:
-                effects_table(data.observations, formula, cluster)
+                constant = _constant_columns(data.observations, formula, cluster)
+                if not constant:
+                    effects_table(data.observations, formula, cluster)
     except TopicflowError as error:
         raise ConfigError(
             f"{setting} cannot be used, so nothing was published. {error} To go without it, add --set {setting}=."
         ) from None
+    if constant:
+        notify(f"The report has no effects yet: report.formula has a column with one value ({', '.join(constant)}).")
+
+
+def _constant_columns(observations: Observations, formula: str, cluster: str | None) -> list[str]:
+    """Return the columns of a formula that have one value in all the documents that it would use."""
+    terms = parse_formula(formula, observations.columns)
+    names = dict.fromkeys(variable.column for term in terms for variable in term)
+    columns = [observations.column(name) for name in names]
+    is_used, _ = observations.used_with(columns, cluster)
+    return [column.name for column in columns if len(set(column.where(is_used).labels)) == 1]
 
 
 def _tally(tables: Tables) -> _Tally:
@@ -216,7 +261,7 @@ class _DatedTopic(NamedTuple):
     topic: int
 
 
-def find_surges(tables: Tables, new_ids: Collection[str], ignored: Collection[int]) -> list[Change]:
+def _find_surges(tables: Tables, new_ids: Collection[str], ignored: Collection[int]) -> list[Change]:
     """Return a change for each topic, other than the `ignored` ones, that rose or fell among the new rows."""
     if not new_ids:
         return []
