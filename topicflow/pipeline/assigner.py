@@ -1,4 +1,4 @@
-"""Giving passages their topics. Every text's topic comes from here, in `run`, `refresh` and `assign` alike.
+"""`Assigner`: the topic of each passage. Every text's topic comes from here, in `run`, `refresh` and `assign` alike.
 
 A *cluster* is one of the fitted model's own topics, or one that was added after the fit. A *topic* has a permanent id
 and stands for one cluster, or for several once the user has merged them.
@@ -110,7 +110,10 @@ class Assigner:
         return np.array([self._moved.get(move_key(text), -1) for text in texts])
 
     def cluster_shares(self, features: Features, words: Words, model_shares: np.ndarray | None = None) -> np.ndarray:
-        """Return each passage's share of each cluster. A cluster that was added after the exemplars overrules them."""
+        """Return each passage's share of each cluster.
+
+        Corrections apply in the order they were made: earlier added clusters, the exemplars, and later added clusters.
+        """
         if model_shares is None:
             model_shares = self.model.shares(features)
         n_earlier = self._exemplars.n_clusters - self.model.n_topics_ if self._exemplars else len(self.added)

@@ -1,4 +1,4 @@
-"""Resolving what the settings leave to a first fit: boilerplate, languages, encoder, segmenter and unit."""
+"""Resolving the "auto" settings of a `run`: boilerplate, languages, encoder, segmenter and unit."""
 
 from contextlib import nullcontext
 from dataclasses import asdict
@@ -48,7 +48,7 @@ def resolve_auto_settings(
     needs_encoder: bool = False,
     given_dimension: int | None = None,
 ) -> tuple[ResolvedSettings, SentenceEncoder | None]:
-    """Return the choices that suit a newly read corpus, and the encoder that they name.
+    """Resolve the "auto" settings for a newly read corpus, and return them with the encoder that they name.
 
     `needs_encoder` adds one even if the model would not use it. A corpus whose rows have the user's own vectors, of
     `given_dimension`, gets none.
@@ -121,7 +121,7 @@ def _unit(corpus: Corpus, config: Config, cleaner: Cleaner) -> str:
 
 def _is_mostly_long(corpus: Corpus, cleaner: Cleaner) -> bool:
     texts = [text for text in sample_texts(corpus, _TEXTS_TO_MEASURE) if text.strip()]
-    # Cleaning only shortens a text, and the start of a very long one settles the matter.
+    # Cleaning only shortens a text, and the start of a very long one is enough to tell.
     long_texts = [text[: 5 * _LONG_DOCUMENT_BYTES] for text in texts if _is_long(text)]
     n_long = sum(_is_long(cleaner.clean_text(text).text) for text in long_texts)
     return n_long >= max(1, _LONG_CORPUS_SHARE * len(texts))

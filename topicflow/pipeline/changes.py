@@ -1,4 +1,4 @@
-"""The logs of what a version changed: its topics, and the documents that moved between them."""
+"""The change logs of a version: what happened to its topics, and which documents moved between them."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple

@@ -1,9 +1,4 @@
-"""The record of a version's documents, which lie in shards in the project folder.
-
-Reading and writing a shard's nested Arrow columns as plain lists and arrays, and its texts as clean text.
-"""
-
-# JOINED
+"""`Corpus`: a version's documents, in shards on disk. Also the conversions of a shard's nested Arrow columns."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -94,6 +89,9 @@ class Corpus:
         return fingerprint(shards, by_segment)
 
 
+# Arrow columns, as plain lists and arrays.
+
+
 def with_columns(table: pa.Table, added: pa.Table) -> pa.Table:
     """Return a table with the columns of another, which has the same rows, after its own."""
     return pa.table([*table.columns, *added.columns], names=[*table.column_names, *added.column_names])
@@ -144,6 +142,9 @@ def record_lists(rows: np.ndarray, n_rows: int, **fields: np.ndarray) -> pa.Arra
     records = pa.StructArray.from_arrays(list(fields.values()), list(fields))
     offsets = rows.searchsorted(np.arange(n_rows + 1))
     return pa.ListArray.from_arrays(offsets, records)
+
+
+# Cleaned texts.
 
 
 def clean_texts(table: pa.Table) -> list[CleanText]:

@@ -31,6 +31,13 @@ def project_encoder(settings: EmbedSettings, resolved: ResolvedSettings) -> Sent
     return recorded_encoder(settings, resolved.encoder, "this project") if resolved.encoder else None
 
 
+def make_chat(config: Config, progress: Progress) -> Chat:
+    """Build the language model that the settings describe. Nothing is loaded or sent until it is asked something."""
+    chat = Chat(config.llm, device=config.embed.device, track=progress.track)
+    _ = chat.backend  # Making it refuses bad settings before any slow work.
+    return chat
+
+
 def project_chat(folder: ProjectFolder, config: Config, progress: Progress) -> Chat:
     """Return a project's language model, which needs approval only once there is a question for it."""
     chat = Chat(config.llm, device=config.embed.device, track=progress.track)
@@ -66,6 +73,15 @@ def choose_encoder_name(settings: EmbedSettings, languages: list[str]) -> str:
     if languages != ["en"] and is_english_only(name):
         notify(f"The text is in {', '.join(languages)}, but {name} knows only English. Try --encoder auto.")
     return full_name(name)
+
+
+def open_encoder(
+    settings: EmbedSettings, name: str, revision: str | None, auto_variant: str = "full"
+) -> SentenceEncoder:
+    """Return the named encoder with these settings. `auto_variant` is what the variant "auto" stands for."""
+    variant = auto_variant if settings.variant == "auto" else settings.variant
+    options = settings.model_dump(include={"prefix", "device", "backend", "threads"})
+    return SentenceEncoder(name, revision=revision, variant=variant, **options)
 
 
 def recorded_encoder(settings: EmbedSettings, recorded: dict[str, Any], user: str) -> SentenceEncoder:
@@ -109,13 +125,6 @@ def unfitted_model(config: Config) -> "TopicModel":
     )
     model.check_params()
     return model
-
-
-def make_chat(config: Config, progress: Progress) -> Chat:
-    """Build the language model that the settings describe. Nothing is loaded or sent until it is asked something."""
-    chat = Chat(config.llm, device=config.embed.device, track=progress.track)
-    _ = chat.backend  # Making it refuses bad settings before any slow work.
-    return chat
 
 
 def check_settings(config: Config, given_dimension: int | None = None) -> None:
@@ -162,12 +171,3 @@ def _check_settings_for_groups(settings: ModelSettings) -> None:
             f"The topics are the groups of whole rows in column {settings.from_column!r}. "
             "Leave out --model, --topics and model.unit."
         )
-
-
-def open_encoder(
-    settings: EmbedSettings, name: str, revision: str | None, auto_variant: str = "full"
-) -> SentenceEncoder:
-    """Return the named encoder with these settings. `auto_variant` is what the variant "auto" stands for."""
-    variant = auto_variant if settings.variant == "auto" else settings.variant
-    options = settings.model_dump(include={"prefix", "device", "backend", "threads"})
-    return SentenceEncoder(name, revision=revision, variant=variant, **options)

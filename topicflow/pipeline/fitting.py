@@ -1,4 +1,4 @@
-"""Fitting the project's kind of model to a sample, for the fit itself and for the refits that measure stability."""
+"""Fitting the configured topic model to a sample: for the fit stage, for stability refits and for repairs."""
 
 from contextlib import nullcontext
 

@@ -83,7 +83,7 @@ def migrate(
 
 
 def try_to_migrate(folder: ProjectFolder, current: Manifest, progress: Progress | None = None) -> Manifest:
-    """Do as `migrate` does, for a command that must go through although the model or its encoder is lost."""
+    """Migrate if possible, for a command that must go through although the model or its encoder is lost."""
     try:
         return migrate(folder, current, progress)
     except TopicflowError as error:
@@ -94,14 +94,14 @@ def try_to_migrate(folder: ProjectFolder, current: Manifest, progress: Progress 
 def migrate_for_refresh(
     folder: ProjectFolder, current: Manifest, data: Any, progress: Progress, config: Config, *, refit: bool
 ) -> Manifest:
-    """Do as `migrate` does, and bring the file log up to date.
+    """Migrate, and bring the file log up to date.
 
     The log waits for a refresh, since only then are the sources certain to be at hand and approved.
     """
     has_todays_log = FILE_LOG in current.tables and "wave" in folder.read_table(current.tables[FILE_LOG]).column_names
     if not has_todays_log:
         with progress.stage("Migrating"):
-            log = _Sources(folder, current).file_log(data).as_table()
+            log = _FileLogBuilder(folder, current).file_log(data).as_table()
         name = folder.ensure_table(FILE_LOG, log.to_pylist(), lambda: log)
         current = current.model_copy(update={"tables": current.tables | {FILE_LOG: name}})
         if not needs_migration(current):
@@ -189,8 +189,8 @@ class _Reading:
     rejects: list[tuple[str, str]]
 
 
-class _Sources:
-    """Works out which of a project's source files it already holds, so that reading them again adds nothing.
+class _FileLogBuilder:
+    """Builds a migrated project's file log, so that reading the source files that it already holds adds nothing.
 
     Format 1 has no file log, and that of format 2 has no checksums or times. Today's readers may also find other
     columns, encodings and texts in the same bytes. So a file that the project holds is logged as read, which keeps it
@@ -342,7 +342,7 @@ class _Sources:
         return stored.digest == row.digest if whole else stored.content == row.content
 
     def _has_same_words(self, file: InputFile, settings: InputSettings, ids: list[str]) -> bool:
-        """Tell whether a file differs from its stored rows in layout alone. A recording would take too long."""
+        """Tell whether a file has the same words as its stored rows. A recording would take too long to tell."""
         if format_suffix(file.path) in RECORDING_SUFFIXES:
             return False
         stored = " ".join(document.text for document in self._rows.stored_texts(ids))

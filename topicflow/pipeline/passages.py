@@ -1,4 +1,4 @@
-"""What a model is shown: whole documents or their segments, with their words and pooled vectors."""
+"""`Passages`: the documents or segments that a model reads, with their words and mean-pooled vectors."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields

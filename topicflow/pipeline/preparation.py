@@ -1,4 +1,4 @@
-"""The stages that every row goes through before a model is shown it, in `run`, `refresh` and `assign` alike."""
+"""The preparation stages (clean, tokenize, embed, segment), which `run`, `refresh` and `assign` share."""
 
 from topicflow.config import Config
 from topicflow.embed.encoder import SentenceEncoder

@@ -1,4 +1,4 @@
-"""The shape of a stage that works on one row at a time, which is all that an executor knows of it."""
+"""`RowStage`: a stage that works row by row, and the fingerprint that names its result. Executors know only this."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""Which input rows a version holds: writing them to shards, and replacing or dropping them by id."""
+"""A version's input rows: their schema, writing them to shards, and replacing or dropping them by id."""
 
 import json
 from collections import defaultdict

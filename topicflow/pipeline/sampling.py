@@ -36,6 +36,15 @@ LARGE_SHARE = 0.005
 _FEWEST_TEMPLATES = 30
 
 
+@dataclass(frozen=True)
+class Sample:
+    """Some of a corpus's passages, their features under its model, and their topics."""
+
+    passages: Passages
+    features: Features
+    assignments: Assignments
+
+
 class _Candidate(NamedTuple):
     """A row that may be sampled. Candidates sort by id, so the choice among equal rows ignores row order."""
 
@@ -100,35 +109,6 @@ def passages_since_fit(corpus: Corpus, count: int, *, by_segment: bool) -> Passa
     return Passages.join(parts).distinct()
 
 
-def _with_floods_as_one(corpus: Corpus, shard: Shard, contents: list[str], floods: dict[bytes, int]) -> list[str]:
-    """Return a shard's content hashes, with one hash for all the copies of a flood. A large flood's sorts first."""
-    if not floods:
-        return contents
-    large_size = LARGE_SHARE * corpus.n_rows
-    templates = corpus.folder.read_table(shard.stages["clean"], ["template"])["template"].to_pylist()
-    hashes = list(contents)
-    for row, template in enumerate(templates):
-        if template in floods:
-            hashes[row] = f" {template.hex()}" if floods[template] >= large_size else template.hex()
-    return hashes
-
-
-def _passage_counts(corpus: Corpus, shard: Shard, by_segment: bool) -> list[int]:
-    """Return how many passages each of a shard's rows has."""
-    if not by_segment:
-        return [1] * shard.size
-    return list_lengths(corpus.folder.read_table(shard.stages["segment"]), "segment_starts").tolist()
-
-
-@dataclass(frozen=True)
-class Sample:
-    """Some of a corpus's passages, their features under its model, and their topics."""
-
-    passages: Passages
-    features: Features
-    assignments: Assignments
-
-
 def draw_sample(corpus: Corpus, topics: TopicSet, settings: ModelSettings, fit: Fit | None = None) -> Sample:
     """Sample the corpus and give the sample its topics. The sample of a `fit` that was just made is used again."""
     if fit and not topics.added and not topics.moves:
@@ -174,6 +154,26 @@ def non_answer_counts(corpus: Corpus) -> Counter[str]:
     """Return the number of rows of each non-answer."""
     values, counts = _value_counts(corpus, "non_answer", pa.string())
     return Counter(dict(zip(values.to_pylist(), counts.to_pylist(), strict=True)))
+
+
+def _with_floods_as_one(corpus: Corpus, shard: Shard, contents: list[str], floods: dict[bytes, int]) -> list[str]:
+    """Return a shard's content hashes, with one hash for all the copies of a flood. A large flood's sorts first."""
+    if not floods:
+        return contents
+    large_size = LARGE_SHARE * corpus.n_rows
+    templates = corpus.folder.read_table(shard.stages["clean"], ["template"])["template"].to_pylist()
+    hashes = list(contents)
+    for row, template in enumerate(templates):
+        if template in floods:
+            hashes[row] = f" {template.hex()}" if floods[template] >= large_size else template.hex()
+    return hashes
+
+
+def _passage_counts(corpus: Corpus, shard: Shard, by_segment: bool) -> list[int]:
+    """Return how many passages each of a shard's rows has."""
+    if not by_segment:
+        return [1] * shard.size
+    return list_lengths(corpus.folder.read_table(shard.stages["segment"]), "segment_starts").tolist()
 
 
 def _value_counts(corpus: Corpus, column: str, value_type: pa.DataType) -> tuple[pa.Array, pa.Array]:

@@ -1,4 +1,4 @@
-"""The records of a version's topics, and of the fit that they came from."""
+"""`TopicSet`, a version's topics, with the `StoredModel` behind them and the `Fit` that they came from."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace

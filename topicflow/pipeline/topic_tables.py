@@ -1,7 +1,8 @@
-"""The stored tables of a `TopicSet`: the texts that it was formed from, its added topics, and the user's moves.
+"""The stored tables of a `TopicSet`: its reference texts, its added topics, and the user's moves and exemplars.
 
-New texts are compared with those texts to find new subjects. They are kept apart from the rows, so that updating rows
-does not make old subjects look new. Pruning would, so an erased text leaves a vacancy, which a later one fills.
+*Reference texts* are those that the topics were formed from, and new texts are compared with them to find new subjects.
+They are kept apart from the rows, so that updating rows does not make old subjects look new. Pruning would, so an
+erased text leaves a *vacancy*, which a later one fills.
 
 No table holds a text, and each row of a document has its `id`, by which erasing finds it.
 """
@@ -33,18 +34,28 @@ WORD_FREQUENCIES = "known-words"
 # The classifier of each added topic:
 ADDED_TOPICS = "gates"
 
+# The documents that the user has moved:
+MOVED_TEXTS = "moved-texts"
+
+# Those of them that similar texts follow to their topic:
+EXEMPLARS = "lessons"
+
 # The key, in a table's metadata, of the number of its vacancies.
 _VACANCIES = b"vacancies"
 
 # A mean of fewer texts than this would be too like each of them to outlast them.
 _FEWEST_IN_A_MEAN = 5
 
-# The kinds of table, as stored projects name them.
-MOVED_TEXTS = "moved-texts"
-
-EXEMPLARS = "lessons"
-
 _MOVE_SCHEMA = pa.schema({"id": pa.string(), "key": pa.binary(), "topic": pa.int32()})
+
+
+@dataclass(frozen=True, order=True)
+class Move:
+    """The topic that the user gave to a document, and so to every text with the same `move_key`."""
+
+    id: str
+    key: bytes
+    topic: int
 
 
 def text_table(passages: Passages, clusters: np.ndarray) -> pa.Table:
@@ -133,40 +144,8 @@ def ids_of_added_topics(folder: ProjectFolder, tables: dict[str, str]) -> set[st
     return set(folder.read_table(tables[ADDED_TEXTS], ["id"])["id"].drop_null().to_pylist())
 
 
-def _all_texts(folder: ProjectFolder, tables: dict[str, str], columns: list[str]) -> pa.Table:
-    kinds = [kind for kind in (FITTED_TEXTS, ADDED_TEXTS) if kind in tables]
-    return pa.concat_tables(folder.read_table(tables[kind], columns) for kind in kinds)
-
-
-def _quantised(vectors: np.ndarray) -> pa.Array:
-    largest_values = np.abs(vectors).max(axis=1, keepdims=True, initial=1e-9)
-    quantised = np.round(127 * vectors / largest_values).astype(np.int8)
-    return list_column(quantised, np.full(len(quantised), quantised.shape[1]))
-
-
-def _vacancies(table: pa.Table) -> int:
-    return int((table.schema.metadata or {}).get(_VACANCIES, 0))
-
-
-def _with_vacancies(table: pa.Table, count: int) -> pa.Table:
-    return table.replace_schema_metadata({_VACANCIES: str(count)})
-
-
-def _frequencies_in(table: pa.Table) -> dict[str, int]:
-    return dict(zip(table["word"].to_pylist(), table["texts"].to_pylist(), strict=True))
-
-
-@dataclass(frozen=True, order=True)
-class Move:
-    """The topic that the user gave to a document, and so to every text with the same `move_key`."""
-
-    id: str
-    key: bytes
-    topic: int
-
-
 def correction_files(tables: dict[str, str]) -> list[str]:
-    """Return the names of those of the two tables that a version has."""
+    """Return the names of a version's tables of moves and of exemplars, if it has them."""
     return [tables[kind] for kind in (MOVED_TEXTS, EXEMPLARS) if kind in tables]
 
 
@@ -183,7 +162,7 @@ def read_moves(folder: ProjectFolder, tables: dict[str, str]) -> list[Move]:
 
 
 def exemplar_table(ids: list[str], exemplars: Exemplars) -> pa.Table:
-    """Build a table with a row for each exemplar. `ids` are the documents that they were learned from."""
+    """Build a table with a row for each exemplar. `ids` are those of their documents."""
     return pa.table(
         {
             "id": pa.array(ids, pa.string()),
@@ -215,7 +194,30 @@ def read_exemplars(folder: ProjectFolder, tables: dict[str, str]) -> Exemplars |
 
 
 def ids_of_exemplars(folder: ProjectFolder, tables: dict[str, str]) -> set[str]:
-    """Read the ids of the documents that a version has learned from."""
+    """Read the ids of the documents that are a version's exemplars."""
     if EXEMPLARS not in tables:
         return set()
     return set(folder.read_table(tables[EXEMPLARS], ["id"])["id"].to_pylist())
+
+
+def _all_texts(folder: ProjectFolder, tables: dict[str, str], columns: list[str]) -> pa.Table:
+    kinds = [kind for kind in (FITTED_TEXTS, ADDED_TEXTS) if kind in tables]
+    return pa.concat_tables(folder.read_table(tables[kind], columns) for kind in kinds)
+
+
+def _quantised(vectors: np.ndarray) -> pa.Array:
+    largest_values = np.abs(vectors).max(axis=1, keepdims=True, initial=1e-9)
+    quantised = np.round(127 * vectors / largest_values).astype(np.int8)
+    return list_column(quantised, np.full(len(quantised), quantised.shape[1]))
+
+
+def _vacancies(table: pa.Table) -> int:
+    return int((table.schema.metadata or {}).get(_VACANCIES, 0))
+
+
+def _with_vacancies(table: pa.Table, count: int) -> pa.Table:
+    return table.replace_schema_metadata({_VACANCIES: str(count)})
+
+
+def _frequencies_in(table: pa.Table) -> dict[str, int]:
+    return dict(zip(table["word"].to_pylist(), table["texts"].to_pylist(), strict=True))

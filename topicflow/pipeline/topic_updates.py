@@ -1,4 +1,4 @@
-"""Changing a `TopicSet` after the fit: added clusters, splits, moved documents and what is learned from those.
+"""Changing a `TopicSet` after the fit: added clusters, splits, moved documents and exemplars.
 
 Refreshes and edits do this, and a refit does it again. An added cluster only takes texts from the others, and never
 moves one between them.
@@ -72,7 +72,7 @@ def add_clusters(
             cluster_of_text[is_won] = cluster
     if cluster_of_group:
         members = np.flatnonzero(cluster_of_text >= 0)
-        topics = _stored(topics, added, texts.take(members), cluster_of_text[members])
+        topics = _with_added_clusters(topics, added, texts.take(members), cluster_of_text[members])
     return AddedClusters(topics, cluster_of_group)
 
 
@@ -81,7 +81,46 @@ def add_empty_cluster(topics: TopicSet) -> TopicSet:
     return _with_classifiers(topics, [*topics.added, empty_topic()])
 
 
-def add_parts(topics: TopicSet, parts: Sequence[AddedTopic], members: Passages) -> TopicSet:
+def with_moves(topics: TopicSet, moves: Collection[Move]) -> TopicSet:
+    """Return the topics with these moves in place of those they had."""
+    if not moves:
+        return topics.without_table(MOVED_TEXTS)
+    inputs = [(move.id, move.key.hex(), move.topic) for move in sorted(moves)]
+    return topics.with_table(MOVED_TEXTS, inputs, lambda: move_table(moves))
+
+
+def with_division(topics: TopicSet, topic_id: int, division: Division, members: Passages) -> TopicSet:
+    """Add a last cluster for each part of a topic but the first. The caller gives each a topic."""
+    features = members.features(topics.model)
+    parts = as_added_topics(division, features, topics.topics[topic_id].clusters, topics.assigner.n_clusters)
+    return _add_parts(topics, parts, members)
+
+
+def with_exemplars(topics: TopicSet, documents: Passages, others: Passages) -> TopicSet:
+    """Make an exemplar of each of these whole `documents` that the user has moved, replacing earlier exemplars.
+
+    `others` is a sample of the corpus, which says how far each exemplar reaches.
+    """
+    topics = topics.without_table(EXEMPLARS)
+    assigner = topics.assigner
+    moves = {(move.id, move.key) for move in topics.moves}
+    places = zip(documents.ids, map(move_key, documents.stored_texts), strict=True)
+    documents = documents.take([position for position, place in enumerate(places) if place in moves])
+    if not len(documents):
+        return topics
+
+    features = documents.features(topics.model)
+    shares = assigner.cluster_shares(features, documents.words)
+    is_in_chosen_topic = assigner.position_of_cluster == assigner.moved_to(documents.stored_texts)[:, None]
+    clusters = np.where(is_in_chosen_topic, shares, -1).argmax(axis=1)
+    exemplars = fit_exemplars(
+        features.vectors, shares, clusters, others.features(topics.model).vectors, len(assigner.live)
+    )
+    table = exemplar_table(documents.ids, exemplars)
+    return topics.with_table(EXEMPLARS, table.to_pydict(), lambda: table)
+
+
+def _add_parts(topics: TopicSet, parts: Sequence[AddedTopic], members: Passages) -> TopicSet:
     """Add the parts of a split as the last clusters, and hand them their reference texts among its `members`."""
     first_part = topics.assigner.n_clusters
     topics = _with_classifiers(topics, [*topics.added, *parts])
@@ -108,7 +147,9 @@ def _with_classifiers(topics: TopicSet, added: list[AddedTopic]) -> TopicSet:
     return topics.with_table(ADDED_TOPICS, table.to_pylist(), lambda: table)
 
 
-def _stored(topics: TopicSet, added: list[AddedTopic], members: Passages, clusters: np.ndarray) -> TopicSet:
+def _with_added_clusters(
+    topics: TopicSet, added: list[AddedTopic], members: Passages, clusters: np.ndarray
+) -> TopicSet:
     """Store the classifiers, and add the new clusters' texts to those that later texts are compared with."""
     folder = topics.folder
     texts = topic_tables.text_table(members, clusters)
@@ -121,42 +162,3 @@ def _stored(topics: TopicSet, added: list[AddedTopic], members: Passages, cluste
     topics = topics.with_table(ADDED_TEXTS, inputs, lambda: texts)
     topics = topics.with_table(WORD_FREQUENCIES, inputs, lambda: words)
     return _with_classifiers(topics, added)
-
-
-def with_moves(topics: TopicSet, moves: Collection[Move]) -> TopicSet:
-    """Return the topics with these moves in place of those they had."""
-    if not moves:
-        return topics.without_table(MOVED_TEXTS)
-    inputs = [(move.id, move.key.hex(), move.topic) for move in sorted(moves)]
-    return topics.with_table(MOVED_TEXTS, inputs, lambda: move_table(moves))
-
-
-def with_division(topics: TopicSet, topic_id: int, division: Division, members: Passages) -> TopicSet:
-    """Add a last cluster for each part of a topic but the first. The caller gives each a topic."""
-    features = members.features(topics.model)
-    parts = as_added_topics(division, features, topics.topics[topic_id].clusters, topics.assigner.n_clusters)
-    return add_parts(topics, parts, members)
-
-
-def with_exemplars(topics: TopicSet, documents: Passages, others: Passages) -> TopicSet:
-    """Learn from those of the whole `documents` that are moved, in place of any earlier exemplars.
-
-    `others` is a sample of the corpus, which says how far each exemplar reaches.
-    """
-    topics = topics.without_table(EXEMPLARS)
-    assigner = topics.assigner
-    moves = {(move.id, move.key) for move in topics.moves}
-    places = zip(documents.ids, map(move_key, documents.stored_texts), strict=True)
-    documents = documents.take([position for position, place in enumerate(places) if place in moves])
-    if not len(documents):
-        return topics
-
-    features = documents.features(topics.model)
-    shares = assigner.cluster_shares(features, documents.words)
-    is_in_chosen_topic = assigner.position_of_cluster == assigner.moved_to(documents.stored_texts)[:, None]
-    clusters = np.where(is_in_chosen_topic, shares, -1).argmax(axis=1)
-    exemplars = fit_exemplars(
-        features.vectors, shares, clusters, others.features(topics.model).vectors, len(assigner.live)
-    )
-    table = exemplar_table(documents.ids, exemplars)
-    return topics.with_table(EXEMPLARS, table.to_pydict(), lambda: table)

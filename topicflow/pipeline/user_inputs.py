@@ -1,4 +1,4 @@
-"""What the user may bring beside the texts: a vector for each row, or a column of groups (--from-column)."""
+"""User inputs beside the texts: a vector for each row (--embeddings), or a column of groups (--from-column)."""
 
 import heapq
 import json
@@ -51,7 +51,7 @@ class UserInputs:
 
     @classmethod
     def for_project(cls, manifest: Manifest, embeddings: Any) -> "UserInputs":
-        """Return what later rows of a fitted project are given."""
+        """Return the user inputs for new rows of a fitted project."""
         dimension = manifest.resolved.given_dimension
         if embeddings is not None and not dimension:
             raise ConfigError("This project was not fitted on your own vectors, so it cannot use any. Leave them out.")

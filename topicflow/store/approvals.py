@@ -1,12 +1,9 @@
-"""A project is data: what it names outside itself is used only once this user has given or approved it for it.
+"""Approvals: a project is data, so what it names outside itself is used only once this user has approved it.
 
-A command calls `grant` with what the user gave, and `require` before it uses what was stored. `place` is the project,
-tagger or ranker that stores the references.
-
-What a project or a tagger can name outside itself: servers, paths, and things that get imported or loaded.
+That covers servers, paths, and whatever gets imported or loaded. The `of_*` functions list these references. A command
+calls `grant` with what the user gave, and `require` before it uses what was stored. `place` is the project, tagger or
+ranker that stores the references. `ledger.py` keeps the approvals on disk.
 """
-
-# JOINED
 
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -30,15 +27,15 @@ def grant(references: Iterable[Reference], place: Path) -> None:
 
 
 def grant_settings(overrides: Mapping[str, Any], place: Path) -> None:
-    """Do as `grant` does for all that a call's own settings name, and for nothing that the project stores."""
+    """Approve all that a call's own settings name, and nothing that the project stores."""
     defaults = of_settings(build_config(None))
     given = of_settings(build_config(None, overrides))
     grant([reference for reference in given if reference not in defaults], place)
 
 
 def waiting(references: Iterable[Reference], place: Path) -> list[Reference]:
-    """Return those of the references that may not be used yet."""
-    unapproved = [reference for reference in ledger.unapproved(references, place) if not is_harmless(reference)]
+    """Return the references that still wait for approval."""
+    unapproved = [reference for reference in ledger.unapproved(references, place) if not _is_harmless(reference)]
     carried = carried_over(place) if unapproved else []
     return [reference for reference in unapproved if reference not in carried]
 
@@ -134,6 +131,6 @@ def of_given_paths(data: Any) -> list[Reference]:
     return [Reference("source", str(path)) for path in paths if matches(path)]
 
 
-def is_harmless(reference: Reference) -> bool:
+def _is_harmless(reference: Reference) -> bool:
     """Tell whether a reference needs no approval, because it is a path with nothing there."""
     return reference.kind == "source" and not is_network_path(reference.value) and not matches(Path(reference.value))

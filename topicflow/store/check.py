@@ -1,9 +1,7 @@
-"""`check`: verify everything that a project has stored, and repair it on request.
+"""`check`: verify a project's stored files against their checksums, and repair it on request.
 
-Repairing a project: the newest version that can be made whole becomes current, and the damage is set aside.
+A repair makes current the newest version that is whole or can be rebuilt, and sets the damaged files aside.
 """
-
-# JOINED
 
 import os
 from contextlib import suppress
@@ -45,10 +43,7 @@ def check(project: str | os.PathLike, *, repair: bool = False, progress: bool = 
     repairs = []
     is_whole = not damage
     if repair and (damage or needs_migration(folder.current_if_any())):
-        # Imported only now, so that checking loads no model.
-        pass
-
-        repairs = repair_project(folder, Progress(progress))
+        repairs = _repair_project(folder, Progress(progress))
         is_whole = not find_damage(folder)
     checksums = folder.inventory.checksums
     return {
@@ -62,7 +57,7 @@ def check(project: str | os.PathLike, *, repair: bool = False, progress: bool = 
     }
 
 
-def repair_project(folder: ProjectFolder, progress: Progress) -> list[str]:
+def _repair_project(folder: ProjectFolder, progress: Progress) -> list[str]:
     """Make a project whole, and return a sentence for each thing that was done."""
     with folder.locked(), collect_notices():
         damage = find_damage(folder)
@@ -105,9 +100,8 @@ def _replace_current(folder: ProjectFolder, current: int, damage: list[Damage], 
             f"Version {current} cannot be made whole, so the project is back at version {base.version}. "
             "Repeat the refreshes and edits that came after that one."
         )
-    # A lost version's top files are its only readable trace.
-    if base.version < current:
-        # Without its manifest they would pass for the user's own, whose copies erasing does not reach.
+        # A lost version's report and topics.csv are its only readable trace. Without its manifest they would pass
+        # for the user's own, whose copies erasing does not reach.
         has_manifest = any(manifest.version == current for manifest in folder.versions.readable())
         for name in TOP_FILES:
             cleanup.set_aside(folder.path, name, copy=has_manifest)
@@ -130,6 +124,7 @@ def _newest_whole(folder: ProjectFolder, progress: Progress, repairs: list[str])
     for manifest in reversed(folder.versions.readable()):
         if not damaged_files(folder, manifest):
             return manifest
+        # Imported only now, so that checking loads no model.
         from topicflow.store.rebuild import rebuild
 
         with suppress(DamageError):

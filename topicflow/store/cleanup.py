@@ -1,4 +1,4 @@
-"""Taking things out of a project folder. Only what topicflow wrote is touched, and never through a link."""
+"""Garbage collection of a project folder. Only what topicflow wrote is touched, and never through a link."""
 
 import re
 import shutil
@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from topicflow.errors import DamageError
-from topicflow.store.inventory import listed_by, read_receipts, write_receipt
+from topicflow.store.inventory import listed_by, read_journal, write_receipt
 from topicflow.store.paths import (
     POINTER,
     SET_ASIDE,
@@ -42,7 +42,7 @@ def clear_scratch(root: Path) -> None:
 
 
 def expire(versions: Versions, number: int) -> None:
-    """Delete a version, unless it is being read. Its files go on a receipt, for `sweep` to consider."""
+    """Delete a version, unless it is being read. Its files go in the journal, for `sweep` to consider."""
     if versions.is_held(number):
         return
     # Which files a damaged manifest listed is not known, so they stay.
@@ -52,12 +52,12 @@ def expire(versions: Versions, number: int) -> None:
 
 
 def sweep(versions: Versions) -> None:
-    """Delete the files on receipts that no version uses, and the receipts that have served their purpose."""
-    receipts = read_receipts(versions.root)
-    if not receipts:
+    """Delete the files in the journal that no version uses, and the entries that have served their purpose."""
+    journal = read_journal(versions.root)
+    if not journal:
         return
     used = listed_by(versions.readable())
-    for receipt, files in receipts.items():
+    for entry, files in journal.items():
         is_needed = False
         for name, checksum in files.items():
             if name not in used:
@@ -66,7 +66,7 @@ def sweep(versions: Versions) -> None:
                 # The file was made again, and no version has its new checksum yet.
                 is_needed = True
         if not is_needed:
-            delete(versions.root, receipt)
+            delete(versions.root, entry)
 
 
 def set_aside(root: Path, name: str, *, copy: bool = False) -> None:

@@ -1,4 +1,4 @@
-"""One project folder: its shared files, which are written once and verified when read, and its versions."""
+"""`ProjectFolder`: a project's versions, and their shared files, which are written once and verified when read."""
 
 import os
 import shutil

@@ -1,11 +1,9 @@
-"""The checksums of a project's shared files, and whether the files still match them.
+"""The inventory of a project's shared files: their recorded checksums, and whether they still match them.
 
-Receipts: lists of shared files that topicflow wrote, and that perhaps no version lists.
-
-A file gets one as it is written, and again when its version expires. Only files on a receipt are ever deleted.
+Checksums come from the manifests and from the *journal*, which lists files that topicflow wrote and that perhaps no
+version uses. A file is entered as it is written, and again when its version expires. Only files in the journal are ever
+deleted.
 """
-
-# JOINED
 
 import json
 import re
@@ -18,29 +16,13 @@ from topicflow.store.paths import is_shared_name, is_through_link, locate, names
 from topicflow.store.versions import Versions
 from topicflow.support.files import file_checksum, fingerprint, naming_failures
 
-_FOLDER = ".receipts"
-
-_NAME = re.compile(rf"{re.escape(_FOLDER)}/[0-9a-f]{{32}}\.json")
-
-
-def listed_by(manifests: list[Manifest]) -> Checksums:
-    """Return every file that these versions list. A rebuilt file may differ, so the newest checksum holds."""
-    listed: Checksums = {}
-    for manifest in manifests:
-        _update(listed, manifest.checksums)
-    return listed
-
-
-def checksums_of(path: Path, name: str) -> Checksums:
-    """Return the checksum of a file, or of each file in a folder, under the names that they have below `name`."""
-    if not path.is_dir():
-        return {name: file_checksum(path)}
-    files = sorted(file for file in path.rglob("*") if file.is_file() and not file.name.startswith("."))
-    return {f"{name}/{file.relative_to(path).as_posix()}": file_checksum(file) for file in files}
+# The journal's folder, as stored projects name it, and the name of an entry in it.
+_JOURNAL = ".receipts"
+_ENTRY_NAME = re.compile(rf"{re.escape(_JOURNAL)}/[0-9a-f]{{32}}\.json")
 
 
 class Inventory:
-    """What the manifests and receipts say of each shared file. A file is hashed again only if it has been touched."""
+    """The recorded checksum of each shared file. A file is hashed again only if it has been touched."""
 
     def __init__(self, versions: Versions) -> None:
         self.root = versions.root
@@ -51,15 +33,15 @@ class Inventory:
     @cached_property
     def checksums(self) -> Checksums:
         """Every file on record, with its checksum if that is on record too."""
-        # Receipts are read first, since a writer deletes one only after a manifest has listed its files.
-        receipts = read_receipts(self.root)
+        # The journal is read first, since a writer deletes an entry only after a manifest has listed its files.
+        entries = read_journal(self.root)
         checksums = listed_by(self._versions.readable())
-        for files in receipts.values():
+        for files in entries.values():
             _update(checksums, files)
         return checksums
 
     def reload(self) -> None:
-        """Take note of whatever other processes have written."""
+        """Forget the cached checksums, since another process may have written more."""
         vars(self).pop("checksums", None)
 
     def files_of(self, name: str) -> list[str]:
@@ -95,32 +77,48 @@ class Inventory:
         return file, status.st_size, status.st_mtime_ns
 
 
+def listed_by(manifests: list[Manifest]) -> Checksums:
+    """Return every file that these versions list. A rebuilt file may differ, so the newest checksum holds."""
+    listed: Checksums = {}
+    for manifest in manifests:
+        _update(listed, manifest.checksums)
+    return listed
+
+
+def checksums_of(path: Path, name: str) -> Checksums:
+    """Return the checksum of a file, or of each file in a folder, under the names that they have below `name`."""
+    if not path.is_dir():
+        return {name: file_checksum(path)}
+    files = sorted(file for file in path.rglob("*") if file.is_file() and not file.name.startswith("."))
+    return {f"{name}/{file.relative_to(path).as_posix()}": file_checksum(file) for file in files}
+
+
+def write_receipt(root: Path, files: Checksums) -> None:
+    """Write a journal entry. Each is a file of its own, so that a cluster's workers need no lock."""
+    path = locate(root, f"{_JOURNAL}/{fingerprint(sorted(files), any(files.values()))}.json")
+    path.parent.mkdir(exist_ok=True)
+    with naming_failures(path):
+        path.write_text(json.dumps(files), encoding="utf-8")
+
+
+def read_journal(root: Path) -> dict[str, Checksums]:
+    """Return the files in each journal entry, by the entry's name. One that a crash cut short lists none."""
+    entries = {}
+    for name in names_in(root, _JOURNAL):
+        if _ENTRY_NAME.fullmatch(name) and not is_through_link(root, name):
+            entries[name] = _files_in(root / name)
+    return entries
+
+
 def _update(checksums: Checksums, newer: Checksums) -> None:
     """Add newer records in place. One with no checksum does not displace one that has."""
     for name, checksum in newer.items():
         checksums[name] = checksum or checksums.get(name)
 
 
-def write_receipt(root: Path, files: Checksums) -> None:
-    """Write a receipt. Each is a file of its own, so that a cluster's workers need no lock."""
-    path = locate(root, f"{_FOLDER}/{fingerprint(sorted(files), any(files.values()))}.json")
-    path.parent.mkdir(exist_ok=True)
-    with naming_failures(path):
-        path.write_text(json.dumps(files), encoding="utf-8")
-
-
-def read_receipts(root: Path) -> dict[str, Checksums]:
-    """Return the files on each receipt, by the receipt's own name. One that a crash cut short lists none."""
-    receipts = {}
-    for name in names_in(root, _FOLDER):
-        if _NAME.fullmatch(name) and not is_through_link(root, name):
-            receipts[name] = _files_on(root / name)
-    return receipts
-
-
-def _files_on(receipt: Path) -> Checksums:
+def _files_in(entry: Path) -> Checksums:
     try:
-        files = json.loads(receipt.read_bytes())
+        files = json.loads(entry.read_bytes())
         return {name: checksum for name, checksum in files.items() if is_shared_name(name)}
     except (FileNotFoundError, ValueError, AttributeError):
         return {}

@@ -1,16 +1,12 @@
-"""The user's approvals: in their config folder, a file for each project or model file, with a line of JSON for each.
+"""The ledger of approvals: in the user's config folder, a JSON Lines file for each project or model file.
 
-A `place` is a project, a saved model, a tagger or a ranker. `topicflow.store.approvals` knows what a project names.
+A *place* is a project, a saved model, a tagger or a ranker, and a `Reference` is a server, a path, a package or a model
+that it names. `approvals.py` lists a project's references.
 
-One thing that a project or a model file names outside itself: a server, a path, a package or a model.
-
-Stamps: telling one project or model file from another, by what its sender cannot choose.
-
-A tagger, a ranker or a saved model never changes, so its stamp is a hash of its content, which a copy shares.
-A project changes, so its stamp is of the folder itself: a rename keeps it, and a copy or an archive does not.
+A place's file is named by its *stamp*, which whoever sent the place cannot choose. A tagger, a ranker or a saved model
+never changes, so its stamp is a hash of its content, which a copy shares. A project changes, so its stamp identifies
+the folder itself: a rename keeps it, and a copy or an archive does not.
 """
-
-# JOINED
 
 import ctypes
 import json
@@ -47,22 +43,16 @@ _EFFECTS = {
 
 # Random bytes in a project. Another project that is unpacked over this one replaces them.
 SALT = "versions/salt"
-
 _SALT_BYTES = 16
 
 _SAVED_MODEL_FILES = ("model.json", "arrays.safetensors")
 
 # From Linux's fcntl.h and stat.h. A timestamp is 8 bytes of seconds and 4 of nanoseconds.
 _AT_FDCWD = -100
-
 _AT_SYMLINK_NOFOLLOW = 0x100
-
 _STATX_BTIME = 0x800
-
 _STATX_BYTES = 256
-
 _STATX_MASK_FIELD = slice(0, 4)
-
 _STATX_BTIME_FIELD = slice(80, 92)
 
 
@@ -78,7 +68,32 @@ class Reference:
         return f"{self.kind} {self.value!r} {_EFFECTS[self.kind]}"
 
 
-# What holds in this process although it is not in a file, by the file's path.
+def of_loadable(kind: str, name: str | None, *defaults: str) -> list[Reference]:
+    """Return the reference for a name that is loaded, unless it is one of topicflow's own `defaults`.
+
+    A folder wins over a name, as it does in the loaders.
+    """
+    if not name:
+        return []
+    if is_network_path(name):
+        return [Reference(kind, name)]
+    if os.path.isdir(name):  # noqa: PTH112 (Path.is_dir raises on a name that is too long)
+        return [Reference(kind, str(Path(name).resolve()))]
+    return [] if name in defaults else [Reference(kind, name)]
+
+
+def of_encoder(name: str) -> list[Reference]:
+    """Return the encoder of this name or folder."""
+    name = name if is_network_path(name) else full_name(name)
+    return of_loadable("model", name, ENGLISH_ENCODER, MULTILINGUAL_ENCODER)
+
+
+def is_network_path(path: str) -> bool:
+    """Tell whether a path names a server. On Windows, even looking at one signs in to that server."""
+    return path.replace("\\", "/").startswith("//")
+
+
+# The approvals that last only as long as this process, by the path that their file would have.
 _unwritten: defaultdict[Path, set[Reference]] = defaultdict(set)
 
 
@@ -108,7 +123,7 @@ def add(references: Iterable[Reference], place: Path) -> None:
         return
     # A salt changes the stamp, so it is added only while no approval would be lost by that.
     if not _read(_file_of(place)):
-        add_salt(place)
+        _add_salt(place)
     file = _file_of(place)
     approved = _read(file)
     # The path is only for a user who looks through the files.
@@ -151,8 +166,13 @@ def waiting_message(references: Iterable[Reference], place: Path) -> str:
     return "\n".join(lines)
 
 
+def is_saved_model(place: Path) -> bool:
+    """Tell whether a folder is a saved model. A project stays a project, whatever else has been put in it."""
+    return not (place / SALT).parent.exists() and all((place / name).is_file() for name in _SAVED_MODEL_FILES)
+
+
 def _file_of(place: Path) -> Path:
-    return folder() / f"{stamp_of(place)}.jsonl"
+    return folder() / f"{_stamp_of(place)}.jsonl"
 
 
 def _read(file: Path) -> set[Reference]:
@@ -179,32 +199,7 @@ def _append(file: Path, lines: list[str]) -> None:
         opened.write((start + "\n".join(lines) + "\n").encode())
 
 
-def of_loadable(kind: str, name: str | None, *defaults: str) -> list[Reference]:
-    """Return the reference for a name that is loaded, unless it is one of topicflow's own `defaults`.
-
-    A folder wins over a name, as it does in the loaders.
-    """
-    if not name:
-        return []
-    if is_network_path(name):
-        return [Reference(kind, name)]
-    if os.path.isdir(name):  # noqa: PTH112 (Path.is_dir raises on a name that is too long)
-        return [Reference(kind, str(Path(name).resolve()))]
-    return [] if name in defaults else [Reference(kind, name)]
-
-
-def of_encoder(name: str) -> list[Reference]:
-    """Return the encoder of this name or folder."""
-    name = name if is_network_path(name) else full_name(name)
-    return of_loadable("model", name, ENGLISH_ENCODER, MULTILINGUAL_ENCODER)
-
-
-def is_network_path(path: str) -> bool:
-    """Tell whether a path names a server. On Windows, even looking at one signs in to that server."""
-    return path.replace("\\", "/").startswith("//")
-
-
-def stamp_of(place: Path) -> str:
+def _stamp_of(place: Path) -> str:
     """Return the stamp of a project, a saved model, a tagger or a ranker."""
     if place.is_file():
         return fingerprint("file", file_checksum(place))
@@ -215,12 +210,7 @@ def stamp_of(place: Path) -> str:
     return fingerprint("project", salt_hash, _folder_identity(salt.parent))
 
 
-def is_saved_model(place: Path) -> bool:
-    """Tell whether a folder is a saved model. A project stays a project, whatever else has been put in it."""
-    return not (place / SALT).parent.exists() and all((place / name).is_file() for name in _SAVED_MODEL_FILES)
-
-
-def add_salt(place: Path) -> None:
+def _add_salt(place: Path) -> None:
     """Give a project its salt, if it has none. One that cannot be written to does without."""
     salt = place / SALT
     if not place.is_dir() or is_saved_model(place) or salt.parent.is_symlink():

@@ -38,7 +38,7 @@ class Source(BaseModel):
 
 
 class Shard(BaseModel):
-    """Some input rows, and what each stage made of them.
+    """A file of input rows, and the files of each stage's results for them.
 
     Attributes:
         rows: The file of input rows.
@@ -71,7 +71,7 @@ class Shard(BaseModel):
 
 
 class ResolvedSettings(BaseModel):
-    """What each "auto" came to at the first fit. It holds for every later `assign` and refresh."""
+    """The values that the "auto" settings resolved to in a `run`. They hold for every later `assign` and refresh."""
 
     languages: list[str]
     encoder: dict[str, Any] | None = None

@@ -60,7 +60,7 @@ def upgrade_manifest(stored: dict[str, Any]) -> dict[str, Any]:
     ]
     for name, renamed in _RENAMED_KEYS.items():
         upgraded[name] = [{renamed.get(key, key): value for key, value in item.items()} for item in stored[name]]
-    if "settled" in stored:
+    if "settled" in stored:  # The earlier name of `resolved`.
         upgraded["resolved"] = upgraded.pop("settled")
     if encoder := upgraded["resolved"].get("encoder"):
         encoder = {"variant": stored["config"]["embed"]["variant"]} | encoder

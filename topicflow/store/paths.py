@@ -1,4 +1,4 @@
-"""Where things lie in a project folder, and how to reach or delete them without leaving it."""
+"""The paths in a project folder, and how to reach or delete them without following a link out of it."""
 
 import os
 import re

@@ -1,4 +1,4 @@
-"""Making a version's damaged files again from those that are whole."""
+"""Rebuilding a version's damaged files from those that are whole, for `check --repair`."""
 
 from dataclasses import dataclass, replace
 

@@ -1,4 +1,4 @@
-"""A project's versions: their manifests, the pointer to the current one, and the switch from one to the next."""
+"""A project's versions: their manifests, the pointer to the current one, and the atomic switch to the next."""
 
 import json
 import os

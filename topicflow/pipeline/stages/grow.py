@@ -1,4 +1,4 @@
-"""The grow stage of a refresh: how far the text since the last fit has drifted, and the new topics that it forms."""
+"""The grow stage of a refresh: drift measurement, and novelty detection that adds topics for new subjects."""
 
 from dataclasses import dataclass, replace
 

@@ -59,10 +59,10 @@ def match(fit: Fit, resolved: ResolvedSettings, previous: Manifest | None) -> To
         return topics
 
     has_new_encoder = previous.resolved.encoder != resolved.encoder
-    comparison = compare(topics, previous, has_new_encoder=has_new_encoder)
+    comparison = _compare(topics, previous, has_new_encoder=has_new_encoder)
     topics = _carry_ids(fit, previous, comparison)
     topics = _with_a_live_topic(topics)
-    topics = carry_corrections(topics, previous, comparison, fit.passages, has_new_encoder=has_new_encoder)
+    topics = _carry_corrections(topics, previous, comparison, fit.passages, has_new_encoder=has_new_encoder)
     _announce_outgrown_names(topics, comparison)
     return _log_losses(topics, previous, comparison)
 
@@ -76,8 +76,8 @@ def _numbering_order(fit: Fit) -> list[int]:
 
 
 @dataclass(frozen=True)
-class Comparison:
-    """How the last version and the new model divide the same texts.
+class _Comparison:
+    """The contingency table of the last version's topics and the new model's clusters, on the same texts.
 
     Attributes:
         texts: A sample of the last version's passages.
@@ -106,7 +106,60 @@ class Comparison:
         return matching.majority(self.shared[:, cluster], self.new_sizes[cluster])
 
 
-def _carry_ids(fit: Fit, previous: Manifest, comparison: Comparison) -> TopicSet:
+def _compare(topics: TopicSet, previous: Manifest, *, has_new_encoder: bool) -> _Comparison:
+    """Let the last version and the new model each assign a sample of the last version's texts."""
+    folder = topics.folder
+    model = topics.model
+    texts = sample_passages(
+        Corpus.of_version(folder, previous),
+        _TEXTS_TO_MATCH_ON,
+        by_segment=previous.resolved.unit == "segment",
+        always=ids_of_added_topics(folder, previous.tables),
+    )
+    old_topics = np.zeros(0, np.int64)
+    new_clusters = np.zeros(0, np.int64)
+    if len(texts):
+        try:
+            old_topics = _old_topics(folder, previous, texts)
+        except DamageError as error:
+            notify(f"{error.file} {error.fault}, so the new topics are matched with the stored assignments.")
+            old_topics = _stored_topics(folder, previous, texts)
+        if has_new_encoder:
+            texts = _embedded_again(texts, topics)
+        features = texts.features(model)
+        clusters = with_added_topics(model.shares(features), topics.added, features, texts.words).argmax(axis=1)
+        is_junk = clusters >= model.n_topics_
+        new_clusters = np.where(model.familiarity_.is_familiar(features) | is_junk, clusters, -1)
+    shared = matching.overlaps(old_topics, new_clusters, len(previous.topics), model.n_topics_ + len(topics.added))
+    return _Comparison(texts, old_topics, new_clusters, shared)
+
+
+def _old_topics(folder: ProjectFolder, previous: Manifest, texts: Passages) -> np.ndarray:
+    """Return each text's topic id in the last version, before any retirement, or -1 if it was unfamiliar."""
+    # Loaded with no encoder, since the project's may have changed, and the texts bring their vectors.
+    model = TopicModel.from_saved(read_model(folder.verified(previous.model)))
+    added = read_added_topics(folder, previous.tables)
+    assigner = Assigner(model, added, previous.topics, exemplars=read_exemplars(folder, previous.tables))
+    assignments = assigner.assign(texts.features(model), texts.words)
+    topic_of_cluster = {cluster: topic.id for topic in previous.topics for cluster in topic.clusters}
+    topic_ids = [topic_of_cluster[cluster] for cluster in assignments.clusters]
+    return np.where(assignments.familiar, topic_ids, -1)
+
+
+def _stored_topics(folder: ProjectFolder, previous: Manifest, texts: Passages) -> np.ndarray:
+    """Return each text's topic id as the last version stored it, or -1 if it had none."""
+    wanted = set(texts.ids)
+    topic_at: dict[tuple[str, int], int] = {}
+    for table in Tables(folder, previous).shard_tables(["id"], ["topic", "segments"]):
+        for row in table.to_pylist():
+            if row["id"] in wanted and row["topic"] is not None:
+                parts = row["segments"] if previous.resolved.unit == "segment" else [row | {"start": 0}]
+                topic_at.update({(row["id"], part["start"]): part["topic"] for part in parts})
+    places = zip(texts.ids, texts.spans, strict=True)
+    return np.array([topic_at.get((document_id, start), -1) for document_id, (start, _) in places])
+
+
+def _carry_ids(fit: Fit, previous: Manifest, comparison: _Comparison) -> TopicSet:
     """Give each cluster to the old topic that it matches, or else to a new topic."""
     emptied = [topic.model_copy(update={"clusters": []}) for topic in previous.topics]
     topics = replace(fit.topic_set, topics=emptied)
@@ -149,7 +202,7 @@ def _under_guide(topics: TopicSet, topic: Topic, cluster: int) -> TopicSet:
     return topics.with_change(Change("renamed", topic.id, detail=f"was {topic.name}"))
 
 
-def _matched_topics(model: TopicModel, old_topics: Sequence[Topic], comparison: Comparison) -> dict[int, int]:
+def _matched_topics(model: TopicModel, old_topics: Sequence[Topic], comparison: _Comparison) -> dict[int, int]:
     """Return the old topic id of each cluster that has one. Known guides go by name, and the rest by their texts."""
     id_of_guide = {topic.guide: topic.id for topic in old_topics if topic.guide and topic.clusters}
     topic_of_cluster = {}
@@ -179,7 +232,7 @@ def _matched_topics(model: TopicModel, old_topics: Sequence[Topic], comparison: 
 
     for cluster in range(len(model.supplied_names), len(comparison.new_sizes)):
         if cluster not in topic_of_cluster:
-            owner = owner_among_corrected(comparison, cluster, old_topics, taken=set(topic_of_cluster.values()))
+            owner = _owner_among_corrected(comparison, cluster, old_topics, taken=set(topic_of_cluster.values()))
             if owner is not None:
                 topic_of_cluster[cluster] = owner
     return topic_of_cluster
@@ -196,7 +249,7 @@ def _with_a_live_topic(topics: TopicSet) -> TopicSet:
     return topics
 
 
-def _announce_outgrown_names(topics: TopicSet, comparison: Comparison) -> None:
+def _announce_outgrown_names(topics: TopicSet, comparison: _Comparison) -> None:
     """Warn of each edited topic that has taken in so many other texts that its name may no longer fit."""
     n_fitted = topics.model.n_topics_
     shared = comparison.shared.copy()
@@ -215,10 +268,10 @@ def _announce_outgrown_names(topics: TopicSet, comparison: Comparison) -> None:
             )
 
 
-def _log_losses(topics: TopicSet, previous: Manifest, comparison: Comparison) -> TopicSet:
+def _log_losses(topics: TopicSet, previous: Manifest, comparison: _Comparison) -> TopicSet:
     """Log each lost topic as merged into the one that took most of its texts, or else as retired."""
     live = [topic for topic in topics.topics if topic.is_live]
-    for lost in lost_topics(topics, previous):
+    for lost in _lost_topics(topics, previous):
         texts_taken = []
         for topic in live:
             fitted_clusters = [cluster for cluster in topic.clusters if cluster < topics.model.n_topics_]
@@ -231,65 +284,12 @@ def _log_losses(topics: TopicSet, previous: Manifest, comparison: Comparison) ->
     return topics
 
 
-def compare(topics: TopicSet, previous: Manifest, *, has_new_encoder: bool) -> Comparison:
-    """Let the last version and the new model each assign a sample of the last version's texts."""
-    folder = topics.folder
-    model = topics.model
-    texts = sample_passages(
-        Corpus.of_version(folder, previous),
-        _TEXTS_TO_MATCH_ON,
-        by_segment=previous.resolved.unit == "segment",
-        always=ids_of_added_topics(folder, previous.tables),
-    )
-    old_topics = np.zeros(0, np.int64)
-    new_clusters = np.zeros(0, np.int64)
-    if len(texts):
-        try:
-            old_topics = _old_topics(folder, previous, texts)
-        except DamageError as error:
-            notify(f"{error.file} {error.fault}, so the new topics are matched with the stored assignments.")
-            old_topics = _stored_topics(folder, previous, texts)
-        if has_new_encoder:
-            texts = embedded_again(texts, topics)
-        features = texts.features(model)
-        clusters = with_added_topics(model.shares(features), topics.added, features, texts.words).argmax(axis=1)
-        is_junk = clusters >= model.n_topics_
-        new_clusters = np.where(model.familiarity_.is_familiar(features) | is_junk, clusters, -1)
-    shared = matching.overlaps(old_topics, new_clusters, len(previous.topics), model.n_topics_ + len(topics.added))
-    return Comparison(texts, old_topics, new_clusters, shared)
-
-
-def lost_topics(topics: TopicSet, previous: Manifest) -> list[Topic]:
+def _lost_topics(topics: TopicSet, previous: Manifest) -> list[Topic]:
     """Return the topics that were live and now have no cluster."""
     return [topic for topic in previous.live_topics if not topics.topics[topic.id].clusters]
 
 
-def _old_topics(folder: ProjectFolder, previous: Manifest, texts: Passages) -> np.ndarray:
-    """Return each text's topic id in the last version, before any retirement, or -1 if it was unfamiliar."""
-    # Loaded with no encoder, since the project's may have changed, and the texts bring their vectors.
-    model = TopicModel.from_saved(read_model(folder.verified(previous.model)))
-    added = read_added_topics(folder, previous.tables)
-    assigner = Assigner(model, added, previous.topics, exemplars=read_exemplars(folder, previous.tables))
-    assignments = assigner.assign(texts.features(model), texts.words)
-    topic_of_cluster = {cluster: topic.id for topic in previous.topics for cluster in topic.clusters}
-    topic_ids = [topic_of_cluster[cluster] for cluster in assignments.clusters]
-    return np.where(assignments.familiar, topic_ids, -1)
-
-
-def _stored_topics(folder: ProjectFolder, previous: Manifest, texts: Passages) -> np.ndarray:
-    """Return each text's topic id as the last version stored it, or -1 if it had none."""
-    wanted = set(texts.ids)
-    topic_at: dict[tuple[str, int], int] = {}
-    for table in Tables(folder, previous).shard_tables(["id"], ["topic", "segments"]):
-        for row in table.to_pylist():
-            if row["id"] in wanted and row["topic"] is not None:
-                parts = row["segments"] if previous.resolved.unit == "segment" else [row | {"start": 0}]
-                topic_at.update({(row["id"], part["start"]): part["topic"] for part in parts})
-    places = zip(texts.ids, texts.spans, strict=True)
-    return np.array([topic_at.get((document_id, start), -1) for document_id, (start, _) in places])
-
-
-def embedded_again(texts: Passages, topics: TopicSet) -> Passages:
+def _embedded_again(texts: Passages, topics: TopicSet) -> Passages:
     """Return the texts with vectors from the project's new encoder, or with none if the new model uses none."""
     encoder = topics.stored_model.cached_encoder
     if encoder and topics.model.uses_embeddings:
@@ -297,8 +297,8 @@ def embedded_again(texts: Passages, topics: TopicSet) -> Passages:
     return replace(texts, vectors=[])
 
 
-def owner_among_corrected(
-    comparison: Comparison, cluster: int, old_topics: Sequence[Topic], taken: Collection[int]
+def _owner_among_corrected(
+    comparison: _Comparison, cluster: int, old_topics: Sequence[Topic], taken: Collection[int]
 ) -> int | None:
     """Return the topic that is to have a cluster which joins several of the user's own, none of them large enough."""
     free = [topic.id for topic in old_topics if topic.is_shaped and topic.is_live and topic.id not in taken]
@@ -308,25 +308,25 @@ def owner_among_corrected(
     return None
 
 
-def carry_corrections(
-    topics: TopicSet, previous: Manifest, comparison: Comparison, sample: Passages, *, has_new_encoder: bool
+def _carry_corrections(
+    topics: TopicSet, previous: Manifest, comparison: _Comparison, sample: Passages, *, has_new_encoder: bool
 ) -> TopicSet:
     """Keep what the user did to the last version's topics. `sample` is the one that the new model was fitted on."""
     moves = read_moves(topics.folder, previous.tables)
     destinations = {move.topic for move in moves}
     topics = _split_again(topics, previous, comparison)
     topics = _rebuild_edited_topics(topics, previous, comparison, destinations)
-    for topic in lost_topics(topics, previous):
+    for topic in _lost_topics(topics, previous):
         if topic.id in destinations:
             topics = add_empty_cluster(topics)
             topics = topics.with_edit(topic.id, clusters=[topics.assigner.n_clusters - 1])
     topics = with_moves(topics, moves)
-    return _learn_again(topics, previous, sample, has_new_encoder=has_new_encoder)
+    return _with_exemplars_again(topics, previous, sample, has_new_encoder=has_new_encoder)
 
 
-def _split_again(topics: TopicSet, previous: Manifest, comparison: Comparison) -> TopicSet:
+def _split_again(topics: TopicSet, previous: Manifest, comparison: _Comparison) -> TopicSet:
     """Split each lost topic from the one that took it in, if the user has split, made or ignored either."""
-    lost = lost_topics(topics, previous)
+    lost = _lost_topics(topics, previous)
     for host in [topic for topic in topics.topics if topic.is_live]:
         rows = np.flatnonzero(np.isin(comparison.new_clusters, host.clusters) & (comparison.old_topics >= 0))
         old_topics = comparison.old_topics[rows]
@@ -351,12 +351,12 @@ def _split_again(topics: TopicSet, previous: Manifest, comparison: Comparison) -
 
 
 def _rebuild_edited_topics(
-    topics: TopicSet, previous: Manifest, comparison: Comparison, destinations: Collection[int]
+    topics: TopicSet, previous: Manifest, comparison: _Comparison, destinations: Collection[int]
 ) -> TopicSet:
     """Keep each topic that the user has worked on and the new fit lacks, as a cluster added beside the model's."""
     sizes = comparison.old_sizes
     rebuilt = []
-    for topic in lost_topics(topics, previous):
+    for topic in _lost_topics(topics, previous):
         is_worked_on = topic.edited or topic.is_shaped or topic.id in destinations
         if is_worked_on and _FEWEST_TO_REBUILD <= sizes[topic.id] < sizes.sum():
             rebuilt.append(topic)
@@ -374,8 +374,8 @@ def _rebuild_edited_topics(
     return topics
 
 
-def _learn_again(topics: TopicSet, previous: Manifest, sample: Passages, *, has_new_encoder: bool) -> TopicSet:
-    """Teach the new model the moves that the last one had learned from."""
+def _with_exemplars_again(topics: TopicSet, previous: Manifest, sample: Passages, *, has_new_encoder: bool) -> TopicSet:
+    """Fit the last version's exemplars again, for the new model."""
     ids = ids_of_exemplars(topics.folder, previous.tables)
     if not ids:
         return topics
@@ -383,5 +383,5 @@ def _learn_again(topics: TopicSet, previous: Manifest, sample: Passages, *, has_
     if n_gone := len(ids.difference(documents.ids)):
         notify(f"{n_gone:,} moved document(s) are no longer in the project, so the new fit does not learn from them.")
     if len(documents) and has_new_encoder:
-        documents = embedded_again(documents, topics)
+        documents = _embedded_again(documents, topics)
     return with_exemplars(topics, documents, sample)

@@ -1,4 +1,4 @@
-"""The score stage: the same measures of every model's topics, against the corpus itself."""
+"""The score stage: coherence, diversity and stability of any model's topics, measured on the corpus itself."""
 
 import json
 from collections.abc import Iterator, Sequence

@@ -77,6 +77,17 @@ def needs_describing(corpus: Corpus, topics: TopicSet, config: Config, previous:
     return _examples_have_changed(corpus, previous)
 
 
+def describe_plainly(topics: TopicSet, sample: Sample, count: int) -> TopicSet:
+    """Store descriptions that depend only on which texts each topic has, and not on the model that found it."""
+    live = topics.assigner.live
+    terms = topics.model.vocabulary_.terms
+    keywords = plain_keywords(sample.features.counts, terms, sample.assignments.topics, len(live), count)
+    rows = []
+    for topic, words in zip(live, keywords, strict=True):
+        rows.append({"level": "topic", "id": topic.id, "keywords": words, "words": words})
+    return topics.with_table("descriptions", rows, partial(pa.Table.from_pylist, rows, DESCRIPTION_SCHEMA))
+
+
 def _inputs(corpus: Corpus, topics: TopicSet, config: Config) -> list:
     """Return all that the descriptions and the map depend on."""
     return [
@@ -132,14 +143,3 @@ def _map_table(sample: Sample, seed: int) -> pa.Table:
             "y": points[:, 1],
         }
     )
-
-
-def describe_plainly(topics: TopicSet, sample: Sample, count: int) -> TopicSet:
-    """Store descriptions that depend only on which texts each topic has, and not on the model that found it."""
-    live = topics.assigner.live
-    terms = topics.model.vocabulary_.terms
-    keywords = plain_keywords(sample.features.counts, terms, sample.assignments.topics, len(live), count)
-    rows = []
-    for topic, words in zip(live, keywords, strict=True):
-        rows.append({"level": "topic", "id": topic.id, "keywords": words, "words": words})
-    return topics.with_table("descriptions", rows, partial(pa.Table.from_pylist, rows, DESCRIPTION_SCHEMA))

@@ -22,12 +22,10 @@ from topicflow.store.manifest import Manifest, Topic
 
 # How many texts of a group are read, and how many of their phrases are embedded. More changes few names.
 _TEXTS_PER_TOPIC = 120
-
 _PHRASES_PER_TOPIC = 18
 
 # Subtopics are many, and their names are read less, so each gets less work.
 _TEXTS_PER_SUBTOPIC = 24
-
 _PHRASES_PER_SUBTOPIC = 5
 
 # As many names are stored for a language model to choose from.

@@ -99,6 +99,28 @@ def description_table(topics: TopicSet, sample: Sample, config: Config, progress
     return pa.Table.from_pylist([*theme_rows, *topic_rows, *subtopic_rows], DESCRIPTION_SCHEMA)
 
 
+def with_junk_headings(descriptions: pa.Table, topics: TopicSet, n_keywords: int) -> pa.Table:
+    """Give each junk topic its own keywords, and the theme and subtopic that only it makes up its name too."""
+    assigner = topics.assigner
+    headings = {}
+    for topic in assigner.live:
+        cluster = topic.clusters[0]
+        position = cluster - topics.model.n_topics_
+        if len(topic.clusters) > 1 or position < 0 or not topics.added[position].wordings:
+            continue
+        heading = {
+            "name": topic.name or topics.added[position].name,
+            "keywords": topics.added[position].words[:n_keywords],
+        }
+        headings["topic", topic.id] = heading
+        headings["theme", assigner.hierarchy.themes[cluster]] = heading
+        headings["subtopic", list(assigner.hierarchy.parents).index(cluster)] = heading
+    if not headings:
+        return descriptions
+    rows = [row | headings.get((row["level"], row["id"]), {}) for row in descriptions.to_pylist()]
+    return pa.Table.from_pylist(rows, descriptions.schema)
+
+
 def _theme_level(assigner: Assigner, sample: Sample) -> _Level:
     ids, theme_of_topic = np.unique(assigner.themes, return_inverse=True)
     return _Level("theme", ids, [None] * len(ids), theme_of_topic[sample.assignments.topics])
@@ -201,25 +223,3 @@ def _examples(sample: Sample, members: np.ndarray, count: int) -> list[dict]:
         text = excerpt(passages.texts[position])
         examples.append({"id": passages.ids[position], "start": start, "end": end, "text": text})
     return examples
-
-
-def with_junk_headings(descriptions: pa.Table, topics: TopicSet, n_keywords: int) -> pa.Table:
-    """Give each junk topic its own keywords, and the theme and subtopic that only it makes up its name too."""
-    assigner = topics.assigner
-    headings = {}
-    for topic in assigner.live:
-        cluster = topic.clusters[0]
-        position = cluster - topics.model.n_topics_
-        if len(topic.clusters) > 1 or position < 0 or not topics.added[position].wordings:
-            continue
-        heading = {
-            "name": topic.name or topics.added[position].name,
-            "keywords": topics.added[position].words[:n_keywords],
-        }
-        headings["topic", topic.id] = heading
-        headings["theme", assigner.hierarchy.themes[cluster]] = heading
-        headings["subtopic", list(assigner.hierarchy.parents).index(cluster)] = heading
-    if not headings:
-        return descriptions
-    rows = [row | headings.get((row["level"], row["id"]), {}) for row in descriptions.to_pylist()]
-    return pa.Table.from_pylist(rows, descriptions.schema)

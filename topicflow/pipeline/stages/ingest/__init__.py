@@ -70,7 +70,7 @@ def ingest_more(
     folder: ProjectFolder,
     current: Manifest,
     config: Config,
-    given: dict[str, Any],
+    input_options: dict[str, Any],
     supplied: UserInputs,
     *,
     prune: bool,
@@ -83,7 +83,7 @@ def ingest_more(
         folder: The project.
         current: The version to add to.
         config: The project's settings from now on.
-        given: The input settings of this call, which win over the recorded ones.
+        input_options: The input settings of this call, which win over the recorded ones.
         supplied: The user's own groups and vectors.
         prune: Whether to remove the rows that the input lacks.
         force: Whether to go on even if the input looks like a failed export.
@@ -92,16 +92,18 @@ def ingest_more(
     with collect_rejects() as rejects:
         reader = InputReader(rows, rejects, supplied, _history_for_refresh(rows, current, config), force=force)
         if data is None:
-            sources = [Source(paths=source.paths, settings=source.settings | given) for source in current.sources]
-            sources = still_there(sources, prune=prune, force=force)
+            sources = [
+                Source(paths=source.paths, settings=source.settings | input_options) for source in current.sources
+            ]
+            sources = _still_there(sources, prune=prune, force=force)
             for source in sources:
                 paths = [path for path in map(Path, source.paths) if matches(path)]
                 reader.read_paths(paths, InputSettings(**source.settings), prune=prune)
         else:
-            settings = InputSettings(**settings_for(data, current) | given)
+            settings = InputSettings(**settings_for(data, current) | input_options)
             approvals.require(of_input(settings.model_dump()), folder.path)
             reader.read_given(data, settings, prune=prune)
-            sources = joined_sources([] if prune else current.sources, as_sources(data, settings))
+            sources = _joined_sources([] if prune else current.sources, as_sources(data, settings))
     supplied.check_count()
     changes = _row_changes(rows, prune)
     if changes.updated and not force:
@@ -164,13 +166,13 @@ def settings_for(data: Any, current: Manifest) -> dict[str, Any]:
     return current.config["input"]
 
 
-def joined_sources(earlier: list[Source], added: list[Source]) -> list[Source]:
+def _joined_sources(earlier: list[Source], added: list[Source]) -> list[Source]:
     """Return all the sources, each path with the settings that it was last read with."""
     added_paths = {path for source in added for path in source.paths}
     return [*_without_paths(earlier, added_paths), *added]
 
 
-def still_there(sources: list[Source], *, prune: bool, force: bool) -> list[Source]:
+def _still_there(sources: list[Source], *, prune: bool, force: bool) -> list[Source]:
     """Return the sources that stay recorded, or refuse because one has gone. With `force`, that one is forgotten.
 
     Files may come and go within a recorded folder or glob.

@@ -1,4 +1,4 @@
-"""The log of the files that a project has read: what each held, how it was read, and how new it was.
+"""The file log: for each file that a project has read, what it held, how it was read, and how new it was.
 
 It decides which of two versions of a row is the newer, and lets a refresh skip a file that has not changed.
 """
@@ -40,7 +40,7 @@ class FileEntry:
     """The reading of one version of a file.
 
     Attributes:
-        path: Where the file was, as `log_path` gives it.
+        path: Where the file was, as `_log_path` gives it.
         layouts: How its tables were read. Prose has none.
         state: A hash of its bytes, its name and the input settings, or None if it must always be read again.
         rejects: The place and reason of each row that was skipped.
@@ -100,7 +100,7 @@ class FileLog:
         return pa.Table.from_pylist(rows, _SCHEMA)
 
 
-def log_path(path: Path) -> str:
+def _log_path(path: Path) -> str:
     """Return a file's path in the form in which it is logged, which ignores the working directory."""
     return os.fsencode(path.parent.resolve() / path.name).decode(errors="replace")
 
@@ -118,7 +118,7 @@ def _without_ids(record: FileEntry | Wave) -> str:
 
 def look_at(file: InputFile, settings: InputSettings) -> FileEntry:
     """Return what can be known of a file without reading its rows: its state, checksum and modification time."""
-    entry = FileEntry(log_path(file.path))
+    entry = FileEntry(_log_path(file.path))
     suffix = f".{settings.format}" if settings.format else format_suffix(file.path)
     try:
         parts = _parts_of(file.path, suffix)

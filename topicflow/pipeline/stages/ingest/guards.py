@@ -1,4 +1,4 @@
-"""Stopping a command whose input looks like a failed export or a slip, before it rewrites or removes stored rows."""
+"""Guards against input that looks like a failed export or a slip. They stop a command before it changes a row."""
 
 import json
 from collections import Counter
@@ -108,7 +108,7 @@ def check_reuse(source: str, sample: Sequence[Rewrite], n_rewritten: int, n_know
         n_rewritten: How many such rows it has.
         n_known: How many of its ids other input has had.
     """
-    reused = unrelated(sample)
+    reused = _unrelated(sample)
     n_reused = round(len(reused) * n_rewritten / len(sample)) if sample else 0
     too_many = min(_SAFE_SHARE_TO_REWRITE * n_known, max(_FEWEST_TO_STOP_FOR, _SAFE_SHARE_UNRELATED * n_known))
     if n_reused >= max(_FEWEST_REUSED_IDS, too_many):
@@ -132,7 +132,7 @@ def check_replacing(before: RowSet, after: RowSet, read_otherwise: Collection[st
     n_lost = len(gone) - len(rewritten)
     most_to_lose = _SAFE_SHARE_TO_REMOVE * len(before.stored)
     if n_lost <= most_to_lose < len(gone):
-        n_unrelated = len(unrelated(_rewrites(rewritten, before, after)))
+        n_unrelated = len(_unrelated(_rewrites(rewritten, before, after)))
         n_lost += round(n_unrelated * max(1, len(rewritten) / ROWS_TO_JUDGE))
     if n_lost > most_to_lose:
         path = before.folder.path
@@ -182,7 +182,7 @@ def _is_unusual(n_rows: int, rows: RowSet) -> bool:
     return n_rows >= _FEWEST_TO_STOP_FOR and n_rows > _SAFE_SHARE_TO_REWRITE * len(rows.stored)
 
 
-def unrelated(rewrites: Sequence[Rewrite]) -> list[Rewrite]:
+def _unrelated(rewrites: Sequence[Rewrite]) -> list[Rewrite]:
     """Return the rewrites whose two texts have nothing to do with each other.
 
     A placeholder, such as "[removed]" or an empty cell, is related to any text. It is known by standing in for several.

@@ -1,4 +1,4 @@
-"""Reading input into a project's rows, file by file, with the log of how each file was read before."""
+"""`InputReader`: reading input into a project's rows, file by file, with the file log as its memory."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -92,15 +92,16 @@ class InputReader:
         self._known_checksums = {entry.checksum for entry in history.log.files if entry.checksum}
         self._known_states = {entry.state for entry in history.log.files if entry.state}
         self._aliases = history.log.aliases
-        self._n_given = 0
+        self._n_read = 0
 
-        # The log's entries, and after them one for each file of this reading. Rows refer to them by position.
+        # The log's entries, and after them one for each file of this reading.
         self._entries = history.log.files.copy() if rows is history.rows else list(map(_as_past, history.log.files))
         self._n_logged = len(self._entries)
         self._earlier = {entry.path: entry for entry in self._entries}
-        self._givers: dict[str, int] = {}
+        # By row id, the position of the entry that gave its newest version.
+        self._entry_of_row: dict[str, int] = {}
         if rows is history.rows:
-            self._givers = {row_id: number for number, entry in enumerate(self._entries) for row_id in entry.ids}
+            self._entry_of_row = {row_id: number for number, entry in enumerate(self._entries) for row_id in entry.ids}
         # The folders in which each layout has been met, oldest layout first.
         self._folders_of_layout: dict[Layout, set[Path]] = {}
         for entry in self._earlier.values():
@@ -115,8 +116,8 @@ class InputReader:
             self._read_other(read_documents(data, settings, allow_empty=True, memory=memory), memory, settings)
         else:
             self.read_paths(paths, settings, prune=prune)
-        if n_repeats := self._n_given - len(self._rows.incoming):
-            notify(f"{n_repeats} of {self._n_given} rows are also elsewhere in the input. Each counts once.")
+        if n_repeats := self._n_read - len(self._rows.incoming):
+            notify(f"{n_repeats} of {self._n_read} rows are also elsewhere in the input. Each counts once.")
 
     def read_paths(self, paths: list[Path], settings: InputSettings, *, prune: bool) -> None:
         """Keep the stored rows of each file that has not changed, and read the others."""
@@ -139,7 +140,9 @@ class InputReader:
         latest_with_bytes = {(entry.path, entry.checksum): number for number, entry in enumerate(self._entries)}
         files = []
         for number, entry in enumerate(self._entries):
-            own_ids = [row_id for row_id in entry.ids if self._givers.get(row_id) == number and row_id in live_ids]
+            own_ids = [
+                row_id for row_id in entry.ids if self._entry_of_row.get(row_id) == number and row_id in live_ids
+            ]
             if latest[entry.path] == number and (number >= self._n_logged or not prune):
                 has_all_ids = entry.has_all_ids and len(own_ids) == len(entry.ids)
                 files.append(replace(entry, ids=own_ids, has_all_ids=has_all_ids))
@@ -158,10 +161,10 @@ class InputReader:
         """Take an unchanged file's rows, and those that it had skipped, from the log."""
         entry = replace(self._earlier[entry.path], checksum=entry.checksum, modified=entry.modified)
         self._rows.keep(entry.ids)
-        still_its_own = [row_id for row_id in entry.ids if self._givers[row_id] < self._n_logged]
-        self._givers.update(dict.fromkeys(still_its_own, len(self._entries)))
+        still_its_own = [row_id for row_id in entry.ids if self._entry_of_row[row_id] < self._n_logged]
+        self._entry_of_row.update(dict.fromkeys(still_its_own, len(self._entries)))
         self._entries.append(entry)
-        self._n_given += len(entry.ids)
+        self._n_read += len(entry.ids)
         for place, reason in entry.rejects:
             refuse_or_skip(BadRow(file.path, place, reason), settings)
 
@@ -205,7 +208,7 @@ class InputReader:
                 notify(f"{document.source} still holds a document that was erased with --forget. It is left out.")
             else:
                 self._put(document, found, settings)
-        self._n_given += len(found.ids)
+        self._n_read += len(found.ids)
 
         columns = sorted(set(map(column_key, found.columns))) if memory.found and found.ids else None
         entry = replace(
@@ -234,7 +237,7 @@ class InputReader:
         if rival and rival.digest == self._aliases.get(row["digest"]) and not settings.encoding:
             row |= {"digest": rival.digest, "content": rival.content}
         is_newest = True
-        if rival and self._givers.get(document.id) != number:
+        if rival and self._entry_of_row.get(document.id) != number:
             differs = rival.digest != row["digest"]
             is_newest = self._is_newest(document, differs, settings)
             found.n_outdated += differs and not is_newest
@@ -246,16 +249,16 @@ class InputReader:
                     found.rewritten.append((document.id, rival, document.text))
         if is_newest:
             self._rows.put(row)
-            self._givers[document.id] = number
+            self._entry_of_row[document.id] = number
         else:
             self._rows.keep([document.id])
 
     def _is_newest(self, document: Document, differs: bool, settings: InputSettings) -> bool:
         """Tell whether the last entry's file has a newer version of a row than the input that gave it before."""
-        giver = self._givers.get(document.id)
-        if giver is None:
+        entry_number = self._entry_of_row.get(document.id)
+        if entry_number is None:
             return True
-        own, other = self._entries[-1], self._entries[giver]
+        own, other = self._entries[-1], self._entries[entry_number]
         if own.path == other.path and document.place == WHOLE_FILE:
             return True
         if own.modified != other.modified:
@@ -327,7 +330,7 @@ def _waves_of(history: History) -> list[Wave]:
 
 
 def _without_name_clashes(documents: Iterable[Document], recorded_by_name: dict[str, Path]) -> Iterator[Document]:
-    """Refuse a file that would pass for a new edition of another, since a whole file's id is its name."""
+    """Refuse a file that would pass for a new version of another, since a whole file's id is its name."""
     for document in documents:
         source = Path(document.source)
         namesake = recorded_by_name.get(document.id) if source.name == document.id else None
