@@ -1,3 +1,5 @@
+"""A project folder: versions share their files, expire, and refuse what is not theirs."""
+
 import json
 
 import pytest
