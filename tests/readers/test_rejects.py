@@ -7,8 +7,6 @@ import topicflow
 from topicflow import InputError
 
 
-@pytest.mark.download
-@pytest.mark.slow
 def test_unusable_rows_stop_a_run_or_are_listed(save):
     texts = corpus(5)[0]
     good_lines = [json.dumps(record) for record in records(texts)]
@@ -17,9 +15,9 @@ def test_unusable_rows_stop_a_run_or_are_listed(save):
     path = save("in.jsonl", "\n".join(good_lines + bad_lines))
 
     with pytest.raises(InputError, match=r"line 21.*bad_rows=skip"):
-        topicflow.run(path)
+        topicflow.run(path, model="nmf", topics=4, segment=False)
 
-    result = topicflow.run(path, settings={"input.bad_rows": "skip"})
+    result = topicflow.run(path, model="nmf", topics=4, segment=False, settings={"input.bad_rows": "skip"})
     assert len(result.documents) == 20
     assert result.info["counts"]["rejected"] == 4
     lines = [place.partition(",")[0] for place in result.table("rejected").place]

@@ -1,4 +1,4 @@
-"""Reading the members of a zip file as files of their own."""
+"""Read the members of a zip file as files of their own."""
 
 import zipfile
 from collections import Counter
@@ -9,10 +9,10 @@ from topicflow.errors import InputError
 from topicflow.readers.document import WHOLE_FILE, InputSettings
 from topicflow.readers.finding import is_clutter, without_slack_lists
 from topicflow.readers.formats import SUFFIXES, holds_unread_documents, unsupported_format_message
-from topicflow.readers.opening import format_suffix, is_compressed, open_seekable, temporary_copy
+from topicflow.readers.opening import check_archive_size, format_suffix, is_compressed, open_seekable, temporary_copy
 from topicflow.readers.parquet import DELTA, tables_among, unread_table_message
 from topicflow.readers.recordings.reader import RECORDING_SUFFIXES, is_caption_of
-from topicflow.readers.rejects import BadRow, check_archive_size, refuse_or_skip
+from topicflow.readers.rejects import BadRow, refuse_or_skip
 from topicflow.support.notices import notify
 
 _UNPACK = "cannot be read inside a zip file. Unpack it, and give the folder."
@@ -37,41 +37,41 @@ def zip_members(path: Path, settings: InputSettings) -> Iterator[tuple[Path, str
 
 def _readable_members(path: Path, archive: zipfile.ZipFile, settings: InputSettings) -> list[zipfile.ZipInfo]:
     """Return the user's files that have a reader, sorted. Refuse any other that holds documents."""
-    tables = tables_among(map(_place, archive.infolist()))
+    tables = tables_among(map(_member_path, archive.infolist()))
     for folder, kind in sorted(tables.items()):
         reason = f"a Delta table {_UNPACK}" if kind == DELTA else unread_table_message(kind)
         refuse_or_skip(BadRow(f"{path}/{folder}", WHOLE_FILE, reason), settings)
 
     files = [member for member in archive.infolist() if not member.filename.endswith(("/", "\\"))]
-    files = [member for member in files if not any(map(is_clutter, _place(member).parts))]
-    files = [member for member in files if tables.keys().isdisjoint(_place(member).parents)]
-    places: set[PurePath] = {_place(member) for member in files}
+    files = [member for member in files if not any(map(is_clutter, _member_path(member).parts))]
+    files = [member for member in files if tables.keys().isdisjoint(_member_path(member).parents)]
+    member_paths: set[PurePath] = {_member_path(member) for member in files}
     readable_suffixes = set(SUFFIXES) - {".zip", *RECORDING_SUFFIXES}
     readable = []
     for member in files:
         if format_suffix(Path(member.filename)) in readable_suffixes:
             readable.append(member)
-        elif reason := _why_documents_are_lost(_place(member), places):
+        elif reason := _refusal_reason(_member_path(member), member_paths):
             refuse_or_skip(BadRow(f"{path}/{_name(member)}", WHOLE_FILE, reason), settings)
     if len(readable) < len(files):
         notify(f"{path}: passed over {len(files) - len(readable)} file(s) in other formats.")
-    wanted = set(without_slack_lists(path, [_place(member) for member in readable]))
-    return sorted((member for member in readable if _place(member) in wanted), key=_name)
+    wanted = set(without_slack_lists(path, [_member_path(member) for member in readable]))
+    return sorted((member for member in readable if _member_path(member) in wanted), key=_name)
 
 
-def _why_documents_are_lost(place: PurePath, places: set[PurePath]) -> str:
-    """Say why a member that is not read should have been, or return "" if it is harmless, as an image is."""
-    suffix = format_suffix(Path(place))
+def _refusal_reason(member: PurePath, members: set[PurePath]) -> str:
+    """Return why a member with no reader is refused, or "" if it holds no documents, as with an image."""
+    suffix = format_suffix(Path(member))
     if suffix == ".zip":
         return f"another zip file {_UNPACK}"
-    if suffix in RECORDING_SUFFIXES and not any(is_caption_of(place, other) for other in places):
+    if suffix in RECORDING_SUFFIXES and not any(is_caption_of(member, other) for other in members):
         return f"a recording {_UNPACK}"
-    if holds_unread_documents(place, places):
-        return unsupported_format_message(Path(place))
+    if holds_unread_documents(member, members):
+        return unsupported_format_message(Path(member))
     return ""
 
 
-def _place(member: zipfile.ZipInfo) -> PurePosixPath:
+def _member_path(member: zipfile.ZipInfo) -> PurePosixPath:
     """Return a member's path. Some Windows programs separate its folders with backslashes."""
     return PurePosixPath(member.filename.replace("\\", "/"))
 

@@ -1,4 +1,4 @@
-"""Reading WebVTT and SRT captions as transcripts.
+"""Read WebVTT and SRT captions as transcripts.
 
 Cues are found by their timing lines, which is the one thing that every caption program gets right. Caption
 libraries drop a cue that has no number or a damaged time, without a word.

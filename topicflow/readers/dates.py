@@ -86,6 +86,10 @@ _IGNORED_ZONE = "Asia/Manila"
 _SEASON_MONTHS = (1, 7)
 
 
+class UnclearZoneError(ValueError):
+    """A zone's name has no meaning, or several. The message gives the cause and the remedy."""
+
+
 def with_iso_dates(documents: Iterable[Document], settings: InputSettings) -> Iterator[Document]:
     """Yield one source's documents, in order, with their dates rewritten in ISO 8601.
 
@@ -267,10 +271,6 @@ def _parse_free_text(value: str, zones: Mapping[str, str]) -> str:
     if zone_name and parsed.tzinfo is None:
         parsed = parsed.replace(tzinfo=_time_zone(zone_name, parsed.year, zones))
     return format_iso(parsed)
-
-
-class UnclearZoneError(ValueError):
-    """A zone's name has no meaning, or several. The message gives the cause and the remedy."""
 
 
 def _time_zone(name: str, year: int, meanings: Mapping[str, str]) -> tzinfo:

@@ -1,4 +1,4 @@
-"""Reading CSV and its relatives: any usual separator, with or without title rows above the header."""
+"""Read CSV and its relatives: any usual separator, with or without title rows above the header."""
 
 import csv
 import io
@@ -13,9 +13,9 @@ from topicflow.errors import ConfigError, InputError
 from topicflow.readers.columns import column_key
 from topicflow.readers.document import WHOLE_FILE, InputSettings, Record
 from topicflow.readers.grid import HEADER_SEARCH_ROWS, GridRow, count_filled, find_header, records_from_grid
-from topicflow.readers.opening import format_suffix, open_text
+from topicflow.readers.opening import CHUNK_SIZE, MAX_RECORD_CHARACTERS, format_suffix, open_text, read_lines
 from topicflow.readers.plain_text import without_code_fence
-from topicflow.readers.rejects import CHUNK_SIZE, MAX_RECORD_CHARACTERS, BadRow, read_lines
+from topicflow.readers.rejects import BadRow
 from topicflow.readers.speaker_lines import speaker_line_turns
 from topicflow.support.notices import notify
 

@@ -1,9 +1,4 @@
-"""The records that carry one input row, and the settings for reading it.
-
-Converting and testing the values of cells, from any reader.
-"""
-
-# JOINED
+"""The types that all readers share (`InputSettings`, `Record`, `Document`), and conversion of cell values."""
 
 import datetime
 import math
@@ -21,6 +16,9 @@ if TYPE_CHECKING:
 
 # The place of a record that is all of its file.
 WHOLE_FILE = "whole file"
+
+# How deep lists and objects may nest. Values are converted by recursion, so this is well under Python's own limit.
+MAX_NESTING = 100
 
 # pandas' two missing values, known by the names of their types so that pandas need not be imported.
 _PANDAS_MISSING_TYPES = ("NAType", "NaTType")
@@ -93,7 +91,7 @@ class Document:
     end_seconds: list[float | None] | None = None
     # The picture of a recording.
     picture: "Picture | None" = None
-    # What the user brought: the row's group, or "" if its cell is empty, and its vector in half precision.
+    # Supplied by the user: the row's group, or "" if its cell is empty, and its vector in half precision.
     group: str | None = None
     vector: bytes | None = None
     # True if the row had no id, so that one was made from its text and date.
@@ -124,6 +122,19 @@ def as_json_value(value: Any) -> Any:
     if hasattr(value, "tolist"):  # NumPy's arrays and scalars.
         return as_json_value(value.tolist())
     return str(value)
+
+
+def nests_too_deeply(value: Any) -> bool:
+    """Tell whether lists and dicts nest more than `MAX_NESTING` deep, without using recursion."""
+    level = [value]
+    for _ in range(MAX_NESTING + 1):
+        containers = [item for item in level if isinstance(item, dict | list | tuple)]
+        if not containers:
+            return False
+        level = []
+        for container in containers:
+            level.extend(container.values() if isinstance(container, dict) else container)
+    return True
 
 
 def as_text(value: Any) -> str:

@@ -1,4 +1,4 @@
-"""Reading Excel workbooks with openpyxl, each cell as the user sees it.
+"""Read Excel workbooks with openpyxl, each cell as the user sees it.
 
 Quicker readers give no number formats or formulas, so they read an id shown as 007 as 7, and a formula that was never
 calculated as an empty text.
@@ -21,8 +21,7 @@ from topicflow.readers.columns import choose_tables
 from topicflow.readers.dates import format_iso
 from topicflow.readers.document import InputSettings, Record, is_filled
 from topicflow.readers.grid import HEADER_SEARCH_ROWS, GridRow, records_from_grid
-from topicflow.readers.opening import open_seekable
-from topicflow.readers.rejects import check_archive_size
+from topicflow.readers.opening import check_archive_size, open_seekable
 from topicflow.support.notices import notify
 
 # A Strict Open XML workbook differs from the usual kind, which alone openpyxl reads, in these namespaces.

@@ -1,4 +1,4 @@
-"""Finding the input files in paths, folders and globs, and giving each a name that ignores the working directory.
+"""Find the input files in paths, folders and globs, and give each a name that ignores the working directory.
 
 What systems leave in folders, and what topicflow itself wrote there, is not input.
 """
@@ -97,18 +97,18 @@ def find_files(paths: Sequence[Path], roots: Sequence[Path] = (), *, any_suffix:
     `roots` are the paths that a project has read before. A file in a folder among them is named as it was then.
     With `any_suffix`, a file that is given directly is accepted whatever its suffix.
     """
+    paths = [path.expanduser() for path in paths]
     root_folders = [root.resolve() for root in roots if root.is_dir()]
     files_by_location: dict[Path, InputFile] = {}
     for path in paths:
-        given = path.expanduser()
-        if is_standard_input(given):
-            files_by_location[Path("-").absolute()] = InputFile(given, "-")
+        if is_standard_input(path):
+            files_by_location[Path("-").absolute()] = InputFile(path, "-")
             continue
-        for file in _expand(given, any_suffix=any_suffix):
+        for file in _expand(path, any_suffix=any_suffix):
             location = file.path.parent.resolve() / file.path.name
             name = _name_within_roots(location, root_folders) or file.name
             files_by_location.setdefault(location, replace(file, name=name))
-    outputs = _own_outputs((file.path for file in files_by_location.values()), {path.expanduser() for path in paths})
+    outputs = _topicflow_outputs((file.path for file in files_by_location.values()), set(paths))
     return _with_distinct_names({place: file for place, file in files_by_location.items() if file.path not in outputs})
 
 
@@ -125,17 +125,17 @@ def _is_path(item: Any) -> bool:
     return has_known_suffix and " " not in item
 
 
-def _expand(given: Path, *, any_suffix: bool) -> Iterator[InputFile]:
+def _expand(pattern: Path, *, any_suffix: bool) -> Iterator[InputFile]:
     """Yield the files that one file, folder or glob stands for."""
-    matched = matches(given)
+    matched = matches(pattern)
     if not matched:
-        if is_address(given):
+        if is_address(pattern):
             raise InputError(
                 "The input is a server's address or a connection string, and topicflow reads only files. "
                 "Export the rows to a file, or pipe them to `-`."
             )
-        raise InputError(f"{given!s:.200}: no such file or folder. Check the path; in Python, put texts in a list.")
-    base = given.parent if matched == [given] else _folder_before_wildcard(given)
+        raise InputError(f"{pattern!s:.200}: no such file or folder. Check the path; in Python, put texts in a list.")
+    base = pattern.parent if matched == [pattern] else _folder_before_wildcard(pattern)
     kind_of = cache(table_kind)
     for path in matched:
         if path.is_dir():
@@ -242,8 +242,8 @@ def without_slack_lists(where: object, files: list[AnyPath]) -> list[AnyPath]:
     return [file for file in files if file.parent not in export_tops or file.suffix != ".json"]
 
 
-def _own_outputs(files: Iterable[Path], named: Collection[Path]) -> set[Path]:
-    """Return the files that are results, and not input. `named` were given one by one, and not by folder or pattern."""
+def _topicflow_outputs(files: Iterable[Path], named: Collection[Path]) -> set[Path]:
+    """Return the files that topicflow wrote, which are not input. `named` are the paths as the user gave them."""
     ledger_of = cache(outputs_in)
     found = set()
     for path in files:

@@ -173,12 +173,12 @@ def _count_extra_header_rows(header: Sequence[Any], rows: Sequence[Sequence[Any]
         if cells and all(_IMPORT_ID.match(cell) for cell in cells):
             return count
     # A plain repeat of the header is no survey's.
-    if rows and rows[0] != header and (_has_answer_kinds(rows[0]) or _has_column_labels(header, rows[0])):
+    if rows and rows[0] != header and (_is_surveymonkey_subheader(rows[0]) or _has_column_labels(header, rows[0])):
         return 1
     return 0
 
 
-def _has_answer_kinds(row: Sequence[Any]) -> bool:
+def _is_surveymonkey_subheader(row: Sequence[Any]) -> bool:
     return _FREE_TEXT_LABEL in row or (_CHOICE_LABEL in row and not is_filled(row[0]))
 
 
@@ -198,7 +198,7 @@ def _letters(cell: Any) -> str:
 
 
 def _is_units_row(row: Sequence[Any], rows_below: Sequence[Sequence[Any]]) -> bool:
-    """Tell whether a row only has labels, such as "kg" or "-", over columns of numbers, and nothing in the first."""
+    """Detect a row of units: only labels such as "kg" or "-", over columns of numbers, and an empty first cell."""
     positions = [position for position, cell in enumerate(row) if is_filled(cell)]
     if not positions or positions[0] == 0:
         return False

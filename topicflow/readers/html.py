@@ -1,4 +1,4 @@
-"""Reading web pages and HTML mail as plain text, with a blank line between blocks and Markdown for structure.
+"""Read web pages and HTML mail as plain text, with a blank line between blocks and Markdown for structure.
 
 Markdown converters flatten a table that lays out a page, as most HTML mail has, into one row with no headings.
 """
@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from topicflow.readers.document import WHOLE_FILE, InputSettings
-from topicflow.readers.opening import open_text
+from topicflow.readers.opening import open_text, read_all
 from topicflow.readers.plain_text import fenced_code, list_item, pipe_table
-from topicflow.readers.rejects import BadRow, read_all
+from topicflow.readers.rejects import BadRow
 from topicflow.text.html import BLOCK_TAGS
 
 # Elements that are not displayed, or are controls and menus rather than content.

@@ -1,9 +1,7 @@
-"""Reading JSON Lines, and JSON files that hold records or a transcript.
+"""Read JSON Lines and JSON: rows in the shapes that pandas and web APIs write, or a speech recogniser's transcript.
 
-Reading the JSON that Whisper and its relatives (WhisperX, whisper.cpp) write.
+The transcripts are those of Whisper and its relatives (WhisperX, whisper.cpp, Hugging Face's pipeline).
 """
-
-# JOINED
 
 import io
 import json
@@ -12,12 +10,15 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from topicflow.readers.document import InputSettings, Record
-from topicflow.readers.opening import open_text
+from topicflow.readers.document import MAX_NESTING, InputSettings, Record
+from topicflow.readers.opening import open_text, read_all, read_lines
 from topicflow.readers.plain_text import without_code_fence
-from topicflow.readers.rejects import MAX_JSON_CHARACTERS, MAX_NESTING, BadRow, read_all, read_lines, skippable
+from topicflow.readers.rejects import BadRow, skippable
 from topicflow.readers.transcripts import Turn, transcript_record
 from topicflow.support.notices import notify
+
+# A JSON file is parsed whole and holds many records, so it may be longer than any one of them.
+_MAX_JSON_CHARACTERS = 1_000_000_000
 
 # A file that opens with "[{" is one JSON list, whatever its suffix says.
 _LIST_OF_OBJECTS = re.compile(r"\s*\[\s*\{")
@@ -48,7 +49,7 @@ def read_json_lines(path: Path, settings: InputSettings) -> Iterator[Record]:
 def read_json(path: Path, settings: InputSettings) -> Iterator[Record]:
     """Yield the records of a JSON file. A Whisper transcript is one record."""
     with open_text(path, settings.encoding) as file:
-        content = read_all(path, file, MAX_JSON_CHARACTERS)
+        content = read_all(path, file, _MAX_JSON_CHARACTERS)
     if content.startswith("```"):
         content = "".join(without_code_fence(io.StringIO(content)))
     if not content.strip():
@@ -61,7 +62,7 @@ def read_json(path: Path, settings: InputSettings) -> Iterator[Record]:
         yield from _read_line_by_line(path, settings)  # JSON Lines is often saved as .json.
         return
 
-    turns = whisper_turns(value, settings)
+    turns = _whisper_turns(value, settings)
     if turns:
         if isinstance(value, list):
             notify(f"{path}: these timed segments are read as one transcript. For a document each, add --text text.")
@@ -69,17 +70,7 @@ def read_json(path: Path, settings: InputSettings) -> Iterator[Record]:
         return
     for number, item in enumerate(_list_items(value), 1):
         with skippable(settings):
-            yield as_record(path, f"record {number}", item)
-
-
-def as_record(source: object, place: str, value: Any) -> Record:
-    """Make a record of a dict, a text or a missing value. Raise BadRow for anything else."""
-    if isinstance(value, dict):
-        return Record(place, {str(key): item for key, item in value.items()})
-    # Only NaN is unequal to itself.
-    if isinstance(value, str) or value is None or value != value:
-        return Record(place, {"text": value})
-    raise BadRow(source, place, f'found {type(value).__name__} {value!r:.40}. Give a text, or a record with a "text".')
+            yield _as_record(path, f"record {number}", item)
 
 
 def _read_line_by_line(path: Path, settings: InputSettings) -> Iterator[Record]:
@@ -92,7 +83,7 @@ def _read_line_by_line(path: Path, settings: InputSettings) -> Iterator[Record]:
                 continue
             with skippable(settings):
                 value = _parse_json(path, content, first_line=number)
-                yield as_record(path, f"line {number}", value)
+                yield _as_record(path, f"line {number}", value)
 
 
 def _parse_json(path: Path, content: str, first_line: int) -> Any:
@@ -107,6 +98,16 @@ def _parse_json(path: Path, content: str, first_line: int) -> Any:
         raise BadRow(path, f"line {first_line}", reason) from None
 
 
+def _as_record(path: Path, place: str, value: Any) -> Record:
+    """Make a record of a dict, a text or a missing value. Raise BadRow for anything else."""
+    if isinstance(value, dict):
+        return Record(place, value)
+    # Only NaN is unequal to itself.
+    if isinstance(value, str) or value is None or value != value:
+        return Record(place, {"text": value})
+    raise BadRow(path, place, f'found {type(value).__name__} {value!r:.40}. Give a text, or a record with a "text".')
+
+
 def _list_items(value: Any) -> list[Any]:
     """Return the rows in a file's JSON value: a list, a table stored by column, a wrapped list, or a single row."""
     if isinstance(value, list):
@@ -119,7 +120,7 @@ def _list_items(value: Any) -> list[Any]:
 
 
 def _rows_from_indexed_columns(table: dict[str, Any]) -> list[dict] | None:
-    """Return the rows of pandas' default layout, {"text": {"0": ...}}, or None for another layout."""
+    """Return the rows of pandas' default orientation, {"text": {"0": ...}}, or None for another shape."""
     columns = list(table.values())
     if not all(isinstance(column, dict) for column in columns):
         return None
@@ -134,7 +135,7 @@ def _rows_from_indexed_columns(table: dict[str, Any]) -> list[dict] | None:
 
 
 def _rows_from_list_columns(table: dict[str, Any]) -> list[dict] | None:
-    """Return the rows of columns given as lists, {"text": [...]}, or None for another layout."""
+    """Return the rows of columns given as lists, {"text": [...]}, or None for another shape."""
     columns = list(table.values())
     if not all(isinstance(column, list) for column in columns):
         return None
@@ -159,7 +160,7 @@ def _is_list_of_objects(value: Any) -> bool:
     return isinstance(value, list) and len(value) > 0 and isinstance(value[0], dict)
 
 
-def whisper_turns(value: Any, settings: InputSettings) -> list[Turn] | None:
+def _whisper_turns(value: Any, settings: InputSettings) -> list[Turn] | None:
     """Return a turn for each segment of a parsed Whisper transcript, or None if the value is some other JSON.
 
     Most segments must have their text and times. An aligner leaves out some times.
@@ -168,7 +169,7 @@ def whisper_turns(value: Any, settings: InputSettings) -> list[Turn] | None:
     if not isinstance(segments, list) or not segments or not all(isinstance(item, dict) for item in segments):
         return None
     segments = [_with_start_and_end(segment) for segment in segments]
-    if sum(map(_is_whole, segments)) < len(segments) / 2:
+    if sum(map(_has_text_and_times, segments)) < len(segments) / 2:
         return None
 
     turns = []
@@ -192,7 +193,7 @@ def _segments(value: Any, settings: InputSettings) -> Any:
     return value.get("segments")
 
 
-def _is_whole(segment: dict[str, Any]) -> bool:
+def _has_text_and_times(segment: dict[str, Any]) -> bool:
     has_times = all(isinstance(segment.get(name), int | float) for name in ("start", "end"))
     return has_times and isinstance(segment.get("text"), str)
 
@@ -230,7 +231,7 @@ def _seconds(value: Any) -> float | None:
 
 
 def _from_whisper_cpp(item: dict[str, Any]) -> dict[str, Any]:
-    """Return a whisper.cpp segment, whose times are `offsets` in milliseconds, in Whisper's own layout."""
+    """Return a whisper.cpp segment, whose times are `offsets` in milliseconds, in Whisper's own form."""
     start = _milliseconds_to_seconds(item["offsets"].get("from"))
     end = _milliseconds_to_seconds(item["offsets"].get("to"))
     return item | {"start": start, "end": end}

@@ -1,4 +1,4 @@
-"""Reading the known boundaries, paragraphs and labels that a document carries."""
+"""Read the annotations in a document's metadata: true boundaries, paragraph starts and labels."""
 
 import ast
 from collections import Counter

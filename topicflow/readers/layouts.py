@@ -1,4 +1,7 @@
-"""Reading a table as a project's earlier tables were read, and refusing one that cannot be."""
+"""Table layouts: remember which columns and date order a project's tables had, and read later tables the same way.
+
+A table that fits no known layout is refused, since its rows would be misread or added twice.
+"""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -36,7 +39,7 @@ class Layout:
 
 @dataclass
 class LayoutMemory:
-    """Chooses a table's columns and date order as before, wherever the settings leave them open.
+    """Chooses a table's columns and date order from earlier layouts, wherever the settings do not name them.
 
     Attributes:
         known: The layouts that a table may have, the preferred one first. With none, any table is accepted.
@@ -55,12 +58,12 @@ class LayoutMemory:
         """Choose the text, id and date columns of a table, or raise InputError if no known layout fits it."""
         header = _Header.of(sample)
         self._fitting = [layout for layout in self.known if header.fits(layout, settings)]
-        is_self_evident = self.from_python and "text" in header.names and header.names.keys() <= _STANDARD_COLUMNS
+        is_standard = self.from_python and "text" in header.names and header.names.keys() <= _STANDARD_COLUMNS
         if self._fitting:
             columns = _columns_as_before(source, sample, settings, header, self._fitting)
             if settings.date != "" and all(layout.date for layout in self._fitting):
                 self.expected_date = settings.date or self._fitting[0].date
-        elif self.known and not is_self_evident:
+        elif self.known and not is_standard:
             raise InputError(f"{source}: {_difference(header, self.known, settings)} Nothing was changed.")
         else:
             columns = choose_columns(source, sample, settings)
@@ -70,7 +73,7 @@ class LayoutMemory:
         return columns
 
     def with_iso_dates(self, documents: Iterable[Document], settings: InputSettings) -> Iterator[Document]:
-        """Rewrite the dates of the table whose columns were chosen last, in the order that its like were read in."""
+        """Convert the current table's dates to ISO 8601, with the day and month order of the layouts that fit it."""
         if settings.date_order != "auto":
             self.found[-1] = replace(self.found[-1], date_order=settings.date_order)
             return with_iso_dates(documents, settings)
@@ -79,9 +82,9 @@ class LayoutMemory:
         expected = known_orders.pop() if len(known_orders) == 1 else None
         if expected:
             settings = settings.model_copy(update={"date_order": expected})
-        return with_iso_dates(self._watching_date_order(documents, expected), settings)
+        return with_iso_dates(self._checking_date_order(documents, expected), settings)
 
-    def _watching_date_order(self, documents: Iterable[Document], expected: str | None) -> Iterator[Document]:
+    def _checking_date_order(self, documents: Iterable[Document], expected: str | None) -> Iterator[Document]:
         """Yield the documents, and record the order of the first date that shows one. It must be as `expected`."""
         self.found[-1] = replace(self.found[-1], date_order=expected)
         order = None

@@ -1,4 +1,4 @@
-"""Reading e-mail, from a file of one message (.eml) or a mailbox (.mbox)."""
+"""Read e-mail, from a file of one message (.eml) or a mailbox (.mbox)."""
 
 import codecs
 import io
@@ -15,11 +15,10 @@ from pathlib import Path
 from typing import IO, Any
 
 from topicflow.errors import ConfigError, InputError, TopicflowError
-from topicflow.readers import rejects
 from topicflow.readers.dates import UnclearZoneError, parse_date
 from topicflow.readers.document import WHOLE_FILE, InputSettings, Record
 from topicflow.readers.html import html_mail_text
-from topicflow.readers.opening import decode_bytes, open_bytes
+from topicflow.readers.opening import MAX_RECORD_CHARACTERS, decode_bytes, open_bytes, read_lines, too_long_error
 from topicflow.readers.rejects import BadRow, skippable
 from topicflow.support.notices import notify
 
@@ -69,9 +68,9 @@ _FLOWED_LINE = re.compile(r"^(?!>|-- $)(.*) \n(?=.)", re.MULTILINE)
 def read_message(path: Path, settings: InputSettings) -> Iterator[Record]:
     """Yield the message in an .eml file, or nothing if the file is empty."""
     with open_bytes(path) as file:
-        content = file.read(rejects.MAX_RECORD_CHARACTERS + 1)
-    if len(content) > rejects.MAX_RECORD_CHARACTERS:
-        raise rejects.too_long_error(path, rejects.MAX_RECORD_CHARACTERS)
+        content = file.read(MAX_RECORD_CHARACTERS + 1)
+    if len(content) > MAX_RECORD_CHARACTERS:
+        raise too_long_error(path, MAX_RECORD_CHARACTERS)
     if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         content = content.decode("utf-16").encode()
     if content.strip():
@@ -90,7 +89,7 @@ def _split_mailbox(path: Path, file: IO[bytes]) -> Iterator[bytes]:
     """Yield each message's bytes. Python's `mailbox` cannot read a compressed file, and splits at any "From "."""
     message: bytearray | None = None
     # Latin-1 keeps every byte, and as text the file has lines with any kind of line end.
-    for text_line in rejects.read_lines(path, io.TextIOWrapper(file, "latin-1", newline="")):
+    for text_line in read_lines(path, io.TextIOWrapper(file, "latin-1", newline="")):
         line = text_line.encode("latin-1")
         if message is None:
             line = line.removeprefix(codecs.BOM_UTF8)
@@ -100,8 +99,8 @@ def _split_mailbox(path: Path, file: IO[bytes]) -> Iterator[bytes]:
             message = bytearray()
         elif message is not None:
             message += _ESCAPED_FROM.sub(b"", line)
-            if len(message) > rejects.MAX_RECORD_CHARACTERS:
-                raise rejects.too_long_error(f"{path}, one message", rejects.MAX_RECORD_CHARACTERS)
+            if len(message) > MAX_RECORD_CHARACTERS:
+                raise too_long_error(f"{path}, one message", MAX_RECORD_CHARACTERS)
         elif line.strip():
             raise InputError(
                 f'{path}: not a mailbox, which starts with a "From " line. If it is one message, name it .eml.'

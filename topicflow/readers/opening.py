@@ -1,9 +1,7 @@
-"""Opening a file as bytes, whether or not it is compressed, and copying a stream to a file that can be opened.
+"""Open a file as bytes or text: decompression, encoding detection and size limits.
 
-Opening a file as text, whatever its encoding.
+The limits are far above real use. They turn a file that would exhaust the machine into a quick, clear error.
 """
-
-# JOINED
 
 import bz2
 import codecs
@@ -13,15 +11,28 @@ import lzma
 import re
 import shutil
 import tempfile
+import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
-from topicflow.errors import ConfigError
+from topicflow.errors import ConfigError, InputError
 from topicflow.readers.document import WHOLE_FILE
-from topicflow.readers.rejects import CHUNK_SIZE, BadRow, SizeLimitedStream
+from topicflow.readers.rejects import BadRow
 from topicflow.support.notices import notify
+
+# The longest line, field or text. It is many times the longest book, and still fits in memory.
+MAX_RECORD_CHARACTERS = 100_000_000
+
+# A compressed file may always unpack to this size, which does no harm however small the file was.
+_ALWAYS_ALLOWED_UNPACKED_BYTES = 500_000_000
+
+# Beyond that, it may unpack to this many times its size. Real text compresses far less than a zip bomb does.
+_MAX_COMPRESSION_RATIO = 200
+
+# How many bytes or characters are read at a time: enough that calls are few, and little enough to hold in memory.
+CHUNK_SIZE = 1024 * 1024
 
 # The function that opens each kind of compressed file, by its suffix.
 _OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
@@ -30,7 +41,7 @@ _OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, "
 _MAX_DETECTED_BYTES = 500_000_000
 
 # The encodings in which people save files. Each rarer one would add wrong guesses on short texts.
-_CANDIDATES = (
+_CANDIDATE_ENCODINGS = (
     *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be"),
     *("cp874", "cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257", "cp1258"),
     *("iso8859-1", "iso8859-2", "iso8859-5", "iso8859-6", "iso8859-7", "iso8859-8", "iso8859-13", "iso8859-15"),
@@ -62,7 +73,7 @@ def open_bytes(path: Path) -> IO[bytes]:
     if not is_compressed(path):
         return path.open("rb")
     open_compressed = _OPENERS[path.suffix.lower()]
-    stream = SizeLimitedStream(path, open_compressed(path, "rb"))
+    stream = _SizeLimitedStream(path, open_compressed(path, "rb"))
     return io.BufferedReader(stream, CHUNK_SIZE)
 
 
@@ -100,8 +111,11 @@ def temporary_copy(stream: IO[bytes], suffixes: str, label: str) -> Iterator[Pat
 
 def open_text(path: Path, encoding: str | None) -> io.TextIOWrapper:
     """Open a file as text, in `encoding` or else in the one detected. Line ends are left as they are."""
+    if not encoding:
+        with open_bytes(path) as file:
+            encoding = _detect_encoding(path, file.read(_MAX_DETECTED_BYTES))
     with _known_encoding(encoding):
-        codec = codecs.lookup(encoding or _detect_encoding(path)).name
+        codec = codecs.lookup(encoding).name
         if codec == "utf-8":
             codec = "utf-8-sig"  # Drops a byte-order mark, if there is one.
         return io.TextIOWrapper(open_bytes(path), codec, newline="")
@@ -119,7 +133,7 @@ def first_undecodable_line(path: Path, encoding: str) -> int:
 def decode_bytes(content: bytes, where: str, encoding: str | None) -> str:
     """Return bytes as text, in `encoding` or else in the one detected. `where` names them in a message."""
     with _known_encoding(encoding):
-        return content.decode(encoding or _guess_encoding(where, content))
+        return content.decode(encoding or _detect_encoding(where, content))
 
 
 @contextmanager
@@ -131,17 +145,16 @@ def _known_encoding(encoding: str | None) -> Iterator[None]:
         raise ConfigError(f"input.encoding: {encoding!r} is not an encoding. Try utf-8 or cp1252.") from None
 
 
-def _detect_encoding(path: Path) -> str:
-    with open_bytes(path) as file:
-        return _guess_encoding(path, file.read(_MAX_DETECTED_BYTES))
-
-
-def _guess_encoding(path: Path | str, content: bytes) -> str:
-    """Name the encoding of a file's bytes, and announce any but Unicode's own, since those are guesses."""
+def _detect_encoding(path: Path | str, content: bytes) -> str:
+    """Detect the encoding with chardet. One that is not Unicode is announced, since it is a guess."""
     import chardet
 
     guess = chardet.detect(
-        content, max_bytes=_MAX_DETECTED_BYTES, include_encodings=_CANDIDATES, prefer_superset=False, compat_names=False
+        content,
+        max_bytes=_MAX_DETECTED_BYTES,
+        include_encodings=_CANDIDATE_ENCODINGS,
+        prefer_superset=False,
+        compat_names=False,
     )
     encoding = guess["encoding"]
     if encoding is None:
@@ -168,7 +181,80 @@ def _is_damaged_utf8(content: bytes) -> bool:
     """
     text = content.decode("utf-8", "replace")
     n_faults = text.count("\N{REPLACEMENT CHARACTER}")
-    n_sound = len(text) - len(text.encode("ascii", "ignore")) - n_faults
-    if n_sound:
-        return n_faults <= max(n_sound, _FAULTS_PER_BYTE)
+    n_valid_non_ascii = len(text) - len(text.encode("ascii", "ignore")) - n_faults
+    if n_valid_non_ascii:
+        return n_faults <= max(n_valid_non_ascii, _FAULTS_PER_BYTE)
     return _CUT_OFF_UTF8.fullmatch(content) is not None
+
+
+def read_all(path: Path, file: IO[str], limit: int | None = None) -> str:
+    """Return all of an open file's text. Raise InputError past `limit` characters, by default those of one record."""
+    limit = limit or MAX_RECORD_CHARACTERS
+    chunks = []
+    length = 0
+    while chunk := file.read(CHUNK_SIZE):
+        chunks.append(chunk)
+        length += len(chunk)
+        if length > limit:
+            raise too_long_error(path, limit)
+    return "".join(chunks)
+
+
+def read_lines(path: Path, file: IO[str]) -> Iterator[str]:
+    """Yield an open file's lines. Raise InputError at one that is too long, without reading all of it."""
+    number = 0
+    while line := file.readline(MAX_RECORD_CHARACTERS + 1):
+        number += 1
+        if len(line) > MAX_RECORD_CHARACTERS:
+            raise too_long_error(f"{path}, line {number}", MAX_RECORD_CHARACTERS)
+        yield line
+
+
+def too_long_error(where: object, limit: int) -> InputError:
+    """Build the error for a text that has more than `limit` characters."""
+    return InputError(f"{where}: longer than the limit of {limit:,} characters. Cut it into smaller records.")
+
+
+def check_unpacked_size(path: Path, unpacked_bytes: int, packed_bytes: int) -> None:
+    """Raise InputError if a compressed file unpacks to a size that is both large and out of all proportion."""
+    if unpacked_bytes > max(_ALWAYS_ALLOWED_UNPACKED_BYTES, _MAX_COMPRESSION_RATIO * packed_bytes):
+        raise InputError(
+            f"{path}: unpacks to over {_ALWAYS_ALLOWED_UNPACKED_BYTES:,} bytes "
+            f"and {_MAX_COMPRESSION_RATIO} times its size, the limit. If it is genuine, unpack it first."
+        )
+
+
+def check_archive_size(path: Path, file: IO[bytes]) -> None:
+    """Raise InputError if a zip file, as Excel and Word files are, would unpack to more than the limit.
+
+    The declared sizes can be trusted, because Python reads no more of a member than it declares.
+    """
+    with zipfile.ZipFile(file) as archive:
+        unpacked_bytes = sum(member.file_size for member in archive.infolist())
+    check_unpacked_size(path, unpacked_bytes, path.stat().st_size)
+
+
+class _SizeLimitedStream(io.RawIOBase):
+    """A decompressed stream that raises InputError once it has unpacked more than the limit."""
+
+    def __init__(self, path: Path, stream: Any) -> None:
+        self._path = path
+        self._stream = stream
+        self._unpacked_bytes = 0
+        self._packed_bytes = path.stat().st_size
+
+    def readable(self) -> bool:
+        """Return True, as `io.BufferedReader` requires."""
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        """Fill `buffer` with decompressed bytes, and return their number."""
+        n_bytes = self._stream.readinto(buffer)
+        self._unpacked_bytes += n_bytes
+        check_unpacked_size(self._path, self._unpacked_bytes, self._packed_bytes)
+        return n_bytes
+
+    def close(self) -> None:
+        """Close this stream and the one that it wraps."""
+        self._stream.close()
+        super().close()

@@ -1,9 +1,7 @@
-"""Reading Parquet files, and other tables that are in Arrow's form.
+"""Read Parquet files, Arrow tables and Delta Lake tables.
 
-Reading a Delta Lake table, and recognising other tables whose log says which of their rows are current.
+Iceberg, Hudi and Paimon tables are recognised and refused, since only their log says which rows are current.
 """
-
-# JOINED
 
 from collections.abc import Iterable, Iterator
 from importlib.util import find_spec
@@ -17,8 +15,8 @@ import pyarrow.parquet as pq
 from topicflow.errors import InputError
 from topicflow.readers.columns import distinct_column_names
 from topicflow.readers.document import WHOLE_FILE, InputSettings, Record
-from topicflow.readers.opening import open_seekable
-from topicflow.readers.rejects import BadRow, check_unpacked_size
+from topicflow.readers.opening import check_unpacked_size, open_seekable
+from topicflow.readers.rejects import BadRow
 
 # Rows are turned into Python objects this many at a time, which trades speed against memory.
 _BATCH_ROWS = 4096
@@ -32,7 +30,7 @@ _OUT_OF_RANGE = object()
 DELTA = "Delta"
 
 # What each kind of table keeps in its folder. Its data files also hold rows that were deleted or overwritten.
-_LOGS = {
+_TABLE_LOGS = {
     "_delta_log": DELTA,
     "metadata/v[0-9]*.metadata.json*": "Iceberg",
     "metadata/[0-9][0-9][0-9][0-9][0-9]-*.metadata.json*": "Iceberg",
@@ -45,7 +43,7 @@ def read_parquet(path: Path, settings: InputSettings) -> Iterator[Record]:
     """Yield a record for each row of a Parquet file."""
     try:
         with open_seekable(path) as file:
-            check_parquet_size(path, file)
+            _check_parquet_size(path, file)
             # Spark's times would wrap round after the year 2262 if they were read in nanoseconds.
             table = pq.ParquetFile(file, coerce_int96_timestamp_unit="us")
             yield from arrow_records(table.iter_batches(_BATCH_ROWS))
@@ -86,7 +84,7 @@ def _python_value(cell: pa.Scalar) -> Any:
         return _OUT_OF_RANGE
 
 
-def check_parquet_size(path: Path, file: IO[bytes]) -> None:
+def _check_parquet_size(path: Path, file: IO[bytes]) -> None:
     """Raise InputError if the file's values, with every repeat written out, would be past the limit."""
     packed_bytes = path.stat().st_size
     metadata = pq.read_metadata(file)
@@ -118,26 +116,6 @@ def _unpacked_size(array: pa.Array) -> int:
     return array.nbytes
 
 
-def table_kind(folder: Path) -> str | None:
-    """Name the kind of table that a folder is, or return None for an ordinary folder."""
-    return next((kind for pattern, kind in _LOGS.items() if any(folder.glob(pattern))), None)
-
-
-def tables_among(paths: Iterable[PurePath]) -> dict[PurePath, str]:
-    """Map the folder of each table in an archive to its kind, given the paths of the archive's members."""
-    tables = {}
-    for place in {place for path in paths for place in (path, *path.parents)}:
-        for pattern, kind in _LOGS.items():
-            if place.match(pattern):
-                tables[place.parents[pattern.count("/")]] = kind
-    return tables
-
-
-def unread_table_message(kind: str) -> str:
-    """Say why a table of a kind that has no reader is refused."""
-    return f"this is a table in {kind} format, whose files also hold its deleted rows. Export its rows as Parquet."
-
-
 def read_delta(folder: Path) -> Iterator[Record]:
     """Yield a record for each row of a Delta table's newest version."""
     if find_spec("deltalake") is None:
@@ -150,7 +128,7 @@ def read_delta(folder: Path) -> Iterator[Record]:
         table = DeltaTable(folder.resolve())
         for uri in table.file_uris():
             _check_data_file(folder, uri)
-        yield from arrow_records(_batches(folder, table))
+        yield from arrow_records(_delta_batches(folder, table))
     except (DeltaError, pa.ArrowException, OSError) as error:
         raise InputError(f"{folder}: not a readable Delta table ({error!s:.200}). Export it as Parquet.") from None
 
@@ -163,10 +141,10 @@ def _check_data_file(folder: Path, uri: str) -> None:
             f"{folder}: its log names {uri!r:.200}, which is not in its folder. Copy the whole table, or export it."
         )
     with path.open("rb") as file:
-        check_parquet_size(path, file)
+        _check_parquet_size(path, file)
 
 
-def _batches(folder: Path, table: Any) -> Iterator[pa.RecordBatch]:
+def _delta_batches(folder: Path, table: Any) -> Iterator[pa.RecordBatch]:
     """Yield the current rows, those of the oldest file first where the table allows it."""
     from deltalake.exceptions import DeltaProtocolError
     from pyarrow.fs import LocalFileSystem, SubTreeFileSystem
@@ -180,3 +158,23 @@ def _batches(folder: Path, table: Any) -> Iterator[pa.RecordBatch]:
     # The log is replayed from its end.
     for fragment in reversed(list(dataset.get_fragments())):
         yield from fragment.to_batches(schema=dataset.schema)
+
+
+def table_kind(folder: Path) -> str | None:
+    """Return the table format of a folder, such as "Delta" or "Iceberg", or None for an ordinary folder."""
+    return next((kind for pattern, kind in _TABLE_LOGS.items() if any(folder.glob(pattern))), None)
+
+
+def tables_among(paths: Iterable[PurePath]) -> dict[PurePath, str]:
+    """Map the folder of each table in an archive to its kind, given the paths of the archive's members."""
+    tables = {}
+    for place in {place for path in paths for place in (path, *path.parents)}:
+        for pattern, kind in _TABLE_LOGS.items():
+            if place.match(pattern):
+                tables[place.parents[pattern.count("/")]] = kind
+    return tables
+
+
+def unread_table_message(kind: str) -> str:
+    """Say why a table of a kind that has no reader is refused."""
+    return f"this is a table in {kind} format, whose files also hold its deleted rows. Export its rows as Parquet."

@@ -1,4 +1,4 @@
-"""Reading the text of a PDF, in paragraphs. Larger type is taken for a heading.
+"""Read the text of a PDF, in paragraphs. Larger type is taken for a heading.
 
 The parser runs in a process of its own, with limits on its memory and processor time, because a few kilobytes of PDF
 can ask for gigabytes in more ways than can be checked for one by one.
@@ -211,7 +211,7 @@ def _as_one_line(text: str) -> str:
 
 
 def _without_running_heads(pages: list[list[TextBlock]]) -> list[list[TextBlock]]:
-    """Return the pages without the blocks that recur in the margins with only their numbers changed."""
+    """Remove running heads: blocks that recur in the margins with only their numbers changed."""
     page_counts: Counter[str] = Counter()
     for page in pages:
         page_counts.update({_mask_numbers(block.text) for block in page if block.is_within(_MARGIN_SHARE)})
@@ -224,7 +224,7 @@ def _without_running_heads(pages: list[list[TextBlock]]) -> list[list[TextBlock]
 
 
 def _without_page_numbers(pages: list[list[TextBlock]]) -> list[list[TextBlock]]:
-    """Return the pages without the numbers at their head or foot that count them, from one or from anywhere else."""
+    """Remove page numbers: numbers at the head or foot that rise with the page, from any first number."""
     offsets = [_page_number_offsets(page, number) for number, page in enumerate(pages, 1)]
     page_counts = Counter(chain.from_iterable(set(on_page.values()) for on_page in offsets))
     kept = []
@@ -285,5 +285,5 @@ def _continues_sentence(paragraph: str, next_text: str) -> bool:
 
 
 def _continues_unspaced(paragraph: str, next_text: str) -> bool:
-    """Tell the same for Chinese and Japanese, which have no capitals and break a line inside a word."""
+    """Tell whether `next_text` carries on a Chinese or Japanese sentence, which has no capitals to go by."""
     return bool(_CJK.match(next_text) and _UNFINISHED_CJK.fullmatch(paragraph))

@@ -1,4 +1,4 @@
-"""Finding the blocks of text on a PDF's pages with pdfminer, and putting their glyphs in reading order.
+"""Find the blocks of text on a PDF's pages with pdfminer, and put their glyphs in reading order.
 
 This is a program, which `pdf.py` runs in a process of its own. It takes the PDF as standard input, and
 writes each page as JSON. PDFium is faster, but drops glyphs that are drawn singly in a font that the machine lacks.
@@ -50,16 +50,6 @@ _BACKWARD_BRACKET = re.compile(r"(?<!\S)[)\]}](?=\w)|(?<=\S)[(\[{](?!\w)")
 _MIRRORED = str.maketrans("()[]{}<>«»", ")(][}{><»«")
 
 
-def is_unreadable(glyph: str) -> bool:
-    """Tell whether a glyph's text says nothing about which character it shows."""
-    return bool(_UNREADABLE.fullmatch(glyph))
-
-
-def without_unreadable(text: str) -> str:
-    """Remove the placeholders of glyphs that stand for no known character."""
-    return _UNREADABLE.sub("", text)
-
-
 def main() -> None:
     """Write the blocks of the PDF on standard input. If it cannot be parsed, exit with the kind of error."""
     content = sys.stdin.buffer.read()
@@ -78,11 +68,11 @@ def _pages(content: bytes) -> Iterator[Any]:
     for source in PDFPage.get_pages(io.BytesIO(content)):
         interpreter.process_page(source)
         page = _with_rows_drawn_from_left(device.get_result())
-        layout = LAParams(all_texts=True)
+        parameters = LAParams(all_texts=True)
         if _count_pieces(page) > _MAX_PIECES_TO_COMPARE:
-            layout.boxes_flow = None
+            parameters.boxes_flow = None
         _break_ties_by_drawing_order()
-        page.analyze(layout)
+        page.analyze(parameters)
         yield page
 
 

@@ -1,9 +1,7 @@
-"""Reading plain text, and cutting it into lines or paragraphs.
+"""Plain text and Markdown: read it, split it into lines or paragraphs, and write Markdown blocks.
 
-Writing code, tables and list items as Markdown, so that the text of a page or a Word file keeps its structure.
+The HTML and Word readers write code, list items and tables as Markdown, so that their text keeps its structure.
 """
-
-# JOINED
 
 import io
 import re
@@ -13,15 +11,15 @@ from pathlib import Path
 from textwrap import indent
 
 from topicflow.readers.document import WHOLE_FILE, InputSettings, Record
-from topicflow.readers.opening import open_text
-from topicflow.readers.rejects import read_all
+from topicflow.readers.opening import open_text, read_all
 
 # The first line of a Markdown code block, such as "```csv".
 _OPENING_FENCE = re.compile(r"```\w*\s*")
 
-# A cell with more text than this is a column of the page, and its table is there for layout.
+# A cell with more text than this is a column of the page, and its table holds no data.
 _MAX_CELL_CHARACTERS = 1000
 
+# So is a cell that holds a heading, code or another table.
 _BLOCK_IN_CELL = re.compile(r"^(?:#{1,6} |```|\|---)", re.MULTILINE)
 
 
@@ -39,18 +37,6 @@ def split_prose(text: str, split: str) -> Iterator[Record]:
         yield from _line_records(text)
     else:
         yield from _paragraph_records(text)
-
-
-def without_code_fence(lines: Iterator[str]) -> Iterator[str]:
-    """Blank the lines of backticks around data that was copied from a chat or a web page.
-
-    They become empty lines, so that the others keep their numbers.
-    """
-    first = next(lines, "")
-    if not _OPENING_FENCE.fullmatch(first):
-        return chain([first], lines)
-    rest = ("\n" if line.strip() == "```" else line for line in lines)
-    return chain(["\n"], rest)
 
 
 def _line_records(text: str) -> Iterator[Record]:
@@ -74,6 +60,18 @@ def _paragraph_records(text: str) -> Iterator[Record]:
             paragraph = []
 
 
+def without_code_fence(lines: Iterator[str]) -> Iterator[str]:
+    """Blank the lines of backticks around data that was copied from a chat or a web page.
+
+    They become empty lines, so that the others keep their numbers.
+    """
+    first = next(lines, "")
+    if not _OPENING_FENCE.fullmatch(first):
+        return chain([first], lines)
+    rest = ("\n" if line.strip() == "```" else line for line in lines)
+    return chain(["\n"], rest)
+
+
 def fenced_code(code: str) -> str:
     """Return code between fences that are longer than any run of backticks in it, or "" if it is blank."""
     if not code.strip():
@@ -84,7 +82,7 @@ def fenced_code(code: str) -> str:
 
 
 def list_item(text: str, marker: str = "-") -> str:
-    """Return text after a list marker, with its later lines indented to match, or "" if it is blank."""
+    """Return text as a Markdown list item, with its later lines indented. Empty text and headings stay as they are."""
     if not text or text.startswith("#"):
         return text
     first_line, line_break, rest = text.partition("\n")
@@ -92,11 +90,11 @@ def list_item(text: str, marker: str = "-") -> str:
 
 
 def pipe_table(rows: list[list[str]]) -> str | None:
-    """Return rows of cells as a table headed by the first, or None if they only lay out a page."""
+    """Return rows of cells as a Markdown table headed by the first, or None if they only arrange a page."""
     rows = [row for row in rows if any(row)]
     width = max(map(len, rows), default=0)
-    is_layout = any(len(cell) > _MAX_CELL_CHARACTERS or _BLOCK_IN_CELL.search(cell) for row in rows for cell in row)
-    if len(rows) < 2 or width < 2 or is_layout:
+    is_page_grid = any(len(cell) > _MAX_CELL_CHARACTERS or _BLOCK_IN_CELL.search(cell) for row in rows for cell in row)
+    if len(rows) < 2 or width < 2 or is_page_grid:
         return None
     header = rows[0] + [""] * (width - len(rows[0]))
     return "\n".join([_table_row(header), "|---" * width + "|", *map(_table_row, rows[1:])])

@@ -1,9 +1,7 @@
-"""Turning one source's records into documents with ids, dates and metadata.
+"""Convert one source's records to documents: pick out the text, date and metadata, and give each an id.
 
-Giving every document of a source an id, and checking that no id is repeated.
+A row with no id gets a derived one, which is a hash of its text and date.
 """
-
-# JOINED
 
 import re
 import unicodedata
@@ -12,11 +10,20 @@ from collections.abc import Iterable, Iterator
 from itertools import accumulate, chain, islice
 from typing import Any
 
-from topicflow.readers import rejects
 from topicflow.readers.columns import Columns, column_key
 from topicflow.readers.dates import standard_spelling
-from topicflow.readers.document import Document, InputSettings, Record, as_json_value, as_text, is_blank
+from topicflow.readers.document import (
+    MAX_NESTING,
+    Document,
+    InputSettings,
+    Record,
+    as_json_value,
+    as_text,
+    is_blank,
+    nests_too_deeply,
+)
 from topicflow.readers.layouts import LayoutMemory
+from topicflow.readers.opening import MAX_RECORD_CHARACTERS, too_long_error
 from topicflow.readers.rejects import BadRow, refuse_or_skip
 from topicflow.support.files import fingerprint
 
@@ -38,28 +45,28 @@ def documents_from_records(
     *,
     keep_empty: bool = False,
 ) -> Iterator[Document]:
-    """Yield a document for each record of one source, in order.
+    """Return a document for each record of one source, in order. Only a sample is read before they are asked for.
 
     Wholly empty records are dropped, unless `keep_empty`. That is for lists and DataFrames, whose callers match
     results to rows by position. `memory` holds the layouts of a project's earlier tables.
     """
     memory = memory or LayoutMemory()
-    records = _json_records(source, records, settings, keep_empty)
+    records = _with_json_values(source, records, settings, keep_empty)
     sample = list(islice(records, _SAMPLE_RECORDS))
     if not sample:
-        return
+        return iter([])
     columns = memory.choose_columns(source, sample, settings)
     documents = _documents(source, chain(sample, records), columns, settings, keep_empty)
-    yield from with_ids(memory.with_iso_dates(documents, settings), settings)
+    return with_ids(memory.with_iso_dates(documents, settings), settings)
 
 
-def _json_records(
+def _with_json_values(
     source: str, records: Iterable[Record], settings: InputSettings, keep_empty: bool
 ) -> Iterator[Record]:
     """Yield the records with only values that JSON can hold. One that nests too deeply to convert is a bad row."""
     for place, fields, faults in records:
-        if rejects.nests_too_deeply(fields):
-            reason = f"the record nests over {rejects.MAX_NESTING} deep. Flatten or remove it."
+        if nests_too_deeply(fields):
+            reason = f"the record nests over {MAX_NESTING} deep. Flatten or remove it."
             refuse_or_skip(BadRow(source, place, reason), settings)
             continue
         record = Record(place, as_json_value(fields), faults)
@@ -120,13 +127,13 @@ def _build_document(source: str, columns: Columns, record: Record) -> Document:
         raise BadRow(source, record.place, "the text is a list or an object. Give a string, or a list under `units`.")
     else:
         document.text = _join_text_columns(text_values)
-    if len(document.text) > rejects.MAX_RECORD_CHARACTERS:
-        raise rejects.too_long_error(f"{source}, {record.place}", rejects.MAX_RECORD_CHARACTERS)
+    if len(document.text) > MAX_RECORD_CHARACTERS:
+        raise too_long_error(f"{source}, {record.place}", MAX_RECORD_CHARACTERS)
     return document
 
 
 def _without_styling(value: Any) -> Any:
-    """Join a text that a chat export wrote in runs, as in ["Charged ", {"type": "bold", "text": "twice"}]."""
+    """Join the styled runs of a chat message, as in ["Charged ", {"type": "bold", "text": "twice"}]."""
     if not isinstance(value, list) or not any(isinstance(run, dict) for run in value):
         return value
     texts = [run.get("text") if isinstance(run, dict) and "type" in run else run for run in value]
@@ -143,7 +150,7 @@ def _join_text_columns(values: list[Any]) -> str:
 
 
 def _move_units_out_of_meta(document: Document) -> None:
-    """Set the text, unit offsets, speakers and times of a document that came already split, from its metadata."""
+    """Set a pre-split document's text, unit offsets, speakers and times from its `units` and the lists beside it."""
     _check_units(document)
     units = document.meta.pop("units")
     speakers = document.meta.pop("speakers", None)

@@ -1,9 +1,7 @@
-"""Reading the documents in whatever the user gave: paths, globs, standard input, texts, records or a DataFrame.
+"""Read documents from any source: paths, globs, standard input, lists, Series and DataFrames.
 
-Reading the documents in Python objects: lists, Series, and the frames of pandas, polars and Arrow.
+Files come first in this module (`list_files`, `read_file`), and then Python objects (`read_objects`).
 """
-
-# JOINED
 
 import lzma
 import os
@@ -20,7 +18,6 @@ from urllib.parse import unquote
 import pyarrow as pa
 
 from topicflow.errors import ConfigError, InputError, suggest
-from topicflow.readers import recordings as media
 from topicflow.readers.archives import zip_members
 from topicflow.readers.columns import distinct_column_names
 from topicflow.readers.delimited import is_table_in_text_file, read_delimited
@@ -31,7 +28,7 @@ from topicflow.readers.layouts import LayoutMemory
 from topicflow.readers.opening import first_undecodable_line, format_suffix
 from topicflow.readers.parquet import arrow_records, read_delta
 from topicflow.readers.plain_text import split_prose
-from topicflow.readers.recordings.reader import RECORDING_SUFFIXES, caption_files
+from topicflow.readers.recordings.reader import RECORDING_SUFFIXES, can_decode, caption_files
 from topicflow.readers.records import documents_from_records
 from topicflow.readers.rejects import BadRow, refuse_or_skip, skippable
 from topicflow.readers.speaker_lines import speaker_line_turns
@@ -83,13 +80,6 @@ def no_documents_error(paths: list[Path] | None) -> InputError:
     return InputError(f"{where}: no documents; it is empty or has only a header. Give input with some rows in it.")
 
 
-def _check_format(settings: InputSettings) -> None:
-    """Raise ConfigError if `input.format` names a format that has no reader."""
-    if settings.format and f".{settings.format}" not in SUFFIXES:
-        known = [suffix.removeprefix(".") for suffix in SUFFIXES if suffix]
-        raise ConfigError(f"input.format: there is no format {settings.format!r}. {suggest(settings.format, known)}")
-
-
 def list_files(paths: list[Path], settings: InputSettings, roots: Sequence[Path] = ()) -> list[InputFile]:
     """Return every file that the paths stand for, in the order that they are read."""
     _check_format(settings)
@@ -101,10 +91,19 @@ def list_files(paths: list[Path], settings: InputSettings, roots: Sequence[Path]
     if settings.format:
         return files
     recordings = [file.path for file in files if format_suffix(file.path) in RECORDING_SUFFIXES]
-    captions = {recording: caption_files(recording) for recording in recordings}
     # Without PyAV a recording is refused. If the user has it skipped, its captions are still read.
-    spoken_for = {path for recording in recordings for path in captions[recording] if media.can_decode()}
-    return [file for file in files if file.path not in spoken_for]
+    if not recordings or not can_decode():
+        return files
+    # Captions beside a recording are read as its words, and not a second time as a document.
+    captions = {path for recording in recordings for path in caption_files(recording)}
+    return [file for file in files if file.path not in captions]
+
+
+def _check_format(settings: InputSettings) -> None:
+    """Raise ConfigError if `input.format` names a format that has no reader."""
+    if settings.format and f".{settings.format}" not in SUFFIXES:
+        known = [suffix.removeprefix(".") for suffix in SUFFIXES if suffix]
+        raise ConfigError(f"input.format: there is no format {settings.format!r}. {suggest(settings.format, known)}")
 
 
 def read_file(file: InputFile, settings: InputSettings, memory: LayoutMemory | None = None) -> Iterator[Document]:
@@ -115,9 +114,9 @@ def read_file(file: InputFile, settings: InputSettings, memory: LayoutMemory | N
 
 
 def _unpacked(file: InputFile, settings: InputSettings) -> Iterator[tuple[Path, str, str]]:
-    """Yield what there is to read in a file: itself, a copy of standard input, or a copy of each member of a zip file.
+    """Yield the path, format suffix and name of a file, of a copy of standard input, or of each member of a zip file.
 
-    Each comes with the suffix that selects its reader, and the name that its documents call it by, if it has one.
+    The suffix selects the reader. The name goes in the documents' `file` field, and is empty for standard input.
     """
     path, name = file.path, file.name
     suffix = f".{settings.format}" if settings.format else format_suffix(path)
@@ -158,13 +157,7 @@ def _file_documents(
     """Return the documents of one file or Delta table, from the reader for `suffix`."""
     if path.is_dir():
         return documents_from_records(str(path), read_delta(path), settings, memory)
-    is_prose = suffix in PROSE_READERS
-    if not is_prose:
-        records = RECORD_READERS[suffix](path, settings)
-    else:
-        text = PROSE_READERS[suffix](path, settings)
-        is_prose = suffix != ".txt" or not is_table_in_text_file(path, text, settings)
-        records = _prose_records(text, settings) if is_prose else read_delimited(path, settings)
+    records, has_columns = _file_records(path, suffix, settings)
     first = next(records, None)
     if first is None:
         notify(f"{path} has no rows.")
@@ -172,7 +165,7 @@ def _file_documents(
     records = chain([first], records)
 
     is_one_document = first.place == WHOLE_FILE
-    if not (is_one_document or is_prose or suffix in MAIL_SUFFIXES):
+    if has_columns and not is_one_document:
         if partition := _partition_values(path):
             records = (_with_partition_columns(record, partition) for record in records)
         return documents_from_records(str(path), records, settings, memory)
@@ -187,6 +180,16 @@ def _file_documents(
 
         return (replace(document, picture=Picture(path, settings.vision_model)) for document in documents)
     return documents
+
+
+def _file_records(path: Path, suffix: str, settings: InputSettings) -> tuple[Iterator[Record], bool]:
+    """Call the reader for `suffix`. Return its records, and whether their fields may be a table's columns."""
+    if suffix in RECORD_READERS:
+        return RECORD_READERS[suffix](path, settings), suffix not in MAIL_SUFFIXES
+    text = PROSE_READERS[suffix](path, settings)
+    if suffix == ".txt" and is_table_in_text_file(path, text, settings):
+        return read_delimited(path, settings), True
+    return _prose_records(text, settings), False
 
 
 def _prose_records(text: str, settings: InputSettings) -> Iterator[Record]:
@@ -209,7 +212,7 @@ def _with_partition_columns(record: Record, partition: dict[str, str | None]) ->
 
 
 def _partition_values(path: Path) -> dict[str, str | None]:
-    """Return the column and value of each `column=value` folder that lies directly above a file."""
+    """Return the Hive partition columns of a file: those of the `column=value` folders directly above it."""
     values: dict[str, str | None] = {}
     # A copy of an archive's member prints as its place in the archive.
     for folder in Path(str(path)).absolute().parents:
@@ -222,7 +225,7 @@ def _partition_values(path: Path) -> dict[str, str | None]:
 
 
 def with_paths_listed(data: Any) -> Any:
-    """Return paths in a list, whatever holds them, such as `Path.glob`'s iterator. Other input keeps its items.
+    """Convert any iterable of paths, such as `Path.glob`'s, to a list. Other input is returned with the same items.
 
     An iterator is used up, so a caller must go on with what is returned.
     """

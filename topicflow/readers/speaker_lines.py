@@ -1,4 +1,4 @@
-"""Recognising a transcript in plain text: "Speaker: words" lines, a meeting tool's timed turns, or an exported chat."""
+"""Recognise a transcript in plain text: "Speaker: words" lines, a meeting tool's timed turns, or an exported chat."""
 
 import re
 from collections import Counter
@@ -41,7 +41,7 @@ _SENDER = r"(?:(?P<name>[^:]{1,60}):(?: |$))?"
 _WORDS = r"(?P<words>.*)"
 
 # The opening of a chat message. Its time is of the day, so it is not kept. One with no name is the program's own.
-_CHAT_LAYOUTS = [
+_CHAT_PATTERNS = [
     re.compile(rf"{_DATE_AND_CLOCK} [-–] {_SENDER}{_WORDS}"),  # WhatsApp on Android
     re.compile(rf"\[(?:{_DATE_AND_CLOCK}|{_CLOCK}, [\d./-]{{6,10}})\] {_SENDER}{_WORDS}"),  # Elsewhere
     re.compile(rf"(?:[\d-]{{10}} )?{_CLOCK} From {_NAME}(?: [tT]o {DISPLAY_NAME})? ?:(?: |$){_WORDS}"),  # Zoom
@@ -50,7 +50,7 @@ _CHAT_LAYOUTS = [
 
 # A line above a turn's words. Zoom's captions have the time of day, and the others the time since the start.
 _ZOOM_HEADER = re.compile(rf"\[{_NAME}\] {_TIME}")
-_HEADER_LAYOUTS = [
+_HEADER_PATTERNS = [
     _ZOOM_HEADER,
     re.compile(rf"(?:{_NAME}(?: [-–|])? )?[\[(]?{_TIME}[\])]?:?"),  # Otter, Teams and Rev. YouTube gives no names.
     re.compile(rf"[\[(]?{_RANGE}[\])]?(?: {_WORDS})?"),  # Whisper's console, and older Teams files
@@ -81,7 +81,7 @@ _LOG_LEVEL = re.compile(r"\b(?:TRACE|DEBUG|INFO|WARN|WARNING|ERROR|FATAL)\b")
 
 
 def speaker_line_turns(text: str, settings: InputSettings) -> list[Turn] | None:
-    """Return a turn for each line of a text, with the speaker and time that were last given.
+    """Parse a text as a transcript: a turn for each line, with the most recent speaker and time.
 
     Unless `input.speaker_lines` is true, return None if the text is not plainly a transcript.
     """
@@ -151,24 +151,24 @@ def _timed_turns(text: str) -> list[Turn] | None:
     Any lines above the first turn, such as a title, are a turn with no speaker.
     """
     lines = [" ".join(line.split()) for line in _DIRECTION_MARKS.sub("", text).splitlines() if line.strip()]
-    for layout in [*_CHAT_LAYOUTS, *_HEADER_LAYOUTS]:
-        if not any(layout.fullmatch(line) for line in lines[: _MAX_PREAMBLE_LINES + 1]):
+    for pattern in [*_CHAT_PATTERNS, *_HEADER_PATTERNS]:
+        if not any(pattern.fullmatch(line) for line in lines[: _MAX_PREAMBLE_LINES + 1]):
             continue
-        preamble, blocks = _split_at_openings(lines, layout)
-        is_transcript = _is_chat(blocks) if layout in _CHAT_LAYOUTS else _is_recording(blocks, layout)
+        preamble, blocks = _split_at_openings(lines, pattern)
+        is_transcript = _is_chat(blocks) if pattern in _CHAT_PATTERNS else _is_recording(blocks, pattern)
         if not is_transcript:
             continue
-        if layout in _CHAT_LAYOUTS:
+        if pattern in _CHAT_PATTERNS:
             blocks = [block for block in blocks if block.speaker]
-        elif layout is _ZOOM_HEADER:
+        elif pattern is _ZOOM_HEADER:
             blocks = _timed_from_first(blocks)
         return _spoken_lines([preamble, *_with_names_from_first_lines(blocks)])
     return None
 
 
-def _split_at_openings(lines: list[str], layout: re.Pattern[str]) -> tuple[Turn, list[Turn]]:
-    """Return the lines above the first that has this layout, and a turn for each that has it, with the lines below."""
-    openings = {index: match for index, line in enumerate(lines) if (match := layout.fullmatch(line))}
+def _split_at_openings(lines: list[str], pattern: re.Pattern[str]) -> tuple[Turn, list[Turn]]:
+    """Return the lines above the first that matches, and a turn for each that matches, with the lines below."""
+    openings = {index: match for index, line in enumerate(lines) if (match := pattern.fullmatch(line))}
     blocks = []
     for index, next_index in pairwise([*openings, len(lines)]):
         parts = openings[index].groupdict()
@@ -185,9 +185,9 @@ def _is_chat(blocks: list[Turn]) -> bool:
     return len(names) >= max(2, _MIN_NAMED_SHARE * len(blocks)) and not is_log
 
 
-def _is_recording(blocks: list[Turn], layout: re.Pattern[str]) -> bool:
+def _is_recording(blocks: list[Turn], pattern: re.Pattern[str]) -> bool:
     """Tell a transcript from an agenda or a list of chapters: its times rise, and have words under them."""
-    # A date above the first turn may have the same layout, and has no words under it.
+    # A date above the first turn may match too, and has no words under it.
     spoken = [block for block in blocks if block.text]
     starts = [block.start or 0 for block in spoken]
     if len(spoken) < max(2, _MIN_ORDERED_SHARE * len(blocks)):
@@ -196,7 +196,7 @@ def _is_recording(blocks: list[Turn], layout: re.Pattern[str]) -> bool:
     if n_ordered < int(_MIN_ORDERED_SHARE * (len(starts) - 1)):
         return False
     name_counts = Counter(block.speaker for block in spoken if block.speaker)
-    if layout is _ZOOM_HEADER or spoken[0].end is not None:
+    if pattern is _ZOOM_HEADER or spoken[0].end is not None:
         return True
     takes_turns = len(name_counts) > 1 and name_counts.total() >= 2 * len(name_counts)
     # Titles of chapters stand where names do, and none of them recurs.

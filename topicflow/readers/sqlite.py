@@ -1,4 +1,4 @@
-"""Reading the tables and views of an SQLite file, which is opened read-only."""
+"""Read the tables and views of an SQLite file, which is opened read-only."""
 
 import os
 import sqlite3
@@ -8,10 +8,15 @@ from itertools import count
 from pathlib import Path
 
 from topicflow.errors import InputError
-from topicflow.readers import rejects
 from topicflow.readers.columns import choose_tables, column_key, distinct_column_names
 from topicflow.readers.document import InputSettings, Record
-from topicflow.readers.opening import is_compressed, open_bytes, temporary_copy
+from topicflow.readers.opening import (
+    MAX_RECORD_CHARACTERS,
+    check_unpacked_size,
+    is_compressed,
+    open_bytes,
+    temporary_copy,
+)
 from topicflow.support.notices import notify
 
 # Every SQLite file starts with these bytes.
@@ -44,7 +49,7 @@ def read_sqlite(path: Path, settings: InputSettings) -> Iterator[Record]:
         with closing(sqlite3.connect(f"{uri}?mode=ro", uri=True)) as database:
             # The file may be a stranger's, so its views must not call functions that have side effects.
             database.execute("PRAGMA trusted_schema = OFF")
-            database.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, _MAX_CHARACTER_BYTES * rejects.MAX_RECORD_CHARACTERS)
+            database.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, _MAX_CHARACTER_BYTES * MAX_RECORD_CHARACTERS)
             for table in choose_tables(path, "table", _columns_by_table(path, database, settings), settings):
                 yield from _table_records(path, database, table)
     except sqlite3.Error as error:
@@ -87,7 +92,7 @@ def _table_records(path: Path, database: sqlite3.Connection, table: str) -> Iter
         unpacked_bytes = 0
         for number, row in enumerate(rows, 1):
             unpacked_bytes += sum(len(cell) for cell in row if isinstance(cell, str | bytes))
-            rejects.check_unpacked_size(path, unpacked_bytes, file_bytes)
+            check_unpacked_size(path, unpacked_bytes, file_bytes)
             yield Record(f"table {table!r}, row {number}", dict(zip(names, row, strict=True)))
 
 

@@ -1,4 +1,4 @@
-"""Reading standard input, whose compression and format must be told from its content."""
+"""Read standard input, whose compression and format must be told from its content."""
 
 import codecs
 import re
@@ -10,8 +10,7 @@ from pathlib import Path
 
 from topicflow.readers.columns import column_key
 from topicflow.readers.document import InputSettings
-from topicflow.readers.opening import open_bytes, temporary_copy
-from topicflow.readers.rejects import CHUNK_SIZE
+from topicflow.readers.opening import CHUNK_SIZE, open_bytes, temporary_copy
 from topicflow.support.notices import notify
 
 # The bytes with which each kind of compressed stream starts.

@@ -1,9 +1,7 @@
-"""Turning speech, from any format, into one record of sentences with their speakers and times.
+"""Transcripts: regroup turns of speech into sentences with speakers and times, and look those up for a span.
 
-Who speaks in a span of a transcript, and when.
+Captions, speaker lines, Whisper's JSON and recordings are all read as `Turn`s, and end in `transcript_record`.
 """
-
-# JOINED
 
 import re
 from bisect import bisect_left, bisect_right

@@ -1,8 +1,9 @@
-"""Telling whether a table without ids continues an earlier one, or is a new wave whose rows are all new.
+"""Stable ids for rows that have none: decide whether a table continues an earlier one, or is a new wave.
 
-Two waves of a survey share stock answers by chance, and seldom a long answer that each has only once. So a table
-continues another if the two have more in common than chance explains. It then takes the ids of the rows that they
-share. Any other row gets an id that no wave has, however many rows have had its text.
+A wave is a set of rows collected together, such as one round of a survey. Two waves share stock answers by chance, and
+seldom a long answer that each has only once. So a table continues another if the two have more in common than chance
+explains. It then takes the ids of the rows that they share. Any other row gets an id that no wave has, however many
+rows have had its text.
 """
 
 import json
@@ -20,13 +21,13 @@ from topicflow.readers.document import Document
 from topicflow.readers.records import derived_id, digest_of
 
 # Two people seldom write the same sentence of this many bytes. Bytes suit scripts that say more with a character.
-_TELLING_BYTES = 35
+_DISTINCTIVE_BYTES = 35
 
 # However often a text is written, the chance that another sample has it exactly once is at most 1/e, or 37%.
 _SHARE_BEYOND_CHANCE = 0.4
 
-# Two telling rows in common, just where one table ends and the other begins, are no coincidence.
-_SEAM_BEYOND_CHANCE = 2
+# Two distinctive rows in common, just where one table ends and the other begins, are no coincidence.
+_END_OVERLAP_BEYOND_CHANCE = 2
 
 # As few different rows as this could be anyone's stock answers.
 _FEW_ROWS = 3
@@ -55,7 +56,7 @@ class Wave:
 
     @cached_property
     def digests(self) -> list[str]:
-        """What each row has in common with all that have its text and date."""
+        """The hash of each row's text and date, which is its id without the occurrence number."""
         return list(map(digest_of, self.ids))
 
     @cached_property
@@ -72,7 +73,7 @@ class _Row(NamedTuple):
 
 
 class Waves:
-    """Gives rows without ids their ids across all the tables of an input, or of a project.
+    """Assigns stable ids to the rows that have none, across all the tables of an input, or of a project.
 
     Args:
         earlier: A project's waves.
@@ -106,18 +107,20 @@ class Waves:
         return waves
 
     def identify(self, documents: Iterable[Document]) -> Iterator[Document]:
-        """Yield the documents of one or more tables, in order, each with its lasting id."""
-        for source, table in groupby(documents, attrgetter("source")):
-            yield from self._identify_table(table, source)
+        """Return the documents of one or more tables, in order, each with its stable id."""
+        tables = groupby(documents, attrgetter("source"))
+        return chain.from_iterable(self._identify_table(table, source) for source, table in tables)
 
     def _identify_table(self, documents: Iterator[Document], source: str) -> Iterator[Document]:
-        """Pass rows on up to the first that an earlier table had too. Its id depends on the rest, so those wait."""
+        """Yield rows unchanged until one that an earlier table had too. From there, ids depend on the whole table."""
         ids: list[str] = []
-        documents = self._noting(documents, ids)
         for document in documents:
-            if document.id_is_derived and digest_of(document.id) in self._waves_by_digest:
-                yield from self._identify_rest(chain([document], documents), ids, source)
-                return
+            if document.id_is_derived:
+                self._index()
+                if digest_of(document.id) in self._waves_by_digest:
+                    yield from self._identify_rest(chain([document], documents), ids, source)
+                    return
+                self._add_row(document, ids)
             yield document
         if ids:
             self._add(Wave(ids, os.path.realpath(source)))
@@ -127,26 +130,24 @@ class Waves:
         waiting = []
         with tempfile.TemporaryFile("w+", encoding="ascii") as spool:
             for document in documents:
+                if document.id_is_derived:
+                    self._add_row(document, ids)
                 spool.write(json.dumps([document.text, document.meta]) + "\n")
                 waiting.append(replace(document, text="", meta={}))
-            lasting_ids = dict(zip(ids, self._place(Wave(ids, os.path.realpath(source))), strict=True))
+            stable_ids = dict(zip(ids, self._stable_ids(Wave(ids, os.path.realpath(source))), strict=True))
             spool.seek(0)
             for document, line in zip(waiting, spool, strict=True):
                 text, meta = json.loads(line)
-                row_id = lasting_ids[document.id] if document.id_is_derived else document.id
+                row_id = stable_ids[document.id] if document.id_is_derived else document.id
                 yield replace(document, id=row_id, text=text, meta=meta)
 
-    def _noting(self, documents: Iterable[Document], ids: list[str]) -> Iterator[Document]:
-        """Yield the documents, weighing each that has a derived id and adding that to `ids`."""
-        for document in documents:
-            if document.id_is_derived:
-                self._index()
-                ids.append(document.id)
-                self._rows[digest_of(document.id)] = _weighed(document)
-            yield document
+    def _add_row(self, document: Document, ids: list[str]) -> None:
+        """Weigh a document that has a derived id, and add that id to its table's `ids`."""
+        ids.append(document.id)
+        self._rows[digest_of(document.id)] = _weighed(document)
 
-    def _place(self, table: Wave) -> list[str]:
-        """Return the lasting ids of a table's rows, and remember them."""
+    def _stable_ids(self, table: Wave) -> list[str]:
+        """Return the stable ids of a table's rows, and remember them."""
         sharing = dict.fromkeys(wave for digest in table.counts for wave in self._waves_by_digest.get(digest, ()))
         sharing_waves = [wave for wave in sharing if wave in self._waves]
         for wave in sharing_waves:
@@ -165,7 +166,7 @@ class Waves:
             return True
         if any(self._rows[digest].date for digest in table.counts.keys() & wave.counts.keys()):
             table, wave = self._on_common_dates(table, wave)
-        if _holds_in_order(table, wave):
+        if _contains_in_order(table, wave):
             return True
 
         common = table.counts.keys() & wave.counts.keys()
@@ -180,7 +181,7 @@ class Waves:
             return True
         oldest_first = min(max(accumulate(reversed(old))), max(accumulate(new)))
         newest_first = min(max(accumulate(old)), max(accumulate(reversed(new))))
-        return max(oldest_first, newest_first) >= _SEAM_BEYOND_CHANCE
+        return max(oldest_first, newest_first) >= _END_OVERLAP_BEYOND_CHANCE
 
     def _evidence(self, table: Wave, shared: set[str], common: set[str]) -> list[float]:
         """Return each row's weight if it is shared, and the negative if the other table lacks it. Repeats get 0."""
@@ -206,11 +207,11 @@ class Waves:
         return new, old
 
     def _overlap(self, table: Wave, wave: Wave) -> list[str]:
-        """Return the ids that a table may take from a wave: all but the undated rows that its window has left."""
+        """Return the ids that a table may take from a wave: all but undated rows outside a rolling export's window."""
         if wave.is_mixed or table.counts.keys() <= wave.counts.keys():
             return wave.ids
-        start = _rows_left_behind(wave.digests, table, wave)
-        end = len(wave.ids) - _rows_left_behind(wave.digests[::-1], table, wave)
+        start = _count_rows_outside_window(wave.digests, table, wave)
+        end = len(wave.ids) - _count_rows_outside_window(wave.digests[::-1], table, wave)
         return [
             row_id
             for position, (row_id, digest) in enumerate(zip(wave.ids, wave.digests, strict=True))
@@ -218,7 +219,10 @@ class Waves:
         ]
 
     def _ids_from(self, table: Wave, offered: Iterable[str], *, has_erased: bool) -> list[str]:
-        """Give each row the next offered id with its digest, or else a free one. `has_erased` if it may hold such."""
+        """Give each row the next offered id with its digest, or else a free one.
+
+        `has_erased` says that the table may hold rows that were erased from the project.
+        """
         offers: dict[str, deque[str]] = defaultdict(deque)
         for row_id in dict.fromkeys(offered):
             offers[digest_of(row_id)].append(row_id)
@@ -242,14 +246,14 @@ class Waves:
                 yield row_id
 
     def _remember(self, table: Wave, continued: Sequence[Wave]) -> None:
-        """Add a wave. It takes in those that it mostly repeats, so that a growing export's rows are listed once."""
-        own_ids = set(table.ids)
-        if any(own_ids.issubset(wave.ids) for wave in continued):
+        """Add a wave, and merge in those that it mostly repeats, so that a growing export's rows are listed once."""
+        table_ids = set(table.ids)
+        if any(table_ids.issubset(wave.ids) for wave in continued):
             return
         older_ids = []
         for wave in continued:
-            left_ids = [row_id for row_id in wave.ids if row_id not in own_ids]
-            if not wave.is_mixed and 2 * (len(wave.ids) - len(left_ids)) > len(own_ids):
+            left_ids = [row_id for row_id in wave.ids if row_id not in table_ids]
+            if not wave.is_mixed and 2 * (len(wave.ids) - len(left_ids)) > len(table_ids):
                 older_ids.extend(left_ids)
                 del self._waves[wave]
         self._add(Wave([*dict.fromkeys(older_ids), *table.ids], table.source))
@@ -259,6 +263,7 @@ class Waves:
         self._unindexed.append(wave)
 
     def _index(self) -> None:
+        """Bring `_taken` and `_waves_by_digest` up to date."""
         while self._unindexed:
             wave = self._unindexed.pop(0)
             self._taken.update(wave.ids)
@@ -273,15 +278,15 @@ class Waves:
 
 
 def _weighed(document: Document) -> _Row:
-    """Weigh a row by its length. The cube leaves a stock phrase next to nothing. A time of day is telling by itself."""
+    """Weigh a row by its length, cubed so that a stock phrase counts for little. A time of day gives full weight."""
     time_of_day = (document.date or "").partition("T")[2]
     if time_of_day and not time_of_day.startswith("00:00"):
         return _Row(document.date, 1)
-    n_bytes = len(document.text[:_TELLING_BYTES].strip().encode(errors="replace"))
-    return _Row(document.date, min(1, n_bytes / _TELLING_BYTES) ** 3)
+    n_bytes = len(document.text[:_DISTINCTIVE_BYTES].strip().encode(errors="replace"))
+    return _Row(document.date, min(1, n_bytes / _DISTINCTIVE_BYTES) ** 3)
 
 
-def _holds_in_order(table: Wave, wave: Wave) -> bool:
+def _contains_in_order(table: Wave, wave: Wave) -> bool:
     """Tell whether a table is an earlier one, or that with rows added at one end. Even short rows can show this."""
     if table.counts == wave.counts:
         return True
@@ -291,7 +296,7 @@ def _holds_in_order(table: Wave, wave: Wave) -> bool:
     return wave.digests in (table.digests[:n_rows], table.digests[-n_rows:])
 
 
-def _rows_left_behind(digests: Sequence[str], table: Wave, wave: Wave) -> int:
+def _count_rows_outside_window(digests: Sequence[str], table: Wave, wave: Wave) -> int:
     """Count the rows at one end of a wave that lie before a table's window. A few missing rows are only deletions."""
     missing = []
     for position, digest in enumerate(digests):

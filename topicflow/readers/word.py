@@ -1,4 +1,4 @@
-"""Reading the body of a Word document: paragraphs, headings, tables and text boxes, with tracked changes accepted.
+"""Read the body of a Word document: paragraphs, headings, tables and text boxes, with tracked changes accepted.
 
 The XML is read directly, because converters to HTML show hidden text and drop words that have a reading above them.
 """
@@ -12,9 +12,9 @@ from typing import Any
 
 from topicflow.errors import InputError
 from topicflow.readers.document import WHOLE_FILE, InputSettings
-from topicflow.readers.opening import open_seekable
+from topicflow.readers.opening import check_archive_size, open_seekable
 from topicflow.readers.plain_text import fenced_code, list_item, pipe_table
-from topicflow.readers.rejects import BadRow, check_archive_size
+from topicflow.readers.rejects import BadRow
 
 # The XML namespace of a Word document's elements.
 _WORD = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"

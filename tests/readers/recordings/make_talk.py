@@ -1,6 +1,6 @@
 """Write the synthetic spoken talk that the tests read. It needs espeak-ng.
 
-PYTHONPATH=benchmarks python tests/media/make_talk.py
+PYTHONPATH=benchmarks python tests/readers/recordings/make_talk.py
 """
 
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""Reading a recording's sound, picture and captions with PyAV, a little at a time."""
+"""Read a recording's sound, picture and captions with PyAV, a little at a time."""
 
 import time
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""Loading the speech and vision models, by name or from a folder."""
+"""Load the speech and vision models, by name or from a folder."""
 
 from typing import Any
 

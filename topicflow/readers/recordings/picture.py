@@ -1,4 +1,4 @@
-"""Sampling a recording's frames, and encoding with a vision model those at which the picture has changed."""
+"""Key frames: find where a recording's picture changes, and encode those frames with a vision model."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass

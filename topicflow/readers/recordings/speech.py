@@ -1,4 +1,4 @@
-"""Transcribing a recording with Whisper, in windows. Each is cached, so a killed run goes on where it stopped."""
+"""Transcribe a recording with Whisper, in windows. Each is cached, so a killed run goes on where it stopped."""
 
 import hashlib
 from collections.abc import Iterable, Iterator

@@ -21,7 +21,7 @@ class WindowTranscript:
 
 
 def cached_file(key: str) -> Path:
-    """Return the place of the window with this fingerprint."""
+    """Return the cache file of the window with this fingerprint."""
     return cache_folder("transcripts") / f"{key}.json"
 
 

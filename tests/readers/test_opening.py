@@ -1,7 +1,10 @@
+import gzip
+
 import pytest
 
 import topicflow
 from topicflow import ConfigError, InputError
+from topicflow.readers import opening
 
 SAMPLES = {
     "cp1250": "Przesyłka nie dotarła i proszę o zwrot pieniędzy za całe zamówienie.",
@@ -54,3 +57,20 @@ def test_a_damaged_byte_anywhere_in_utf8_is_refused_with_its_line(save, text):
 def test_a_last_character_that_is_cut_off_is_refused_with_its_line(save, text):
     with pytest.raises(InputError, match=r"line 3.*utf-8"):
         topicflow.ingest(save("in.csv", f"text\nFine\n{text}".encode()[:-1]))
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.txt", "word " * 300, "longer than the limit"),
+        ("a.csv", "text\n" + "word " * 300, "line 2: longer than the limit"),
+        ("a.jsonl", '{"text": "A", "deep": ' + "[" * 200 + "]" * 200 + "}", "nests over 100"),
+        ("a.csv.gz", gzip.compress(b"text\n" + b"word\n" * 900_000), "unpacks to over"),
+    ],
+    ids=["file", "line", "nesting", "unpacked"],
+)
+def test_input_past_a_limit_is_refused(save, monkeypatch, name, content, message):
+    monkeypatch.setattr(opening, "MAX_RECORD_CHARACTERS", 1000)
+    monkeypatch.setattr(opening, "_ALWAYS_ALLOWED_UNPACKED_BYTES", 1000)
+    with pytest.raises(InputError, match=message):
+        topicflow.ingest(save(name, content))

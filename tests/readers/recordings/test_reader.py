@@ -53,7 +53,7 @@ def test_a_broken_file_or_a_playlist_is_refused_or_skipped(video, content):
 
 def test_a_folder_with_a_recording_needs_the_extra(video, monkeypatch):
     video.with_suffix(".srt").write_text(CAPTIONS)
-    monkeypatch.setattr("topicflow.readers.recordings.can_decode", lambda: False)
+    monkeypatch.setattr("topicflow.readers.recordings.reader.find_spec", lambda name: None)
     with pytest.raises(InputError, match=r"topicflow\[media\]"):
         topicflow.ingest(video.parent)
     assert topicflow.ingest(video.parent, bad_rows="skip").id[0].endswith(".srt")
