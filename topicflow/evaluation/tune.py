@@ -28,7 +28,7 @@ from topicflow.errors import ConfigError, InputError, LockedError
 from topicflow.evaluation.workbench import Workbench, failure_text, varied, workbench
 from topicflow.exports.frames import as_frame
 from topicflow.exports.tables import Rows, rounded
-from topicflow.exports.writing import check_writable, write_pipeline
+from topicflow.exports.writing import check_pipeline_file, write_pipeline
 from topicflow.models import model_class
 from topicflow.pipeline.factories import check_settings
 from topicflow.pipeline.stages.score import check_goals
@@ -130,7 +130,7 @@ def tune_settings(
     objectives = list(dict.fromkeys(objectives or DEFAULT_OBJECTIVES))
     models = list(models or [config.model.name])
     check_goals(objectives, label)
-    check_writable(output)
+    check_pipeline_file(output)
     if n_trials < 1:
         raise ConfigError(f"trials is {n_trials}. Ask for at least 1.")
     for model in models:

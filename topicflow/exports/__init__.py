@@ -1,1 +1,22 @@
-"""What a user takes away: tables, statistics, workbooks and digests. `export.py` lists them."""
+"""Exports: a project's tables, statistics, workbook, digest and methods paragraph.
+
+    export.py        `export` itself: finds a table by its name, checks its options and writes it
+    tables.py        the tables that are read from stored files: documents, topics, segments, ...
+    model_tables.py  the tables that need the fitted model: terms, the matrices, the map
+    contrast.py      the terms that set one group of documents apart
+    statistics/      trends, effects and outcomes, with their intervals
+    digest.py        what a refresh changed, in Markdown
+    methods.py       a paragraph for a paper's methods section
+    hidden.py        what cleaning hid, and masking for the project's owner (`clean.mask`)
+    sharing.py       `SharedTables`: the masked tables behind every file that is made to be passed on
+    writing.py       output files, whose format follows their name; excel.py writes the workbooks
+    frames.py        tables as pandas DataFrames and NumPy matrices
+
+To add a table, write a function that returns `Rows`:
+
+- If stored files are enough, make it a method of `Tables`, with a case in `Tables.get` and its name in `TABLES`. Read
+  through `shard_tables` and `stored`, which mask, and not from the folder.
+- If it needs the model or has options of its own, list it in `_DERIVED` in export.py, with a case in `_from_model`.
+
+Then describe it in docs/reference.md. `topicflow export` and `Project.table` offer it in every format.
+"""

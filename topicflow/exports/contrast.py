@@ -1,9 +1,4 @@
-"""The `contrast` table: the terms that one group of documents uses more than the others, within each topic.
-
-Which terms one group of texts uses more than another.
-"""
-
-# JOINED
+"""The `contrast` table (keyness): the terms that one group of documents uses more than the others, in each topic."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -38,28 +33,11 @@ _SMOOTHING = 0.5
 
 
 @dataclass(frozen=True)
-class Keyness:
-    """The base-2 log of the ratio of each term's rates on two sides, and the one-sided p-value of so high a ratio."""
+class _Keyness:
+    """Each term's log ratio (base 2) of its rates on two sides, and its one-sided p-value."""
 
     log_ratio: np.ndarray
     p: np.ndarray
-
-
-def keyness(counts: np.ndarray, other_counts: np.ndarray, effects: np.ndarray | float = 1) -> Keyness:
-    """Compare two sides' counts, each of shape (terms,) and not all zero, by an exact binomial test.
-
-    A rate is a term's part of its side's total, so that a side which writes at greater length is not ahead in all.
-    The test divides each term's counts by its design effect (Rao and Scott 1981).
-    """
-    from scipy.special import betainc
-
-    total = counts.sum()
-    other_total = other_counts.sum()
-    rates = (counts + _SMOOTHING) / total
-    other_rates = (other_counts + _SMOOTHING) / other_total
-    # The binomial distribution's upper tail, in the form that also takes fractions.
-    tail = betainc(counts / effects, other_counts / effects + 1, total / (total + other_total))
-    return Keyness(np.log2(rates / other_rates), np.where(counts > 0, tail, 1))
 
 
 @dataclass(frozen=True)
@@ -71,7 +49,7 @@ class _Comparison:
     terms: np.ndarray
     counts: np.ndarray
     other_counts: np.ndarray
-    keyness: Keyness
+    keyness: _Keyness
 
 
 def contrast_table(fit: StoredFit, by: str, groups: Sequence[str], top: int | None, cluster: str | None) -> Rows:
@@ -155,9 +133,43 @@ def _comparisons(
             if n_clusters > 1:
                 inside = membership(np.where(unit_groups == number, unit_clusters, -1), n_clusters)
                 outside = membership(np.where(unit_groups != number, unit_clusters, -1), n_clusters)
-                effects = design_effects(inside @ by_unit, outside @ by_unit)
-            found = keyness(counts, other_counts, effects)
+                effects = _design_effects(inside @ by_unit, outside @ by_unit)
+            found = _keyness(counts, other_counts, effects)
             yield _Comparison(topic, groups[number], terms, counts, other_counts, found)
+
+
+def _keyness(counts: np.ndarray, other_counts: np.ndarray, effects: np.ndarray) -> _Keyness:
+    """Compare two sides' counts, each of shape (terms,) and not all zero, by an exact binomial test.
+
+    A rate is a term's part of its side's total, so that a side which writes at greater length is not ahead in all.
+    The test divides each term's counts by its design effect (Rao and Scott 1981).
+    """
+    from scipy.special import betainc
+
+    total = counts.sum()
+    other_total = other_counts.sum()
+    rates = (counts + _SMOOTHING) / total
+    other_rates = (other_counts + _SMOOTHING) / other_total
+    # The binomial distribution's upper tail, in the form that also takes fractions.
+    tail = betainc(counts / effects, other_counts / effects + 1, total / (total + other_total))
+    return _Keyness(np.log2(rates / other_rates), np.where(counts > 0, tail, 1))
+
+
+def _design_effects(counts: sparse.csr_matrix, other_counts: sparse.csr_matrix) -> np.ndarray:
+    """Return each term's design effect: its variance between clusters over the binomial variance, and at least 1.
+
+    Both sides' counts are of shape (clusters, terms).
+    """
+    totals = np.asarray((counts + other_counts).sum(axis=0)).ravel()
+    side = counts.sum() / totals.sum()
+    rates = totals / totals.sum()
+    leads = (1 - side) * counts - side * other_counts
+    sizes = np.asarray(leads.sum(axis=1)).ravel()
+    # The sum over clusters of (lead - rate * size) ** 2, multiplied out so that nothing dense is made.
+    variances = (
+        np.asarray(leads.power(2).sum(axis=0)).ravel() - 2 * rates * (sizes @ leads) + rates**2 * (sizes @ sizes)
+    )
+    return np.maximum(variances / (totals * side * (1 - side)), 1)
 
 
 def _top_rows(comparison: _Comparison, p_adjusted: np.ndarray, labels: list[str], top: int) -> Iterator[dict]:
@@ -177,20 +189,3 @@ def _top_rows(comparison: _Comparison, p_adjusted: np.ndarray, labels: list[str]
             "p": shown_number(found.p[index]),
             "p_adjusted": shown_number(p_adjusted[index]),
         }
-
-
-def design_effects(counts: sparse.csr_matrix, other_counts: sparse.csr_matrix) -> np.ndarray:
-    """Return how many times the binomial variance each term has between clusters, and at least 1.
-
-    Both sides' counts are of shape (clusters, terms).
-    """
-    totals = np.asarray((counts + other_counts).sum(axis=0)).ravel()
-    side = counts.sum() / totals.sum()
-    rates = totals / totals.sum()
-    leads = (1 - side) * counts - side * other_counts
-    sizes = np.asarray(leads.sum(axis=1)).ravel()
-    # The sum over clusters of (lead - rate * size) ** 2, multiplied out so that nothing dense is made.
-    variances = (
-        np.asarray(leads.power(2).sum(axis=0)).ravel() - 2 * rates * (sizes @ leads) + rates**2 * (sizes @ sizes)
-    )
-    return np.maximum(variances / (totals * side * (1 - side)), 1)

@@ -1,9 +1,4 @@
-"""`export`: any of a project's tables. Some are stored, and the rest are worked out when they are asked for.
-
-The workbook that people send round: a project's topics, documents and trends as sheets of one Excel file.
-"""
-
-# JOINED
+"""`export`: build a project's table by name, and write a table, the workbook, the methods or the digest to a file."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -21,7 +16,7 @@ from topicflow.exports.writing import PROSE_SUFFIXES, check_suffix, choose_forma
 from topicflow.support.arguments import listed
 from topicflow.support.written import replacing
 
-# The tables that are worked out, each with the options that it takes.
+# The tables that are computed on request, each with the options that it takes.
 _DERIVED: dict[str, tuple[str, ...]] = {
     "effects": ("formula", "cluster"),
     "outcomes": ("by", "cluster"),
@@ -37,13 +32,13 @@ _STORED_TABLE_OPTIONS = ("level", "with_text", "period", "by")
 
 _MATRICES = ("term-topic", "document-topic", "vectors")
 
-# What `export` calls it, in the place of a table's name.
+# The name under which `export` writes topics, documents and trends as the sheets of one Excel file.
 WORKBOOK = "workbook"
 
 
 @dataclass(frozen=True)
 class Options:
-    """What a table may be asked for with. `Project.table` describes each field."""
+    """The options of `export`. `Project.table` describes each field."""
 
     level: str = "topic"
     with_text: bool = False
@@ -103,7 +98,7 @@ def write_table(tables: Tables, name: str, path: Path, format_name: str | None, 
     if name == WORKBOOK:
         if format_name != "xlsx":
             raise ConfigError(f"A workbook is an Excel file, which {path.name} is not. End its name with .xlsx.")
-        writing.write_sheets(workbook_sheets(tables, **options.for_table(name)), path)
+        writing.write_sheets(_workbook_sheets(tables, **options.for_table(name)), path)
         return
     table = build_table(tables, name, options)
     if isinstance(table, Matrix):
@@ -161,7 +156,7 @@ def _from_model(tables: Tables, name: str, options: Options) -> Rows | Matrix:
             return model_tables.map_table(fit)
 
 
-def workbook_sheets(
+def _workbook_sheets(
     tables: Tables, *, with_text: bool = False, level: str = "topic", period: str | None = None, by: str | None = None
 ) -> dict[str, Rows]:
     """Return each sheet's table, by its title, with personal data masked.

@@ -1,4 +1,4 @@
-"""What cleaning hid, as tables and counts, and masking personal data in what is shown."""
+"""The `hidden` and `boilerplate` tables, and the masking of personal data in texts, metadata and JSON values."""
 
 import json
 from collections import Counter
@@ -61,12 +61,12 @@ def is_masked(manifest: Manifest) -> bool:
 
 
 def shown(value: Any, manifest: Manifest) -> Any:
-    """Return a text, or any JSON value with texts in it, as a project shows it to its owner."""
+    """Return a text, or any JSON value with texts in it, masked if the project has `clean.mask`."""
     return masked(value) if is_masked(manifest) else value
 
 
 def shown_table(table: pa.Table, manifest: Manifest) -> pa.Table:
-    """Return a table of input rows with their texts and metadata as the project shows them to its owner."""
+    """Return input rows, with their texts and metadata masked if the project has `clean.mask`."""
     if not is_masked(manifest):
         return table
     columns = dict(zip(table.column_names, table.columns, strict=True))
@@ -93,7 +93,7 @@ def masked_texts(texts: pa.ChunkedArray) -> pa.Array:
 
 
 def masked_metadata(metadata: dict[str, Any]) -> dict[str, Any]:
-    """Mask the values of a document's metadata, each in the light of its column's name."""
+    """Mask a document's metadata. A column's name, such as "phone", helps to judge its numbers."""
     return {column: _masked_value(value, column) for column, value in metadata.items()}
 
 

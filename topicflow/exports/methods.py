@@ -2,7 +2,7 @@
 
 from topicflow.store.manifest import Manifest
 
-# What `export` calls it, in the place of a table's name.
+# The name under which `export` writes this paragraph.
 METHODS = "methods"
 
 _MODELS = {

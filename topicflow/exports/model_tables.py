@@ -1,13 +1,9 @@
-"""A version's fitted model and its stored words and vectors, from which tables are worked out with no encoder.
+"""The tables that need the fitted model. They are computed from stored words and vectors, with no encoder.
 
-The matrices with a row for each input row: `document-topic` and `vectors`.
-
-The `terms` table and the `term-topic` matrix: each live topic as a distribution over the vocabulary.
-
-The `map` table: a place on the report's map for every passage.
+- `document-topic` and `vectors`: matrices with a row for each input row.
+- `terms` and `term-topic`: each live topic as a distribution over the vocabulary.
+- `map`: coordinates on the report's map for every passage.
 """
-
-# JOINED
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
@@ -42,7 +38,7 @@ _Key = tuple[str, int]
 
 
 @dataclass(frozen=True)
-class Batch:
+class _Batch:
     """The passages of one shard: its documents, or their segments where those are what is modelled.
 
     Attributes:
@@ -54,6 +50,15 @@ class Batch:
     table: pa.Table
     passages: Passages
     topics: np.ndarray
+
+
+@dataclass(frozen=True)
+class _TermWeights:
+    """The terms that some document has, and their weights and counts, both of shape (live topics, terms)."""
+
+    terms: list[str]
+    weights: np.ndarray
+    counts: np.ndarray
 
 
 class StoredFit:
@@ -103,14 +108,14 @@ class StoredFit:
             if shard.size > len(shard.dropped):
                 yield self.corpus.read_live(shard)
 
-    def batches(self) -> Iterator[Batch]:
+    def batches(self) -> Iterator[_Batch]:
         """Yield the passages of each shard that has any, with their stored topics."""
         by_segment = self.corpus.by_segment
         live_ids = [topic.id for topic in self.live]
         for table in self.shards():
             topic_ids = (segment_topics(table) if by_segment else table["topic"]).drop_null().to_numpy()
             if len(topic_ids):
-                yield Batch(table, passages_of(table, by_segment=by_segment), np.searchsorted(live_ids, topic_ids))
+                yield _Batch(table, passages_of(table, by_segment=by_segment), np.searchsorted(live_ids, topic_ids))
 
 
 def document_topic_matrix(fit: StoredFit) -> Matrix:
@@ -144,15 +149,6 @@ def _by_document(fit: StoredFit, columns: list[str], values_of: Callable[[pa.Tab
     if n_skipped := fit.tables.manifest.counts["skipped"]:
         notify(f"{n_skipped:,} row(s) have no words, and are all zeros here.")
     return Matrix("id", ids, columns, values)
-
-
-@dataclass(frozen=True)
-class _TermWeights:
-    """The terms that some document has, and their weights and counts, both of shape (live topics, terms)."""
-
-    terms: list[str]
-    weights: np.ndarray
-    counts: np.ndarray
 
 
 def terms_table(fit: StoredFit, top: int | None) -> Rows:
@@ -229,11 +225,13 @@ def _term_weights(fit: StoredFit) -> _TermWeights:
         is_fitted = fitted.any(axis=1)
         weights[is_fitted] = fitted[is_fitted]
         if not is_fitted.all():
-            notify(f"The model has no weights for topics {_ids(fit, ~is_fitted)}, so theirs come from their texts.")
+            notify(
+                f"The model has no weights for topics {_listed_ids(fit, ~is_fitted)}, so theirs come from their texts."
+            )
 
     is_empty = ~weights.any(axis=1)
     if is_empty.any():
-        notify(f"Topics {_ids(fit, is_empty)} have no terms, since no text of theirs has any.")
+        notify(f"Topics {_listed_ids(fit, is_empty)} have no terms, since no text of theirs has any.")
     weights[~is_empty] /= weights[~is_empty].sum(axis=1, keepdims=True)
     return _TermWeights([fit.term_labels[column] for column in columns], weights, counts)
 
@@ -250,7 +248,7 @@ def _fitted_weights(fit: StoredFit) -> np.ndarray:
     return weights
 
 
-def _ids(fit: StoredFit, is_listed: np.ndarray | np.bool) -> str:
+def _listed_ids(fit: StoredFit, is_listed: np.ndarray | np.bool) -> str:
     return ", ".join(str(fit.live[position].id) for position in np.flatnonzero(is_listed))
 
 
@@ -311,5 +309,5 @@ def _landmarks(fit: StoredFit, stored: dict[_Key, list[float]]) -> _Landmarks:
     return _Landmarks(np.concatenate(vectors), np.concatenate(topics), np.array(places))
 
 
-def _keys(batch: Batch) -> list[_Key]:
+def _keys(batch: _Batch) -> list[_Key]:
     return [(id_, start) for id_, (start, _) in zip(batch.passages.ids, batch.passages.spans, strict=True)]

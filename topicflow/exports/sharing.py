@@ -1,9 +1,8 @@
-"""A version as others may see it. The report, the workbook, `topics.csv` and the digest read nothing else.
+"""Redacted tables, for files that are passed on. The report, the workbook, `topics.csv` and the digest read only these.
 
-Telling plain categories, such as a channel or a region, from metadata that could be someone's words or identity.
+Personal data is always masked. With `report.text=false`, ids become aliases, names that quote a text are replaced, and
+only categorical metadata stays: a channel or a region, and nothing that could be someone's words or identity.
 """
-
-# JOINED
 
 import json
 import re
@@ -51,7 +50,7 @@ _SETTINGS_WITH_WORDS = {"text": ["stop_words"], "clean": ["patterns", "keep"], "
 _FOLDERS = re.compile(r"(?<![^\s'\"(=])(?:(?:file://|~|\.\.?)?/|[A-Za-z]:[/\\]|\\\\)(?:[^\s/\\][^/\\\n:'\"]*[/\\]+)+")
 
 # What stands for a value that is too rare or too long to be shown.
-OTHER = "(other)"
+_OTHER = "(other)"
 
 # A value that fewer documents have could single someone out.
 _FEWEST_DOCUMENTS = 5
@@ -87,11 +86,11 @@ _NUMBER = re.compile(r"-?[\d.,]+")
 _CODE = re.compile(r"[A-Z]{1,4}|[A-Za-z]?\d{1,4}")
 
 # The values that may be shown of each column that may be shown.
-Categories = dict[str, set[str]]
+_Categories = dict[str, set[str]]
 
 
 def alias(document_id: str, manifest: Manifest) -> str:
-    """Return what stands for an id that is not shown.
+    """Return a document's pseudonymous id.
 
     It is keyed by the model's hash, which is in no shared file, so that it cannot be found by trying phone numbers.
     """
@@ -158,15 +157,15 @@ class SharedTables(Tables):
     # The manifest.
 
     def _shared_manifest(self) -> Manifest:
-        config = hidden.map_texts(self._stored.config, _without_places)
+        config = hidden.map_texts(self._stored.config, _without_local_paths)
         config["report"] = config["report"] | {"text": self.with_text}
-        notices = hidden.map_texts(self._stored.notices, _without_places)
+        notices = hidden.map_texts(self._stored.notices, _without_local_paths)
         if not self.with_text:
             # A notice may quote a row, or name its file.
             notices = []
             for section, keys in _SETTINGS_WITH_WORDS.items():
                 config[section] |= {key: "(left out)" for key in keys if config[section].get(key)}
-        encoder = hidden.map_texts(self._stored.resolved.encoder, _without_places)
+        encoder = hidden.map_texts(self._stored.resolved.encoder, _without_local_paths)
         return self._stored.model_copy(
             update={
                 "config": config,
@@ -183,7 +182,7 @@ class SharedTables(Tables):
             keywords: list[str] = next(
                 (row["keywords"] for row in self._descriptions if (row["level"], row["id"]) == ("topic", topic.id)), []
             )
-            name = _plain_name("topic", topic.id, keywords)
+            name = _keyword_name("topic", topic.id, keywords)
         description = mask_personal(topic.description) if self.with_text else ""
         return topic.model_copy(update={"name": name, "description": description})
 
@@ -195,17 +194,17 @@ class SharedTables(Tables):
 
     @cached_property
     def _quotations(self) -> set[str]:
-        """Where texts are left out, the names that quote one and that the user did not give."""
+        """The generated names that quote a text, in a report without texts."""
         if self.with_text:
             return set()
         renamed = {row["topic"] for row in self._read("changes") if row["change"] == "renamed"}
-        given = {
+        supplied = {
             topic.name
             for topic in self._stored.topics
             if topic.guide or (topic.edited and (topic.corrected or topic.id in renamed))
         }
         names = {row["name"] or "" for row in self._stored_descriptions} | {topic.name for topic in self._stored.topics}
-        patterns = {name: pattern for name in names - given if (pattern := _quotation_pattern(name))}
+        patterns = {name: pattern for name in names - supplied if (pattern := _quotation_pattern(name))}
         found: set[str] = set()
         for texts in self._live_columns("text") if patterns else ():
             texts = texts.filter(pc.match_substring_regex(texts, "|".join(patterns.values()), ignore_case=True))
@@ -220,7 +219,7 @@ class SharedTables(Tables):
         for stored in self._stored_descriptions:
             row = hidden.masked(stored)
             if stored["name"] in self._quotations:
-                row["name"] = _plain_name(row["level"], row["id"], row["keywords"])
+                row["name"] = _keyword_name(row["level"], row["id"], row["keywords"])
             for key in ("examples", "sentences"):
                 quotes = (stored.get(key) or []) if self.with_text else []
                 row[key] = [
@@ -242,7 +241,7 @@ class SharedTables(Tables):
     # Ids and metadata.
 
     def _shared_column(self, shard: Shard, name: str, stored: pa.ChunkedArray) -> pa.Array:
-        """Return a shard's ids or metadata, which are masked once since a report reads them many times."""
+        """Return a shard's masked ids or metadata. They are cached, since a report reads them many times."""
         if (shard.rows, name) not in self._columns:
             share = self._shared_id if name == "id" else self._shared_metadata
             values = stored.to_pylist()
@@ -258,13 +257,13 @@ class SharedTables(Tables):
         return alias(document_id, self._stored)
 
     @cached_property
-    def _categories(self) -> Categories:
+    def _categories(self) -> _Categories:
         return plain_categories(meta for column in self._live_columns("meta") for meta in column.to_pylist())
 
     def _shared_metadata(self, meta: str) -> str:
         metadata = json.loads(meta)
         if not self.with_text:
-            metadata = only_categories(metadata, self._categories)
+            metadata = _only_categories(metadata, self._categories)
         masked = hidden.masked_metadata(metadata)
         return json.dumps({self._column_name(column): value for column, value in masked.items()})
 
@@ -278,13 +277,13 @@ class SharedTables(Tables):
         return self._column_names[column]
 
 
-def _without_places(text: str) -> str:
+def _without_local_paths(text: str) -> str:
     """Mask a setting or a notice, and cut each local path in it down to its last part."""
     return mask_personal(_FOLDERS.sub("", text))
 
 
 def _quotation_pattern(name: str) -> str | None:
-    """Return an expression for the texts that a name would be a quotation of, or None if it is too short for one."""
+    """Return a regular expression that finds a name's words in a text, or None if too few for a quotation."""
     words = _WORD.findall(name)
     if len(words) < _WORDS_OF_A_QUOTATION - 1:
         return None
@@ -292,12 +291,12 @@ def _quotation_pattern(name: str) -> str | None:
     return pattern if len(words) >= _WORDS_OF_A_QUOTATION else rf"^\PL*{pattern}\PL*$"
 
 
-def _plain_name(level: str, number: int, keywords: list[str]) -> str:
+def _keyword_name(level: str, number: int, keywords: list[str]) -> str:
     """Name a group by its keywords, in alphabetical order so that they do not spell out the text again."""
     return ", ".join(sorted(keywords[:_KEYWORDS_IN_A_NAME])).capitalize() or f"{level.capitalize()} {number}"
 
 
-def plain_categories(metadata: Iterable[str]) -> Categories:
+def plain_categories(metadata: Iterable[str]) -> _Categories:
     """Find the columns that hold categories, and their common values. `metadata` has each document's, as JSON."""
     sizes: dict[str, Counter[str]] = defaultdict(Counter)
     for meta, n_rows in Counter(metadata).items():
@@ -307,21 +306,21 @@ def plain_categories(metadata: Iterable[str]) -> Categories:
     return {column: values for column, counts in sizes.items() if (values := _plain_values(column, counts))}
 
 
-def only_categories(metadata: dict[str, Any], categories: Categories) -> dict[str, Any]:
-    """Return a document's metadata without the other columns, and with `OTHER` for the other values."""
+def _only_categories(metadata: dict[str, Any], categories: _Categories) -> dict[str, Any]:
+    """Return a document's metadata without the other columns, and with `_OTHER` for the other values."""
 
     def plain(value: Any, allowed: set[str]) -> Any:
         if isinstance(value, list):
-            return [OTHER if isinstance(item, list) else plain(item, allowed) for item in value]
+            return [_OTHER if isinstance(item, list) else plain(item, allowed) for item in value]
         [group] = groups_of(value)
-        return value if group is None or group in allowed else OTHER
+        return value if group is None or group in allowed else _OTHER
 
     return {column: plain(value, categories[column]) for column, value in metadata.items() if column in categories}
 
 
 def _plain_values(column: str, sizes: Counter[str]) -> set[str]:
     """Return the values that may be shown, or none if the column is not one of categories."""
-    holds = next(_contents(column), None)
+    holds = next(_kinds_in_name(column), None)
     if holds == "people":
         return set()
     values = {value for value, size in sizes.items() if _is_plain(value, size, column)}
@@ -333,7 +332,7 @@ def _plain_values(column: str, sizes: Counter[str]) -> set[str]:
     return values if holds == "categories" or all(map(_is_ordinary_wording, values)) else set()
 
 
-def _contents(column: str) -> Iterator[str]:
+def _kinds_in_name(column: str) -> Iterator[str]:
     """Yield "people" or "categories" for each word of a column's name that says which it holds, last word first."""
     words = re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", column).lower())
     # "Product name" holds what "product" does.

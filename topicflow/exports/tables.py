@@ -1,9 +1,4 @@
-"""The tables that users see, read from one version. Nothing heavy is imported here.
-
-The `quotes` table: the words that a language model gave for a text's topic. Only their places are stored.
-"""
-
-# JOINED
+"""The stored tables of one version: documents, topics, segments and the rest. Nothing heavy is imported here."""
 
 import json
 from collections import defaultdict
@@ -49,10 +44,10 @@ DOCUMENT_COLUMNS = ["id", "topic", "score", "confident", "skipped", "date", "the
 # Those of `DOCUMENT_COLUMNS` that the assign stage writes. The rest come from the input.
 _ASSIGNMENT_COLUMNS = ["topic", "score", "confident", "skipped", "theme", "subtopic"]
 
+_QUOTE_COLUMNS = ["id", "topic", "start", "end", "quote"]
+
 # More digits of a score or a share would only be noise to a reader.
 _DECIMALS = 4
-
-QUOTE_COLUMNS = ["id", "topic", "start", "end", "quote"]
 
 
 class Rows(NamedTuple):
@@ -284,9 +279,10 @@ class Tables:
         return Rows(list(rows[0]), map(rounded, rows))
 
     def _quotes(self) -> Rows:
+        """Build the `quotes` table: the words that a language model cited for a topic. Only offsets are stored."""
         quotes = self.stored("quotes") if "quotes" in self.manifest.tables else []
         shards = self.shard_tables(["id", "text"], ["topic", "segments"])
-        return Rows(QUOTE_COLUMNS, quote_rows(quotes, shards))
+        return Rows(_QUOTE_COLUMNS, _quote_rows(quotes, shards))
 
 
 def _check_request(name: str, *, level: str, text: bool, period: str | None, by: str | None) -> None:
@@ -368,7 +364,7 @@ def rounded(row: dict) -> dict:
     return {key: round(value, _DECIMALS) if isinstance(value, float) else value for key, value in row.items()}
 
 
-def quote_rows(stored: list[dict], tables: Iterable[pa.Table]) -> Iterator[dict]:
+def _quote_rows(stored: list[dict], tables: Iterable[pa.Table]) -> Iterator[dict]:
     """Yield a row for each stored quote whose document still has those words in that place."""
     if not stored:
         return

@@ -1,15 +1,8 @@
-"""Writing a table as JSON Lines, JSON, CSV, TSV, Parquet or Excel. A user's text never becomes a formula.
+"""Output files: choose a format from a file's name, and write tables and TOML pipelines.
 
-What a file's name says of its format. A file gets that format, or is refused.
-
-Escaping a user's text, so that it stays text in Markdown.
-
-Writing settings as a TOML pipeline.
-
-Where training writes its results.
+A file gets the format that its name promises, or is refused. A user's text stays text: it never becomes a
+spreadsheet's formula or Markdown's markup.
 """
-
-# JOINED
 
 import csv
 import json
@@ -28,23 +21,11 @@ from topicflow.exports import excel
 from topicflow.exports.tables import Rows
 from topicflow.support.written import check_output, replacing
 
-# The starts of a cell that make a spreadsheet run it, with their full-width forms.
-_FORMULA_START = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
-
-# A negative number starts like a formula, but is harmless.
-_NEGATIVE_NUMBER = re.compile(r"-\d+([.,]\d+)?")
-
-# JSON allows these raw, but many readers take them for line ends, and terminals for control codes.
-_UNSAFE_IN_JSON = re.compile("[\x7f-\x9f\u2028\u2029]")
-
-# The fields of an item in the `examples` column of the topics table.
-_EXAMPLE_KEYS = {"id", "start", "end", "text"}
-
-TABLE_FORMATS = ("jsonl", "json", "csv", "tsv", "parquet", "xlsx", "npy")
+_TABLE_FORMATS = ("jsonl", "json", "csv", "tsv", "parquet", "xlsx", "npy")
 
 _BINARY_FORMATS = ("parquet", "xlsx", "npy")
 
-_FORMAT_OF_SUFFIX = {f".{name}": name for name in TABLE_FORMATS} | {".ndjson": "jsonl"}
+_FORMAT_OF_SUFFIX = {f".{name}": name for name in _TABLE_FORMATS} | {".ndjson": "jsonl"}
 
 # The suffixes of formats that a table is never written in. Any other, such as .tmp or .dat, promises nothing.
 _OTHER_FORMATS = {
@@ -58,6 +39,18 @@ _OTHER_FORMATS = {
 # The suffixes of a text that is plain prose or Markdown.
 PROSE_SUFFIXES = (".md", ".markdown", ".txt")
 
+# The starts of a cell that make a spreadsheet run it, with their full-width forms.
+_FORMULA_START = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
+
+# A negative number starts like a formula, but is harmless.
+_NEGATIVE_NUMBER = re.compile(r"-\d+([.,]\d+)?")
+
+# JSON allows these raw, but many readers take them for line ends, and terminals for control codes.
+_UNSAFE_IN_JSON = re.compile("[\x7f-\x9f\u2028\u2029]")
+
+# The fields of an item in the `examples` column of the topics table.
+_EXAMPLE_KEYS = {"id", "start", "end", "text"}
+
 # Characters that Markdown reads as markup anywhere in a line.
 _INLINE_MARKUP = re.compile(r"[\\`*_\[\]<>&|~]")
 
@@ -65,14 +58,70 @@ _INLINE_MARKUP = re.compile(r"[\\`*_\[\]<>&|~]")
 _LINE_MARKUP = re.compile(r"^(\d*)([#+=-]|(?<=\d)[.)])", re.MULTILINE)
 
 # Opens every pipeline that topicflow writes, so that it can tell its files from the user's.
-_HEADER = "# Written by topicflow."
+_PIPELINE_HEADER = "# Written by topicflow."
+
+
+def choose_format(wanted: str | None, path: Path | None) -> str:
+    """Return the format of a table: the one asked for, or else that of the file's suffix, or else JSON Lines."""
+    wanted = wanted and wanted.lower()
+    if wanted and wanted not in _TABLE_FORMATS:
+        raise ConfigError(f"There is no format {wanted!r}. {suggest(wanted, _TABLE_FORMATS)}")
+    if path is None:
+        if wanted in _BINARY_FORMATS:
+            raise ConfigError(f"{wanted} is a binary format, so it needs a file. Add -o FILE.")
+        return wanted or "jsonl"
+
+    suffix = path.suffix.lower()
+    implied = _FORMAT_OF_SUFFIX.get(suffix)
+    if wanted and implied and wanted != implied:
+        raise ConfigError(f"{path}: the name says {implied}, and --format says {wanted}. End the name with .{wanted}.")
+    is_text_for_binary = suffix == ".txt" and wanted in _BINARY_FORMATS
+    if suffix in _OTHER_FORMATS or is_text_for_binary or (suffix and not (wanted or implied)):
+        formats = ", ".join(f".{name}" for name in _TABLE_FORMATS)
+        raise ConfigError(f"{path}: a table cannot be written as {suffix}. End the name with one of {formats}.")
+    return wanted or implied or "jsonl"
+
+
+def check_suffix(path: Path, content: str, suffixes: Sequence[str]) -> None:
+    """Refuse a name that ends in the suffix of a known format other than `suffixes`. `content` names the output."""
+    suffix = path.suffix.lower()
+    is_other_format = suffix in _OTHER_FORMATS or suffix in _FORMAT_OF_SUFFIX
+    if is_other_format and suffix not in suffixes:
+        raise ConfigError(
+            f"{path}: {content} cannot be written as {suffix}. End the name with {' or '.join(suffixes)}."
+        )
 
 
 def check_table_file(path: Path, inputs: Iterable[Path] = ()) -> None:
-    """Refuse, before slow work, a file to which a table cannot be written."""
+    """Check that a table can be written to `path`, before any slow work."""
     if choose_format(None, path) == "npy":
         raise ConfigError(f"{path}: only a matrix can be written as npy. End the name with .jsonl, .csv or .xlsx.")
     check_output(path, inputs)
+
+
+def check_weights_file(output: Path) -> None:
+    """Refuse an output path that cannot be written, or would replace anything but an earlier file of weights."""
+    is_another_kind_of_file = output.exists() and output.suffix != ".safetensors"
+    if output.is_dir() or is_another_kind_of_file:
+        raise ConfigError(f"{output} exists and is not a file of weights. Give a name that ends in .safetensors.")
+    check_suffix(output, "weights", [".safetensors"])
+    check_output(output)
+
+
+def tuned_encoder_folder(output: Path) -> Path:
+    """Return the folder for a fine-tuned encoder, which lies beside the segmenter's file of weights."""
+    return output.with_name(f"{output.stem}-encoder")
+
+
+def check_pipeline_file(path: Path) -> None:
+    """Raise a `ConfigError` if `path` cannot be written, or holds something that topicflow did not write."""
+    check_suffix(path, "a pipeline", [".toml"])
+    check_output(path)
+    if not path.exists():
+        return
+    written_by_topicflow = path.is_file() and path.read_bytes().startswith(_PIPELINE_HEADER.encode())
+    if not written_by_topicflow:
+        raise ConfigError(f"{path} exists, and topicflow did not write it. Give -o another name.")
 
 
 def write_file(table: Rows, path: Path, format_name: str, *, title: str = "Sheet") -> None:
@@ -81,7 +130,12 @@ def write_file(table: Rows, path: Path, format_name: str, *, title: str = "Sheet
         write_sheets({title: table}, path)
         return
     with replacing(path) as target:
-        _write_in_place(table, target, format_name)
+        if format_name == "parquet":
+            _write_parquet(table, target)
+        else:
+            # Appending keeps what a redirected /dev/stdout already holds. Any other target is a new scratch file.
+            with target.open("a", encoding="utf-8", newline="") as file:
+                write_text_table(table, file, format_name, for_excel=True)
 
 
 def write_sheets(tables: Mapping[str, Rows], path: Path) -> None:
@@ -120,17 +174,24 @@ def write_csv(table: Rows, file: IO[str], *, for_excel: bool = True, delimiter: 
     writer = csv.writer(file, delimiter=delimiter)
     writer.writerow(_escape_formula(name) for name in table.columns)
     for row in table.rows:
-        writer.writerow(_escape_formula(cell) for cell in _cells(row, table.columns))
+        writer.writerow(_escape_formula(_flatten(row.get(name))) for name in table.columns)
 
 
-def _write_in_place(table: Rows, path: Path, format_name: str) -> None:
-    """Write a table straight to `path`, with the writer of its format."""
-    if format_name == "parquet":
-        _write_parquet(table, path)
-        return
-    # Appending keeps what a redirected /dev/stdout already holds. Any other path is a new scratch file.
-    with path.open("a", encoding="utf-8", newline="") as file:
-        write_text_table(table, file, format_name, for_excel=True)
+def write_pipeline(config: Config, path: Path, comment: str) -> None:
+    """Write the preset, and the settings that differ from it, as TOML. `comment` goes in the first line."""
+    implied = build_config({"preset": config.preset}).model_dump(mode="json")
+    implied["preset"] = Config().preset
+    settings = _differences(config.model_dump(mode="json", exclude_none=True), implied)
+    with replacing(path) as scratch:
+        scratch.write_text(f"{_PIPELINE_HEADER} {comment}\n\n{tomli_w.dumps(settings)}", encoding="utf-8")
+
+
+def escape_markdown(text: str) -> str:
+    """Put a backslash before anything that Markdown would read as markup."""
+    # An indented line would become a code block.
+    unindented = "\n".join(line.strip() for line in text.strip().splitlines())
+    inline_escaped = _INLINE_MARKUP.sub(r"\\\g<0>", unindented)
+    return _LINE_MARKUP.sub(r"\1\\\2", inline_escaped)
 
 
 def _as_json(row: dict) -> str:
@@ -144,11 +205,6 @@ def _sheet_columns(table: Rows) -> excel.Columns:
         for name, values in columns.items():
             values.append(_flatten(row.get(name)))
     return columns
-
-
-def _cells(row: dict, columns: list[str]) -> list:
-    """Return a row's values as spreadsheet cells, in the order of the columns."""
-    return [_flatten(row.get(name)) for name in columns]
 
 
 def _flatten(value: Any) -> Any:
@@ -208,65 +264,6 @@ def _text_column(values: list) -> pa.Array:
     return pa.array(texts)
 
 
-def choose_format(wanted: str | None, path: Path | None) -> str:
-    """Return the format of a table: the one asked for, or that of the file's suffix, or with neither JSON Lines."""
-    wanted = wanted and wanted.lower()
-    if wanted and wanted not in TABLE_FORMATS:
-        raise ConfigError(f"There is no format {wanted!r}. {suggest(wanted, TABLE_FORMATS)}")
-    if path is None:
-        if wanted in _BINARY_FORMATS:
-            raise ConfigError(f"{wanted} is a binary format, so it needs a file. Add -o FILE.")
-        return wanted or "jsonl"
-
-    suffix = path.suffix.lower()
-    implied = _FORMAT_OF_SUFFIX.get(suffix)
-    if wanted and implied and wanted != implied:
-        raise ConfigError(f"{path}: the name says {implied}, and --format says {wanted}. End the name with .{wanted}.")
-    is_text_for_binary = suffix == ".txt" and wanted in _BINARY_FORMATS
-    if suffix in _OTHER_FORMATS or is_text_for_binary or (suffix and not (wanted or implied)):
-        formats = ", ".join(f".{name}" for name in TABLE_FORMATS)
-        raise ConfigError(f"{path}: a table cannot be written as {suffix}. End the name with one of {formats}.")
-    return wanted or implied or "jsonl"
-
-
-def check_suffix(path: Path, content: str, suffixes: Sequence[str]) -> None:
-    """Refuse a name whose suffix promises another format than `content` has, which is that of `suffixes`."""
-    suffix = path.suffix.lower()
-    is_other_format = suffix in _OTHER_FORMATS or suffix in _FORMAT_OF_SUFFIX
-    if is_other_format and suffix not in suffixes:
-        raise ConfigError(
-            f"{path}: {content} cannot be written as {suffix}. End the name with {' or '.join(suffixes)}."
-        )
-
-
-def escape_markdown(text: str) -> str:
-    """Put a backslash before anything that Markdown would read as markup."""
-    # An indented line would become a code block.
-    unindented = "\n".join(line.strip() for line in text.strip().splitlines())
-    inline_escaped = _INLINE_MARKUP.sub(r"\\\g<0>", unindented)
-    return _LINE_MARKUP.sub(r"\1\\\2", inline_escaped)
-
-
-def check_writable(path: Path) -> None:
-    """Raise a `ConfigError` if `path` cannot be written, or holds something that topicflow did not write."""
-    check_suffix(path, "a pipeline", [".toml"])
-    check_output(path)
-    if not path.exists():
-        return
-    written_by_topicflow = path.is_file() and path.read_bytes().startswith(_HEADER.encode())
-    if not written_by_topicflow:
-        raise ConfigError(f"{path} exists, and topicflow did not write it. Give -o another name.")
-
-
-def write_pipeline(config: Config, path: Path, comment: str) -> None:
-    """Write the preset, and the settings that differ from it, as TOML. `comment` goes in the first line."""
-    implied = build_config({"preset": config.preset}).model_dump(mode="json")
-    implied["preset"] = Config().preset
-    settings = _differences(config.model_dump(mode="json", exclude_none=True), implied)
-    with replacing(path) as scratch:
-        scratch.write_text(f"{_HEADER} {comment}\n\n{tomli_w.dumps(settings)}", encoding="utf-8")
-
-
 def _differences(settings: dict[str, Any], implied: dict[str, Any]) -> dict[str, Any]:
     """Return the settings, at any depth, whose values are not those that would hold without them."""
     differences = {}
@@ -277,17 +274,3 @@ def _differences(settings: dict[str, Any], implied: dict[str, Any]) -> dict[str,
         elif value != implied.get(key):
             differences[key] = value
     return differences
-
-
-def check_weights_file(output: Path) -> None:
-    """Refuse an output path that cannot be written, or would replace anything but an earlier file of weights."""
-    is_another_kind_of_file = output.exists() and output.suffix != ".safetensors"
-    if output.is_dir() or is_another_kind_of_file:
-        raise ConfigError(f"{output} exists and is not a file of weights. Give a name that ends in .safetensors.")
-    check_suffix(output, "weights", [".safetensors"])
-    check_output(output)
-
-
-def tuned_encoder_folder(output: Path) -> Path:
-    """Return the folder for a fine-tuned encoder, which lies beside the segmenter's file of weights."""
-    return output.with_name(f"{output.stem}-encoder")

@@ -1,11 +1,7 @@
-"""Documents as the page shows them: each with its text, its topic, its segments and what cleaning hid.
+"""The report's documents: read them for display, choose those that fit in the file, and place them on the map.
 
-The documents that the single file holds: all that fit, and otherwise an equal number from every topic.
-
-The points of the map: a sample of texts, each with its place, its current topic and its first words.
+The file holds all the documents if they fit, and otherwise an equal number from every topic.
 """
-
-# JOINED
 
 import json
 from collections.abc import Collection, Iterator, Sequence
@@ -152,7 +148,7 @@ def _encode(document: dict, longest: int) -> str:
 
 
 def _in_order_of_choice(data: ReportData, mapped_ids: Collection[str]) -> pa.Table:
-    """Return the `id` and `length` of each document that has a topic. Topics take turns, and pick at random."""
+    """Return each assigned document's `id` and `length`, round-robin by topic and at random within one."""
     shards = []
     for table in data.tables.shard_tables(["id"], ["topic", "segments"]):
         table = table.filter(pc.is_valid(table["topic"]))

@@ -1,9 +1,4 @@
-"""The HTML report, the notebook summary and the notebook plots of one version of a project.
-
-What the report's templates and its script are filled with.
-"""
-
-# JOINED
+"""The HTML report, the notebook summary and the notebook plots of one version of a project."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -18,18 +13,17 @@ from topicflow.exports.statistics.effects import effects_table, outcomes_table
 from topicflow.exports.statistics.observations import Observations
 from topicflow.exports.tables import Tables
 from topicflow.report import figures
-from topicflow.report.data import ReportData, group_rows
+from topicflow.report.data import ReportData, Timeline, build_timeline, group_rows
 from topicflow.report.documents import FIELDS, Embedded, embed_documents, map_points, read_documents
 from topicflow.report.figures import shares, style
 from topicflow.report.figures.style import Figure, label
 from topicflow.report.page import render
 from topicflow.report.sections import SECTIONS, count_chart
-from topicflow.report.timeline import Timeline, build_timeline
 from topicflow.report.wording import counted, shortened
 from topicflow.support.notices import without_notices
 from topicflow.text.cleaning.settings import KINDS
 
-PLOTS = ("topics", "hierarchy", "map", "trends", "breakdown", "document", "stability", "outcomes", "effects")
+_PLOTS = ("topics", "hierarchy", "map", "trends", "breakdown", "document", "stability", "outcomes", "effects")
 
 # Kept free for the sentences that say which documents the file holds.
 _SLACK_BYTES = 2000
@@ -72,7 +66,7 @@ class Reporter:
         data = self.data if extension else ReportData(SharedTables(self.data.tables))
         # A corpus without dates just has no trends, which needs no notice.
         with without_notices():
-            content = page_content(data)
+            content = _page_content(data)
         megabytes = ReportSettings(**data.manifest.config["report"]).megabytes
         content |= {"extension": extension, "fields": FIELDS, "megabytes": megabytes}
         bare_page = render("report.html", embedded=Embedded(), **content)
@@ -104,7 +98,7 @@ class Reporter:
         cluster: str | None = None,
         term: str | None = None,
     ) -> Figure:
-        """Draw one of `PLOTS`. `Project.plot` says which takes which option."""
+        """Draw one of `_PLOTS`. `Project.plot` says which takes which option."""
         data = self.data
         match kind:
             case "topics":
@@ -126,7 +120,7 @@ class Reporter:
                 return self._plot_outcomes(by, cluster)
             case "effects":
                 return self._plot_effects(formula, cluster, term)
-        raise ConfigError(f"There is no plot {kind!r}. {suggest(kind, PLOTS)}")
+        raise ConfigError(f"There is no plot {kind!r}. {suggest(kind, _PLOTS)}")
 
     def _plot_trends(self, shown: Sequence[int] | None, period: str | None) -> Figure:
         rows = build_timeline(self.data, period).rows
@@ -171,7 +165,7 @@ class Reporter:
         return chart.figure
 
 
-def page_content(data: ReportData) -> dict[str, Any]:
+def _page_content(data: ReportData) -> dict[str, Any]:
     """Return the variables of `report.html`, but for its documents."""
     manifest = data.manifest
     timeline = build_timeline(data)

@@ -1,17 +1,7 @@
-"""The report's sections of charts. Each is a function that returns None if a project has nothing to show in it.
+"""The report's sections of charts: Themes, Groups, Effects, Outcomes and Stability.
 
-The records that a section of charts is made of.
-
-The section that compares the topics of groups of documents, such as channels or regions.
-
-The section that shows how the number of topics was chosen, and how stable each topic is.
-
-The sections with intervals: a number's mean in each topic, and how the topics' shares depend on the metadata.
-
-The section that puts related topics together.
+Each is a function in `SECTIONS`, which returns None if a project has nothing to show in it.
 """
-
-# JOINED
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -28,18 +18,16 @@ from topicflow.report.figures.shares import MIN_SHADED_DOCUMENTS, NO_GROUP, grid
 from topicflow.report.figures.style import Figure
 from topicflow.report.wording import percent
 
+# Fewer topics have no hierarchy worth drawing.
+_MIN_TOPICS = 3
+
+_THEMES_INTRO = (
+    "Related topics, grouped into themes. A tile's area is its share. Choose a theme to enlarge it and see the names "
+    "that did not fit, or a topic to read it."
+)
+
 # Each column takes another pass over the sample, and adds a figure to the page.
 _MAX_GROUPING_COLUMNS = 6
-
-_STABILITY_INTRO = (
-    "Topics were looked for several times, in other subsets of the texts or from other starts. Stability is near 1 "
-    "where the same ones were found each time."
-)
-
-_COST_NOTE = (
-    "The cost is the instability, for how much the topics tell. Of the numbers with about the lowest cost, the middle "
-    "one is kept."
-)
 
 # Each column adds a figure to the page. `export` takes any column.
 _MAX_CHARTED_COLUMNS = 4
@@ -50,19 +38,21 @@ _MAX_LEVELS = 4
 # A formula's later terms are left to `export effects`, so that the page stays small.
 _MAX_TERMS = 24
 
-_OUTCOMES_INTRO = "The mean of a number in each topic's documents. The line is its 95% interval."
-
 _EFFECTS_INTRO = (
     "How much larger or smaller each topic's share is in one group than in another, or for each unit of a number. "
     "The line is the 95% interval. A hollow point may be chance, given how many are tested."
 )
 
-# Fewer topics have no hierarchy worth drawing.
-_MIN_TOPICS = 3
+_OUTCOMES_INTRO = "The mean of a number in each topic's documents. The line is its 95% interval."
 
-_THEMES_INTRO = (
-    "Related topics, grouped into themes. A tile's area is its share. Choose a theme to enlarge it and see the names "
-    "that did not fit, or a topic to read it."
+_STABILITY_INTRO = (
+    "Topics were looked for several times, in other subsets of the texts or from other starts. Stability is near 1 "
+    "where the same ones were found each time."
+)
+
+_COST_NOTE = (
+    "The cost is the instability, for how much the topics tell. Of the numbers with about the lowest cost, the middle "
+    "one is kept."
 )
 
 
@@ -118,7 +108,28 @@ def groups_section(data: ReportData) -> Section | None:
     intro = f"How each group divides among the topics. Each column adds up to 100%. {data.sampling_note}"
     if left_out := columns[_MAX_GROUPING_COLUMNS:]:
         intro += f" There is no chart for {', '.join(left_out)}, but Documents can be filtered by them."
-    return Section("groups", "Groups", intro, [_chart(data, column) for column in columns[:_MAX_GROUPING_COLUMNS]])
+    return Section(
+        "groups", "Groups", intro, [_groups_chart(data, column) for column in columns[:_MAX_GROUPING_COLUMNS]]
+    )
+
+
+def _groups_chart(data: ReportData, column: str) -> Chart:
+    rows = group_rows(data.manifest, data.sample, column)
+    sizes = {row["group"]: row["total"] for row in rows}
+    cells = {(row["topic"], row["group"]): percent(row["share"]) for row in rows}
+    notes = []
+    if len(data.columns[column]) > len(sizes):
+        notes.append("The smallest groups share the last column. Documents can be filtered by each of them.")
+    if min(sizes.values(), default=0) < MIN_SHADED_DOCUMENTS:
+        notes.append(f"A group of under {MIN_SHADED_DOCUMENTS} documents is not shaded: its shares say little.")
+    return Chart(
+        title=f"Topics by {column}",
+        figure=figures.breakdown(rows, data.counted_topics),
+        columns=["Topic", *(f"{group or NO_GROUP} ({size:,})" for group, size in sizes.items())],
+        rows=[[topic["name"], *(cells[topic["topic"], group] for group in sizes)] for topic in data.counted_topics],
+        note=" ".join(notes),
+        min_width=grid_width(len(sizes)),
+    )
 
 
 def effects_section(data: ReportData) -> Section | None:
@@ -146,6 +157,25 @@ def effects_section(data: ReportData) -> Section | None:
     return Section("effects", "Effects", f"{_EFFECTS_INTRO} {method} {data.sampling_note}", charts) if charts else None
 
 
+def _effects_of_single_columns(data: ReportData) -> list[dict]:
+    columns = [name for name, sizes in data.columns.items() if len(sizes) <= _MAX_LEVELS]
+    rows: list[dict] = []
+    for column in columns[:_MAX_CHARTED_COLUMNS]:
+        # Nobody asked for this column, so one that cannot be estimated just has no chart.
+        with suppress(TopicflowError):
+            rows.extend(effects_table(data.observations, column).rows)
+    return rows
+
+
+def _effect_chart(data: ReportData, term: str, rows: list[dict]) -> Chart:
+    cells = []
+    for row in rows:
+        verdict = "No" if shares.is_significant(row) else "Yes"
+        cells.append([row["name"], *_numbers(row, "estimate", "+.2%"), verdict])
+    headings = ["Topic", "Change in share", "From", "To", "May be chance"]
+    return Chart(term, shares.effects(rows), headings, cells, note=_cluster_note(data, rows))
+
+
 def outcomes_section(data: ReportData) -> Section | None:
     """Chart each grouping column that holds numbers, or yes and no, such as a rating."""
     columns = [name for name in data.columns if _is_outcome(data, name)][:_MAX_CHARTED_COLUMNS]
@@ -161,39 +191,17 @@ def outcomes_section(data: ReportData) -> Section | None:
     return Section("outcomes", "Outcomes", f"{_OUTCOMES_INTRO} {data.sampling_note}", charts)
 
 
+def _is_outcome(data: ReportData, column: str) -> bool:
+    try:
+        return outcome_column(data.observations, column).holds_numbers
+    except TopicflowError:
+        return False  # It holds lists.
+
+
 def stability_section(data: ReportData) -> Section | None:
     """Chart each number of topics that was tried, and each topic's own stability."""
-    charts = [chart for chart in (count_chart(data), _topic_chart(data)) if chart]
+    charts = [chart for chart in (count_chart(data), _topic_stability_chart(data)) if chart]
     return Section("stability", "Stability", _STABILITY_INTRO, charts) if charts else None
-
-
-# In the order of the navigation.
-SECTIONS: list[Callable[[ReportData], Section | None]] = [
-    themes_section,
-    groups_section,
-    effects_section,
-    outcomes_section,
-    stability_section,
-]
-
-
-def _chart(data: ReportData, column: str) -> Chart:
-    rows = group_rows(data.manifest, data.sample, column)
-    sizes = {row["group"]: row["total"] for row in rows}
-    shares = {(row["topic"], row["group"]): percent(row["share"]) for row in rows}
-    notes = []
-    if len(data.columns[column]) > len(sizes):
-        notes.append("The smallest groups share the last column. Documents can be filtered by each of them.")
-    if min(sizes.values(), default=0) < MIN_SHADED_DOCUMENTS:
-        notes.append(f"A group of under {MIN_SHADED_DOCUMENTS} documents is not shaded: its shares say little.")
-    return Chart(
-        title=f"Topics by {column}",
-        figure=figures.breakdown(rows, data.counted_topics),
-        columns=["Topic", *(f"{group or NO_GROUP} ({size:,})" for group, size in sizes.items())],
-        rows=[[topic["name"], *(shares[topic["topic"], group] for group in sizes)] for topic in data.counted_topics],
-        note=" ".join(notes),
-        min_width=grid_width(len(sizes)),
-    )
 
 
 def count_chart(data: ReportData) -> Chart | None:
@@ -215,39 +223,13 @@ def count_chart(data: ReportData) -> Chart | None:
     )
 
 
-def _topic_chart(data: ReportData) -> Chart | None:
+def _topic_stability_chart(data: ReportData) -> Chart | None:
     topics = [topic for topic in data.counted_topics if topic.get("stability") is not None]
     if not topics:
         return None
     points = [{"name": topic["name"], "mean": topic["stability"], "low": None, "high": None} for topic in topics]
     rows = [[topic["name"], f"{topic['stability']:.2f}"] for topic in topics]
     return Chart("Each topic", shares.outcomes(points, "Stability"), ["Topic", "Stability"], rows)
-
-
-def _is_outcome(data: ReportData, column: str) -> bool:
-    try:
-        return outcome_column(data.observations, column).holds_numbers
-    except TopicflowError:
-        return False  # It holds lists.
-
-
-def _effects_of_single_columns(data: ReportData) -> list[dict]:
-    columns = [name for name, sizes in data.columns.items() if len(sizes) <= _MAX_LEVELS]
-    rows: list[dict] = []
-    for column in columns[:_MAX_CHARTED_COLUMNS]:
-        # Nobody asked for this column, so one that cannot be estimated just has no chart.
-        with suppress(TopicflowError):
-            rows.extend(effects_table(data.observations, column).rows)
-    return rows
-
-
-def _effect_chart(data: ReportData, term: str, rows: list[dict]) -> Chart:
-    cells = []
-    for row in rows:
-        verdict = "No" if shares.is_significant(row) else "Yes"
-        cells.append([row["name"], *_numbers(row, "estimate", "+.2%"), verdict])
-    headings = ["Topic", "Change in share", "From", "To", "May be chance"]
-    return Chart(term, shares.effects(rows), headings, cells, note=_cluster_note(data, rows))
 
 
 def _cluster_note(data: ReportData, rows: list[dict]) -> str:
@@ -258,3 +240,13 @@ def _cluster_note(data: ReportData, rows: list[dict]) -> str:
 def _numbers(row: dict, value: str, style: str) -> list[str]:
     """Format an estimate and the ends of its interval."""
     return ["" if row[name] is None else format(row[name], style) for name in (value, "low", "high")]
+
+
+# In the order of the navigation.
+SECTIONS: list[Callable[[ReportData], Section | None]] = [
+    themes_section,
+    groups_section,
+    effects_section,
+    outcomes_section,
+    stability_section,
+]

@@ -1,1 +1,9 @@
-"""Trends, effects and outcomes, with their intervals."""
+"""Trends, effects and outcomes, with their intervals.
+
+trends.py        the `trends` table; periods.py has its calendar, shares.py its intervals and its surge test
+effects.py       the `effects` and `outcomes` tables
+observations.py  their data: each document's topic shares and metadata
+formula.py       a formula's parser and its design matrix
+regression.py    least squares and means, with cluster-robust intervals
+dependence.py    finds the clusters, such as speakers, that all these intervals allow for
+"""

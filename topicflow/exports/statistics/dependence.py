@@ -1,4 +1,4 @@
-"""Finding the clusters of documents that are not independent, so that an interval can allow for them.
+"""Detect clustered observations, such as documents by one author, for cluster-robust intervals.
 
 Forty speakers with a hundred speeches each are nearer to forty observations than to four thousand.
 """
@@ -65,7 +65,7 @@ class Clusters:
 
 
 class Dependence:
-    """The ways in which some of a project's documents repeat a source or a text.
+    """Finds clusters among a project's documents: those with the same source, or the same text.
 
     `rows` are their positions among the live rows, in rising order; by default, all. `column`, or else
     `report.cluster`, is the user's own choice of clusters. Stored values are read, since masking would give all
@@ -111,7 +111,7 @@ class Dependence:
 
     @cached_property
     def _values(self) -> tuple[dict[str, np.ndarray], np.ndarray]:
-        """Each document's value as a number, in each metadata column, and its text as a number."""
+        """Integer codes for each document's value in each metadata column, and for its text."""
         metadata: list[dict] = []
         texts: list[str | None] = []
         start = 0

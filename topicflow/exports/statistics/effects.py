@@ -1,9 +1,4 @@
-"""The `effects` table: how each topic's share depends on the metadata.
-
-The `outcomes` table: the mean of a number, such as satisfaction, in each topic.
-"""
-
-# JOINED
+"""The `effects` and `outcomes` tables: topic shares regressed on metadata, and a number's mean in each topic."""
 
 import numpy as np
 

@@ -1,14 +1,8 @@
-"""Reading a formula such as `party * s(date) + region`. It is only ever parsed, and never evaluated.
+"""Regression formulas, such as `party * s(date) + region`: the parser, the typed columns and the design matrix.
 
-Column names are as people head their columns. formulaic and patsy read them as Python, so they refuse `is rural`, and
-take `first-contact` for a subtraction.
-
-The design matrix of a formula: an intercept, and a named column for each coefficient.
-
-A metadata column as a statistic reads it: as numbers, or as levels.
+A formula is only ever parsed, and never evaluated. Column names are as people head their columns. formulaic and patsy
+read them as Python, so they refuse `is rural`, and take `first-contact` for a subtraction.
 """
-
-# JOINED
 
 import math
 import re
@@ -153,16 +147,8 @@ def _unquoted(name: str) -> str:
 
 
 @dataclass(frozen=True)
-class Design:
-    """A matrix of shape (documents, 1 + coefficients), whose first column is the intercept, and the others' names."""
-
-    matrix: np.ndarray
-    names: list[str]
-
-
-@dataclass(frozen=True)
 class Column:
-    """A column's value for each document.
+    """A metadata column, with a value for each document: a number, or a level of a factor.
 
     Attributes:
         name: Its name.
@@ -192,8 +178,46 @@ class Column:
         return Column(self.name, labels, None if self.numbers is None else self.numbers[is_kept], self.stray)
 
 
+def read_column(name: str, labels: Sequence[str | None]) -> Column:
+    """Read a column of texts, which has numbers if each of its values is a number or stands for none."""
+    distinct = [label for label in dict.fromkeys(labels) if label is not None and label.casefold() not in _NO_NUMBER]
+    # "1,200" is read as thousands, unless a value such as "3,5" shows that the column's commas are decimal.
+    has_decimal_commas = any(
+        _DECIMAL_COMMA.fullmatch(label) and not _THOUSANDS_COMMAS.fullmatch(label) for label in distinct
+    )
+    number_of: dict[str | None, float] = {}
+    for label in distinct:
+        number = _as_number(label, has_decimal_commas=has_decimal_commas)
+        if number is None:
+            return Column(name, labels, stray=label)
+        number_of[label] = number
+    numbers = np.array([number_of.get(label, np.nan) for label in labels])
+    return Column(name, [label if label in number_of else None for label in labels], numbers)
+
+
+def _as_number(label: str, *, has_decimal_commas: bool) -> float | None:
+    if has_decimal_commas:
+        # A point would then part thousands, or be a slip. Neither can be told for sure.
+        if "." in label:
+            return None
+        label = label.replace(",", ".")
+    elif _THOUSANDS_COMMAS.fullmatch(label):
+        label = label.replace(",", "")
+    if _NUMBER.fullmatch(label) and math.isfinite(float(label)):
+        return float(label)
+    return None
+
+
+@dataclass(frozen=True)
+class Design:
+    """A design matrix of shape (documents, 1 + coefficients), intercept first, and the coefficients' names."""
+
+    matrix: np.ndarray
+    names: list[str]
+
+
 def build_design(terms: Sequence[Term], columns: Mapping[str, Column]) -> Design:
-    """Build the matrix from columns with no missing values. A coefficient that cannot be estimated is left out."""
+    """Build the design matrix from columns with no missing values. A collinear regressor is left out."""
     _check_main_effects(terms)
     coded = {variable: _coded(variable, columns[variable.column]) for term in terms for variable in term}
     n_coefficients = sum(math.prod(len(coded[variable]) for variable in term) for term in terms)
@@ -213,7 +237,7 @@ def build_design(terms: Sequence[Term], columns: Mapping[str, Column]) -> Design
 
 
 def _check_main_effects(terms: Sequence[Term]) -> None:
-    """Refuse an interaction without its parts, whose coefficients would not be the comparisons that they are named."""
+    """Refuse an interaction without its main effects, since its coefficients would not mean what their names say."""
     present = {frozenset(term) for term in terms}
     for term in terms:
         if len(term) > 1 and any(frozenset(term) - {variable} not in present for variable in term):
@@ -234,7 +258,7 @@ def _coded(variable: Variable, column: Column) -> dict[str, np.ndarray]:
 
 
 def _indicators(column: Column, reference: str | None) -> dict[str, np.ndarray]:
-    """Return a column of 0 and 1 for each level but the reference, which by default is the first in sorted order."""
+    """Dummy-code a factor. The reference level is by default the first in sorted order."""
     labels = np.array(column.labels, object)
     _, first_rows, codes = np.unique(
         labels if column.numbers is None else column.numbers, return_index=True, return_inverse=True
@@ -274,7 +298,7 @@ def _spline(column: Column, n_knots: int) -> dict[str, np.ndarray]:
 
 
 def _without_collinear(regressors: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
-    """Leave out each regressor that the intercept and the earlier ones add up to, with a notice."""
+    """Drop each regressor that is collinear with the intercept and the earlier ones (Gram-Schmidt), with a notice."""
     n_documents = len(next(iter(regressors.values())))
     # Orthonormal rows that span the regressors kept so far.
     basis = np.zeros((len(regressors), n_documents))
@@ -294,33 +318,3 @@ def _without_collinear(regressors: dict[str, np.ndarray]) -> dict[str, np.ndarra
     if not kept:
         raise ConfigError("No term of the formula varies enough to be estimated. Choose other columns.")
     return kept
-
-
-def read_column(name: str, labels: Sequence[str | None]) -> Column:
-    """Read a column of texts, which has numbers if each of its values is a number or stands for none."""
-    distinct = [label for label in dict.fromkeys(labels) if label is not None and label.casefold() not in _NO_NUMBER]
-    # "1,200" is read as thousands, unless a value such as "3,5" shows that the column's commas are decimal.
-    has_decimal_commas = any(
-        _DECIMAL_COMMA.fullmatch(label) and not _THOUSANDS_COMMAS.fullmatch(label) for label in distinct
-    )
-    number_of: dict[str | None, float] = {}
-    for label in distinct:
-        number = _as_number(label, has_decimal_commas=has_decimal_commas)
-        if number is None:
-            return Column(name, labels, stray=label)
-        number_of[label] = number
-    numbers = np.array([number_of.get(label, np.nan) for label in labels])
-    return Column(name, [label if label in number_of else None for label in labels], numbers)
-
-
-def _as_number(label: str, *, has_decimal_commas: bool) -> float | None:
-    if has_decimal_commas:
-        # A point would then part thousands, or be a slip. Neither can be told for sure.
-        if "." in label:
-            return None
-        label = label.replace(",", ".")
-    elif _THOUSANDS_COMMAS.fullmatch(label):
-        label = label.replace(",", "")
-    if _NUMBER.fullmatch(label) and math.isfinite(float(label)):
-        return float(label)
-    return None

@@ -1,4 +1,4 @@
-"""The documents as a statistic sees them: each one's topic, its shares of the topics and its metadata."""
+"""The data of the statistics: each document's topic, its shares of the topics and its metadata."""
 
 import json
 from calendar import isleap
@@ -70,17 +70,17 @@ class Observations:
         return Column(name, self._dates, np.array([years[date] if date else np.nan for date in self._dates]))
 
     def used_with(self, columns: list[Column], cluster: str | None) -> tuple[np.ndarray, Clusters | None]:
-        """Return whether each document has a value in these columns, and the clusters of those that have.
+        """Return a mask of the complete cases in these columns, and those documents' clusters.
 
         `cluster` names the column that makes them, or is "id" for none. By default they are looked for.
         """
         if cluster == "id":
-            return complete_rows(columns), None
+            return _complete_rows(columns), None
         if cluster:
             cluster_column = self.cluster_column(cluster)
-            is_used = complete_rows([*columns, cluster_column])
+            is_used = _complete_rows([*columns, cluster_column])
             return is_used, Clusters(cluster, _cluster_numbers(cluster_column.where(is_used)))
-        is_used = complete_rows(columns)
+        is_used = _complete_rows(columns)
         compared = [column.where(is_used).labels for column in columns]
         return is_used, self._dependence.clusters(self._rows[is_used], compared, [column.name for column in columns])
 
@@ -135,8 +135,16 @@ class Observations:
         return values
 
 
-def complete_rows(columns: list[Column]) -> np.ndarray:
-    """Return whether each document has a value in all these columns, with a notice of how many have not."""
+def shown_number(value: float | None) -> float | None:
+    """Round a statistic for output, with None for NaN, which JSON cannot hold."""
+    if value is None or np.isnan(value):
+        return None
+    # A large mean, such as one of years or of prices, keeps its decimals.
+    return round(float(value), _DIGITS - 1) if abs(value) >= 1 else float(f"{value:.{_DIGITS}g}")
+
+
+def _complete_rows(columns: list[Column]) -> np.ndarray:
+    """Return a mask of the complete cases, with a notice of how many documents lack a value."""
     is_filled = {column.name: column.is_filled for column in columns}
     is_complete = np.logical_and.reduce(list(is_filled.values()))
     gaps = ", ".join(f"{name} ({(~filled).sum():,})" for name, filled in is_filled.items() if not filled.all())
@@ -155,14 +163,6 @@ def _cluster_numbers(column: Column) -> np.ndarray:
     return numbers
 
 
-def shown_number(value: float | None) -> float | None:
-    """Round a statistic for output, with None for NaN, which JSON cannot hold."""
-    if value is None or np.isnan(value):
-        return None
-    # A large mean, such as one of years or of prices, keeps its decimals.
-    return round(float(value), _DIGITS - 1) if abs(value) >= 1 else float(f"{value:.{_DIGITS}g}")
-
-
 def _labels(name: str, metadata: Iterable[dict]) -> list[str | None]:
     """Return each document's value in a column as text, or None for a blank."""
     labels = []
@@ -175,6 +175,6 @@ def _labels(name: str, metadata: Iterable[dict]) -> list[str | None]:
 
 
 def _in_years(moment: datetime) -> float:
-    """Return a moment as its year and the part of that year which has passed."""
+    """Return a moment as a decimal year."""
     length = timedelta(days=366 if isleap(moment.year) else 365)
     return moment.year + (moment - datetime(moment.year, 1, 1)) / length

@@ -104,7 +104,7 @@ def starts_between(first: date, last: date, period: str) -> Iterator[date]:
 
 
 def without_strays(moments: list[Moment]) -> list[Moment]:
-    """The moments in order, without any that a long gap parts from the middle half, as it does 1970 for "unknown"."""
+    """The moments in order, without outliers that lie far from the middle half, such as 1970 for "unknown"."""
     ordered = sorted(moments, key=lambda when: when.start)
     days = [when.start.toordinal() for when in ordered]
     first = (len(days) + 1) // 4

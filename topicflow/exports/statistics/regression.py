@@ -1,9 +1,4 @@
-"""Least squares for many responses at once, with intervals that hold for unequal variances and clustered rows.
-
-The mean of a number, with its interval.
-"""
-
-# JOINED
+"""Least squares for many responses at once, and means, with cluster-robust (jackknife) intervals."""
 
 from dataclasses import dataclass
 
@@ -13,7 +8,7 @@ from topicflow.errors import InputError
 from topicflow.support.arrays import membership
 
 # The upper quantile of a two-sided 95% interval.
-UPPER_QUANTILE = 0.975
+_UPPER_QUANTILE = 0.975
 
 # Anything smaller, among numbers of about 1, is rounding error.
 _TINY = 1e-8
@@ -31,6 +26,15 @@ class Coefficients:
     low: np.ndarray
     high: np.ndarray
     p: np.ndarray
+
+
+@dataclass(frozen=True)
+class Mean:
+    """A mean and its 95% interval. Any of them is None where there are too few values for it."""
+
+    mean: float | None = None
+    low: float | None = None
+    high: float | None = None
 
 
 def regress(responses: np.ndarray, design: np.ndarray, clusters: np.ndarray | None = None) -> Coefficients:
@@ -70,9 +74,28 @@ def regress(responses: np.ndarray, design: np.ndarray, clusters: np.ndarray | No
     degrees = _degrees_of_freedom(sum_by_cluster @ row_weights**2, residual_degrees)[1:, None]
     estimates = estimates[1:] / scales[:, None]
     errors = errors[1:] / scales[:, None]
-    margins = stdtrit(degrees, UPPER_QUANTILE) * errors
+    margins = stdtrit(degrees, _UPPER_QUANTILE) * errors
     p = 2 * stdtr(degrees, -np.abs(estimates / errors))
     return Coefficients(estimates, errors, estimates - margins, estimates + margins, p)
+
+
+def mean_with_interval(values: np.ndarray, clusters: np.ndarray | None = None) -> Mean:
+    """Return the mean with Student's interval, or with the jackknife's over `clusters`, which label the values."""
+    from scipy.special import stdtrit
+
+    if not len(values):
+        return Mean()
+    mean = float(values.mean())
+    codes = np.arange(len(values)) if clusters is None else np.unique(clusters, return_inverse=True)[1]
+    sizes = np.bincount(codes)
+    if len(sizes) < 2:
+        return Mean(mean)
+    # How far the mean moves when each cluster is left out. For single values this gives the usual standard error.
+    shifts = np.bincount(codes, values - mean) / (len(values) - sizes)
+    error = np.sqrt((len(sizes) - 1) / len(sizes) * (shifts**2).sum())
+    effective_clusters = len(values) ** 2 / (sizes**2).sum()
+    margin = float(stdtrit(max(effective_clusters - 1, 1), _UPPER_QUANTILE) * error)
+    return Mean(mean, mean - margin, mean + margin)
 
 
 def adjusted(p: np.ndarray) -> np.ndarray:
@@ -125,31 +148,3 @@ def _degrees_of_freedom(weights: np.ndarray, most: float) -> np.ndarray:
     """
     effective_clusters = weights.sum(axis=0) ** 2 / (weights**2).sum(axis=0)
     return np.clip(effective_clusters - 1, 1, most)
-
-
-@dataclass(frozen=True)
-class Mean:
-    """A mean and its 95% interval. Any of them is None where there are too few values for it."""
-
-    mean: float | None = None
-    low: float | None = None
-    high: float | None = None
-
-
-def mean_with_interval(values: np.ndarray, clusters: np.ndarray | None = None) -> Mean:
-    """Return the mean with Student's interval, or with the jackknife's over `clusters`, which label the values."""
-    from scipy.special import stdtrit
-
-    if not len(values):
-        return Mean()
-    mean = float(values.mean())
-    codes = np.arange(len(values)) if clusters is None else np.unique(clusters, return_inverse=True)[1]
-    sizes = np.bincount(codes)
-    if len(sizes) < 2:
-        return Mean(mean)
-    # How far the mean moves when each cluster is left out. For single values this gives the usual standard error.
-    shifts = np.bincount(codes, values - mean) / (len(values) - sizes)
-    error = np.sqrt((len(sizes) - 1) / len(sizes) * (shifts**2).sum())
-    effective_clusters = len(values) ** 2 / (sizes**2).sum()
-    margin = float(stdtrit(max(effective_clusters - 1, 1), UPPER_QUANTILE) * error)
-    return Mean(mean, mean - margin, mean + margin)

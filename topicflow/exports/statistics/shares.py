@@ -1,4 +1,4 @@
-"""Intervals for shares, and the test of whether a share has really moved."""
+"""Confidence intervals for shares, and the test for a surging or fading topic."""
 
 import numpy as np
 
@@ -18,7 +18,7 @@ _ROUNDING_VARIANCE = 1e-10
 
 
 def wilson(counts: np.ndarray, total: float | np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The lower and upper ends of the 95% interval of each share `counts / total` (Wilson 1927)."""
+    """Wilson's (1927) 95% score interval of each share `counts / total`, as its lower and upper ends."""
     centre = (counts + _Z**2 / 2) / (total + _Z**2)
     count_variance = np.maximum(counts * (total - counts), 0) / total
     half_width = _Z / (total + _Z**2) * np.sqrt(count_variance + _Z**2 / 4)
@@ -115,7 +115,7 @@ def _directions(counts: np.ndarray, history: np.ndarray) -> np.ndarray:
 
 
 def _dispersion(history: np.ndarray, usual_shares: np.ndarray) -> np.ndarray:
-    """Pearson's estimate of how many times the binomial variance each topic's counts have had, and at least 1."""
+    """Pearson's estimate of each topic's overdispersion against the binomial, and at least 1."""
     expected = np.outer(history.sum(axis=1), usual_shares)
     chi_squared = ((history - expected) ** 2 / (expected * (1 - usual_shares))).sum(axis=0)
     degrees_of_freedom = max(1, len(history) - 1)

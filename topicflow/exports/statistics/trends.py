@@ -126,7 +126,7 @@ class _TopicCounts:
 
 
 def trend_shards(tables: "Tables") -> Iterator[pa.Table]:
-    """Yield each shard's live rows with the columns that `trend_rows` reads. `row` numbers them through."""
+    """Yield each shard's live rows with the columns that `trend_rows` reads. `row` counts across the shards."""
     start = 0
     for table in tables.shard_tables(["date", "meta"], ["topic", "shares"]):
         yield table.append_column("row", pa.array(np.arange(start, start + len(table))))

@@ -1,11 +1,4 @@
-"""A notebook's chart of the topics' shares over time.
-
-The grid of the topics' shares in each group of documents.
-
-Estimates by topic, each as a point with its interval.
-"""
-
-# JOINED
+"""Figures of topic shares: lines over time, a heat map by group, and estimates with their intervals."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -48,7 +41,7 @@ _CHARACTER_WIDTH = 7
 _LINE_HEIGHT = 15
 
 # The false discovery rate under which an effect is drawn as a solid point.
-SIGNIFICANCE = 0.05
+_SIGNIFICANCE = 0.05
 
 # Room for a name of two lines.
 _ROW_HEIGHT = 32
@@ -207,8 +200,8 @@ def effects(rows: Sequence[dict]) -> style.Figure:
 
 
 def is_significant(row: dict) -> bool:
-    """Whether a row of the `effects` table holds after the correction for many tests."""
-    return row["p_adjusted"] is not None and row["p_adjusted"] < SIGNIFICANCE
+    """Whether a row of the `effects` table is significant after the correction for multiple testing."""
+    return row["p_adjusted"] is not None and row["p_adjusted"] < _SIGNIFICANCE
 
 
 def _intervals(rows: Sequence[dict], value: str, symbols: list[str], x_axis: dict) -> style.Figure:

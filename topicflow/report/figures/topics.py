@@ -1,9 +1,4 @@
-"""Figures of the topics themselves: their sizes and their hierarchy.
-
-Figures that help to choose a model or a number of topics.
-"""
-
-# JOINED
+"""Figures of whole topics: their sizes, hierarchy, attention and stability, and a comparison of models."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass

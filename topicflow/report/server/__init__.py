@@ -1,4 +1,11 @@
-"""`serve`: a project's report as an application on this machine, in which it can be read and corrected."""
+"""`serve`: a project's report as an application on this machine, in which it can be read and corrected.
+
+app.py        the routes, and the guard that checks each request's host, origin and token
+workspace.py  the version that is being served, and its page
+catalogue.py  that version's documents: filters, orders and excerpts
+words.py      search by words; meaning.py has search by meaning
+assets/       the scripts that the served page adds to the report's, to fetch documents and to edit
+"""
 
 import os
 import secrets

@@ -1,11 +1,8 @@
-"""The routes. Each parses a request, and does its work on another thread so that the next request need not wait.
+"""The server's routes, and the guard in front of them.
 
-Who may ask the server anything: this machine's browser, from the server's own page, with the token.
-
-The edits that the page may ask for, and tables that go out to a spreadsheet and come back.
+Only this machine's browser may ask anything, from the server's own page and with the token. Each route does its work
+on another thread, so that the next request need not wait.
 """
-
-# JOINED
 
 import math
 import re
@@ -56,12 +53,33 @@ _HEADERS = {
 }
 
 
-class _Intent(BaseModel):
-    """What the address of an edit says: the version that the user saw, and whether this is only a preview."""
+class _EditParameters(BaseModel):
+    """An edit's query string: the version that the user saw, whether to preview only, and an upload's name."""
 
     version: int
     dry_run: bool = False
     name: str = ""
+
+
+class _Edit(BaseModel):
+    """Arguments of `Project.edit`. Erasing is not among them, since it cannot be undone, and neither is any path."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    rename: dict[int, str] = {}
+    merge: list[list[int]] = []
+    retire: list[int] = []
+    split: dict[int, int | None] = {}
+    move: dict[str, int] = {}
+    unmove: list[str] = []
+    ignore: list[int] = []
+    unignore: list[int] = []
+    new_topic: str | None = None
+    documents: list[str] = []
+    exact: bool = False
+    learn: bool = False
+    undo: bool = False
+    name_afresh: bool = False
 
 
 def build_app(workspace: Workspace) -> ASGIApp:
@@ -110,42 +128,65 @@ def _sheet(request: Request) -> Response:
     workspace = _workspace(request)
     _require_editing(workspace)
     _require_texts(workspace)
-    return Response(documents_sheet(Project(workspace.path)), media_type=_EXCEL)
+    return Response(_documents_sheet(Project(workspace.path)), media_type=_EXCEL)
 
 
 async def _edit(request: Request) -> Response:
-    def edit(project: Project, intent: _Intent, body: bytes) -> dict[str, Any]:
-        wanted = Edit.model_validate_json(body)
-        return project.edit(**wanted.model_dump(exclude_unset=True), dry_run=intent.dry_run)
+    def edit(project: Project, parameters: _EditParameters, body: bytes) -> dict[str, Any]:
+        wanted = _Edit.model_validate_json(body)
+        return project.edit(**wanted.model_dump(exclude_unset=True), dry_run=parameters.dry_run)
 
     return await _carry_out(request, edit)
 
 
 async def _upload(request: Request) -> Response:
-    def edit(project: Project, intent: _Intent, body: bytes) -> dict[str, Any]:
-        return edit_from_upload(project, intent.name, body, dry_run=intent.dry_run)
+    def edit(project: Project, parameters: _EditParameters, body: bytes) -> dict[str, Any]:
+        return _edit_from_upload(project, parameters.name, body, dry_run=parameters.dry_run)
 
     return await _carry_out(request, edit)
 
 
-async def _carry_out(request: Request, edit: Callable[[Project, _Intent, bytes], dict[str, Any]]) -> Response:
-    """Make an edit, or a preview of it, and answer with what the page tells of it."""
+async def _carry_out(request: Request, edit: Callable[[Project, _EditParameters, bytes], dict[str, Any]]) -> Response:
+    """Make or preview an edit, and answer with its summary."""
     workspace = _workspace(request)
     _require_editing(workspace)
-    intent = _Intent.model_validate(dict(request.query_params))
+    parameters = _EditParameters.model_validate(dict(request.query_params))
     if int(request.headers.get("content-length", 0)) > _LARGEST_BODY:
         raise HTTPException(413, f"That is over {_LARGEST_BODY // 10**6} MB. Use `topicflow edit PROJECT --from FILE`.")
     body = await request.body()
 
     def work() -> dict[str, Any]:
-        summary = edit(workspace.project_at(intent.version), intent, body)
+        summary = edit(workspace.project_at(parameters.version), parameters, body)
         snapshot = workspace.current()
         # A notice may quote a row.
         notices = shown(summary["notices"], snapshot.manifest) if snapshot.with_text else []
-        told = {name: summary[name] for name in ("changed", "version", "moved", "changes")}
-        return told | {"flows": summary.get("flows", []), "notices": notices}
+        reported = {name: summary[name] for name in ("changed", "version", "moved", "changes")}
+        return reported | {"flows": summary.get("flows", []), "notices": notices}
 
     return JSONResponse(await run_in_threadpool(work))
+
+
+def _edit_from_upload(project: Project, name: str, content: bytes, *, dry_run: bool) -> dict[str, Any]:
+    """Carry out the edits in a file that the browser sent. It is on disk only for as long as that takes."""
+    suffix = Path(name).suffix
+    if not suffix[1:].isalnum():
+        raise InputError(f"{name}: the name does not say what kind of file it is. Choose one that ends in .xlsx.")
+    with tempfile.TemporaryDirectory(prefix="topicflow-") as folder:
+        path = Path(folder) / f"upload{suffix}"
+        path.write_bytes(content)
+        try:
+            summary = project.edit(from_file=path, dry_run=dry_run)
+        except InputError as error:
+            raise InputError(str(error).replace(str(path), name)) from None
+    return summary | {"notices": [notice.replace(str(path), name) for notice in summary["notices"]]}
+
+
+def _documents_sheet(project: Project) -> bytes:
+    """Return the `documents` table with its texts, as an Excel file."""
+    with tempfile.TemporaryDirectory(prefix="topicflow-") as folder:
+        path = Path(folder) / "documents.xlsx"
+        project.export("documents", path, with_text=True)
+        return path.read_bytes()
 
 
 def _require_editing(workspace: Workspace) -> None:
@@ -219,47 +260,3 @@ def _token_of(request: Request) -> str:
     if request.scope["path"] == "/":
         return request.query_params.get("token", "")
     return request.headers.get("authorization", "").removeprefix("Bearer ")
-
-
-class Edit(BaseModel):
-    """Arguments of `Project.edit`. Erasing is not among them, since it cannot be undone, and neither is any path."""
-
-    model_config = ConfigDict(extra="forbid")
-
-    rename: dict[int, str] = {}
-    merge: list[list[int]] = []
-    retire: list[int] = []
-    split: dict[int, int | None] = {}
-    move: dict[str, int] = {}
-    unmove: list[str] = []
-    ignore: list[int] = []
-    unignore: list[int] = []
-    new_topic: str | None = None
-    documents: list[str] = []
-    exact: bool = False
-    learn: bool = False
-    undo: bool = False
-    name_afresh: bool = False
-
-
-def edit_from_upload(project: Project, name: str, content: bytes, *, dry_run: bool) -> dict[str, Any]:
-    """Carry out the edits in a file that the browser sent. It is on disk only for as long as that takes."""
-    suffix = Path(name).suffix
-    if not suffix[1:].isalnum():
-        raise InputError(f"{name}: the name does not say what kind of file it is. Choose one that ends in .xlsx.")
-    with tempfile.TemporaryDirectory(prefix="topicflow-") as folder:
-        path = Path(folder) / f"upload{suffix}"
-        path.write_bytes(content)
-        try:
-            summary = project.edit(from_file=path, dry_run=dry_run)
-        except InputError as error:
-            raise InputError(str(error).replace(str(path), name)) from None
-    return summary | {"notices": [notice.replace(str(path), name) for notice in summary["notices"]]}
-
-
-def documents_sheet(project: Project) -> bytes:
-    """Return the `documents` table with its texts, as an Excel file."""
-    with tempfile.TemporaryDirectory(prefix="topicflow-") as folder:
-        path = Path(folder) / "documents.xlsx"
-        project.export("documents", path, with_text=True)
-        return path.read_bytes()

@@ -1,13 +1,8 @@
-"""The documents of one version, as columns that can be filtered and sorted.
+"""The served documents of one version: filter and sort them as Arrow columns, and shape them for the page.
 
-Metadata columns as Arrow arrays, to filter and sort by. A cell is a list of texts, since it may hold tags.
-
-A shard's input rows in memory, with their indexes. They outlast an edit or a refresh, as the shard's file does.
-
-What the page may ask for when it wants a list of documents.
+A metadata cell is a list of texts, since it may hold tags. A shard's rows and indexes outlast an edit or a refresh, as
+the shard's file does.
 """
-
-# JOINED
 
 import json
 import threading
@@ -15,7 +10,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 from datetime import date, timedelta
 from functools import cached_property
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
 import pyarrow as pa
@@ -25,8 +20,11 @@ from pydantic import BaseModel, ConfigDict, Field
 from topicflow.errors import ConfigError, suggest
 from topicflow.exports.hidden import is_masked, shown_table
 from topicflow.exports.statistics.trends import groups_of
+from topicflow.exports.tables import rounded
 from topicflow.pipeline.topic_tables import read_moves
-from topicflow.report.server.words import Term, WordIndex
+from topicflow.report.documents import without_hidden
+from topicflow.report.server.words import Term, WordIndex, first_match
+from topicflow.report.wording import shortened
 from topicflow.store.folder import ProjectFolder
 from topicflow.store.manifest import Manifest, Shard
 from topicflow.support.files import fingerprint
@@ -43,13 +41,19 @@ _ORDERS = {
 
 _DIRECTIONS = {"up": "ascending", "down": "descending"}
 
-CELLS = pa.list_(pa.large_string())
+_CELLS = pa.list_(pa.large_string())
 
 # More than anyone types, and few enough words for the index to answer at once.
 _LONGEST_SEARCH = 1000
 
 # Bounds the size of one answer.
 _LARGEST_PAGE = 200
+
+# A short paragraph: enough to judge a document's topic by.
+_EXCERPT_LENGTH = 280
+
+# So much is shown before a match that lies deep in a text.
+_CONTEXT_LENGTH = 80
 
 
 class Query(BaseModel):
@@ -115,7 +119,7 @@ class ShardRows:
         stored = folder.read_table(shard.rows, ["id", "text", "date", "meta"])
         shown = shown_table(stored, manifest)
         self.table = shown.drop_columns("meta").combine_chunks()
-        self.cells = read_cells(shown["meta"].to_pylist())
+        self.cells = _read_cells(shown["meta"].to_pylist())
         self.hidden = None
         if "clean" in shard.stages:
             self.hidden = folder.read_table(shard.stages["clean"], ["hidden"])["hidden"]
@@ -150,7 +154,7 @@ class Catalogue:
         self.shards: dict[str, ShardRows] = {}
         self._parts: list[ShardRows] = []
         for shard in manifest.shards:
-            key = shard_key(manifest, shard)
+            key = _shard_key(manifest, shard)
             self.shards[key] = known.get(key) or ShardRows(folder, manifest, shard)
             self._parts.append(self.shards[key])
         self.inputs = pa.concat_tables(part.table for part in self._parts)
@@ -219,7 +223,7 @@ class Catalogue:
         if name not in self.column_names:
             raise ConfigError(f"There is no metadata column {name!r} to show. {suggest(name, self.column_names)}")
         if name not in self._columns:
-            cells = [part.cells.get(name, pa.nulls(len(part.table), CELLS)) for part in self._parts]
+            cells = [part.cells.get(name, pa.nulls(len(part.table), _CELLS)) for part in self._parts]
             self._columns[name] = Column(pa.concat_arrays(cells))
         return self._columns[name]
 
@@ -298,15 +302,84 @@ def _as_integers(ids: pa.Array | pa.ChunkedArray) -> np.ndarray:
     return ids.fill_null(-1).to_numpy().astype(np.int64)
 
 
-def read_cells(metadata: list[str]) -> dict[str, pa.Array]:
+def _read_cells(metadata: list[str]) -> dict[str, pa.Array]:
     """Turn each row's JSON object into an array of cells for each column."""
     columns: dict[str, list[list[str] | None]] = defaultdict(lambda: [None] * len(metadata))
     for row, meta in enumerate(metadata):
         for name, value in json.loads(meta).items():
             columns[name][row] = list(filter(None, groups_of(value))) or None
-    return {name: pa.array(cells, CELLS) for name, cells in columns.items()}
+    return {name: pa.array(cells, _CELLS) for name, cells in columns.items()}
 
 
-def shard_key(manifest: Manifest, shard: Shard) -> str:
+def _shard_key(manifest: Manifest, shard: Shard) -> str:
     """Return a fingerprint of all that a `ShardRows` is made from."""
     return fingerprint(shard.rows, shard.stages.get("clean"), is_masked(manifest))
+
+
+def list_item(
+    catalogue: Catalogue, row: int, *, topic: int | None, terms: list[Term], start: int | None
+) -> dict[str, Any]:
+    """Return a document with an excerpt: from `start` if given, or else round the first term, or else of the topic."""
+    item = _facts(catalogue, row)
+    stored = _text(catalogue, row)
+    spans = catalogue.hidden_spans(row)
+    text = _without_spans(stored, spans)
+    match = first_match(text, terms)
+    if not text.strip() or (terms and match is None):
+        spans = []
+        text = stored
+        match = first_match(text, terms)
+    if start is None and match is not None:
+        start = _start_before(text, match)
+    if start is None:
+        start = _start_of_topic(catalogue, row, topic)
+    opening = "…" if text[:start].strip() else ""
+    excerpt = shortened(without_hidden(stored, spans, start, len(stored)), _EXCERPT_LENGTH)
+    return item | {"start": start, "excerpt": opening + excerpt}
+
+
+def whole_document(catalogue: Catalogue, row: int) -> dict[str, Any]:
+    """Return a document with all its text, its segments, and the spans that cleaning hid from the model."""
+    segments = [rounded(segment) for segment in catalogue.results["segments"][row].as_py()]
+    length = segments[-1]["end"] if segments else 0
+    content = {"text": _text(catalogue, row), "length": length, "segments": segments}
+    return _facts(catalogue, row) | content | {"hidden": catalogue.hidden_spans(row)}
+
+
+def _facts(catalogue: Catalogue, row: int) -> dict[str, Any]:
+    facts = {name: catalogue.inputs[name][row].as_py() for name in ("id", "date")}
+    for name in ("topic", "subtopic", "score", "confident", "skipped"):
+        facts[name] = catalogue.results[name][row].as_py()
+    return rounded(facts) | {"meta": catalogue.metadata_of(row), "moved": bool(catalogue.is_moved[row])}
+
+
+def _text(catalogue: Catalogue, row: int) -> str:
+    """Return a document's text, or "" where the project's report leaves texts out."""
+    return catalogue.inputs["text"][row].as_py() if catalogue.manifest.config["report"]["text"] else ""
+
+
+def _without_spans(text: str, spans: list[dict]) -> str:
+    """Put spaces in the place of some spans, so that every offset stays."""
+    pieces = []
+    position = 0
+    for span in spans:
+        pieces.append(text[position : span["start"]].ljust(span["end"] - position))
+        position = span["end"]
+    return "".join([*pieces, text[position:]])
+
+
+def _start_of_topic(catalogue: Catalogue, row: int, topic: int | None) -> int:
+    """Return the start of a document's most typical segment of a topic, where topics are those of segments."""
+    if topic is None or not catalogue.by_segment:
+        return 0
+    segments = [segment for segment in catalogue.results["segments"][row].as_py() if segment["topic"] == topic]
+    return max(segments, key=lambda segment: segment["score"])["start"] if segments else 0
+
+
+def _start_before(text: str, match: int) -> int:
+    """Return where an excerpt must start to show a match with some words before it."""
+    if match < _EXCERPT_LENGTH - _CONTEXT_LENGTH:
+        return 0
+    start = match - _CONTEXT_LENGTH
+    space = text.find(" ", start, match)
+    return space + 1 if space >= 0 else start

@@ -1,4 +1,4 @@
-"""Search by meaning: how near each document's nearest segment is to a query."""
+"""Search by meaning: the cosine similarity of a query to each document's nearest segment."""
 
 import threading
 from dataclasses import dataclass
@@ -18,10 +18,10 @@ from topicflow.text.analyzer import has_words
 
 
 @dataclass(frozen=True)
-class Nearness:
+class Similarities:
     """For each row of a catalogue, the similarity of its nearest segment to a query, and where that segment starts."""
 
-    similarities: np.ndarray
+    values: np.ndarray
     starts: np.ndarray
 
 
@@ -42,7 +42,7 @@ class MeaningIndex:
         self._predictor: Predictor | None = None
         self._segments: dict[str, _Segments] = {}
 
-    def nearness(self, catalogue: Catalogue, query: str) -> Nearness:
+    def search(self, catalogue: Catalogue, query: str) -> Similarities:
         """Compare a query with every document. One that has no words gets the similarity 0."""
         if not has_words(query):
             raise InputError(f"The search {query!r} has no words. Say what to look for.")
@@ -64,7 +64,7 @@ class MeaningIndex:
                 rows, firsts = np.unique(part.rows[nearest_first], return_index=True)
                 similarities[first_row + rows] = values[nearest_first[firsts]]
                 starts[first_row + rows] = part.starts[nearest_first[firsts]]
-        return Nearness(similarities, starts)
+        return Similarities(similarities, starts)
 
     def follow(self, manifest: Manifest) -> None:
         """Let go of the vectors that a new version does not use, such as those of an erased document."""

@@ -1,11 +1,4 @@
-"""The project that is being served, always at its current version, whoever wrote that.
-
-One version of a project, ready to answer the page's questions.
-
-The report as the server sends it: with the scripts that fetch its documents and edit it.
-"""
-
-# JOINED
+"""The served project: a snapshot of its current version, whoever wrote that, and the page for it."""
 
 import base64
 import hashlib
@@ -23,19 +16,18 @@ from topicflow.exports.tables import Tables
 from topicflow.project import Project
 from topicflow.report.page import script_json
 from topicflow.report.reporter import Extension, Reporter
-from topicflow.report.server import records
-from topicflow.report.server.catalogue import Catalogue, Query
-from topicflow.report.server.meaning import MeaningIndex, Nearness
+from topicflow.report.server.catalogue import Catalogue, Query, list_item, whole_document
+from topicflow.report.server.meaning import MeaningIndex, Similarities
 from topicflow.report.server.words import parse_terms
 from topicflow.store.folder import ProjectFolder
 from topicflow.store.manifest import Manifest
 from topicflow.support.arrays import largest
 
 # Every document is somewhat near a query, so a search by meaning lists this many of the nearest.
-NEAREST = 200
+_NEAREST = 200
 
 # As many documents as a person checks at one sitting.
-WORTH_CHECKING = 100
+_WORTH_CHECKING = 100
 
 _READING_SCRIPTS = ["source.js", "following.js"]
 
@@ -65,7 +57,7 @@ class Snapshot:
         self.catalogue: Catalogue = Catalogue(folder, manifest, columns, earlier.catalogue if earlier else None)
         self._meaning: MeaningIndex = earlier._meaning if earlier else MeaningIndex()
         self._meaning.follow(manifest)
-        self._last_search: tuple[str, Nearness] | None = None
+        self._last_search: tuple[str, Similarities] | None = None
         self._reviews: dict[int | None, dict[int, int]] = {}
 
     def documents(self, query: Query) -> dict[str, Any]:
@@ -74,27 +66,27 @@ class Snapshot:
         search = query.search.strip()
         # Where the texts are left out, a search may find only an id, or it would tell what they say.
         searches_texts = bool(search) and self.with_text
-        nearness = self._nearness(search) if searches_texts and query.mode == "meaning" else None
-        terms = parse_terms(search) if searches_texts and not nearness else []
+        similarities = self._similarities_to(search) if searches_texts and query.mode == "meaning" else None
+        terms = parse_terms(search) if searches_texts and not similarities else []
         mask = catalogue.filtered(query)
-        if search and not nearness:
+        if search and not similarities:
             is_found = catalogue.with_terms(terms) if terms else np.zeros_like(mask)
             is_found[list(catalogue.rows_of([search]).values())] = True
             mask &= is_found
         other_topics = self._worth_checking(query.topic) if query.sort == "review" else {}
 
         rows = np.flatnonzero(mask)
-        if nearness:
-            rows = _nearest(rows, nearness.similarities)
+        if similarities:
+            rows = _nearest(rows, similarities.values)
         if query.sort == "review":
             rows = _in_order(rows, np.array(list(other_topics), int))
-        elif not nearness or query.sort != "typical":
+        elif not similarities or query.sort != "typical":
             rows = _in_order(rows, catalogue.order(query))
 
         items = []
         for row in rows[query.offset :][: query.limit].tolist():
-            start = int(nearness.starts[row]) if nearness else None
-            item = records.list_item(catalogue, row, topic=query.topic, terms=terms, start=start)
+            start = int(similarities.starts[row]) if similarities else None
+            item = list_item(catalogue, row, topic=query.topic, terms=terms, start=start)
             items.append(item | {"otherTopic": other_topics.get(row)})
         answer = {"total": len(rows), "topicCounts": catalogue.topic_counts(rows), "items": items}
         if query.ids:
@@ -105,7 +97,7 @@ class Snapshot:
     def document(self, document_id: str) -> dict[str, Any] | None:
         """Return a document in full, or None if this version has none with that id."""
         row = self.catalogue.rows_of([document_id]).get(document_id)
-        return None if row is None else records.whole_document(self.catalogue, row)
+        return None if row is None else whole_document(self.catalogue, row)
 
     def index_words(self) -> None:
         """Build the indexes that a search by words needs, so that the first one does not wait for them."""
@@ -113,11 +105,11 @@ class Snapshot:
             for shard in self.catalogue.shards.values():
                 shard.word_index()
 
-    def _nearness(self, search: str) -> Nearness:
+    def _similarities_to(self, search: str) -> Similarities:
         """Compare a search with every document, unless this is another page of the last one."""
         last = self._last_search
         if last is None or last[0] != search:
-            last = (search, self._meaning.nearness(self.catalogue, search))
+            last = (search, self._meaning.search(self.catalogue, search))
             self._last_search = last
         return last[1]
 
@@ -125,10 +117,21 @@ class Snapshot:
         """Return the rows most worth checking, best first, each with its next best topic."""
         if topic not in self._reviews:
             project = Project(self.tables.folder.path, version=self.manifest.version)
-            listed = list(project._for_review(WORTH_CHECKING, topic).rows)
+            listed = list(project._for_review(_WORTH_CHECKING, topic).rows)
             rows = self.catalogue.rows_of([document["id"] for document in listed])
             self._reviews[topic] = {rows[document["id"]]: document["other_topic"] for document in listed}
         return self._reviews[topic]
+
+
+def _nearest(rows: np.ndarray, similarities: np.ndarray) -> np.ndarray:
+    """Return the nearest of some rows that are near at all, nearest first."""
+    rows = rows[similarities[rows] > 0]
+    return rows[largest(similarities[rows], _NEAREST)]
+
+
+def _in_order(rows: np.ndarray, order: np.ndarray) -> np.ndarray:
+    """Return those of some rows that an order has, in that order."""
+    return order[np.isin(order, rows, kind="table")]
 
 
 @dataclass(frozen=True)
@@ -164,7 +167,7 @@ class Workspace:
         with self._lock:
             snapshot = self.current()
             if self._page is None:
-                self._page = build_page(snapshot, read_only=self.read_only)
+                self._page = _build_page(snapshot, read_only=self.read_only)
             return self._page
 
     def project_at(self, version: int) -> Project:
@@ -181,22 +184,11 @@ class Workspace:
         return snapshot
 
 
-def _nearest(rows: np.ndarray, similarities: np.ndarray) -> np.ndarray:
-    """Return the nearest of some rows that are near at all, nearest first."""
-    rows = rows[similarities[rows] > 0]
-    return rows[largest(similarities[rows], NEAREST)]
-
-
-def _in_order(rows: np.ndarray, order: np.ndarray) -> np.ndarray:
-    """Return those of some rows that an order has, in that order."""
-    return order[np.isin(order, rows, kind="table")]
-
-
-def build_page(snapshot: Snapshot, *, read_only: bool) -> Page:
+def _build_page(snapshot: Snapshot, *, read_only: bool) -> Page:
     """Render a version's report as an application."""
     settings = {
         "readOnly": read_only,
-        "nearest": NEAREST,
+        "nearest": _NEAREST,
         "sortedColumns": snapshot.catalogue.column_names[:_MOST_SORTED_COLUMNS],
         "nMoved": int(snapshot.catalogue.is_moved.sum()),
         "canUndo": _can_undo(snapshot),
