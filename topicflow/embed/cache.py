@@ -47,8 +47,8 @@ _TABLES = """
 class CachedEncoder:
     """An encoder that stores its vectors on disk, so that each distinct text is encoded once.
 
-    Vectors are rounded to float16, so a hit and a miss give the same numbers. Those that it encodes are noted
-    under `owner`, if there is one, by which `erase_vectors` finds them.
+    Vectors are rounded to float16, so a hit and a miss give the same numbers. `owner` is a document's id, or
+    `PHRASES`. New vectors are recorded under it, so that `erase_vectors` can find them.
     """
 
     def __init__(self, encoder: TokenAwareEncoder, owner: str | None = None) -> None:
@@ -93,7 +93,7 @@ class CachedEncoder:
         self._write({text_key(text.strip()): vector.astype(_STORED_TYPE).tobytes() for text, vector in known})
 
     def note_owners(self, owned: Iterable[tuple[str, str]]) -> None:
-        """Store the hashes of (document id, text) pairs, so that erasing reaches wordings that no project still has."""
+        """Record (document id, text) pairs by hash, so that erasing a document reaches its earlier texts too."""
         if self.encoder.is_static:
             return
         rows = [(text_key(owner), text_key(text.strip())) for owner, text in owned]

@@ -1,13 +1,13 @@
-"""An encoder's limits and tokeniser, kept in the cache so that later runs need not load the model to learn them."""
+"""An encoder's metadata (its card) and tokeniser, cached so that later runs can read them without the model."""
 
 import json
+import re
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
 from tokenizers import Tokenizer, normalizers
 
-from topicflow.embed.hub import default_prefix, usable_positions
 from topicflow.errors import ConfigError
 from topicflow.support.files import atomic, write_json
 
@@ -20,8 +20,14 @@ STATIC = "static"
 # The pooling of a model whose mean of token vectors goes through further layers.
 STATIC_WITH_LAYERS = "static with layers"
 
-# The number is raised when a card gains a field, so that releases can share a cache.
+# The number is raised when a card gains a field, so that a card without it is not found.
 _CARD_FILE = "card-2.json"
+
+# These models were trained with a prefix, and their files do not say so.
+_UNDECLARED_PREFIXES = {
+    r"\be5-(small|base|large)(?!.*instruct)": "query: ",
+    r"nomic-embed-text": "clustering: ",
+}
 
 
 @dataclass(frozen=True)
@@ -54,11 +60,11 @@ def write_card(folder: Path, name: str, model: Any, prefix: str | None) -> tuple
     # Tokenisers often claim more than the model was trained on, so ask the model.
     stated_tokens = int(min(model.max_seq_length or _MAX_TOKENS, _MAX_TOKENS))
     card = Card(
-        max_tokens=min(stated_tokens, usable_positions(model) or stated_tokens),
+        max_tokens=min(stated_tokens, _usable_positions(model) or stated_tokens),
         stated_tokens=stated_tokens,
         dimension=model.get_embedding_dimension(),
         pooling=_pooling_name(model),
-        prefix=default_prefix(name, model) if prefix is None else prefix,
+        prefix=_default_prefix(name, model) if prefix is None else prefix,
     )
     with atomic(folder / "tokenizer.json") as scratch:
         tokenizer.save(str(scratch))
@@ -91,3 +97,25 @@ def _pooling_name(model: Any) -> str:
         if hasattr(module, "pooling_mode"):
             return str(module.pooling_mode)
     return "built in"
+
+
+def _default_prefix(name: str, model: Any) -> str:
+    """Return the prompt that a model expects before texts that will be clustered, or an empty string."""
+    prompts = {key.lower(): value for key, value in model.prompts.items()}
+    declared = prompts.get("clustering") or model.prompts.get(model.default_prompt_name)
+    if declared:
+        return declared
+    bare_name = Path(name).name.lower()
+    for pattern, prefix in _UNDECLARED_PREFIXES.items():
+        if re.search(pattern, bare_name):
+            return prefix
+    return ""
+
+
+def _usable_positions(model: Any) -> int | None:
+    """Count the positions of a model that, as RoBERTa does, numbers them from past its padding token's id."""
+    for name, module in model.named_modules():
+        padding_id = getattr(module, "padding_idx", None)
+        if name.endswith("position_embeddings") and padding_id is not None:
+            return len(module.weight) - padding_id - 1
+    return None

@@ -1,4 +1,4 @@
-"""Finding the CPU cores and GPUs that this process may use, and checking a GPU's answers against the CPU's."""
+"""Device selection: the usable CPU cores and GPUs, and a check of a GPU's results against the CPU's."""
 
 import copy
 import ctypes
@@ -53,9 +53,10 @@ def choose_device(wanted: str) -> str:
 
 
 def place(model: Any, wanted: str, probe: Probe, *, half_precision: bool = False) -> Any:
-    """Return a copy of a torch model on the `wanted` device if `probe` agrees with the CPU there, or else the model.
+    """Copy a torch model from the CPU to the `wanted` device, and check it there with `probe`.
 
-    `model` lies on the CPU, and stays as it is. With `half_precision`, float16 is tried first.
+    If the copy's results differ from the CPU's, `model` itself is returned. It is never changed.
+    With `half_precision`, float16 is tried first.
     """
     device = choose_device(wanted)
     if device == "cpu":
@@ -99,7 +100,10 @@ def _copy_to(model: Any, device: str, halved: bool) -> Any:
 
 @cache
 def _device_fault(device: str, process_id: int) -> str:
-    """Say why one small product fails on a device, or return "". A forked process may fail where its parent did not."""
+    """Test a device with one matrix product, and return what went wrong, or "".
+
+    `process_id` is a key of the cache, since a forked process may fail where its parent did not.
+    """
     matrix = np.random.default_rng(0).normal(size=(32, 32)).astype(np.float32)
     try:
         return _difference(_square_on(device, matrix), matrix @ matrix)

@@ -215,7 +215,7 @@ class SentenceEncoder:
     @cached_property
     def _reference_model(self) -> Any:
         """The `SentenceTransformer` that the card and the export are made from."""
-        return hub.load_model(self.name, self.revision, for_export=True)
+        return hub.load_model(self.name, self.revision, eager_attention=True)
 
     @cached_property
     def _card_and_tokenizer(self) -> tuple[Card, Tokenizer]:
@@ -276,7 +276,7 @@ class SentenceEncoder:
         """Open the cached table of token vectors, making it first if it is missing or damaged."""
         if self.card.pooling == STATIC_WITH_LAYERS:
             return static.LayeredBackend(self._reference_model)
-        path = self._folder / "static.npy"
+        path = self._folder / f"static-{self.dimension}.npy"
         with FileLock(self._folder / "static.lock"):
             try:
                 table = np.load(path, mmap_mode="r")
@@ -284,13 +284,13 @@ class SentenceEncoder:
                 table = self._make_static_table()
                 with atomic(path) as scratch, scratch.open("wb") as file:
                     np.save(file, table)
-        # An older table of a Matryoshka model has all of its columns.
-        return static.StaticBackend(table[:, : self.dimension])
+        return static.StaticBackend(table)
 
     def _make_static_table(self) -> np.ndarray:
         """Read a static model's (vocabulary, dimension) token vectors, or distil them from a transformer."""
         if self.card.pooling == STATIC:
-            return static.published_table(self.name, self.revision)
+            # A Matryoshka model publishes more columns than its `truncate_dim` keeps.
+            return static.published_table(self.name, self.revision)[:, : self.dimension]
         notify(f"Distilling static vectors from {self.name}. This is done once.")
         return static.distil(self._transformer_backend(), self.tokenizer)
 

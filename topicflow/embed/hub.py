@@ -1,9 +1,4 @@
-"""Finding and loading models, by name or from a folder. One that has been downloaded needs no network.
-
-Checks and corrections for a `SentenceTransformer` that has just been loaded.
-"""
-
-# JOINED
+"""Find and load Hugging Face models, by name or from a folder. One that has been downloaded needs no network."""
 
 import hashlib
 import logging
@@ -20,23 +15,22 @@ from topicflow.support.notices import logger, notify
 
 T = TypeVar("T")
 
-# The environment variable that lists the places to which local encoders have moved.
-_SEARCH_PATH = "TOPICFLOW_ENCODER_PATH"
-
-# Every model has one of these files at its top.
-_MARKER_FILES = ("config.json", "modules.json")
-
 # The default for English: small enough to be quick on a CPU.
 ENGLISH_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 
 # The default for any other language, or a mixture, since it puts them all in one space.
 MULTILINGUAL_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
-# These models were trained with a prefix, and their files do not say so.
-_UNDECLARED_PREFIXES = {
-    r"\be5-(small|base|large)(?!.*instruct)": "query: ",
-    r"nomic-embed-text": "clustering: ",
-}
+# Any short text will do: it is preprocessed once, to see which inputs a model takes and which weights it uses.
+EXAMPLE_TEXT = "A short example."
+
+
+# The environment variable that lists the places to which local encoders have moved.
+_SEARCH_PATH = "TOPICFLOW_ENCODER_PATH"
+
+# Every model has one of these files at its top.
+_MARKER_FILES = ("config.json", "modules.json")
+
 
 # Only these kinds of file can change a model's vectors, so only they go into a folder's hash.
 _WEIGHT_AND_CONFIG_SUFFIXES = {".safetensors", ".bin", ".json", ".txt", ".model"}
@@ -50,8 +44,18 @@ _SENTENCE_TRANSFORMERS_FAMILIES = re.compile(r"(all|paraphrase|multi-qa|distilus
 # The well-known families that were trained on English alone.
 _ENGLISH_ONLY_FAMILIES = re.compile(r"all-|multi-qa-|msmarco-|e5-|paraphrase-(?!multi|xlm)|.*-en(-|$)")
 
-# Any short text will do: it is preprocessed once, to see which inputs a model takes and which weights it uses.
-EXAMPLE_TEXT = "A short example."
+
+def default_encoder(languages: Sequence[str]) -> str:
+    """Choose the encoder for a corpus in these languages, with a notice if it is the multilingual one."""
+    if list(languages) == ["en"]:
+        return ENGLISH_ENCODER
+    notify(f"The text is in {', '.join(languages)}, so the multilingual encoder is used: {MULTILINGUAL_ENCODER}.")
+    return MULTILINGUAL_ENCODER
+
+
+def is_english_only(name: str) -> bool:
+    """Tell whether an encoder is known to read only English. An unfamiliar one gives False."""
+    return bool(_ENGLISH_ONLY_FAMILIES.match(Path(name).name))
 
 
 def full_name(name: str) -> str:
@@ -95,8 +99,18 @@ def locate(name: str, revision: str | None) -> str:
     )
 
 
+def _hash_folder(folder: Path) -> str:
+    """Hash the weights and configuration in a model's folder."""
+    digest = hashlib.sha256()
+    for path in sorted(folder.rglob("*")):
+        if path.is_file() and path.suffix in _WEIGHT_AND_CONFIG_SUFFIXES:
+            with path.open("rb") as file:
+                digest.update(hashlib.file_digest(file, "sha256").digest())
+    return digest.hexdigest()[:_REVISION_LENGTH]
+
+
 def _cached_marker(name: str, revision: str | None) -> Path | None:
-    """Return one of a hub model's files if it has been downloaded."""
+    """Return the path of a hub model's `config.json` or `modules.json`, if either has been downloaded."""
     from huggingface_hub import try_to_load_from_cache
 
     for filename in _MARKER_FILES:
@@ -107,7 +121,7 @@ def _cached_marker(name: str, revision: str | None) -> Path | None:
 
 
 def _download_marker(name: str, revision: str | None) -> Path:
-    """Download one of a hub model's files."""
+    """Download a hub model's `config.json`, or else its `modules.json`."""
     from huggingface_hub import hf_hub_download
     from huggingface_hub.errors import RemoteEntryNotFoundError
 
@@ -121,98 +135,26 @@ def _download_marker(name: str, revision: str | None) -> Path:
             return Path(hf_hub_download(name, other, revision=revision))
 
 
-def cached_first(load: Callable[[bool], T]) -> T:
-    """Call `load(offline)` with True, and with False only if some file has yet to be downloaded."""
-    try:
-        with _without_telemetry():
-            return load(True)
-    except Exception:  # The libraries meet a missing file with errors of many classes. Any other fault will recur.
-        return load(False)
+def load_model(name: str, revision: str, *, device: str = "cpu", eager_attention: bool = False) -> Any:
+    """Load a `SentenceTransformer` in float32, whatever precision its checkpoint has.
 
-
-@contextmanager
-def _without_telemetry() -> Iterator[None]:
-    """Turn off the hub client's telemetry for one block. It asks the Hub for a list even when it reads only files."""
-    from huggingface_hub import constants
-
-    was_disabled = constants.HF_HUB_DISABLE_TELEMETRY
-    constants.HF_HUB_DISABLE_TELEMETRY = True
-    try:
-        yield
-    finally:
-        constants.HF_HUB_DISABLE_TELEMETRY = was_disabled
-
-
-def load_tokenizer(name: str, **options: Any) -> Any:
-    """Load a transformers tokeniser, with no network if it has been downloaded."""
-    from transformers import AutoTokenizer
-
-    def load(offline: bool) -> Any:
-        tokenizer = AutoTokenizer.from_pretrained(name, local_files_only=offline, **options)
-        _check_vocabulary(tokenizer)
-        return tokenizer
-
-    return cached_first(load)
-
-
-def _check_vocabulary(tokenizer: Any) -> None:
-    """Refuse the tokeniser of a few special tokens that transformers builds when it finds no vocabulary."""
-    special_tokens = getattr(tokenizer, "all_special_tokens", [])
-    words = tokenizer.get_vocab().keys() - set(special_tokens)
-    # An empty SentencePiece vocabulary still has the mark for a space.
-    if len(words) <= 1:
-        raise OSError("Its tokeniser's files are missing.")
-
-
-def failure_advice(error: BaseException) -> str:
-    """Say why a model could not be fetched or loaded, and what to do about it."""
-    from huggingface_hub import errors
-
-    causes = []
-    cause: BaseException | None = error
-    while cause is not None:
-        causes.append(cause)
-        cause = cause.__cause__
-    advice_by_class = {
-        errors.GatedRepoError: "It is gated: accept its terms on its page there, and log in with `hf auth login`.",
-        errors.RepositoryNotFoundError: "Check its name, and if it is private, log in with `hf auth login`.",
-        errors.RevisionNotFoundError: "It has no such revision.",
-        errors.HfHubHTTPError: "The Hub refused the request: check the name, or try again later.",
-        errors.LocalEntryNotFoundError: "It has not been downloaded: check the network, and HF_HUB_OFFLINE.",
-    }
-    for error_class, advice in advice_by_class.items():
-        if any(isinstance(cause, error_class) for cause in causes):
-            return advice
-    return str(error).strip().partition("\n")[0] or type(error).__name__
-
-
-def _hash_folder(folder: Path) -> str:
-    """Hash the weights and configuration in a model's folder."""
-    digest = hashlib.sha256()
-    for path in sorted(folder.rglob("*")):
-        if path.is_file() and path.suffix in _WEIGHT_AND_CONFIG_SUFFIXES:
-            with path.open("rb") as file:
-                digest.update(hashlib.file_digest(file, "sha256").digest())
-    return digest.hexdigest()[:_REVISION_LENGTH]
-
-
-def load_model(name: str, revision: str, *, device: str = "cpu", for_export: bool = False) -> Any:
-    """Load a `SentenceTransformer` in float32, whatever precision its checkpoint has."""
+    `eager_attention` is slower, and is needed to export the model or to read its attention weights.
+    """
     from safetensors import SafetensorError
 
     source = locate(name, revision)
     remedy = "Give --encoder the name or folder of a sentence-transformers model."
     with quiet_libraries():
         try:
-            model = cached_first(lambda offline: _read_model(source, revision, offline, for_export))
+            model = cached_first(lambda offline: _read_model(source, revision, offline, eager_attention))
         except (OSError, ValueError, RuntimeError, SafetensorError) as error:
             raise ConfigError(f"Encoder {name!r} could not be loaded. {failure_advice(error)} {remedy}") from None
-        if untrained := untrained_weights(model):
+        if untrained := _untrained_weights(model):
             raise ConfigError(
                 f"Encoder {name!r} lacks {len(untrained)} of its weights, such as {untrained[0]}, so its vectors "
                 f"would be random. It is damaged, or needs code of its own, which is never run. {remedy}"
             )
-        add_truncation(model)
+        _add_truncation(model)
         return model.to(device)
 
 
@@ -244,17 +186,103 @@ def _read_model(name: str, revision: str, offline: bool, eager_attention: bool) 
     return model.eval()
 
 
-def default_prefix(name: str, model: Any) -> str:
-    """Return the prompt that a model expects before texts that will be clustered, or an empty string."""
-    prompts = {key.lower(): value for key, value in model.prompts.items()}
-    declared = prompts.get("clustering") or model.prompts.get(model.default_prompt_name)
-    if declared:
-        return declared
-    bare_name = Path(name).name.lower()
-    for pattern, prefix in _UNDECLARED_PREFIXES.items():
-        if re.search(pattern, bare_name):
-            return prefix
-    return ""
+def _untrained_weights(model: Any) -> list[str]:
+    """Name the weights that shape the model's vectors, and that its checkpoint lacks.
+
+    transformers fills these with random numbers. Some are harmless, such as a pooler whose output is never read.
+    """
+    import torch
+
+    transformer = getattr(model[0], "auto_model", None)
+    if transformer is None:
+        return []
+    # sentence-transformers does not pass on the list of missing keys, but transformers marks each weight that it read.
+    weights = dict(transformer.named_parameters())
+    missing = {name: weight for name, weight in weights.items() if not getattr(weight, "_is_hf_initialized", False)}
+    if not missing:
+        return []
+    with torch.inference_mode(False), torch.enable_grad():
+        vectors = model(model.preprocess([EXAMPLE_TEXT]))["sentence_embedding"]
+        gradients = torch.autograd.grad(vectors.sum(), list(missing.values()), allow_unused=True)
+    return [name for name, gradient in zip(missing, gradients, strict=True) if gradient is not None]
+
+
+def _add_truncation(model: Any) -> None:
+    """Make a Matryoshka model's `truncate_dim` its last layer, since only the model's `encode` would apply it."""
+    import torch
+    from sentence_transformers.sentence_transformer.modules import Dense
+
+    kept = model.get_embedding_dimension()
+    model.truncate_dim = None
+    full = model.get_embedding_dimension()
+    if kept != full:
+        selection = torch.eye(kept, full)
+        model.append(Dense(full, kept, bias=False, activation_function=torch.nn.Identity(), init_weight=selection))
+
+
+def load_tokenizer(name: str, **options: Any) -> Any:
+    """Load a transformers tokeniser, with no network if it has been downloaded."""
+    from transformers import AutoTokenizer
+
+    def load(offline: bool) -> Any:
+        tokenizer = AutoTokenizer.from_pretrained(name, local_files_only=offline, **options)
+        _check_vocabulary(tokenizer)
+        return tokenizer
+
+    return cached_first(load)
+
+
+def _check_vocabulary(tokenizer: Any) -> None:
+    """Refuse the tokeniser of a few special tokens that transformers builds when it finds no vocabulary."""
+    special_tokens = getattr(tokenizer, "all_special_tokens", [])
+    words = tokenizer.get_vocab().keys() - set(special_tokens)
+    # An empty SentencePiece vocabulary still has the mark for a space.
+    if len(words) <= 1:
+        raise OSError("Its tokeniser's files are missing.")
+
+
+def cached_first(load: Callable[[bool], T]) -> T:
+    """Call `load(offline)` with True, and with False only if some file has yet to be downloaded."""
+    try:
+        with _without_telemetry():
+            return load(True)
+    except Exception:  # The libraries meet a missing file with errors of many classes. Any other fault will recur.
+        return load(False)
+
+
+@contextmanager
+def _without_telemetry() -> Iterator[None]:
+    """Turn off the hub client's telemetry for one block. It asks the Hub for a list even when it reads only files."""
+    from huggingface_hub import constants
+
+    was_disabled = constants.HF_HUB_DISABLE_TELEMETRY
+    constants.HF_HUB_DISABLE_TELEMETRY = True
+    try:
+        yield
+    finally:
+        constants.HF_HUB_DISABLE_TELEMETRY = was_disabled
+
+
+def failure_advice(error: BaseException) -> str:
+    """Say why a model could not be fetched or loaded, and what to do about it."""
+    from huggingface_hub import errors
+
+    causes = []
+    cause: BaseException | None = error
+    while cause is not None:
+        causes.append(cause)
+        cause = cause.__cause__
+    advice_by_class = {
+        errors.GatedRepoError: "It is gated: accept its terms on its page there, and log in with `hf auth login`.",
+        errors.RepositoryNotFoundError: "Check its name, and if it is private, log in with `hf auth login`.",
+        errors.RevisionNotFoundError: "It has no such revision.",
+        errors.HfHubHTTPError: "The Hub refused the request: check the name, or try again later.",
+        errors.LocalEntryNotFoundError: "It has not been downloaded: check the network, and HF_HUB_OFFLINE.",
+    }
+    for error_class, advice in advice_by_class.items():
+        if any(isinstance(cause, error_class) for cause in causes):
+            return advice
+    return str(error).strip().partition("\n")[0] or type(error).__name__
 
 
 @contextmanager
@@ -277,59 +305,3 @@ def quiet_libraries() -> Iterator[None]:
                 library.setLevel(level)
             if had_bars:
                 transformers_logging.enable_progress_bar()
-
-
-def default_encoder(languages: Sequence[str]) -> str:
-    """Choose the encoder for a corpus in these languages, with a notice if it is the multilingual one."""
-    if list(languages) == ["en"]:
-        return ENGLISH_ENCODER
-    notify(f"The text is in {', '.join(languages)}, so the multilingual encoder is used: {MULTILINGUAL_ENCODER}.")
-    return MULTILINGUAL_ENCODER
-
-
-def is_english_only(name: str) -> bool:
-    """Tell whether an encoder is known to read only English. An unfamiliar one gives False."""
-    return bool(_ENGLISH_ONLY_FAMILIES.match(Path(name).name))
-
-
-def untrained_weights(model: Any) -> list[str]:
-    """Name the weights that shape the model's vectors, and that its checkpoint lacks.
-
-    transformers fills these with random numbers. Some are harmless, such as a pooler whose output is never read.
-    """
-    import torch
-
-    transformer = getattr(model[0], "auto_model", None)
-    if transformer is None:
-        return []
-    # sentence-transformers does not pass on the list of missing keys, but transformers marks each weight that it read.
-    weights = dict(transformer.named_parameters())
-    missing = {name: weight for name, weight in weights.items() if not getattr(weight, "_is_hf_initialized", False)}
-    if not missing:
-        return []
-    with torch.inference_mode(False), torch.enable_grad():
-        vectors = model(model.preprocess([EXAMPLE_TEXT]))["sentence_embedding"]
-        gradients = torch.autograd.grad(vectors.sum(), list(missing.values()), allow_unused=True)
-    return [name for name, gradient in zip(missing, gradients, strict=True) if gradient is not None]
-
-
-def add_truncation(model: Any) -> None:
-    """Make a Matryoshka model's `truncate_dim` its last layer, since only the model's `encode` would apply it."""
-    import torch
-    from sentence_transformers.sentence_transformer.modules import Dense
-
-    kept = model.get_embedding_dimension()
-    model.truncate_dim = None
-    full = model.get_embedding_dimension()
-    if kept != full:
-        selection = torch.eye(kept, full)
-        model.append(Dense(full, kept, bias=False, activation_function=torch.nn.Identity(), init_weight=selection))
-
-
-def usable_positions(model: Any) -> int | None:
-    """Count the positions of a model that, as RoBERTa does, numbers them from past its padding token's id."""
-    for name, module in model.named_modules():
-        padding_id = getattr(module, "padding_idx", None)
-        if name.endswith("position_embeddings") and padding_id is not None:
-            return len(module.weight) - padding_id - 1
-    return None

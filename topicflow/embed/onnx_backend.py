@@ -17,19 +17,6 @@ _BATCH_TOKENS = 512
 _LOG_FATAL_ONLY = 4
 
 
-def equal_length_batches(lengths: Sequence[int], batch_tokens: int) -> list[list[int]]:
-    """Group rows of one length, longest first. With no padding, a vector cannot depend on its batch."""
-    rows_by_length = defaultdict(list)
-    for row, length in enumerate(lengths):
-        rows_by_length[length].append(row)
-    batches = []
-    for length, rows in sorted(rows_by_length.items(), reverse=True):
-        batch_size = max(1, batch_tokens // max(1, length))
-        for start in range(0, len(rows), batch_size):
-            batches.append(rows[start : start + batch_size])
-    return batches
-
-
 class OnnxBackend:
     """Runs an exported encoder on the CPU, with one single-threaded call per core.
 
@@ -54,8 +41,21 @@ class OnnxBackend:
             input_ids = np.array([token_ids[row] for row in rows], np.int64)
             return self.session.run(None, {"input_ids": input_ids})[0]
 
-        batches = equal_length_batches([len(ids) for ids in token_ids], _BATCH_TOKENS)
+        batches = _equal_length_batches([len(ids) for ids in token_ids], _BATCH_TOKENS)
         with ThreadPoolExecutor(self.threads) as pool:
             vectors = np.concatenate(list(pool.map(encode_rows, batches)))
         input_order = np.argsort(np.concatenate(batches))
         return vectors[input_order]
+
+
+def _equal_length_batches(lengths: Sequence[int], batch_tokens: int) -> list[list[int]]:
+    """Group rows of one length, longest first. With no padding, a vector cannot depend on its batch."""
+    rows_by_length = defaultdict(list)
+    for row, length in enumerate(lengths):
+        rows_by_length[length].append(row)
+    batches = []
+    for length, rows in sorted(rows_by_length.items(), reverse=True):
+        batch_size = max(1, batch_tokens // max(1, length))
+        for start in range(0, len(rows), batch_size):
+            batches.append(rows[start : start + batch_size])
+    return batches

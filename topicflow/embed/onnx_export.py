@@ -1,12 +1,8 @@
-"""Exporting a sentence-transformers model to ONNX, pooling included, and checking it against torch.
+"""Export a sentence-transformers model to ONNX, pooling included, and quantise the export to int8.
 
-Quantising an exported encoder, so that its products with weights run in 8-bit integers.
-
-ONNX Runtime's dynamic quantiser scales a whole batch at once, so a text's vector would depend on its neighbours.
-Here each token has its own scale.
+An export is kept only if it gives torch's vectors. Quantisation gives each token its own scale: ONNX Runtime's
+dynamic quantiser scales a whole batch at once, so a text's vector would depend on its neighbours.
 """
-
-# JOINED
 
 from importlib.metadata import version
 from pathlib import Path

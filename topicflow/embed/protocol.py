@@ -1,4 +1,4 @@
-"""What the other stages need of an encoder, and what an encoder needs of a back end."""
+"""The `Encoder` protocols that other packages rely on, and the `Backend` protocol that an encoder relies on."""
 
 from collections.abc import Callable, Sequence
 from typing import Protocol
@@ -12,15 +12,6 @@ Advance = Callable[[int], None]
 TokenIds = Sequence[Sequence[int]]
 
 
-class Backend(Protocol):
-    """Runs a model on texts that fit its window. `concurrency` is how many calls at once keep it busy."""
-
-    concurrency: int
-
-    def encode(self, texts: Sequence[str], token_ids: TokenIds) -> np.ndarray:
-        """Return (texts, dimension) vectors, which need not have length 1."""
-
-
 class Encoder(Protocol):
     """Anything that turns texts into vectors."""
 
@@ -29,7 +20,7 @@ class Encoder(Protocol):
 
 
 class TokenAwareEncoder(Encoder, Protocol):
-    """An encoder that the pipeline can plan around and cache."""
+    """An encoder with a known token limit and a fingerprint, which chunking and caching need."""
 
     @property
     def identity(self) -> str:
@@ -53,3 +44,12 @@ class TokenAwareEncoder(Encoder, Protocol):
 
     def count_tokens(self, texts: Sequence[str], /) -> np.ndarray:
         """Count each text's tokens. The result has shape (texts,)."""
+
+
+class Backend(Protocol):
+    """Runs a model on texts that fit its window. `concurrency` is how many calls at once keep it busy."""
+
+    concurrency: int
+
+    def encode(self, texts: Sequence[str], token_ids: TokenIds) -> np.ndarray:
+        """Return (texts, dimension) vectors, which need not have length 1."""

@@ -29,7 +29,7 @@ _MAX_EXPORTED_TOKENS = 1_024
 
 
 def probe_texts(card: Card, tokenizer: Tokenizer) -> list[str]:
-    """Return texts of several lengths and scripts, on which another way to run a model must agree with the CPU."""
+    """Return test texts of several lengths and scripts, for comparing an export or a GPU with torch on the CPU."""
     long_text = " ".join(["the river rose"] * min(100, card.max_tokens // 8))
     texts = ["Yes", "No", "Old", "The CAFÉ charged €12, twice!", "今天 下雨", long_text]
     return [text for text in texts if len(tokenizer.encode(card.prefix + text)) <= card.max_tokens]
@@ -161,7 +161,7 @@ class Replica:
         return np.concatenate(batches)[np.argsort(longest_first)]
 
     def _make_room(self, n_texts: int, padded_length: int) -> None:
-        """Set the token budget to half of a batch that did not fit, or leave a device that cannot hold one text."""
+        """Recover from running out of memory: halve the batch, or move to the CPU if one text does not fit."""
         if n_texts > 1:
             self.batch_tokens = n_texts * padded_length // 2
             notify(f"{self.device} ran out of memory; going on with batches of {self.batch_tokens} tokens.")

@@ -1,9 +1,7 @@
-"""Asking a language model many questions: cached, validated, concurrent, and within a budget.
+"""A language model's client: cached, validated, concurrent, and within a budget.
 
-Finding the answer in what a model wrote, past its thinking and any lead-in.
+It also parses replies, to find the answer after a model's thinking and any lead-in.
 """
-
-# JOINED
 
 import json
 import re
@@ -42,7 +40,6 @@ _ATTEMPTS = 2
 _THINKING_START = re.compile(
     r"<(?:seed:)?(?:think|thinking|thought)>|\[THINK\]|◁think▷|<\|channel\|>analysis|<\|channel>thought"
 )
-
 _THINKING_END = re.compile(
     r"</(?:seed:)?(?:think|thinking|thought)>|\[/THINK\]|◁/think▷|<\|channel\|>final<\|message\|>|<channel\|>"
 )
@@ -92,7 +89,7 @@ class Chat:
         track: Track | None = None,
     ) -> None:
         self.settings = settings
-        self._given_backend = backend
+        self._supplied_backend = backend
         self._device = device
         self.track: Track = track or _without_progress
         self.before_asking: Callable[[], None] | None = None
@@ -107,7 +104,7 @@ class Chat:
     @cached_property
     def backend(self) -> Backend:
         """What answers the questions. It is made when first needed, which is when bad settings raise."""
-        return self._given_backend or _make_backend(self.settings, self._device)
+        return self._supplied_backend or _make_backend(self.settings, self._device)
 
     def ask(self, title: str, requests: Sequence[Request], parse: Callable[[int, str], T]) -> list[T | None]:
         """Ask open questions, and return each reply as `parse` reads it.
@@ -242,6 +239,19 @@ class Chat:
             self.usage.update(amounts)
 
 
+def _make_backend(settings: ChatSettings, device: str) -> Backend:
+    """Make the back end that the settings ask for. Text leaves the machine only for an endpoint that they name."""
+    if settings.endpoint is None:
+        from topicflow.llm.local import LocalBackend
+
+        return LocalBackend(settings.model or LOCAL_MODEL, device, settings.reply_tokens)
+    if not settings.model:
+        raise ConfigError("llm.endpoint is set, but not llm.model. Give the name that the endpoint knows the model by.")
+    from topicflow.llm.endpoint import EndpointBackend
+
+    return EndpointBackend(settings)
+
+
 def _masked(request: Request) -> Request:
     return replace(
         request,
@@ -288,19 +298,6 @@ def _named_option(answer: str, options: Sequence[str]) -> int:
 def _contains_words(text: str, phrase: str) -> bool:
     """Tell whether the phrase is in the text as whole words."""
     return re.search(rf"(?<!\w){re.escape(phrase)}(?!\w)", text) is not None
-
-
-def _make_backend(settings: ChatSettings, device: str) -> Backend:
-    """Make the back end that the settings ask for. Text leaves the machine only for an endpoint that they name."""
-    if settings.endpoint is None:
-        from topicflow.llm.local import LocalBackend
-
-        return LocalBackend(settings.model or LOCAL_MODEL, device, settings.reply_tokens)
-    if not settings.model:
-        raise ConfigError("llm.endpoint is set, but not llm.model. Give the name that the endpoint knows the model by.")
-    from topicflow.llm.endpoint import EndpointBackend
-
-    return EndpointBackend(settings)
 
 
 def answer_line(written: str) -> str:

@@ -229,7 +229,7 @@ class EndpointBackend:
         return parameters
 
     def _adapt(self, complaint: str, sent: dict[str, Any]) -> bool:
-        """Drop or rename what a complaint names. Return whether the next request will differ."""
+        """Drop or rename the parameter that a server's error names. Return whether the next request will differ."""
         if _PROMPT_TOO_LONG.search(complaint):
             return False
         refused = {name for name in _SAMPLING_PARAMETERS if name in complaint.casefold()}
@@ -304,7 +304,7 @@ def _keep_plain_headers(key: str, request: Any) -> None:
 
 
 def _advise_on_retry(response: Any) -> None:
-    """Tell the client, through a response's headers, not to retry what cannot be mended, and how long to wait."""
+    """Set the response headers by which the `openai` client decides whether to retry, and after how long."""
     if response.status_code not in (429, 500):
         return
     body = response.read().decode(errors="replace")

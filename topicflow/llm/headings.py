@@ -1,4 +1,4 @@
-"""Asking for a topic's name and description or a chapter's title, and checking that a reply is one."""
+"""Prompts for topics' names and descriptions and for chapters' titles, and the validation of their replies."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -80,31 +80,6 @@ _WORKED_EXAMPLES = (
 )
 
 
-def as_name(reply: str) -> str:
-    """Clean a reply into a topic's name. Raise ValueError, worded for the model, if it is not one."""
-    first_line = reply.partition("\n")[0]
-    name = re.sub(r"^(topic|name|label|answer)\s*:\s*", "", first_line, flags=re.IGNORECASE)
-    # Shown a list of topics, small models answer with a list.
-    name = name.partition(";")[0]
-    words = name.strip(" \"'*`#.“”").split()
-    name = " ".join(words)
-    has_letters = any(map(str.isalpha, name))
-    if not has_letters or len(words) > _MAX_NAME_WORDS or len(name) > _MAX_NAME_CHARACTERS:
-        raise ValueError("A name has one to four words, and nothing else.")
-    return name[0].upper() + name[1:]
-
-
-def as_description(reply: str) -> str:
-    """Clean a reply into a one-sentence description. Raise ValueError, worded for the model, if it is too short."""
-    first_line = reply.partition("\n")[0]
-    text = " ".join(first_line.strip(" \"'*`").split())
-    if len(text) < _MIN_DESCRIPTION_CHARACTERS:
-        raise ValueError("A description is one sentence.")
-    # Three small letters must come before the stop, so that "Dr." and "U.S." end no sentence.
-    first_sentence = re.split(r"(?<=[a-z]{3}[.!?]) ", text)[0]
-    return first_sentence[:_MAX_DESCRIPTION_CHARACTERS]
-
-
 def name_topics(chat: Chat, topics: Sequence[Evidence], taken: Iterable[str]) -> list[str | None]:
     """Ask for names that differ from each other and from those `taken`. A topic that gets no such name has None."""
     taken = list(taken)
@@ -149,7 +124,32 @@ def describe_topics(chat: Chat, names: Sequence[str], topics: Sequence[Evidence]
     for name, topic in zip(names, topics, strict=True):
         turns = (*example_turns, _description_question(name, topic))
         requests.append(Request(instruction, turns, max_tokens=_DESCRIPTION_TOKENS))
-    return chat.ask("Describing", requests, lambda _, reply: as_description(reply))
+    return chat.ask("Describing", requests, lambda _, reply: _as_description(reply))
+
+
+def as_name(reply: str) -> str:
+    """Clean a reply into a topic's name. Raise ValueError, worded for the model, if it is not one."""
+    first_line = reply.partition("\n")[0]
+    name = re.sub(r"^(topic|name|label|answer)\s*:\s*", "", first_line, flags=re.IGNORECASE)
+    # Shown a list of topics, small models answer with a list.
+    name = name.partition(";")[0]
+    words = name.strip(" \"'*`#.“”").split()
+    name = " ".join(words)
+    has_letters = any(map(str.isalpha, name))
+    if not has_letters or len(words) > _MAX_NAME_WORDS or len(name) > _MAX_NAME_CHARACTERS:
+        raise ValueError("A name has one to four words, and nothing else.")
+    return name[0].upper() + name[1:]
+
+
+def _as_description(reply: str) -> str:
+    """Clean a reply into a one-sentence description. Raise ValueError, worded for the model, if it is too short."""
+    first_line = reply.partition("\n")[0]
+    text = " ".join(first_line.strip(" \"'*`").split())
+    if len(text) < _MIN_DESCRIPTION_CHARACTERS:
+        raise ValueError("A description is one sentence.")
+    # Three small letters must come before the stop, so that "Dr." and "U.S." end no sentence.
+    first_sentence = re.split(r"(?<=[a-z]{3}[.!?]) ", text)[0]
+    return first_sentence[:_MAX_DESCRIPTION_CHARACTERS]
 
 
 def _ask_for_names(chat: Chat, questions: Sequence[str]) -> list[str | None]:
@@ -173,9 +173,9 @@ def _name_question(topic: Evidence, siblings: Sequence[str] = ()) -> str:
 
 def _siblings(topic: Evidence, topics: Sequence[Evidence], taken: Sequence[str]) -> list[str]:
     """Return the other topics' names that have one of this one's keywords, and so might be confused with it."""
-    own_words = set(" ".join(topic.keywords).casefold().split())
+    keyword_words = set(" ".join(topic.keywords).casefold().split())
     names = [*taken, *(other.candidates[0] for other in topics if other is not topic and other.candidates)]
-    return [name for name in names if not own_words.isdisjoint(name.casefold().split())][:_SIBLINGS_PER_TOPIC]
+    return [name for name in names if not keyword_words.isdisjoint(name.casefold().split())][:_SIBLINGS_PER_TOPIC]
 
 
 def _title_question(chapter: Evidence) -> str:

@@ -205,7 +205,7 @@ def _escape_control_tokens(request: Request, special_tokens: Sequence[str]) -> R
 def _text_to_text_prompt(request: Request) -> str:
     """Write a request as plain text, for a model that has no chat template."""
     _, *turns = as_messages(request)
-    # Such a model reads worked examples anew for each question, and a choice needs no lesson in form.
+    # Such a model reads worked examples anew for each question, and a choice needs no example of its form.
     if request.options:
         turns = turns[-1:]
     parts = [request.instruction]

@@ -1,12 +1,4 @@
-"""Loading a transformers language model, and generating with it.
-
-A TA-Seq2Seq-style bias towards some words (Xing et al. 2017), for a language model that is not retrained.
-
-The paper gives each topic word a second term in the softmax. With that term as `strength` times the first, the
-word's logit rises by ln(1 + strength).
-"""
-
-# JOINED
+"""Load a transformers language model, and generate text with it."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -30,7 +22,11 @@ _GREEDY = {"do_sample": False, "num_beams": 1, "repetition_penalty": 1.0}
 
 
 class WordBias:
-    """Favours the tokens that spell any of some words, until that word has been written."""
+    """A logit bias towards some words, each until it has been written, after TA-Seq2Seq (Xing et al. 2017).
+
+    The paper gives each topic word a second term in the softmax. With that term as `strength` times the first, the
+    word's logit rises by ln(1 + strength), so the model needs no retraining.
+    """
 
     def __init__(self, words: Sequence[str], strength: float, tokenizer: Any) -> None:
         self.strength = strength
@@ -53,6 +49,10 @@ class WordBias:
         biased = logits.clone()
         biased[..., self.favoured_tokens(written)] += math.log1p(self.strength)
         return biased
+
+
+def _contains(tokens: list[int], run: list[int]) -> bool:
+    return any(tokens[start : start + len(run)] == run for start in range(len(tokens)))
 
 
 class Pretrained:
@@ -99,18 +99,18 @@ class Pretrained:
         import torch
 
         # A text-to-text model's output starts with one start token, and any other's with the prompt.
-        n_given = 1 if self.is_text_to_text else len(prompt)
+        n_input_tokens = 1 if self.is_text_to_text else len(prompt)
 
         def should_stop(tokens: Any, *_: Any, **__: Any) -> Any:
-            return torch.tensor([is_done(tokens[0, n_given:].tolist())], device=tokens.device)
+            return torch.tensor([is_done(tokens[0, n_input_tokens:].tolist())], device=tokens.device)
 
         options: dict[str, Any] = dict(_GREEDY) if greedy else {}
         if bias:
-            options["logits_processor"] = [lambda tokens, logits: bias(tokens[0, n_given:].tolist(), logits)]
+            options["logits_processor"] = [lambda tokens, logits: bias(tokens[0, n_input_tokens:].tolist(), logits)]
         with torch.random.fork_rng():
             torch.manual_seed(0)
             output = self._generate(prompt, [], max_new_tokens=max_tokens, stopping_criteria=[should_stop], **options)
-        written = output.sequences[0, n_given:].tolist()
+        written = output.sequences[0, n_input_tokens:].tolist()
         return written[:-1] if written[-1] in self.end_tokens else written
 
     def next_logits(self, prompt: list[int], answer: list[int]) -> Any:
@@ -157,6 +157,22 @@ class Pretrained:
         return self._key_value_cache
 
 
+def _can_be_cropped(cache: Any) -> bool:
+    """Tell whether a cache holds every past token. Sliding-window and linear-attention layers forget theirs."""
+    from transformers.cache_utils import DynamicCache, DynamicLayer
+
+    return type(cache) is DynamicCache and all(type(layer) is DynamicLayer for layer in cache.layers)
+
+
+def _common_prefix_length(first: list[int], second: list[int]) -> int:
+    length = 0
+    for first_token, second_token in zip(first, second, strict=False):
+        if first_token != second_token:
+            break
+        length += 1
+    return length
+
+
 def load_pretrained(name: str, wanted_device: str) -> Pretrained:
     """Load a chat or text-to-text model and its tokeniser, by name or from a folder."""
     with quiet_libraries():
@@ -196,23 +212,3 @@ def _model_class(config: Any) -> Any:
 def _probe(tokenizer: Any, model: Any) -> np.ndarray:
     """Return a model's (1, vocabulary) logits after a fixed sentence."""
     return Pretrained(tokenizer, model).next_logits(tokenizer.encode(_PROBE_TEXT), []).numpy()[None]
-
-
-def _can_be_cropped(cache: Any) -> bool:
-    """Tell whether a cache holds every past token. Sliding-window and linear-attention layers forget theirs."""
-    from transformers.cache_utils import DynamicCache, DynamicLayer
-
-    return type(cache) is DynamicCache and all(type(layer) is DynamicLayer for layer in cache.layers)
-
-
-def _common_prefix_length(first: list[int], second: list[int]) -> int:
-    length = 0
-    for first_token, second_token in zip(first, second, strict=False):
-        if first_token != second_token:
-            break
-        length += 1
-    return length
-
-
-def _contains(tokens: list[int], run: list[int]) -> bool:
-    return any(tokens[start : start + len(run)] == run for start in range(len(tokens)))

@@ -1,11 +1,8 @@
-"""Which words pull a text's embedding in a given direction.
+"""Word attribution by attention rollout or attention flow: which words pull an embedding in a given direction.
 
-How much each input token contributes to each output token, by attention rollout or attention flow.
-
-`layers` is a model's attention, of shape (layers, outputs, inputs), with the heads averaged.
+Both methods say how much each input token contributes to each output token. Throughout, `layers` is a model's
+attention, of shape (layers, outputs, inputs), with the heads averaged.
 """
-
-# JOINED
 
 import re
 from collections.abc import Iterator
@@ -25,7 +22,7 @@ from topicflow.support.arrays import largest
 METHODS = ("rollout", "flow")
 
 # One Chinese or Japanese character, or a run of other letters and digits that apostrophes or hyphens may join.
-WORD = re.compile(r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+(?:['’-][^\W\u3040-\u9fff]+)*")
+_WORD = re.compile(r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+(?:['’-][^\W\u3040-\u9fff]+)*")
 
 # Flow solves a maximum-flow problem for each input token, on a graph that grows with the square of the length.
 _MAX_FLOW_TOKENS = 64
@@ -60,7 +57,7 @@ class WordTracer:
     @cached_property
     def _model(self) -> Any:
         """The encoder's torch model, loaded with eager attention, since no other kind gives its weights back."""
-        return load_model(self.encoder.name, self.encoder.revision, for_export=True)
+        return load_model(self.encoder.name, self.encoder.revision, eager_attention=True)
 
     def weights(self, text: str, direction: np.ndarray, method: str) -> list[WeightedSpan]:
         """Weigh each word by its pull towards `direction`, of shape (dimensions,). The largest weight is 1.
@@ -73,7 +70,7 @@ class WordTracer:
                 characters = slice(part_start + token.start, part_start + token.end)
                 by_character[characters] += token.weight / (token.end - token.start)
 
-        spans = [match.span() for match in WORD.finditer(text)]
+        spans = [match.span() for match in _WORD.finditer(text)]
         by_word = np.array([by_character[start:end].sum() for start, end in spans])
         largest_weight = float(np.abs(by_word).max(initial=0))
         by_word /= max(largest_weight, 1e-12)
@@ -139,14 +136,9 @@ def _excess_over_median(values: np.ndarray) -> np.ndarray:
     return np.maximum(values - np.median(values), 0)
 
 
-def with_residual(layers: np.ndarray) -> np.ndarray:
-    """The layers with their residual connections counted in: half of each output is its own input."""
-    return (layers + np.eye(layers.shape[-1])) / 2
-
-
 def rollout(layers: np.ndarray) -> np.ndarray:
     """The attention rollout: the product of the layers, of shape (outputs, inputs), with rows that sum to 1."""
-    product, *later_layers = with_residual(layers)
+    product, *later_layers = _with_residual(layers)
     for layer in later_layers:
         product = layer @ product
     return product
@@ -167,12 +159,17 @@ def flow(layers: np.ndarray, outputs: np.ndarray) -> np.ndarray:
     return np.array(flows) / _CAPACITY_SCALE
 
 
+def _with_residual(layers: np.ndarray) -> np.ndarray:
+    """The layers with their residual connections counted in: half of each output is its own input."""
+    return (layers + np.eye(layers.shape[-1])) / 2
+
+
 def _capacity_graph(layers: np.ndarray) -> sparse.csr_matrix:
     """A graph with a node for each token at each level, inputs first, and edges from each level to the one below."""
     n_layers, n_tokens, _ = layers.shape
     n_nodes = (n_layers + 1) * n_tokens
     capacity = np.zeros((n_nodes, n_nodes))
-    for level, layer in enumerate(with_residual(layers)):
+    for level, layer in enumerate(_with_residual(layers)):
         below = slice(level * n_tokens, (level + 1) * n_tokens)
         above = slice((level + 1) * n_tokens, (level + 2) * n_tokens)
         capacity[above, below] = layer

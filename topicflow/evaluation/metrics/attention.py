@@ -1,11 +1,8 @@
 """Same-topic attention: whether an encoder's words attend most to words of their own topic (Li et al. 2023).
 
 Near words both share topics and attend to each other, so each pair is compared with others at its distance.
-
-Reading an encoder's attention between the words of short windows of text.
+`topic_attention` is the measure, and `WordAttention` reads the attention from an encoder.
 """
-
-# JOINED
 
 import random
 from collections import defaultdict
@@ -42,7 +39,7 @@ _MIN_PAIRS = 5
 
 @dataclass(frozen=True)
 class TopicAttention:
-    """The attention between each two topics' words, over that between different topics' at the same distances.
+    """Attention ratios between topics: observed attention over that expected at the same distances.
 
     Attributes:
         ratios: Symmetric, of shape (topics, topics). It is NaN where the words met too rarely.
@@ -163,7 +160,8 @@ class WordAttention:
         encoder = self._encoder
         transformer = None
         if not encoder.is_static:
-            transformer = getattr(load_model(encoder.name, encoder.revision, for_export=True)[0], "auto_model", None)
+            model = load_model(encoder.name, encoder.revision, eager_attention=True)
+            transformer = getattr(model[0], "auto_model", None)
         if transformer is None:
             raise ConfigError(
                 f"These vectors of {encoder.name} are static, so there is no attention to measure. "
