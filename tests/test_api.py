@@ -27,7 +27,11 @@ FUNCTIONS = {
 }
 PROJECT_METHODS = {
     "assign": ("self data", "settings"),
-    "edit": ("self", "rename merge retire progress"),
+    "edit": (
+        "self",
+        "rename merge retire split move unmove ignore unignore new_topic search documents exact learn from_file undo "
+        "forget name_afresh dry_run progress",
+    ),
     "explain": ("self text", "id method output"),
     "export": ("self name file", "format"),
     "plot": ("self kind", "topics period by id"),

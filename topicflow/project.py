@@ -3,7 +3,7 @@
 import os
 import tempfile
 import weakref
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -294,7 +294,7 @@ class Project:
                 embeddings=embeddings,
             )
             summary = self._advance_to(written)
-            self._follow_index(data, build_config(self._manifest.config, overrides).input, is_all=False)
+            self._remember_index(data, build_config(self._manifest.config, overrides).input, is_all=False)
             if digest:
                 write_digest(self._tables(), Path(digest), changed=summary["changed"])
         return summary
@@ -305,15 +305,59 @@ class Project:
 
         return self._advance_to(roll_back(self._folder, version))
 
-    def edit(self, *, dry_run: bool = False, progress: bool = False, **edits: Any) -> Summary:
+    def edit(
+        self,
+        *,
+        merge: Sequence[Sequence[int]] = (),
+        retire: int | Iterable[int] = (),
+        ignore: int | Iterable[int] = (),
+        unignore: int | Iterable[int] = (),
+        rename: Mapping[int, str] | None = None,
+        split: Mapping[int, int | None] | Iterable[int] = (),
+        new_topic: str | None = None,
+        search: str | None = None,
+        documents: str | Iterable[str] = (),
+        exact: bool = False,
+        unmove: str | Iterable[str] = (),
+        move: Mapping[str, int] | None = None,
+        learn: bool = False,
+        from_file: str | os.PathLike | None = None,
+        undo: bool = False,
+        name_afresh: bool = False,
+        forget: str | Iterable[str] = (),
+        dry_run: bool = False,
+        progress: bool = False,
+    ) -> Summary:
         """Make several edits as one version, as in `edit(rename={0: "Fees"}, merge=[[1, 2]], move={"T7": 0})`.
 
-        Each kind also has a method of its own, and docs/editing.md gives the keyword that goes with each.
+        Each keyword does what the method of that name does; `from_file` is `import_edits`. `search`, `documents` and
+        `exact` go with `new_topic`. `undo`, `name_afresh` and `forget` each stand alone.
         With `dry_run`, here and in those methods, nothing changes and the summary says what would.
         """
         from topicflow.editing.edit import edit_project
 
-        outcome = edit_project(self._folder, Progress(progress), dry_run=dry_run, **edits)
+        outcome = edit_project(
+            self._folder,
+            Progress(progress),
+            merge=merge,
+            retire=retire,
+            ignore=ignore,
+            unignore=unignore,
+            rename=rename,
+            split=split,
+            new_topic=new_topic,
+            search=search,
+            documents=documents,
+            exact=exact,
+            unmove=unmove,
+            move=move,
+            learn=learn,
+            from_file=from_file,
+            undo=undo,
+            name_afresh=name_afresh,
+            forget=forget,
+            dry_run=dry_run,
+        )
         return self._advance_to(outcome.written) | outcome.summary
 
     def rename(self, topic: int, name: str, *, dry_run: bool = False) -> Summary:
@@ -422,8 +466,8 @@ class Project:
     def _tables(self) -> Tables:
         return Tables(self._folder, self._manifest)
 
-    def _follow_index(self, data: Any, settings: InputSettings, *, is_all: bool) -> None:
-        """Remember the index of what has just been read into the project, if it has one."""
+    def _remember_index(self, data: Any, settings: InputSettings, *, is_all: bool) -> None:
+        """Remember the input's pandas index, if it has one, so that results can be labelled with it."""
         if index_of(data) is None:
             return
         columns = ["id", "text", "date", "meta"]
@@ -513,7 +557,7 @@ def run(
             delete_temporary(path, os.getpid())
         raise
     project = Project(path)
-    project._follow_index(data, resolved.input, is_all=True)
+    project._remember_index(data, resolved.input, is_all=True)
     if not output:
         weakref.finalize(project, delete_temporary, path, os.getpid())
     return project

@@ -323,5 +323,5 @@ def test_several_edits_make_one_version_in_their_own_order(lexical):
 
 
 def test_a_misspelt_edit_is_refused(lexical):
-    with pytest.raises(ConfigError, match="Did you mean rename"):
+    with pytest.raises(TypeError, match="renam"):
         lexical.edit(renam={0: "Mine"})

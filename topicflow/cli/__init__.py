@@ -1,6 +1,7 @@
-"""The command line. Each command has a file, which parses its arguments, calls the library and prints.
+"""The command line: the table of commands, and exit statuses.
 
-The library's modules are imported inside the commands, so that `--help` starts quickly.
+Each feature has a file here, whose commands parse their arguments, call the library and print. To add a command, write
+such a function and list it in `_COMMANDS_BY_JOB`. Import the library inside it, so that `--help` starts quickly.
 """
 
 import atexit

@@ -1,11 +1,4 @@
-"""The `edit` command.
-
-The `review` command.
-
-The `rollback` command.
-"""
-
-# JOINED
+"""The `edit`, `review` and `rollback` commands."""
 
 import sys
 from pathlib import Path
@@ -90,16 +83,16 @@ def edit(
 
     opened = topicflow.load(project)
     needs_consent = learn and not (yes or dry_run)
-    _show(opened, opened.edit(**edits, dry_run=dry_run or needs_consent), as_json=as_json)
+    _show_edit(opened, opened.edit(**edits, dry_run=dry_run or needs_consent), as_json=as_json)
     if not needs_consent:
         return
     if not sys.stdin.isatty():
         sys.stderr.write("note: Nothing has changed. Add --yes to go ahead.\n")
     elif confirm("Go ahead?", err=True):
-        _show(opened, opened.edit(**edits), as_json=as_json)
+        _show_edit(opened, opened.edit(**edits), as_json=as_json)
 
 
-def _show(project: "topicflow.Project", summary: dict[str, Any], *, as_json: bool) -> None:
+def _show_edit(project: "topicflow.Project", summary: dict[str, Any], *, as_json: bool) -> None:
     """Print what an edit did, or what it would do and where the documents would go."""
     if as_json:
         print_json_lines([summary])

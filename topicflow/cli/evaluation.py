@@ -1,13 +1,4 @@
-"""The `score` command.
-
-The `compare` command.
-
-The `tune` command.
-
-The `propose` command.
-"""
-
-# JOINED
+"""The `score`, `compare`, `tune` and `propose` commands."""
 
 from pathlib import Path
 from typing import Annotated, Any

@@ -1,15 +1,4 @@
-"""The `run` command.
-
-The `refresh` command.
-
-The `assign` command.
-
-The `ingest` command.
-
-The `search` command.
-"""
-
-# JOINED
+"""The `run`, `refresh`, `assign`, `ingest` and `search` commands."""
 
 import shlex
 from pathlib import Path

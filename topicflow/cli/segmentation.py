@@ -1,9 +1,4 @@
-"""The `segment` command.
-
-The `evaluate` command.
-"""
-
-# JOINED
+"""The `segment` and `evaluate` commands."""
 
 import sys
 from pathlib import Path

@@ -1,11 +1,4 @@
-"""The `check` command.
-
-The `approve` command.
-
-The `history` command.
-"""
-
-# JOINED
+"""The `check`, `approve` and `history` commands."""
 
 from pathlib import Path
 from typing import Annotated, Any
@@ -30,7 +23,7 @@ def check(
     if as_json:
         print_json_lines([summary])
     else:
-        print_lines(*_lines(summary))
+        print_lines(*_check_lines(summary))
     if not summary["whole"]:
         files = ", ".join(found["file"] for found in summary["damage"])
         raise ProjectError(
@@ -38,7 +31,7 @@ def check(
         )
 
 
-def _lines(summary: dict[str, Any]) -> list[str]:
+def _check_lines(summary: dict[str, Any]) -> list[str]:
     lines = []
     for found in summary["damage"]:
         users = f" ({_versions(found['versions'])})" if found["versions"] else ""

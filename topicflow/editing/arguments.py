@@ -1,4 +1,4 @@
-"""The arguments of `edit`: the forms in which callers give each, and those that contradict one another."""
+"""Normalise the arguments of `edit`, and refuse those that contradict one another."""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
@@ -27,35 +27,35 @@ class NewTopic:
     exact: bool = False
 
 
-def as_document_ids(given: Any) -> list[str]:
+def as_document_ids(argument: Any) -> list[str]:
     """Return one id, or several, as a list of strings. A number is taken as it would have been typed."""
-    ids = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    ids = argument if isinstance(argument, Iterable) and not isinstance(argument, str) else [argument]
     return list(dict.fromkeys(map(as_text, ids)))
 
 
-def as_topic_ids(given: Any) -> list[int]:
+def as_topic_ids(argument: Any) -> list[int]:
     """Return one topic id, or several, as a list."""
-    return [given] if isinstance(given, Integral | str) else list(dict.fromkeys(given))  # type: ignore[list-item]
+    return [argument] if isinstance(argument, Integral | str) else list(dict.fromkeys(argument))  # type: ignore[list-item]
 
 
-def as_groups(given: Any) -> list[Sequence[int]]:
+def as_groups(argument: Any) -> list[Sequence[int]]:
     """Return the groups of topics to be merged, as a list."""
-    groups = list(given)
+    groups = list(argument)
     if not all(isinstance(group, Sequence) for group in groups):
-        raise ConfigError(f"merge is {given!r}. Give a list of groups, such as merge=[[3, 5]].")
+        raise ConfigError(f"merge is {argument!r}. Give a list of groups, such as merge=[[3, 5]].")
     return groups
 
 
-def as_splits(given: Any) -> dict[int, int | None]:
-    """Return the number of parts of each topic to be split, which is None where only its id is given."""
-    return dict(given) if isinstance(given, Mapping) else dict.fromkeys(as_topic_ids(given))
+def as_splits(argument: Any) -> dict[int, int | None]:
+    """Return the number of parts of each topic to be split, which is None where only its id is argument."""
+    return dict(argument) if isinstance(argument, Mapping) else dict.fromkeys(as_topic_ids(argument))
 
 
-def as_moves(given: Any) -> dict[str, int]:
+def as_moves(argument: Any) -> dict[str, int]:
     """Return a mapping, or a Series, from documents to topics with its ids as strings."""
-    if not hasattr(given, "items"):
-        raise ConfigError(f"move is {given!r}. Give each document's id and its topic, such as move={{'r7': 3}}.")
-    return {as_text(document_id): topic_id for document_id, topic_id in given.items()}
+    if not hasattr(argument, "items"):
+        raise ConfigError(f"move is {argument!r}. Give each document's id and its topic, such as move={{'r7': 3}}.")
+    return {as_text(document_id): topic_id for document_id, topic_id in argument.items()}
 
 
 def as_new_topics(name: str | None, search: str | None, documents: list[str], *, exact: bool) -> list[NewTopic]:
@@ -71,7 +71,7 @@ def as_new_topics(name: str | None, search: str | None, documents: list[str], *,
 
 
 def check_no_conflict(edits: Mapping[str, Any]) -> None:
-    """Refuse edits of which one would take back another."""
+    """Refuse edits that contradict one another, such as moving and unmoving one document."""
     for topic_id in set(edits.get("ignore", ())).intersection(edits.get("unignore", ())):
         raise ConfigError(f"Topic {topic_id} is to be both ignored and counted. Give one of the two.")
     placed = Counter([*edits.get("move", ()), *edits.get("unmove", ())])

@@ -1,9 +1,8 @@
-"""Making a new topic from a search or from some documents.
+"""Create a topic from a search or from some seed documents.
 
-Gathering the texts that are like a few given ones, by steps of k-means in which only the new centre is free.
+Texts like the seeds are gathered by steps of k-means in which only the new centroid is free. A one-vs-rest classifier
+is then trained on them, and takes like texts from then on.
 """
-
-# JOINED
 
 import heapq
 import re
@@ -42,7 +41,7 @@ _FIRST_NEIGHBOURS = 10
 # Enough for the centre to reach the middle of a large subject. A small one needs two or three.
 _STEPS = 6
 
-# The weight of the given texts' centroid, beside that of the gathered ones, whose weight is 1.
+# The weight of the seeds' centroid, beside that of the gathered ones, whose weight is 1.
 _ANCHOR_WEIGHT = 0.5
 
 
@@ -57,7 +56,7 @@ def _create_one(draft: Draft, wanted: NewTopic) -> TopicSet:
     corpus, topics = draft.corpus, draft.topics
     if wanted.search is not None and not has_words(wanted.search):
         raise ConfigError(f"The search {wanted.search!r} has no words. Say what the topic is about.")
-    keys_of_documents(corpus, wanted.documents)
+    keys_of_documents(corpus, wanted.documents)  # Refuses an unknown id before the slow work.
     placed = list(wanted.documents)
     matches = []
     if wanted.search:
@@ -102,13 +101,13 @@ def _with_classifier(draft: Draft, wanted: NewTopic, matches: list[str]) -> Topi
     corpus, topics = draft.corpus, draft.topics
     always = {*wanted.documents, *heapq.nsmallest(_MOST_MATCHES_ADDED, matches, key=text_key)}
     by_segment = corpus.by_segment
-    given = sample_passages(corpus, 0, by_segment=by_segment, always=set(wanted.documents))
+    seeds = sample_passages(corpus, 0, by_segment=by_segment, always=set(wanted.documents))
     matching = sample_passages(corpus, 0, by_segment=by_segment, always=always)
     texts = Passages.join([draw_passages(corpus, topics, draft.config.model), matching]).distinct()
     features = texts.features(topics.model)
 
-    given_texts = set(given.texts)
-    is_seed = np.array([text in given_texts for text in texts.texts])
+    seed_texts = set(seeds.texts)
+    is_seed = np.array([text in seed_texts for text in texts.texts])
     n_matches = 0
     if wanted.search:
         patterns = _word_patterns(wanted.search)
@@ -118,7 +117,7 @@ def _with_classifier(draft: Draft, wanted: NewTopic, matches: list[str]) -> Topi
     if wanted.search and not is_seed.any():
         is_seed[_nearest_to_search(topics, wanted.search, texts)] = True
 
-    is_like = gather(features.vectors, topics.assigner.assign_passages(texts, features).topics, is_seed)
+    is_like = _gather(features.vectors, topics.assigner.assign_passages(texts, features).topics, is_seed)
     is_member = is_seed if n_matches >= _ENOUGH_MATCHES else is_like
     groups = np.where(is_member, 0, -1)
     added = add_clusters(topics, texts, groups, undecided=is_like & ~is_member, all_or_nothing=True)
@@ -139,16 +138,16 @@ def _nearest_to_search(topics: TopicSet, search: str, texts: Passages) -> np.nda
     return largest(texts.embeddings @ model.encode([search])[0], _NEAREST_TO_A_SEARCH)
 
 
-def gather(vectors: np.ndarray, topics: np.ndarray, is_given: np.ndarray) -> np.ndarray:
-    """Return which texts are nearer to the given ones than to the rest of their own topic. The given ones always are.
+def _gather(vectors: np.ndarray, topics: np.ndarray, is_seed: np.ndarray) -> np.ndarray:
+    """Return which texts are nearer to the seeds than to the rest of their own topic. The seeds always are.
 
     `vectors` is of shape (texts, dimensions), and the other two of shape (texts,).
     """
-    anchor = unit_rows(vectors[is_given].mean(axis=0))
-    is_member = is_given.copy()
+    anchor = unit_rows(vectors[is_seed].mean(axis=0))
+    is_member = is_seed.copy()
     is_member[largest(vectors @ anchor, _FIRST_NEIGHBOURS)] = True
     for _ in range(_STEPS):
         centre = unit_rows(unit_rows(vectors[is_member].mean(axis=0)) + _ANCHOR_WEIGHT * anchor)
         rest = centroids(vectors, np.where(is_member, -1, topics), topics.max() + 1)
-        is_member = is_given | (vectors @ centre > np.sum(vectors * rest[topics], axis=1))
+        is_member = is_seed | (vectors @ centre > np.sum(vectors * rest[topics], axis=1))
     return is_member

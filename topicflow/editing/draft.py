@@ -1,4 +1,4 @@
-"""The next version of a project, while edits are being made to it."""
+"""`Draft`: the next version of a project, while edits are being applied to it."""
 
 from dataclasses import dataclass
 from enum import IntEnum
@@ -40,7 +40,7 @@ class Draft:
         config: Its settings.
         before: Its topics.
         topics: Those with the edits so far, and a log of them.
-        reach: The widest of the edits'.
+        reach: The widest `Reach` among those edits.
     """
 
     current: Manifest
@@ -51,7 +51,7 @@ class Draft:
 
     @classmethod
     def of_version(cls, folder: ProjectFolder, current: Manifest, reach: Reach) -> "Draft":
-        """Begin with no edits. Those that move no document need no model, and so no approval of one."""
+        """Start a draft with no edits. If they will move no document, the model is neither loaded nor approved."""
         config = build_config(current.config)
         if reach is Reach.NO_DOCUMENT:
             topics = TopicSet(StoredModel(folder, current.model, None, None), current.topics, current.tables)
@@ -80,15 +80,15 @@ class Draft:
         changed_moves = set(self.before.moves).symmetric_difference(topics.moves)
         if self.reach is Reach.MOVED_DOCUMENTS:
             self._assign_only({move.key for move in changed_moves})
-        if self._outdate_descriptions(changed_moves):
+        if self._descriptions_are_stale(changed_moves):
             topics = topics.without_table("descriptions")
         if describe:
             chat = project_chat(self.folder, config, progress)
             return build_version("edit", corpus, topics, config, resolved, chat, progress, self.current)
         return build_manifest("edit", assign_rows(corpus, topics, config, resolved, progress), topics, config, resolved)
 
-    def _outdate_descriptions(self, moves: set[Move]) -> bool:
-        """Return whether these changed moves are many, or one is of a document that is shown as an example."""
+    def _descriptions_are_stale(self, moves: set[Move]) -> bool:
+        """Return whether the topics must be described again: many moves changed, or that of an example document."""
         if len(moves) >= _MOVES_BEFORE_DESCRIBING_AGAIN:
             return True
         ids = {move.id for move in moves}

@@ -1,12 +1,4 @@
-"""`edit`: correct a project's topics. Each call writes one new version, so it can be undone.
-
-To add a kind of edit, write a function from a `Draft` to its topics, and list it in `EDITS`. `Project.edit` then takes
-it by that name. Give it a method of `Project` and a flag in `cli/edit.py`.
-
-Undoing the last edit, and then the one before it.
-"""
-
-# JOINED
+"""`edit`: the table of edits, and applying, previewing and undoing them. Each call writes one new version."""
 
 import os
 from collections import Counter
@@ -29,8 +21,8 @@ from topicflow.editing.draft import Draft, Reach
 from topicflow.editing.moving import learn, move, unmove
 from topicflow.editing.rollback import restore
 from topicflow.editing.splitting import split
-from topicflow.editing.topics import check_a_topic_counts, ignore, merge, rename, retire, unignore
-from topicflow.errors import ConfigError, suggest
+from topicflow.editing.topics import check_not_all_ignored, ignore, merge, rename, retire, unignore
+from topicflow.errors import ConfigError
 from topicflow.pipeline.changes import change_rows, moved_rows
 from topicflow.pipeline.migrate import migrate, recompute
 from topicflow.pipeline.stages.publish import publish_manifest
@@ -73,7 +65,12 @@ EDITS = {
 
 @dataclass(frozen=True)
 class Outcome:
-    """The version that an edit wrote, if it did, and what its summary says beside that version's own counts."""
+    """The result of an edit.
+
+    Attributes:
+        written: The new version, or None after a dry run or if nothing changed.
+        summary: The fields that the edit adds to the usual summary, such as `flows`.
+    """
 
     written: Manifest | None
     summary: dict[str, Any] = field(default_factory=dict)
@@ -83,14 +80,14 @@ def edit_project(
     folder: ProjectFolder,
     progress: Progress,
     *,
-    dry_run: bool = False,
-    undo: bool = False,
-    forget: Any = (),
-    name_afresh: bool = False,
-    from_file: str | os.PathLike | None = None,
+    dry_run: bool,
+    undo: bool,
+    forget: Any,
+    name_afresh: bool,
+    from_file: str | os.PathLike | None,
     **arguments: Any,
 ) -> Outcome:
-    """Make the `EDITS` that the arguments or a file ask for, or else take one of the actions that stand alone."""
+    """Carry out `Project.edit`: any of the `EDITS`, or else one of undo, forget and name afresh."""
     edits = _read_edits(**arguments)
     forget = as_document_ids(forget)
     has_edits = bool(edits) or from_file is not None
@@ -101,27 +98,26 @@ def edit_project(
         raise ConfigError("--from takes its edits from the file. Give the others in a command of their own.")
 
     if name_afresh:
-        from topicflow.editing.naming import rename_topics
+        from topicflow.editing.naming import name_topics_afresh
 
-        return Outcome(rename_topics(folder, progress))
+        return Outcome(name_topics_afresh(folder, progress))
     if forget:
         from topicflow.editing.erasing import forget_documents
 
         return Outcome(forget_documents(folder, forget))
     if undo:
-        return _outcome(folder, undo_edit(folder))
+        with folder.updating() as current:
+            return _outcome(folder, restore(folder, edit_to_undo(folder, current).version - 1))
     return _make_edits(folder, edits, None if from_file is None else Path(from_file).expanduser(), progress, dry_run)
 
 
 def _read_edits(
-    new_topic: str | None = None, search: str | None = None, documents: Any = (), exact: bool = False, **arguments: Any
+    new_topic: str | None, search: str | None, documents: Any, exact: bool, **arguments: Any
 ) -> dict[str, Any]:
     """Return the value of each edit that is asked for, by its name in `EDITS`."""
     arguments["new_topic"] = as_new_topics(new_topic, search, as_document_ids(documents), exact=exact)
     edits = {}
     for name, argument in arguments.items():
-        if name not in EDITS:
-            raise ConfigError(f"There is no edit {name!r}. {suggest(name, EDITS)}")
         if argument is not None and (value := EDITS[name].read(argument)):
             edits[name] = value
     check_no_conflict(edits)
@@ -166,11 +162,12 @@ def _make_edits(
 
 
 def _edited(folder: ProjectFolder, current: Manifest, edits: dict[str, Any]) -> Draft:
+    """Apply the edits to a draft of the current version, in the order of `EDITS`."""
     draft = Draft.of_version(folder, current, max(EDITS[name].reach for name in edits))
     for name, edit in EDITS.items():
         if name in edits:
             draft = replace(draft, topics=edit.apply(draft, edits[name]))
-    check_a_topic_counts(draft.topics.topics)
+    check_not_all_ignored(draft.topics.topics)
     return draft
 
 
@@ -204,14 +201,8 @@ def _flows(moved: list[dict]) -> list[dict[str, int]]:
     return [{"from": source, "to": target, "documents": count} for (source, target), count in counts.most_common()]
 
 
-def undo_edit(folder: ProjectFolder) -> Manifest:
-    """Publish the version from before the last edit that has not been undone."""
-    with folder.updating() as current:
-        return restore(folder, edit_to_undo(folder, current).version - 1)
-
-
 def edit_to_undo(folder: ProjectFolder, current: Manifest) -> Manifest:
-    """Return the version that the last edit which has not been undone made, or say why there is none."""
+    """Return the version of the edit that `--undo` would take back, or raise a `ConfigError` that says why none."""
     latest = current
     while latest.restores is not None:
         latest = folder.kept_version(latest.restores)

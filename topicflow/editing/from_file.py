@@ -1,11 +1,8 @@
 """`edit --from FILE`: the edits that a user made in an exported table. One conflict refuses the whole file.
 
-What the names in a changed file stand for: a topic, a topic's new name, or a new topic.
-
-Finding the version that a file was exported from, so that only what the user changed counts as an edit.
+It is a three-way merge. The *origin* is the kept version that the file was exported from. A cell that differs from the
+origin is an edit, and is a conflict if the project has since changed in a way that contradicts it.
 """
-
-# JOINED
 
 import difflib
 from collections import Counter, defaultdict
@@ -50,21 +47,40 @@ _SCORE_WEIGHT = 3
 _FED_BEFORE_WEIGHT = 0.5
 
 
+class _Conflict(Exception):
+    """A row that cannot be carried out. Its message says why, and what to do."""
+
+
+class _Assigned(NamedTuple):
+    """A document's topic and score in some version."""
+
+    topic: int | None
+    score: float | None
+
+
+@dataclass(frozen=True)
+class _Version:
+    """The names of a version's live topics, and what it gave each document."""
+
+    names: dict[int, str]
+    documents: dict[str, _Assigned]
+
+
 def edits_in_file(folder: ProjectFolder, current: Manifest, path: Path) -> dict[str, Any]:
     """Return the moves, renames and new topics by which a file differs from the version that it was exported from."""
     sheet = without_aliases(read_sheet(path, _metadata_columns(folder, current)), folder, current)
-    now = read_version(folder, current)
-    origin = find_origin(folder, current, now, sheet)
+    now = _read_version(folder, current)
+    origin = _find_origin(folder, current, now, sheet)
     forgotten = set(current.forgotten)
     rows = [replace(row, id=without_escape(row.id, origin.documents)) for row in sheet.documents]
     rows = [row for row in rows if forgotten_key(row.id) not in forgotten]
 
     conflicts = []
-    names = Names(origin, now)
+    names = _Names(origin, now)
     for topic_row in sheet.topics:
         try:
             names.read_topic_row(topic_row)
-        except Conflict as conflict:
+        except _Conflict as conflict:
             conflicts.append(f"{topic_row.place}: {conflict}")
     names.read_document_rows(rows)
 
@@ -74,41 +90,101 @@ def edits_in_file(folder: ProjectFolder, current: Manifest, path: Path) -> dict[
     for row in rows:
         try:
             reader.read(row)
-        except Conflict as conflict:
+        except _Conflict as conflict:
             conflicts.append(f"{row.place}: {conflict}")
     if conflicts:
         raise InputError(_conflict_message(path, conflicts))
     return reader.edits()
 
 
-class Assigned(NamedTuple):
-    """A document's topic and score in some version."""
-
-    topic: int | None
-    score: float | None
-
-
-@dataclass(frozen=True)
-class Version:
-    """The names of a version's live topics, and what it gave each document."""
-
-    names: dict[int, str]
-    documents: dict[str, Assigned]
+def _read_version(folder: ProjectFolder, manifest: Manifest) -> _Version:
+    """Read a version's topic names, and each document's topic and score."""
+    documents = {}
+    for shard in manifest.shards:
+        ids = folder.read_table(shard.rows, ["id"])["id"].to_pylist()
+        results = folder.read_table(shard.stages["assign"], ["topic", "score"]).to_pydict()
+        for row in shard.live_rows():
+            documents[ids[row]] = _Assigned(results["topic"][row], results["score"][row])
+    return _Version(_topic_names(manifest), documents)
 
 
-class Names:
-    """The names of the topics as a file leaves them.
+def _topic_names(manifest: Manifest) -> dict[int, str]:
+    return {topic.id: topic.name for topic in manifest.live_topics}
+
+
+def _find_origin(folder: ProjectFolder, current: Manifest, now: _Version, sheet: Sheet) -> _Version:
+    """Return the kept version that agrees with the most cells of a file; of equals, the newest."""
+    best = now
+    best_agreement = _agreement(now, now, sheet)
+    version = now
+    shards = current.shards
+    for manifest in reversed(folder.versions.readable()):
+        if manifest.shards != shards:
+            try:
+                version = _read_version(folder, manifest)
+            except DamageError:
+                continue
+            shards = manifest.shards
+        elif _topic_names(manifest) != version.names:
+            version = _Version(_topic_names(manifest), version.documents)
+        else:
+            continue
+        agreement = _agreement(version, now, sheet)
+        if agreement > best_agreement:
+            best = version
+            best_agreement = agreement
+    return best
+
+
+def _agreement(version: _Version, now: _Version, sheet: Sheet) -> float:
+    """Count the file's topics, names and scores that match a version, by weight."""
+    names = set(version.names.values())
+    agreement = 0.0
+    for topic_row in sheet.topics:
+        topic_id = as_topic_id(topic_row.topic)
+        if topic_id in version.names and version.names[topic_id] == without_escape(topic_row.name, names):
+            agreement += 1
+    for row in sheet.documents:
+        document_id = without_escape(row.id, version.documents)
+        assigned = version.documents.get(document_id)
+        if assigned is None or assigned.topic is None:
+            continue
+        has_topic = as_topic_id(row.topic) == assigned.topic
+        has_name = without_escape(row.name, names) == version.names[assigned.topic]
+        agreement += [has_topic, has_name].count(True)
+        if row.score is not None and not _has_other_score(row, assigned, sheet):
+            agreement += _SCORE_WEIGHT
+        has_moved_since = document_id in now.documents and now.documents[document_id].topic != assigned.topic
+        if has_moved_since and has_topic != has_name and row.topic and row.name:
+            agreement += _FED_BEFORE_WEIGHT
+    return agreement
+
+
+def _has_other_score(row: DocumentRow, assigned: _Assigned, sheet: Sheet) -> bool:
+    """Return whether a row has a score, and that is not the one that was assigned."""
+    if row.score is None:
+        return False
+    return assigned.score is None or abs(row.score - assigned.score) > sheet.score_precision
+
+
+def _name_key(name: str) -> str:
+    """Return a name in the form in which names are compared."""
+    return " ".join(name.split()).casefold()
+
+
+class _Names:
+    """Resolves each name in a file to a topic, to a topic's new name, or to no topic.
 
     Attributes:
         renamed: The new name of each topic that the file renames.
     """
 
-    def __init__(self, origin: Version, now: Version) -> None:
+    def __init__(self, origin: _Version, now: _Version) -> None:
         self.renamed: dict[int, str] = {}
         self._origin = origin
         self._now = now
         self._known = {*origin.names.values(), *now.names.values()}
-        self._topic_of_key = {name_key(name): topic for topic, name in [*now.names.items(), *origin.names.items()]}
+        self._topic_of_key = {_name_key(name): topic for topic, name in [*now.names.items(), *origin.names.items()]}
 
     def as_typed(self, cell: str) -> str:
         """Return a cell's name as the user means it."""
@@ -116,12 +192,12 @@ class Names:
 
     def topic_named(self, name: str) -> int | None:
         """Return the topic that has this name, had it at the export, or gets it from the file."""
-        return self._topic_of_key.get(name_key(name))
+        return self._topic_of_key.get(_name_key(name))
 
-    def check_is_no_slip(self, name: str) -> None:
+    def check_not_misspelt(self, name: str) -> None:
         """Refuse the name of a new topic if it is nearly that of another."""
-        for key in difflib.get_close_matches(name_key(name), self._topic_of_key, 1, _LIKELY_MISSPELLING):
-            raise Conflict(
+        for key in difflib.get_close_matches(_name_key(name), self._topic_of_key, 1, _LIKELY_MISSPELLING):
+            raise _Conflict(
                 f"no topic is named {name!r}, but topic {self._topic_of_key[key]} nearly is. "
                 "Spell it as that one is, or give the new topic a name of its own."
             )
@@ -130,17 +206,17 @@ class Names:
         """Note the rename in a row of the table of topics, if it has one."""
         topic_id = as_topic_id(row.topic)
         if topic_id is None or topic_id not in self._origin.names:
-            raise Conflict(f"there is no topic {row.topic!r}. Export the file again, and change only the names.")
+            raise _Conflict(f"there is no topic {row.topic!r}. Export the file again, and change only the names.")
         name = self.as_typed(row.name)
         if name == self._origin.names[topic_id]:
             return
         if not name:
-            raise Conflict(f"the name of topic {topic_id} is empty. Give one.")
+            raise _Conflict(f"the name of topic {topic_id} is empty. Give one.")
         if topic_id not in self._now.names:
-            raise Conflict(f"topic {topic_id} has ended since the export. Export the file again.")
+            raise _Conflict(f"topic {topic_id} has ended since the export. Export the file again.")
         if self.renamed.setdefault(topic_id, name) != name:
-            raise Conflict(f"topic {topic_id} is named {self.renamed[topic_id]!r} in another row. Give it one name.")
-        self._topic_of_key.setdefault(name_key(name), topic_id)
+            raise _Conflict(f"topic {topic_id} is named {self.renamed[topic_id]!r} in another row. Give it one name.")
+        self._topic_of_key.setdefault(_name_key(name), topic_id)
 
     def read_document_rows(self, rows: Sequence[DocumentRow]) -> None:
         """Note the renames in a table of documents: most of a topic's rows are there, all with one new name."""
@@ -160,14 +236,20 @@ class Names:
             is_free = self.topic_named(name) in (None, topic_id) and topic_id in self._now.names
             if has_one_new_name and is_free and 2 * len(names) > sizes[topic_id]:
                 name = self.renamed.setdefault(topic_id, name)
-                self._topic_of_key[name_key(name)] = topic_id
+                self._topic_of_key[_name_key(name)] = topic_id
 
 
 class _RowReader:
     """Collects where the rows of a table of documents send them."""
 
     def __init__(
-        self, sheet: Sheet, origin: Version, now: Version, names: Names, keys: dict[str, bytes], moved_keys: set[bytes]
+        self,
+        sheet: Sheet,
+        origin: _Version,
+        now: _Version,
+        names: _Names,
+        keys: dict[str, bytes],
+        moved_keys: set[bytes],
     ) -> None:
         self._sheet = sheet
         self._origin = origin
@@ -181,19 +263,19 @@ class _RowReader:
         self._first_of_text: dict[bytes, tuple[str, _Destination]] = {}
 
     def read(self, row: DocumentRow) -> None:
-        """Note a row's destination, if it has one, or raise its `Conflict`."""
+        """Note a row's destination, if it has one, or raise its `_Conflict`."""
         if row.id not in self._origin.documents:
-            raise Conflict(f"there is no document {row.id!r}. Keep the ids as exported; .xlsx keeps those like 007.")
+            raise _Conflict(f"there is no document {row.id!r}. Keep the ids as exported; .xlsx keeps those like 007.")
         destination = self._destination(row)
         place, earlier = self._first_of_id.setdefault(row.id, (row.place, destination))
         if earlier != destination:
-            raise Conflict(f"the document {row.id!r} has another topic in {place}. Give it one.")
+            raise _Conflict(f"the document {row.id!r} has another topic in {place}. Give it one.")
         if destination is None or self._is_done(row.id, destination):
             return
         self._check_still_holds(row, destination)
         place, earlier = self._first_of_text.setdefault(self._keys[row.id], (row.place, destination))
         if earlier != destination:
-            raise Conflict(f"{place} has the same text, and another topic. Give both the same.")
+            raise _Conflict(f"{place} has the same text, and another topic. Give both the same.")
         self._destinations[row.id] = destination
 
     def edits(self) -> dict[str, Any]:
@@ -215,20 +297,22 @@ class _RowReader:
         exported = self._origin.documents[row.id].topic
         topic_id = as_topic_id(row.topic)
         if row.topic and topic_id is None:
-            raise Conflict(f"the topic {row.topic!r} is not a number. Give a topic's id here, or a name in topic_name.")
+            raise _Conflict(
+                f"the topic {row.topic!r} is not a number. Give a topic's id here, or a name in topic_name."
+            )
         name = self._names.as_typed(row.name)
         named = self._names.topic_named(name)
         has_other_name = bool(name) and (named is None or named != exported)
         if topic_id not in (None, exported):
             if has_other_name and named != topic_id:
-                raise Conflict(f"topic {topic_id} is not named {name!r}. Change one of the two cells, not both.")
+                raise _Conflict(f"topic {topic_id} is not named {name!r}. Change one of the two cells, not both.")
             return topic_id
         if not has_other_name:
             return exported if row.checked else None
         if named is not None:
             return named
-        self._names.check_is_no_slip(name)
-        return self._new_names.setdefault(name_key(name), name)
+        self._names.check_not_misspelt(name)
+        return self._new_names.setdefault(_name_key(name), name)
 
     def _is_done(self, document_id: str, destination: _Destination) -> bool:
         """Return whether the document has already been moved there, as when a file is fed in twice."""
@@ -236,19 +320,19 @@ class _RowReader:
         return is_moved and self._now.documents[document_id].topic == destination
 
     def _check_still_holds(self, row: DocumentRow, destination: _Destination) -> None:
-        """Refuse a change that the project has overtaken since the export."""
+        """Refuse a change that conflicts with what has happened to the project since the export."""
         exported = self._origin.documents[row.id]
         if exported.topic is None:
-            raise Conflict(f"the document {row.id!r} has no words, and so can have no topic. Clear the cell.")
+            raise _Conflict(f"the document {row.id!r} has no words, and so can have no topic. Clear the cell.")
         if row.id not in self._now.documents:
-            raise Conflict(f"the document {row.id!r} has been removed since the export. Delete the row.")
+            raise _Conflict(f"the document {row.id!r} has been removed since the export. Delete the row.")
         if isinstance(destination, int) and destination not in self._now.names:
-            raise Conflict(f"there is no live topic {destination}. `topicflow export PROJECT topics` lists them.")
-        if has_other_score(row, exported, self._sheet):
-            raise Conflict("its score is that of no kept version, so it may be out of date. Export the file again.")
+            raise _Conflict(f"there is no live topic {destination}. `topicflow export PROJECT topics` lists them.")
+        if _has_other_score(row, exported, self._sheet):
+            raise _Conflict("its score is that of no kept version, so it may be out of date. Export the file again.")
         topic_now = self._now.documents[row.id].topic
         if self._keys[row.id] in self._moved_keys and topic_now != exported.topic:
-            raise Conflict(f"{row.id!r} has been moved to topic {topic_now} since the export. Export the file again.")
+            raise _Conflict(f"{row.id!r} has been moved to topic {topic_now} since the export. Export the file again.")
 
 
 def _metadata_columns(folder: ProjectFolder, manifest: Manifest) -> list[str]:
@@ -263,82 +347,3 @@ def _conflict_message(path: Path, conflicts: list[str]) -> str:
     if len(conflicts) > _MOST_CONFLICTS_SHOWN:
         lines.append(f"  and {len(conflicts) - _MOST_CONFLICTS_SHOWN:,} more.")
     return "\n".join(lines)
-
-
-class Conflict(Exception):
-    """A row that cannot be carried out. Its message says why, and what to do."""
-
-
-def name_key(name: str) -> str:
-    """Return a name in the form in which names are compared."""
-    return " ".join(name.split()).casefold()
-
-
-def read_version(folder: ProjectFolder, manifest: Manifest) -> Version:
-    """Read what an export of a version would have said."""
-    documents = {}
-    for shard in manifest.shards:
-        ids = folder.read_table(shard.rows, ["id"])["id"].to_pylist()
-        results = folder.read_table(shard.stages["assign"], ["topic", "score"]).to_pydict()
-        for row in shard.live_rows():
-            documents[ids[row]] = Assigned(results["topic"][row], results["score"][row])
-    return Version(_names(manifest), documents)
-
-
-def find_origin(folder: ProjectFolder, current: Manifest, now: Version, sheet: Sheet) -> Version:
-    """Return the kept version that agrees with the most cells of a file; of equals, the newest."""
-    best = now
-    best_agreement = _agreement(now, now, sheet)
-    version = now
-    shards = current.shards
-    for manifest in reversed(folder.versions.readable()):
-        if manifest.shards != shards:
-            try:
-                version = read_version(folder, manifest)
-            except DamageError:
-                continue
-            shards = manifest.shards
-        elif _names(manifest) != version.names:
-            version = Version(_names(manifest), version.documents)
-        else:
-            continue
-        agreement = _agreement(version, now, sheet)
-        if agreement > best_agreement:
-            best = version
-            best_agreement = agreement
-    return best
-
-
-def has_other_score(row: DocumentRow, assigned: Assigned, sheet: Sheet) -> bool:
-    """Return whether a row has a score, and that is not the one that was assigned."""
-    if row.score is None:
-        return False
-    return assigned.score is None or abs(row.score - assigned.score) > sheet.score_precision
-
-
-def _names(manifest: Manifest) -> dict[int, str]:
-    return {topic.id: topic.name for topic in manifest.live_topics}
-
-
-def _agreement(version: Version, now: Version, sheet: Sheet) -> float:
-    """Weigh the file's topics, names and scores that are those of a version."""
-    names = set(version.names.values())
-    agreement = 0.0
-    for topic_row in sheet.topics:
-        topic_id = as_topic_id(topic_row.topic)
-        if topic_id in version.names and version.names[topic_id] == without_escape(topic_row.name, names):
-            agreement += 1
-    for row in sheet.documents:
-        document_id = without_escape(row.id, version.documents)
-        assigned = version.documents.get(document_id)
-        if assigned is None or assigned.topic is None:
-            continue
-        has_topic = as_topic_id(row.topic) == assigned.topic
-        has_name = without_escape(row.name, names) == version.names[assigned.topic]
-        agreement += [has_topic, has_name].count(True)
-        if row.score is not None and not has_other_score(row, assigned, sheet):
-            agreement += _SCORE_WEIGHT
-        has_moved_since = document_id in now.documents and now.documents[document_id].topic != assigned.topic
-        if has_moved_since and has_topic != has_name and row.topic and row.name:
-            agreement += _FED_BEFORE_WEIGHT
-    return agreement

@@ -4,7 +4,6 @@ from topicflow.config import build_config
 from topicflow.pipeline.changes import Change
 from topicflow.pipeline.corpus import Corpus
 from topicflow.pipeline.factories import project_chat
-from topicflow.pipeline.flow import build_version
 from topicflow.pipeline.migrate import migrate
 from topicflow.pipeline.stages.publish import publish_manifest
 from topicflow.pipeline.topic_set import TopicSet
@@ -17,8 +16,10 @@ from topicflow.support.progress import Progress
 _DETAIL = "named afresh"
 
 
-def rename_topics(folder: ProjectFolder, progress: Progress) -> Manifest:
+def name_topics_afresh(folder: ProjectFolder, progress: Progress) -> Manifest:
     """Name the topics as a new project's would be, and publish the result. Names of keywords become phrases."""
+    from topicflow.pipeline.flow import build_version
+
     with folder.updating() as current, collect_notices() as notices:
         current = migrate(folder, current, progress)
         config = build_config(current.config)

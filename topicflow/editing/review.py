@@ -1,13 +1,9 @@
 """`review`: the documents most worth checking, as a table that `edit --from` takes back.
 
-Choosing the texts whose true topics would teach the model most.
-
-They are chosen by greedy facility location: each stands for the most texts of its topic that none before it does,
-and texts far from their topic's centre count for more. The least confident texts are a worse choice: they are
-mostly odd ones, and teach nothing about the others.
+This is active learning by greedy facility location: each chosen text stands for the most texts of its topic that none
+before it does, and texts far from their topic's centroid count for more. The least confident texts are a worse choice:
+they are mostly outliers, and teach nothing about the others.
 """
-
-# JOINED
 
 import heapq
 from collections.abc import Collection
@@ -28,7 +24,7 @@ from topicflow.pipeline.sampling import sample_passages
 from topicflow.support.arrays import centroids, unit_rows
 from topicflow.support.files import text_key
 
-COLUMNS = ["id", "topic", "topic_name", "checked", "text", "score", "other_topic", "other_topic_name"]
+_COLUMNS = ["id", "topic", "topic_name", "checked", "text", "score", "other_topic", "other_topic_name"]
 
 # Documents are chosen from this many, and stand for as many others. More would slow the search and change little.
 _SAMPLE = 10_000
@@ -53,7 +49,7 @@ def documents_to_review(predictor: Predictor, count: int, topic: int | None, amo
     eligible = set(assigned) if among is None else set(as_document_ids(among)).intersection(assigned)
     documents = _sample(predictor, assigned, eligible, max(_SAMPLE, count))
     if not len(documents):
-        return Rows(COLUMNS, [])
+        return Rows(_COLUMNS, [])
 
     assigner = predictor.assigner
     features = documents.features(assigner.model)
@@ -61,8 +57,8 @@ def documents_to_review(predictor: Predictor, count: int, topic: int | None, amo
     is_checked = assigner.moved_to(documents.stored_texts) >= 0
     is_candidate = np.array([document_id in eligible for document_id in documents.ids]) & ~is_checked
     if not is_candidate.any():
-        return Rows(COLUMNS, [])
-    chosen = most_worth_checking(
+        return Rows(_COLUMNS, [])
+    chosen = _facility_location(
         features.vectors, topics, np.flatnonzero(is_candidate), np.flatnonzero(is_checked), count
     )
 
@@ -74,8 +70,8 @@ def documents_to_review(predictor: Predictor, count: int, topic: int | None, amo
         row = rounded(assigned[document_id])
         row.update(topic_name=manifest.topics[row["topic"]].name, checked=None, text=excerpt(shown(text, manifest)))
         row.update(other_topic=other, other_topic_name=manifest.topics[other].name)
-        rows.append({column: row[column] for column in COLUMNS})
-    return Rows(COLUMNS, rows)
+        rows.append({column: row[column] for column in _COLUMNS})
+    return Rows(_COLUMNS, rows)
 
 
 def _assigned_documents(predictor: Predictor, topic_ids: set[int]) -> dict[str, dict]:
@@ -93,10 +89,10 @@ def _sample(predictor: Predictor, ids: Collection[str], eligible: Collection[str
     return sample_passages(corpus, 0, by_segment=False, always=sampled)
 
 
-def most_worth_checking(
+def _facility_location(
     vectors: np.ndarray, topics: np.ndarray, candidates: np.ndarray, checked: np.ndarray, count: int
 ) -> list[int]:
-    """Return the rows of at most `count` texts, best first.
+    """Choose at most `count` rows by greedy facility location, best first.
 
     Args:
         vectors: Of shape (texts, dimensions).
@@ -110,7 +106,7 @@ def most_worth_checking(
     neighbours, similarities = nearest(vectors, size, vectors)
     is_in_same_topic = topics[neighbours] == topics[:, None]
     values = np.where(is_in_same_topic, np.maximum(similarities, 0) ** 2, 0)
-    values *= _suspicion(vectors, topics, neighbours)[neighbours]
+    values *= _outlier_weights(vectors, topics, neighbours)[neighbours]
 
     is_open = np.ones(len(vectors), bool)
     is_open[neighbours[checked][is_in_same_topic[checked]]] = False
@@ -126,7 +122,7 @@ def most_worth_checking(
     return candidates[chosen].tolist()
 
 
-def _suspicion(vectors: np.ndarray, topics: np.ndarray, neighbours: np.ndarray) -> np.ndarray:
+def _outlier_weights(vectors: np.ndarray, topics: np.ndarray, neighbours: np.ndarray) -> np.ndarray:
     """Weigh each text from 1 to 2, by how far its surroundings lie from the centroid of its topic."""
     sums = np.zeros_like(vectors)
     for column in neighbours[:, :_FEWEST_NEIGHBOURS].T:

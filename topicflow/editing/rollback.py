@@ -39,7 +39,7 @@ def restore(folder: ProjectFolder, version: int) -> Manifest:
 
 def publish_again(folder: ProjectFolder, manifest: Manifest, action: Action, notices: list[str]) -> Manifest:
     """Publish a copy of a whole version as the next, logging how it differs from the newest that can be read."""
-    latest = _what_is_left_of_latest(folder)
+    latest = _latest_without_damage(folder)
     restored = with_same_content(recompute(folder, manifest), action)
     restored.restores = manifest.version
     # Ids that were given out since then stay taken.
@@ -55,7 +55,7 @@ def publish_again(folder: ProjectFolder, manifest: Manifest, action: Action, not
     return publish_manifest(folder, restored, latest, changes, notices)
 
 
-def _what_is_left_of_latest(folder: ProjectFolder) -> Manifest:
+def _latest_without_damage(folder: ProjectFolder) -> Manifest:
     """Return the newest manifest that can be read, without its damaged shards and logs."""
     manifests = folder.versions.readable()
     latest = manifests[-1].model_copy(deep=True)

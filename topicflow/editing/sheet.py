@@ -1,9 +1,7 @@
-"""Reading the rows of an exported table that a user has changed.
+"""Read the rows of an exported table that a user has changed, for `edit --from`.
 
-Reading a shared file's ids and names as the ones that they stand for.
+A workbook or `topics.csv` may show aliases for ids, and masked names. `without_aliases` turns those back.
 """
-
-# JOINED
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
@@ -78,13 +76,13 @@ class Sheet:
         return 10.0**-_MOST_DECIMALS
 
 
-def read_sheet(path: Path, own_columns: Collection[str]) -> Sheet:
-    """Read a file's rows of documents and of topics. `own_columns` are the user's metadata, which is never an edit."""
+def read_sheet(path: Path, metadata_columns: Collection[str]) -> Sheet:
+    """Read a file's rows of documents and of topics. A cell of the `metadata_columns` is never an edit."""
     if path.suffix.lower() not in _SUFFIXES:
         raise InputError(f"{path}: cannot read edits from this kind of file. Save it as .xlsx or .csv.")
     if not path.is_file():
         raise InputError(f"{path}: there is no such file. Make one with `topicflow export PROJECT documents -o FILE`.")
-    not_edits = {column_key(name) for name in own_columns} & {"checked"}
+    not_edits = {column_key(name) for name in metadata_columns} & {"checked"}
     sheet = Sheet([], [])
     for record in RECORD_READERS[path.suffix.lower()](path, InputSettings(table="*")):
         cells = {column_key(name): _as_typed(value) for name, value in record.fields.items()}

@@ -7,6 +7,7 @@ from numbers import Integral
 import numpy as np
 
 from topicflow.editing.draft import Draft
+from topicflow.editing.naming import named_by_user
 from topicflow.editing.topics import live_topic
 from topicflow.errors import ConfigError
 from topicflow.models.common.features import Features
@@ -24,8 +25,6 @@ _FEWEST_TEXTS_PER_PART = 3
 
 def split(draft: Draft, parts_by_topic: Mapping[int, int | None]) -> TopicSet:
     """Split topics. The largest part of each keeps the id, and the name too if the user gave it."""
-    from topicflow.editing.naming import named_by_user
-
     user_named = named_by_user(draft.folder, draft.current)
     user_named.update(change.topic for change in draft.topics.changes if change.change == "renamed")
     for topic_id, n_parts in parts_by_topic.items():

@@ -19,23 +19,23 @@ def merge(draft: Draft, groups: Sequence[Sequence[int]]) -> TopicSet:
     """
     topics = draft.topics
     moves = topics.moves
-    heirs: dict[int, int] = {}
+    merged_into: dict[int, int] = {}
     for group in groups:
         if len(group) < 2 or len(set(group)) < len(group):
             raise ConfigError(f"Cannot merge {list(group)}. List two or more different topics; the first keeps its id.")
-        member_ids = dict.fromkeys(heirs.get(topic_id, topic_id) for topic_id in group)
+        member_ids = dict.fromkeys(merged_into.get(topic_id, topic_id) for topic_id in group)
         kept, *others = [live_topic(topics.topics, topic_id) for topic_id in member_ids]
         clusters = [cluster for member in [kept, *others] for cluster in member.clusters]
         topics = topics.with_edit(kept.id, clusters=clusters, edited=True)
         for other in others:
             topics = topics.with_edit(other.id, clusters=[]).with_change(Change("merged", other.id, [kept.id]))
-            heirs = {ended: kept.id if heir == other.id else heir for ended, heir in heirs.items()}
-            heirs[other.id] = kept.id
-    return with_moves(topics, [replace(move, topic=heirs.get(move.topic, move.topic)) for move in moves])
+            merged_into = {ended: kept.id if target == other.id else target for ended, target in merged_into.items()}
+            merged_into[other.id] = kept.id
+    return with_moves(topics, [replace(move, topic=merged_into.get(move.topic, move.topic)) for move in moves])
 
 
 def retire(draft: Draft, topic_ids: Sequence[int]) -> TopicSet:
-    """End topics, and the moves to them. Their texts go to the next best."""
+    """End topics, and the moves to them. Ttarget texts go to the next best."""
     topics = draft.topics
     for topic_id in topic_ids:
         topic = live_topic(topics.topics, topic_id)
@@ -90,7 +90,7 @@ def live_topic(topics: Sequence[Topic], topic_id: int) -> Topic:
     return live[topic_id]
 
 
-def check_a_topic_counts(topics: Sequence[Topic]) -> None:
+def check_not_all_ignored(topics: Sequence[Topic]) -> None:
     """Refuse edits after which every live topic is ignored."""
     if not any(topic.is_live and not topic.ignored for topic in topics):
         raise ConfigError("Every topic would be ignored, which leaves nothing to report. Keep at least one.")

@@ -1,9 +1,4 @@
-"""Writing files so that a reader sees all of one or none of it, and the user-level cache.
-
-Content hashes, which name cache entries, shards and derived ids.
-"""
-
-# JOINED
+"""Atomic writes, the user-level cache folder, and the content hashes that name cache entries, shards and derived ids."""
 
 import errno
 import hashlib

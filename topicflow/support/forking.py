@@ -1,4 +1,4 @@
-"""Keeping the library usable in a forked process, such as a worker of `multiprocessing`."""
+"""Fork safety for OpenMP and numba, so that the library works in a worker of `multiprocessing`."""
 
 import os
 import sys

@@ -1,9 +1,7 @@
-"""Keeping passwords and keys out of messages and settings. Every error, notice and traceback goes through `redact`.
+"""Make messages safe to show: redact passwords and keys, and escape terminal control codes.
 
-Making users' text safe to show on a terminal or in a log.
+Every error, notice and traceback goes through `redact` and `escape_controls`.
 """
-
-# JOINED
 
 import os
 import re

@@ -1,6 +1,6 @@
-"""What the user should hear about: detected columns, fallbacks, anything skipped.
+"""Notices for the user: detected columns, fallbacks, anything skipped.
 
-Notices go to the `topicflow` logger, which is silent until someone listens.
+They go to the `topicflow` logger, which is silent until someone listens.
 """
 
 import inspect

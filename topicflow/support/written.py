@@ -1,4 +1,4 @@
-"""The files that topicflow writes for people: none replaces an input, loses an edit, or is read back as a document.
+"""Write output files safely: none replaces an input, loses a user's edit, or is read back as a document.
 
 A hidden ledger in each output's folder holds the checksums of what was written there. It lies beside the files, so
 that it moves with them and holds for every user of a shared folder.
@@ -37,7 +37,7 @@ _project: ContextVar[Path | None] = ContextVar("project", default=None)
 
 @dataclass
 class Output:
-    """What topicflow has written under one name: every edition's checksum, and the project that the last came from."""
+    """A ledger entry: the checksum of each file written under one name, and the project that the last came from."""
 
     checksums: set[str] = field(default_factory=set)
     project: Path | None = None
@@ -48,7 +48,7 @@ class Output:
         return self.project is not None and self.project == _project.get()
 
     def is_unedited(self, path: Path) -> bool:
-        """Return whether the file is one of the editions."""
+        """Return whether the file is still as topicflow wrote it."""
         return file_checksum(path) in self.checksums
 
 

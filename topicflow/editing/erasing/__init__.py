@@ -1,7 +1,7 @@
 """`edit --forget` and `refresh --prune`: erase documents from every version of a project, and from the user's cache.
 
 The next version is published first, and the earlier ones are then rewritten, newest first. So a command that is cut
-short leaves every version whole, and the texts that say what else must go are the last to go. Repeating it ends it.
+short leaves every version whole, and the texts that say what else must go are the last to go. A repeat finishes it.
 """
 
 from collections.abc import Collection, Sequence
@@ -37,8 +37,8 @@ def forget_documents(folder: ProjectFolder, ids: Sequence[str]) -> Manifest:
         following.forgotten = sorted({*following.forgotten, *map(forgotten_key, ids)})
 
         eraser = _search(folder, [following, *versions], set(ids))
-        if twins := sorted(set(eraser.documents.twins.values())):
-            notify(f"Other documents have the same text, and stay: {_some(twins)}.")
+        if duplicates := sorted(set(eraser.documents.duplicates.values())):
+            notify(f"Other documents have the same text, and stay: {_some(duplicates)}.")
         return _publish_erased(folder, eraser, following, current, [], notices)
 
 
@@ -110,7 +110,7 @@ def _check_request(folder: ProjectFolder, ids: Sequence[str], stored_ids: set[st
 def _search(folder: ProjectFolder, manifests: Sequence[Manifest], ids: set[str]) -> Eraser:
     """Return an eraser that knows what only these documents had, in the project and in the cached replies."""
     eraser = Eraser(folder, manifests, ids)
-    quoting_replies(eraser.wording)
+    quoting_replies(eraser.wording)  # Only notes the wording to look for; see `ErasedWording`.
     eraser.search()
     return eraser
 
@@ -129,8 +129,8 @@ def _publish_erased(
     previous = eraser.version(current)
     renamed = [topic.id for topic in erased.live_topics if topic.name != following.topics[topic.id].name]
     changes = [*changes, *(Change("renamed", number, detail="it came from an erased document") for number in renamed)]
-    if own := [topic.id for topic in erased.live_topics if topic.name in eraser.given_names & eraser.wording.found]:
-        notify(f"You named topic(s) {own} with words that only erased documents had. Your names stay; see --rename.")
+    if kept := [topic.id for topic in erased.live_topics if topic.name in eraser.user_names & eraser.wording.found]:
+        notify(f"You named topic(s) {kept} with words that only erased documents had. Your names stay; see --rename.")
     if cleanup.delete_set_aside(folder.path):
         notify(
             f"The files that repairs had kept in {folder.path / SET_ASIDE} are deleted, as they could hold the text."

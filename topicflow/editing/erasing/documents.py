@@ -1,9 +1,7 @@
-"""The documents on both sides of an erasing: the rows that go from any version, and those that remain in one.
+"""Sort the rows of a project's versions into erased and remaining, and erase the former from the user-level cache.
 
-Erasing documents from the user-level cache: their vectors, transcripts and frames, and replies that quote them.
+The cache may hold their vectors, transcripts and frames, and replies of language models that quote them.
 """
-
-# JOINED
 
 import json
 from collections import defaultdict
@@ -14,7 +12,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from topicflow.editing.erasing.wording import OwnWording, words_of
+from topicflow.editing.erasing.wording import ErasedWording, words_of
 from topicflow.embed.cache import erase_vectors
 from topicflow.models.tracking.exemplars import move_key
 from topicflow.pipeline.corpus import Corpus, clean_texts
@@ -43,7 +41,7 @@ class Documents:
         return self._positions[shard.rows]
 
     def erased_tables(self) -> Iterator[pa.Table]:
-        """Yield every edition of the erased rows, with each way that they have been cleaned and cut."""
+        """Yield the erased rows, replaced texts included, with each way that they have been cleaned and cut."""
         for shard, _ in self._shards(self._manifests):
             if positions := self.erased_positions(shard):
                 yield Corpus(self.folder, [shard], []).read(shard).take(positions)
@@ -66,7 +64,7 @@ class Documents:
 
     @cached_property
     def remaining_groups(self) -> set[str]:
-        """The user's own groups that still have a row, without case."""
+        """The groups of `--from-column` that still have a row, without case."""
         groups: set[str] = set()
         for shard, rows in self._shards([it for it in self._manifests if it.config["model"].get("from_column")]):
             table = self.folder.read_table(shard.rows)
@@ -75,7 +73,7 @@ class Documents:
         return groups
 
     @cached_property
-    def twins(self) -> dict[str, str]:
+    def duplicates(self) -> dict[str, str]:
         """For each erased id whose only text is also that of a document of the newest version, that one's id."""
         keys_by_id: dict[str, set[bytes]] = defaultdict(set)
         for shard, _ in self._shards(self._manifests):
@@ -111,12 +109,12 @@ class Documents:
             yield from map(" ".join, zip(texts.to_pylist(), words.to_pylist(), strict=True))
 
 
-def quoting_replies(wording: OwnWording) -> list[Path]:
+def quoting_replies(wording: ErasedWording) -> list[Path]:
     """List the cached replies of language models that hold the erased documents' own wording."""
     return [path for path in cache_folder("replies").glob("*.json") if wording.is_in(_reply_text(path))]
 
 
-def erase_from_cache(documents: Documents, wording: OwnWording) -> None:
+def erase_from_cache(documents: Documents, wording: ErasedWording) -> None:
     """Delete what the cache holds of the erased documents and their own terms, for every encoder and model."""
     for path in quoting_replies(wording):
         path.unlink(missing_ok=True)

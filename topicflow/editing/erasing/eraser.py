@@ -1,4 +1,7 @@
-"""Writing versions' files again without some documents, and without what only they had."""
+"""`Eraser`: rewrite a version's shards, tables and model without some documents.
+
+Stored files never change, so each is written again under a new *edition*, a suffix of its name.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -6,9 +9,9 @@ from dataclasses import replace
 import numpy as np
 
 from topicflow.editing.erasing.documents import Documents
-from topicflow.editing.erasing.model import erased_texts, erased_wording, hold_followers
+from topicflow.editing.erasing.model import erased_texts, erased_wording, pin_followers
 from topicflow.editing.erasing.tables import BOILERPLATE, MOVE_LOG, TableEraser
-from topicflow.editing.erasing.wording import OwnWording
+from topicflow.editing.erasing.wording import ErasedWording
 from topicflow.editing.naming import named_by_user
 from topicflow.models.common.persistence import read_model, write_model
 from topicflow.pipeline.rows import count_characters
@@ -26,13 +29,13 @@ class Eraser:
     Attributes:
         documents: The erased and the remaining documents.
         wording: What only the erased ones said.
-        given_names: The topics' names that are the user's own words, and stay.
+        user_names: The topics' names that are the user's own words, and stay.
         replaced: The files and folders that have been written again.
     """
 
     def __init__(self, folder: ProjectFolder, manifests: Sequence[Manifest], ids: set[str]) -> None:
         self.documents = Documents(folder, manifests, ids)
-        self.wording = OwnWording(set().union(*map(listed_stop_words, manifests[0].resolved.languages)))
+        self.wording = ErasedWording(set().union(*map(listed_stop_words, manifests[0].resolved.languages)))
         self.replaced: set[str] = set()
         self._folder = folder
         self._manifests = manifests
@@ -40,10 +43,10 @@ class Eraser:
 
         groups = {topic.guide for it in manifests if it.config["model"].get("from_column") for topic in it.topics}
         lost_groups = {name for name in groups if name and name.casefold() not in self.documents.remaining_groups}
-        self.given_names = {it.topics[number].name for it in manifests for number in named_by_user(folder, it)}
-        self.given_names -= lost_groups
-        self._tables = TableEraser(self.documents, self.wording, self.given_names, lost_groups)
-        self._identity = [sorted(ids), sorted(self.given_names), sorted(lost_groups), self.documents.twins]
+        self.user_names = {it.topics[number].name for it in manifests for number in named_by_user(folder, it)}
+        self.user_names -= lost_groups
+        self._tables = TableEraser(self.documents, self.wording, self.user_names, lost_groups)
+        self._identity = [sorted(ids), sorted(self.user_names), sorted(lost_groups), self.documents.duplicates]
 
     def search(self) -> None:
         """Find out which of the versions' wording is the erased documents' own. This comes before any `version`."""
@@ -67,7 +70,7 @@ class Eraser:
             erased.resolved.boilerplate = self._table(BOILERPLATE, manifest.resolved.boilerplate)
         self._erase_headings(erased)
         if erased.shards and erased.tables.get(EXEMPLARS) != manifest.tables.get(EXEMPLARS):
-            hold_followers(self._folder, erased)
+            pin_followers(self._folder, erased)
         return erased
 
     def message(self, text: str) -> str:

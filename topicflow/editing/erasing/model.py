@@ -1,12 +1,7 @@
-"""Taking erased documents out of what a stored model has learned.
+"""Erase documents from what a stored model has learned, without changing any remaining text's result.
 
-A term that no remaining text has is blanked where it stands. Every column and weight stays, and so does every
-remaining text's result.
-
-Keeping the documents that followed an erased move where they are, once what was learned from it is gone.
+A term that no remaining text has is blanked where it stands, so every column and weight keeps its place.
 """
-
-# JOINED
 
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -38,7 +33,7 @@ _SAME_TEXT_SIMILARITY = 0.999
 
 
 def erased_wording(learned: dict[str, Any], eraser: TableEraser) -> dict[str, Any]:
-    """Return those of a saved model's lists of terms, names and descriptions that change, as they must become."""
+    """Blank the erased wording in a model's terms, names and descriptions, and return the lists that change."""
     terms = learned["vocabulary_.terms"]
     is_gone = [eraser.wording.has_term(term) for term in terms]
     erased = {}
@@ -58,7 +53,7 @@ def erased_wording(learned: dict[str, Any], eraser: TableEraser) -> dict[str, An
 
 
 def erased_texts(learned: dict[str, Any], remaining: Iterable[pa.Table]) -> dict[str, Any]:
-    """Return the vectors and quotes that `topicgpt` keeps of single texts, if any is of none that remains."""
+    """Drop the vectors and quotes that `topicgpt` keeps of erased texts, and return the attributes that change."""
     if "labelled_vectors_" not in learned:
         return {}
     model = FittedModel()
@@ -80,8 +75,11 @@ def erased_texts(learned: dict[str, Any], remaining: Iterable[pa.Table]) -> dict
     return {"labelled_vectors_": np.where(is_gone[:, None], np.float32(0), vectors), "quotes_": quotes}
 
 
-def hold_followers(folder: ProjectFolder, manifest: Manifest) -> None:
-    """Give a move of its own to each document that would leave its topic, and assign the version again, in place."""
+def pin_followers(folder: ProjectFolder, manifest: Manifest) -> None:
+    """Keep the documents that followed an erased move in their topics, by giving each a move of its own.
+
+    What was learned from the erased move is gone, so the version is assigned again. The manifest is changed in place.
+    """
     config = build_config(manifest.config)
     topics = TopicSet.of_version(folder, manifest, config)
     before = Corpus(folder, manifest.shards, manifest.sources)

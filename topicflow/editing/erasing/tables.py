@@ -1,4 +1,4 @@
-"""Taking erased documents out of a version's tables: their rows by id, and their own wording wherever it went."""
+"""Erase documents from a version's tables: their rows by id, and any wording that only they had."""
 
 import json
 import re
@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from topicflow.editing.erasing.documents import Documents
-from topicflow.editing.erasing.wording import OwnWording, words_of
+from topicflow.editing.erasing.wording import ErasedWording, words_of
 from topicflow.pipeline import topic_tables
 from topicflow.pipeline.corpus import FILE_LOG
 from topicflow.pipeline.junk_topics import NON_ANSWERS_NAME
@@ -50,18 +50,18 @@ _USUAL_NON_ANSWERS = set(map(words_of, NON_ANSWERS))
 
 @dataclass(frozen=True)
 class TableEraser:
-    """Erases from tables of any kind.
+    """Erases documents and their wording from stored tables, topics and notices.
 
     Attributes:
         documents: The erased and the remaining documents.
         wording: What only the erased ones said.
-        given_names: The topics' names that are the user's own words, and stay.
-        lost_groups: The names of the user's own groups that have no row left.
+        user_names: The topics' names that are the user's own words, and stay.
+        lost_groups: The names of the groups of `--from-column` that have no row left.
     """
 
     documents: Documents
-    wording: OwnWording
-    given_names: Collection[str]
+    wording: ErasedWording
+    user_names: Collection[str]
     lost_groups: Collection[str]
 
     def without_rows(self, kind: str, table: pa.Table) -> pa.Table:
@@ -111,7 +111,7 @@ class TableEraser:
         """Tell whether a name could have come only from erased documents."""
         if name in self.lost_groups:
             return True
-        return name != NON_ANSWERS_NAME and self.wording.is_in(name) and name not in self.given_names
+        return name != NON_ANSWERS_NAME and self.wording.is_in(name) and name not in self.user_names
 
     def message(self, text: str) -> str:
         """Return a notice, or the reason for skipping a row, without the erased ids and wording that it quotes."""
@@ -130,7 +130,7 @@ class TableEraser:
     def _without_ids(self, kind: str, table: pa.Table) -> pa.Table:
         ids = table["id"].to_pylist()
         if kind in _OF_A_TEXT:
-            ids = [self.documents.twins.get(row_id, row_id) for row_id in ids]
+            ids = [self.documents.duplicates.get(row_id, row_id) for row_id in ids]
             table = table.set_column(table.column_names.index("id"), table.field("id"), pa.array(ids, table["id"].type))
         is_erased = np.array([row_id in self.documents.ids for row_id in ids])
         if kind in (FITTED_TEXTS, ADDED_TEXTS):

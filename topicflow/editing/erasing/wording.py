@@ -1,4 +1,4 @@
-"""Telling which stored words, names and sentences only erased documents had."""
+"""Find the words, phrases and templates that only erased documents had."""
 
 import re
 from collections import defaultdict
@@ -26,8 +26,8 @@ def words_of(text: str) -> Phrase:
     return tuple(_WORD.findall(text.casefold()))
 
 
-class OwnWording:
-    """The wording that is the erased documents' own, as no remaining document has it.
+class ErasedWording:
+    """The wording that erased documents had, and that no remaining document has.
 
     Each question is asked twice. The first time it is only noted, and the answer is no. `search` then reads the
     documents once for all the questions, and from then on the answers are true.
