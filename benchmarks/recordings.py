@@ -34,7 +34,7 @@ from topicflow.segmentation.methods.kernel import KernelSegmenter
 from topicflow.segmentation.methods.protocol import Limits
 from topicflow.segmentation.request import Request
 from topicflow.segmentation.resources import Resources
-from topicflow.segmentation.training.picture import WatchedTalk, adapt_attention
+from topicflow.segmentation.training.picture import AlignedTalk, adapt_attention
 
 # The moving footage lasts this long, and is looped for longer talks.
 FOOTAGE_SECONDS = 900
@@ -73,7 +73,7 @@ def as_talks(records, folder):
 
 def adapted_to(all_units):
     """Return the segmenter with its attention over frames adapted to these talks, with no labels."""
-    learned = adapt_attention([WatchedTalk.of(units) for units in all_units], 200, 0)
+    learned = adapt_attention([AlignedTalk.of(units) for units in all_units], 200, 0)
     learned["encoder"] = np.frombuffer(all_units[0].encoder.encode(), np.uint8)
     segmenter = AttentionSegmenter()
     segmenter.tensors = segmenter.tensors | {PICTURE_PREFIX + name: array for name, array in learned.items()}

@@ -1,4 +1,4 @@
-"""How the attention segmenter carries over to a kind of text that it was not trained on.
+"""Leave-one-group-out evaluation of the attention segmenter: its Pk on kinds of text that it was not trained on.
 
     python -m training.transfer FOLDER [--weights FILE] [--variant int8]
 
@@ -8,27 +8,31 @@ the weights' own, so the corpora that it was trained on are no test of it.
 """
 
 import argparse
+from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 from statistics import fmean
 
 from benchmarks.corpora import corpora, print_table
 from topicflow.config import build_config
 from topicflow.segmentation.evaluate import boundary_scores
-from topicflow.segmentation.methods import make_segmenter
+from topicflow.segmentation.methods.attention import AttentionSegmenter
+from topicflow.segmentation.methods.attention.ensemble import Ensemble
 from topicflow.segmentation.methods.protocol import Limits
 from topicflow.segmentation.methods.sizing import cut_document
+from topicflow.segmentation.training.assembly import LabelledDocument
 from topicflow.support.progress import Progress
 from training.ensemble import group_numbers, left_out_examples, new_combiner, one_network, read_ensemble_corpora
 
 
-def with_ensemble(weights, ensemble):
+def _with_ensemble(weights: Path | None, ensemble: Ensemble | None) -> AttentionSegmenter:
     """Return a segmenter with the weights' transformer and this ensemble, or none."""
-    segmenter = make_segmenter("attention", weights)
+    segmenter = AttentionSegmenter(weights)
     segmenter.ensemble = ensemble
     return segmenter
 
 
-def mean_pk(segmenter, documents):
+def _mean_pk(segmenter: AttentionSegmenter | None, documents: Sequence[LabelledDocument]) -> float:
     """Return a segmenter's Pk on labelled documents. With no segmenter, nothing is cut."""
     results = []
     for document in documents:
@@ -37,17 +41,19 @@ def mean_pk(segmenter, documents):
     return boundary_scores(results)["pk"]
 
 
-def main(argv=None):
+def main(argv: Sequence[str] | None = None) -> None:
     """Print each corpus's Pk with no cuts, with the transformer alone, and with the ensemble."""
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("folder")
-    parser.add_argument("--weights")
+    parser.add_argument("--weights", type=Path)
     parser.add_argument("--variant", default="full")
     arguments = parser.parse_args(argv)
 
     config = build_config(None, {"train.holdout": 0, "embed.variant": arguments.variant})
     kinds = read_ensemble_corpora(list(corpora([arguments.folder]).values()), config, Progress())
-    trained = make_segmenter("attention", arguments.weights)
+    trained = AttentionSegmenter(arguments.weights)
+    if trained.ensemble is None:
+        parser.error(f"{arguments.weights} holds no ensemble. Give weights made by training.ensemble.")
     examples = left_out_examples(kinds, trained.network, trained.ensemble.wording, config.seed, Progress())
     groups = group_numbers(len(kinds))
 
@@ -56,13 +62,13 @@ def main(argv=None):
         seen = [example for example, group in zip(examples, groups, strict=True) if group != left_out]
         wording = one_network(trained.ensemble.wording, left_out)
         ensemble = replace(trained.ensemble, wording=wording, combiner=new_combiner(seen, config.seed))
-        segmenters_by_group[left_out] = with_ensemble(arguments.weights, ensemble)
+        segmenters_by_group[left_out] = _with_ensemble(arguments.weights, ensemble)
 
-    transformer_alone = with_ensemble(arguments.weights, None)
+    transformer_alone = _with_ensemble(arguments.weights, None)
     rows = []
     for kind, group in zip(kinds, groups, strict=True):
         segmenters = [None, transformer_alone, segmenters_by_group[group]]
-        rows.append([kind.corpus.name, *(mean_pk(segmenter, kind.split.training) for segmenter in segmenters)])
+        rows.append([kind.corpus.name, *(_mean_pk(segmenter, kind.split.training) for segmenter in segmenters)])
     _, *columns = zip(*rows, strict=True)
     rows.append(["Mean", *map(fmean, columns)])
     print_table(["Corpus", "Never cut", "Transformer alone", "With the ensemble"], rows)

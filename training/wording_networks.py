@@ -9,8 +9,7 @@ from torch import Tensor
 
 from topicflow.segmentation.methods.attention.expected_error import WINDOW_WIDTHS
 from topicflow.segmentation.methods.attention.wording import DILATIONS, MARGIN, Wording, cue_ids, run_layers
-from topicflow.segmentation.training.examples import minimise, window_targets
-from topicflow.segmentation.training.network import boundary_loss
+from topicflow.segmentation.training.losses import boundary_loss, minimise, window_targets
 from topicflow.support.arrays import largest
 
 # The vocabulary's size. With 8,000, the networks learned the corpora's subjects and did worse on left-out kinds.

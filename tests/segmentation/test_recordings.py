@@ -13,7 +13,7 @@ from topicflow.support.files import cache_folder
 
 pytestmark = [pytest.mark.download, pytest.mark.slow]
 
-# Synthetic speech and slides about bread, the planets and football, written by tests/media/make_talk.py.
+# Synthetic speech and slides about bread, the planets and football, written by tests/readers/recordings/make_talk.py.
 TALK = Path(__file__).parents[1] / "fixtures/talk.mkv"
 TINY_WHISPER = "input.speech_model=openai/whisper-tiny"
 

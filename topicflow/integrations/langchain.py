@@ -3,7 +3,7 @@
 from copy import deepcopy
 from typing import Any
 
-from topicflow.integrations.metadata import segment_metadata
+from topicflow.integrations import segment_metadata
 from topicflow.segmentation.chunking.context import with_context
 from topicflow.segmentation.segment import Segmenter
 

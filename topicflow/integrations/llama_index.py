@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import Field, PrivateAttr
 
-from topicflow.integrations.metadata import segment_metadata
+from topicflow.integrations import segment_metadata
 from topicflow.segmentation.segment import Segmenter
 
 try:

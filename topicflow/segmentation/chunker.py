@@ -1,11 +1,4 @@
-"""Cutting documents: split each into units, embed those, find the changes of topic, and fit them to the sizes.
-
-Turning a document's chunks into what `segment` returns.
-
-Saving a frame of a recording for each of its segments.
-"""
-
-# JOINED
+"""The flow of `segment`: split documents into units, embed them, cut by topic, fit the sizes, and add titles."""
 
 import heapq
 from collections import Counter
@@ -42,25 +35,24 @@ from topicflow.text.cleaning.cleaner import Cleaner
 from topicflow.text.cleaning.masking import mask_personal
 from topicflow.text.cleaning.spans import CleanText
 
-# What can be said of a number of documents, after they are cut.
+# Warnings that a request could not be met. Each follows "N document(s)".
 _WRONG_COUNT = "do not have exactly {segments} segments: they have too few units, or --max-tokens needs more cuts."
-
 _CUT_IN_SENTENCE = "have fewer sentences or blocks than the segments asked for, so some cuts fall inside one."
-
 _TOO_SHORT = "have a segment under the least size: they are short, or --max-tokens or --segments needs the cut."
-
 _NO_TIMES = f"have no times, so a minute counts as {SPOKEN_WORDS_PER_MINUTE} words."
 
 # Enough of a hash to keep apart the recordings of one name in different folders.
 _HASH_CHARACTERS = 6
 
 
-def segment_documents(documents: Sequence[Document], loaded: Resources, progress: Progress) -> Iterator[dict[str, Any]]:
+def segment_documents(
+    documents: Sequence[Document], resources: Resources, progress: Progress
+) -> Iterator[dict[str, Any]]:
     """Yield each document's result in order, and then report where the request could not be met."""
-    if loaded.config.clean.mask:
+    if resources.config.clean.mask:
         documents = [replace(document, text=mask_personal(document.text)) for document in documents]
-    with loaded.lock:
-        chunker = Chunker(loaded, [document.text for document in documents])
+    with resources.lock:
+        chunker = Chunker(resources, [document.text for document in documents])
     n_characters = sum(len(document.text) for document in documents)
     with progress.stage("Segmenting", n_characters) as advance:
         for batch in in_batches(documents):
@@ -69,7 +61,7 @@ def segment_documents(documents: Sequence[Document], loaded: Resources, progress
 
 
 @dataclass(frozen=True)
-class _Read:
+class _Parsed:
     """A document's text without its hidden spans, its words and its units."""
 
     text: CleanText
@@ -80,19 +72,19 @@ class _Read:
 class Chunker:
     """Cuts the documents of one call, with the tools that suit the language of their `texts`."""
 
-    def __init__(self, loaded: Resources, texts: Sequence[str]) -> None:
-        config = loaded.config
-        self._loaded = loaded
-        self._request = loaded.request
+    def __init__(self, resources: Resources, texts: Sequence[str]) -> None:
+        config = resources.config
+        self._resources = resources
+        self._request = resources.request
         self._cleaner = None
         if config.segment.clean:
             sample = _sample(texts, learning.SAMPLE_SIZE)
             learned = learning.learn_boilerplate(sample, Cleaner(config.clean), config.clean.keep)
             self._cleaner = Cleaner(config.clean, [line.key for line in learned])
             texts = [self._cleaner.clean_text(text).text for text in _sample(texts, language.SAMPLE_SIZE)]
-        self._tools = loaded.tools_for(choose_languages(config, texts))
+        self._tools = resources.tools_for(choose_languages(config, texts))
         self._sizes = self._chunk_sizes()
-        self._remarks: Counter[str] = Counter()
+        self._warnings: Counter[str] = Counter()
         # The methods find topics alone. The ceiling is applied to what they find.
         self.limits = Limits(
             segments=self._request.segments,
@@ -105,36 +97,36 @@ class Chunker:
 
     def segment(self, documents: list[Document], advance: Advance) -> list[dict[str, Any]]:
         """Return the `id`, `boundaries` and `segments` of each document of a batch."""
-        with self._loaded.lock:
-            read = [self._read(document) for document in documents]
-        all_units = self._embed(read, advance)
-        with self._loaded.lock:
-            topic_cuts = dict(cut_all(self._loaded.method, all_units, self.limits))
+        with self._resources.lock:
+            parsed = [self._parse(document) for document in documents]
+        all_units = self._embed(parsed, advance)
+        with self._resources.lock:
+            topic_cuts = dict(cut_all(self._resources.method, all_units, self.limits))
             results = []
-            for position, (each, units) in enumerate(zip(read, all_units, strict=True)):
+            for position, (each, units) in enumerate(zip(parsed, all_units, strict=True)):
                 cuts = self._fit(each.plan, units, topic_cuts[position])
-                results.append(document_result(each.plan, each.plan.chunks(cuts)))
+                results.append(_document_result(each.plan, each.plan.chunks(cuts)))
             if self._tools.titler:
-                texts = [each.text for each in read]
-                self._tools.titler.add_titles(results, texts, [each.analysis for each in read], all_units)
+                texts = [each.text for each in parsed]
+                self._tools.titler.add_titles(results, texts, [each.analysis for each in parsed], all_units)
         if self._request.key_frames:
             for document, result in zip(documents, results, strict=True):
-                add_key_frames(document, result["segments"], self._request.key_frames)
+                _add_key_frames(document, result["segments"], self._request.key_frames)
         if self._request.vectors:
             self._add_vectors([segment for result in results for segment in result["segments"]])
         return results
 
     def units_of(self, document: Document) -> Units:
-        """Return one document as the method sees it."""
-        (units,) = self._embed([self._read(document)], lambda characters: None)
+        """Split one document into units and embed them, without cutting it."""
+        (units,) = self._embed([self._parse(document)], lambda characters: None)
         return units
 
     def report(self) -> None:
-        """Tell the user what could not be done as asked, and what a language model was asked."""
+        """Warn of requests that could not be met, and report any use of a language model."""
         if self._tools.titler:
             self._tools.titler.report()
-        for remark, n_documents in self._remarks.items():
-            notify(f"{n_documents} document(s) {remark.format(segments=self._request.segments)}")
+        for warning, n_documents in self._warnings.items():
+            notify(f"{n_documents} document(s) {warning.format(segments=self._request.segments)}")
 
     def _chunk_sizes(self) -> Sizes:
         request = self._request
@@ -146,11 +138,11 @@ class Chunker:
             max_tokens=max_tokens,
             min_tokens=request.min_tokens or 0,
             min_seconds=request.min_seconds or 0,
-            min_units=self._loaded.config.segment.min_sentences,
+            min_units=self._resources.config.segment.min_sentences,
             overlap=request.overlap or 0,
         )
 
-    def _read(self, document: Document) -> _Read:
+    def _parse(self, document: Document) -> _Parsed:
         """Find a document's sentences, words and units. Nothing is hidden unless cleaning was asked for."""
         spans = self._cleaner.clean(document.text, has_turns=bool(document.unit_starts)).spans if self._cleaner else ()
         text = CleanText(document.text, spans)
@@ -163,15 +155,15 @@ class Chunker:
             count=self._request.segments,
             structure=self._request.structure,
         )
-        return _Read(text, analysis, plan)
+        return _Parsed(text, analysis, plan)
 
-    def _embed(self, read: list[_Read], advance: Advance) -> list[Units]:
+    def _embed(self, parsed: list[_Parsed], advance: Advance) -> list[Units]:
         """Return each document as embedded units. The whole batch goes through the encoder in one call."""
         encoder = self._tools.encoder
-        all_vectors = encoder.encode([text for each in read for text in each.text.pieces(each.plan.starts)], advance)
-        document_ends = np.cumsum([len(each.plan.starts) for each in read])
+        all_vectors = encoder.encode([text for each in parsed for text in each.text.pieces(each.plan.starts)], advance)
+        document_ends = np.cumsum([len(each.plan.starts) for each in parsed])
         all_units = []
-        for each, vectors in zip(read, np.split(all_vectors, document_ends[:-1]), strict=True):
+        for each, vectors in zip(parsed, np.split(all_vectors, document_ends[:-1]), strict=True):
             plan = each.plan
             document = plan.document
             texts = plan.texts()
@@ -200,13 +192,13 @@ class Chunker:
             cuts = self._with_fewest_segments(cutter, cuts)
 
         if request.segments and _count_outer_segments(cuts) != request.segments:
-            self._remarks[_WRONG_COUNT] += 1
+            self._warnings[_WRONG_COUNT] += 1
         if plan.cuts_sentences:
-            self._remarks[_CUT_IN_SENTENCE] += 1
+            self._warnings[_CUT_IN_SENTENCE] += 1
         if cutter.has_short_chunk(cuts):
-            self._remarks[_TOO_SHORT] += 1
+            self._warnings[_TOO_SHORT] += 1
         if (request.min_seconds or request.minutes) and not has_times(units.start_seconds):
-            self._remarks[_NO_TIMES] += 1
+            self._warnings[_NO_TIMES] += 1
         return cuts
 
     def _with_fewest_segments(self, cutter: Cutter, cuts: Cuts) -> Cuts:
@@ -215,13 +207,13 @@ class Chunker:
         if len(cuts.boundaries) + 1 >= fewest or len(cutter.units) < fewest * self._sizes.min_units:
             return cuts
         limits = replace(self.limits, segments=fewest, words=None, minutes=None)
-        more_cuts = cutter.cut(cut_document(self._loaded.method, cutter.units, limits), fewest, limits.levels)
+        more_cuts = cutter.cut(cut_document(self._resources.method, cutter.units, limits), fewest, limits.levels)
         return cuts if cutter.has_short_chunk(more_cuts) else more_cuts
 
     def _add_vectors(self, segments: list[dict[str, Any]]) -> None:
         """Give each segment the vector of its context and text."""
-        with self._loaded.lock:
-            encoder = self._loaded.vector_encoder()
+        with self._resources.lock:
+            encoder = self._resources.vector_encoder()
         vectors = encoder.encode([with_context(segment["context"], segment["text"]) for segment in segments])
         for segment, vector in zip(segments, vectors, strict=True):
             segment["vector"] = vector.tolist()
@@ -232,10 +224,11 @@ def _count_outer_segments(cuts: Cuts) -> int:
 
 
 def _sample(texts: Sequence[str], count: int) -> list[str]:
+    """Sample distinct texts by hash, so that their order does not matter."""
     return heapq.nsmallest(count, set(texts), key=text_key)
 
 
-def document_result(plan: Plan, chunks: list[Chunk]) -> dict[str, Any]:
+def _document_result(plan: Plan, chunks: list[Chunk]) -> dict[str, Any]:
     """Return a document's `id`, its `boundaries` as indices of units, and its `segments`, which are yet untitled."""
     document = plan.document
     # A cut inside a given unit has no index, so it shows in `segments` alone.
@@ -243,11 +236,11 @@ def document_result(plan: Plan, chunks: list[Chunk]) -> dict[str, Any]:
     return {
         "id": document.id,
         "boundaries": [unit_at_offset[chunk.start] for chunk in chunks[1:] if chunk.start in unit_at_offset],
-        "segments": [_segment(document, chunk) for chunk in chunks],
+        "segments": [_segment_record(document, chunk) for chunk in chunks],
     }
 
 
-def _segment(document: Document, chunk: Chunk) -> dict[str, Any]:
+def _segment_record(document: Document, chunk: Chunk) -> dict[str, Any]:
     segment = {
         "start": chunk.start,
         "end": chunk.end,
@@ -264,7 +257,7 @@ def _segment(document: Document, chunk: Chunk) -> dict[str, Any]:
     return segment | speech_in(vars(document), chunk.start, chunk.end)
 
 
-def add_key_frames(document: Document, segments: list[dict[str, Any]], folder: Path) -> None:
+def _add_key_frames(document: Document, segments: list[dict[str, Any]], folder: Path) -> None:
     """Write a JPEG for each segment into `folder`, and give the segment its path as `key_frame`, or None."""
     for number, segment in enumerate(segments, 1):
         segment["key_frame"] = None

@@ -1,12 +1,8 @@
-"""`evaluate`: score predicted boundaries against those of labelled records.
-
-How well predicted boundaries match true ones. A boundary is the index of a unit that starts a segment.
+"""Segmentation metrics, and `evaluate`, which applies them to labelled records.
 
 Pk (Beeferman et al. 1999), WindowDiff (Pevzner and Hearst 2002) and boundary similarity (Fournier 2013) give
-segeval's values.
+segeval's values. A boundary is the index of a unit that starts a segment.
 """
-
-# JOINED
 
 import os
 from collections.abc import Sequence
@@ -76,14 +72,6 @@ def evaluated(data: Any, found: Any, **options: Any) -> Rows:
     return Rows(list(rows[0]), rows)
 
 
-def rounded_boundary_scores(
-    unit_counts: Sequence[int], truth: Sequence[list[int]], predictions: Sequence[list[int]]
-) -> dict[str, float]:
-    """Score predicted boundaries against true ones, rounded for a table. Each argument has an item per document."""
-    scores = boundary_scores(list(zip(unit_counts, truth, predictions, strict=True)))
-    return {metric: round(value, 4) for metric, value in scores.items()}
-
-
 def _without_boundaries(document: Document) -> dict[str, Any]:
     """Return a labelled document as a record for a segmenter, with its answer left out."""
     from topicflow.text.sentences import pieces
@@ -130,37 +118,12 @@ def _count_units(document: Document) -> int:
     return len(document.unit_starts or [])
 
 
-def pk(n_units: int, true: Boundaries, predicted: Boundaries) -> float:
-    """The share of windows that are cut in one segmentation and whole in the other. Lower is better."""
-    width = _window_width(n_units, true)
-    if n_units <= width:
-        return 0.0
-    is_cut_in_true = _boundaries_per_window(n_units, true, width) > 0
-    is_cut_in_predicted = _boundaries_per_window(n_units, predicted, width) > 0
-    return float(np.mean(is_cut_in_true != is_cut_in_predicted))
-
-
-def window_diff(n_units: int, true: Boundaries, predicted: Boundaries) -> float:
-    """The share of windows in which the two segmentations have different numbers of boundaries. Lower is better."""
-    width = _window_width(n_units, true)
-    if n_units <= width:
-        return 0.0
-    true_counts = _boundaries_per_window(n_units, true, width)
-    predicted_counts = _boundaries_per_window(n_units, predicted, width)
-    return float(np.mean(true_counts != predicted_counts))
-
-
-def boundary_similarity(true: Boundaries, predicted: Boundaries) -> float:
-    """One minus the mean cost of a boundary: 0 for a match, a half for a miss by one unit, and 1 otherwise."""
-    matched = set(true) & set(predicted)
-    only_true = set(true) - matched
-    only_predicted = set(predicted) - matched
-    near_misses = _count_near_misses(only_true, only_predicted)
-    full_misses = len(only_true) + len(only_predicted) - 2 * near_misses
-    total = len(matched) + near_misses + full_misses
-    if total == 0:
-        return 1.0
-    return 1 - (full_misses + near_misses / 2) / total
+def rounded_boundary_scores(
+    unit_counts: Sequence[int], truth: Sequence[list[int]], predictions: Sequence[list[int]]
+) -> dict[str, float]:
+    """Score predicted boundaries against true ones, rounded for a table. Each argument has an item per document."""
+    scores = boundary_scores(list(zip(unit_counts, truth, predictions, strict=True)))
+    return {metric: round(value, 4) for metric, value in scores.items()}
 
 
 def boundary_scores(documents: Sequence[tuple[int, Boundaries, Boundaries]]) -> dict[str, float]:
@@ -177,6 +140,39 @@ def boundary_scores(documents: Sequence[tuple[int, Boundaries, Boundaries]]) -> 
         "f1": 2 * n_matches / n_boundaries if n_boundaries else 1.0,
         "boundary_similarity": fmean(boundary_similarity(true, predicted) for _, true, predicted in documents),
     }
+
+
+def pk(n_units: int, true: Boundaries, predicted: Boundaries) -> float:
+    """Pk: the share of windows that are cut in one segmentation and whole in the other. Lower is better."""
+    width = _window_width(n_units, true)
+    if n_units <= width:
+        return 0.0
+    is_cut_in_true = _boundaries_per_window(n_units, true, width) > 0
+    is_cut_in_predicted = _boundaries_per_window(n_units, predicted, width) > 0
+    return float(np.mean(is_cut_in_true != is_cut_in_predicted))
+
+
+def window_diff(n_units: int, true: Boundaries, predicted: Boundaries) -> float:
+    """WindowDiff: the share of windows whose numbers of true and predicted boundaries differ. Lower is better."""
+    width = _window_width(n_units, true)
+    if n_units <= width:
+        return 0.0
+    true_counts = _boundaries_per_window(n_units, true, width)
+    predicted_counts = _boundaries_per_window(n_units, predicted, width)
+    return float(np.mean(true_counts != predicted_counts))
+
+
+def boundary_similarity(true: Boundaries, predicted: Boundaries) -> float:
+    """Boundary similarity: 1 less the mean cost of a boundary (0 if exact, a half if one unit off, or else 1)."""
+    matched = set(true) & set(predicted)
+    only_true = set(true) - matched
+    only_predicted = set(predicted) - matched
+    near_misses = _count_near_misses(only_true, only_predicted)
+    full_misses = len(only_true) + len(only_predicted) - 2 * near_misses
+    total = len(matched) + near_misses + full_misses
+    if total == 0:
+        return 1.0
+    return 1 - (full_misses + near_misses / 2) / total
 
 
 def _window_width(n_units: int, true: Boundaries) -> int:

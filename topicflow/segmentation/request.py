@@ -1,4 +1,4 @@
-"""What a caller asks of `segment`, beyond the settings."""
+"""The arguments of `segment` that are not settings, and their validation."""
 
 from dataclasses import dataclass
 from math import isfinite
@@ -27,7 +27,7 @@ _LEVELS = (1, 2, 3)
 
 @dataclass(frozen=True)
 class Request:
-    """The arguments of `segment` that are not settings. It refuses values that are out of range or at odds."""
+    """The sizes and outputs asked of `segment`. Values that are out of range or conflict are refused."""
 
     segments: int | None = None
     min_segments: int | None = None
@@ -46,7 +46,7 @@ class Request:
 
     def __post_init__(self) -> None:
         self._check_ranges()
-        self._check_agreement()
+        self._check_conflicts()
 
     def _check_ranges(self) -> None:
         for name, minimum in _MINIMUMS.items():
@@ -61,7 +61,7 @@ class Request:
         if self.levels not in _LEVELS:
             raise ConfigError(f"levels is {self.levels!r}. Give 1, 2 or 3.")
 
-    def _check_agreement(self) -> None:
+    def _check_conflicts(self) -> None:
         counts = [name for name in ("segments", "words", "minutes") if getattr(self, name) is not None]
         if len(counts) > 1:
             raise ConfigError(f"{' and '.join(counts)} each set the number of segments. Give only one of them.")

@@ -1,4 +1,4 @@
-"""The parts that `segment` loads once and then reuses: the method, and the encoder and tools for each language."""
+"""The models that a `Segmenter` loads once: the method, and each language's encoder, analyzer and tokeniser."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -50,7 +50,7 @@ class SharedEncoder:
 
 @dataclass(frozen=True)
 class LanguageTools:
-    """What reads text in some languages. There is no `titler` if titles are off."""
+    """The text tools for one set of languages. There is no `titler` if titles are off."""
 
     analyzer: Analyzer
     encoder: SharedEncoder
@@ -59,7 +59,7 @@ class LanguageTools:
 
 
 class Resources:
-    """Loads each part when it is first needed, and keeps it.
+    """A `Segmenter`'s settings and models. Each model is loaded when it is first needed, and kept.
 
     Attributes:
         method: The segmentation method.

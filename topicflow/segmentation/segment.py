@@ -1,9 +1,4 @@
-"""`segment`: split documents where the topic changes, with no project and no topic model.
-
-`chapters`: a document's segments as titled chapters.
-"""
-
-# JOINED
+"""The segmentation entry points, which need no project or topic model: `Segmenter`, `segment` and `chapters`."""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -108,7 +103,7 @@ class Segmenter:
         # Imported after the checks, so that a mistake is reported without waiting for the libraries.
         from topicflow.segmentation.resources import Resources
 
-        self._loaded = Resources(resolved, request, cache=cache)
+        self._resources = Resources(resolved, request, cache=cache)
 
     def segment(self, data: Any, /) -> list[dict[str, Any]]:
         """Split one text, one record with `units`, paths, a list or a DataFrame.
@@ -133,22 +128,22 @@ class Segmenter:
         if isinstance(texts, str):
             raise TypeError("segment_texts takes a list of texts. Give one text to segment.")
         documents = [Document(str(number), text) for number, text in enumerate(texts)]
-        return [result["segments"] for result in segment_documents(documents, self._loaded, Progress())]
+        return [result["segments"] for result in segment_documents(documents, self._resources, Progress())]
 
     def stream(self, data: Any, /, progress: Progress | None = None) -> Iterator[dict[str, Any]]:
         """Read paths, a list or a DataFrame, and return an iterator of each document's result as it is cut."""
         from topicflow.readers.sources import read_documents
         from topicflow.segmentation.chunker import segment_documents
 
-        documents = list(read_documents(data, self._loaded.config.input))
-        return segment_documents(documents, self._loaded, progress or Progress())
+        documents = list(read_documents(data, self._resources.config.input))
+        return segment_documents(documents, self._resources, progress or Progress())
 
     def embed(self, texts: Sequence[str], /) -> "np.ndarray":
         """Return unit vectors of shape (texts, dimension), in the space of the segments' own. This is for queries."""
         if isinstance(texts, str):
             raise TypeError("embed takes a list of texts.")
-        with self._loaded.lock:
-            encoder = self._loaded.vector_encoder()
+        with self._resources.lock:
+            encoder = self._resources.vector_encoder()
         return encoder.encode(list(texts))
 
 
@@ -186,17 +181,6 @@ def segment(
     return segmenter.segment(data)
 
 
-def as_records(data: Any) -> Any:
-    """Wrap one text or one record in a list, so that a string is not read as a path. Other input is unchanged."""
-    if isinstance(data, str):
-        if as_paths([data]):
-            warn(f"{data!r} is read as a text. To read the file of that name, give Path({data!r}).")
-        return [{"text": data}]
-    if isinstance(data, dict):
-        return [data]
-    return data
-
-
 def chapters(data: Any, /, *, format: str = "markdown", **options: Any) -> str:
     """Split text where the topic changes, and return the segments as titled chapters.
 
@@ -208,3 +192,14 @@ def chapters(data: Any, /, *, format: str = "markdown", **options: Any) -> str:
     check_format(format)
     results = segment(as_records(data), **with_format_options(options, format))
     return as_chapters(results, format)
+
+
+def as_records(data: Any) -> Any:
+    """Wrap one text or one record in a list, so that a string is not read as a path. Other input is unchanged."""
+    if isinstance(data, str):
+        if as_paths([data]):
+            warn(f"{data!r} is read as a text. To read the file of that name, give Path({data!r}).")
+        return [{"text": data}]
+    if isinstance(data, dict):
+        return [data]
+    return data

@@ -1,9 +1,4 @@
-"""Giving segments their keywords, titles and summaries, as `describe.names` asks.
-
-Keywords and a title for each segment of one document, from that document alone.
-"""
-
-# JOINED
+"""Keywords, titles and summaries for each document's segments, made as the setting `describe.names` asks."""
 
 from bisect import bisect_left
 from collections.abc import Sequence
@@ -40,6 +35,13 @@ _N_TITLE_TERMS = 3
 
 # Added to every noun score, so that other words can still be keywords.
 _NOUN_SMOOTHING = 0.3
+
+
+class _SegmentDescription(NamedTuple):
+    """A segment's title and keywords. Both are empty if it has no content word."""
+
+    title: str
+    keywords: list[str]
 
 
 class Titler:
@@ -81,8 +83,8 @@ class Titler:
         """Give one document's segments their keywords, and a title made of those."""
         if not segments:
             return
-        words = [words_between(analysis, segment["start"], segment["end"]) for segment in segments]
-        descriptions = describe_segments(without_phrases(words, self._stop_phrases), self._languages)
+        words = [_words_between(analysis, segment["start"], segment["end"]) for segment in segments]
+        descriptions = _describe_segments(without_phrases(words, self._stop_phrases), self._languages)
         for segment, (title, keywords) in zip(segments, descriptions, strict=True):
             segment["title"] = title
             segment["keywords"] = keywords
@@ -102,43 +104,8 @@ class Titler:
             segment["title"] = title or segment["title"]
 
 
-def _chapters(segments: list[dict[str, Any]], text: CleanText, analysis: Analysis, units: Units) -> list[Chapter]:
-    """Return a document's segments with their words and vectors."""
-    if not segments:
-        return []
-    unit_starts = list(accumulate(map(len, units.texts), initial=0))
-    first_units = [bisect_left(unit_starts, segment["start"]) for segment in segments]
-    return [
-        Chapter(
-            text.between(segment["start"], segment["end"]),
-            words_between(analysis, segment["start"], segment["end"]),
-            vectors,
-        )
-        for segment, vectors in zip(segments, chapter_vectors(units.vectors, units.tokens, first_units), strict=True)
-    ]
-
-
-def words_between(analysis: Analysis, start: int, end: int) -> list[str]:
-    """Return the words that begin between two character offsets."""
-    first_word = bisect_left(analysis.offsets, start)
-    end_word = bisect_left(analysis.offsets, end)
-    return analysis.words[first_word:end_word]
-
-
-def _first_keyword(segment: dict[str, Any]) -> str:
-    """Return the title of a segment that has no noun phrase."""
-    return capitalised(segment["keywords"][0]) if segment["keywords"] else ""
-
-
-class SegmentDescription(NamedTuple):
-    """A segment's title and keywords. Both are empty if it has no content word."""
-
-    title: str
-    keywords: list[str]
-
-
-def describe_segments(segments: Sequence[Sequence[str]], languages: list[str]) -> list[SegmentDescription]:
-    """Give each segment, a list of words, the keywords that it uses more than the rest of the document does."""
+def _describe_segments(segments: Sequence[Sequence[str]], languages: list[str]) -> list[_SegmentDescription]:
+    """Give each segment, a list of words, the keywords that are most distinctive of it within its document."""
     ignored = stop_words(languages)
     vocabulary = build_vocabulary(segments, ignored, min_documents=1)
     terms = Terms(vocabulary, languages[0])
@@ -153,8 +120,36 @@ def describe_segments(segments: Sequence[Sequence[str]], languages: list[str]) -
         segment_counts = row.toarray().ravel()
         weights = np.log1p(segment_counts) * segment_counts / document_counts * suitability
         if not weights.any():
-            descriptions.append(SegmentDescription("", []))
+            descriptions.append(_SegmentDescription("", []))
             continue
         keywords = [terms.label(term) for term in heaviest_keywords(weights, segment_counts, terms, _N_KEYWORDS)]
-        descriptions.append(SegmentDescription(keyword_heading(keywords[:_N_TITLE_TERMS], languages[0]), keywords))
+        descriptions.append(_SegmentDescription(keyword_heading(keywords[:_N_TITLE_TERMS], languages[0]), keywords))
     return descriptions
+
+
+def _chapters(segments: list[dict[str, Any]], text: CleanText, analysis: Analysis, units: Units) -> list[Chapter]:
+    """Return a document's segments with their words and vectors."""
+    if not segments:
+        return []
+    unit_starts = list(accumulate(map(len, units.texts), initial=0))
+    first_units = [bisect_left(unit_starts, segment["start"]) for segment in segments]
+    return [
+        Chapter(
+            text.between(segment["start"], segment["end"]),
+            _words_between(analysis, segment["start"], segment["end"]),
+            vectors,
+        )
+        for segment, vectors in zip(segments, chapter_vectors(units.vectors, units.tokens, first_units), strict=True)
+    ]
+
+
+def _words_between(analysis: Analysis, start: int, end: int) -> list[str]:
+    """Return the words that begin between two character offsets."""
+    first_word = bisect_left(analysis.offsets, start)
+    end_word = bisect_left(analysis.offsets, end)
+    return analysis.words[first_word:end_word]
+
+
+def _first_keyword(segment: dict[str, Any]) -> str:
+    """Return the title of a segment that has no noun phrase."""
+    return capitalised(segment["keywords"][0]) if segment["keywords"] else ""

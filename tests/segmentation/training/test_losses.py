@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from topicflow.segmentation.training.network import SideTasks
+from topicflow.segmentation.training.losses import SideTasks
 
 
 def test_the_contrastive_loss_of_identical_states_is_ln_4():

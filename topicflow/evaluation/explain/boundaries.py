@@ -75,9 +75,9 @@ def explain_boundaries(
 
 def explain_cuts(documents: Sequence[Document], config: Config) -> Iterator[dict[str, Any]]:
     """Segment the documents, and yield an explanation of each cut."""
-    loaded = Resources(config, Request(titles=False), cache=True)
-    chunker = Chunker(loaded, [document.text for document in documents])
-    segmenter = loaded.method
+    resources = Resources(config, Request(titles=False), cache=True)
+    chunker = Chunker(resources, [document.text for document in documents])
+    segmenter = resources.method
     if not isinstance(segmenter, AttentionSegmenter):
         raise ConfigError(f"Method {config.segment.method} has no attention to show. Use the method attention.")
     for document in documents:
@@ -92,7 +92,7 @@ def _explain_document(
     """Cut one document, and yield for each cut the sentences around it and the attention between them."""
     cuts = segmenter.cut(units, limits)
     features = gap_features(units)
-    vectors = segmenter.readable_vectors(units)
+    vectors = segmenter.network.readable_vectors(units)
     for boundary, confidence in zip(cuts.boundaries, cuts.confidences, strict=True):
         start = max(0, boundary - _SENTENCES_EACH_SIDE)
         end = min(len(units), boundary + _SENTENCES_EACH_SIDE)

@@ -1,4 +1,4 @@
-"""The text that goes before a chunk when it is embedded: its heading path, its table's header and any overlap."""
+"""A chunk's context, which goes before it when it is embedded: its heading path, table header and overlap."""
 
 import re
 from bisect import bisect_left
@@ -22,7 +22,7 @@ def with_context(context: str, text: str) -> str:
 
 
 class Contexts:
-    """Works out the context of any chunk of one text."""
+    """Builds the context of any chunk of one text."""
 
     def __init__(self, text: str, outline: Outline, sizes: Sizes, counter: TokenCounter) -> None:
         self._text = text

@@ -1,12 +1,8 @@
-"""From a method's topic cuts to chunks.
+"""Choosing the cuts between chunks, from a method's topic cuts, the layout and the size limits.
 
-First the text is parted into sections, at its headings and changes of topic. Then each section that is over the ceiling
-is divided into coherent chunks of even size. Both steps search for the cheapest cuts.
-
-What the layout says about each gap between units: how much harm a cut there would do.
+First the text is split into sections, at its headings and changes of topic. Then each section that is over the token
+ceiling is divided into coherent chunks of even size. Both steps minimise a cost by dynamic programming.
 """
-
-# JOINED
 
 import re
 from collections.abc import Sequence
@@ -24,14 +20,11 @@ from topicflow.segmentation.methods.protocol import Cuts, Limits, Units
 
 # The rules, as costs. Each outweighs any number of the next.
 _STRANDING_COST = 1e8
-
 _LOST_CONTEXT_COST = 1e7
-
 _TOO_SHORT_COST = 1e6
 
 # What a cut gains at a change of topic, and at a heading. An outer heading gains more than those under it.
 _TOPIC_GAIN = 1e3
-
 _HEADING_GAIN = 1e5
 
 # In nested levels, a cut that the first level has made outweighs both.
@@ -49,12 +42,10 @@ _SCATTER_COST = 1.0
 # Identical units have no scatter to scale by.
 _MIN_VARIANCE = 1e-6
 
-# These costs are on the scale of `cutting`, where 1 is what a cut at random gains in coherence.
+# The cost of a cut by where it falls, where 1 is what a cut at random gains in coherence.
 # A paragraph is its author's own unit of thought, so a cut after one is free.
 _LINE_END_COST = 0.5
-
 _SENTENCE_END_COST = 1.5
-
 _INSIDE_SENTENCE_COST = 5.0
 
 # Added inside a table or code, and between a colon and what it announces.
@@ -68,7 +59,7 @@ _ENDING_CHARACTERS = 8
 
 @dataclass(frozen=True)
 class Gaps:
-    """The gap before each unit of a text. Every array has shape (units,).
+    """The layout at the gap before each unit of a text. Every array has shape (units,).
 
     Attributes:
         costs: The harm of a cut there.
@@ -82,6 +73,47 @@ class Gaps:
     is_joined: np.ndarray
     is_inside_block: np.ndarray
     heading_depths: np.ndarray
+
+
+def read_gaps(
+    texts: Sequence[str], starts: Sequence[int], outline: Outline, paragraph_starts: list[int] | None
+) -> Gaps:
+    """Describe the gaps between units, given their texts, their offsets and any paragraphs that the input lists."""
+    offsets = np.array(starts)
+    is_blank = np.array([not text.strip() for text in texts])
+    is_joined = is_blank | np.isin(offsets, [heading.end for heading in outline.headings])
+    is_joined[is_blank.argmin()] = True
+    is_joined |= np.isin(offsets, [table.body_start for table in outline.tables if table.body_start < table.end])
+
+    is_inside_block = np.zeros(len(texts), bool)
+    for block in [*outline.tables, *outline.fences]:
+        is_inside_block[offsets.searchsorted(block.start, "right") : offsets.searchsorted(block.end)] = True
+
+    heading_depths = np.zeros(len(texts), int)
+    for heading in outline.headings:
+        heading_depths[offsets.searchsorted(heading.start, "right") - 1] = len(heading.path)
+
+    costs = np.array([0.0, *map(_cost_after, texts[:-1])])
+    if paragraph_starts:
+        costs = np.maximum(costs, _SENTENCE_END_COST)
+        costs[paragraph_starts] = 0
+    costs[is_inside_block] += _CONTINUATION_COST
+    is_joined[0] = False
+    return Gaps(costs, is_joined, is_inside_block, heading_depths)
+
+
+def _cost_after(text: str) -> float:
+    """Return the cost of a cut after a unit, by how it ends."""
+    words = text.rstrip()
+    line_breaks = text.count("\n", len(words))
+    cost = _CONTINUATION_COST if words.endswith((":", "：")) else 0.0
+    if line_breaks > 1:
+        return cost
+    if line_breaks == 1:
+        return cost + _LINE_END_COST
+    if _SENTENCE_END.search(words[-_ENDING_CHARACTERS:]):
+        return _SENTENCE_END_COST
+    return _INSIDE_SENTENCE_COST
 
 
 @dataclass(frozen=True)
@@ -243,44 +275,3 @@ class Cutter:
         """The scatter that one unit adds to a chunk, estimated from neighbours so that it is the same in any length."""
         steps = np.diff(self.units.vectors, axis=0)
         return float(np.sum(steps**2)) / (2 * max(1, len(steps)))
-
-
-def read_gaps(
-    texts: Sequence[str], starts: Sequence[int], outline: Outline, paragraph_starts: list[int] | None
-) -> Gaps:
-    """Describe the gaps between units, given their texts, their offsets and any paragraphs that the input lists."""
-    offsets = np.array(starts)
-    is_blank = np.array([not text.strip() for text in texts])
-    is_joined = is_blank | np.isin(offsets, [heading.end for heading in outline.headings])
-    is_joined[is_blank.argmin()] = True
-    is_joined |= np.isin(offsets, [table.body_start for table in outline.tables if table.body_start < table.end])
-
-    is_inside_block = np.zeros(len(texts), bool)
-    for block in [*outline.tables, *outline.fences]:
-        is_inside_block[offsets.searchsorted(block.start, "right") : offsets.searchsorted(block.end)] = True
-
-    heading_depths = np.zeros(len(texts), int)
-    for heading in outline.headings:
-        heading_depths[offsets.searchsorted(heading.start, "right") - 1] = len(heading.path)
-
-    costs = np.array([0.0, *map(_cost_after, texts[:-1])])
-    if paragraph_starts:
-        costs = np.maximum(costs, _SENTENCE_END_COST)
-        costs[paragraph_starts] = 0
-    costs[is_inside_block] += _CONTINUATION_COST
-    is_joined[0] = False
-    return Gaps(costs, is_joined, is_inside_block, heading_depths)
-
-
-def _cost_after(text: str) -> float:
-    """Return the cost of a cut after a unit, by how it ends."""
-    words = text.rstrip()
-    line_breaks = text.count("\n", len(words))
-    cost = _CONTINUATION_COST if words.endswith((":", "：")) else 0.0
-    if line_breaks > 1:
-        return cost
-    if line_breaks == 1:
-        return cost + _LINE_END_COST
-    if _SENTENCE_END.search(words[-_ENDING_CHARACTERS:]):
-        return _SENTENCE_END_COST
-    return _INSIDE_SENTENCE_COST

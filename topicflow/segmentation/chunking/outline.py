@@ -1,4 +1,4 @@
-"""A text's structure, read as Markdown: its headings, and the blocks that a cut would spoil.
+"""Parsing a text's Markdown structure: its headings, and the tables, code and list items that stay whole.
 
 The readers of HTML and Word write Markdown too. Everything here is a span of characters.
 """

@@ -1,17 +1,10 @@
-"""One document on its way to chunks: first its units, and then, once they are embedded and cut by topic, its chunks.
+"""A document's chunking plan: its units before they are embedded, and its chunks once the cuts are chosen.
 
-The units of a chunk: sentences, and whole blocks such as a table's rows. A cut falls only between two units.
-
-Units are given, and returned, as the sorted character offsets at which they start in the text.
-
-Breaking up units that are too long for a token ceiling, or too few for a number of segments.
-
-Units are given, and returned, as the sorted character offsets at which they start in the text.
+A unit is a sentence or a whole block, such as a table's row, and a cut falls only between two units. Units are split
+if they are too long for the token ceiling, or too few for the number of segments. The functions here take and return
+them as the sorted character offsets at which they start.
 """
 
-# JOINED
-
-# JOINED
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Sequence
@@ -43,9 +36,7 @@ _MIN_SHARE_FOR_A_SENTENCE = 0.25
 
 # Where a unit may be split, from the most natural place to the least.
 _SENTENCE_END = re.compile(r"[.!?]\s+|[。！？]\s*|\n\s*")
-
 _CLAUSE_END = re.compile(r"[,;:]\s+|[，、；：]\s*")
-
 _WORD_END = re.compile(r"\s+")
 
 # Chinese and Japanese have no spaces, so there two characters count as two words.
@@ -75,7 +66,7 @@ class Chunk:
 
 
 class Plan:
-    """The places where a document may be cut.
+    """One document's units, between which it may be cut.
 
     Attributes:
         starts: The character offset of each unit.
@@ -100,14 +91,16 @@ class Plan:
         self._outline = read_outline(text) if structure and not document.unit_starts else Outline()
         self._contexts = Contexts(text, self._outline, sizes, counter)
 
-        whole = whole_blocks(text, self._outline, counter, sizes.max_tokens)
-        starts = with_blocks(text, document.unit_starts or sentence_starts, self._outline, whole)
+        whole = _whole_blocks(text, self._outline, counter, sizes.max_tokens)
+        starts = _starts_with_blocks(text, document.unit_starts or sentence_starts, self._outline, whole)
         starts = without_blank_pieces(text, starts)
         if sizes.max_tokens:
-            starts = within_ceiling(text, starts, self._outline, whole, self._contexts, counter, sizes.max_tokens)
+            starts = _starts_within_ceiling(
+                text, starts, self._outline, whole, self._contexts, counter, sizes.max_tokens
+            )
         n_sentences = len(starts)
         if count and not document.unit_starts:
-            starts = split_to_count(text, starts, count)
+            starts = _split_to_count(text, starts, count)
         self.starts = starts
         self.cuts_sentences = len(starts) > n_sentences
 
@@ -116,14 +109,14 @@ class Plan:
         return pieces(self.document.text, self.starts)
 
     def of_units(self, values: list | None) -> list | None:
-        """Given a value for each of the input's own units, return one for each unit here. Parts share their whole's."""
+        """Map a value for each unit of the input to one for each unit here. A split unit's parts share its value."""
         if not values or not self.document.unit_starts:
             return None
         given_units = np.searchsorted(self.document.unit_starts, self.starts, side="right") - 1
         return [values[unit] for unit in given_units]
 
     def cutter(self, units: Units) -> Cutter:
-        """Return what chooses this document's chunks, given its embedded units."""
+        """Build this document's `Cutter` from its embedded units."""
         gaps = read_gaps(units.texts, self.starts, self._outline, units.paragraph_starts)
         context_tokens = np.zeros(len(units), int)
         if self._sizes.max_tokens:
@@ -138,7 +131,7 @@ class Plan:
         )
 
     def chunks(self, cuts: Cuts) -> list[Chunk]:
-        """Describe the stretches of text between the cuts. An empty document has none."""
+        """Build the chunks between the cuts. An empty document has none."""
         if not self.document.text:
             return []
         offsets = [*self.starts, len(self.document.text)]
@@ -171,7 +164,7 @@ class Plan:
         return np.fmin.accumulate(known[::-1])[::-1]
 
 
-def whole_blocks(text: str, outline: Outline, counter: TokenCounter, max_tokens: int | None) -> list[Span]:
+def _whole_blocks(text: str, outline: Outline, counter: TokenCounter, max_tokens: int | None) -> list[Span]:
     """Return the blocks that fit and so stay whole, without those that lie inside another."""
     if max_tokens is None:
         fences = set(outline.fences)
@@ -185,7 +178,7 @@ def whole_blocks(text: str, outline: Outline, counter: TokenCounter, max_tokens:
     return whole
 
 
-def with_blocks(text: str, sentence_starts: list[int], outline: Outline, whole: list[Span]) -> list[int]:
+def _starts_with_blocks(text: str, sentence_starts: list[int], outline: Outline, whole: list[Span]) -> list[int]:
     """Make one unit of each whole block, and one of each line of any other code."""
     starts = _without_starts_inside(text, sentence_starts, outline.fences)
     for fence in outline.fences:
@@ -209,7 +202,7 @@ def _without_starts_inside(text: str, starts: list[int], blocks: list[Span]) -> 
     return [start for start in starts if start not in inside]
 
 
-def within_ceiling(
+def _starts_within_ceiling(
     text: str,
     starts: list[int],
     outline: Outline,
@@ -232,12 +225,12 @@ def within_ceiling(
         if n_tokens <= room:
             fitting_starts.append(start)
         else:
-            fitting_starts += [start + offset for offset in split_to_fit(text[start:end], [0], counter.count, room)]
+            fitting_starts += [start + offset for offset in _split_to_fit(text[start:end], [0], counter.count, room)]
         heading_tokens = heading_tokens + n_tokens if start in heading_starts else 0
     return fitting_starts
 
 
-def split_to_fit(
+def _split_to_fit(
     text: str, starts: list[int], count_tokens: Callable[[Sequence[str]], np.ndarray], max_tokens: int
 ) -> list[int]:
     """Halve units until none has more than `max_tokens`. A single character stays as it is."""
@@ -256,7 +249,7 @@ def split_to_fit(
     return sorted(all_starts)
 
 
-def split_to_count(text: str, starts: list[int], count: int) -> list[int]:
+def _split_to_count(text: str, starts: list[int], count: int) -> list[int]:
     """Halve the longest unit until there are `count` units, or only single words are left."""
     starts = list(starts)
     while len(starts) < count:

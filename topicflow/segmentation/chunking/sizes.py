@@ -1,9 +1,4 @@
-"""The sizes that a user asks of chunks.
-
-Counting tokens as the user's embedding model will.
-"""
-
-# JOINED
+"""Size limits on chunks, and token counting with the user's tokeniser."""
 
 import os
 from collections.abc import Callable, Sequence, Sized

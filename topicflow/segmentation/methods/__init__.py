@@ -1,4 +1,8 @@
-"""Splitting a document where its topic changes."""
+"""The table of segmentation methods, and running one over many documents.
+
+Each method has a file, or for `attention` a folder. They share `protocol` (input and output), `decoding` (the search
+for cuts), `sizing` (typical lengths and levels), `layout` (paragraphs and headings) and `weights` (trained files).
+"""
 
 from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby

@@ -64,7 +64,7 @@ def local_ranks(similarity: np.ndarray) -> np.ndarray:
     return n_lower / np.maximum(n_neighbours, 1)
 
 
-def greedy_splits(ranks: np.ndarray) -> tuple[list[int], np.ndarray]:
+def _greedy_splits(ranks: np.ndarray) -> tuple[list[int], np.ndarray]:
     """Split a (units, units) matrix again and again, each time at the gap that makes its diagonal blocks densest.
 
     Density is the mean of the cells inside the blocks. Returns every gap in the order chosen, and the density that
@@ -101,7 +101,7 @@ def greedy_splits(ranks: np.ndarray) -> tuple[list[int], np.ndarray]:
 def _gap_margins(vectors: np.ndarray, granularity: float) -> np.ndarray:
     """Score each gap by how early C99 splits there: positive for the splits that it keeps. Shape (units,)."""
     similarity = np.round(vectors @ vectors.T, _SIMILARITY_DECIMALS)
-    chosen_gaps, gains = greedy_splits(local_ranks(similarity))
+    chosen_gaps, gains = _greedy_splits(local_ranks(similarity))
     n_cuts = round(_count_worthwhile_splits(gains) * granularity)
     split_numbers = np.arange(1, len(chosen_gaps) + 1)
     margins = np.zeros(len(vectors))

@@ -78,7 +78,7 @@ def _squared_norms(rows: np.ndarray) -> np.ndarray:
 
 
 def _chance_gain(centred: np.ndarray) -> float:
-    """Estimate a little more than the best cut gains in a text of one topic, which grows slowly with its length."""
+    """Estimate the penalty: a little more than the best cut gains by chance in a one-topic text of this length."""
     n_units = len(centred)
     variance = float(np.sum(centred**2)) / max(1, n_units - 1)
     variance = max(variance, _MIN_VARIANCE)

@@ -83,7 +83,7 @@ def layout_odds(texts: list[str]) -> np.ndarray:
 
 
 def ensemble_layout_odds(units: Units) -> np.ndarray:
-    """Do as `layout_odds` does for an ensemble, whose odds are already raised at paragraph breaks."""
+    """Return the layout factors for an ensemble, whose odds are already raised at paragraph breaks."""
     starts = find_paragraphs(units)
     odds = np.ones(len(units)) if starts is None else np.where(starts, 1, _INSIDE_PARAGRAPH_ODDS)
     return _with_heading_odds(odds, units.texts)

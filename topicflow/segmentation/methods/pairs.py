@@ -1,4 +1,4 @@
-"""Segmenters that users train: each classifies the two sides of a gap as one topic or two."""
+"""Pair classifier segmenters, `siamese` and `topical-change`, which tell whether a gap parts two topics."""
 
 from functools import cached_property
 from typing import Any, ClassVar

@@ -1,14 +1,10 @@
-"""What a segmenter is given and what it returns.
+"""The `Segmenter` protocol, its input and output, and the similarity across a gap that most methods use.
 
 A *unit* is a sentence or a speaker's turn. A *gap* lies between two units, and has the index of the unit after it.
 A *boundary*, or *cut*, is a gap at which a new segment starts.
 
-Cosine similarity between the text before and after each gap.
-
-Vectors have shape (units, dimension), or (documents, units, dimension).
+The functions take vectors of shape (units, dimension), or (documents, units, dimension).
 """
-
-# JOINED
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -129,13 +125,15 @@ class Segmenter(Protocol):
         """Segment one document of at least two units, within the limits."""
 
 
-def pad_units(vectors: np.ndarray, before: int, after: int) -> np.ndarray:
-    """Add this many zero vectors before the first unit and after the last."""
-    # For a short document, np.pad spends longer on its arguments than on this.
-    *documents, n_units, dimension = vectors.shape
-    padded = np.zeros((*documents, before + n_units + after, dimension), vectors.dtype)
-    padded[..., before : before + n_units, :] = vectors
-    return padded
+def similarity_across_gaps(vectors: np.ndarray, size: int) -> np.ndarray:
+    """Return the cosine between the `size` units before each gap and the `size` after it, of shape (..., units)."""
+    before, after = window_sums(vectors, size)
+    return cosines(before, after)
+
+
+def window_sums(vectors: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
+    """Sum the `size` vectors before each gap, and the `size` after it. Both sums have the shape of `vectors`."""
+    return next(window_sums_by_size(vectors, [size]))
 
 
 def window_sums_by_size(vectors: np.ndarray, sizes: Sequence[int]) -> Iterator[tuple[np.ndarray, np.ndarray]]:
@@ -149,18 +147,16 @@ def window_sums_by_size(vectors: np.ndarray, sizes: Sequence[int]) -> Iterator[t
         yield before, after
 
 
-def window_sums(vectors: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
-    """Sum the `size` vectors before each gap, and the `size` after it. Both sums have the shape of `vectors`."""
-    return next(window_sums_by_size(vectors, [size]))
-
-
 def cosines(left: np.ndarray, right: np.ndarray) -> np.ndarray:
     """Return the cosine of each vector in `left` with its counterpart in `right`. The last axis is dropped."""
     norm_products = np.sqrt(np.vecdot(left, left) * np.vecdot(right, right))
     return np.vecdot(left, right) / np.maximum(norm_products, _MIN_NORM_PRODUCT)
 
 
-def similarity_across_gaps(vectors: np.ndarray, size: int) -> np.ndarray:
-    """Return the cosine between the `size` units before each gap and the `size` after it, of shape (..., units)."""
-    before, after = window_sums(vectors, size)
-    return cosines(before, after)
+def pad_units(vectors: np.ndarray, before: int, after: int) -> np.ndarray:
+    """Add this many zero vectors before the first unit and after the last."""
+    # For a short document, np.pad spends longer on its arguments than on this.
+    *documents, n_units, dimension = vectors.shape
+    padded = np.zeros((*documents, before + n_units + after, dimension), vectors.dtype)
+    padded[..., before : before + n_units, :] = vectors
+    return padded

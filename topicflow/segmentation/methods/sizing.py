@@ -1,4 +1,4 @@
-"""Cutting to a typical length, and in nested levels. Both work with every method, on vectors that are already made."""
+"""Segmenting to a typical length, and hierarchical segmentation. Both work with every method."""
 
 import re
 from dataclasses import replace

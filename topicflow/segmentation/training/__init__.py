@@ -1,5 +1,6 @@
 """Training the segmenters that have weights.
 
-`labelled` and `headings` find documents with known boundaries, and `assembly` takes them apart into sections.
-`trainer` trains the attention network on `examples` made by `augmentation`, and `pairs` trains the pair classifiers.
+`train` is the flow. `corpora` reads documents and finds their true boundaries, `assembly` takes them apart into
+sections, and `augmentation` varies them. Each part that can be trained has a file: `transformer` (with its `network`
+and `losses`), `combiner`, `picture`, `pairs` and `encoder_tuning`.
 """

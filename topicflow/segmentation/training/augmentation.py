@@ -136,7 +136,7 @@ def augment(
         yield document
 
 
-def plain_cases(documents: Sequence[LabelledDocument], n_units: int, rng: random.Random) -> Iterator[LabelledDocument]:
+def easy_cases(documents: Sequence[LabelledDocument], n_units: int, rng: random.Random) -> Iterator[LabelledDocument]:
     """Yield documents of unrelated parts, and ones of a single section, until they hold `n_units` units."""
     sections_by_document = [document.sections for document in documents]
     corpus = [section for sections in sections_by_document for section in sections]

@@ -1,4 +1,4 @@
-"""Training the combiner, on what the transformer and the wording networks make of labelled documents."""
+"""Training the ensemble's combiner, on the odds that the transformer and the wording networks give."""
 
 import random
 from collections.abc import Mapping, Sequence
@@ -13,15 +13,15 @@ from topicflow.segmentation.methods.attention.ensemble import N_DOCUMENT_FEATURE
 from topicflow.segmentation.methods.attention.network import Network
 from topicflow.segmentation.methods.attention.wording import WordingNetworks, read_wording
 from topicflow.segmentation.training.assembly import LabelledDocument
-from topicflow.segmentation.training.augmentation import plain_cases
-from topicflow.segmentation.training.examples import minimise, window_targets
+from topicflow.segmentation.training.augmentation import easy_cases
+from topicflow.segmentation.training.losses import minimise, window_targets
 
 # Each corpus gives this many units of joined texts and of single sections. Without them, the combiner would not
 # learn to trust the transformer where it is sure.
-_PLAIN_CASE_UNITS = 1250
+_EASY_CASE_UNITS = 1250
 
 # Their share of a corpus's weight.
-_PLAIN_CASE_SHARE = 0.35
+_EASY_CASE_SHARE = 0.35
 
 # The standard deviation of the noise on a document's features, by which the combiner could otherwise tell its corpus.
 _DOCUMENT_NOISE = 0.2
@@ -48,11 +48,11 @@ class CombinerExamples:
 def combiner_examples(
     documents: Sequence[LabelledDocument], network: Network, wording: WordingNetworks, seed: int
 ) -> CombinerExamples:
-    """Run the transformer and the wording networks over a corpus, and over plain cases made from it."""
-    made_up = list(plain_cases(documents, _PLAIN_CASE_UNITS, random.Random(seed)))
+    """Run the transformer and the wording networks over a corpus, and over easy cases made from it."""
+    synthetic = list(easy_cases(documents, _EASY_CASE_UNITS, random.Random(seed)))
     real = _examples(documents, network, wording)
-    plain = _examples(made_up, network, wording)
-    return _joined([real, plain], [1 - _PLAIN_CASE_SHARE, _PLAIN_CASE_SHARE])
+    easy = _examples(synthetic, network, wording)
+    return _joined([real, easy], [1 - _EASY_CASE_SHARE, _EASY_CASE_SHARE])
 
 
 def train_combiner(

@@ -1,11 +1,8 @@
-"""A segmenter's training data: reading corpora, finding their boundaries, and holding documents out.
+"""A segmenter's training data: reading corpora, labelling and embedding them, and holding documents out.
 
-From the user's documents to training documents: finding their true boundaries, and embedding their units.
-
-Training labels from Markdown headings, which say where a document's topics change and are then taken out.
+True boundaries come from the records' `boundaries`; or else from Markdown headings, which are then taken out; or else
+from splicing passages of different documents.
 """
-
-# JOINED
 
 import math
 import random
@@ -105,25 +102,6 @@ def read_corpora(data: Any, config: Config) -> tuple[list[Corpus], SentenceEncod
     return corpora, choose_encoder(config.embed, languages)
 
 
-def split_corpus(corpus: Corpus, encoder: SentenceEncoder, config: Config, progress: Progress) -> CorpusSplit:
-    """Embed a corpus, and hold some documents out. Hashes choose them, so their order does not matter."""
-    documents = sorted(corpus.documents, key=lambda document: text_key(document.text))
-    n_characters = sum(len(document.text) for document in documents)
-    with progress.stage("Embedding", n_characters) as advance:
-        examples = embed_labelled(documents, encoder, advance)
-
-    n_held_out = min(len(examples) - 1, math.ceil(config.train.holdout * len(examples)))
-    training = examples[n_held_out:]
-    held_out = examples[:n_held_out]
-    if not corpus.labelled:
-        rng = random.Random(config.seed)
-        training = _splice(training, rng)
-        held_out = _splice(held_out, rng)
-    if not any(document.boundaries for document in training):
-        raise InputError(f"{corpus.name}: no document to train on has a boundary. Add some that do.")
-    return CorpusSplit(training, held_out)
-
-
 def group_into_corpora(data: Any, config: Config) -> list[Corpus]:
     """Read each folder or file of records as a corpus. Files of one document each make one corpus together."""
     repeats_by_path = Counter(as_paths(data) or [])
@@ -144,49 +122,29 @@ def group_into_corpora(data: Any, config: Config) -> list[Corpus]:
     return corpora
 
 
-def _with_boundaries(corpus: Corpus, analyzer: Analyzer) -> Corpus:
-    """Keep the documents that have boundaries or headings. If too few do, mark the whole corpus for splicing."""
-    documents = [document for document in corpus.documents if has_words(document.text)]
-    labelled = with_known_boundaries(documents, analyzer)
-    are_many = len(labelled) >= _MIN_DOCUMENTS
-    are_typical = _MAX_DOCUMENTS_PER_LABELLED * len(labelled) >= len(documents)
-    if labelled and (are_many or are_typical):
-        n_unused = len(documents) - len(labelled)
-        if n_unused > 0:
-            notify(f"{corpus.name}: {n_unused} document(s) lack two headed sections, and are not used.")
-        return replace(corpus, documents=labelled)
+def split_corpus(corpus: Corpus, encoder: SentenceEncoder, config: Config, progress: Progress) -> CorpusSplit:
+    """Embed a corpus, and hold some documents out. Hashes choose them, so their order does not matter."""
+    documents = sorted(corpus.documents, key=lambda document: text_key(document.text))
+    n_characters = sum(len(document.text) for document in documents)
+    with progress.stage("Embedding", n_characters) as advance:
+        examples = embed_labelled(documents, encoder, advance)
 
-    if len(documents) < _MIN_DOCUMENTS:
-        raise InputError(
-            f"{corpus.name}: there are no boundaries or headings, and only {len(documents)} document(s). Give records "
-            f"with `units` and `boundaries`, documents with headings, or at least {_MIN_DOCUMENTS} documents."
-        )
-    notify(f"{corpus.name} has no boundaries or headings: training and scoring on passages of its documents, spliced.")
-    sections = [as_one_section(document, analyzer) for document in documents]
-    return replace(corpus, documents=sections, labelled=False)
+    n_held_out = min(len(examples) - 1, math.ceil(config.train.holdout * len(examples)))
+    training = examples[n_held_out:]
+    held_out = examples[:n_held_out]
+    if not corpus.labelled:
+        rng = random.Random(config.seed)
+        training = _splice(training, rng)
+        held_out = _splice(held_out, rng)
+    if not any(document.boundaries for document in training):
+        raise InputError(f"{corpus.name}: no document to train on has a boundary. Add some that do.")
+    return CorpusSplit(training, held_out)
 
 
 def _splice(documents: list[LabelledDocument], rng: random.Random) -> list[LabelledDocument]:
     """Make documents with known boundaries by joining passages of different ones."""
     count = min(len(documents), _MAX_SPLICED_DOCUMENTS)
     return splice_documents([document.units for document in documents], count, rng)
-
-
-def with_known_boundaries(documents: Sequence[Document], analyzer: Analyzer) -> list[Document]:
-    """Return the documents that can be trained on, each with `boundaries` in its metadata.
-
-    If any record is labelled, those are the records as given. Otherwise they are the documents that headings divide.
-    """
-    if any("boundaries" in document.meta for document in documents):
-        return list(documents)
-    labelled = [_label_by_headings(document, analyzer) for document in documents]
-    return [document for document in labelled if document is not None]
-
-
-def as_one_section(document: Document, analyzer: Analyzer) -> Document:
-    """Split a document into units, and label it as having no boundary."""
-    starts = document.unit_starts or analyzer.analyze(document.text).sentence_starts
-    return replace(document, unit_starts=starts, meta={"boundaries": []})
 
 
 def embed_labelled(
@@ -227,6 +185,45 @@ def _section_labels(document: Document) -> list[str] | None:
     if not isinstance(labels, list):
         return None
     return [str(label or "") for label in labels]
+
+
+def _with_boundaries(corpus: Corpus, analyzer: Analyzer) -> Corpus:
+    """Keep the documents that have boundaries or headings. If too few do, mark the whole corpus for splicing."""
+    documents = [document for document in corpus.documents if has_words(document.text)]
+    labelled = _with_known_boundaries(documents, analyzer)
+    are_many = len(labelled) >= _MIN_DOCUMENTS
+    are_typical = _MAX_DOCUMENTS_PER_LABELLED * len(labelled) >= len(documents)
+    if labelled and (are_many or are_typical):
+        n_unused = len(documents) - len(labelled)
+        if n_unused > 0:
+            notify(f"{corpus.name}: {n_unused} document(s) lack two headed sections, and are not used.")
+        return replace(corpus, documents=labelled)
+
+    if len(documents) < _MIN_DOCUMENTS:
+        raise InputError(
+            f"{corpus.name}: there are no boundaries or headings, and only {len(documents)} document(s). Give records "
+            f"with `units` and `boundaries`, documents with headings, or at least {_MIN_DOCUMENTS} documents."
+        )
+    notify(f"{corpus.name} has no boundaries or headings: training and scoring on passages of its documents, spliced.")
+    sections = [_as_one_section(document, analyzer) for document in documents]
+    return replace(corpus, documents=sections, labelled=False)
+
+
+def _with_known_boundaries(documents: Sequence[Document], analyzer: Analyzer) -> list[Document]:
+    """Return the documents that can be trained on, each with `boundaries` in its metadata.
+
+    If any record is labelled, those are the records as given. Otherwise they are the documents that headings divide.
+    """
+    if any("boundaries" in document.meta for document in documents):
+        return list(documents)
+    labelled = [_label_by_headings(document, analyzer) for document in documents]
+    return [document for document in labelled if document is not None]
+
+
+def _as_one_section(document: Document, analyzer: Analyzer) -> Document:
+    """Split a document into units, and label it as having no boundary."""
+    starts = document.unit_starts or analyzer.analyze(document.text).sentence_starts
+    return replace(document, unit_starts=starts, meta={"boundaries": []})
 
 
 def _label_by_headings(document: Document, analyzer: Analyzer) -> Document | None:

@@ -1,9 +1,4 @@
-"""Adapting the attention segmenter to the picture of unlabelled recordings.
-
-Adapting the attention over frames to unlabelled recordings, with the two contrastive losses of Xing et al. 2024.
-"""
-
-# JOINED
+"""Adapting the attention over video frames to unlabelled recordings, by the contrastive losses of Xing et al. 2024."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -35,7 +30,7 @@ from topicflow.segmentation.methods.protocol import Units
 from topicflow.segmentation.methods.weights import save_weights
 from topicflow.segmentation.request import Request
 from topicflow.segmentation.resources import Resources
-from topicflow.segmentation.training.examples import minimise
+from topicflow.segmentation.training.losses import minimise
 from topicflow.support.files import text_key
 from topicflow.support.notices import notify
 from topicflow.support.progress import Progress
@@ -61,10 +56,25 @@ _FRAMES_PER_SENTENCE = 4
 _LEARNING_RATE = 3e-3
 
 
+@dataclass(frozen=True)
+class AlignedTalk:
+    """A recording's sentence vectors, its frames, and each sentence's frames with their shares of its time."""
+
+    sentences: np.ndarray
+    frames: Frames
+    shown: list[tuple[np.ndarray, np.ndarray]]
+
+    @classmethod
+    def of(cls, units: Units) -> "AlignedTalk":
+        """Pair the sentences of a recording that has a usable picture with their frames."""
+        assert units.frames is not None
+        return cls(units.vectors, units.frames, frames_by_unit(units, units.frames))
+
+
 def train_picture(data: Any, output: Path, start: AttentionSegmenter, config: Config, progress: Progress) -> Rows:
     """Save the weights of `start` with an attention over frames. Return the held-out losses before and after."""
     all_units = _read_recordings(data, config, progress)
-    talks = [WatchedTalk.of(units) for units in all_units]
+    talks = [AlignedTalk.of(units) for units in all_units]
     n_held_out = min(len(talks) - 1, math.ceil(config.train.holdout * len(talks)))
     steps = config.train.steps or _STEPS
     with progress.stage("Training", steps) as advance:
@@ -96,39 +106,35 @@ def _read_recordings(data: Any, config: Config, progress: Progress) -> list[Unit
     return usable
 
 
-@dataclass(frozen=True)
-class WatchedTalk:
-    """A recording's sentence vectors, its frames, and each sentence's frames with their shares of its time."""
+def adapt_attention(
+    talks: Sequence[AlignedTalk], steps: int, seed: int, on_step: Callable[[], None] = lambda: None
+) -> dict[str, np.ndarray]:
+    """Learn the attention's projections, and return them by name."""
+    rng = np.random.default_rng(seed)
+    tensors = initial_tensors(talks[0], seed)
 
-    sentences: np.ndarray
-    frames: Frames
-    shown: list[tuple[np.ndarray, np.ndarray]]
+    def step_loss() -> Tensor:
+        return contrastive_losses(tensors, talks[int(rng.integers(len(talks)))], rng).sum()
 
-    @classmethod
-    def of(cls, units: Units) -> "WatchedTalk":
-        """Pair the sentences of a recording that has a usable picture with their frames."""
-        assert units.frames is not None
-        return cls(units.vectors, units.frames, frames_by_unit(units, units.frames))
+    return minimise(step_loss, tensors, steps, _LEARNING_RATE, on_step)
 
 
-def _score_row(method: str, tensors: dict[str, torch.Tensor], talks: list[WatchedTalk]) -> dict[str, Any]:
-    rng = np.random.default_rng(0)
-    with torch.no_grad():
-        losses = torch.stack([contrastive_losses(tensors, talk, rng) for talk in talks]).mean(dim=0).tolist()
-    return dict(zip(_SCORE_COLUMNS, [len(talks), method, *(round(loss, 3) for loss in losses)], strict=True))
+def initial_tensors(talk: AlignedTalk, seed: int) -> dict[str, Tensor]:
+    """Draw weights under which a frame's value is its own vector, and attention goes almost wholly by time."""
+    rng = np.random.default_rng(seed)
+    text_dimension = talk.sentences.shape[1]
+    frame_dimension = talk.frames.vectors.shape[1]
+    arrays = {
+        "query": rng.normal(0, text_dimension**-0.5, (text_dimension, _WIDTH)),
+        "key": rng.normal(0, frame_dimension**-0.5, (frame_dimension, _WIDTH)),
+        "value_in": rng.normal(0, frame_dimension**-0.5, (frame_dimension, _WIDTH)),
+        "value_out": np.zeros((_WIDTH, frame_dimension)),
+    }
+    return {name: torch.tensor(array, dtype=torch.float32, requires_grad=True) for name, array in arrays.items()}
 
 
-def info_nce(anchors: Tensor, positives: Tensor, is_alike: Tensor | None = None) -> Tensor:
-    """Return the loss of finding each anchor's positive among all of them, but for those that `is_alike` excuses."""
-    logits = normalize(anchors) @ normalize(positives).T / _TEMPERATURE
-    targets = torch.arange(len(anchors))
-    if is_alike is not None:
-        logits = logits.masked_fill(is_alike & (targets[:, None] != targets), -torch.inf)
-    return cross_entropy(logits, targets)
-
-
-def contrastive_losses(tensors: dict[str, Tensor], talk: WatchedTalk, rng: np.random.Generator) -> Tensor:
-    """Return two losses on some of a talk's sentences: among frames, and between sentences and what they see."""
+def contrastive_losses(tensors: dict[str, Tensor], talk: AlignedTalk, rng: np.random.Generator) -> Tensor:
+    """Return two losses on a sample of sentences: among frames, and between sentences and their attended frames."""
     chosen = rng.permutation(len(talk.sentences))[:_SENTENCES_PER_STEP]
     drawn = np.array([rng.choice(talk.shown[unit][0], _FRAMES_PER_SENTENCE, p=talk.shown[unit][1]) for unit in chosen])
     sentences = torch.from_numpy(talk.sentences[chosen])
@@ -145,28 +151,17 @@ def contrastive_losses(tensors: dict[str, Tensor], talk: WatchedTalk, rng: np.ra
     return torch.stack([among_frames, across])
 
 
-def initial_tensors(talk: WatchedTalk, seed: int) -> dict[str, Tensor]:
-    """Draw weights under which a frame's value is its own vector, and attention goes almost wholly by time."""
-    rng = np.random.default_rng(seed)
-    text_dimension = talk.sentences.shape[1]
-    frame_dimension = talk.frames.vectors.shape[1]
-    arrays = {
-        "query": rng.normal(0, text_dimension**-0.5, (text_dimension, _WIDTH)),
-        "key": rng.normal(0, frame_dimension**-0.5, (frame_dimension, _WIDTH)),
-        "value_in": rng.normal(0, frame_dimension**-0.5, (frame_dimension, _WIDTH)),
-        "value_out": np.zeros((_WIDTH, frame_dimension)),
-    }
-    return {name: torch.tensor(array, dtype=torch.float32, requires_grad=True) for name, array in arrays.items()}
+def info_nce(anchors: Tensor, positives: Tensor, is_alike: Tensor | None = None) -> Tensor:
+    """InfoNCE: the loss of finding each anchor's positive among them all. `is_alike` masks false negatives."""
+    logits = normalize(anchors) @ normalize(positives).T / _TEMPERATURE
+    targets = torch.arange(len(anchors))
+    if is_alike is not None:
+        logits = logits.masked_fill(is_alike & (targets[:, None] != targets), -torch.inf)
+    return cross_entropy(logits, targets)
 
 
-def adapt_attention(
-    talks: Sequence[WatchedTalk], steps: int, seed: int, on_step: Callable[[], None] = lambda: None
-) -> dict[str, np.ndarray]:
-    """Learn the attention's projections, and return them by name."""
-    rng = np.random.default_rng(seed)
-    tensors = initial_tensors(talks[0], seed)
-
-    def step_loss() -> Tensor:
-        return contrastive_losses(tensors, talks[int(rng.integers(len(talks)))], rng).sum()
-
-    return minimise(step_loss, tensors, steps, _LEARNING_RATE, on_step)
+def _score_row(method: str, tensors: dict[str, torch.Tensor], talks: list[AlignedTalk]) -> dict[str, Any]:
+    rng = np.random.default_rng(0)
+    with torch.no_grad():
+        losses = torch.stack([contrastive_losses(tensors, talk, rng) for talk in talks]).mean(dim=0).tolist()
+    return dict(zip(_SCORE_COLUMNS, [len(talks), method, *(round(loss, 3) for loss in losses)], strict=True))

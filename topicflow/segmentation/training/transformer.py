@@ -1,19 +1,22 @@
-"""Training the attention network: `prepare` each corpus, then `train` on them all."""
+"""Training the attention segmenter's transformer: `prepare` each corpus, then `train_transformer` on them all."""
 
 import random
-from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass, fields
+from itertools import accumulate
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
 
+from topicflow.segmentation.methods.attention.features import gap_features
 from topicflow.segmentation.methods.attention.network import Network, Shape
 from topicflow.segmentation.methods.weights import tensors_of
 from topicflow.segmentation.training.assembly import LabelledDocument
 from topicflow.segmentation.training.augmentation import augment
-from topicflow.segmentation.training.examples import UNITS_PER_BATCH, BatchSampler, Example, make_example, minimise
-from topicflow.segmentation.training.network import SideTasks, TrainableNetwork, boundary_loss
+from topicflow.segmentation.training.losses import SideTasks, boundary_loss, minimise, window_targets
+from topicflow.segmentation.training.network import TrainableNetwork
 
 # A corpus with fewer boundaries counts for less, in proportion, or it would be learned by heart.
 _BOUNDARIES_FOR_FULL_WEIGHT = 800
@@ -35,6 +38,22 @@ _SHUFFLED_SHARE = 0.15
 
 # In this share of the examples the vectors are distorted and hidden, so that other encoders work too.
 _OTHER_ENCODER_SHARE = 0.25
+
+# A batch holds about this many units, whatever its documents' length, so that steps cost about the same.
+_UNITS_PER_BATCH = 300
+
+# A longer document is cropped to this many units, since attention in training costs the square of the length.
+_CROP_UNITS = 96
+
+# A document is drawn in proportion to its length to this power: between one vote a document and one a unit.
+_LENGTH_EXPONENT = 0.7
+
+# In order of length, a batch reaches one such part of the corpus to each side. More parts need less padding.
+_LENGTH_BANDS = 20
+
+# Allows for the padding of each document when a batch's size is worked out.
+_PADDING_ALLOWANCE = 4
+
 
 # A step averages this many batches, each from one corpus, so that it sees several kinds of text.
 _BATCHES_PER_STEP = 5
@@ -62,6 +81,35 @@ _PADDING_SEGMENT_ID = 10**6
 
 
 @dataclass(frozen=True)
+class Example:
+    """One training document, as tensors with a row for each unit. In a batch, each gains a first axis of documents.
+
+    Attributes:
+        features: The gap features, of shape (units, features).
+        band: The similarities between nearby units, as in `GapFeatures`.
+        vectors: The embeddings, of shape (units, dimension). They are zero for a simulated encoder.
+        targets: Whether each window around each gap holds a boundary, of shape (units, window widths).
+        segment_ids: The number of each unit's segment.
+        follows: Whether each unit came right after the previous one in its source.
+        is_shuffled: Whether the document was put out of order; the same for all its units.
+        is_real: False for the padding in a batch.
+
+    """
+
+    features: Tensor
+    band: Tensor
+    vectors: Tensor
+    targets: Tensor
+    segment_ids: Tensor
+    follows: Tensor
+    is_shuffled: Tensor
+    is_real: Tensor
+
+    def __len__(self) -> int:
+        return len(self.features)
+
+
+@dataclass(frozen=True)
 class PreparedCorpus:
     """A corpus's training examples, and how often it is drawn on relative to the other corpora."""
 
@@ -75,7 +123,7 @@ def prepare(documents: Sequence[LabelledDocument], repeats: int, steps: int, see
     n_boundaries = sum(len(document.boundaries) for document in documents)
     weight = repeats * min(1, n_boundaries / _BOUNDARIES_FOR_FULL_WEIGHT, (n_units / _UNITS_FOR_FULL_WEIGHT) ** 0.5)
 
-    units_to_be_read = UNITS_PER_BATCH * steps
+    units_to_be_read = _UNITS_PER_BATCH * steps
     n_augmented = min(_AUGMENTED_UNITS_PER_WEIGHT * weight, _MAX_AUGMENTATION_FACTOR * n_units, units_to_be_read)
     n_augmented = max(_MIN_AUGMENTED_UNITS, n_augmented)
 
@@ -84,8 +132,27 @@ def prepare(documents: Sequence[LabelledDocument], repeats: int, steps: int, see
     for other_encoder in (False, True):
         share = _OTHER_ENCODER_SHARE if other_encoder else 1 - _OTHER_ENCODER_SHARE
         for document in augment(documents, int(share * n_augmented), _SHUFFLED_SHARE, rng, other_encoder=other_encoder):
-            examples.append(make_example(document))
+            examples.append(_make_example(document))
     return PreparedCorpus(examples, weight)
+
+
+def _make_example(document: LabelledDocument) -> Example:
+    """Compute an assembled document's features and targets."""
+    units = document.units
+    features = gap_features(units)
+    vectors = units.vectors if units.encoder else np.zeros_like(units.vectors)
+    is_boundary = np.isin(np.arange(len(units)), document.boundaries)
+    # All examples stay in memory, so the large tensors are kept at half precision.
+    return Example(
+        features=torch.tensor(features.values, dtype=torch.float16),
+        band=torch.tensor(features.band, dtype=torch.float16),
+        vectors=torch.tensor(vectors, dtype=torch.float16),
+        targets=torch.tensor(window_targets(len(units), document.boundaries)),
+        segment_ids=torch.tensor(is_boundary.cumsum()),
+        follows=torch.tensor(document.follows),
+        is_shuffled=torch.full((len(units),), document.shuffled),
+        is_real=torch.ones(len(units), dtype=torch.bool),
+    )
 
 
 def train_transformer(
@@ -104,7 +171,7 @@ def train_transformer(
     on by weight, not by size, so that no kind of text outweighs the others.
     """
     rng = random.Random(seed)
-    samplers = [BatchSampler(_usable_examples(corpus, ideas)) for corpus in prepared]
+    samplers = [_BatchSampler(_usable_examples(corpus, ideas)) for corpus in prepared]
     corpus_weights = [corpus.weight for corpus in prepared]
     example = prepared[0].examples[0]
     shape = Shape(example.features.shape[1], encoder, example.vectors.shape[1], patterns="patterns" in ideas)
@@ -180,3 +247,39 @@ def _noisy_vectors(batch: Example) -> Tensor:
     noise = _VECTOR_NOISE * torch.randn(batch.vectors.shape) / dimension**0.5
     is_visible = batch.vectors.any(dim=-1, keepdim=True)
     return torch.where(is_visible, batch.vectors + noise, 0.0)
+
+
+class _BatchSampler:
+    """Draws random batches from one corpus. A batch's documents have similar lengths, and so need little padding."""
+
+    def __init__(self, examples: Iterable[Example]) -> None:
+        self._examples = sorted(examples, key=len)
+        self._cumulative_weights = list(accumulate(len(example) ** _LENGTH_EXPONENT for example in self._examples))
+
+    def draw(self, rng: random.Random) -> Example:
+        """Draw one batch of cropped and padded examples."""
+        examples = self._examples
+        (centre,) = rng.choices(range(len(examples)), cum_weights=self._cumulative_weights)
+        radius = len(examples) // _LENGTH_BANDS
+        of_similar_length = examples[max(0, centre - radius) : centre + radius + 1]
+        padded_length = min(_CROP_UNITS, len(examples[centre]) + _PADDING_ALLOWANCE)
+        chosen = rng.choices(of_similar_length, k=_UNITS_PER_BATCH // padded_length)
+        return _pad_and_stack([_random_crop(example, rng) for example in chosen])
+
+
+def _random_crop(example: Example, rng: random.Random) -> Example:
+    """Keep a random run of an example's units, or all of a short one."""
+    # Drawn past both ends and then clamped, so that openings and endings are seen as often as the middle.
+    start = rng.randint(-_CROP_UNITS // 2, len(example) - _CROP_UNITS // 2)
+    start = max(0, min(start, len(example) - _CROP_UNITS))
+    cropped = {name: tensor[start : start + _CROP_UNITS] for name, tensor in vars(example).items()}
+    return Example(**cropped)
+
+
+def _pad_and_stack(examples: Sequence[Example]) -> Example:
+    """Make one batch of examples, padding the shorter ones with zeros."""
+    stacked = {}
+    for field in fields(Example):
+        tensors = [getattr(example, field.name) for example in examples]
+        stacked[field.name] = pad_sequence(tensors, batch_first=True)
+    return Example(**stacked)

@@ -11,7 +11,7 @@ from topicflow.readers.recordings.frames import Frames
 from topicflow.segmentation.methods.attention import AttentionSegmenter
 from topicflow.segmentation.methods.attention.picture import FrameAttention, frame_values, picture_changes, picture_odds
 from topicflow.segmentation.training.picture import (
-    WatchedTalk,
+    AlignedTalk,
     adapt_attention,
     contrastive_losses,
     info_nce,
@@ -81,7 +81,7 @@ def test_adapting_learns_which_frames_go_with_which_words():
     def talk():
         sentences = unit_rows(rng.normal(size=(40, 12))).astype(np.float32)
         frames = Frames(np.arange(40.0), unit_rows(sentences @ picture_of).astype(np.float32))
-        return WatchedTalk(sentences, frames, [(np.array([number]), np.ones(1)) for number in range(40)])
+        return AlignedTalk(sentences, frames, [(np.array([number]), np.ones(1)) for number in range(40)])
 
     learned = {name: torch.from_numpy(array) for name, array in adapt_attention([talk(), talk()], 150, 0).items()}
     unseen = talk()

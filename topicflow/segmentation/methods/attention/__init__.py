@@ -1,8 +1,8 @@
-"""The default segmenter: a small transformer over neighbouring sentences, joined by networks that read the wording.
+"""The default segmenter: a small transformer over neighbouring sentences, in an ensemble with lexical networks.
 
-`features` describes each gap, and `network` turns that into the odds of a boundary. The `ensemble` improves them, if
-the weights have one; those trained from scratch do not. A recording's `picture` adds its evidence.
-Then `expected_error` picks the cuts.
+`features` and `cues` describe each gap, and `network` turns that into the odds of a boundary. If the weights have an
+`ensemble`, it combines those odds with the `wording` networks'; weights trained from scratch have none. A recording's
+`picture` adds its evidence. Then `expected_error` picks the cuts.
 """
 
 from collections.abc import Sequence
@@ -68,10 +68,6 @@ class AttentionSegmenter(TrainedSegmenter):
         """Return the odds of a boundary at each gap of a document of two units or more, ready for `decode`."""
         return self._with_picture(units, self._odds_from_text([units])[0])
 
-    def readable_vectors(self, units: Units) -> np.ndarray | None:
-        """Return the units' vectors if the transformer can read them, and otherwise None."""
-        return self.network.readable_vectors(units)
-
     def _with_picture(self, units: Units, odds: GapOdds) -> GapOdds:
         """Add the evidence of a recording's picture, if the document has one."""
         if units.frames is None or not has_usable_picture(units):
@@ -82,7 +78,7 @@ class AttentionSegmenter(TrainedSegmenter):
 
     def _odds_from_text(self, documents: Sequence[Units]) -> list[GapOdds]:
         """Return the odds that the networks, the layout and the pauses give, for documents of one length."""
-        read_vectors = self.readable_vectors(documents[0]) is not None
+        read_vectors = self.network.readable_vectors(documents[0]) is not None
         by_transformer = self.network.run(documents)
         all_odds = []
         if self.ensemble:

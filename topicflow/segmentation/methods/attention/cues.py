@@ -1,17 +1,8 @@
-"""Features that need no vectors: lengths, positions, question marks, speakers and pauses.
+"""Boundary cues that need no embeddings: lengths, positions, questions, speakers, pauses and hashed TF-IDF.
 
-Each feature has shape (units,). Trained weights depend on their order and on every constant here.
-
-Hashed TF-IDF vectors of a document's units, which show the network where the vocabulary changes.
-
-Trained weights depend on every constant here but the caches' sizes.
-
-How a new speaker or a long silence changes the odds of a boundary in a talk.
-
-The network learns the turn-taking of conversations. The training corpora have no talks, so these factors are set.
+Each feature has shape (units,). Trained weights depend on their order, and on every constant here but the caches'
+sizes and those of `speech_odds`.
 """
-
-# JOINED
 
 import re
 import zlib
@@ -82,6 +73,20 @@ _LONG_SILENCE_SECONDS = 20.0
 _LONG_SILENCE_ODDS = 8.0
 
 
+@dataclass(frozen=True)
+class _Pauses:
+    """The timing of each gap, in seconds. Both arrays have shape (units,).
+
+    Attributes:
+        intervals: The time from the previous unit's start to this one's.
+        silences: The part of that time which the previous unit's words do not fill at the usual pace.
+
+    """
+
+    intervals: np.ndarray
+    silences: np.ndarray
+
+
 def surface_features(units: Units) -> list[np.ndarray]:
     """Describe each unit and the one before it by length and question marks, then its position and its document."""
     n_units = len(units)
@@ -100,6 +105,11 @@ def surface_features(units: Units) -> list[np.ndarray]:
         np.full(n_units, is_question.mean() * _QUESTION_SHARE_SCALE),
     ]
     return of_unit + of_previous_unit + of_position + of_document
+
+
+def _scaled_distance(distances: np.ndarray) -> np.ndarray:
+    """Cap distances in units, and put them on a logarithmic scale around zero."""
+    return np.log1p(np.minimum(distances, _MAX_EDGE_DISTANCE)) - _TYPICAL_LOG_COUNT
 
 
 def speaker_features(units: Units) -> list[np.ndarray]:
@@ -121,7 +131,7 @@ def speaker_features(units: Units) -> list[np.ndarray]:
 def pause_features(units: Units) -> list[np.ndarray]:
     """Describe the pause before each unit. All are zero if the input has no times."""
     n_units = len(units)
-    pauses = measure_pauses(units)
+    pauses = _measure_pauses(units)
     if pauses is None:
         return [np.zeros(n_units)] * _N_PAUSE_FEATURES
     has_times = np.ones(n_units)
@@ -130,9 +140,34 @@ def pause_features(units: Units) -> list[np.ndarray]:
     return [has_times, intervals, silences]
 
 
-def _scaled_distance(distances: np.ndarray) -> np.ndarray:
-    """Cap distances in units, and put them on a logarithmic scale around zero."""
-    return np.log1p(np.minimum(distances, _MAX_EDGE_DISTANCE)) - _TYPICAL_LOG_COUNT
+def speech_odds(units: Units) -> np.ndarray:
+    """Return the factor by which rare speaker changes and silences multiply each gap's odds. Shape (units,).
+
+    The network learns the turn-taking of conversations. The training corpora have no talks, so these factors are set.
+    """
+    odds = np.ones(len(units))
+    if units.speakers:
+        changes = [previous != speaker for previous, speaker in pairwise(units.speakers)]
+        has_new_speaker = np.array([False, *changes])
+        if has_new_speaker.mean() < _MAX_SHARE_OF_GAPS:
+            odds[has_new_speaker] *= _NEW_SPEAKER_ODDS
+    pauses = _measure_pauses(units)
+    if pauses is not None:
+        follows_silence = pauses.silences > _LONG_SILENCE_SECONDS
+        if follows_silence.mean() < _MAX_SHARE_OF_GAPS:
+            odds[follows_silence] *= _LONG_SILENCE_ODDS
+    return odds
+
+
+def _measure_pauses(units: Units) -> _Pauses | None:
+    """Estimate the pause before each unit from the start times. Return None unless every unit has one."""
+    if not units.start_seconds or None in units.start_seconds:
+        return None
+    start_seconds = np.array(units.start_seconds, float)
+    intervals = np.diff(start_seconds, prepend=start_seconds[0])
+    previous_tokens = np.roll(units.tokens, 1) + 1
+    seconds_per_token = np.median(intervals / previous_tokens)
+    return _Pauses(intervals, silences=intervals - previous_tokens * seconds_per_token)
 
 
 def hashed_tfidf(texts: list[str]) -> np.ndarray:
@@ -171,44 +206,3 @@ def _distinct_stem_hashes(text: str) -> np.ndarray:
 @lru_cache(maxsize=_CACHED_WORDS)
 def _stem_hash(word: str) -> int:
     return zlib.crc32(word[:_STEM_LETTERS].encode("utf-8", "replace"))
-
-
-@dataclass(frozen=True)
-class Pauses:
-    """The timing of each gap, in seconds. Both arrays have shape (units,).
-
-    Attributes:
-        intervals: The time from the previous unit's start to this one's.
-        silences: The part of that time which the previous unit's words do not fill at the usual pace.
-
-    """
-
-    intervals: np.ndarray
-    silences: np.ndarray
-
-
-def measure_pauses(units: Units) -> Pauses | None:
-    """Estimate the pause before each unit from the start times. Return None unless every unit has one."""
-    if not units.start_seconds or None in units.start_seconds:
-        return None
-    start_seconds = np.array(units.start_seconds, float)
-    intervals = np.diff(start_seconds, prepend=start_seconds[0])
-    previous_tokens = np.roll(units.tokens, 1) + 1
-    seconds_per_token = np.median(intervals / previous_tokens)
-    return Pauses(intervals, silences=intervals - previous_tokens * seconds_per_token)
-
-
-def speech_odds(units: Units) -> np.ndarray:
-    """Return the factor by which rare speaker changes and silences multiply each gap's odds. Shape (units,)."""
-    odds = np.ones(len(units))
-    if units.speakers:
-        changes = [previous != speaker for previous, speaker in pairwise(units.speakers)]
-        has_new_speaker = np.array([False, *changes])
-        if has_new_speaker.mean() < _MAX_SHARE_OF_GAPS:
-            odds[has_new_speaker] *= _NEW_SPEAKER_ODDS
-    pauses = measure_pauses(units)
-    if pauses is not None:
-        follows_silence = pauses.silences > _LONG_SILENCE_SECONDS
-        if follows_silence.mean() < _MAX_SHARE_OF_GAPS:
-            odds[follows_silence] *= _LONG_SILENCE_ODDS
-    return odds

@@ -1,16 +1,8 @@
-"""The parts that a file of weights may hold beside the transformer: the wording networks and the combiner.
-
-The combiner: a small network that weighs the transformer's odds against the wording networks'.
+"""The ensemble: a small combiner network, stacked on the odds of the transformer and of the wording networks.
 
 The transformer alone says how many boundaries a document has, since on a new kind of text the wording networks know
-only where they lie. Trained weights depend on the order of the features, and on every constant here.
-
-A prior on the number of segments: authors make about as many in any kind of document of a given length.
-
-The constants were chosen on kinds of text that were left out of training.
+only where they lie. Trained weights depend on the order of the combiner's features, and on their constants.
 """
-
-# JOINED
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -26,11 +18,8 @@ from topicflow.segmentation.methods.protocol import Units, similarity_across_gap
 
 # Files of weights hold these names, and others that begin with the two prefixes.
 _VOCABULARY = "ensemble.vocabulary"
-
 _WORDING_PREFIX = "ensemble.wording."
-
 _COMBINER_PREFIX = "ensemble.combiner."
-
 _USES_LENGTH_PRIOR = "ensemble.uses_length_prior"
 
 # `combiner_features` ends with this many features of the whole document.
@@ -38,9 +27,7 @@ N_DOCUMENT_FEATURES = 4
 
 # Log-odds are cut off here, and then shifted and halved to the size of the other features.
 _MAX_LOG_ODDS = 9
-
 LOG_ODDS_SHIFT = 2
-
 LOG_ODDS_DIVISOR = 2
 
 # Added to an expected number of boundaries, so that its logarithm stays moderate in a text of one topic.
@@ -48,7 +35,6 @@ _MIN_EXPECTED = 0.3
 
 # The transformer gives the logarithms of these at about zero: one boundary in 20 gaps, and 4.5 in a document.
 _TYPICAL_LOG_RATE = -3
-
 _TYPICAL_LOG_COUNT = 1.5
 
 # A larger count looks like the largest that is common in training.
@@ -74,7 +60,6 @@ _THREE_GAPS = 2
 
 # A document of this many UTF-8 bytes, about four pages, is expected to have this many segments.
 _REFERENCE_BYTES = 12_000
-
 _REFERENCE_SEGMENTS = 4
 
 # The number grows with this power of the length, since longer documents mostly have longer segments.
@@ -92,7 +77,7 @@ _MAX_SHIFT = 1.0
 
 @dataclass(frozen=True)
 class Ensemble:
-    """What joins the transformer in finding boundaries.
+    """The networks that are combined with the transformer.
 
     Attributes:
         wording: The wording networks.
@@ -199,7 +184,11 @@ def _paragraph_features(units: Units, transformer: np.ndarray) -> np.ndarray:
 
 
 def length_prior_shift(gap_log_odds: np.ndarray, texts: list[str]) -> float:
-    """Return what to add to all of a document's log-odds, to draw its expected count towards the usual one."""
+    """Return the shift of a document's log-odds that draws its number of segments towards a prior.
+
+    Authors make about as many segments in any kind of document of a given length. The prior's constants were chosen
+    on kinds of text that were left out of training.
+    """
     n_bytes = sum(len(text.encode("utf-8", "replace")) for text in texts)
     usual_count = _REFERENCE_SEGMENTS * (n_bytes / _REFERENCE_BYTES) ** _LENGTH_EXPONENT
     usual_count = max(1, usual_count, n_bytes / _MAX_MEAN_SEGMENT_BYTES)

@@ -1,4 +1,4 @@
-"""From probabilities to cuts: the segmentation with the least expected error, so that an unsure model cuts less.
+"""Minimum Bayes risk decoding: the segmentation with the least expected error, so that an unsure model cuts less.
 
 The error is Pk, which slides a window half a segment wide over the document, and counts the windows wrongly said to
 hold a boundary or to hold none. A segment says that the windows inside it hold none. Its cost is what that is
@@ -79,7 +79,7 @@ ENSEMBLE_THRESHOLDS = Thresholds(window=0.42, hit_decay=0.4)
 
 @dataclass(frozen=True)
 class GapOdds:
-    """All that the decoder knows of one document. Other evidence, such as a picture's, can multiply `factors`.
+    """The decoder's input for one document. Other evidence, such as a picture's, can multiply `factors`.
 
     Attributes:
         log_odds: At [i, w], those of a boundary among the `WINDOW_WIDTHS[w]` gaps centred on the one before unit i.
@@ -104,11 +104,6 @@ class _WindowCosts:
     cumulative: np.ndarray
 
 
-def _multiply_odds(probabilities: np.ndarray, factor: float | np.ndarray) -> np.ndarray:
-    """Return the probabilities whose odds are `factor` times those of the given ones."""
-    return probabilities * factor / (1 + probabilities * (factor - 1))
-
-
 def decode(odds: GapOdds, tokens: np.ndarray, limits: Limits) -> Cuts:
     """Choose the cuts with the least expected error, within the limits. `tokens` has shape (units,)."""
     probabilities = np.clip(expit(odds.log_odds.astype(np.float64)), _PROBABILITY_MARGIN, 1 - _PROBABILITY_MARGIN)
@@ -127,6 +122,11 @@ def decode(odds: GapOdds, tokens: np.ndarray, limits: Limits) -> Cuts:
     nearest_width = int(np.argmin(np.abs(np.array(WINDOW_WIDTHS) - confidence_window)))
     confidences = np.maximum(probabilities[boundaries, nearest_width], gap_probabilities[boundaries])
     return Cuts(boundaries, confidences.tolist())
+
+
+def _multiply_odds(probabilities: np.ndarray, factor: float | np.ndarray) -> np.ndarray:
+    """Return the probabilities whose odds are `factor` times those of the given ones."""
+    return probabilities * factor / (1 + probabilities * (factor - 1))
 
 
 def _window_costs(

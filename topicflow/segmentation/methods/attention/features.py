@@ -1,14 +1,7 @@
-"""The network's input: features of each unit and the gap before it, which suit any encoder and language.
+"""The transformer's input: similarity and change-point features of each gap, which suit any encoder and language.
 
-Trained weights depend on the order of the features, and on every constant here but the chunk size.
-
-Features from kernel change-point detection: each gap's probability of being a boundary, over all segmentations.
-
-A segmentation's weight grows with the scatter that it removes, less a penalty for each segment. The forward-backward
-algorithm sums those weights. Trained weights depend on every constant here but the chunk size.
+Trained weights depend on the order of the features, and on every constant here but the chunk sizes.
 """
-
-# JOINED
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -120,8 +113,8 @@ def stacked_features(documents: Sequence[Units]) -> GapFeatures:
         *window_features(tfidf * weights),
         *_pairwise_features(band),
         *_best_match_features(band),
-        *change_point_features(centred_embeddings * weights),
-        *change_point_features(centred_tfidf * weights),
+        *_change_point_features(centred_embeddings * weights),
+        *_change_point_features(centred_tfidf * weights),
         *_cue_features(documents),
     ]
     return GapFeatures(np.stack(columns, axis=-1, dtype=np.float32), band)
@@ -197,8 +190,11 @@ def _cue_features(documents: Sequence[Units]) -> np.ndarray:
     return np.array(by_document).swapaxes(0, 1)
 
 
-def change_point_features(centred: np.ndarray) -> list[np.ndarray]:
-    """Return the probability that each unit starts a segment at each penalty, and then the logarithms, all rescaled.
+def _change_point_features(centred: np.ndarray) -> list[np.ndarray]:
+    """Kernel change-point features: each gap's probability of a boundary at each penalty, then the logarithms.
+
+    A segmentation's weight grows with the scatter that it removes, less a penalty for each segment. The
+    forward-backward algorithm sums those weights. The results are rescaled to the size of the other features.
 
     `centred` has shape (documents, units, dimension), and each result (documents, units).
     """

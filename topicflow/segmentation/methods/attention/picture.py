@@ -1,4 +1,4 @@
-"""What a recording's picture says about its boundaries, in the style of Xing et al. 2024.
+"""Boundary evidence from a video's frames, by cross-modal attention in the style of Xing et al. 2024.
 
 Each sentence attends to the frames that are on screen while it is spoken. Where the results of two sentences differ,
 the picture has changed. That counts for a cut as far as this recording's changes agree with its text.
@@ -50,14 +50,14 @@ class FrameAttention:
         return cls({name.removeprefix(PICTURE_PREFIX): tensors[name] for name in names})
 
     def attend(self, sentence: np.ndarray, frames: np.ndarray, shares: np.ndarray) -> np.ndarray:
-        """Return what a sentence's vector sees in (frames, dimension) vectors, which have these shares of its time."""
+        """Return a sentence's attention-weighted mean of (frames, dimension) vectors, with these shares of its time."""
         if not self.tensors:
             return shares @ frames
         weights = softmax(attention_logits(self.tensors, sentence, frames) + np.log(shares))
         return weights @ frame_values(self.tensors, frames)
 
     def seen(self, units: Units, frames: Frames) -> np.ndarray:
-        """Return what each sentence sees, as unit vectors of shape (units, frame dimension)."""
+        """Return each sentence's attended frame, as unit vectors of shape (units, frame dimension)."""
         if self.tensors:
             self._check_fits(units, frames)
         seen = []

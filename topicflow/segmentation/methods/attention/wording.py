@@ -1,14 +1,9 @@
-"""The input of the wording networks: what can be read from a document with no encoder.
+"""The wording networks: small dilated convolutions over lexical features, which find boundaries with no encoder.
 
-That is its cue words, the ebb and flow of its vocabulary, its lengths, its paragraphs and its speakers. Trained weights
-depend on the order of the features, and on every constant here but the cache's size.
-
-The wording networks: small convolutions along a document, which find boundaries with no encoder.
-
-They need no embeddings, so they can be trained on much more text than the transformer.
+They read a document's cue words, changes of vocabulary, lengths, paragraphs and speakers. Since they need no
+embeddings, they can be trained on much more text than the transformer. Trained weights depend on the order of the
+features, and on every constant here but the cache's size.
 """
-
-# JOINED
 
 import re
 import zlib
@@ -75,7 +70,7 @@ _CUE_SCALE = 0.25
 
 @dataclass(frozen=True)
 class Wording:
-    """One document as the wording networks read it. Each array has a row for each unit.
+    """The wording networks' input for one document. Each array has a row for each unit.
 
     Attributes:
         cues: Hashes of the unit's opening tokens, of pairs of them, and of its last token.
@@ -91,13 +86,61 @@ class Wording:
     speakers: np.ndarray
 
 
+@dataclass(frozen=True)
+class WordingNetworks:
+    """Several trained wording networks that share a vocabulary.
+
+    Attributes:
+        vocabulary: The sorted hashes of the known cues. The first is 0, which stands for any other.
+        tensors: The weights by name, each with a first axis of networks.
+
+    """
+
+    vocabulary: np.ndarray
+    tensors: Mapping[str, np.ndarray]
+
+    def log_odds(self, wording: Wording) -> np.ndarray:
+        """Return each network's log-odds of a boundary, of shape (networks, units, window widths)."""
+        padded = partial(pad_units, before=MARGIN, after=MARGIN)
+        ids_by_slot = padded(cue_ids(self.vocabulary, wording.cues)).T
+        cue_vectors = sum(self.tensors["cues"].take(ids, axis=1) for ids in ids_by_slot)
+        features = np.hstack([wording.text, wording.paragraphs, wording.speakers])
+        is_real = np.ones((len(features), 1), np.float32)
+        return run_layers(self.tensors, cue_vectors, padded(features), padded(is_real))
+
+
+def cue_ids(vocabulary: np.ndarray, hashes: np.ndarray) -> np.ndarray:
+    """Return each cue's index in the vocabulary, or 0 if it is not there."""
+    ids = np.searchsorted(vocabulary, hashes) % len(vocabulary)
+    return np.where(vocabulary[ids] == hashes, ids, 0)
+
+
+def run_layers(tensors: Mapping[str, Any], cue_vectors: Any, features: Any, is_real: Any) -> Any:
+    """Return the log-odds for every unit but the `MARGIN` at each end. It takes NumPy arrays or torch tensors.
+
+    Each input has a row for each unit. `is_real` has one column, which is 0 for the padding around a document.
+    """
+    of_cues = _CUE_SCALE * cue_vectors @ tensors["read_cues"]
+    states = features @ tensors["read_features"] + of_cues + tensors["read_bias"]
+    states = states.clip(min=0) * is_real
+    for layer, dilation in enumerate(DILATIONS):
+        before = states[..., : -2 * dilation, :]
+        after = states[..., 2 * dilation :, :]
+        states = states[..., dilation:-dilation, :]
+        is_real = is_real[dilation:-dilation]
+        change = before @ tensors[f"before.{layer}"] + states @ tensors[f"here.{layer}"]
+        change = change + after @ tensors[f"after.{layer}"] + tensors[f"bias.{layer}"]
+        states = states + change.clip(min=0) * is_real
+    return states @ tensors["output"] + tensors["output_bias"]
+
+
 def read_wording(units: Units) -> Wording:
     """Compute the wording networks' input for a document of at least two units."""
     return read_wordings([units])[0]
 
 
 def read_wordings(documents: Sequence[Units]) -> list[Wording]:
-    """Compute that input for documents with the same number of units, far faster than one by one."""
+    """Compute the input for documents with the same number of units, far faster than one by one."""
     tfidf = np.stack([hashed_tfidf(units.texts) for units in documents])
     # Shape (documents, features, units).
     shared_words = np.stack(window_features(tfidf), axis=1)
@@ -166,7 +209,7 @@ def _scaled_bytes(counts: np.ndarray) -> np.ndarray:
 
 
 def _vocabulary_features(texts: list[str]) -> list[np.ndarray]:
-    """Describe how many of a unit's words are new or finished with."""
+    """Return the shares of a unit's words that are used for the first time, or the last, in a while."""
     n_units = len(texts)
     rows, hashes = stems_by_unit(texts)
     by_word = np.lexsort((rows, hashes))
@@ -207,51 +250,3 @@ def _paragraph_features(starts: np.ndarray | None, lengths: np.ndarray) -> list[
         is_one_unit[paragraph_ids],
         np.full(len(lengths), log_lengths.mean() - _TYPICAL_LOG_BYTES),
     ]
-
-
-@dataclass(frozen=True)
-class WordingNetworks:
-    """Several trained wording networks that share a vocabulary.
-
-    Attributes:
-        vocabulary: The sorted hashes of the known cues. The first is 0, which stands for any other.
-        tensors: The weights by name, each with a first axis of networks.
-
-    """
-
-    vocabulary: np.ndarray
-    tensors: Mapping[str, np.ndarray]
-
-    def log_odds(self, wording: Wording) -> np.ndarray:
-        """Return each network's log-odds of a boundary, of shape (networks, units, window widths)."""
-        padded = partial(pad_units, before=MARGIN, after=MARGIN)
-        ids_by_slot = padded(cue_ids(self.vocabulary, wording.cues)).T
-        cue_vectors = sum(self.tensors["cues"].take(ids, axis=1) for ids in ids_by_slot)
-        features = np.hstack([wording.text, wording.paragraphs, wording.speakers])
-        is_real = np.ones((len(features), 1), np.float32)
-        return run_layers(self.tensors, cue_vectors, padded(features), padded(is_real))
-
-
-def cue_ids(vocabulary: np.ndarray, hashes: np.ndarray) -> np.ndarray:
-    """Return each cue's index in the vocabulary, or 0 if it is not there."""
-    ids = np.searchsorted(vocabulary, hashes) % len(vocabulary)
-    return np.where(vocabulary[ids] == hashes, ids, 0)
-
-
-def run_layers(tensors: Mapping[str, Any], cue_vectors: Any, features: Any, is_real: Any) -> Any:
-    """Return the log-odds for every unit but the `MARGIN` at each end. It takes NumPy arrays or torch tensors.
-
-    Each input has a row for each unit. `is_real` has one column, which is 0 for the padding around a document.
-    """
-    of_cues = _CUE_SCALE * cue_vectors @ tensors["read_cues"]
-    states = features @ tensors["read_features"] + of_cues + tensors["read_bias"]
-    states = states.clip(min=0) * is_real
-    for layer, dilation in enumerate(DILATIONS):
-        before = states[..., : -2 * dilation, :]
-        after = states[..., 2 * dilation :, :]
-        states = states[..., dilation:-dilation, :]
-        is_real = is_real[dilation:-dilation]
-        change = before @ tensors[f"before.{layer}"] + states @ tensors[f"here.{layer}"]
-        change = change + after @ tensors[f"after.{layer}"] + tensors[f"bias.{layer}"]
-        states = states + change.clip(min=0) * is_real
-    return states @ tensors["output"] + tensors["output_bias"]
