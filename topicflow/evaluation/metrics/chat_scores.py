@@ -1,6 +1,9 @@
 """Word lists scored by a chat model: CTC's rating and intrusion (Rahimi et al. 2023), and a planted intruder.
 
 Each measure gives one value per topic, or None for a topic whose questions all went unanswered.
+
+A local model's score is the expected value under its probabilities. An endpoint's is that of the answer it chose:
+a server may give probabilities for one reply and not the next, and the two kinds of score are not on one scale.
 """
 
 import random
@@ -14,7 +17,6 @@ import numpy as np
 from topicflow.llm.chat import Chat, Choice, quoted
 from topicflow.llm.headings import DATA_ONLY
 from topicflow.llm.protocol import Request
-from topicflow.support.notices import notify
 
 Topics = Sequence[Sequence[str]]
 
@@ -131,10 +133,7 @@ def _mean_scores(chat: Chat, questions_by_topic: list[list[_Question]]) -> list[
     """Ask all the questions together, and give each topic the mean score of the answers that came back."""
     requests = [question.request for question in chain.from_iterable(questions_by_topic)]
     answers = chat.choose("Judging", requests)
-    # Expected values and plain answers are not on one scale, so a run uses one or the other.
-    by_probability = all(answer.probabilities for answer in answers if answer)
-    if not by_probability:
-        notify("The model gave no probabilities for some answers, so all are scored by the answer alone.")
+    by_probability = chat.settings.endpoint is None
 
     remaining_answers = iter(answers)
     means = []
@@ -150,6 +149,6 @@ def _mean_scores(chat: Chat, questions_by_topic: list[list[_Question]]) -> list[
 
 def _score_answer(question: _Question, answer: Choice, by_probability: bool) -> float:
     """The expected score under the answer's probabilities, or else the score of the option chosen."""
-    if by_probability:
-        return float(np.dot(answer.probabilities or [], question.option_scores))
+    if by_probability and answer.probabilities:
+        return float(np.dot(answer.probabilities, question.option_scores))
     return float(question.option_scores[answer.option])
