@@ -1,4 +1,4 @@
-"""From log-odds to labels: a threshold for each, how well they do, and which labels occur together.
+"""Per-label decision thresholds, their precision and recall, and label co-occurrence.
 
 `log_odds` and the boolean `truth` both have shape (documents, labels).
 """

@@ -31,11 +31,11 @@ _VALUE_PENALTY_PER_DOCUMENT = 4e-4
 _CELLS_AT_ONCE = 1 << 22
 
 
-class Evidence(NamedTuple):
+class NetworkInput(NamedTuple):
     """The network's input for some documents."""
 
     # (sentences,): the position of each sentence's document, in order from 0.
-    owners: np.ndarray
+    document_indices: np.ndarray
     # (sentences, dimensions): each sentence's embedding, centred and of unit length.
     vectors: np.ndarray
     # (sentences, labels): the word classifier's scores of each sentence.
@@ -68,20 +68,20 @@ class LabelAttention(nn.Module):
         # In a document's score: the weight of its word score, and an offset.
         self.in_document = nn.Parameter(torch.ones(2))
 
-    def forward(self, evidence: Evidence) -> tuple[torch.Tensor, torch.Tensor]:
+    def forward(self, inputs: NetworkInput) -> tuple[torch.Tensor, torch.Tensor]:
         """Log-odds of shape (documents, labels), and attention of shape (sentences, labels)."""
-        owners = torch.from_numpy(evidence.owners)
-        vectors = torch.from_numpy(evidence.vectors)
-        sentence_words = torch.from_numpy(evidence.sentence_words)
-        document_words = torch.from_numpy(evidence.document_words)
+        document_indices = torch.from_numpy(inputs.document_indices)
+        vectors = torch.from_numpy(inputs.vectors)
+        sentence_words = torch.from_numpy(inputs.sentence_words)
+        document_words = torch.from_numpy(inputs.document_words)
 
         def sum_by_document(rows: torch.Tensor) -> torch.Tensor:
-            return torch.zeros_like(document_words).index_add(0, owners, rows)
+            return torch.zeros_like(document_words).index_add(0, document_indices, rows)
 
         # Attention is a softmax over each document's sentences.
-        logits = self._attention_logits(owners, vectors, sentence_words)
+        logits = self._attention_logits(document_indices, vectors, sentence_words)
         exponentials = logits.clamp(-_MAX_ATTENTION_LOGIT, _MAX_ATTENTION_LOGIT).exp()
-        attention = exponentials / sum_by_document(exponentials).index_select(0, owners)
+        attention = exponentials / sum_by_document(exponentials).index_select(0, document_indices)
 
         values = self.values + _NAME_SCALE * self.in_value[0] * self.names
         sentence_scores = vectors @ values + self.in_value[1] * sentence_words
@@ -93,10 +93,10 @@ class LabelAttention(nn.Module):
         return log_odds + from_other_labels, attention
 
     def _attention_logits(
-        self, owners: torch.Tensor, vectors: torch.Tensor, sentence_words: torch.Tensor
+        self, document_indices: torch.Tensor, vectors: torch.Tensor, sentence_words: torch.Tensor
     ) -> torch.Tensor:
         """How strongly each sentence draws each label's attention, by its meaning, its words and its being first."""
-        starts_document = torch.diff(owners, prepend=torch.tensor([-1])) > 0
+        starts_document = torch.diff(document_indices, prepend=torch.tensor([-1])) > 0
         queries = self.queries + _NAME_SCALE * self.in_query[0] * self.names
         by_meaning = vectors @ queries
         by_words = (_MIN_WORD_ATTENTION + self.in_query[1].square()) * sentence_words
@@ -116,7 +116,7 @@ class LabelAttention(nn.Module):
         return total / 2
 
 
-def fit_network(names: np.ndarray, evidence: Evidence, truth: np.ndarray) -> LabelAttention:
+def fit_network(names: np.ndarray, inputs: NetworkInput, truth: np.ndarray) -> LabelAttention:
     """Train a network by L-BFGS over all the documents, so that nothing is left to a seed or a learning rate.
 
     `names` has shape (labels, dimensions), and the boolean `truth` has shape (documents, labels).
@@ -131,7 +131,7 @@ def fit_network(names: np.ndarray, evidence: Evidence, truth: np.ndarray) -> Lab
         optimiser.zero_grad()
         total = network.penalty(len(truth))
         total.backward()
-        for documents, batch in _batches(evidence):
+        for documents, batch in _batches(inputs):
             log_odds, _ = network(batch)
             loss = nn.functional.binary_cross_entropy_with_logits(log_odds, targets[documents], reduction="sum")
             loss.backward()
@@ -142,30 +142,30 @@ def fit_network(names: np.ndarray, evidence: Evidence, truth: np.ndarray) -> Lab
     return network
 
 
-def predict(network: LabelAttention, evidence: Evidence) -> tuple[np.ndarray, np.ndarray]:
+def predict(network: LabelAttention, inputs: NetworkInput) -> tuple[np.ndarray, np.ndarray]:
     """Run a trained network for log-odds of shape (documents, labels), and attention of shape (sentences, labels)."""
     log_odds = []
     attention = []
     with torch.inference_mode():
-        for _, batch in _batches(evidence):
+        for _, batch in _batches(inputs):
             batch_log_odds, batch_attention = network(batch)
             log_odds.append(batch_log_odds)
             attention.append(batch_attention)
     return torch.cat(log_odds).numpy(), torch.cat(attention).numpy()
 
 
-def _batches(evidence: Evidence) -> Iterator[tuple[slice, Evidence]]:
-    """Cut the evidence into runs of whole documents, to bound the memory of a pass. Each comes with its slice."""
-    n_documents, n_labels = evidence.document_words.shape
+def _batches(inputs: NetworkInput) -> Iterator[tuple[slice, NetworkInput]]:
+    """Cut the inputs into runs of whole documents, to bound the memory of a pass. Each comes with its slice."""
+    n_documents, n_labels = inputs.document_words.shape
     sentences_per_batch = max(1, _CELLS_AT_ONCE // n_labels)
-    first_documents = np.unique(evidence.owners[::sentences_per_batch]).tolist()
+    first_documents = np.unique(inputs.document_indices[::sentences_per_batch]).tolist()
     for first, end in pairwise([*first_documents, n_documents]):
         documents = slice(first, end)
-        sentences = slice(*evidence.owners.searchsorted([first, end]))
-        batch = Evidence(
-            owners=evidence.owners[sentences] - first,
-            vectors=evidence.vectors[sentences],
-            sentence_words=evidence.sentence_words[sentences],
-            document_words=evidence.document_words[documents],
+        sentences = slice(*inputs.document_indices.searchsorted([first, end]))
+        batch = NetworkInput(
+            document_indices=inputs.document_indices[sentences] - first,
+            vectors=inputs.vectors[sentences],
+            sentence_words=inputs.sentence_words[sentences],
+            document_words=inputs.document_words[documents],
         )
         yield documents, batch

@@ -1,11 +1,7 @@
 """`tag`: give documents the labels that a tagger learned from `train --label`.
 
-Applying a stored tagger to documents.
-
-Documents as the sentences that a tagger reads, made in the same way for training and for tagging.
+Training splits and encodes sentences with the functions here too, so that a tagger reads both alike.
 """
-
-# JOINED
 
 import os
 from bisect import bisect_left
@@ -18,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from scipy.special import expit
 
-from topicflow.coding.tagger import Sentences, load_tagger
+from topicflow.coding.tagger import SentenceFeatures, load_tagger
 from topicflow.config import Config, build_config, input_overrides
 from topicflow.embed.cache import CachedEncoder
 from topicflow.embed.encoder import SentenceEncoder
@@ -38,7 +34,24 @@ from topicflow.text.vocabulary import Vocabulary
 if TYPE_CHECKING:
     import pandas as pd
 
-TAG_COLUMNS = ["id", "labels", "evidence", "skipped"]
+_TAG_COLUMNS = ["id", "labels", "evidence", "skipped"]
+
+
+@dataclass(frozen=True)
+class SentenceTable:
+    """The sentences of several documents, in order. Each list has one item for each sentence.
+
+    Attributes:
+        document_indices: The position of the sentence's document.
+        starts: Its character offset in that document.
+        texts: Its text, with the space that follows it.
+        stems: The stems of its words.
+    """
+
+    document_indices: list[int]
+    starts: list[int]
+    texts: list[str]
+    stems: list[list[str]]
 
 
 def tag(
@@ -76,16 +89,16 @@ def tag_documents(path: Path, data: Any, config: Config, progress: Progress, *, 
     from topicflow.coding.decisions import PAIR_COLUMNS, label_pairs
     from topicflow.readers.sources import read_documents
 
-    labeller = Labeller(path, config)
+    labeller = _Labeller(path, config)
     documents = list(read_documents(data, config.input))
     rows = labeller.tag(documents, progress)
     if together:
         labels_by_document = (row["labels"] for row in rows if not row["skipped"])
         return Rows(PAIR_COLUMNS, label_pairs(labels_by_document))
-    return Rows(TAG_COLUMNS, rows)
+    return Rows(_TAG_COLUMNS, rows)
 
 
-class Labeller:
+class _Labeller:
     """A stored tagger, with the analyser, vocabulary and encoder that it was trained with."""
 
     def __init__(self, path: Path, config: Config) -> None:
@@ -100,7 +113,7 @@ class Labeller:
         self.encoder = recorded_encoder(embed_settings, metadata["encoder"], str(path))
 
     def tag(self, documents: list[Document], progress: Progress) -> Iterator[dict[str, Any]]:
-        """Yield a row of `TAG_COLUMNS` for each document, in order. One with no words is marked as skipped."""
+        """Yield a row of `_TAG_COLUMNS` for each document, in order. One with no words is marked as skipped."""
         n_characters = sum(len(document.text) for document in documents)
         with progress.stage("Tagging", n_characters) as advance:
             for batch in in_batches(documents):
@@ -133,23 +146,6 @@ class Labeller:
         return sorted(accepted, key=lambda label: -log_odds[label])
 
 
-@dataclass(frozen=True)
-class SentenceTable:
-    """The sentences of several documents, in order. Each list has one item for each sentence.
-
-    Attributes:
-        document_indices: The position of the sentence's document.
-        starts: Its character offset in that document.
-        texts: Its text, with the space that follows it.
-        stems: The stems of its words.
-    """
-
-    document_indices: list[int]
-    starts: list[int]
-    texts: list[str]
-    stems: list[list[str]]
-
-
 def _quote(sentences: SentenceTable, index: int) -> dict[str, Any]:
     """Return a sentence's text and its character span in its document."""
     text = sentences.texts[index].rstrip()
@@ -158,7 +154,7 @@ def _quote(sentences: SentenceTable, index: int) -> dict[str, Any]:
 
 
 def split_into_sentences(documents: Sequence[Document], analyzer: Analyzer) -> SentenceTable:
-    """Split documents into sentences, or into their given units, and stem the words."""
+    """Split documents into sentences, or into their supplied units, and stem the words."""
     stem = stemmer(analyzer.languages[0])
     table = SentenceTable(document_indices=[], starts=[], texts=[], stems=[])
     for index, document in enumerate(documents):
@@ -175,8 +171,8 @@ def split_into_sentences(documents: Sequence[Document], analyzer: Analyzer) -> S
 
 def sentence_features(
     sentences: SentenceTable, vocabulary: Vocabulary, encoder: SentenceEncoder, advance: Advance
-) -> Sentences:
+) -> SentenceFeatures:
     """Return a tagger's input: term counts (sentences, terms) and embeddings (sentences, dimensions)."""
     vectors = CachedEncoder(encoder).encode(sentences.texts, advance)
     counts = vocabulary.count(sentences.stems)
-    return Sentences(np.array(sentences.document_indices), counts, vectors)
+    return SentenceFeatures(np.array(sentences.document_indices), counts, vectors)

@@ -1,9 +1,7 @@
-"""A trained tagger: fitting it with cross-validation, applying it, and its file.
+"""The tagger: one-vs-rest linear SVMs on TF-IDF, whose scores feed an attention network over sentences.
 
-The evidence of words for each label: one-vs-rest linear SVMs on TF-IDF.
+This fits it with cross-validation, applies it, and reads and writes its file.
 """
-
-# JOINED
 
 import json
 import warnings
@@ -21,15 +19,15 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.svm import LinearSVC
 
 from topicflow.coding.decisions import choose_thresholds
-from topicflow.coding.network import Evidence, LabelAttention, fit_network, predict
+from topicflow.coding.network import LabelAttention, NetworkInput, fit_network, predict
 from topicflow.errors import ConfigError
 from topicflow.models.common.features import inverse_document_frequency, tfidf
 from topicflow.store import migrate_files
 from topicflow.support.arrays import membership, unit_rows
 from topicflow.support.files import atomic
 
-# The version of the file's layout. A file with a higher one is refused.
-FORMAT = 1
+# The version of the file's format. A file with a higher one is refused.
+_FORMAT = 1
 
 # Folds of cross-validation: each fit sees four fifths of the documents, and each fold costs a fit.
 FOLDS = 5
@@ -51,11 +49,11 @@ _RATIO_POWER = 0.5
 
 
 @dataclass(frozen=True)
-class Sentences:
-    """The sentences of some documents, with a row for each. Every document has at least one."""
+class SentenceFeatures:
+    """Term counts and embeddings, with a row for each sentence. Every document has at least one."""
 
     # (sentences,): the position of each sentence's document, in order from 0.
-    owners: np.ndarray
+    document_indices: np.ndarray
     # (sentences, terms)
     counts: sparse.csr_matrix
     # (sentences, dimensions)
@@ -64,10 +62,10 @@ class Sentences:
     @property
     def document_counts(self) -> sparse.csr_matrix:
         """The term counts of each document, of shape (documents, terms), with its first sentence weighted up."""
-        starts_document = np.diff(self.owners, prepend=-1) > 0
+        starts_document = np.diff(self.document_indices, prepend=-1) > 0
         weights = np.where(starts_document, _FIRST_SENTENCE_WEIGHT, 1)
-        n_documents = self.owners[-1] + 1
-        return membership(self.owners, n_documents, weights).tocsr() @ self.counts
+        n_documents = self.document_indices[-1] + 1
+        return membership(self.document_indices, n_documents, weights).tocsr() @ self.counts
 
 
 @dataclass(frozen=True)
@@ -97,15 +95,15 @@ class Tagger:
     words: WordClassifier
     network: LabelAttention
 
-    def predict(self, sentences: Sentences) -> tuple[np.ndarray, np.ndarray]:
+    def predict(self, sentences: SentenceFeatures) -> tuple[np.ndarray, np.ndarray]:
         """Log-odds of shape (documents, labels), and attention of shape (sentences, labels)."""
-        evidence = Evidence(
-            owners=sentences.owners,
+        inputs = NetworkInput(
+            document_indices=sentences.document_indices,
             vectors=unit_rows(sentences.vectors - self.centre),
             sentence_words=self.words.scores(sentences.counts),
             document_words=self.words.scores(sentences.document_counts),
         )
-        return predict(self.network, evidence)
+        return predict(self.network, inputs)
 
 
 @dataclass(frozen=True)
@@ -120,7 +118,7 @@ class _CrossValidatedWords:
 
 
 def fit_tagger(
-    sentences: Sentences, truth: np.ndarray, names: np.ndarray, folds: np.ndarray, on_fold: Callable[[], None]
+    sentences: SentenceFeatures, truth: np.ndarray, names: np.ndarray, folds: np.ndarray, on_fold: Callable[[], None]
 ) -> tuple[Tagger, np.ndarray]:
     """Train a tagger, and give with it each document's log-odds from the fit that left its fold out.
 
@@ -133,8 +131,8 @@ def fit_tagger(
 
     # The network must see word scores as they are on new text, or it would trust them blindly.
     words = _cross_validate_words(sentences, truth, fold_masks, on_fold)
-    evidence = Evidence(
-        owners=sentences.owners,
+    inputs = NetworkInput(
+        document_indices=sentences.document_indices,
         vectors=unit_rows(sentences.vectors - centre),
         sentence_words=words.sentence_scores,
         document_words=words.document_scores,
@@ -142,26 +140,26 @@ def fit_tagger(
 
     log_odds = np.zeros(truth.shape, np.float32)
     for held_out in fold_masks:
-        fold_network = fit_network(names, _select_documents(evidence, ~held_out), truth[~held_out])
-        log_odds[held_out], _ = predict(fold_network, _select_documents(evidence, held_out))
+        fold_network = fit_network(names, _select_documents(inputs, ~held_out), truth[~held_out])
+        log_odds[held_out], _ = predict(fold_network, _select_documents(inputs, held_out))
         on_fold()
 
-    network = fit_network(names, evidence, truth)
+    network = fit_network(names, inputs, truth)
     return Tagger(centre, choose_thresholds(log_odds, truth), words.classifier, network), log_odds
 
 
 def _cross_validate_words(
-    sentences: Sentences, truth: np.ndarray, fold_masks: list[np.ndarray], on_fold: Callable[[], None]
+    sentences: SentenceFeatures, truth: np.ndarray, fold_masks: list[np.ndarray], on_fold: Callable[[], None]
 ) -> _CrossValidatedWords:
     """Fit a word classifier without each fold in turn, and score that fold's sentences and documents with it."""
     counts = sentences.document_counts
     idf = inverse_document_frequency(counts)
-    sentence_scores = np.zeros((len(sentences.owners), truth.shape[1]), np.float32)
+    sentence_scores = np.zeros((len(sentences.document_indices), truth.shape[1]), np.float32)
     document_scores = np.zeros(truth.shape, np.float32)
     classifiers = []
     for held_out in fold_masks:
-        classifier = fit_word_classifier(counts[~held_out], truth[~held_out], idf)
-        held_out_sentences = held_out[sentences.owners]
+        classifier = _fit_word_classifier(counts[~held_out], truth[~held_out], idf)
+        held_out_sentences = held_out[sentences.document_indices]
         sentence_scores[held_out_sentences] = classifier.scores(sentences.counts[held_out_sentences])
         document_scores[held_out] = classifier.scores(counts[held_out])
         classifiers.append(classifier)
@@ -173,59 +171,7 @@ def _cross_validate_words(
     return _CrossValidatedWords(WordClassifier(idf, mean_weights, mean_biases), sentence_scores, document_scores)
 
 
-def _select_documents(evidence: Evidence, is_chosen: np.ndarray) -> Evidence:
-    """The evidence of the documents that a mask chooses, numbered again from 0."""
-    sentence_is_chosen = is_chosen[evidence.owners]
-    new_positions = np.cumsum(is_chosen) - 1
-    return Evidence(
-        owners=new_positions[evidence.owners[sentence_is_chosen]],
-        vectors=evidence.vectors[sentence_is_chosen],
-        sentence_words=evidence.sentence_words[sentence_is_chosen],
-        document_words=evidence.document_words[is_chosen],
-    )
-
-
-def save_tagger(tagger: Tagger, about: dict[str, Any], path: Path) -> None:
-    """Write a tagger as one safetensors file. `about`, such as its labels and encoder, goes in the header as JSON."""
-    arrays = {"centre": tagger.centre, "thresholds": tagger.thresholds}
-    for name, array in asdict(tagger.words).items():
-        arrays[f"words.{name}"] = array
-    for name, tensor in tagger.network.state_dict().items():
-        arrays[f"network.{name}"] = tensor.numpy()
-    header = json.dumps({"format": FORMAT, "about": about})
-    with atomic(path) as scratch:
-        scratch.write_bytes(save(arrays, metadata={_HEADER_KEY: header}))
-
-
-def load_tagger(path: Path) -> tuple[Tagger, dict[str, Any]]:
-    """Read a tagger, and the `about` that it was saved with. Raise ConfigError if the file is not a usable one."""
-    try:
-        with safe_open(path, "numpy") as file:
-            metadata = file.metadata() or {}
-            header = json.loads(metadata[_HEADER_KEY])
-            arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
-    except (OSError, SafetensorError, KeyError, ValueError):
-        raise ConfigError(
-            f"{path} is missing, damaged or not a tagger. Give a file made by `topicflow train --label COLUMN`."
-        ) from None
-    if header["format"] > FORMAT:
-        raise ConfigError(f"{path} was saved in a newer format ({header['format']}). Upgrade topicflow.")
-
-    words = WordClassifier(**_arrays_under("words.", arrays))
-    network_arrays = _arrays_under("network.", arrays)
-    network = LabelAttention(network_arrays["names"].T)
-    network.load_state_dict({name: torch.tensor(array) for name, array in network_arrays.items()})
-    return Tagger(arrays["centre"], arrays["thresholds"], words, network), migrate_files.tagger_metadata(
-        header["about"]
-    )
-
-
-def _arrays_under(prefix: str, arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
-    """The arrays whose names start with a prefix, named without it."""
-    return {name.removeprefix(prefix): array for name, array in arrays.items() if name.startswith(prefix)}
-
-
-def fit_word_classifier(counts: sparse.csr_matrix, truth: np.ndarray, idf: np.ndarray) -> WordClassifier:
+def _fit_word_classifier(counts: sparse.csr_matrix, truth: np.ndarray, idf: np.ndarray) -> WordClassifier:
     """Fit an SVM for each label. `counts` is (documents, terms), and the boolean `truth` is (documents, labels)."""
     features = tfidf(counts, idf).astype(np.float64)
     n_terms = counts.shape[1]
@@ -261,3 +207,54 @@ def _term_scales(features: sparse.csr_matrix, has_label: np.ndarray) -> np.ndarr
     outside = features[~has_label].getnnz(axis=0) + 1.0
     log_ratios = np.log(inside / inside.sum() * outside.sum() / outside)
     return np.abs(log_ratios) ** _RATIO_POWER
+
+
+def _select_documents(inputs: NetworkInput, is_chosen: np.ndarray) -> NetworkInput:
+    """The network inputs of the documents that a mask chooses, numbered again from 0."""
+    sentence_is_chosen = is_chosen[inputs.document_indices]
+    new_positions = np.cumsum(is_chosen) - 1
+    return NetworkInput(
+        document_indices=new_positions[inputs.document_indices[sentence_is_chosen]],
+        vectors=inputs.vectors[sentence_is_chosen],
+        sentence_words=inputs.sentence_words[sentence_is_chosen],
+        document_words=inputs.document_words[is_chosen],
+    )
+
+
+def save_tagger(tagger: Tagger, about: dict[str, Any], path: Path) -> None:
+    """Write a tagger as one safetensors file. `about`, such as its labels and encoder, goes in the header as JSON."""
+    arrays = {"centre": tagger.centre, "thresholds": tagger.thresholds}
+    for name, array in asdict(tagger.words).items():
+        arrays[f"words.{name}"] = array
+    for name, tensor in tagger.network.state_dict().items():
+        arrays[f"network.{name}"] = tensor.numpy()
+    header = json.dumps({"format": _FORMAT, "about": about})
+    with atomic(path) as scratch:
+        scratch.write_bytes(save(arrays, metadata={_HEADER_KEY: header}))
+
+
+def load_tagger(path: Path) -> tuple[Tagger, dict[str, Any]]:
+    """Read a tagger, and the `about` that it was saved with. Raise ConfigError if the file is not a usable one."""
+    try:
+        with safe_open(path, "numpy") as file:
+            metadata = file.metadata() or {}
+            header = json.loads(metadata[_HEADER_KEY])
+            arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+    except (OSError, SafetensorError, KeyError, ValueError):
+        raise ConfigError(
+            f"{path} is missing, damaged or not a tagger. Give a file made by `topicflow train --label COLUMN`."
+        ) from None
+    if header["format"] > _FORMAT:
+        raise ConfigError(f"{path} was saved in a newer format ({header['format']}). Upgrade topicflow.")
+
+    words = WordClassifier(**_arrays_under("words.", arrays))
+    network_arrays = _arrays_under("network.", arrays)
+    network = LabelAttention(network_arrays["names"].T)
+    network.load_state_dict({name: torch.tensor(array) for name, array in network_arrays.items()})
+    tagger = Tagger(arrays["centre"], arrays["thresholds"], words, network)
+    return tagger, migrate_files.tagger_metadata(header["about"])
+
+
+def _arrays_under(prefix: str, arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """The arrays whose names start with a prefix, named without it."""
+    return {name.removeprefix(prefix): array for name, array in arrays.items() if name.startswith(prefix)}

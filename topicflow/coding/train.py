@@ -1,4 +1,4 @@
-"""Training a tagger on a column of the user's labels, and scoring it by cross-validation."""
+"""`train --label`: train a tagger on a column of the user's labels, and score it by cross-validation."""
 
 from dataclasses import dataclass, replace
 from functools import partial
@@ -40,7 +40,7 @@ _MAX_LISTED_CHARACTERS = 200
 
 
 @dataclass(frozen=True)
-class TrainingSet:
+class _TrainingSet:
     """The documents that a tagger learns from, and their labels.
 
     Attributes:
@@ -89,7 +89,7 @@ def train_tagger(data: Any, output: Path, column: str, config: Config, progress:
     return Rows(SCORE_COLUMNS, label_scores(training.labels, decisions, tagger.thresholds, training.truth))
 
 
-def _training_set(documents: list[Document], column: str, config: Config) -> TrainingSet:
+def _training_set(documents: list[Document], column: str, config: Config) -> _TrainingSet:
     """Read the documents' labels, leave out documents with no words, and check that there is enough to learn from."""
     labels_by_document = label_lists(documents, column, config.train.separator)
     usable = [index for index, document in enumerate(documents) if has_words(document.text)]
@@ -108,7 +108,7 @@ def _training_set(documents: list[Document], column: str, config: Config) -> Tra
     for row, document_labels in enumerate(labels_by_document):
         truth[row] = [label in document_labels for label in labels]
     _report_scarce_labels(labels, truth)
-    return TrainingSet(documents, labels, truth)
+    return _TrainingSet(documents, labels, truth)
 
 
 def _check_enough_texts(documents: list[Document]) -> None:

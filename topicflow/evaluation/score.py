@@ -1,11 +1,4 @@
-"""`score`: any metric, for word lists from any tool or for a project as it stands.
-
-Scoring lists of words that came from any tool, with no project.
-
-Reading topics from any tool, given as lists of words.
-"""
-
-# JOINED
+"""`score --words`: apply a metric to word lists from any tool. `score_project` does so for a project's topics."""
 
 import os
 import unicodedata
@@ -54,12 +47,12 @@ def score(
         raise ConfigError(f"top is {top}. Score at least 2 words of each list.")
     resolved = build_config(config, given({"embed.encoder": encoder}), input_overrides(columns, settings))
 
-    scores = as_frame(score_word_lists(words, metric, reference, top, resolved, Progress(progress)))
+    scores = as_frame(_score_word_lists(words, metric, reference, top, resolved, Progress(progress)))
     labels = index_of(words)
     return scores if labels is None else scores.set_axis(labels)
 
 
-def score_word_lists(
+def _score_word_lists(
     words: Any, metric: str, reference: Any, top: int | None, config: Config, progress: Progress
 ) -> Rows:
     """Return a row with the score of each list, and with how many of its words the `reference` corpus lacks."""

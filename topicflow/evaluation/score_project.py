@@ -1,4 +1,4 @@
-"""Scoring a project's topics afresh."""
+"""`score PROJECT`: compute metrics for a project's current topics."""
 
 from collections.abc import Sequence
 

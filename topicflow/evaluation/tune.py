@@ -1,13 +1,8 @@
-"""`tune`: search for the best settings, and write them as a pipeline.
+"""`tune`: multi-objective hyperparameter search with Optuna.
 
-The search: run trials with Optuna, choose one from the Pareto front, and write its settings.
-
-The search space: which settings a trial may vary, and over what range.
-
-The journal of a search's trials, from which an interrupted search goes on.
+It runs trials, chooses one from the Pareto front, and writes its settings as a pipeline. Trials are kept in a
+journal, from which an interrupted search resumes.
 """
-
-# JOINED
 
 import os
 from collections.abc import Iterator, Sequence
@@ -40,8 +35,8 @@ from topicflow.support.progress import Progress
 if TYPE_CHECKING:
     import pandas as pd
 
-# The first two favour few topics and coverage many, so that together they settle on a count.
-DEFAULT_OBJECTIVES = ("quality", "diversity", "coverage")
+# The first two favour few topics and coverage many, so that together they single out a count.
+_DEFAULT_OBJECTIVES = ("quality", "diversity", "coverage")
 
 # The study maximises every objective, so these are negated.
 _LOWER_IS_BETTER = {"missing-words"}
@@ -102,7 +97,7 @@ def tune(
     """
     resolved = build_config(config, given({"embed.encoder": encoder}), input_overrides(columns, settings))
 
-    table = tune_settings(
+    table = _tune_settings(
         data,
         Path(output).expanduser(),
         resolved,
@@ -115,7 +110,7 @@ def tune(
     return as_frame(table)
 
 
-def tune_settings(
+def _tune_settings(
     data: Any,
     output: Path,
     config: Config,
@@ -127,7 +122,7 @@ def tune_settings(
     progress: Progress,
 ) -> Rows:
     """Run the trials that the journal still lacks, write the chosen pipeline, and return a row for each trial."""
-    objectives = list(dict.fromkeys(objectives or DEFAULT_OBJECTIVES))
+    objectives = list(dict.fromkeys(objectives or _DEFAULT_OBJECTIVES))
     models = list(models or [config.model.name])
     check_goals(objectives, label)
     check_pipeline_file(output)
@@ -139,8 +134,8 @@ def tune_settings(
     with open_journal(output) as storage, workbench(data, config, progress) as bench:
         # A search is resumed only for the same corpus, settings and goals.
         study_name = fingerprint(bench.corpus_hash, config.model_dump(mode="json"), models, objectives, label)
-        study = resume_study(storage, study_name, len(objectives), n_trials)
-        n_done = count_finished(study)
+        study = _resume_study(storage, study_name, len(objectives), n_trials)
+        n_done = _count_finished(study)
         if n_done:
             notify(f"Going on from {n_done} finished trial(s).")
         errors = []
@@ -155,20 +150,11 @@ def tune_settings(
         if isinstance(errors[0], ConfigError):
             raise errors[0]
         raise InputError("No trial could be fitted to this corpus; the notes above say why.") from errors[0]
-    chosen = nearest_to_ideal(pareto_front)
+    chosen = _nearest_to_ideal(pareto_front)
     scores = ", ".join(f"{objective} {value:.3f}" for objective, value in zip(objectives, chosen.values, strict=True))
     write_pipeline(_chosen_config(config, chosen), output, f"The choice of {len(finished)} trials: {scores}.")
     rows = [_trial_row(trial, chosen, pareto_front) for trial in finished]
     return Rows(list(rows[0]), rows)
-
-
-def nearest_to_ideal(pareto_front: Sequence[FrozenTrial]) -> FrozenTrial:
-    """Return the trial nearest to the best value of every objective, each scaled to its range over the front."""
-    values = np.array([trial.values for trial in pareto_front])
-    ranges = np.maximum(np.ptp(values, axis=0), _MIN_RANGE)
-    shortfalls = (values.max(axis=0) - values) / ranges
-    distances = np.linalg.norm(shortfalls, axis=1)
-    return pareto_front[int(np.argmin(distances))]
 
 
 def _run_trial(
@@ -176,7 +162,7 @@ def _run_trial(
 ) -> Exception | None:
     """Fit and score the study's next suggestion. One that fails is recorded as pruned, and its error is returned."""
     trial = study.ask()
-    settings = suggest_settings(trial, models, bench.config, n_texts=len(bench.passages))
+    settings = _suggest_settings(trial, models, bench.config, n_texts=len(bench.passages))
     try:
         scores = bench.attempt(settings, objectives, label, among_models=len(models) > 1)
         values = [_objective_value(scores, name) for name in objectives]
@@ -193,30 +179,7 @@ def _run_trial(
     return None
 
 
-def _objective_value(scores: dict[str, Any], name: str) -> float:
-    """Return a score as a value to maximise."""
-    score = scores.get(name)
-    if score is None or not np.isfinite(score):
-        raise InputError(f"its topics have no {name} score.")
-    return -score if name in _LOWER_IS_BETTER else score
-
-
-def _chosen_config(config: Config, chosen: FrozenTrial) -> Config:
-    """Return the user's settings with the chosen trial's on top."""
-    trial_config = varied(config, chosen.user_attrs["settings"])
-    # Trials run without these two, which cost time and do not change the topics.
-    restored = {"describe.names": config.describe.names, "score.extra": config.score.extra}
-    return build_config(trial_config.model_dump(), restored)
-
-
-def _trial_row(trial: FrozenTrial, chosen: FrozenTrial, pareto_front: Sequence[FrozenTrial]) -> dict[str, Any]:
-    """Return a trial's row of the result: its number, standing, scores and settings."""
-    standing = {"trial": trial.number, "chosen": trial == chosen, "front": trial in pareto_front}
-    row = rounded(standing | trial.user_attrs["figures"])
-    return row | {"settings": trial.user_attrs["settings"]}
-
-
-def suggest_settings(trial: Trial, models: list[str], config: Config, n_texts: int) -> dict[str, Any]:
+def _suggest_settings(trial: Trial, models: list[str], config: Config, n_texts: int) -> dict[str, Any]:
     """Draw a model, and a value for each tunable setting that the user left open. Return them by dotted key."""
     model = trial.suggest_categorical("model", models)
     settings: dict[str, Any] = {"model.name": model}
@@ -235,6 +198,38 @@ def suggest_settings(trial: Trial, models: list[str], config: Config, n_texts: i
         if option not in config.model.options:
             settings[f"model.options.{option}"] = trial.suggest_categorical(f"{model} {option}", values)
     return settings
+
+
+def _objective_value(scores: dict[str, Any], name: str) -> float:
+    """Return a score as a value to maximise."""
+    score = scores.get(name)
+    if score is None or not np.isfinite(score):
+        raise InputError(f"its topics have no {name} score.")
+    return -score if name in _LOWER_IS_BETTER else score
+
+
+def _nearest_to_ideal(pareto_front: Sequence[FrozenTrial]) -> FrozenTrial:
+    """Return the trial nearest to the best value of every objective, each scaled to its range over the front."""
+    values = np.array([trial.values for trial in pareto_front])
+    ranges = np.maximum(np.ptp(values, axis=0), _MIN_RANGE)
+    shortfalls = (values.max(axis=0) - values) / ranges
+    distances = np.linalg.norm(shortfalls, axis=1)
+    return pareto_front[int(np.argmin(distances))]
+
+
+def _chosen_config(config: Config, chosen: FrozenTrial) -> Config:
+    """Return the user's settings with the chosen trial's on top."""
+    trial_config = varied(config, chosen.user_attrs["settings"])
+    # Trials run without these two, which cost time and do not change the topics.
+    restored = {"describe.names": config.describe.names, "score.extra": config.score.extra}
+    return build_config(trial_config.model_dump(), restored)
+
+
+def _trial_row(trial: FrozenTrial, chosen: FrozenTrial, pareto_front: Sequence[FrozenTrial]) -> dict[str, Any]:
+    """Return a trial's row of the result: its number, standing, scores and settings."""
+    standing = {"trial": trial.number, "chosen": trial == chosen, "front": trial in pareto_front}
+    row = rounded(standing | trial.user_attrs["figures"])
+    return row | {"settings": trial.user_attrs["settings"]}
 
 
 @contextmanager
@@ -258,26 +253,26 @@ def open_journal(output: Path) -> Iterator[JournalStorage]:
         optuna.logging.set_verbosity(log_level)
 
 
-def resume_study(storage: JournalStorage, name: str, n_objectives: int, n_trials: int) -> optuna.Study:
+def _resume_study(storage: JournalStorage, name: str, n_objectives: int, n_trials: int) -> optuna.Study:
     """Create or reopen a study. One whose `n_trials` have all failed starts again, as the cause may be mended."""
     directions = ["maximize"] * n_objectives
     study = optuna.create_study(storage=storage, study_name=name, directions=directions, load_if_exists=True)
-    _settle_killed_trials(study)
-    if count_finished(study) >= n_trials and not study.get_trials(states=[TrialState.COMPLETE]):
+    _recover_killed_trials(study)
+    if _count_finished(study) >= n_trials and not study.get_trials(states=[TrialState.COMPLETE]):
         optuna.delete_study(storage=storage, study_name=name)
         study = optuna.create_study(storage=storage, study_name=name, directions=directions)
     return study
 
 
-def count_finished(study: optuna.Study) -> int:
-    """Return how many trials need not be made again: those with scores, and those that cannot be fitted."""
+def _count_finished(study: optuna.Study) -> int:
+    """Count the trials that need no repeat: those with scores, and those that cannot be fitted."""
     return len(study.get_trials(states=[TrialState.COMPLETE, TrialState.PRUNED]))
 
 
-def _settle_killed_trials(study: optuna.Study) -> None:
-    """Have a trial whose process was killed made again, once. If it is killed twice, it is probably the cause."""
+def _recover_killed_trials(study: optuna.Study) -> None:
+    """Retry, once, a trial whose process was killed. One that is killed twice is probably the cause, and is pruned."""
     for trial in study.get_trials(states=[TrialState.RUNNING]):
-        n_finished = count_finished(study)
+        n_finished = _count_finished(study)
         if study.user_attrs.get(_KILLED_AFTER) == n_finished:
             notify(f"The search was killed twice in the trial of {trial.params}, perhaps for memory. It is skipped.")
             study.tell(trial.number, state=TrialState.PRUNED)

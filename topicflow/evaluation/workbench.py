@@ -1,4 +1,4 @@
-"""One corpus, embedded once in a temporary project, on which `compare` and `tune` try many models and settings."""
+"""The workbench of `compare` and `tune`: a corpus embedded once in a temporary project, for many fits."""
 
 import tempfile
 import time
@@ -98,7 +98,7 @@ def failure_text(error: Exception) -> str:
 
 
 def varied(config: Config, settings: dict[str, Any]) -> Config:
-    """Return the settings of one attempt. Options and guides belong to one model, and are not handed to another."""
+    """Apply an attempt's settings to a config. Options and guides are dropped if the model changes."""
     stored = config.model_dump()
     if settings.get("model.name", config.model.name) != config.model.name:
         stored["model"] |= {"options": {}, "guides": []}

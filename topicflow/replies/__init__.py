@@ -1,1 +1,4 @@
-"""Choosing a reply to a conversation, or drafting one: `reply`, and `train --replies`."""
+"""Response selection and drafting for conversations: `reply`, and `train --replies`.
+
+`reply` hands over to `ranking`, which scores candidates with the network of `ranker`, or to `drafting`.
+"""

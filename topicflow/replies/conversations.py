@@ -1,9 +1,8 @@
-"""Reading conversations as turns, and the replies to choose among.
+"""Conversations as turns, and their candidate replies.
 
-Conversations as the ranker reads them: rows of a table of embedded texts, cut into topic segments.
+For the ranker, each distinct text is embedded once as a row of a `TextTable`, and a conversation becomes a `Context`:
+its rows, cut into topic segments.
 """
-
-# JOINED
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -30,7 +29,7 @@ from topicflow.text.sentences import pieces
 EMPTY = "empty"
 
 # As in TADAM. The oldest segments of a conversation that has more are joined.
-MAX_SEGMENTS = 10
+_MAX_SEGMENTS = 10
 
 # The latest turns that are read. TADAM reads 350 tokens, which is about 25 turns of chat.
 MAX_TURNS = 32
@@ -86,7 +85,7 @@ def stock_answers(answers: Any) -> list[Candidate]:
     return candidates
 
 
-def own_candidates(document: Document) -> list[Candidate]:
+def listed_candidates(document: Document) -> list[Candidate]:
     """Return the candidates that a record lists."""
     where = f"{document.source}, {document.place}"
     texts = document.meta.get("candidates")
@@ -172,6 +171,6 @@ def segmented(conversations: Sequence[np.ndarray], table: TextTable, segmenter: 
     cuts = dict(cut_all(segmenter, all_units, Limits()))
     contexts = []
     for position, turns in enumerate(conversations):
-        latest_boundaries = cuts[position].boundaries[-(MAX_SEGMENTS - 1) :]
+        latest_boundaries = cuts[position].boundaries[-(_MAX_SEGMENTS - 1) :]
         contexts.append(Context(turns, latest_boundaries))
     return contexts

@@ -1,9 +1,4 @@
-"""Having a language model draft a reply, steered by the words of the conversation's topic.
-
-The request for a drafted reply.
-"""
-
-# JOINED
+"""`reply --draft`: have a language model write a reply, steered by the words of the conversation's topic."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -23,7 +18,7 @@ from topicflow.store.folder import ProjectFolder
 from topicflow.support.notices import notify
 from topicflow.support.progress import Progress
 
-DRAFT_COLUMNS = ["id", "reply", "topic", "topic_name", "steering", "skipped"]
+_DRAFT_COLUMNS = ["id", "reply", "topic", "topic_name", "steering", "skipped"]
 
 # A conversation's topic is that of its latest turns, since it may have moved on from the first.
 _TOPIC_TURNS = 3
@@ -33,8 +28,8 @@ _NO_ANSWER = "no answer from the language model"
 # The latest turns that the language model reads. The number is odd, so that they start and end with the other side.
 MAX_TURNS = 5
 
-# A topic word's weight beside its own, in TA-Seq2Seq's sum. Much more makes a reply a list of those words.
-BIAS = 3.0
+# The strength of the `WordBias` towards topic words. Much more makes a reply a list of those words.
+_BIAS = 3.0
 
 # Room for two sentences.
 _REPLY_TOKENS = 48
@@ -70,7 +65,7 @@ def draft_replies(documents: Sequence[Document], project: Path | None, config: C
         if draft is None:
             row["skipped"] = _NO_ANSWER if turns else EMPTY
         rows.append(row)
-    return Rows(DRAFT_COLUMNS, rows)
+    return Rows(_DRAFT_COLUMNS, rows)
 
 
 def conversation_topics(conversations: Sequence[list[str]], project: Path) -> list[ConversationTopic]:
@@ -104,7 +99,7 @@ def _drafts(chat: Chat, conversations: Sequence[list[str]], topics: Sequence[Con
     return [by_position.get(position) for position in range(len(conversations))]
 
 
-def draft_request(turns: Sequence[str], topic_words: Sequence[str], bias: float = BIAS) -> Request:
+def draft_request(turns: Sequence[str], topic_words: Sequence[str], bias: float = _BIAS) -> Request:
     """Ask for the turn that follows these, of which the last is the other side's."""
     instruction = _INSTRUCTION
     if topic_words:

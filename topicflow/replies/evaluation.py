@@ -1,4 +1,4 @@
-"""Scoring a way to rank replies: how often it finds the true one among rivals from other dialogues."""
+"""Response selection tests (the rank of the true reply among sampled distractors), and two cosine baselines."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass

@@ -1,14 +1,9 @@
-"""The reply ranker: a trained network with its token weights, and its file.
+"""The reply ranker: a TADAM-style network (Xu, Zhao and Zhang 2021), its input features, and its file.
 
-A TADAM-style network (Xu, Zhao and Zhang 2021) that scores replies by their match with each topic segment.
-
-The paper fine-tunes BERT, and matches by cross-attention between tokens. To train on a CPU, this reads fixed
-sentence vectors and the tokens that two texts share.
-
-How well candidate replies match each part of a conversation, in meaning and in wording.
+It scores replies by their match with each topic segment of a conversation, in meaning and in wording. The paper
+fine-tunes BERT, and matches by cross-attention between tokens. To train on a CPU, this reads fixed sentence vectors
+and the tokens that two texts share.
 """
-
-# JOINED
 
 import json
 from collections.abc import Sequence
@@ -33,11 +28,10 @@ from topicflow.support.files import atomic
 SHIPPED = Path(__file__).with_name("weights.safetensors")
 
 # The weights in `general_scores`. They did best when training on one corpus and scoring on others.
-_SEQUEL_WEIGHT = 0.5
-
+_CONTINUATION_WEIGHT = 0.5
 _COSINE_WEIGHT = 4.0
 
-# The version of a ranker's file, so that a later layout is refused and not misread.
+# The version of a ranker's file, so that a later format is refused and not misread.
 _FORMAT = 1
 
 _HEADER_KEY = "topicflow-ranker"
@@ -48,7 +42,7 @@ _ENCODER_FIELDS = ("name", "revision", "identity", "space", "prefix", "variant")
 _MATCH_WIDTH = 16
 
 # The rank of the learned product between the latest turns and a reply.
-_SEQUEL_WIDTH = 64
+_CONTINUATION_WIDTH = 64
 
 # That product has nearly all of the weights, and would otherwise learn the training dialogues by heart.
 _DROPOUT = 0.3
@@ -57,14 +51,12 @@ _DROPOUT = 0.3
 _FEATURE_SCALE = 5.0
 
 # The latest turns are also matched one by one: the message to answer, the replier's own last, and the one before.
-RECENT_TURNS = 3
+_RECENT_TURNS = 3
 
 # The columns of a match vector that weigh the segments, and the number of columns.
-COSINE = 0
-
-WORD_OVERLAP = 1
-
-N_FEATURES = 6
+_COSINE = 0
+_WORD_OVERLAP = 1
+_N_FEATURES = 6
 
 # Brings the logarithms of token weights and of turn counts to about the range of a cosine.
 _LOG_SCALE = 0.25
@@ -72,13 +64,13 @@ _LOG_SCALE = 0.25
 
 @dataclass(frozen=True)
 class Matches:
-    """All that the network reads of some contexts and candidates. Padding is zero.
+    """The network's input: match features of some contexts and candidates. Padding is zero.
 
     Attributes:
         segments: Each segment's match with each candidate, of shape (contexts, candidates, segments, features).
         n_segments: How many of those segments are real, of shape (contexts,).
-        recent: The same for the latest turns, last first, of shape (contexts, candidates, RECENT_TURNS, features).
-        recent_vectors: Those turns' embeddings, of shape (contexts, RECENT_TURNS, dimension).
+        recent: The same for the latest turns, last first, of shape (contexts, candidates, _RECENT_TURNS, features).
+        recent_vectors: Those turns' embeddings, of shape (contexts, _RECENT_TURNS, dimension).
         candidate_vectors: Of shape (candidates, dimension).
     """
 
@@ -89,23 +81,78 @@ class Matches:
     candidate_vectors: np.ndarray
 
 
+def match(contexts: Sequence[Context], candidates: np.ndarray, table: TextTable, idf: np.ndarray) -> Matches:
+    """Match every context with every candidate, which are rows of the table. `idf` has a weight for each token."""
+    n_segments = np.array([len(context.boundaries) + 1 for context in contexts])
+    padding = np.zeros(0, np.int64)
+    parts: list[np.ndarray] = []
+    for context in contexts:
+        latest_first = context.turns[::-1]
+        parts.extend(latest_first[age : age + 1] for age in range(_RECENT_TURNS))
+        segments = context.segments
+        parts.extend(segments)
+        parts.extend([padding] * (n_segments.max() - len(segments)))
+
+    part_vectors = unit_rows(incidence(parts, len(table.texts)) @ table.vectors)
+    features = _match_vectors(parts, part_vectors, candidates, table, idf)
+    features = features.reshape(len(contexts), -1, len(candidates), _N_FEATURES).swapaxes(1, 2)
+    part_vectors = part_vectors.reshape(len(contexts), -1, table.vectors.shape[1])
+    return Matches(
+        segments=features[:, :, _RECENT_TURNS:],
+        n_segments=n_segments,
+        recent=features[:, :, :_RECENT_TURNS],
+        recent_vectors=part_vectors[:, :_RECENT_TURNS],
+        candidate_vectors=table.vectors[candidates],
+    )
+
+
+def _match_vectors(
+    parts: list[np.ndarray], part_vectors: np.ndarray, candidates: np.ndarray, table: TextTable, idf: np.ndarray
+) -> np.ndarray:
+    """Return the (parts, candidates, features) matches of parts, each of which is some rows of the table."""
+    candidate_vectors = table.vectors[candidates]
+    cosine = part_vectors @ candidate_vectors.T
+    nearest_turn = np.zeros_like(cosine)
+    for position, turns in enumerate(parts):
+        if len(turns):
+            nearest_turn[position] = (table.vectors[turns] @ candidate_vectors.T).max(axis=0)
+
+    part_tokens = (incidence(parts, len(table.texts)) @ table.tokens).sign()
+    candidate_tokens = table.tokens[candidates]
+    candidate_tokens.data = idf[candidate_tokens.indices]
+    shared_weight = (part_tokens @ candidate_tokens.T).toarray()
+    part_weight = np.maximum(part_tokens @ idf, 1)[:, None]
+    candidate_weight = np.maximum(np.asarray(candidate_tokens.sum(axis=1)).T, 1)
+
+    n_turns = np.array([len(turns) for turns in parts])[:, None]
+    columns = [
+        cosine,
+        shared_weight / candidate_weight,
+        shared_weight / part_weight,
+        _LOG_SCALE * np.log1p(shared_weight),
+        nearest_turn,
+        np.broadcast_to(_LOG_SCALE * np.log1p(n_turns), cosine.shape),
+    ]
+    return np.stack(columns, axis=-1, dtype=np.float32)
+
+
 class ReplyNetwork(nn.Module):
     """Scores candidate replies. A score is a logit among the candidates of one context."""
 
     def __init__(self, dimension: int) -> None:
         super().__init__()
         self.sharpness = nn.Parameter(torch.ones(2))
-        self.segment_match = nn.Linear(N_FEATURES, _MATCH_WIDTH)
+        self.segment_match = nn.Linear(_N_FEATURES, _MATCH_WIDTH)
         self.over_segments = nn.GRU(_MATCH_WIDTH, _MATCH_WIDTH, batch_first=True)
-        n_inputs = 2 * _MATCH_WIDTH + RECENT_TURNS * N_FEATURES
+        n_inputs = 2 * _MATCH_WIDTH + _RECENT_TURNS * _N_FEATURES
         self.output = nn.Sequential(nn.Linear(n_inputs, 2 * _MATCH_WIDTH), nn.GELU(), nn.Linear(2 * _MATCH_WIDTH, 1))
-        self.skip = nn.Linear(RECENT_TURNS * N_FEATURES, 1)
+        self.skip = nn.Linear(_RECENT_TURNS * _N_FEATURES, 1)
         self.expected = _projection(2 * dimension)
         self.offered = _projection(dimension)
 
     def forward(self, matches: Matches) -> Tensor:
         """Return scores of shape (contexts, candidates)."""
-        return self.match_scores(matches) + self.sequel_scores(matches)
+        return self.match_scores(matches) + self.continuation_scores(matches)
 
     def match_scores(self, matches: Matches) -> Tensor:
         """Score how well each candidate matches the segments and the latest turns."""
@@ -126,19 +173,23 @@ class ReplyNetwork(nn.Module):
 
         The result has shape (contexts, candidates, segments), sums to 1 over the segments, and is 0 for padding.
         """
-        similarities = torch.from_numpy(matches.segments[..., [COSINE, WORD_OVERLAP]])
+        similarities = torch.from_numpy(matches.segments[..., [_COSINE, _WORD_OVERLAP]])
         is_padding = torch.arange(similarities.shape[2]) >= torch.from_numpy(matches.n_segments)[:, None]
         logits = _FEATURE_SCALE * self.sharpness * similarities
         return logits.masked_fill(is_padding[:, None, :, None], -torch.inf).softmax(dim=2).mean(dim=-1)
 
-    def sequel_scores(self, matches: Matches) -> Tensor:
+    def continuation_scores(self, matches: Matches) -> Tensor:
         """Score how well each candidate follows the last two turns, as an answer does a question unlike it."""
         last_exchange = torch.from_numpy(matches.recent_vectors[:, :2]).flatten(1)
         candidates = torch.from_numpy(matches.candidate_vectors)
         # Unit vectors have small entries, and the layers start out expecting a variance of 1.
         scale = candidates.shape[1] ** 0.5
         products = self.expected(scale * last_exchange) @ self.offered(scale * candidates).T
-        return products / _SEQUEL_WIDTH**0.5
+        return products / _CONTINUATION_WIDTH**0.5
+
+
+def _projection(n_inputs: int) -> nn.Module:
+    return nn.Sequential(nn.Dropout(_DROPOUT), nn.Linear(n_inputs, _CONTINUATION_WIDTH), nn.Tanh())
 
 
 @dataclass(frozen=True)
@@ -171,7 +222,8 @@ class Ranker:
         """Score candidates in dialogues that may be unlike those of training, by trusting less what was learned."""
         matches = match([context], candidates, table, self.idf)
         with torch.inference_mode():
-            learned = self.network.match_scores(matches) + _SEQUEL_WEIGHT * self.network.sequel_scores(matches)
+            continuation = self.network.continuation_scores(matches)
+            learned = self.network.match_scores(matches) + _CONTINUATION_WEIGHT * continuation
         return learned[0].numpy() + _COSINE_WEIGHT * last_turn_cosine(context, candidates, table)
 
 
@@ -213,62 +265,3 @@ def load_ranker(path: Path) -> Ranker:
         return Ranker(network.eval(), frequencies, header["turns"], encoder)
     except (KeyError, IndexError, TypeError, RuntimeError):
         raise ConfigError(unusable) from None
-
-
-def _projection(n_inputs: int) -> nn.Module:
-    return nn.Sequential(nn.Dropout(_DROPOUT), nn.Linear(n_inputs, _SEQUEL_WIDTH), nn.Tanh())
-
-
-def match(contexts: Sequence[Context], candidates: np.ndarray, table: TextTable, idf: np.ndarray) -> Matches:
-    """Match every context with every candidate, which are rows of the table. `idf` has a weight for each token."""
-    n_segments = np.array([len(context.boundaries) + 1 for context in contexts])
-    padding = np.zeros(0, np.int64)
-    parts: list[np.ndarray] = []
-    for context in contexts:
-        latest_first = context.turns[::-1]
-        parts.extend(latest_first[age : age + 1] for age in range(RECENT_TURNS))
-        segments = context.segments
-        parts.extend(segments)
-        parts.extend([padding] * (n_segments.max() - len(segments)))
-
-    part_vectors = unit_rows(incidence(parts, len(table.texts)) @ table.vectors)
-    features = _match_vectors(parts, part_vectors, candidates, table, idf)
-    features = features.reshape(len(contexts), -1, len(candidates), N_FEATURES).swapaxes(1, 2)
-    part_vectors = part_vectors.reshape(len(contexts), -1, table.vectors.shape[1])
-    return Matches(
-        segments=features[:, :, RECENT_TURNS:],
-        n_segments=n_segments,
-        recent=features[:, :, :RECENT_TURNS],
-        recent_vectors=part_vectors[:, :RECENT_TURNS],
-        candidate_vectors=table.vectors[candidates],
-    )
-
-
-def _match_vectors(
-    parts: list[np.ndarray], part_vectors: np.ndarray, candidates: np.ndarray, table: TextTable, idf: np.ndarray
-) -> np.ndarray:
-    """Return the (parts, candidates, features) matches of parts, each of which is some rows of the table."""
-    candidate_vectors = table.vectors[candidates]
-    cosine = part_vectors @ candidate_vectors.T
-    nearest_turn = np.zeros_like(cosine)
-    for position, turns in enumerate(parts):
-        if len(turns):
-            nearest_turn[position] = (table.vectors[turns] @ candidate_vectors.T).max(axis=0)
-
-    part_tokens = (incidence(parts, len(table.texts)) @ table.tokens).sign()
-    candidate_tokens = table.tokens[candidates]
-    candidate_tokens.data = idf[candidate_tokens.indices]
-    shared_weight = (part_tokens @ candidate_tokens.T).toarray()
-    part_weight = np.maximum(part_tokens @ idf, 1)[:, None]
-    candidate_weight = np.maximum(np.asarray(candidate_tokens.sum(axis=1)).T, 1)
-
-    n_turns = np.array([len(turns) for turns in parts])[:, None]
-    columns = [
-        cosine,
-        shared_weight / candidate_weight,
-        shared_weight / part_weight,
-        _LOG_SCALE * np.log1p(shared_weight),
-        nearest_turn,
-        np.broadcast_to(_LOG_SCALE * np.log1p(n_turns), cosine.shape),
-    ]
-    return np.stack(columns, axis=-1, dtype=np.float32)

@@ -1,4 +1,4 @@
-"""Ranking candidate replies for conversations."""
+"""Rank each conversation's candidate replies, with the shipped ranker, a user's, or a cosine."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ from topicflow.replies.conversations import (
     MAX_TURNS,
     Candidate,
     latest_turns,
-    own_candidates,
+    listed_candidates,
     segmented,
     text_table,
 )
@@ -31,7 +31,7 @@ from topicflow.support.arrays import largest
 from topicflow.support.notices import notify
 from topicflow.support.progress import Progress
 
-RANKING_COLUMNS = ["id", "reply", "ranked", "skipped"]
+_RANKING_COLUMNS = ["id", "reply", "ranked", "skipped"]
 
 # Conversations are embedded this many at a time, which bounds the memory that their vectors take.
 _BATCH_CONVERSATIONS = 1000
@@ -53,11 +53,11 @@ def rank_replies(
     config: Config,
     progress: Progress,
 ) -> Rows:
-    """Return a row with the `top` replies to each conversation: among `answers`, or else its own candidates."""
+    """Return a row with the `top` replies to each conversation: among `answers`, or else those that it lists."""
     conversations = latest_turns(documents, config, MAX_TURNS)
     candidates = []
     for document, turns in zip(documents, conversations, strict=True):
-        candidates.append((answers or own_candidates(document)) if turns else [])
+        candidates.append((answers or listed_candidates(document)) if turns else [])
     segmenter = make_segmenter(config.segment.method, config.segment.weights)
     method = _stored_method(ranker_file, config) if ranker_file else _default_method(conversations, config)
 
@@ -67,7 +67,7 @@ def rank_replies(
         for document, offered, scores in zip(documents, candidates, all_scores, strict=True):
             rows.append(_row(document.id, offered, scores, top))
             advance(1)
-    return Rows(RANKING_COLUMNS, rows)
+    return Rows(_RANKING_COLUMNS, rows)
 
 
 def _default_method(conversations: Sequence[list[str]], config: Config) -> _Method:

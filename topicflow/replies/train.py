@@ -1,9 +1,7 @@
-"""Training or adapting a reply ranker, and scoring it on dialogues that it has not seen.
+"""`train --replies`: train or adapt a reply ranker, and score it on held-out dialogues.
 
-Training the reply ranker: each turn of a dialogue is the right reply to the turns before it.
+Each turn of a dialogue is the right reply to the turns before it, and the other replies in its batch are the negatives.
 """
-
-# JOINED
 
 import math
 from collections.abc import Callable, Sequence
@@ -25,7 +23,6 @@ from topicflow.exports.writing import check_weights_file
 from topicflow.pipeline.factories import choose_encoder, choose_languages
 from topicflow.replies import evaluation
 from topicflow.replies.conversations import Context, TextTable, segmented, text_table, turns_of
-from topicflow.replies.evaluation import reply_places
 from topicflow.replies.ranker import Ranker, ReplyNetwork, match, save_ranker, shipped_ranker
 from topicflow.segmentation.methods import make_segmenter
 from topicflow.segmentation.methods.protocol import Segmenter
@@ -51,7 +48,6 @@ _BATCH_SIZE = 32
 
 # By default, training sees each example about this many times, up to `_MAX_STEPS`.
 _EPOCHS = 3
-
 _MAX_STEPS = 3000
 
 # Random weights need about this many steps to learn even that a high cosine is good.
@@ -59,7 +55,6 @@ _MIN_STEPS_FROM_SCRATCH = 100
 
 # The rate at the start, which falls to zero. Adapting takes smaller steps, so that few dialogues do no harm.
 _LEARNING_RATE = 5e-3
-
 _ADAPTING_RATE = 1e-3
 
 # Ten times AdamW's default, since the network could learn a small set of dialogues by heart.
@@ -73,6 +68,14 @@ class _Dialogues:
     name: str
     training: list[list[str]]
     held_out: list[list[str]]
+
+
+@dataclass(frozen=True)
+class _Example:
+    """A conversation so far, and the row of the turn that came next."""
+
+    context: Context
+    reply: int
 
 
 def train_ranker(data: Any, output: Path, config: Config, progress: Progress) -> Rows:
@@ -89,13 +92,13 @@ def train_ranker(data: Any, output: Path, config: Config, progress: Progress) ->
 
     examples = []
     for corpus in progress.track("Segmenting", corpora):
-        examples.append(draw_examples([table.rows(turns) for turns in corpus.training], table, segmenter))
+        examples.append(_draw_examples([table.rows(turns) for turns in corpus.training], table, segmenter))
     start = None if config.train.from_scratch else shipped_ranker(encoder.space)
-    steps = config.train.steps or default_steps(sum(map(len, examples)), adapting=start is not None)
+    steps = config.train.steps or _default_steps(sum(map(len, examples)), adapting=start is not None)
     with progress.stage("Training", steps) as advance:
         record = _encoder_record(encoder, config)
         on_step = partial(advance, 1)
-        ranker = fit_ranker(examples, table, record, steps=steps, start=start, seed=config.seed, on_step=on_step)
+        ranker = _fit_ranker(examples, table, record, steps=steps, start=start, seed=config.seed, on_step=on_step)
     save_ranker(ranker, output)
     approvals.grant(approvals.of_encoder(encoder.name), output)
 
@@ -153,55 +156,29 @@ def _encoder_record(encoder: SentenceEncoder, config: Config) -> dict[str, Any]:
     }
 
 
-def _score_rows(
-    corpus: _Dialogues, scorers: dict[str, evaluation.Scorer], table: TextTable, segmenter: Segmenter, seed: int
-) -> Sequence[dict[str, Any]]:
-    """Score each method on a corpus's held-out dialogues. There is no row if they are too few to give rivals."""
-    questions = evaluation.draw_questions([table.rows(turns) for turns in corpus.held_out], _MAX_QUESTIONS, seed)
-    if not questions:
-        if corpus.held_out:
-            notify(f"{corpus.name}: too few dialogues were held out to score the ranker on. Raise train.holdout.")
-        return []
-    contexts = segmented([question.turns for question in questions], table, segmenter)
-    rows = []
-    for method, scorer in scorers.items():
-        ranks = evaluation.true_ranks(scorer, questions, contexts, table)
-        scores = {"recall_at_1": round(float(np.mean(ranks == 1)), 3), "mrr": round(float(np.mean(1 / ranks)), 3)}
-        rows.append({"corpus": corpus.name, "questions": len(questions), "method": method, **scores})
-    return rows
-
-
-@dataclass(frozen=True)
-class Example:
-    """A conversation so far, and the row of the turn that came next."""
-
-    context: Context
-    reply: int
-
-
-def draw_examples(dialogues: Sequence[np.ndarray], table: TextTable, segmenter: Segmenter) -> list[Example]:
+def _draw_examples(dialogues: Sequence[np.ndarray], table: TextTable, segmenter: Segmenter) -> list[_Example]:
     """Make an example of each turn that follows another. Its context is segmented without the turns to come."""
-    places = reply_places(dialogues)
+    places = evaluation.reply_places(dialogues)
     contexts = segmented([dialogues[number][:end] for number, end in places], table, segmenter)
     replies = [int(dialogues[number][end]) for number, end in places]
-    return [Example(context, reply) for context, reply in zip(contexts, replies, strict=True)]
+    return [_Example(context, reply) for context, reply in zip(contexts, replies, strict=True)]
 
 
-def default_steps(n_examples: int, *, adapting: bool) -> int:
+def _default_steps(n_examples: int, *, adapting: bool) -> int:
     """Return how many steps to train for, unless the user says."""
     steps = min(_MAX_STEPS, 1 + _EPOCHS * n_examples // _BATCH_SIZE)
     return steps if adapting else max(steps, _MIN_STEPS_FROM_SCRATCH)
 
 
-def fit_ranker(
-    corpora: Sequence[Sequence[Example]],
+def _fit_ranker(
+    corpora: Sequence[Sequence[_Example]],
     table: TextTable,
     encoder: dict[str, Any],
     *,
     steps: int,
-    start: Ranker | None = None,
-    seed: int = 0,
-    on_step: Callable[[], None] = lambda: None,
+    start: Ranker | None,
+    seed: int,
+    on_step: Callable[[], None],
 ) -> Ranker:
     """Train a ranker, or adapt the one given as `start`. `encoder` describes the one that made the table.
 
@@ -230,7 +207,7 @@ def fit_ranker(
 
 
 def _untrained(
-    corpora: Sequence[Sequence[Example]], table: TextTable, encoder: dict[str, Any], start: Ranker | None
+    corpora: Sequence[Sequence[_Example]], table: TextTable, encoder: dict[str, Any], start: Ranker | None
 ) -> Ranker:
     """Count the replies' tokens, and give them a new network or a copy of the starting one."""
     replies = sorted({example.reply for examples in corpora for example in examples})
@@ -242,7 +219,7 @@ def _untrained(
     )
 
 
-def _loss(ranker: Ranker, batch: Sequence[Example], table: TextTable, rng: np.random.Generator) -> torch.Tensor:
+def _loss(ranker: Ranker, batch: Sequence[_Example], table: TextTable, rng: np.random.Generator) -> torch.Tensor:
     """Return the cross-entropy of finding each example's reply among the batch's, and some turns already said."""
     replies = [example.reply for example in batch]
     # Without these, the best match for a conversation would be a copy of one of its turns.
@@ -251,6 +228,24 @@ def _loss(ranker: Ranker, batch: Sequence[Example], table: TextTable, rng: np.ra
     matches = match([example.context for example in batch], candidates, table, ranker.idf)
     targets = torch.from_numpy(positions[: len(batch)])
     match_scores = ranker.network.match_scores(matches)
-    # The match must stand alone, since the sequel's part is of little use on another kind of dialogue.
-    whole_scores = match_scores.detach() + ranker.network.sequel_scores(matches)
+    # The match must stand alone, since the continuation score is of little use on another kind of dialogue.
+    whole_scores = match_scores.detach() + ranker.network.continuation_scores(matches)
     return cross_entropy(match_scores, targets) + cross_entropy(whole_scores, targets)
+
+
+def _score_rows(
+    corpus: _Dialogues, scorers: dict[str, evaluation.Scorer], table: TextTable, segmenter: Segmenter, seed: int
+) -> Sequence[dict[str, Any]]:
+    """Score each method on a corpus's held-out dialogues. There is no row if they are too few to give rivals."""
+    questions = evaluation.draw_questions([table.rows(turns) for turns in corpus.held_out], _MAX_QUESTIONS, seed)
+    if not questions:
+        if corpus.held_out:
+            notify(f"{corpus.name}: too few dialogues were held out to score the ranker on. Raise train.holdout.")
+        return []
+    contexts = segmented([question.turns for question in questions], table, segmenter)
+    rows = []
+    for method, scorer in scorers.items():
+        ranks = evaluation.true_ranks(scorer, questions, contexts, table)
+        scores = {"recall_at_1": round(float(np.mean(ranks == 1)), 3), "mrr": round(float(np.mean(1 / ranks)), 3)}
+        rows.append({"corpus": corpus.name, "questions": len(questions), "method": method, **scores})
+    return rows

@@ -1,1 +1,4 @@
-"""Sentences, words, phrases and the vocabulary."""
+"""Text processing: language detection, sentence splitting, tokenisation, stop words and the vocabulary.
+
+`analyzer.Analyzer` splits a text, and `vocabulary` counts its words. `cleaning` hides what the models should not read.
+"""

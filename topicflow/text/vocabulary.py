@@ -1,11 +1,8 @@
-"""The terms that topics are described in, fixed when a model is fitted.
+"""The vocabulary: the words and phrases that describe topics, fixed when a model is fitted.
 
-Lists of words as one array of numbers, so that counting them needs no loop over tokens.
-
-Weights that say which terms mark out a group of texts.
+Counting goes through `CodedWords`, which holds a corpus as one array of integers and so needs no loop over tokens.
+`document_frequencies` and `distinctiveness` weigh the counted terms for each group of texts.
 """
-
-# JOINED
 
 import re
 from collections import defaultdict
@@ -114,12 +111,6 @@ class Vocabulary:
         return coded.tally(positions, columns, len(self.terms))
 
 
-def word_presence(documents: Sequence[Sequence[str]], words: list[str]) -> sparse.csr_matrix:
-    """Whether each document has each of these lower-case words, as booleans of shape (documents, words)."""
-    vocabulary = Vocabulary(terms=words, labels=words, headedness=np.zeros(len(words)))
-    return vocabulary.count(documents) > 0
-
-
 def build_vocabulary(
     documents: Sequence[Sequence[str]],
     stop_words: set[str],
@@ -159,8 +150,37 @@ def build_vocabulary(
     return Vocabulary(terms, labels, _headedness(coded, terms, is_content), list(stop_phrases))
 
 
+def word_presence(documents: Sequence[Sequence[str]], words: list[str]) -> sparse.csr_matrix:
+    """Whether each document has each of these lower-case words, as booleans of shape (documents, words)."""
+    vocabulary = Vocabulary(terms=words, labels=words, headedness=np.zeros(len(words)))
+    return vocabulary.count(documents) > 0
+
+
+def document_frequencies(counts: sparse.csr_matrix, labels: np.ndarray, n_groups: int) -> np.ndarray:
+    """How many texts of each group have each term, of shape (groups, terms).
+
+    `counts` is (texts, terms), and `labels` gives each text's group, or -1 for none.
+    """
+    presence = (counts > 0).astype(np.float32)
+    return (membership(labels, n_groups) @ presence).toarray()
+
+
+def distinctiveness(counts: sparse.csr_matrix, labels: np.ndarray, n_groups: int) -> np.ndarray:
+    """Each term's pointwise KL divergence between each group and the corpus, of shape (groups, terms).
+
+    It is p(term | group) ln(p(term | group) / p(term)), and near 0 for a term that is no commoner in the group than
+    overall. Probabilities are shares of texts, so that one long text cannot set a keyword. `counts` is
+    (texts, terms), and `labels` gives each text's group, or -1 for none.
+    """
+    sizes = np.bincount(labels[labels >= 0], minlength=n_groups)
+    share_in_group = document_frequencies(counts, labels, n_groups) / np.maximum(sizes, 1)[:, None]
+    share_overall = np.maximum(counts.getnnz(axis=0), 1) / counts.shape[0]
+    log_ratio = np.log(np.maximum(share_in_group / share_overall, 1))
+    return share_in_group * (log_ratio + _FREQUENCY_TIE_BREAK)
+
+
 class CodedWords:
-    """The tokens of many documents, end to end, each as the number of its word.
+    """Integer-coded tokens of many documents, end to end.
 
     Code 0 is a break, which no phrase may cross. One stands before and after each document.
 
@@ -304,26 +324,3 @@ def _spelling_votes(coded: CodedWords, phrase_positions: np.ndarray) -> dict[str
         first, second = divmod(key, len(spellings))
         votes[f"{spellings[first]} {spellings[second]}"] = n_votes
     return votes
-
-
-def document_frequencies(counts: sparse.csr_matrix, labels: np.ndarray, n_groups: int) -> np.ndarray:
-    """How many texts of each group have each term, of shape (groups, terms).
-
-    `counts` is (texts, terms), and `labels` gives each text's group, or -1 for none.
-    """
-    presence = (counts > 0).astype(np.float32)
-    return (membership(labels, n_groups) @ presence).toarray()
-
-
-def distinctiveness(counts: sparse.csr_matrix, labels: np.ndarray, n_groups: int) -> np.ndarray:
-    """How well each term marks out each group, of shape (groups, terms).
-
-    It is p(term | group) ln(p(term | group) / p(term)), and near 0 for a term that is no commoner in the group than
-    overall. Probabilities are shares of texts, so that one long text cannot set a keyword. `counts` is
-    (texts, terms), and `labels` gives each text's group, or -1 for none.
-    """
-    sizes = np.bincount(labels[labels >= 0], minlength=n_groups)
-    share_in_group = document_frequencies(counts, labels, n_groups) / np.maximum(sizes, 1)[:, None]
-    share_overall = np.maximum(counts.getnnz(axis=0), 1) / counts.shape[0]
-    log_ratio = np.log(np.maximum(share_in_group / share_overall, 1))
-    return share_in_group * (log_ratio + _FREQUENCY_TIE_BREAK)

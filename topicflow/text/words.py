@@ -190,7 +190,7 @@ class _UnspacedSplitter:
         self.languages = languages
 
     def is_japanese(self, text: str) -> bool:
-        """Whether to read a text's Han characters as Japanese. In a corpus that also has Chinese, kana settle it."""
+        """Whether to read a text's Han characters as Japanese. In a corpus that also has Chinese, kana decide it."""
         if "ja" not in self.languages:
             return False
         return "zh" not in self.languages or bool(_KANA.search(text))

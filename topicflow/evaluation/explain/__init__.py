@@ -1,1 +1,1 @@
-"""`explain`: tracing a topic or a cut back through attention, and showing what cleaning hid."""
+"""`explain`: attention-based explanations of a text's topic and of a boundary, and a view of what cleaning hid."""

@@ -1,4 +1,4 @@
-"""Showing what a project hides of a text."""
+"""`explain cleaning`: a text's hidden spans, and what is left for the models."""
 
 from typing import Any
 
@@ -9,25 +9,6 @@ from topicflow.pipeline.factories import make_cleaner
 from topicflow.store.folder import ProjectFolder
 from topicflow.store.manifest import Manifest
 from topicflow.text.cleaning.spans import CleanText
-
-
-def document_to_explain(
-    folder: ProjectFolder, manifest: Manifest, text: str | None, document_id: str | None
-) -> dict[str, Any]:
-    """Return the `text` and `unit_starts` of a given text, or else of the project's document with this id."""
-    if (text is None) == (document_id is None):
-        raise ConfigError("Give either a text or the id of a document.")
-    if text is not None:
-        return {"text": text, "unit_starts": None}
-    document_id = str(document_id)
-    for shard in manifest.shards:
-        table = folder.read_table(shard.rows, ["id", "text", "unit_starts"]).take(shard.live_rows())
-        row = table["id"].index(document_id).as_py()
-        if row >= 0:
-            return table.slice(row, 1).to_pylist()[0]
-    raise InputError(
-        f"There is no document {document_id!r} in this project. `topicflow export PROJECT documents` lists the ids."
-    )
 
 
 def explain_cleaning(
@@ -45,3 +26,22 @@ def explain_cleaning(
         )
     clean_text = CleanText(shown_text, cleaned.spans).text
     return {"text": shown_text, "hidden": spans, "clean_text": clean_text, "kept": cleaned.was_kept}
+
+
+def document_to_explain(
+    folder: ProjectFolder, manifest: Manifest, text: str | None, document_id: str | None
+) -> dict[str, Any]:
+    """Return the `text` and `unit_starts` of a supplied text, or else of the project's document with this id."""
+    if (text is None) == (document_id is None):
+        raise ConfigError("Give either a text or the id of a document.")
+    if text is not None:
+        return {"text": text, "unit_starts": None}
+    document_id = str(document_id)
+    for shard in manifest.shards:
+        table = folder.read_table(shard.rows, ["id", "text", "unit_starts"]).take(shard.live_rows())
+        row = table["id"].index(document_id).as_py()
+        if row >= 0:
+            return table.slice(row, 1).to_pylist()[0]
+    raise InputError(
+        f"There is no document {document_id!r} in this project. `topicflow export PROJECT documents` lists the ids."
+    )

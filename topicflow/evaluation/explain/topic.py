@@ -1,21 +1,20 @@
-"""Explaining a text's topic by the words that pull its embedding towards that topic.
+"""`explain topic` and `explain attention`, for a project whose encoder is a transformer.
 
-How much the words of a project's topics attend to one another.
+The first weighs the words that pull a text's embedding towards its topic. The second measures how much the words of
+each two topics attend to one another.
 """
-
-# JOINED
 
 import random
 from collections.abc import Collection, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from topicflow.errors import ConfigError, InputError, suggest
 from topicflow.evaluation.explain.boundaries import write_heat_map
 from topicflow.evaluation.explain.cleaning import document_to_explain
-from topicflow.evaluation.explain.rollout import METHODS, WordTracer
+from topicflow.evaluation.explain.rollout import METHODS, WeightedSpan, WordTracer
 from topicflow.evaluation.metrics.attention import topic_attention
 from topicflow.exports.hidden import shown
 from topicflow.exports.tables import Rows, rounded
@@ -36,15 +35,7 @@ _DELETED_SHARE = 0.15
 # The check's baseline is the mean of this many random deletions. Each steadies it, and costs one more embedding.
 _RANDOM_DELETIONS = 5
 
-_COLUMNS = ["topic", "name", "other_topic", "other_name", "ratio", "pairs"]
-
-
-class WeightedWord(NamedTuple):
-    """A word's character span in its text, and how much it counts towards the topic, up to 1."""
-
-    start: int
-    end: int
-    weight: float
+_ATTENTION_COLUMNS = ["topic", "name", "other_topic", "other_name", "ratio", "pairs"]
 
 
 def explain_topic(
@@ -105,14 +96,14 @@ class TopicExplainer:
             "words": [{"word": shown_text[word.start : word.end], **word._asdict()} for word in words],
         }
 
-    def _weighted_words(self, text: str, direction: np.ndarray, method: str) -> list[WeightedWord]:
+    def _weighted_words(self, text: str, direction: np.ndarray, method: str) -> list[WeightedSpan]:
         """Weigh the words that the encoder reads, and give each its place in the whole text."""
         cleaner = make_cleaner(self.predictor.folder, self.predictor.config, self.predictor.manifest.resolved)
         clean_text = cleaner.clean_text(text)
         words = []
         for start, end, weight in self.tracer.weights(clean_text.text, direction, method):
             first, last = clean_text.stored_offsets([start, end - 1])
-            words.append(WeightedWord(first, last + 1, weight))
+            words.append(WeightedSpan(first, last + 1, weight))
         return words
 
 
@@ -124,7 +115,7 @@ def _topic_directions(predictor: Predictor) -> np.ndarray:
     return centroids(centred, topic_positions, len(predictor.assigner.live))
 
 
-def _choose_deletions(words: Sequence[WeightedWord], n_deleted: int) -> list[list[int]]:
+def _choose_deletions(words: Sequence[WeightedSpan], n_deleted: int) -> list[list[int]]:
     """Return lists of word indices to delete: first the heaviest words, and then several random choices."""
     weights = np.array([word.weight for word in words])
     deletions = [largest(weights, n_deleted).tolist()]
@@ -134,7 +125,7 @@ def _choose_deletions(words: Sequence[WeightedWord], n_deleted: int) -> list[lis
     return deletions
 
 
-def _delete_words(text: str, words: Sequence[WeightedWord], indices: Collection[int]) -> str:
+def _delete_words(text: str, words: Sequence[WeightedSpan], indices: Collection[int]) -> str:
     """Return the text without the words at these indices."""
     kept_parts = []
     kept_from = 0
@@ -165,8 +156,8 @@ def explain_attention(predictor: Predictor, output: Path | None, progress: Progr
     for first, second in np.argwhere(~np.isnan(found.ratios)):
         values = [live[first].id, live[first].name, live[second].id, live[second].name]
         values += [float(found.ratios[first, second]), int(found.pairs[first, second])]
-        rows.append(rounded(dict(zip(_COLUMNS, values, strict=True))))
+        rows.append(rounded(dict(zip(_ATTENTION_COLUMNS, values, strict=True))))
     if output:
         figure = figures.topic_attention(rows, [{"topic": topic.id, "name": topic.name} for topic in live])
         write_page(output, "attention.html", title="Do a topic's words attend to each other?", figure=figure)
-    return Rows(_COLUMNS, rows)
+    return Rows(_ATTENTION_COLUMNS, rows)

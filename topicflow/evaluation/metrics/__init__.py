@@ -1,4 +1,4 @@
-"""Every metric of topics by name, with what it needs and how its values for each topic make one overall value."""
+"""The table of topic metrics, `METRICS`, and their input, `Evidence`. `topicflow.evaluation` says how to add one."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field

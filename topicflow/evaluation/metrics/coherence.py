@@ -1,15 +1,11 @@
-"""Coherence from co-occurrence (Röder, Both and Hinneburg 2015), with gensim's windows and smoothing.
+"""Topic coherence from co-occurrence (Röder, Both and Hinneburg 2015), with gensim's windows and smoothing.
 
-Each measure takes `joint`, of shape (words, words): the share of windows that hold both words of each pair. Its
-diagonal is the share that hold each word.
-
-Counting the sliding windows that hold each word and each pair of words.
+Each measure takes `joint`, of shape (words, words): the share of sliding windows that hold both words of each pair.
+Its diagonal is the share that hold each word.
 
 The windows are never built. They are numbered through the corpus, so each occurrence of a word lies in one range of
 window numbers, and two words co-occur where their ranges overlap.
 """
-
-# JOINED
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -142,14 +138,6 @@ class Occurrences:
     document_lengths: np.ndarray
 
 
-@dataclass(frozen=True)
-class _WindowRanges:
-    """The windows that hold one word, as ranges that do not overlap. Each runs from its start to before its end."""
-
-    starts: np.ndarray
-    ends: np.ndarray
-
-
 def find_occurrences(documents: Sequence[Sequence[str]], term_ids: dict[str, int]) -> Occurrences:
     """Find every occurrence of some terms, which are numbered from 0. A term with spaces matches a run of words."""
     lengths = np.array([len(words) for words in documents], np.int64)
@@ -193,6 +181,14 @@ def _find_phrase(tokens: np.ndarray, phrase: list[int], document_ends: np.ndarra
     starts = starts[starts + len(phrase) <= document_ends[document]]
     candidates = tokens[starts[:, None] + np.arange(len(phrase))]
     return starts[(candidates == phrase).all(axis=1)]
+
+
+@dataclass(frozen=True)
+class _WindowRanges:
+    """The windows that hold one word, as ranges that do not overlap. Each runs from its start to before its end."""
+
+    starts: np.ndarray
+    ends: np.ndarray
 
 
 def window_probabilities(

@@ -1,9 +1,7 @@
 """Contextualized pointwise mutual information (Rahimi et al. 2023), on a bounded sample of windows.
 
-A masked language model that answers cloze questions in batches.
+`cpmi` is the measure, and `MaskedModel` answers its cloze questions with a masked language model.
 """
-
-# JOINED
 
 import random
 from collections import defaultdict
@@ -44,7 +42,7 @@ _PROBE_WORDS = ("the", "river", "rose", "after", "a", "week", "of", "rain")
 
 @dataclass(frozen=True)
 class Cloze:
-    """A question for a masked language model: ln P(words[target]), with that word masked and the one at `hidden`."""
+    """A cloze question: ln P(words[target]), when that word is masked, and so is any at position `hidden`."""
 
     words: tuple[str, ...]
     target: int
@@ -156,7 +154,7 @@ class MaskedModel:
     def __call__(self, questions: Sequence[Cloze]) -> np.ndarray:
         """The log-probability of each question's target word, of shape (questions,)."""
         batches = [questions[start : start + _BATCH_SIZE] for start in range(0, len(questions), _BATCH_SIZE)]
-        return np.concatenate([self._answer_anywhere(batch) for batch in self.track(batches)])
+        return np.concatenate([self._answer_with_cpu_fallback(batch) for batch in self.track(batches)])
 
     @cached_property
     def _tokenizer_and_model(self) -> tuple[Any, Any]:
@@ -180,7 +178,7 @@ class MaskedModel:
     def _unusable_error(self, cause: str) -> ConfigError:
         return ConfigError(f"score.cpmi_model is {self.name!r}, but {cause}. Name a masked language model.")
 
-    def _answer_anywhere(self, questions: Sequence[Cloze]) -> np.ndarray:
+    def _answer_with_cpu_fallback(self, questions: Sequence[Cloze]) -> np.ndarray:
         """Answer some questions on the model's device, or on the CPU from the time that the device's memory fails."""
         _, model = self._tokenizer_and_model
         try:

@@ -1,4 +1,4 @@
-"""How little the topics' word lists overlap. Each measure gives one value per list; their mean is the usual figure."""
+"""Topic diversity and inverted rank-biased overlap. Each gives one value per list; their mean is the usual figure."""
 
 from collections import Counter
 from collections.abc import Sequence

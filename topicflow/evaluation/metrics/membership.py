@@ -1,4 +1,4 @@
-"""Measures of where a model put the texts.
+"""Metrics of the texts' assignment to topics: coverage, information gain, and agreement with known labels.
 
 `topics` and `texts` are lists of words. `labels`, of shape (texts,), gives the position of each text's topic.
 """

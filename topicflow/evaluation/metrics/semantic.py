@@ -1,4 +1,4 @@
-"""Word lists scored by an encoder, with no reference corpus."""
+"""Embedding coherence and the `quality` score: word lists scored by an encoder, with no reference corpus."""
 
 from collections.abc import Callable, Sequence
 from itertools import chain

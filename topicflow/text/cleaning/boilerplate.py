@@ -1,4 +1,4 @@
-"""Boilerplate: the sentences that a text is compared by, and finding the learned ones in any text."""
+"""Boilerplate matching: reduce a text's sentences to keys, and find those whose keys `learning` has learned."""
 
 import re
 from collections.abc import Collection, Iterator
@@ -56,7 +56,7 @@ class Sentence:
 
 
 def split_sentences(text: str, stored: str) -> list[Sentence]:
-    """Return the sentences with words of a text whose wrapping is blanked out. `stored` still has its heading marks."""
+    """Split a cleaned text into sentences that have words. `stored` is the original, with its heading marks."""
     sentences = []
     previous_end = 0
     lines = split_lines(text)

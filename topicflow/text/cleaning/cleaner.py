@@ -1,4 +1,4 @@
-"""Finding all of a text's hidden spans."""
+"""The `Cleaner`, which applies the cleaning rules in order to find a text's hidden spans."""
 
 import re
 from collections.abc import Callable, Collection

@@ -1,9 +1,4 @@
-"""What people type into a box when they have nothing to say.
-
-A text's template: its words, without the numbers that differ between copies of one notice.
-"""
-
-# JOINED
+"""Junk detection: non-answers such as "n/a", and the template that copies of one automatic notice share."""
 
 import re
 
@@ -61,6 +56,11 @@ def template_words(text: str) -> list[str]:
     return words
 
 
+def template(text: str) -> str:
+    """Return a text's template: its words, which texts share if they differ only in numbers, case and punctuation."""
+    return " ".join(template_words(text))
+
+
 _LETTERS_OF_NON_ANSWERS = {"".join(template_words(answer)) for answer in NON_ANSWERS}
 
 
@@ -74,8 +74,3 @@ def as_non_answer(text: str) -> str | None:
     if letters in _LETTERS_OF_NON_ANSWERS or is_scribble:
         return " ".join(text.lower().split()).rstrip(".!?。！ ")
     return None
-
-
-def template(text: str) -> str:
-    """Return what is the same in all the texts that differ only in numbers, case and punctuation."""
-    return " ".join(template_words(text))

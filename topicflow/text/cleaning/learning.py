@@ -127,7 +127,7 @@ def _without_lone_fragments(
 
 
 def _distinct_documents(texts: Sequence[str], cleaner: Cleaner) -> dict[str, list[Sentence]]:
-    """Return the sentences of each text, without its known wrapping. Copies of one notice count once."""
+    """Return the sentences of each text, without what the fixed rules hide. Copies of one notice count once."""
     documents = {}
     seen = set()
     for text in texts:

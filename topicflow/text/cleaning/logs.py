@@ -1,4 +1,4 @@
-"""What a machine wrote: stack traces, log dumps, tables of readings and blocks of code."""
+"""Cleaning rules for machine output: stack traces, log dumps, tables of data and blocks of code."""
 
 import re
 from collections.abc import Iterator, Sequence

@@ -1,34 +1,26 @@
-"""The frame of a letter: its greeting, its signature and its disclaimer.
+"""Cleaning rules for e-mail: greetings, signatures, disclaimers, quoted replies and forwarded headers.
 
-Each rule knows the words of the commonest languages. Greetings and signatures are also found by layout alone, and
-what these rules miss is usually learned as boilerplate.
-
-Quoted replies, and the headers of earlier and forwarded mail.
-
-Mail programs translate their words and keep their layout. So each rule knows the words of the commonest languages,
-and also a layout that needs none: an address beside a date, or a run of "Label: value" lines.
+Mail programs and writers change their words with the language, and keep their layout. So each rule knows the words
+of the commonest languages, and most also know a layout that needs none: a short line that ends in a comma, an address
+beside a date, or a run of "Label: value" lines. What the rules miss is usually learned as boilerplate.
 """
-
-# JOINED
 
 import re
 
 from topicflow.text.cleaning.personal import EMAIL_ADDRESS
 from topicflow.text.cleaning.spans import Line, Span, span_of, split_lines
 
+# The words of greetings and signatures.
 _HELLO = (
     r"(?i:hi|hello|hey|hiya|dear|greetings|good (?:morning|afternoon|evening|day)|to whom it may concern"
     r"|hallo|guten (?:tag|morgen|abend)|sehr geehrter?|bonjour|bonsoir|hola|buen[oa]s (?:días|tardes)|estimad[oa]s?"
     r"|olá|bom dia|boa tarde|prezad[oa]s?|buongiorno|ciao|您好|你好|こんにちは)"
 )
-
 _ADDRESSEE = (
     r"(?:(?i:there|all|team|support|everyone|everybody|guys|folks|sirs?|madam|customer|services?|care|or|and|again"
     r"|zusammen|und|à tous)|(?:Mrs?|Ms|Dr|Prof)\.|[A-ZÀ-Þ][\w'/-]{1,20}+)"
 )
-
 _GREETING = re.compile(rf"{_HELLO}(?: ++{_ADDRESSEE}){{0,4}} *+(?:[,!:，！、]++|\.(?!\w)|(?=[\r\n]))")
-
 _FAREWELL = (
     r"(?i:(?:with )?(?:(?:kind(?:est)?|best|warm(?:est)?|many|thanks (?:and|&)) )?regards|best wishes|all the best"
     r"|yours (?:sincerely|faithfully|truly)|sincerely(?: yours)?|respectfully|cheers|best|(?:many )?thanks|thank you"
@@ -36,40 +28,35 @@ _FAREWELL = (
     r"|(?:un )?saludos?(?: cordiales)?|atentamente|atenciosamente|cordiali saluti|met vriendelijke groet(?:en)?)"
     r"(?: (?:so much|very much|a lot|again|in advance|for your (?:help|time))){0,2}"
 )
-
 _NAME = r"[A-ZÀ-Þ][\w'.-]{0,20}+(?: [A-ZÀ-Þ][\w'.-]{0,20}+){0,2}"
-
 _FAREWELL_LINE = re.compile(rf"{_FAREWELL}(?:[ ,.!]*+|[,.!] {_NAME})")
 
 # The end of a text that has lost its line breaks. A name is needed, since "Thanks" alone is often the message.
 _RUN_IN_FAREWELL = re.compile(rf"(?<= )(?=[A-Z]){_FAREWELL}, ++(?!I\b)(?={_NAME})")
 
+# As in "Sent from my iPhone".
 _DEVICE_LINE = re.compile(
     r"(?:Sent (?:from (?:my|Mail|Outlook|Yahoo)|via|with)|Get Outlook for|Von meinem|Envoyé de mon|Enviado desde mi)"
     r"(?: \S++){0,3} (?:i[A-Z]|[A-Z]|\w*phone|mobile)\S*+(?: \S++){0,3}"
 )
-
 _CONTACT = re.compile(r"@|www\.|https?:|\d[\d ()-]{5}| [|·•] ")
 
 # As in "Acme Ltd." and "Ann B."
 _ABBREVIATION = re.compile(r"(?:[A-Z][a-z]{0,3}\.)++")
-
 _SENTENCE_END = (".", "?", "!", "。", "？", "！")
 
+# The signs of a disclaimer.
 _THIS_MESSAGE = re.compile(
     r"\b(?:this|diese|ce|cet|este|esta|quest[oa]|dit|deze) "
     r"(?:e-?mail|message|communication|transmission|nachricht|courriel|mensaje|correo|mensagem|messaggio|bericht)",
     re.IGNORECASE,
 )
-
 _LEGAL_TERM = re.compile(
     r"confiden[tcz]ia|confidenti|privileged|intended (?:solely|only|recipient)|addressee|unauthori[sz]ed|prohibited"
     r"|in error|notify the sender|disclos|liability|viruses|vertraulich|adressat|irrtümlich|destinat|vertrouwelijk",
     re.IGNORECASE,
 )
-
 _FIRST_PERSON = re.compile(r"\b(?:I|[Mm]y)\b")
-
 _SENTENCE_START = re.compile(r"(?<=[.!?] )|\n")
 
 # A greeting comes within this many lines of the top, below a subject if there is one.
@@ -80,14 +67,11 @@ _MOST_WORDS_BY_LAYOUT = 5
 
 # A signature has at most this many lines, each of at most this many words, and its name has fewer.
 _MOST_SIGNATURE_LINES = 12
-
 _MOST_SIGNATURE_WORDS = 12
-
 _MOST_NAME_WORDS = 3
 
 # A job title has at most this many words,
 _MOST_TITLE_WORDS = 7
-
 # and like a greeting or a farewell, at most this many characters.
 _LONGEST_SHORT_LINE = 60
 
@@ -100,32 +84,23 @@ _FEWEST_LEGAL_TERMS = 2
 # A longer paragraph is a document that speaks of itself.
 _LONGEST_DISCLAIMER = 2_000
 
+# The signs of a quoted or forwarded message.
 _WROTE = re.compile(r"\b(?:wrote|writes|schrieb|a écrit|escribió|escreveu|ha scritto|schreef)\b|写道|書きました")
-
 _TIME = re.compile(r"(?<![\d:])\d\d?[:h.]\d\d(?![\d:.])")
-
 _DATE = re.compile(r"\d\d?[./-]\d\d?[./-]\d\d")
-
 _YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d(?!\d)")
-
 _HEADER = re.compile(r"\*{0,2}(?P<label>[^\W\d][\w -]{0,24}?)\*{0,2} ?[:：]\*{0,2}(?P<value>.*)")
-
 _FROM_LABELS = {"from", "von", "de", "da", "van", "发件人", "差出人"}
-
 _SUBJECT_LABELS = {"subject", "betreff", "objet", "asunto", "assunto", "oggetto", "onderwerp", "主题", "件名"}
-
 _OTHER_LABELS = {
     *("to", "cc", "bcc", "sent", "date", "reply-to", "importance", "attachments", "an", "gesendet", "datum", "à"),
     *("envoyé", "para", "enviado", "enviado el", "fecha", "a", "inviato", "data", "aan", "verzonden"),
     *("收件人", "发送时间", "宛先", "送信日時"),
 }
-
 _SEPARATOR = re.compile(r"[-_=]{2,}+[^-_=]{0,50}+[-_=]*+|Begin forwarded message:")
-
 _ORIGINAL_MESSAGE = re.compile(
     r"(?<!-)-{2,}+ ?(?:Original Message|Ursprüngliche Nachricht|Message d'origine|Mensaje original) ?--", re.IGNORECASE
 )
-
 _FORWARDED = re.compile(
     r"forwarded|weitergeleitet|transféré|reenviado|encaminhad|inoltrato|doorgestuurd|转发|転送|\b(?:fwd?|wg|tr|rv) ?:",
     re.IGNORECASE,
@@ -195,6 +170,24 @@ def disclaimer_spans(text: str) -> list[Span]:
         is_legal = len(terms) >= _FEWEST_LEGAL_TERMS and not _FIRST_PERSON.search(notice)
         if is_legal and start > 0 and len(notice) < _LONGEST_DISCLAIMER:
             spans.append(Span(start, searched, "disclaimers"))
+    return spans
+
+
+def quote_spans(text: str) -> list[Span]:
+    """Find the earlier messages in a reply. Of a forwarded or a first message, only the headers are hidden."""
+    spans = []
+    if ":" in text or "--" in text:
+        run_in = _RUN_IN_REPLY.search(text) or _ORIGINAL_MESSAGE.search(text)
+        if run_in and text[: run_in.start()].strip() and "\n" not in text[run_in.start() :].rstrip():
+            spans.append(Span(run_in.start(), len(text), "quotes"))
+    if "\n" not in text:
+        return spans
+
+    lines = split_lines(text)
+    position = 0
+    while position < len(lines):
+        found, position = _quote_at(lines, position)
+        spans += found
     return spans
 
 
@@ -281,24 +274,6 @@ def _is_short_with_comma(line: Line) -> bool:
 
 def _starts_anew(line: Line) -> bool:
     return line.starts_paragraph or not line.text[0].islower()
-
-
-def quote_spans(text: str) -> list[Span]:
-    """Find the earlier messages in a reply. Of a forwarded or a first message, only the headers are hidden."""
-    spans = []
-    if ":" in text or "--" in text:
-        run_in = _RUN_IN_REPLY.search(text) or _ORIGINAL_MESSAGE.search(text)
-        if run_in and text[: run_in.start()].strip() and "\n" not in text[run_in.start() :].rstrip():
-            spans.append(Span(run_in.start(), len(text), "quotes"))
-    if "\n" not in text:
-        return spans
-
-    lines = split_lines(text)
-    position = 0
-    while position < len(lines):
-        found, position = _quote_at(lines, position)
-        spans += found
-    return spans
 
 
 def _quote_at(lines: list[Line], position: int) -> tuple[list[Span], int]:

@@ -1,4 +1,4 @@
-"""HTML, Markdown and links.
+"""Cleaning rules for HTML, Markdown and links.
 
 These are patterns and not parsers, since a parser gives no offsets for what is inside a line. Every repeat is bounded
 or cannot be entered twice, so the time is linear in the text's length.

@@ -1,4 +1,4 @@
-"""What is hidden from the encoder and the vocabulary."""
+"""The `clean` settings, and the kinds of span that they hide from the encoder and the vocabulary."""
 
 import re
 from typing import Any

@@ -1,9 +1,4 @@
-"""Hidden spans, and the text that is left without them.
-
-A text as a list of lines, which the rules for mail and logs read.
-"""
-
-# JOINED
+"""Hidden spans, the lines that rules find them in, and the clean text that is left, with its map of offsets."""
 
 import re
 from bisect import bisect_right
@@ -56,14 +51,36 @@ def blank_out(text: str, spans: Iterable[Span]) -> str:
     return "".join(parts)
 
 
-@dataclass(slots=True)
-class _Gap:
-    """Neighbouring spans with the white space around them, and the parts of it that would still be read."""
+@dataclass(frozen=True, slots=True)
+class Line:
+    """A line that is not blank: its place in the text, its words with single spaces, and what is above it."""
 
     start: int
     end: int
-    parts: list[str]
-    is_space: bool
+    text: str
+    starts_paragraph: bool
+
+    @property
+    def words(self) -> list[str]:
+        """The parts between its spaces."""
+        return self.text.split(" ")
+
+
+# Several rules in turn read the same text.
+@lru_cache(maxsize=1)
+def split_lines(text: str) -> list[Line]:
+    """Return the lines of a text that are not blank."""
+    lines: list[Line] = []
+    for match in _LINE.finditer(text):
+        start = match.start()
+        starts_paragraph = not lines or text.count("\n", lines[-1].end, start) > 1
+        lines.append(Line(start, start + len(match[0].rstrip()), " ".join(match[0].split()), starts_paragraph))
+    return lines
+
+
+def span_of(first: Line, last: Line, kind: str) -> Span:
+    """Return the span from the start of one line to the end of another."""
+    return Span(first.start, last.end, kind)
 
 
 class CleanText:
@@ -108,6 +125,16 @@ class CleanText:
         return min(_moved(stored_offset, self._stored_starts, self._starts), len(self.text))
 
 
+@dataclass(slots=True)
+class _Gap:
+    """Neighbouring spans with the white space around them, and the parts of it that would still be read."""
+
+    start: int
+    end: int
+    parts: list[str]
+    is_space: bool
+
+
 def _moved(offset: int, from_starts: list[int], to_starts: list[int]) -> int:
     """Move an offset to the same place in the same run of the other text, or to that run's end if it is shorter."""
     run = min(bisect_right(from_starts, offset), len(from_starts) - 1) - 1
@@ -142,35 +169,3 @@ def _filling(gap: _Gap, text_length: int) -> str:
     if not joined or gap.start == 0 or gap.end == text_length:
         return ""
     return "\n" * min(joined.count("\n"), 2) or " "
-
-
-@dataclass(frozen=True, slots=True)
-class Line:
-    """A line that is not blank: its place in the text, its words with single spaces, and what is above it."""
-
-    start: int
-    end: int
-    text: str
-    starts_paragraph: bool
-
-    @property
-    def words(self) -> list[str]:
-        """The parts between its spaces."""
-        return self.text.split(" ")
-
-
-# Several rules in turn read the same text.
-@lru_cache(maxsize=1)
-def split_lines(text: str) -> list[Line]:
-    """Return the lines of a text that are not blank."""
-    lines: list[Line] = []
-    for match in _LINE.finditer(text):
-        start = match.start()
-        starts_paragraph = not lines or text.count("\n", lines[-1].end, start) > 1
-        lines.append(Line(start, start + len(match[0].rstrip()), " ".join(match[0].split()), starts_paragraph))
-    return lines
-
-
-def span_of(first: Line, last: Line, kind: str) -> Span:
-    """Return the span from the start of one line to the end of another."""
-    return Span(first.start, last.end, kind)
