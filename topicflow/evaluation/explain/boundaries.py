@@ -1,13 +1,4 @@
-"""`explain`: why a boundary is where it is, and which words put a text in its topic.
-
-The public call for boundaries is here. The one for topics is `Project.explain`, which uses `topic.py`.
-
-Explaining a boundary by the attention that the segmenter paid to the sentences around it.
-
-Explanations as an HTML page.
-"""
-
-# JOINED
+"""`explain boundaries`: the segmenter's attention between the sentences around each cut, and its heat map."""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -67,13 +58,13 @@ def explain_boundaries(
     if output:
         check_page_path(Path(output).expanduser(), as_paths(data) or [])
     documents = list(read_documents(as_records(data), resolved.input))
-    explanations = list(explain_cuts(documents, resolved))
+    explanations = list(_explain_cuts(documents, resolved))
     if output:
         write_heat_map(explanations, Path(output).expanduser())
     return explanations
 
 
-def explain_cuts(documents: Sequence[Document], config: Config) -> Iterator[dict[str, Any]]:
+def _explain_cuts(documents: Sequence[Document], config: Config) -> Iterator[dict[str, Any]]:
     """Segment the documents, and yield an explanation of each cut."""
     resources = Resources(config, Request(titles=False), cache=True)
     chunker = Chunker(resources, [document.text for document in documents])
