@@ -107,10 +107,10 @@ def evaluate(
     overrides: Overrides = None,
 ) -> None:
     """Score a segmenter on records with `units` and `boundaries`, beside never cutting."""
-    from topicflow.segmentation.evaluate import evaluated
+    from topicflow.segmentation.evaluate import evaluation_rows
 
     settings = settings_from(text, id, date, split, overrides)
-    table = evaluated(
+    table = evaluation_rows(
         inputs,
         found,
         config=config,

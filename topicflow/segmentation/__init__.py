@@ -4,7 +4,7 @@
     request.py      their arguments, validated
     resources.py    the method, encoders and tokenisers that they load once
     chunker.py      the flow: find units, embed them, cut by topic, fit the size limits, add titles
-    titling.py      keywords, titles and summaries
+    titles.py       keywords, titles and summaries
     chapters.py     output as Markdown, WebVTT or YouTube chapters
     evaluate.py     Pk, WindowDiff and boundary similarity
     methods/        the segmentation methods, which `run` uses too

@@ -37,10 +37,10 @@ def evaluate(data: Any, /, *, found: Any = None, **options: Any) -> "pd.DataFram
     Returns:
         One row for the method and one for never cutting, with Pk, WindowDiff, F1 and boundary similarity.
     """
-    return as_frame(evaluated(data, found, **options))
+    return as_frame(evaluation_rows(data, found, **options))
 
 
-def evaluated(data: Any, found: Any, **options: Any) -> Rows:
+def evaluation_rows(data: Any, found: Any, **options: Any) -> Rows:
     """Do the work of `evaluate`, and return its table as rows."""
     from topicflow.readers.json_records import read_json
     from topicflow.readers.labels import true_boundaries

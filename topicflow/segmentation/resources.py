@@ -19,7 +19,7 @@ from topicflow.pipeline.factories import choose_encoder, make_analyzer
 from topicflow.segmentation.chunking.sizes import TokenCounter, make_counter
 from topicflow.segmentation.methods import make_segmenter
 from topicflow.segmentation.request import Request
-from topicflow.segmentation.titling import Titler
+from topicflow.segmentation.titles import Titler
 from topicflow.support.notices import notify
 from topicflow.text.analyzer import Analyzer
 
