@@ -31,7 +31,8 @@ def segment(method, tmp_path_factory):
         weights = tmp_path_factory.mktemp("weights") / "a.safetensors"
         topicflow.train(labelled(30), weights, method=method, settings={"train.steps": 150})
         config["segment.weights"] = weights
-    return partial(topicflow.segment, config=config)
+    # Titles are slow and do not depend on the method, so only the default one makes them.
+    return partial(topicflow.segment, config=config, titles=method == "attention")
 
 
 def field(segments, name):
