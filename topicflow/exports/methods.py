@@ -113,7 +113,7 @@ def _count(manifest: Manifest) -> str:
         return f"The number of topics was set to {settings['topics']}."
     if settings["name"] not in _MODELS_OF_SHARED_COUNT:
         return "The number of topics was chosen by that method's own rule."
-    if settings["name"] == "graph" and "stability" not in manifest.tables:
+    if "stability" not in manifest.tables:
         return "The number of topics was chosen automatically."
     return (
         "The number of topics was chosen by how well the clusters recurred in random subsets of the texts "
