@@ -7,6 +7,8 @@ import pytest
 from planted import corpus
 
 import topicflow
+from topicflow.config import build_config
+from topicflow.exports.writing import write_pipeline
 
 TEXTS = corpus(per_subject=10)[0]
 
@@ -79,3 +81,19 @@ def test_a_redirected_standard_output_keeps_what_it_had(lexical, tmp_path):
         lexical.export("topics", f"/dev/fd/{log.fileno()}")
     earlier, *rows = (tmp_path / "log.csv").read_text(encoding="utf-8").splitlines()
     assert (earlier, [json.loads(row)["topic"] for row in rows]) == ("earlier", [0, 1, 2, 3])
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {},
+        {"preset": "fast"},
+        {"preset": "fast", "embed.variant": "full", "segment.method": "attention", "model.sample": 20_000},
+        {"model.options.n_neighbors": 5, "model.guides": [{"name": "Refunds"}], "input.id": "", "seed": 3},
+    ],
+)
+def test_a_written_pipeline_gives_the_same_settings(tmp_path, settings):
+    config = build_config(settings)
+    write_pipeline(config, tmp_path / "pipeline.toml", "")
+    assert build_config(tmp_path / "pipeline.toml") == config
+    assert "keep_versions" not in (tmp_path / "pipeline.toml").read_text("utf-8")

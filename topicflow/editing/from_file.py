@@ -338,7 +338,7 @@ class _RowReader:
 def _metadata_columns(folder: ProjectFolder, manifest: Manifest) -> list[str]:
     """Return the names under which a project exports the user's own columns."""
     tables = Tables(folder, manifest).shard_tables(["meta"], [])
-    return list(metadata_names(tables, manifest).values())
+    return list(metadata_names(tables).values())
 
 
 def _conflict_message(path: Path, conflicts: list[str]) -> str:

@@ -148,7 +148,7 @@ class Tables:
 
     def _documents(self, *, with_text: bool) -> Rows:
         """Build the `documents` table: each input row with its topic and its metadata."""
-        output_names = metadata_names(self.shard_tables(["meta"], []), self.manifest)
+        output_names = metadata_names(self.shard_tables(["meta"], []))
         inputs = ["id", "date", "meta"]
         if with_text:
             inputs.append("text")
@@ -320,7 +320,7 @@ def with_topic_names(table: Rows, manifest: Manifest) -> Rows:
     return Rows(columns, rows())
 
 
-def metadata_names(tables: Iterable[pa.Table], manifest: Manifest) -> dict[str, str]:
+def metadata_names(tables: Iterable[pa.Table]) -> dict[str, str]:
     """Map each metadata column to its name in the output, where one that would collide gains the prefix `meta_`."""
     # A dict, to keep the order of first appearance.
     keys: dict[str, None] = {}

@@ -44,7 +44,7 @@ class Predictor:
         tables = list(as_tables(supplied.attach(documents)))
         supplied.check_count()
         self._announce_unknown_groups(tables)
-        names = metadata_names(tables, self.manifest)
+        names = metadata_names(tables)
         documents_table = document_rows(self._through_stages(tables, progress), names, text=False)
         return with_topic_names(documents_table, self.manifest)
 

@@ -9,7 +9,7 @@
 //                id, topic, score, confident, date, meta, excerpt and start, the offset of the passage that it quotes.
 //                Where documents are modelled as passages, `topic` and `search` must be met by one passage.
 // document(id)   What `documents.read_documents` gives in Python, or null. Offsets count code points.
-// points()       What `map_points.map_points` gives in Python.
+// points()       What `documents.map_points` gives in Python.
 
 const ORDERS = {
   typical: (a, b) => b.fit - a.fit,
