@@ -1,9 +1,15 @@
+"""A topic's keywords, and the plain ones that compared models share."""
+
 import random
 
+import numpy as np
 import pytest
 from planted import SUBJECTS, corpus
+from scipy import sparse
 
 import topicflow
+from topicflow.describe.keywords import Terms, plain_keywords
+from topicflow.text.vocabulary import Vocabulary
 
 
 @pytest.mark.download
@@ -25,3 +31,25 @@ def test_keywords_have_phrases_and_no_repeats_numbers_markup_or_boilerplate():
     assert set(words) <= {*subject_words, "exchange", "rate", "loans", "recipes"}
     singulars = {word.rstrip("s") for word in words}
     assert len(singulars) == len(words)
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "expected"),
+    [
+        ("Israel", "Israeli", True),
+        ("e-mail", "email", True),
+        ("credit card", "cards", True),
+        ("car", "card", False),
+        ("plan", "plant", False),
+    ],
+)
+def test_forms_of_one_word_overlap(one, other, expected):
+    vocabulary = Vocabulary([one.lower(), other.lower()], [one, other], np.ones(2))
+    assert Terms(vocabulary, "en").overlap(0, 1) is expected
+
+
+def test_plain_keywords_are_the_single_words_that_mark_a_topic_out():
+    terms = ["card", "credit card", "help", "parcel"]
+    counts = sparse.csr_matrix([[1, 1, 1, 0], [2, 1, 0, 0], [0, 0, 1, 1], [0, 0, 0, 1], [0, 0, 0, 1]])
+    keywords = plain_keywords(counts, terms, np.array([0, 0, 1, 1, -1]), n_topics=3, count=3)
+    assert keywords == [["card", "help"], ["parcel", "help"], []]

@@ -3,9 +3,10 @@
 import numpy as np
 import pytest
 from planted import ToyEncoder, corpus
+from sklearn.metrics import average_precision_score
 
 from topicflow.describe.name_candidates import PhraseIndex
-from topicflow.describe.name_ranking import Meaning, choose_names, rank_names
+from topicflow.describe.name_ranking import Meaning, NameSearch, choose_names, rank_names
 from topicflow.describe.phrases import PhraseFinder
 from topicflow.describe.theme_names import Part, rank_theme_names
 from topicflow.support.arrays import unit_rows
@@ -94,3 +95,14 @@ def theme_name(groups):
 def test_a_theme_is_named_by_what_its_topics_share_or_else_by_both():
     assert theme_name(REQUESTS) == "card"
     assert theme_name([["I want a refund."] * 3, ["Here is the invoice."] * 3]) == "refund and invoice"
+
+
+def test_it_is_the_average_precision_of_a_search_by_the_names_together():
+    rng = np.random.default_rng(0)
+    texts = rng.normal(size=(200, 8))
+    one, other = rng.normal(size=(2, 8))
+    is_member = texts @ one + rng.normal(size=200) > 2
+    search = NameSearch(texts, {"one": one, "other": other})
+    precisions = search.average_precision([["one"], ["one", "other"]], np.flatnonzero(is_member))
+    expected = [average_precision_score(is_member, texts @ query) for query in (one, one + other)]
+    assert precisions == pytest.approx(expected)

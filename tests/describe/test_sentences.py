@@ -1,8 +1,9 @@
-"""The sentences that describe a topic."""
+"""The sentences and typical texts that describe a topic."""
 
 import numpy as np
+import pytest
 
-from topicflow.describe.sentences import as_sentence, split_sentences, topic_sentences
+from topicflow.describe.sentences import as_sentence, lexrank, split_sentences, topic_sentences, typical
 from topicflow.support.arrays import unit_rows
 
 
@@ -32,3 +33,28 @@ def test_a_sentence_is_closed_and_a_long_one_is_marked_as_cut():
     assert as_sentence("where is my card") == "Where is my card."
     assert as_sentence("iPhone broke,") == "iPhone broke."
     assert as_sentence("word " * 100).endswith("word…")
+
+
+def test_lexrank_puts_the_hub_of_a_star_first():
+    star = np.eye(5)
+    star[2, :] = 1
+    star[:, 2] = 1
+    scores = lexrank(star)
+    assert scores.argmax() == 2
+    assert scores.sum() == pytest.approx(1)
+    assert scores[0] == pytest.approx(scores[4])
+
+
+def test_examples_leave_out_near_duplicates():
+    duplicates = np.ones((5, 20))
+    others = 1 + np.random.default_rng(0).normal(size=(10, 20))
+    picked = typical(unit_rows(np.vstack([duplicates, others])), 4)
+    assert len(picked) == 4
+    assert sum(row < len(duplicates) for row in picked) <= 1
+
+
+@pytest.mark.download
+def test_examples_belong_to_their_topic(fitted):
+    topic_of = fitted.documents.set_index("id").topic
+    for topic, examples in zip(fitted.topics.topic, fitted.topics.examples, strict=True):
+        assert [topic_of[example["id"]] for example in examples] == [topic] * 3

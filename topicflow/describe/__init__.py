@@ -1,1 +1,1 @@
-"""Keywords, names and examples for groups of texts."""
+"""Keywords, names, examples and a map for topics; titles and summaries for chapters."""

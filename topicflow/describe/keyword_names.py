@@ -1,4 +1,4 @@
-"""A name for each topic, made from its terms with no language model."""
+"""Names that join a topic's best terms, such as "Fee, card & refund". They need no language model."""
 
 import re
 from collections.abc import Iterable, Sequence

@@ -1,21 +1,10 @@
-"""A vocabulary's terms, with what is needed to choose keywords and names from them.
+"""Keywords: a greedy choice of each topic's terms by distinctiveness, similarity, NPMI and coverage.
 
-Choosing each topic's keywords.
-
-The terms that could describe each group of texts, with the evidence for them.
-
-The keyword step that every model gets when models are compared.
-
-A project's own keywords are picked to occur together, to cover their texts and to lie near them in meaning. That is
-what NPMI, coverage and `quality` measure, so a model with such keywords would beat one without, whatever its topics.
+A model that defines its own term weights gets `heaviest_keywords` instead. `plain_keywords` is for comparing models.
 """
-
-# JOINED
 
 import re
 from collections.abc import Callable, Iterable, Sequence
-
-# JOINED
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -31,35 +20,27 @@ Embed = Callable[[Sequence[str]], np.ndarray]
 
 # In English, "-ed" and "-ly" mostly mark verbs and adverbs. Not so in "speed", "family" or "supply".
 _VERB_OR_ADVERB_ENDING = re.compile(r"[^e]ed$|[^ip]ly$")
-
 # A word with such an ending is seldom a noun, but can be.
 _VERB_OR_ADVERB_FACTOR = 0.2
 
 # These three weights are relative to a term's log distinctiveness.
 # Similarity to the centroid counts for less than that: an encoder makes little of rare words and names.
 _SIMILARITY_WEIGHT = 0.6
-
 # NPMI with the keywords already picked makes the list read as one subject.
 _COHERENCE_WEIGHT = 3.0
-
 # Covering texts that have no keyword yet keeps the list from describing only one part of the topic.
 _COVERAGE_WEIGHT = 6.0
 
 # Many of a model's top terms repeat one another, so this many are looked at for each keyword wanted.
 _TERMS_PER_KEYWORD = 10
-
 # One text is no evidence, for a keyword or for a phrase.
 _MIN_TEXTS = 2
-
 # A term in fewer texts is scaled down by this, not dropped, so that a group of one text still has keywords.
 _RARE_TERM_FACTOR = 0.01
-
 # A phrase stands in for its word when it accounts for this share of the word's texts in the group, a clear majority.
 _PHRASE_SHARE = 0.6
-
 # Above 1, so that a term soon loses its place in a group once it marks another group better.
 _EXCLUSIVITY_POWER = 1.8
-
 # Scores take the logarithm of a similarity, so the rescaled ones start above 0.
 _MIN_SIMILARITY = 0.1
 
@@ -118,7 +99,7 @@ class Terms:
     def noun_scores(self) -> np.ndarray:
         """How likely each term is to be a noun, or to end in one, from 0 to 1."""
         if self.language == "de":
-            # German spells its nouns with a capital, which settles it.
+            # German spells its nouns with a capital, so the spelling tells.
             last_words = [label.split(" ")[-1] for label in self.vocabulary.labels]
             return np.array([word[0].isupper() for word in last_words], np.float32)
         factors = np.ones(len(self.vocabulary.terms))
@@ -170,7 +151,6 @@ class Candidates:
         similarity: (terms,). To the group's centroid, rescaled. All 1 where there is no encoder.
         presence: (the group's texts, terms). 1 where the text has the term.
         npmi: (terms, terms). How much each two terms occur together in all the texts, from -1 to 1.
-
     """
 
     terms: list[int]
@@ -179,49 +159,6 @@ class Candidates:
     similarity: np.ndarray
     presence: np.ndarray
     npmi: np.ndarray
-
-
-def distinctive_keywords(candidates: Candidates, terms: Terms, count: int) -> list[int]:
-    """Pick up to `count` keywords from a group's candidates, as columns of the vocabulary.
-
-    They are picked one at a time, favouring terms that occur with those picked and that cover texts which those miss.
-    """
-    scores = np.log(candidates.distinctiveness * candidates.exclusivity)
-    scores = scores + _SIMILARITY_WEIGHT * np.log(candidates.similarity)
-    picked: list[int] = []
-    remaining = list(range(len(candidates.terms)))
-    # 1 for each text that has none of the picked terms.
-    uncovered = np.ones(len(candidates.presence), np.float32)
-    while remaining and len(picked) < count:
-        coherence = candidates.npmi[np.ix_(remaining, picked)].mean(axis=1) if picked else 0
-        coverage = np.sqrt(uncovered @ candidates.presence / len(uncovered))[remaining]
-        gains = scores[remaining] + _COHERENCE_WEIGHT * coherence + _COVERAGE_WEIGHT * coverage
-        best = remaining[np.argmax(gains)]
-        picked.append(best)
-        uncovered *= 1 - candidates.presence[:, best]
-        remaining = [i for i in remaining if not terms.overlap(candidates.terms[i], candidates.terms[best])]
-    return [candidates.terms[i] for i in picked]
-
-
-def heaviest_keywords(weights: np.ndarray, frequencies: np.ndarray, terms: Terms, count: int) -> list[int]:
-    """The terms with the largest weights, without repeats, as columns of the vocabulary.
-
-    Both arrays are (terms,). `frequencies` counts each term in the topic, and decides where a phrase stands in.
-    """
-    weights = np.where([term == ERASED for term in terms.vocabulary.terms], -np.inf, weights)
-    ranked = [term for term in largest(weights, _TERMS_PER_KEYWORD * count) if weights[term] > 0]
-    if not ranked:
-        ranked = [term for term in largest(weights, 1) if np.isfinite(weights[term])]
-    return without_repeats((as_phrase(term, frequencies, terms) for term in ranked), terms, count)
-
-
-def without_repeats(ranked: Iterable[int], terms: Terms, count: int) -> list[int]:
-    """The first `count` terms that share no word with an earlier one."""
-    kept: list[int] = []
-    for term in ranked:
-        if len(kept) < count and not any(terms.overlap(term, earlier) for earlier in kept):
-            kept.append(int(term))
-    return kept
 
 
 def find_candidates(
@@ -277,11 +214,11 @@ def _shortlist(
     shortlist: dict[int, int] = {}
     for term in best[largest(scores[best], len(best))]:
         if scores[term] > 0:
-            shortlist.setdefault(as_phrase(term, frequencies, terms), int(term))
+            shortlist.setdefault(_as_phrase(term, frequencies, terms), int(term))
     return shortlist
 
 
-def as_phrase(term: int, frequencies: np.ndarray, terms: Terms) -> int:
+def _as_phrase(term: int, frequencies: np.ndarray, terms: Terms) -> int:
     """The phrase that accounts for most of a word's uses, such as "credit card" for "credit"; or else the term itself.
 
     `frequencies` is (terms,), and counts the uses in one group.
@@ -296,7 +233,7 @@ def as_phrase(term: int, frequencies: np.ndarray, terms: Terms) -> int:
 
 
 def _rescaled(similarities: np.ndarray) -> np.ndarray:
-    """From 0.1 for the furthest candidate to 1.1 for the nearest, which puts every encoder on one scale."""
+    """Min-max scale to 0.1 for the furthest candidate and 1.1 for the nearest, to put every encoder on one scale."""
     return _MIN_SIMILARITY + (similarities - similarities.min()) / max(np.ptp(similarities), 1e-6)
 
 
@@ -309,12 +246,59 @@ def _npmi(presence: sparse.csc_matrix) -> np.ndarray:
     return np.where(joint > 0, npmi, -1)
 
 
+def distinctive_keywords(candidates: Candidates, terms: Terms, count: int) -> list[int]:
+    """Pick up to `count` keywords from a group's candidates, as columns of the vocabulary.
+
+    They are picked one at a time, favouring terms that occur with those picked and that cover texts which those miss.
+    """
+    scores = np.log(candidates.distinctiveness * candidates.exclusivity)
+    scores = scores + _SIMILARITY_WEIGHT * np.log(candidates.similarity)
+    picked: list[int] = []
+    remaining = list(range(len(candidates.terms)))
+    # 1 for each text that has none of the picked terms.
+    uncovered = np.ones(len(candidates.presence), np.float32)
+    while remaining and len(picked) < count:
+        coherence = candidates.npmi[np.ix_(remaining, picked)].mean(axis=1) if picked else 0
+        coverage = np.sqrt(uncovered @ candidates.presence / len(uncovered))[remaining]
+        gains = scores[remaining] + _COHERENCE_WEIGHT * coherence + _COVERAGE_WEIGHT * coverage
+        best = remaining[np.argmax(gains)]
+        picked.append(best)
+        uncovered *= 1 - candidates.presence[:, best]
+        remaining = [i for i in remaining if not terms.overlap(candidates.terms[i], candidates.terms[best])]
+    return [candidates.terms[i] for i in picked]
+
+
+def heaviest_keywords(weights: np.ndarray, frequencies: np.ndarray, terms: Terms, count: int) -> list[int]:
+    """The terms with the largest weights, without repeats, as columns of the vocabulary.
+
+    Both arrays are (terms,). `frequencies` counts each term in the topic, and decides where a phrase stands in.
+    """
+    weights = np.where([term == ERASED for term in terms.vocabulary.terms], -np.inf, weights)
+    ranked = [term for term in largest(weights, _TERMS_PER_KEYWORD * count) if weights[term] > 0]
+    if not ranked:
+        ranked = [term for term in largest(weights, 1) if np.isfinite(weights[term])]
+    return _without_repeats((_as_phrase(term, frequencies, terms) for term in ranked), terms, count)
+
+
+def _without_repeats(ranked: Iterable[int], terms: Terms, count: int) -> list[int]:
+    """The first `count` terms that share no word with an earlier one."""
+    kept: list[int] = []
+    for term in ranked:
+        if len(kept) < count and not any(terms.overlap(term, earlier) for earlier in kept):
+            kept.append(int(term))
+    return kept
+
+
 def plain_keywords(
     counts: sparse.csr_matrix, terms: list[str], labels: np.ndarray, n_topics: int, count: int
 ) -> list[list[str]]:
     """Return up to `count` words for each topic: those that mark out its texts best, each judged alone by its counts.
 
     `counts` is (texts, terms), and `labels` gives each text's topic, or -1 for none. Phrases are left out.
+
+    Every model gets these when models are compared. A project's keywords are picked to occur together, to cover their
+    texts and to lie near them in meaning. That is what NPMI, coverage and `quality` measure, so a model with such
+    keywords would beat one without, whatever its topics.
     """
     weights = distinctiveness(counts, labels, n_topics)
     weights[:, [" " in term for term in terms]] = 0

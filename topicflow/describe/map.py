@@ -1,4 +1,4 @@
-"""Places on a plane for a sample of texts, so that similar texts lie together."""
+"""The topic map: a t-SNE projection of a sample of the texts."""
 
 import numpy as np
 

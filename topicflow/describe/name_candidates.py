@@ -1,4 +1,4 @@
-"""The phrases that could name each group of texts, with the evidence for them."""
+"""Candidate phrases for each group's name, with their coverage and precision."""
 
 import math
 import re

@@ -1,11 +1,8 @@
-"""Ranking the candidates for each group's name, by how well they pick out its texts from the others.
+"""Ranking the candidates for each group's name by a weighted sum of evidence, and choosing distinct names.
 
-Searching a sample's texts with the candidates for names, to see how well each finds its own group.
-
-A name for each group of texts that is one phrase, and differs from its siblings'.
+The evidence includes similarity to the group's centroid, coverage of its texts, and the average precision of a search
+for those texts with the name.
 """
-
-# JOINED
 
 import math
 import re
@@ -43,7 +40,7 @@ WEIGHTS = {
     "subject": 0.16,
     # It is the field that the nearest subjects belong to, those find the group's texts, and the group is broad.
     "field": 0.55,
-    # It is the field of the best name, and another of its subjects has this much more exclusive coverage than that.
+    # It is the best name's field, and the texts use another subject of that field more. The value is by how much.
     "divided field": 0.5,
     # It says what is done or what happened, as "card declined" does.
     "verb": 0.08,
@@ -71,39 +68,28 @@ WEIGHTS = {
 
 # The general subjects nearest to a group that become candidates.
 _SUBJECTS_PER_GROUP = 6
-
 # A phrase in a smaller share of the texts is rare.
 _RARE_SHARE = 0.06
-
 # The length of the mean of a group's unit vectors. A single request scores above the first, and "sport" the second.
 _NARROW_COHESION = 0.66
-
 _BROAD_COHESION = 0.42
-
 # A general subject is borne out by this average precision, or by this exclusive coverage.
 _SURE_RETRIEVAL = 0.45
-
 _SURE_COVERAGE = 0.2
-
 # A request names a group only if more than this share of the texts make it. Otherwise it is one among several.
 _TYPICAL_SHARE = 0.35
-
 # Pairs are made from this many of the best names.
 _NAMES_TO_PAIR = 5
-
 # Two names with a larger cosine say the same thing.
 _MAX_PAIR_SIMILARITY = 0.55
-
+# A capitalised word of at most this length is not taken for a proper name.
 _SHORT_WORD_LENGTH = 3
-
 # A word with no vowel that is not in capitals.
 _CLIPPED_WORD = re.compile(r"\b(?![AEIOUYaeiouy])[A-Za-z][b-df-hj-np-tv-xz]{2,}\b")
 
 # A search covers this many texts, and some of the group's own if those have few.
 _SEARCHED_TEXTS = 3000
-
 _MIN_OWN_TEXTS = 50
-
 # Two names that differ only in these words are the same name.
 _SMALL_WORDS = frozenset(["of", "the", "a", "an", "and", "for", "in", "on", "to", "with", "my", "s"])
 
@@ -155,13 +141,36 @@ def rank_names(
     ]
 
 
+def choose_names(rankings: Sequence[Sequence[RankedName]], taken: Iterable[str], language: str) -> list[str | None]:
+    """Give each group its best name whose words are not those of another's name, or None if it has no such name.
+
+    A name that two groups want goes to the one that it fits better.
+    """
+    stem = stemmer(language)
+
+    def key(name: str) -> frozenset[str]:
+        return frozenset(stem(word) for word in re.findall(r"[\w+#]+", name.casefold()) if word not in _SMALL_WORDS)
+
+    used = set(map(key, taken))
+    bids = [(name, group) for group, ranking in enumerate(rankings) for name in ranking]
+    names: list[str | None] = [None] * len(rankings)
+    for name, group in sorted(bids, key=lambda bid: -bid[0].score):
+        if names[group]:
+            continue
+        words = key(name.candidate.text)
+        if words not in used:
+            names[group] = capitalised(name.candidate.text)
+            used.add(words)
+    return names
+
+
 def _rank_by_words(phrases: list[NameCandidate]) -> list[RankedName]:
     ranked = [RankedName(each, _evidence_of_words(each) | {"wording": math.sqrt(each.wording)}) for each in phrases]
     return _best_first(ranked)
 
 
 class NameSearch:
-    """The similarity of every name with the searched texts, worked out once for all groups.
+    """A search of the texts with names as queries. The similarities are computed once for all groups.
 
     `text_vectors` is (texts, dimensions), in random order, and `vector_of` gives each name's embedding.
     """
@@ -220,7 +229,7 @@ class _GroupRanker:
         fields = {}
         for field in dict.fromkeys(field_of[subject] for subject in nearest):
             parts = [subject for subject in nearest if field_of[subject] == field]
-            fields[field] = self._need_of_field(field, parts, search) * len(parts) / len(nearest)
+            fields[field] = self._field_score(field, parts, search) * len(parts) / len(nearest)
         subjects = [self.group.subject(text) for text in dict.fromkeys([*nearest, *fields])]
         subject_stems = {subject.stems for subject in subjects}
         candidates = subjects + [phrase for phrase in phrases if phrase.stems not in subject_stems]
@@ -240,8 +249,8 @@ class _GroupRanker:
             ranked += self._weigh(list(halves_of), unit_rows(sums), retrievals, consensus, fields)
         return _best_first(ranked)
 
-    def _need_of_field(self, field: str, parts: list[str], search: NameSearch) -> float:
-        """Return how well some subjects of one field find the group's texts together, if none covers them alone."""
+    def _field_score(self, field: str, parts: list[str], search: NameSearch) -> float:
+        """Score a field by the average precision of its subjects together, less if one covers the group alone."""
         (retrieval,) = search.average_precision([parts], self.group.members)
         coverage = max((self.group.subject(subject).coverage for subject in parts if subject != field), default=0)
         return float(retrieval) * (1 - coverage)
@@ -322,7 +331,7 @@ def _evidence_of_words(candidate: NameCandidate) -> dict[str, float]:
 
 
 def _support(subject: NameCandidate, retrieval: float) -> float:
-    """Return how well a general subject is borne out, from 1 down to -1. A wrong one misleads more than a phrase."""
+    """Score the support for a general subject, from 1 down to -1. A wrong one misleads more than a phrase."""
     by_meaning = retrieval / _SURE_RETRIEVAL
     by_words = subject.coverage * subject.precision / _SURE_COVERAGE
     return 2 * min(by_meaning + by_words, 1) - 1
@@ -335,26 +344,3 @@ def _is_short(candidate: NameCandidate) -> bool:
 
 def _best_first(names: list[RankedName]) -> list[RankedName]:
     return sorted(names, key=lambda name: -name.score)
-
-
-def choose_names(rankings: Sequence[Sequence[RankedName]], taken: Iterable[str], language: str) -> list[str | None]:
-    """Give each group its best name whose words are not those of another's name, or None if it has no such name.
-
-    A name that two groups want goes to the one that it fits better.
-    """
-    stem = stemmer(language)
-
-    def key(name: str) -> frozenset[str]:
-        return frozenset(stem(word) for word in re.findall(r"[\w+#]+", name.casefold()) if word not in _SMALL_WORDS)
-
-    used = set(map(key, taken))
-    bids = [(name, group) for group, ranking in enumerate(rankings) for name in ranking]
-    names: list[str | None] = [None] * len(rankings)
-    for name, group in sorted(bids, key=lambda bid: -bid[0].score):
-        if names[group]:
-            continue
-        words = key(name.candidate.text)
-        if words not in used:
-            names[group] = capitalised(name.candidate.text)
-            used.add(words)
-    return names

@@ -1,4 +1,4 @@
-"""A theme's name must hold for most of its topics. Where no phrase does, it joins the names of the largest two."""
+"""Names for themes: a phrase that holds for most of a theme's topics, or else the names of its largest two."""
 
 from dataclasses import dataclass, replace
 
@@ -34,7 +34,10 @@ class Part:
 def rank_theme_names(
     ranking: list[RankedName], parts: list[Part], index: PhraseIndex, meaning: Meaning | None
 ) -> list[RankedName]:
-    """Add to the evidence for each of a theme's names how much of the theme it holds for, and offer two topics'."""
+    """Rank a theme's names again by their reach: the share of its texts in topics for which the name holds.
+
+    The names of its two largest topics, joined with "and", are one more candidate.
+    """
     language = index.finder.languages[0]
     fields = set(index.finder.subjects(language).values())
     ranking = [name for name in ranking if _is_broad(name.candidate, fields)]
@@ -92,7 +95,7 @@ def _largest_two(parts: list[Part]) -> list[Part]:
 
 
 def _as_half(part: Part) -> str:
-    """Return a topic's name as it is written after "and", or "" unless it is one plain phrase of ours."""
+    """Return a topic's name as it is written after "and", or "" unless it is one plain, generated phrase."""
     for name in part.ranking:
         text = name.candidate.text
         if text.casefold() == part.name.casefold() and name.candidate.kind not in ("pair", "text"):

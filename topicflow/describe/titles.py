@@ -1,4 +1,4 @@
-"""A title for each chapter of one document: a phrase for what the whole chapter is about."""
+"""Ranking the noun phrases and general subjects that could title a chapter, by a weighted sum of evidence."""
 
 import math
 from collections import Counter

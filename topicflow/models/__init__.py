@@ -28,16 +28,11 @@ GROUPS = "groups"
 PROJECT = "project"
 
 
-def check_model_name(name: str) -> str:
-    """Return `name` if a model has it, or raise a `ConfigError` that suggests the known names."""
-    if name not in _CLASSES:
-        raise ConfigError(f"There is no model {name!r}. {suggest(name, _CLASSES)}")
-    return name
-
-
 def model_class(name: str) -> "type[TopicModel]":
     """Import and return the class of the model that the settings call `name`."""
-    class_name = "GroupModel" if name == GROUPS else _CLASSES[check_model_name(name)]
+    if name != GROUPS and name not in _CLASSES:
+        raise ConfigError(f"There is no model {name!r}. {suggest(name, _CLASSES)}")
+    class_name = "GroupModel" if name == GROUPS else _CLASSES[name]
     return getattr(import_module(f"{__name__}.{name}"), class_name)
 
 

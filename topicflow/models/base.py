@@ -1,9 +1,4 @@
-"""The estimator contract that every topic model shares.
-
-The types of the models' constructor arguments, and the check of values against them.
-"""
-
-# JOINED
+"""`TopicModel`, the scikit-learn estimator that every topic model extends."""
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
@@ -22,19 +17,19 @@ from topicflow.errors import ApprovalError, ConfigError, InputError
 from topicflow.models import PROJECT, model_class
 from topicflow.models.common import persistence
 from topicflow.models.common.features import Features, fit_feature_space, fit_novelty_test
-from topicflow.models.common.fitted import FittedModel, Words, as_embeddings, as_texts, check_dimension, rows_to_fit
+from topicflow.models.common.fitted import FittedModel, Words, as_embeddings, as_texts, check_dimension
 from topicflow.models.common.hierarchy import Hierarchy, fit_hierarchy
 from topicflow.models.common.topic_count import estimate_topic_count
 from topicflow.store import ledger
+from topicflow.support.files import text_key
 from topicflow.text.analyzer import has_words
 from topicflow.text.language import detect_languages
 from topicflow.text.stop_words import as_stop_phrases, stop_words
 from topicflow.text.vocabulary import ERASED, build_vocabulary
 
+# The types of the models' constructor arguments, against which `check_params` checks them.
 Count = Annotated[int, Field(ge=1)]
-
 AtLeastTwo = Annotated[int, Field(ge=2)]
-
 Seed = Annotated[int, Field(ge=0, lt=2**31)]
 
 
@@ -131,7 +126,7 @@ class TopicModel(FittedModel, ClassNamePrefixFeaturesOutMixin, TransformerMixin,
         return TopicModel.from_saved(saved, encoder)
 
     def as_saved(self) -> persistence.SavedModel:
-        """Return what a folder holds of the fitted model."""
+        """Return the fitted model's name, parameters and learned attributes, ready to be written."""
         self._check_fitted()
         params = self.get_params(deep=False)
         if not isinstance(self.encoder, str) or not self.uses_embeddings:
@@ -147,7 +142,7 @@ class TopicModel(FittedModel, ClassNamePrefixFeaturesOutMixin, TransformerMixin,
 
     @staticmethod
     def from_saved(saved: persistence.SavedModel, encoder: Any = None) -> "TopicModel":
-        """Build the model that a folder holds. The caller sees to it that what it names is approved."""
+        """Build a model from its saved form. The caller must check that what it names is approved."""
         params = dict(saved.params)
         if encoder:
             params["encoder"] = encoder
@@ -162,7 +157,7 @@ class TopicModel(FittedModel, ClassNamePrefixFeaturesOutMixin, TransformerMixin,
         params = self.get_params(deep=False)
         if self.random_state is None or isinstance(self.random_state, np.random.RandomState):
             del params["random_state"]
-        check_against_annotations(type(self), params, self.name)
+        _check_against_annotations(type(self), params, self.name)
 
     def all_stop_words(self) -> set[str]:
         """Return the stop words of the fitted languages, with the user's."""
@@ -221,13 +216,16 @@ class TopicModel(FittedModel, ClassNamePrefixFeaturesOutMixin, TransformerMixin,
     @contextmanager
     def _integer_seed(self) -> Iterator[None]:
         """Make `random_state` an integer for the block, so that every step of a fit can start from the same seed."""
-        given = self.random_state
-        self.seed_ = as_seed(given)
+        random_state = self.random_state
+        if isinstance(random_state, int | np.integer):
+            self.seed_ = int(random_state)
+        else:
+            self.seed_ = int(check_random_state(random_state).randint(2**31 - 1))
         self.random_state = self.seed_
         try:
             yield
         finally:
-            self.random_state = given
+            self.random_state = random_state
 
     @property
     def _n_features_out(self) -> int:
@@ -235,8 +233,9 @@ class TopicModel(FittedModel, ClassNamePrefixFeaturesOutMixin, TransformerMixin,
         return self.n_topics_
 
     def _fit_texts(self, texts: list[str], embeddings: Any, words: Words | None) -> Self:
+        """Fit the features, the topics, the hierarchy and the novelty test, in that order."""
         embeddings = as_embeddings(embeddings, len(texts))
-        rows = rows_to_fit(texts, self.name, self.n_topics, fewest=self.fewest_texts, most=self.max_samples)
+        rows = self._rows_to_fit(texts)
         texts = [texts[row] for row in rows]
         if embeddings is not None:
             embeddings = embeddings[rows]
@@ -254,6 +253,24 @@ class TopicModel(FittedModel, ClassNamePrefixFeaturesOutMixin, TransformerMixin,
         subtopics = self.hierarchy_.subtopics(features.vectors, topics)
         self.familiarity_ = fit_novelty_test(features, subtopics, len(self.hierarchy_.parents))
         return self
+
+    def _rows_to_fit(self, texts: list[str]) -> list[int]:
+        """Choose the rows of at most `max_samples` distinct texts, and check that they are enough for the model.
+
+        They come in the order of their hashes, so repeats and row order change neither the sample nor the fit.
+        """
+        row_of_hash = {text_key(text): row for row, text in enumerate(texts) if has_words(text)}
+        rows = [row_of_hash[key] for key in sorted(row_of_hash)[: self.max_samples]]
+        if len(rows) < self.fewest_texts:
+            raise InputError(
+                f"Model {self.name} needs at least {self.fewest_texts} distinct texts, and there are {len(rows)}. "
+                "Add documents, or cut text files into several with --split paragraph or --split line."
+            )
+        if self.n_topics != "auto" and self.n_topics > len(rows):
+            raise ConfigError(
+                f"Cannot make {self.n_topics} topics from {len(rows)} distinct texts. Ask for fewer, or for auto."
+            )
+        return rows
 
     def _fit_features(self, texts: list[str], words: Words, embeddings: np.ndarray | None) -> Features:
         """Learn the vocabulary and the feature space, and return these texts' features."""
@@ -277,14 +294,7 @@ class TopicModel(FittedModel, ClassNamePrefixFeaturesOutMixin, TransformerMixin,
         check_is_fitted(self, "familiarity_")
 
 
-def as_seed(random_state: int | np.random.RandomState | None) -> int:
-    """Return an integer as it is, or draw a seed: from a `RandomState`, or for None from NumPy's global one."""
-    if isinstance(random_state, int | np.integer):
-        return int(random_state)
-    return int(check_random_state(random_state).randint(2**31 - 1))
-
-
-def check_against_annotations(model_type: type, params: dict[str, Any], model_name: str) -> None:
+def _check_against_annotations(model_type: type, params: dict[str, Any], model_name: str) -> None:
     """Raise a `ConfigError` for the first of `params` that does not fit its annotation in `model_type`."""
     annotations = get_type_hints(model_type, include_extras=True)
     for name, value in params.items():

@@ -1,16 +1,8 @@
-"""The default model: clusters on a neighbour graph of meaning and wording, and a classifier that learns them.
+"""The default model: consensus k-means on a neighbour graph of meaning and wording, and a classifier of its clusters.
 
-Clustering on neighbour graphs of meaning and wording.
-
-Clustering around guides: they take their texts, and the rest are clustered as a corpus by themselves.
-
-Finding the texts that belong to each guide.
-
-One text is weak evidence, so the corpus is cut into small clusters, and each goes to a guide whole or not at all.
-A *match* is a cluster's similarity to a guide, scaled so that 1 is a typical cluster's similarity to its keywords.
+With guides, each first takes the small clusters that match it. A *match* is a cluster's similarity to a guide, scaled
+so that 1 is a typical cluster's similarity to its own keywords.
 """
-
-# JOINED
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -24,18 +16,15 @@ from scipy import sparse
 from topicflow.models.base import Count
 from topicflow.models.clustering.neighbours import cut_share, graph_of, neighbours_for, smoothed
 from topicflow.models.clustering.outlying import separate_outlying
-from topicflow.models.clustering.partition import exact_partition, principal_components
+from topicflow.models.clustering.partition import exact_partition, map_on_cores, principal_components
 from topicflow.models.common.classifier import fit_classifier, refine_labels
 from topicflow.models.common.features import Features, lsa_rank_for
-from topicflow.models.common.fitted import FittedGraph
-
-# JOINED
-from topicflow.models.common.guides import Embed, GuidedModel
+from topicflow.models.common.fitted import Embed, FittedGraph
+from topicflow.models.common.guides import GuidedModel
 from topicflow.models.common.topic_count import (
     choose_topic_count,
     cluster_stability,
     estimate_topic_count,
-    map_on_cores,
     resample_texts,
     search_neighbours,
 )
@@ -43,74 +32,62 @@ from topicflow.support.arrays import centroids, largest, membership, unit_rows
 from topicflow.support.notices import notify
 from topicflow.text.vocabulary import distinctiveness
 
+# Clustering.
+
 # The weights of wording that are tried beside meaning, whose weight is 1. The first is meaning alone.
 # Weights between these did no better, and a higher one lets a single shared word make a cluster.
 _WORDING_WEIGHTS = (0.0, 0.45)
-
 # Rounds of averaging with neighbours. A few draw each cluster together; many would merge the clusters.
 _SMOOTHING_STEPS = 5
-
 # Vectors are smoothed on at least this many principal axes. Dropping the rest saves time and some noise.
 _MIN_SMOOTHING_RANK = 60
-
 # The k-means runs that vote on the clusters, which leaves less to the seed.
 _CONSENSUS_RUNS = 5
-
 # The neighbours of this many texts fit in the processor's cache.
 _BLOCK_ROWS = 16
 
+# Guides.
+
 # With fewer unguided texts than this for each further topic, the guides are taken to cover the corpus.
 _MIN_TEXTS_PER_TOPIC = 2
-
 # Each further topic then starts from this many of the texts that are least similar to any guide.
 _RELEASED_TEXTS_PER_TOPIC = 5
-
 # Enough texts for a steady centroid, and few enough to be about one thing.
 _TEXTS_PER_CLUSTER = 25
-
 # Even a small corpus is cut this finely, so that a guide can take a part of it.
 _MIN_CLUSTERS = 8
-
 # This bounds the cost of clustering, and of embedding the clusters' keywords.
 _MAX_CLUSTERS = 300
-
 # The small clusters are found on this many principal axes, for speed.
 _CLUSTERING_RANK = 60
-
 # The keywords that stand for a cluster: about as many as a guide has.
 _KEYWORDS = 5
-
 # Similarities are measured from this quantile, since some encoders put them all above 0.7.
 _BASELINE_QUANTILE = 0.1
-
 # One match this strong shows that the guide's topic is in the corpus.
 _STRONG_MATCH = 0.75
-
 # A match this strong shows it only with further evidence, of either kind below.
 _WEAK_MATCH = 0.5
-
 # The guide's words occur in this much larger a share of the cluster's texts than of the median cluster's.
 _MIN_WORD_EXCESS = 0.15
-
 # Or the guide is this similar to the cluster, as a share of what its top keyword reaches. A bare name cannot match
 # as well as five keywords do, but it can match nearly as well as the best one.
 _TOP_KEYWORD_SHARE = 0.75
-
 # The best match of a broad guide, such as "sport", and of a narrow one.
 _BROAD_AND_NARROW_MATCH = (0.7, 1.1)
-
 # The share of its best match that each asks of other clusters: a broad guide takes many, a narrow one only the closest.
 _BROAD_AND_NARROW_CUTOFF = (0.5, 0.8)
-
 # A guide that has this share of one of the corpus's unguided clusters is taken to mean all of it.
 _TAKEOVER_SHARE = 0.3
 
 
-class _Learned:
-    """The attributes that `fit` learns, declared apart so that none becomes a constructor argument."""
+@dataclass(frozen=True)
+class ClusteringOptions:
+    """The settings of `cluster_texts`. With `wording_weight` None, the weight is chosen from the texts."""
 
-    stability_: list[dict]
-    topic_stability_: np.ndarray
+    n_neighbors: int
+    wording_weight: float | None
+    seed: int
 
 
 @dataclass(frozen=True)
@@ -123,13 +100,11 @@ class Clustering:
     wording_weight: float
 
 
-@dataclass(frozen=True)
-class ClusteringOptions:
-    """The settings of `cluster`. With `wording_weight` None, the weight is chosen from the texts."""
+class _Learned:
+    """The attributes that `fit` learns, declared apart so that none becomes a constructor argument."""
 
-    n_neighbors: int
-    wording_weight: float | None
-    seed: int
+    stability_: list[dict]
+    topic_stability_: np.ndarray
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -170,8 +145,8 @@ class GraphModel(_Learned, FittedGraph, GuidedModel):
         wording_weight = None if self.wording_weight == "auto" else self.wording_weight
         options = ClusteringOptions(self.n_neighbors, wording_weight, self.random_state)
         if not self.guides:
-            return self._cluster_with_evidence(features, options)
-        return cluster_around_guides(
+            return self._cluster_with_stability(features, options)
+        return _cluster_around_guides(
             features,
             guides,
             options,
@@ -181,7 +156,7 @@ class GraphModel(_Learned, FittedGraph, GuidedModel):
             embed=self._embed_phrases,
         )
 
-    def _cluster_with_evidence(self, features: Features, options: ClusteringOptions) -> Clustering:
+    def _cluster_with_stability(self, features: Features, options: ClusteringOptions) -> Clustering:
         """Cluster the texts, and record how stable each cluster is, and each count if one has to be chosen."""
         neighbours = search_neighbours(features, self.n_neighbors).astype(np.int64)
         if self.n_topics == "auto":
@@ -200,13 +175,7 @@ class GraphModel(_Learned, FittedGraph, GuidedModel):
         return replace(clustering, labels=labels)
 
 
-@dataclass(frozen=True)
-class _Blend:
-    """One blend of meaning and wording: its neighbour graph, and its vectors smoothed along that graph."""
-
-    weight: float
-    graph: sparse.csr_matrix
-    vectors: np.ndarray
+# Clustering.
 
 
 def cluster_texts(
@@ -223,6 +192,15 @@ def cluster_texts(
     labels = _consensus_kmeans(blend.vectors, count, options.seed)
     labels = refine_labels(features.joined(rank, blend.weight), features.counts, blend.graph, labels)
     return Clustering(labels, blend.graph, rank, blend.weight)
+
+
+@dataclass(frozen=True)
+class _Blend:
+    """One blend of meaning and wording: its neighbour graph, and its vectors smoothed along that graph."""
+
+    weight: float
+    graph: sparse.csr_matrix
+    vectors: np.ndarray
 
 
 def _blends(
@@ -276,7 +254,10 @@ def _consensus_kmeans(vectors: np.ndarray, count: int, seed: int) -> np.ndarray:
     return exact_partition(votes, count, seed)
 
 
-def cluster_around_guides(
+# Guides.
+
+
+def _cluster_around_guides(
     features: Features,
     guides: Features,
     options: ClusteringOptions,
@@ -286,13 +267,16 @@ def cluster_around_guides(
     terms: Sequence[str],
     embed: Embed,
 ) -> Clustering:
-    """Cluster texts so that the first labels are the guides'. With `n_topics` None, the count is estimated."""
+    """Cluster texts so that the first labels are the guides'. With `n_topics` None, the count is estimated.
+
+    The guides take their texts, and the rest are clustered as a corpus by themselves.
+    """
     n_guides = len(guides)
-    matched = match_guides(features, guides, terms, embed, options.seed, take_all=n_topics == n_guides)
+    matched = _match_guides(features, guides, terms, embed, options.seed, take_all=n_topics == n_guides)
     # Somewhat finer than the topics, so that a guide to one half of a topic does not take the other half.
     finer_count = estimate_topic_count(features, options.seed) * 3 // 2
     unguided = cluster_texts(features, finer_count, options)
-    labels = extend_to_clusters(matched, unguided.labels)
+    labels = _extend_to_clusters(matched, unguided.labels)
 
     n_further = 0 if n_topics is None else n_topics - n_guides
     if np.count_nonzero(labels < 0) < _MIN_TEXTS_PER_TOPIC * n_further:
@@ -318,10 +302,13 @@ def cluster_around_guides(
     return replace(unguided, labels=used_labels[refined])
 
 
-def match_guides(
+def _match_guides(
     features: Features, guides: Features, terms: Sequence[str], embed: Embed, seed: int, *, take_all: bool
 ) -> np.ndarray:
-    """Return each text's guide, or -1 for none. With `take_all`, every text gets the guide that matches best."""
+    """Return each text's guide, or -1 for none. With `take_all`, every text gets the guide that matches best.
+
+    One text is weak evidence, so the corpus is cut into small clusters, and each goes to a guide whole or not at all.
+    """
     assert features.embeddings is not None and guides.embeddings is not None
     fewest_clusters = min(len(features), _MIN_CLUSTERS)
     n_clusters = int(np.clip(len(features) // _TEXTS_PER_CLUSTER, fewest_clusters, _MAX_CLUSTERS))
@@ -345,7 +332,7 @@ def match_guides(
     return _guide_of_each_cluster(matches, uses_guide_words | rivals_top_keyword)[clusters]
 
 
-def extend_to_clusters(guide_labels: np.ndarray, clusters: np.ndarray) -> np.ndarray:
+def _extend_to_clusters(guide_labels: np.ndarray, clusters: np.ndarray) -> np.ndarray:
     """Give a cluster's unguided texts (label -1) to a guide that already has much of it. Shapes are (texts,)."""
     labels = guide_labels.copy()
     is_unguided = guide_labels < 0

@@ -1,4 +1,4 @@
-"""The model of a project whose topics are the user's own groups: a classifier, for the texts that have none."""
+"""Topics from a column of the user's groups, and a classifier for the texts that have no group."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -17,7 +17,7 @@ from topicflow.text.vocabulary import distinctiveness
 # One in this many of each group's texts is held out, to find how sure the classifier may be of a new text.
 _HELD_OUT_EVERY = 5
 
-# A text that was given a group keeps this much of its predicted shares, for a second choice if the group is retired.
+# A text whose group is supplied keeps this much of its predicted shares, for a second choice if the group is retired.
 _PREDICTED_WEIGHT = 1e-9
 
 
@@ -33,7 +33,7 @@ class _Learned:
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class GroupModel(_Learned, TopicModel):
-    """A topic for each given group. Names that differ only in letter case are one group."""
+    """A topic for each supplied group. Names that differ only in letter case are one group."""
 
     name = "groups"
     has_own_keywords = False
@@ -55,7 +55,7 @@ class GroupModel(_Learned, TopicModel):
         return np.array([number_of.get(group.casefold(), -1) for group in groups])
 
     def with_supplied_groups(self, features: Features, groups: Sequence[str]) -> Features:
-        """Return the features with each text's group as its given topic."""
+        """Return the features with each text's group as its supplied topic."""
         return replace(features, supplied_topics=self.group_numbers(groups))
 
     @property
@@ -81,9 +81,9 @@ class GroupModel(_Learned, TopicModel):
         shares = np.zeros((len(features), len(self.groups_)))
         shares[:, self.learned_groups_] = self.classifier_.shares(features.vectors, features.counts)
         if features.supplied_topics is not None:
-            given = np.flatnonzero(features.supplied_topics >= 0)
-            shares[given] *= _PREDICTED_WEIGHT
-            shares[given, features.supplied_topics[given]] += 1 - _PREDICTED_WEIGHT
+            supplied = np.flatnonzero(features.supplied_topics >= 0)
+            shares[supplied] *= _PREDICTED_WEIGHT
+            shares[supplied, features.supplied_topics[supplied]] += 1 - _PREDICTED_WEIGHT
         return shares
 
 

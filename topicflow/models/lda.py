@@ -62,7 +62,7 @@ class LDAModel(TopicModel):
             eval_every=None,
             random_state=self.random_state,
         )
-        # From a random start, variational inference often settles with two subjects in one topic.
+        # From a random start, variational inference often ends with two subjects in one topic.
         clusters = exact_partition(features.joined(lsa_rank_for(count), weight=1), count, self.random_state)
         lda.state.sstats[...] = (membership(clusters, count) @ features.counts).toarray()
         lda.sync_state()

@@ -1,19 +1,14 @@
 """SSTM-style topics (Wang et al. 2023): a network that gives two views of a text the same sparse mixture.
 
-Training the self-supervised model's network.
-
-The losses of the self-supervised model. Each takes shares of shape (texts, topics), and returns a scalar.
+Only training imports torch. Each loss takes shares of shape (texts, topics), and returns a scalar.
 """
 
-# JOINED
+from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Annotated, ClassVar
+from typing import TYPE_CHECKING, Annotated, ClassVar
 
 import numpy as np
-
-# JOINED
-import torch
 from pydantic import Field
 
 from topicflow.models.base import Count, TopicModel
@@ -23,33 +18,28 @@ from topicflow.models.common.features import Features, lsa_rank_for
 from topicflow.support.arrays import centroids, softmax
 from topicflow.text.vocabulary import distinctiveness
 
+if TYPE_CHECKING:
+    import torch
+
 # The network reads meaning and wording at equal weight. Saved networks depend on this value.
 _WORDING_WEIGHT = 1.0
 
 # The hidden layer can be small, since the output layer also reads the input directly.
 _HIDDEN_UNITS = 128
-
 # The losses compare the texts of a batch with each other, so batches are large.
 _BATCH_SIZE = 512
-
 # With many topics a batch grows, to hold about this many texts of each.
 _BATCH_TEXTS_PER_TOPIC = 6
-
 # A text's second view is one of its nearest texts, of which there are at most this many.
 _NEIGHBOURS = 10
-
 # In a small corpus they are at most a quarter of an average topic, so that they seldom belong to another.
 _TOPIC_SIZE_PER_NEIGHBOUR = 4
-
 # Adam's first learning rate, which falls linearly to zero.
 _LEARNING_RATE = 3e-3
-
 # The output layer starts as cluster centroids times this, since bare cosines would give nearly even shares.
 _START_SHARPNESS = 15.0
-
 # Rounds of averaging with neighbours, which draw those clusters together before k-means finds them.
 _SMOOTHING_STEPS = 3
-
 # A topic's standard deviation should reach this share of what it has when texts are spread evenly, one topic each.
 _TARGET_SPREAD = 0.7
 
@@ -75,7 +65,7 @@ class SSTMModel(TopicModel):
         count = self._topic_count(features)
         self.wording_rank_ = lsa_rank_for(count)
         vectors = features.joined(self.wording_rank_, _WORDING_WEIGHT)
-        network = train_network(vectors, count, self.alpha, self.dropout, self.steps, self.random_state)
+        network = _train_network(vectors, count, self.alpha, self.dropout, self.steps, self.random_state)
         self.hidden_weights_ = network.hidden_weights
         self.hidden_biases_ = network.hidden_biases
         self.weights_ = network.output_weights
@@ -91,7 +81,7 @@ class SSTMModel(TopicModel):
 
 
 @dataclass(frozen=True)
-class Network:
+class _Network:
     """A hidden ReLU layer, and an output layer that reads both the input and the hidden layer."""
 
     # Shape (dimensions, hidden units).
@@ -102,21 +92,26 @@ class Network:
     output_biases: np.ndarray
 
 
-def train_network(vectors: np.ndarray, count: int, alpha: float, dropout: float, steps: int, seed: int) -> Network:
+def _train_network(vectors: np.ndarray, count: int, alpha: float, dropout: float, steps: int, seed: int) -> _Network:
     """Train a network from vectors of shape (texts, dimensions) to shares of `count` topics.
 
     A text's two views are itself and one of its neighbours, each with some features dropped.
     """
+    import torch
+
+    def trainable(values: np.ndarray) -> torch.Tensor:
+        return torch.tensor(values, dtype=torch.float32, requires_grad=True)
+
     rng = np.random.default_rng(seed)
     n_texts, dimension = vectors.shape
     n_neighbours = min(_NEIGHBOURS, max(1, n_texts // (_TOPIC_SIZE_PER_NEIGHBOUR * count)))
     neighbours = nearest(vectors, n_neighbours)[0]
     batch_size = max(_BATCH_SIZE, _BATCH_TEXTS_PER_TOPIC * count)
 
-    hidden_weights = _parameter(rng.normal(size=(dimension, _HIDDEN_UNITS)) / 2)
-    hidden_biases = _parameter(np.zeros(_HIDDEN_UNITS))
-    output_weights = _parameter(_starting_output_weights(vectors, count, seed))
-    output_biases = _parameter(np.zeros(count))
+    hidden_weights = trainable(rng.normal(size=(dimension, _HIDDEN_UNITS)) / 2)
+    hidden_biases = trainable(np.zeros(_HIDDEN_UNITS))
+    output_weights = trainable(_starting_output_weights(vectors, count, seed))
+    output_biases = trainable(np.zeros(count))
     parameters = [hidden_weights, hidden_biases, output_weights, output_biases]
     optimiser = torch.optim.Adam(parameters, _LEARNING_RATE)
     schedule = torch.optim.lr_scheduler.LinearLR(optimiser, start_factor=1.0, end_factor=0.0, total_iters=steps)
@@ -139,7 +134,7 @@ def train_network(vectors: np.ndarray, count: int, alpha: float, dropout: float,
         loss.backward()
         optimiser.step()
         schedule.step()
-    return Network(*(parameter.detach().numpy() for parameter in parameters))
+    return _Network(*(parameter.detach().numpy() for parameter in parameters))
 
 
 def _starting_output_weights(vectors: np.ndarray, count: int, seed: int) -> np.ndarray:
@@ -151,10 +146,6 @@ def _starting_output_weights(vectors: np.ndarray, count: int, seed: int) -> np.n
     clusters = exact_partition(smoothed(vectors, graph, _SMOOTHING_STEPS), count, seed)
     input_weights = _START_SHARPNESS * centroids(vectors, clusters, count).T
     return np.pad(input_weights, ((0, _HIDDEN_UNITS), (0, 0)))
-
-
-def _parameter(values: np.ndarray) -> torch.Tensor:
-    return torch.tensor(values, dtype=torch.float32, requires_grad=True)
 
 
 def invariance_loss(one: torch.Tensor, other: torch.Tensor) -> torch.Tensor:

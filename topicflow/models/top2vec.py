@@ -18,7 +18,7 @@ _DUPLICATE_DISTANCE = 0.1
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class Top2VecModel(TopicVectorModel):
-    """A top2vec-style topic model: HDBSCAN clusters of a UMAP layout, with the nearest words as keywords.
+    """A top2vec-style topic model: HDBSCAN clusters of a UMAP projection, with the nearest words as keywords.
 
     It finds the number of topics by itself. A given number is reached by merging the smallest into their nearest.
     """
@@ -30,9 +30,9 @@ class Top2VecModel(TopicVectorModel):
         assert embeddings is not None and features.meaning is not None
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            layout = self._umap(len(features)).fit_transform(embeddings)
+            projection = self._umap(len(features)).fit_transform(embeddings)
         fewest_topics = 1 if self.n_topics == "auto" else self.n_topics
-        labels = _dense_clusters(layout, features.meaning, self._cluster_size(len(layout)), fewest_topics)
+        labels = _dense_clusters(projection, features.meaning, self._cluster_size(len(projection)), fewest_topics)
         topic_vectors = centroids(embeddings, labels, labels.max() + 1)
         if self.n_topics != "auto":
             topic_vectors = reduce_topics(topic_vectors, embeddings, self.n_topics)
@@ -45,9 +45,9 @@ class Top2VecModel(TopicVectorModel):
         return components
 
 
-def _dense_clusters(layout: np.ndarray, meaning: np.ndarray, min_size: int, fewest: int) -> np.ndarray:
+def _dense_clusters(projection: np.ndarray, meaning: np.ndarray, min_size: int, fewest: int) -> np.ndarray:
     """Label texts by HDBSCAN (-1 for outliers), halving `min_size` until there are at least `fewest` clusters."""
-    labels = HDBSCAN(min_cluster_size=min_size, copy=True).fit_predict(layout)
+    labels = HDBSCAN(min_cluster_size=min_size, copy=True).fit_predict(projection)
     labels = _merge_duplicates(labels, meaning)
     n_clusters = labels.max() + 1
     while n_clusters < fewest:
@@ -58,7 +58,7 @@ def _dense_clusters(layout: np.ndarray, meaning: np.ndarray, min_size: int, fewe
         min_size = max(2, min_size // 2)
         notify(f"top2vec found only {n_clusters} topics; looking for smaller ones, of {min_size} texts or more.")
         finer = HDBSCAN(min_cluster_size=min_size, cluster_selection_method="leaf", copy=True)
-        labels = finer.fit_predict(layout)
+        labels = finer.fit_predict(projection)
         n_clusters = labels.max() + 1
     return labels
 

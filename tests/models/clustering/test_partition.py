@@ -1,9 +1,18 @@
+"""k-means, Ward's merging and PCA, on one thread and on several."""
+
 import numpy as np
 import pytest
 from scipy.cluster.hierarchy import fcluster, linkage
 from sklearn.metrics import adjusted_rand_score
+from threadpoolctl import threadpool_info, threadpool_limits
 
-from topicflow.models.clustering.partition import exact_partition, group_means, principal_components, ward_merge
+from topicflow.models.clustering.partition import (
+    exact_partition,
+    group_means,
+    map_on_cores,
+    principal_components,
+    ward_merge,
+)
 
 
 def test_planted_clusters_of_uneven_size_are_recovered():
@@ -37,3 +46,13 @@ def test_principal_axes_keep_every_product_of_low_rank_vectors(n_rows):
     reduced = principal_components(vectors, 3)
     assert reduced.shape == (n_rows, 3)
     np.testing.assert_allclose(reduced @ reduced.T, vectors @ vectors.T, atol=1e-8)
+
+
+def test_threads_give_the_results_of_one_in_order_and_leave_blas_as_it_was():
+    vectors = np.random.default_rng(0).normal(size=(300, 8))
+    expected = [exact_partition(vectors, count, 0) for count in range(2, 8)]
+    with threadpool_limits(2):
+        before = threadpool_info()
+        found = map_on_cores(lambda count: exact_partition(vectors, count, 0), range(2, 8))
+        assert threadpool_info() == before
+    assert np.array_equal(found, expected)

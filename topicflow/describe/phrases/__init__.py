@@ -1,4 +1,4 @@
-"""Finding the phrases of a text that could stand as a heading, and pooling the forms of each."""
+"""Phrase extraction: the phrases of a text that could stand as a heading, with the forms of each pooled."""
 
 import re
 from collections import Counter

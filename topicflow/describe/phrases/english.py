@@ -1,4 +1,4 @@
-"""The phrases of an English text that could stand as a heading."""
+"""English phrase chunking, by regular expressions over part-of-speech tags."""
 
 import re
 from collections import Counter, defaultdict
@@ -155,7 +155,7 @@ def _longer_phrases(tagged: Tagged, stems: list[str]) -> Iterator[Phrase]:
             if kind == "action":
                 # "Turn the lights off" becomes "turn off lights".
                 kept.sort(key=lambda at: start + 0.5 if tagged.tags[at] == "L" else at)
-            if _is_fit(tagged, stems, kept, kind):
+            if _is_well_formed(tagged, stems, kept, kind):
                 words = tuple("not" if tagged.tags[at] == "X" else tagged.words[at] for at in kept)
                 content = tuple(stems[at] for at in kept if stems[at])
                 yield Phrase(words, content, kind, True, tagged.has_true_case[start], start)
@@ -168,8 +168,8 @@ def _is_kept(tagged: Tagged, position: int, kind: Kind) -> bool:
     return tagged.tags[position] not in "DMBR" and not _is_vague(tagged, position, "A")
 
 
-def _is_fit(tagged: Tagged, stems: list[str], kept: list[int], kind: Kind) -> bool:
-    """Return whether every word of a longer phrase earns its place."""
+def _is_well_formed(tagged: Tagged, stems: list[str], kept: list[int], kind: Kind) -> bool:
+    """Return whether a longer phrase is well formed, with no vague or repeated word."""
     tags = "".join(tagged.tags[position] for position in kept)
     if kind == "state" and (tags[-1] not in "EGAN" or stems[kept[-1]] == "get"):
         return False

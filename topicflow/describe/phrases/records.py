@@ -1,4 +1,4 @@
-"""The records of a phrase, and of all that one text offers for a name."""
+"""The records of one use of a phrase, and of a text's phrases."""
 
 from dataclasses import dataclass
 from typing import Literal, NamedTuple

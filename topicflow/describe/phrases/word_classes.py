@@ -1,4 +1,4 @@
-"""English words and their parts of speech, from a word list and a few rules of context. It needs no model.
+"""A rule-based part-of-speech tagger for English, from a word list and a few rules of context.
 
 A tag is one character, so that a sentence's tags are a string in which a regular expression finds phrases:
 

@@ -1,1 +1,1 @@
-"""Clustering of vectors: nearest neighbours, Leiden communities, k-means and the number of clusters."""
+"""Clustering of vectors: nearest neighbours, Leiden communities, k-means and outlying groups."""

@@ -1,15 +1,9 @@
-"""Exact nearest neighbours by cosine similarity, and the graph that they make.
-
-Leiden communities of a neighbour graph, and how cleanly a partition cuts one.
-"""
-
-# JOINED
+"""Exact nearest neighbours by cosine similarity, their graph, and its Leiden communities."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
-import graspologic_native
 import numpy as np
 from scipy import sparse
 
@@ -19,13 +13,10 @@ from topicflow.support.notices import notify
 
 # Similarities are computed this many at a time, which bounds their memory at 32 MB in single precision.
 _BLOCK_CELLS = 1 << 23
-
 # A GPU needs larger blocks to be kept busy: these take 256 MB.
 _GPU_BLOCK_CELLS = 1 << 26
-
 # Columns are searched in groups of this size, so that most of a row is ruled out by one maximum per group.
 _GROUP_SIZE = 16
-
 # A small corpus gets this many neighbours times the root of its size, since more would link its topics together.
 _NEIGHBOURS_PER_ROOT = 0.7
 
@@ -161,6 +152,8 @@ def smoothed(vectors: np.ndarray, graph: sparse.csr_matrix, steps: int) -> np.nd
 
 def leiden_communities(graph: sparse.csr_matrix, resolution: float, seed: int) -> np.ndarray:
     """Each node's Leiden community by modularity, numbered from 0. A higher `resolution` gives more communities."""
+    import graspologic_native
+
     n_nodes = graph.shape[0]
     _, community_of = graspologic_native.leiden_csr(
         graph.indptr.astype(np.int64),

@@ -1,4 +1,4 @@
-"""Finding small subjects that k-means has put inside other clusters, since it favours clusters of even size.
+"""Outlying groups: small subjects that k-means, which favours clusters of even size, has put inside others.
 
 Two groups are *apart* if their rows are much less similar to each other than to those of their own group. A tight
 corner of a cluster is not apart from it: its rows are as similar to the rest as any others are.

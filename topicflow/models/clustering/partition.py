@@ -1,22 +1,25 @@
-"""Splitting vectors into an exact number of clusters.
+"""k-means, Ward's merging and PCA, which divide vectors into an exact number of clusters.
 
 k-means is written out here, in single precision: a fit calls it hundreds of times, and scikit-learn's seeding and
 set-up made that five times as slow.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from topicflow.support.arrays import membership
 
 # Seeding looks at a sample of this many rows, so that its time does not grow with the corpus.
 _SEEDING_ROWS = 2500
-# A bound on the time of k-means, which normally settles sooner.
+# A bound on the time of k-means, which normally converges sooner.
 _MAX_STEPS = 50
-# The fine clusters are only merged afterwards, so they need not settle.
+# The fine clusters are only merged afterwards, so they need not converge.
 _MAX_FINE_STEPS = 15
-# k-means has resolved once a step moves at most one row in this many. The last few moves change little.
+# k-means has converged once a step moves at most one row in this many. The last few moves change little.
 _ROWS_PER_MOVE = 2000
 # With several fine clusters for each one wanted, every true cluster is likely to get a seed.
 _FINE_PER_CLUSTER = 3
@@ -26,6 +29,9 @@ _MIN_FINE_CLUSTERS = 60
 _MAX_SURPLUS_CLUSTERS = 400
 # A fine cluster needs a few rows for its mean to be steadier than a single row.
 _ROWS_PER_FINE_CLUSTER = 4
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 
 def exact_partition(vectors: np.ndarray, count: int, seed: int) -> np.ndarray:
@@ -165,3 +171,16 @@ def principal_components(vectors: np.ndarray, rank: int) -> np.ndarray:
         return eigenvectors[:, -rank:] * np.sqrt(np.maximum(eigenvalues[-rank:], 0))
     _, axes = np.linalg.eigh(vectors.T @ vectors)
     return vectors @ axes[:, -rank:]
+
+
+def map_on_cores(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+    """Apply a function to each item, on as many threads as BLAS is allowed.
+
+    k-means spends much of its time outside matrix products, where BLAS's own threads would idle.
+    """
+    blas = ThreadpoolController().select(user_api="blas")
+    n_threads = min((library["num_threads"] for library in blas.info()), default=1)
+    if n_threads == 1:
+        return list(map(function, items))
+    with blas.limit(limits=1), ThreadPoolExecutor(n_threads) as pool:
+        return list(pool.map(function, items))

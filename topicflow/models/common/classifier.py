@@ -1,4 +1,4 @@
-"""The classifier that gives a text its topic: linear discriminant analysis of its vector plus naive Bayes on its words.
+"""The topic classifier: linear discriminant analysis of a text's vector, plus naive Bayes on its words.
 
 Throughout, `vectors` has shape (texts, dimensions), `counts` (texts, terms), `labels` (texts,) and the neighbour
 `graph` (texts, texts).
@@ -57,7 +57,7 @@ class Classifier:
     def calibrated(self, vectors: np.ndarray, counts: sparse.csr_matrix, graph: sparse.csr_matrix) -> "Classifier":
         """Return a copy with the temperature at which a text's shares best predict its neighbours' topics."""
         scores = self.scores(vectors, counts).astype(np.float64)
-        votes = neighbour_votes(graph, scores.argmax(axis=1), scores.shape[1])
+        votes = _neighbour_votes(graph, scores.argmax(axis=1), scores.shape[1])
         return replace(self, temperature=best_temperature(scores, votes))
 
 
@@ -111,7 +111,7 @@ def refine_labels(
         weights, biases = fit_discriminant(vectors, labels)
         vector_scores = vectors @ weights + biases
         word_scores = _REFINING_WORD_WEIGHT * _leave_one_out_word_scores(words, labels)
-        neighbour_scores = _NEIGHBOUR_WEIGHT * np.log(neighbour_votes(graph, labels, n_clusters) + _VOTE_SMOOTHING)
+        neighbour_scores = _NEIGHBOUR_WEIGHT * np.log(_neighbour_votes(graph, labels, n_clusters) + _VOTE_SMOOTHING)
         proposed = (vector_scores + word_scores + neighbour_scores).argmax(axis=1)
         if len(np.unique(proposed)) < n_clusters:
             break
@@ -119,7 +119,7 @@ def refine_labels(
     return labels
 
 
-def neighbour_votes(graph: sparse.csr_matrix, labels: np.ndarray, n_clusters: int) -> np.ndarray:
+def _neighbour_votes(graph: sparse.csr_matrix, labels: np.ndarray, n_clusters: int) -> np.ndarray:
     """Return the share of each text's edge weight that leads to each cluster, of shape (texts, clusters)."""
     votes = (graph @ membership(labels, n_clusters).T).toarray()
     return votes / np.maximum(votes.sum(axis=1, keepdims=True), 1e-9)

@@ -1,11 +1,7 @@
-"""The features that models share: term counts, meaning (the centred embedding) and wording (LSA of the terms).
+"""The features that models share, and the novelty test on them.
 
-The novelty test: whether a text is like the ones that a model was fitted on.
-
-Which terms are worth embedding. Rare words make poor keywords, and would cost most of the time.
+A text has term counts, *meaning* (its centred embedding) and *wording* (the LSA vector of its terms).
 """
-
-# JOINED
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -19,35 +15,33 @@ from topicflow.text.vocabulary import Vocabulary
 
 # The LSA axes that are fitted and stored. Each user of them takes as many of the first as it needs.
 _MAX_LSA_RANK = 200
-
 # The LSA axes in `Features.vectors`. Saved subtopics are vectors of this blend, so it cannot change.
 _DEFAULT_LSA_RANK = 100
-
 # The weight of those axes beside the embedding, whose weight is 1. It is fixed for the same reason.
 _DEFAULT_LSA_WEIGHT = 0.4
 
+# The novelty test.
+
 # The share of fitted texts that fall below the threshold, and so about the rate of false alarms on more of their kind.
 _NOVEL_SHARE = 0.04
-
 # The threshold is lowered by this much, so that rounding cannot fail a text that lies exactly on it.
 _ROUNDING_MARGIN = 1e-4
-
 # A sum of unit vectors that is shorter than this has no direction: the group has no other member.
 _MIN_LENGTH = 1e-3
 
+# The terms that are worth embedding.
+
 # A term in this many documents is common. In a small corpus, one document in a hundred is enough.
 _COMMON_DOCUMENT_FREQUENCY = 10
-
 # At least this many terms are kept, common or not, so that every topic has keywords to choose from.
 _MIN_TERMS = 200
-
 # This bounds the time spent in the encoder.
 _MAX_TERMS = 8000
 
 
 @dataclass(frozen=True)
 class Features:
-    """What a model reads of some texts, with one row per text."""
+    """The term counts and vectors of some texts, with one row per text."""
 
     # Shape (texts, terms).
     counts: sparse.csr_matrix
@@ -57,7 +51,7 @@ class Features:
     meaning: np.ndarray | None
     # Centred LSA vectors of shape (texts, axes), strongest axis first.
     wording: np.ndarray
-    # For the model of the user's own groups: each text's given topic, or -1 where it is to be predicted.
+    # For the model of the user's own groups: each text's supplied topic, or -1 where it is to be predicted.
     supplied_topics: np.ndarray | None = None
 
     def __len__(self) -> int:
@@ -169,9 +163,21 @@ def tfidf(counts: sparse.csr_matrix, idf: np.ndarray) -> sparse.csr_matrix:
     return weighted
 
 
+def common_terms(counts: sparse.csr_matrix) -> np.ndarray:
+    """Return, in order, the columns of counts of shape (texts, terms) with the highest document frequency.
+
+    Only these are worth embedding. Rare words make poor keywords, and would cost most of the time.
+    """
+    document_frequency = counts.getnnz(axis=0)
+    threshold = min(_COMMON_DOCUMENT_FREQUENCY, counts.shape[0] // 100)
+    n_common = np.count_nonzero(document_frequency >= threshold)
+    n_kept = int(np.clip(n_common, _MIN_TERMS, _MAX_TERMS))
+    return np.sort(largest(document_frequency, n_kept))
+
+
 @dataclass(frozen=True)
 class NoveltyTest:
-    """A novelty test: a text is familiar if its cosine similarity to some centroid reaches a threshold."""
+    """A nearest-centroid novelty test: a text is familiar if its cosine with some centroid reaches a threshold."""
 
     # Unit centroids, of shape (groups, dimensions).
     centres: np.ndarray
@@ -179,7 +185,7 @@ class NoveltyTest:
     floor: float
 
     def is_familiar(self, features: Features) -> np.ndarray:
-        """Tell for each text whether it is familiar. One whose vector is zero is not, unless it was given a topic."""
+        """Tell for each text whether it is familiar. One whose vector is zero is not, unless its topic is supplied."""
         vectors = _compared_vectors(features)
         best_similarity = (vectors @ self.centres.T).max(axis=1)
         is_familiar = (best_similarity >= self.floor) & vectors.any(axis=1)
@@ -212,12 +218,3 @@ def _compared_vectors(features: Features) -> np.ndarray:
     Centring would hide the very thing sought: distance from all that the corpus has in common.
     """
     return features.vectors if features.embeddings is None else features.embeddings
-
-
-def common_terms(counts: sparse.csr_matrix) -> np.ndarray:
-    """Return, in order, the columns of counts of shape (texts, terms) with the highest document frequency."""
-    document_frequency = counts.getnnz(axis=0)
-    threshold = min(_COMMON_DOCUMENT_FREQUENCY, counts.shape[0] // 100)
-    n_common = np.count_nonzero(document_frequency >= threshold)
-    n_kept = int(np.clip(n_common, _MIN_TERMS, _MAX_TERMS))
-    return np.sort(largest(document_frequency, n_kept))

@@ -1,16 +1,11 @@
-"""Using what a fit has learned. Nothing here imports scikit-learn, which would double the time of one `assign`.
+"""A fitted model apart from its estimator: what it has learned, and how it checks, embeds and reads new texts.
 
-Checking and preparing the texts, words and embeddings that a model is given.
-
-How a model gets embeddings from its `encoder` argument.
+Nothing here imports scikit-learn, which would double the time of one `assign`.
 """
 
-# JOINED
-
-# JOINED
 import os
-from collections.abc import Iterable, Sequence
-from typing import Any, ClassVar, Literal, Self
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -23,21 +18,22 @@ from topicflow.models.common.features import Features, FeatureSpace, NoveltyTest
 from topicflow.models.common.hierarchy import Hierarchy
 from topicflow.models.common.persistence import SavedModel, restore
 from topicflow.support.arrays import unit_rows
-from topicflow.support.files import text_key
-from topicflow.text.analyzer import Analyzer, has_words
+from topicflow.text.analyzer import Analyzer
 from topicflow.text.vocabulary import Vocabulary
 
 # The words of each text, in order.
 Words = Sequence[Sequence[str]]
+# A function from texts to unit vectors of shape (texts, dimensions).
+Embed = Callable[[Sequence[str]], np.ndarray]
 
 
-class TextEncoding:
+class _TextEncoding:
     """A mixin that embeds texts with the user's encoder object, or with a named encoder loaded on first use."""
 
     uses_embeddings: ClassVar[bool]
     # The constructor argument: None for the default, a name, a folder or an object with `encode(texts)`.
     encoder: Any
-    # The arguments of `SentenceEncoder` that the fit resolved on, or None if no named encoder is used.
+    # The arguments of `SentenceEncoder` that the fit used, or None if no named encoder is used.
     encoder_: dict[str, Any] | None
 
     def encode(self, texts: Sequence[str]) -> np.ndarray:
@@ -81,8 +77,8 @@ class TextEncoding:
             self.encoder_ = (self.encoder_ or {}) | {"name": full_name(os.fspath(self.encoder))}
 
 
-class FittedModel(TextEncoding):
-    """What every topic model learns, and how it reads new texts with that."""
+class FittedModel(_TextEncoding):
+    """The learned attributes of every topic model, and the features and shares that they give new texts."""
 
     name: ClassVar[str]
     uses_embeddings: ClassVar[bool] = True
@@ -117,7 +113,7 @@ class FittedModel(TextEncoding):
         return self._shares(features)
 
     def with_supplied_groups(self, features: Features, groups: Sequence[str]) -> Features:
-        """Return the features with the groups that the user gave to their texts, if the model has a use for those."""
+        """Return the features with each text's group from the user's column, if the model uses groups."""
         return features
 
     def _shares(self, features: Features) -> np.ndarray:
@@ -125,19 +121,22 @@ class FittedModel(TextEncoding):
         raise NotImplementedError
 
     def _tokenize(self, texts: list[str]) -> Words:
-        """Split texts into words, as the fitted texts were."""
-        return tokenize(texts, self.languages_, self.spacy_model)
+        """Split texts into words, as the fitted texts were. They are lemmas if a spaCy model is named."""
+        if self.spacy_model:
+            _refuse_other_packages(self.spacy_model)
+        analyzer = Analyzer(self.languages_, spacy_model=self.spacy_model)
+        return [analyzer.analyze(text).words for text in texts]
 
-    def _wording_vectors(self, texts: list[str], words: Words | None = None) -> np.ndarray:
+    def wording_vectors(self, texts: list[str], words: Words | None = None) -> np.ndarray:
         """Return unit vectors of the texts' wording alone, which need no encoder."""
         counts = self.vocabulary_.count(self._tokenize(texts) if words is None else words)
         return self.space_.features(counts, None).vectors
 
-    def _embeddings(self, texts: list[str], given: np.ndarray | None) -> np.ndarray | None:
-        """Return unit embeddings, the given ones or else the encoder's; None if the model uses none."""
+    def _embeddings(self, texts: list[str], supplied: np.ndarray | None) -> np.ndarray | None:
+        """Return unit embeddings, the supplied ones or else the encoder's; None if the model uses none."""
         if not self.uses_embeddings:
             return None
-        return self.encode(texts) if given is None else unit_rows(given)
+        return self.encode(texts) if supplied is None else unit_rows(supplied)
 
     def _check_fitted(self) -> None:
         """Refuse a model that has not been fitted. Only an estimator can be one."""
@@ -168,6 +167,14 @@ class FittedGraph(FittedModel):
     def _vectors(self, features: Features) -> np.ndarray:
         """Blend meaning and wording as the fit chose to."""
         return features.joined(self.wording_rank_, self.wording_weight_)
+
+
+class NoEncoder:
+    """Stands in for the encoder of a project with the user's own vectors, so that no default one is recorded."""
+
+    def encode(self, texts: Sequence[str]) -> np.ndarray:
+        """Refuse, since nothing can put a text among those vectors."""
+        raise ConfigError("This needs an encoder, and a project with your own vectors has none.")
 
 
 def as_texts(X: Iterable[str], words: Words | None = None) -> list[str]:
@@ -202,44 +209,9 @@ def check_dimension(embeddings: np.ndarray, fitted_dimension: int) -> None:
         )
 
 
-def tokenize(texts: list[str], languages: list[str], spacy_model: str | None) -> Words:
-    """Split each text into its words, which are lemmas if a spaCy model is named."""
-    if spacy_model:
-        _refuse_other_packages(spacy_model)
-    analyzer = Analyzer(languages, spacy_model=spacy_model)
-    return [analyzer.analyze(text).words for text in texts]
-
-
 def _refuse_other_packages(spacy_model: str) -> None:
     """Refuse a package that is no spaCy pipeline. spaCy would import it, and the name may come from a saved model."""
     from spacy.util import get_installed_models, is_package
 
     if is_package(spacy_model) and spacy_model not in get_installed_models():
         raise ConfigError(f"spacy_model is {spacy_model!r}, which is no spaCy pipeline. Name one, or its folder.")
-
-
-def rows_to_fit(
-    texts: list[str], model_name: str, n_topics: int | Literal["auto"], *, fewest: int, most: int
-) -> list[int]:
-    """Choose the rows of at most `most` distinct texts, and check that they are enough for the model.
-
-    They come in the order of their hashes, so repeats and row order change neither the sample nor the fit.
-    """
-    row_of_hash = {text_key(text): row for row, text in enumerate(texts) if has_words(text)}
-    rows = [row_of_hash[key] for key in sorted(row_of_hash)[:most]]
-    if len(rows) < fewest:
-        raise InputError(
-            f"Model {model_name} needs at least {fewest} distinct texts, and there are {len(rows)}. "
-            "Add documents, or cut text files into several with --split paragraph or --split line."
-        )
-    if n_topics != "auto" and n_topics > len(rows):
-        raise ConfigError(f"Cannot make {n_topics} topics from {len(rows)} distinct texts. Ask for fewer, or for auto.")
-    return rows
-
-
-class NoEncoder:
-    """Stands in for the encoder of a project with the user's own vectors, so that no default one is recorded."""
-
-    def encode(self, texts: Sequence[str]) -> np.ndarray:
-        """Refuse, since nothing can put a text among those vectors."""
-        raise ConfigError("This needs an encoder, and a project with your own vectors has none.")

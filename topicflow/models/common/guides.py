@@ -1,11 +1,6 @@
-"""Guides: topics that the user lists in advance.
+"""Guides: topics that the user lists in advance, and the base of the models that keep them."""
 
-The base of the models that take a list of topics to keep.
-"""
-
-# JOINED
-
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -15,10 +10,8 @@ from pydantic import BaseModel, ConfigDict, StringConstraints
 from topicflow.errors import ConfigError
 from topicflow.models.base import TopicModel
 from topicflow.models.common.features import Features
+from topicflow.models.common.fitted import Embed
 from topicflow.support.arrays import unit_rows
-
-# A function from texts to unit vectors of shape (texts, dimensions).
-Embed = Callable[[Sequence[str]], np.ndarray]
 
 
 class Guide(BaseModel):
@@ -63,7 +56,7 @@ class GuidedModel(TopicModel):
         return [guide.name for guide in self._parsed_guides()]
 
     def seed_words(self, topic: int) -> list[str]:
-        """Return a guided topic's seed words, or its name if it has none. Other topics have no given words."""
+        """Return a guided topic's seed words, or its name if it has none. Other topics have no seed words."""
         if topic >= len(self.guides):
             return []
         guide = Guide.model_validate(self.guides[topic])

@@ -1,4 +1,4 @@
-"""A fitted model as JSON and safetensors. Loading runs no stored code."""
+"""Saving and loading a fitted model as JSON and safetensors. Loading runs no stored code."""
 
 import dataclasses
 import json
@@ -14,7 +14,7 @@ from topicflow.store import migrate_files
 from topicflow.store.ledger import Reference, of_encoder, of_loadable
 from topicflow.support.files import atomic
 
-# The version of the saved layout. A higher one is refused.
+# The version of the saved format. A higher one is refused.
 MODEL_FORMAT = 1
 # The file of the model's name, its parameters and the learned values that are not arrays.
 _DESCRIPTION = "model.json"

@@ -1,154 +1,88 @@
-"""The number of topics that a corpus holds, for models that are not told.
+"""Choosing the number of topics by cluster stability under resampling (Ben-Hur et al. 2002; Hennig 2007).
 
-Choosing a number of clusters: the level of detail that tells the most, for the least disagreement between resamples.
-
-The constants are chosen on nine labelled corpora by `benchmarks/count.py`, which also leaves each out in turn.
-
-Clustering random subsets of some vectors, to see which clusters come back (Ben-Hur et al. 2002; Hennig 2007).
-
-Running independent pieces of array work side by side.
+Random subsets of the texts are clustered at each candidate count. The chosen count has the least disagreement between
+the subsets, relative to the entropy of its clusters. The constants are chosen on nine labelled corpora by
+`benchmarks/count.py`, which also leaves each out in turn.
 """
 
-# JOINED
-
-# JOINED
-from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import TypeVar
 
 import numpy as np
 from scipy import sparse
 from scipy.special import entr
-from threadpoolctl import ThreadpoolController
 
 from topicflow.models.clustering.neighbours import graph_of, nearest, neighbours_for, smoothed
 from topicflow.models.clustering.partition import (
     group_means,
     kmeans,
     kmeans_plus_plus,
+    map_on_cores,
     principal_components,
     ward_merges,
 )
 from topicflow.models.common.features import Features
 from topicflow.support.arrays import best_f1
 
+# The vectors and their neighbours.
+
 # The LSA axes that are used. The number is fixed, because the usual rule for it needs the count.
 _LSA_RANK = 50
-
 # The weight of those axes beside the embedding, whose weight is 1. It is the middle of what suits any corpus.
 _LSA_WEIGHT = 0.3
-
 # Every graph of a fit takes its links from the nearest texts of one search, which finds this many for each link.
 _CANDIDATES_PER_LINK = 4
-
 # The links that a text usually has.
 _USUAL_LINKS = 10
 
+# The candidate counts.
+
 # Fewer texts than this are one topic.
 _MIN_TEXTS = 5
-
 # Candidate counts are about 15% apart: five to each doubling.
 _STEPS_PER_DOUBLING = 5
-
 # More topics than this are too many to read. Subtopics give finer detail, and so does an exact count.
 _MAX_COUNT = 128
-
 # A cluster of one or two texts is not a topic.
 _MIN_MEAN_SIZE = 3
-
 # At this stability the resamples all but agree, so other resamples would not move the cost.
 _CLEAR_CUT_STABILITY = 0.98
-
 # Another level is worth a mention if its count is this many times as large or as small as the chosen one.
 _ALTERNATIVE_RATIO = 1.75
 
+# The resamples.
+
 # A resample leaves out enough rows to break up clusters that formed by chance.
 RESAMPLE_SHARE = 0.6
-
 # Each row of a resample is linked to this many others in it.
 _RESAMPLE_NEIGHBOURS = 8
-
 # A small corpus is noisier and quicker to cluster, so it gets more resamples: enough to see this many rows in all.
 _ROWS_IN_ALL = 24_000
-
 # Fewer resamples leave the count to chance, and more only take longer.
 _MIN_RESAMPLES = 8
-
 _MAX_RESAMPLES = 24
-
 # The principal axes that are kept, for speed.
 _RANK = 128
-
 # Rounds of averaging with neighbours. A few draw each cluster together; many would merge the clusters.
 _SMOOTHING_STEPS = 4
-
 # There are this many fine clusters for each of the most that are asked for, so that every true one gets a seed.
 _FINE_PER_CLUSTER = 1.5
-
 # When few clusters are asked for, this many fine ones cost little.
 _MIN_FINE_CLUSTERS = 60
-
 # A fine cluster needs a few rows for its mean to be steadier than a single row.
 _ROWS_PER_FINE_CLUSTER = 4
-
-# The fine clusters are only merged afterwards, so they need not settle.
+# The fine clusters are only merged afterwards, so they need not converge.
 _FINE_STEPS = 10
-
 # Merged clusters are nearly right already, and a few steps of k-means move their borders.
 _POLISHING_STEPS = 4
-
 # Each partition is compared with this many others. Comparing every pair would add little.
 _COMPARISONS = 3
-
-Item = TypeVar("Item")
-
-Result = TypeVar("Result")
-
-
-def search_neighbours(features: Features, n_links: int = _USUAL_LINKS) -> np.ndarray:
-    """List each text's nearest texts, nearest first. The result depends on neither the count nor the clustering."""
-    neighbours, _ = nearest(features.joined(_LSA_RANK, _LSA_WEIGHT), count_candidates(n_links))
-    return neighbours
-
-
-def count_candidates(n_links: int) -> int:
-    """Return how many neighbours the search finds for each text, so that graphs can give it this many links."""
-    return _CANDIDATES_PER_LINK * max(n_links, _USUAL_LINKS)
-
-
-@dataclass(frozen=True)
-class Resample:
-    """A random subset of the rows, clustered finely and merged by Ward's rule, so that any count is quick to make."""
-
-    # The subset's vectors, smoothed along its own neighbour graph.
-    vectors: np.ndarray
-    # Shape (all rows, rows of the subset). A row that was left out stands amid its neighbours in the subset.
-    placement: sparse.csr_matrix
-    # The fine cluster of each row of the subset.
-    fine_labels: np.ndarray
-    # For each count, the cluster that each fine cluster is merged into.
-    merged: dict[int, np.ndarray]
-
-    def partition(self, count: int) -> np.ndarray:
-        """Divide the subset into `count` clusters, and return a label for every row, in the subset or not."""
-        centres, _ = group_means(self.vectors, self.merged[count][self.fine_labels])
-        centres, _ = group_means(self.vectors, kmeans(self.vectors, centres, _POLISHING_STEPS))
-        closeness = self.vectors @ centres.T - (centres**2).sum(axis=1) / 2
-        return (self.placement @ closeness).argmax(axis=1)
-
-
-def resample_texts(
-    features: Features, neighbours: np.ndarray, max_count: int, seed: int, *, few: bool = False
-) -> list[Resample]:
-    """Draw random subsets of the texts, each ready to be divided into up to `max_count` clusters."""
-    return draw_resamples(features.joined(_LSA_RANK, _LSA_WEIGHT), neighbours, max_count, seed, few=few)
 
 
 @dataclass(frozen=True)
 class Level:
-    """A candidate number of clusters, and how the resamples came out at it."""
+    """A candidate number of clusters, and its stability."""
 
     count: int
     # The mean adjusted Rand index between the resamples' partitions.
@@ -157,6 +91,39 @@ class Level:
     entropy: float
     # The number of rows for each cluster.
     mean_size: float
+
+
+@dataclass(frozen=True)
+class CountRule:
+    """The cost function by which a level is chosen."""
+
+    # Without a base cost, two clusters that always come back would beat twenty that nearly always do.
+    base_cost: float = 0.1
+    # The cost of clusters of one row. Tiny clusters come back easily, since they are only rows and their neighbours.
+    size_cost: float = 2.0
+    # How much entropy lowers the cost. A higher power gives more topics.
+    entropy_power: float = 0.5
+    # Costs this close to the lowest are tied with it, since other resamples would move them as much.
+    tolerance: float = 1.2
+
+    def cost(self, level: Level) -> float:
+        """A level's instability, divided by a power of its entropy. Lower is better."""
+        instability = 1 - level.stability + self.base_cost + self.size_cost / level.mean_size
+        return instability / max(level.entropy, 1e-9) ** self.entropy_power
+
+    def choose(self, levels: Sequence[Level]) -> Level:
+        """Return the middle one of the levels that tie for the lowest cost. They are given coarsest first.
+
+        The very lowest would jump along a flat stretch from one seed to the next, unless it is clear-cut.
+        """
+        best = min(levels, key=self.cost)
+        if best.stability >= _CLEAR_CUT_STABILITY:
+            return best
+        tied = [level for level in levels if self.cost(level) <= self.tolerance * self.cost(best)]
+        return tied[len(tied) // 2]
+
+
+RULE = CountRule()
 
 
 @dataclass(frozen=True)
@@ -181,11 +148,25 @@ class CountChoice:
         ]
 
 
-def choose_topic_count(features: Features, neighbours: np.ndarray, seed: int) -> tuple[CountChoice, list[Resample]]:
-    """Choose the number of topics, and return the choice with the resamples that it rests on."""
-    counts = candidate_counts(len(features))
-    resamples = resample_texts(features, neighbours, max(counts), seed)
-    return choose_level(resamples, counts), resamples
+@dataclass(frozen=True)
+class Resample:
+    """A random subset of the rows, clustered finely and merged by Ward's rule, so that any count is quick to make."""
+
+    # The subset's vectors, smoothed along its own neighbour graph.
+    vectors: np.ndarray
+    # Shape (all rows, rows of the subset). A row that was left out stands amid its neighbours in the subset.
+    placement: sparse.csr_matrix
+    # The fine cluster of each row of the subset.
+    fine_labels: np.ndarray
+    # For each count, the cluster that each fine cluster is merged into.
+    merged: dict[int, np.ndarray]
+
+    def partition(self, count: int) -> np.ndarray:
+        """Divide the subset into `count` clusters, and return a label for every row, in the subset or not."""
+        centres, _ = group_means(self.vectors, self.merged[count][self.fine_labels])
+        centres, _ = group_means(self.vectors, kmeans(self.vectors, centres, _POLISHING_STEPS))
+        closeness = self.vectors @ centres.T - (centres**2).sum(axis=1) / 2
+        return (self.placement @ closeness).argmax(axis=1)
 
 
 def estimate_topic_count(features: Features, seed: int) -> int:
@@ -196,37 +177,17 @@ def estimate_topic_count(features: Features, seed: int) -> int:
     return choice.chosen.count
 
 
-@dataclass(frozen=True)
-class CountRule:
-    """How levels are weighed against each other."""
-
-    # Without a base cost, two clusters that always come back would beat twenty that nearly always do.
-    base_cost: float = 0.1
-    # The cost of clusters of one row. Tiny clusters come back easily, since they are only rows and their neighbours.
-    size_cost: float = 2.0
-    # How much entropy lowers the cost. A higher power gives more topics.
-    entropy_power: float = 0.5
-    # Costs this close to the lowest are tied with it, since other resamples would move them as much.
-    tolerance: float = 1.2
-
-    def cost(self, level: Level) -> float:
-        """A level's instability, for what it tells. Lower is better."""
-        instability = 1 - level.stability + self.base_cost + self.size_cost / level.mean_size
-        return instability / max(level.entropy, 1e-9) ** self.entropy_power
-
-    def choose(self, levels: Sequence[Level]) -> Level:
-        """Return the middle one of the levels that tie for the lowest cost. They are given coarsest first.
-
-        The very lowest would jump along a flat stretch from one seed to the next, unless it is clear-cut.
-        """
-        best = min(levels, key=self.cost)
-        if best.stability >= _CLEAR_CUT_STABILITY:
-            return best
-        tied = [level for level in levels if self.cost(level) <= self.tolerance * self.cost(best)]
-        return tied[len(tied) // 2]
+def search_neighbours(features: Features, n_links: int = _USUAL_LINKS) -> np.ndarray:
+    """List each text's nearest texts, nearest first. The result depends on neither the count nor the clustering."""
+    neighbours, _ = nearest(features.joined(_LSA_RANK, _LSA_WEIGHT), _CANDIDATES_PER_LINK * max(n_links, _USUAL_LINKS))
+    return neighbours
 
 
-RULE = CountRule()
+def choose_topic_count(features: Features, neighbours: np.ndarray, seed: int) -> tuple[CountChoice, list[Resample]]:
+    """Choose the number of topics, and return the choice with the resamples that it rests on."""
+    counts = candidate_counts(len(features))
+    resamples = resample_texts(features, neighbours, max(counts), seed)
+    return _choose_level(resamples, counts), resamples
 
 
 def candidate_counts(n_rows: int) -> list[int]:
@@ -237,14 +198,7 @@ def candidate_counts(n_rows: int) -> list[int]:
     return sorted(count for count in counts if count <= most)
 
 
-def measure_level(resamples: Sequence[Resample], count: int) -> Level:
-    """Divide each resample into `count` clusters, and compare the results."""
-    partitions = [resample.partition(count) for resample in resamples]
-    mean_entropy = np.mean([entr(np.bincount(labels) / len(labels)).sum() for labels in partitions])
-    return Level(count, mean_agreement(partitions), float(mean_entropy), len(partitions[0]) / count)
-
-
-def choose_level(resamples: Sequence[Resample], counts: Sequence[int]) -> CountChoice:
+def _choose_level(resamples: Sequence[Resample], counts: Sequence[int]) -> CountChoice:
     """Measure each of the candidate `counts`, and choose among them."""
     measure = partial(measure_level, resamples)
     levels = map_on_cores(measure, counts)
@@ -258,6 +212,13 @@ def choose_level(resamples: Sequence[Resample], counts: Sequence[int]) -> CountC
         chosen = best
         levels = sorted([*levels, best], key=lambda level: level.count)
     return CountChoice(levels, chosen, _alternative(levels, chosen))
+
+
+def measure_level(resamples: Sequence[Resample], count: int) -> Level:
+    """Divide each resample into `count` clusters, and compare the results."""
+    partitions = [resample.partition(count) for resample in resamples]
+    mean_entropy = np.mean([entr(np.bincount(labels) / len(labels)).sum() for labels in partitions])
+    return Level(count, mean_agreement(partitions), float(mean_entropy), len(partitions[0]) / count)
 
 
 def _counts_beside(count: int, candidates: Sequence[int]) -> list[int]:
@@ -279,21 +240,22 @@ def _alternative(levels: Sequence[Level], chosen: Level) -> Level | None:
     return min(good, key=RULE.cost, default=None)
 
 
-def draw_resamples(
-    vectors: np.ndarray, neighbours: np.ndarray, max_count: int, seed: int, *, few: bool = False
+def resample_texts(
+    features: Features, neighbours: np.ndarray, max_count: int, seed: int, *, few: bool = False
 ) -> list[Resample]:
-    """Draw resamples that can each be divided into up to `max_count` clusters, each with a seed of its own.
+    """Draw random subsets of the texts, each ready to be divided into up to `max_count` clusters.
 
-    `vectors` is (rows, dimensions), and `neighbours` lists each row's nearest rows, nearest first. A `few` are
-    enough to say how stable some clusters are, but not to choose their number.
+    `neighbours` is from `search_neighbours`. A `few` subsets are enough to say how stable some clusters are, but not
+    to choose their number.
     """
-    reduced = principal_components(vectors, _RANK).astype(np.float32)
+    vectors = principal_components(features.joined(_LSA_RANK, _LSA_WEIGHT), _RANK).astype(np.float32)
     n_resamples = _MIN_RESAMPLES if few else int(np.clip(_ROWS_IN_ALL // len(vectors), _MIN_RESAMPLES, _MAX_RESAMPLES))
     generators = np.random.default_rng(seed).spawn(n_resamples)
-    return map_on_cores(partial(_draw_resample, reduced, neighbours, max_count), generators)
+    return map_on_cores(partial(_draw_resample, vectors, neighbours, max_count), generators)
 
 
 def _draw_resample(vectors: np.ndarray, neighbours: np.ndarray, max_count: int, rng: np.random.Generator) -> Resample:
+    """Draw one subset, cluster it finely, and record Ward's merges of those clusters."""
     size = max(round(len(vectors) * RESAMPLE_SHARE), max_count)
     kept = np.sort(rng.permutation(len(vectors))[:size])
     links = _links_into(kept, neighbours)
@@ -354,16 +316,3 @@ def _count_pairs(sizes: np.ndarray) -> float:
 def cluster_stability(labels: np.ndarray, n_clusters: int, partitions: Sequence[np.ndarray]) -> np.ndarray:
     """Each cluster's F1 with its best match in other partitions, averaged over them, of shape (n_clusters,)."""
     return np.mean([best_f1(labels, other, n_clusters) for other in partitions], axis=0)
-
-
-def map_on_cores(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
-    """Apply a function to each item, on as many threads as BLAS is allowed.
-
-    k-means spends much of its time outside matrix products, where BLAS's own threads would idle.
-    """
-    blas = ThreadpoolController().select(user_api="blas")
-    n_threads = min((library["num_threads"] for library in blas.info()), default=1)
-    if n_threads == 1:
-        return list(map(function, items))
-    with blas.limit(limits=1), ThreadPoolExecutor(n_threads) as pool:
-        return list(pool.map(function, items))

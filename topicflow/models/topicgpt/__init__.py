@@ -1,11 +1,7 @@
-"""A TopicGPT-style model. A language model lists the topics and labels a sample; a classifier does the rest.
+"""TopicGPT-style topics (Pham et al. 2024): a language model lists the topics and labels a sample.
 
-From the language model's labels for a sample to labels for every text.
-
-Descriptions and subtopics for the topics that a language model has proposed.
+A classifier that is trained on those labels assigns all other text. The prompts are in `prompts.py`.
 """
-
-# JOINED
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -23,11 +19,11 @@ from topicflow.models.clustering.neighbours import neighbour_graph
 from topicflow.models.clustering.partition import exact_partition
 from topicflow.models.common.classifier import Classifier, fit_classifier
 from topicflow.models.common.features import Features
-from topicflow.models.common.fitted import Words
+from topicflow.models.common.fitted import Embed, Words
 from topicflow.models.common.guides import Guide, GuidedModel
 from topicflow.models.common.hierarchy import Hierarchy, build_hierarchy
 from topicflow.models.topicgpt import prompts
-from topicflow.models.topicgpt.prompts import Embed, Proposal
+from topicflow.models.topicgpt.prompts import Proposal
 from topicflow.support.arrays import centroids
 from topicflow.support.files import text_key
 from topicflow.support.notices import notify
@@ -35,16 +31,12 @@ from topicflow.text.vocabulary import distinctiveness
 
 # Vectors this similar are of the same text, allowing for rounding.
 _SAME_TEXT_SIMILARITY = 0.9995
-
 # The share that goes to the language model's label. It is over half, so that the label always wins.
 _LABEL_SHARE = 0.55
-
 # The rest, which the classifier divides.
 _CLASSIFIER_SHARE = 0.45
-
 # The neighbours that shares are calibrated on: the default of the graph model.
 _CALIBRATION_NEIGHBOURS = 10
-
 # A topic with fewer labelled texts than this gives too little evidence to divide.
 _MIN_TEXTS_TO_DIVIDE = 6
 
@@ -110,7 +102,7 @@ class TopicGPTModel(_Learned, GuidedModel):
             raise ConfigError(f"The language model proposed no topic: {chat.problem or 'it found none.'}")
         most_topics = None if self.n_topics == "auto" else self.n_topics
         topics = prompts.refine(chat, topics, embed, most_topics)
-        add_descriptions(chat, topics, texts)
+        _add_descriptions(chat, topics, texts)
         chat.require_replies()
         return topics
 
@@ -137,7 +129,7 @@ class TopicGPTModel(_Learned, GuidedModel):
         if self.second_level:
             for topic, name in enumerate(self.names_):
                 members = rows[self.labelled_topics_ == topic][: self.read]
-                subtopics = propose_subtopics(chat, texts, members, name, self.instructions, self._embed_phrases)
+                subtopics = _propose_subtopics(chat, texts, members, name, self.instructions, self._embed_phrases)
                 self._proposed_subtopics[topic] = subtopics
         chat.report()
         return components
@@ -151,7 +143,7 @@ class TopicGPTModel(_Learned, GuidedModel):
         counts = sparse.vstack([features.counts, headings.counts], "csr")
         known_rows = np.append(rows, len(features) + np.arange(n_listed))
         known_labels = np.append(row_labels, np.arange(n_listed))
-        labels = extend_labels(vectors, counts, known_rows, known_labels)
+        labels = _extend_labels(vectors, counts, known_rows, known_labels)
 
         if self.n_topics != "auto" and self.n_topics > n_listed:
             notify(
@@ -160,7 +152,9 @@ class TopicGPTModel(_Learned, GuidedModel):
             )
             new_topics = range(n_listed, self.n_topics)
             text_labels = labels[: len(features)]
-            labels[: len(features)] = split_largest_topics(features.vectors, text_labels, new_topics, self.random_state)
+            labels[: len(features)] = _split_largest_topics(
+                features.vectors, text_labels, new_topics, self.random_state
+            )
 
         classifier = fit_classifier(vectors, counts, labels)
         graph = neighbour_graph(features.vectors, _CALIBRATION_NEIGHBOURS)
@@ -179,7 +173,9 @@ class TopicGPTModel(_Learned, GuidedModel):
     def _hierarchy(self, features: Features, topics: np.ndarray) -> Hierarchy:
         """Use the language model's subtopics where it proposed any, and those of clustering elsewhere."""
         clustered = super()._hierarchy(features, topics)
-        hierarchy, self.subtopic_names_ = with_proposed_subtopics(clustered, self._proposed_subtopics, features.vectors)
+        hierarchy, self.subtopic_names_ = _with_proposed_subtopics(
+            clustered, self._proposed_subtopics, features.vectors
+        )
         return hierarchy
 
     def _shares(self, features: Features) -> np.ndarray:
@@ -204,7 +200,7 @@ def _verified_quotes(chat: Chat, texts: list[str], topic_names: list[str]) -> li
     return quotes
 
 
-def extend_labels(
+def _extend_labels(
     vectors: np.ndarray, counts: sparse.csr_matrix, known_rows: np.ndarray, known_labels: np.ndarray
 ) -> np.ndarray:
     """Label every text with a classifier trained on the known rows, which keep their labels.
@@ -217,7 +213,7 @@ def extend_labels(
     return labels
 
 
-def split_largest_topics(vectors: np.ndarray, labels: np.ndarray, new_topics: range, seed: int) -> np.ndarray:
+def _split_largest_topics(vectors: np.ndarray, labels: np.ndarray, new_topics: range, seed: int) -> np.ndarray:
     """Make each new topic by cutting the largest in two and taking the smaller part. Return the new labels."""
     labels = labels.copy()
     for new_topic in new_topics:
@@ -229,7 +225,7 @@ def split_largest_topics(vectors: np.ndarray, labels: np.ndarray, new_topics: ra
     return labels
 
 
-def add_descriptions(chat: Chat, topics: list[Proposal], texts: Sequence[str]) -> None:
+def _add_descriptions(chat: Chat, topics: list[Proposal], texts: Sequence[str]) -> None:
     """Set the description of each topic that the user did not give, from the texts that it was proposed for."""
     generated = [topic for topic in topics if not topic.given]
     evidence = []
@@ -241,7 +237,7 @@ def add_descriptions(chat: Chat, topics: list[Proposal], texts: Sequence[str]) -
         topic.description = description or ""
 
 
-def propose_subtopics(
+def _propose_subtopics(
     chat: Chat, texts: Sequence[str], members: np.ndarray, topic_name: str, instructions: str, embed: Embed
 ) -> list[Proposal]:
     """Ask for subtopics of the topic whose rows in `texts` are `members`, and keep those with several texts."""
@@ -258,7 +254,7 @@ def propose_subtopics(
     return subtopics
 
 
-def with_proposed_subtopics(
+def _with_proposed_subtopics(
     clustered: Hierarchy, proposals: Mapping[int, list[Proposal]], vectors: np.ndarray
 ) -> tuple[Hierarchy, list[str]]:
     """Replace the subtopics of each topic that has proposals. Return the hierarchy and each subtopic's name.

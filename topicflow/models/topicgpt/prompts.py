@@ -1,7 +1,7 @@
 """TopicGPT-style prompting (Pham et al. 2024): propose topics from texts, refine the list, and assign with a quote."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -9,14 +9,11 @@ import numpy as np
 from topicflow.llm.chat import Chat, quoted
 from topicflow.llm.headings import DATA_ONLY, as_name
 from topicflow.llm.protocol import Request
+from topicflow.models.common.fitted import Embed
 from topicflow.text.cleaning.masking import mask_personal
-
-# Takes texts, and gives (texts, dimension) unit vectors.
-Embed = Callable[[Sequence[str]], np.ndarray]
 
 # The text of the worked example for both proposing and quoting.
 _SPORT_TEXT = "The hosts won the final on penalties after a goalless draw."
-
 # Texts and their topics, which show the model how broad a topic should be.
 _WORKED_EXAMPLES = {
     _SPORT_TEXT: "Sport",
@@ -25,22 +22,16 @@ _WORKED_EXAMPLES = {
 
 # A prompt lists only this many of the commonest topics, so that it stays short.
 _MAX_LISTED_TOPICS = 60
-
 # After this many texts in a row with no new topic, more reading is unlikely to find one.
 _PATIENCE = 100
-
 # Topics whose names are less similar than this are not worth a question about merging them.
 _MIN_MERGE_SIMILARITY = 0.5
-
 # Each topic is compared with only this many others, which bounds the calls with any encoder.
 _MERGE_CANDIDATES = 2
-
 # A topic proposed for a smaller share of the texts is too rare to keep.
 _MIN_TOPIC_SHARE = 0.01
-
 # A topic proposed for one text alone is too rare, however few texts were read.
 _MIN_TOPIC_TEXTS = 2
-
 # A shorter quote would be in almost any text. Counting bytes lets two Chinese characters through.
 _MIN_QUOTE_BYTES = 4
 

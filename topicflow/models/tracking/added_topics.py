@@ -1,11 +1,7 @@
 """Topics added after the fit, each as a one-vs-rest classifier, a part of a split topic, or a rule for junk.
 
 An added topic can take a text from the other topics, and never moves one between them.
-
-Placing the clusters that were added after a fit among its themes and subtopics.
 """
-
-# JOINED
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
@@ -23,31 +19,23 @@ Words = Sequence[Sequence[str]]
 
 # The classifier sees only the topic's most distinctive words, since it may have few texts to learn from.
 _MAX_WORDS = 60
-
 # Twice as many other texts as members, so that a word in every member does not pass for boilerplate.
 _TEXTS_PER_MEMBER = 3
-
 # A word in fewer texts than this may be there by chance.
 _MIN_DOCUMENT_FREQUENCY = 3
-
 # The value of a word's feature, beside a vector of length 1: one word should count for less than the whole text.
 _WORD_WEIGHT = 0.5
-
 # One word says less in an article than in a title, so its weight falls in texts of more words than this.
 _SHORT_TEXT_WORDS = 20
-
 # The weight then falls a little more slowly than the square root of the length grows.
 _LENGTH_POWER = 0.4
-
 # scikit-learn's C. It is above the default of 1 because vectors of unit length need large weights.
 _INVERSE_REGULARISATION = 3.0
-
 # Members are few, so they are weighted up. A power of 1 would balance the classes, and take in more outsiders.
 _CLASS_BALANCE_POWER = 0.8
 
 # Log odds are clipped to this size, which is already certainty, so that their exponential cannot overflow.
 _MAX_LOG_ODDS = 30
-
 # Parts are compared with one another, and would tie if clipped so early. This still fits a 64-bit float.
 _MAX_LOG_ODDS_OF_A_PART = 300
 
@@ -136,14 +124,30 @@ def fit_added_topic(
     classifier = LogisticRegression(C=_INVERSE_REGULARISATION, class_weight={1: member_weight, 0: 1}, max_iter=500)
     classifier.fit(_classifier_inputs(features, words, topic_words)[rows], labels)
 
-    familiarity = fit_novelty_test(features.take(inside), np.zeros(len(inside), np.int64), 1)
+    novelty_test = fit_novelty_test(features.take(inside), np.zeros(len(inside), np.int64), 1)
     return AddedTopic(
         words=topic_words,
         weights=classifier.coef_[0].astype(np.float32),
         bias=float(classifier.intercept_[0]),
-        centre=familiarity.centres[0],
-        floor=familiarity.floor,
+        centre=novelty_test.centres[0],
+        floor=novelty_test.floor,
     )
+
+
+def _distinctive_words(words: Words, labels: np.ndarray, stop_words: set[str]) -> list[str]:
+    """The words that best mark out the texts labelled 1 from those labelled 0."""
+    vocabulary = build_vocabulary(words, stop_words, min_documents=_MIN_DOCUMENT_FREQUENCY, phrases=False)
+    scores = distinctiveness(vocabulary.count(words), labels, 2)[1]
+    return [vocabulary.terms[term] for term in largest(scores, _MAX_WORDS)]
+
+
+def _classifier_inputs(features: Features, words: Words, topic_words: list[str]) -> np.ndarray:
+    """Each text's vector, and then whether it has each topic word: shape (texts, dimensions + topic words)."""
+    lengths = np.maximum([len(text_words) for text_words in words], 1)
+    word_weights = _WORD_WEIGHT * np.minimum(1, (_SHORT_TEXT_WORDS / lengths) ** _LENGTH_POWER)
+    word_features = sparse.diags(word_weights) @ word_presence(words, topic_words)
+    vectors = features.vectors if features.meaning is None else features.meaning
+    return np.hstack([vectors, word_features.toarray().astype(np.float32)])
 
 
 def with_added_topics(
@@ -176,22 +180,6 @@ def _with_part(shares: np.ndarray, part: AddedTopic, odds: np.ndarray) -> np.nda
     extended = np.column_stack([shares, np.minimum(part_share, best_share)])
     extended[np.ix_(is_best, family)] *= (best_share[is_best] / part_share[is_best])[:, None]
     return extended
-
-
-def _distinctive_words(words: Words, labels: np.ndarray, stop_words: set[str]) -> list[str]:
-    """The words that best mark out the texts labelled 1 from those labelled 0."""
-    vocabulary = build_vocabulary(words, stop_words, min_documents=_MIN_DOCUMENT_FREQUENCY, phrases=False)
-    scores = distinctiveness(vocabulary.count(words), labels, 2)[1]
-    return [vocabulary.terms[term] for term in largest(scores, _MAX_WORDS)]
-
-
-def _classifier_inputs(features: Features, words: Words, topic_words: list[str]) -> np.ndarray:
-    """Each text's vector, and then whether it has each topic word: shape (texts, dimensions + topic words)."""
-    lengths = np.maximum([len(text_words) for text_words in words], 1)
-    word_weights = _WORD_WEIGHT * np.minimum(1, (_SHORT_TEXT_WORDS / lengths) ** _LENGTH_POWER)
-    word_features = sparse.diags(word_weights) @ word_presence(words, topic_words)
-    vectors = features.vectors if features.meaning is None else features.meaning
-    return np.hstack([vectors, word_features.toarray().astype(np.float32)])
 
 
 def extended_hierarchy(fitted: Hierarchy, added: Sequence[AddedTopic]) -> Hierarchy:

@@ -1,15 +1,11 @@
-"""Finding new topics among texts that have arrived since the topics were formed.
+"""Births: detecting new topics among the texts that have arrived since the fit, by nearest-neighbour novelty.
 
 A new text drawn from the old mix has known texts among its neighbours in proportion to their number. Where
 neighbours are nearly all new, something has arrived. This needs no threshold on distance, so it suits any encoder.
 
 Texts that are novel in this sense are clustered. A cluster is a new topic if it is large and tight enough, and is not
-just more of an existing topic.
-
-Telling whether a new subject is one that the user listed as a guide before its texts arrived.
+just more of an existing topic. A guide that the user listed before its texts arrived may then claim it.
 """
-
-# JOINED
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
@@ -24,63 +20,56 @@ from topicflow.text.vocabulary import word_presence
 
 # The label of a new text that is like the known ones.
 ORDINARY = -1
-
 # The label of a new text that is somewhat novel but in no new topic. It is an example neither for nor against one.
 DOUBTFUL = -2
 
+# The size of a new topic.
+
 # Fewer texts than this are too few to train a topic's classifier on.
 _MIN_TOPIC_SIZE = 10
-
 # A larger corpus has larger clusters by chance, so a topic needs this many texts times the root of its size.
 _TOPIC_SIZE_PER_ROOT = 0.3
-
 # The latest texts are a small part of the corpus, so their topics are sized as if it were this many times smaller.
 _LATEST_CORPUS_DIVISOR = 3
 
+# Novelty.
+
 # A neighbourhood is sized to hold this many known texts by chance, which makes their absence telling.
 _EXPECTED_KNOWN_NEIGHBOURS = 8
-
 # A larger neighbourhood would reach well beyond a small new topic.
 _MAX_NEIGHBOURS = 80
-
 # A text is novel below this ratio of known neighbours to those expected: well under half is seldom chance.
 _NOVEL_RATIO = 0.45
-
 # Below this ratio a text may lie on the edge of a new topic.
 _DOUBTFUL_RATIO = 0.7
-
 # A word is bursting if it has become this many times as common, which is far beyond its ordinary ups and downs.
 _BURST_FACTOR = 12
-
 # Each bursting word adds a dense column to every vector, so their number is capped.
 _MAX_BURSTING_WORDS = 200
-
 # Bursting words weigh less than the embedding, whose length is 1, so that meaning still leads.
 _BURSTING_WORD_WEIGHT = 0.6
 
+# Clustering the novel texts.
+
 # Novel texts may be few, so their graph has fewer neighbours than a fit's.
 _GRAPH_NEIGHBOURS = 10
-
 # Clusters whose centroids are less similar than this are never merged, however far apart the existing topics lie.
 _ALWAYS_APART_SIMILARITY = 0.3
-
 # Centroids as similar as this are one topic, however close together the existing topics lie.
 _ALWAYS_SAME_SIMILARITY = 0.8
-
 # A cluster this similar to the known texts nearest it repeats a part of an existing topic. The bar is higher than
 # for a whole topic, since those texts were picked for being near.
 _SAME_REGION_SIMILARITY = 0.94
-
 # A topic has only grown if the centroid of its new texts is at least this similar to that of its old ones.
 _SURGE_SIMILARITY = 0.75
-
 # A new topic's mean vector must be this long, beside the loosest existing topic's. Unrelated texts have a short one.
 _MIN_RELATIVE_TIGHTNESS = 0.6
 
+# Guides.
+
 # A guide must be this similar to the subject, as a share of what the subject's own keywords reach. With class names
 # as guides on three labelled corpora, this took 86% to 100% of their own classes and 1% to 3% of the others.
-_LEAST_MATCH = 0.6
-
+_MIN_GUIDE_MATCH = 0.6
 # Similarities are measured from this quantile over the old clusters, since some encoders put them all above 0.7.
 _BASELINE_QUANTILE = 0.1
 
@@ -327,6 +316,6 @@ def claiming_guide(subject: NewSubject, guides: np.ndarray, reference: Reference
         if np.any(old_centres[is_rival] @ guides[guide] >= centre @ guides[guide]):
             continue
         already_has_most = guide not in old_clusters and 2 * np.sum(subject.clusters == guide) > len(subject.clusters)
-        if already_has_most or above_baseline(guides[guide]) >= _LEAST_MATCH * above_baseline(subject.keywords):
+        if already_has_most or above_baseline(guides[guide]) >= _MIN_GUIDE_MATCH * above_baseline(subject.keywords):
             return int(guide)
     return None

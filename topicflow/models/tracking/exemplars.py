@@ -1,12 +1,9 @@
-"""Learning from a user's moves: each votes for its cluster among the texts near it, beside the model's own shares.
+"""Exemplars: a kernel classifier that learns from the texts that a user has moved.
 
-It is a kernel classifier with compact support, so a text that is near no move keeps its topic and its score.
-The constants were chosen on the corpora hwu, stackoverflow, nyt and bills; see benchmarks/corrections.py.
-
-How a moved text is recognised.
+Each moved text votes for its cluster among the texts near it, beside the model's own shares. The kernel has compact
+support, so a text that is near no move keeps its topic and its score. The constants were chosen on the corpora hwu,
+stackoverflow, nyt and bills; see benchmarks/corrections.py.
 """
-
-# JOINED
 
 from dataclasses import dataclass
 
@@ -18,26 +15,21 @@ from topicflow.support.files import text_key
 
 # A moved text is averaged with this many neighbours, which keeps its subject and drops its accidents of wording.
 _SMOOTHING_NEIGHBOURS = 10
-
 # Its vote has full weight for this many nearest texts.
 _FULL_WEIGHT_NEIGHBOURS = 5
-
 # The weight then falls to nothing over as many texts as this many topics of average size have,
 _REACH_IN_TOPICS = 2
-
 # but over no more than this share of the corpus, which matters where topics are few.
 _LARGEST_REACH = 0.5
-
 # A vote of full weight outweighs the model, whose shares sum to 1. A heavier one lets odd texts drag others along.
 _VOTE = 1.5
-
 # A moved text is typical of a neighbour's surroundings if it is among that neighbour's this many nearest texts.
 _MUTUAL_NEIGHBOURS = 20
 
 
 @dataclass(frozen=True)
 class Exemplars:
-    """What was learned from some moves. Each array has a row for each move.
+    """Moved texts as kernels that vote for a cluster. Each array has a row for each move.
 
     Attributes:
         centres: Unit vectors in the space of `Features.vectors`.

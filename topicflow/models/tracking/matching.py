@@ -1,4 +1,4 @@
-"""Matching the topics of a new fit to those of an old one, by where each fit puts the same texts."""
+"""Matching a new fit's topics to an old one's, by the Dice coefficient of their texts and the Hungarian method."""
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment

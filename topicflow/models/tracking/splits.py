@@ -1,4 +1,4 @@
-"""Dividing a topic into parts, as classifiers that can take texts from that topic alone."""
+"""Splitting a topic into parts, with linear classifiers that take texts from that topic alone."""
 
 from dataclasses import dataclass
 
@@ -70,15 +70,15 @@ def as_added_topics(division: Division, members: Features, parents: list[int], f
     added: list[AddedTopic] = []
     for part in range(1, len(division.biases)):
         rows = np.flatnonzero(part_of_member == part)
-        own = members.take(rows) if len(rows) else members
-        familiarity = fit_novelty_test(own, np.zeros(len(own), np.int64), 1)
+        part_members = members.take(rows) if len(rows) else members
+        novelty_test = fit_novelty_test(part_members, np.zeros(len(part_members), np.int64), 1)
         added.append(
             AddedTopic(
                 words=[],
                 weights=(division.weights[:, part] - division.weights[:, 0]).astype(np.float32),
                 bias=float(division.biases[part] - division.biases[0]),
-                centre=familiarity.centres[0],
-                floor=familiarity.floor,
+                centre=novelty_test.centres[0],
+                floor=novelty_test.floor,
                 parents=list(parents),
                 siblings=list(range(first, first + len(added))),
             )

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from planted import ToyEncoder
 
-from topicflow.describe.chapters import Chapter, ChapterTitler, own_heading, without_filler
+from topicflow.describe.chapters import Chapter, ChapterTitler, own_heading, without_disfluencies
 from topicflow.describe.titles import chapter_vectors
 from topicflow.support.arrays import unit_rows
 
@@ -68,7 +68,10 @@ def test_a_chapter_keeps_its_own_heading(text, heading):
 
 
 def test_filler_is_taken_out_and_real_words_stay():
-    assert without_filler("So, um, I I think, you know, the the orbit is stable.") == "I think the orbit is stable."
     assert (
-        without_filler("If you know the orbit, it looks like a ring.") == "If you know the orbit, it looks like a ring."
+        without_disfluencies("So, um, I I think, you know, the the orbit is stable.") == "I think the orbit is stable."
+    )
+    assert (
+        without_disfluencies("If you know the orbit, it looks like a ring.")
+        == "If you know the orbit, it looks like a ring."
     )
