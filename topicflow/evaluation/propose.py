@@ -66,7 +66,7 @@ def _propose_topics(data: Any, output: Path, config: Config, progress: Progress)
     topics = model.propose(chat, texts, encoder.encode)
     chat.report()
 
-    new_guides = [{"name": topic.name, "description": topic.description} for topic in topics if not topic.given]
+    new_guides = [{"name": topic.name, "description": topic.description} for topic in topics if not topic.supplied]
     _write_pipeline_for_review(config, new_guides, output)
     rows = [{"name": topic.name, "texts": len(topic.rows), "description": topic.description} for topic in topics]
     return Rows(list(rows[0]), rows)

@@ -10,8 +10,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from topicflow.models.common.features import Features
-from topicflow.models.common.fitted import FittedModel
-from topicflow.models.tracking.added_topics import AddedTopic, Words, extended_hierarchy, with_added_topics
+from topicflow.models.common.fitted import FittedModel, Words
+from topicflow.models.tracking.added_topics import AddedTopic, extended_hierarchy, with_added_topics
 from topicflow.models.tracking.exemplars import Exemplars, move_key
 from topicflow.pipeline.passages import Passages
 from topicflow.store.manifest import Topic

@@ -56,7 +56,7 @@ def query_vector_of(predictor: Predictor, query: str) -> np.ndarray:
     """Return the query's embedding, or its LSA vector in a project with no encoder."""
     if encoder := predictor.topics.stored_model.cached_encoder:
         return unit_rows(encoder.encode([query]))[0]
-    vector = predictor.assigner.model._wording_vectors([query])[0]
+    vector = predictor.assigner.model.wording_vectors([query])[0]
     if not vector.any():
         raise InputError(
             f"No word of {query!r} is in this project's vocabulary, and it has no encoder. Try other words."
@@ -68,7 +68,7 @@ def passage_vectors(predictor: Predictor, passages: Passages) -> np.ndarray:
     """Return the passages' vectors in the query's space, of shape (passages, dimensions)."""
     embeddings = passages.embeddings
     if embeddings is None or not predictor.manifest.resolved.encoder:
-        return predictor.assigner.model._wording_vectors(passages.texts, passages.words)
+        return predictor.assigner.model.wording_vectors(passages.texts, passages.words)
     return embeddings
 
 

@@ -94,7 +94,7 @@ class TopicGPTModel(_Learned, GuidedModel):
 
     def propose(self, chat: Chat, texts: Sequence[str], embed: Embed) -> list[Proposal]:
         """List topics with their descriptions. This is the first half of a fit, which a person may then review."""
-        topics = [Proposal(guide.name, guide.description, given=True) for guide in self._parsed_guides()]
+        topics = [Proposal(guide.name, guide.description, supplied=True) for guide in self._parsed_guides()]
         if self.generate:
             topics = prompts.generate(chat, texts[: self.read], topics, self.instructions)
         chat.require_replies()
@@ -227,7 +227,7 @@ def _split_largest_topics(vectors: np.ndarray, labels: np.ndarray, new_topics: r
 
 def _add_descriptions(chat: Chat, topics: list[Proposal], texts: Sequence[str]) -> None:
     """Set the description of each topic that the user did not give, from the texts that it was proposed for."""
-    generated = [topic for topic in topics if not topic.given]
+    generated = [topic for topic in topics if not topic.supplied]
     evidence = []
     for topic in generated:
         examples = [texts[row] for row in topic.rows]

@@ -40,12 +40,12 @@ _MIN_QUOTE_BYTES = 4
 class Proposal:
     """A candidate topic, with the `rows` of the texts that it was proposed for.
 
-    One that the user has `given` is never merged into another, or dropped for being rare.
+    One that the user has `supplied` is never merged into another, or dropped for being rare.
     """
 
     name: str
     description: str = ""
-    given: bool = False
+    supplied: bool = False
     rows: list[int] = field(default_factory=list)
 
 
@@ -93,7 +93,7 @@ def _proposal_request(text: str, topics: list[Proposal], instructions: str, pare
 
 def _topics_to_list(topics: list[Proposal]) -> list[Proposal]:
     """Choose the topics that a prompt has room for: the user's, and then the commonest."""
-    ranked = sorted(topics, key=lambda topic: (not topic.given, -len(topic.rows)))
+    ranked = sorted(topics, key=lambda topic: (not topic.supplied, -len(topic.rows)))
     chosen = ranked[:_MAX_LISTED_TOPICS]
     # They keep their order of arrival, so that a prompt starts as the last one did and a model can reuse its work.
     return [topic for topic in topics if topic in chosen]
@@ -101,22 +101,22 @@ def _topics_to_list(topics: list[Proposal]) -> list[Proposal]:
 
 def refine(chat: Chat, topics: list[Proposal], embed: Embed, most: int | None = None) -> list[Proposal]:
     """Merge the topics that the model calls the same. Then keep the first `most`, or else drop the rare ones."""
-    merged = _merge_duplicates(chat, _given_then_commonest(topics), embed)
-    ranked = _given_then_commonest(merged)
+    merged = _merge_duplicates(chat, _supplied_then_commonest(topics), embed)
+    ranked = _supplied_then_commonest(merged)
     if most:
         return ranked[:most]
     n_texts = sum(len(topic.rows) for topic in ranked)
     min_texts = max(_MIN_TOPIC_TEXTS, _MIN_TOPIC_SHARE * n_texts)
-    frequent = [topic for topic in ranked if topic.given or len(topic.rows) >= min_texts]
+    frequent = [topic for topic in ranked if topic.supplied or len(topic.rows) >= min_texts]
     return frequent or ranked
 
 
-def _given_then_commonest(topics: list[Proposal]) -> list[Proposal]:
+def _supplied_then_commonest(topics: list[Proposal]) -> list[Proposal]:
     """Order topics with the user's first, as they were given, and then the others from commonest to rarest."""
-    given = [topic for topic in topics if topic.given]
-    proposed = [topic for topic in topics if not topic.given]
+    supplied = [topic for topic in topics if topic.supplied]
+    proposed = [topic for topic in topics if not topic.supplied]
     proposed.sort(key=lambda topic: -len(topic.rows))
-    return given + proposed
+    return supplied + proposed
 
 
 def _merge_duplicates(chat: Chat, topics: list[Proposal], embed: Embed) -> list[Proposal]:
@@ -125,7 +125,7 @@ def _merge_duplicates(chat: Chat, topics: list[Proposal], embed: Embed) -> list[
     similarities = vectors @ vectors.T
     kept: list[int] = []
     for position, topic in enumerate(chat.track("Refining", topics)):
-        candidates = [] if topic.given else _merge_candidates(similarities[position], kept)
+        candidates = [] if topic.supplied else _merge_candidates(similarities[position], kept)
         for candidate in candidates:
             if _are_same_topic(chat, topics[candidate].name, topic.name):
                 topics[candidate].rows.extend(topic.rows)
@@ -179,7 +179,7 @@ def assign(chat: Chat, texts: Sequence[str], topics: Sequence[Proposal], instruc
 
 def _list_entry(topic: Proposal) -> str:
     """Write a topic as a line of a prompt's list. Only a description that the user gave is shown."""
-    if topic.given and topic.description:
+    if topic.supplied and topic.description:
         return f"- {topic.name}: {topic.description}"
     return f"- {topic.name}"
 

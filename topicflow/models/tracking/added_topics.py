@@ -10,12 +10,10 @@ import numpy as np
 from scipy import sparse
 
 from topicflow.models.common.features import Features, NoveltyTest, fit_novelty_test
+from topicflow.models.common.fitted import Words
 from topicflow.models.common.hierarchy import Hierarchy
 from topicflow.support.arrays import largest
 from topicflow.text.vocabulary import build_vocabulary, distinctiveness, word_presence
-
-# The words of each text.
-Words = Sequence[Sequence[str]]
 
 # The classifier sees only the topic's most distinctive words, since it may have few texts to learn from.
 _MAX_WORDS = 60
