@@ -9,7 +9,9 @@ from sentence_transformers.sentence_transformer import modules
 from tokenizers import Tokenizer, decoders, models, normalizers, pre_tokenizers, processors
 from transformers import (
     BertConfig,
+    BertForMaskedLM,
     BertModel,
+    BertTokenizer,
     LlamaConfig,
     LlamaForCausalLM,
     PreTrainedTokenizerFast,
@@ -20,6 +22,7 @@ from transformers import (
 WIDTH = 16
 ENCODER_TOKENS = 32
 CHAT_TOKENS = 512
+BERT_TOKENS = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "red", "wine", "##s", "here"]
 _CHAT_TEMPLATE = (
     "{% for message in messages %}<|start|>{{ message.role }}\n{{ message.content }}<|end|>{% endfor %}"
     "{% if add_generation_prompt %}<|start|>assistant\n{% endif %}"
@@ -115,3 +118,21 @@ def _byte_tokenizer():
     return PreTrainedTokenizerFast(
         tokenizer_object=tokenizer, pad_token="<|pad|>", eos_token="<|end|>", bos_token="<|start|>"
     )
+
+
+def save_tiny_bert(folder, *, with_head):
+    """Save a BERT with random weights and a vocabulary of `BERT_TOKENS`, and return it."""
+    BertTokenizer(vocab={token: number for number, token in enumerate(BERT_TOKENS)}).save_pretrained(folder)
+    config = BertConfig(
+        vocab_size=len(BERT_TOKENS),
+        hidden_size=8,
+        num_hidden_layers=1,
+        num_attention_heads=2,
+        intermediate_size=8,
+        # Large weights make the answers depend on the context.
+        initializer_range=1.0,
+    )
+    torch.manual_seed(0)
+    model = BertForMaskedLM(config) if with_head else BertModel(config)
+    model.save_pretrained(folder)
+    return model.eval()

@@ -106,3 +106,14 @@ def test_a_loaded_encoder_can_be_pickled_and_copied(tmp_path):
     vectors = encoder.encode(SHORT_TEXTS)
     for twin in copy.deepcopy(encoder), pickle.loads(pickle.dumps(encoder)):
         np.testing.assert_array_equal(twin.encode(SHORT_TEXTS), vectors)
+
+
+@pytest.mark.download
+def test_int8_stays_near_the_full_vectors_whatever_the_batch(encoder):
+    int8 = SentenceEncoder(variant="int8")
+    together = int8.encode(TEXTS)
+    one_by_one = np.vstack([int8.encode([text]) for text in TEXTS])
+    lowest_cosine = np.sum(together * encoder.encode(TEXTS), axis=1).min()
+    assert 0.98 < lowest_cosine < 0.99999
+    np.testing.assert_allclose(together, one_by_one, atol=1e-6)
+    assert int8.identity != encoder.identity

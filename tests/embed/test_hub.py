@@ -11,12 +11,13 @@ import huggingface_hub.constants
 import numpy as np
 import pytest
 from planted import corpus, records
-from tiny_models import save_encoder
+from tiny_models import save_encoder, save_tiny_bert
 
 import topicflow
 from topicflow import ConfigError
 from topicflow.embed import hub
 from topicflow.embed.encoder import SentenceEncoder
+from topicflow.evaluation.metrics.cpmi import Cloze, MaskedModel
 
 COMMIT = "c" * 40
 TEXTS = ["Hi", "oven flour"]
@@ -96,10 +97,6 @@ def test_an_interrupted_download_is_finished(local_hub, tmp_path, lacking):
 
 
 def test_a_downloaded_masked_model_makes_no_request(local_hub):
-    from tests.metrics.test_masked_model import save_tiny_bert
-
-    from topicflow.evaluation.metrics.cpmi import Cloze, MaskedModel
-
     save_tiny_bert(local_hub.folder, with_head=True)
     questions = [Cloze(("red", "wine"), target=0, hidden=None)]
     first = MaskedModel("someone/tiny", "cpu")(questions)

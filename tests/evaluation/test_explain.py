@@ -6,8 +6,7 @@ from planted import SUBJECTS, long_document
 
 import topicflow
 from topicflow import ConfigError
-
-pytestmark = pytest.mark.download
+from topicflow.evaluation.explain.rollout import flow, rollout
 
 TEXT = "Yesterday afternoon my neighbour told me that the goalkeeper had saved a penalty, and then we went home."
 
@@ -27,6 +26,7 @@ def test_all_of_a_long_text_is_traced_but_not_by_flow(fitted):
         fitted.explain(text, method="flow")
 
 
+@pytest.mark.download
 def test_each_cut_comes_with_the_attention_around_it():
     explained = topicflow.explain_boundaries(long_document(["cooking", "music", "banking"])[0])
     assert [item["boundary"] for item in explained] == [14, 28]
@@ -40,3 +40,9 @@ def test_the_terminal_views(cli, fitted, tmp_path):
     assert cli("explain", "topic", fitted.path, "--id", "absent").status == 2
     (tmp_path / "talk.txt").write_text(long_document(["cooking", "music"])[0])
     assert "CUT" in cli("explain", "boundaries", tmp_path / "talk.txt").out
+
+
+def test_rollout_and_flow_follow_attention_through_the_layers():
+    to_first = np.array([[1.0, 0], [1, 0]])
+    np.testing.assert_allclose(rollout(np.array([to_first] * 2)), [[1, 0], [0.75, 0.25]])
+    np.testing.assert_allclose(flow(np.array([to_first] * 2), np.array([0, 1])), [[1, 0], [1, 0.5]])

@@ -84,7 +84,7 @@ def test_a_trial_that_is_killed_is_made_once_more_and_no_more(tmp_path, monkeypa
     for _ in range(2):
         with pytest.raises(Killed):
             tune(tmp_path, 2)
-        # What a killed process can leave: half a line, and the lock of an earlier release.
+        # What a killed process can leave: half a line, and a lock file.
         with (tmp_path / "tuned.toml.trials").open("a") as journal:
             journal.write('{"op_code":')
         (tmp_path / "tuned.toml.trials.lock").touch()

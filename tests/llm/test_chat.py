@@ -1,4 +1,4 @@
-"""The chat interface: its cache, its concurrency and its budget."""
+"""The chat client: its cache, concurrency and budget, and finding the answer in a reply."""
 
 import threading
 
@@ -6,7 +6,7 @@ import pytest
 from scripted import ScriptedChat, ask_for_names, chat_with, completion, in_turn
 
 from topicflow import ConfigError
-from topicflow.llm.chat import quoted
+from topicflow.llm.chat import answer_line, has_whole_answer, quoted
 
 
 def test_replies_are_cached_and_tokens_counted(server):
@@ -60,3 +60,34 @@ def test_cached_thinking_is_asked_again(no_cached_replies, cache):
     ask_for_names(chat)
     next((cache / "replies").iterdir()).write_text('{"text": "<think>"}')
     assert ask_for_names(chat) == ["Weather"]
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        "Billing\nBecause it is about bills.",
+        "<think>\nIt may be Theatre.\n</think>\n\nBilling",
+        "It may be Theatre.\n</think>\n\nBilling",
+        "[THINK]Theatre[/THINK]Billing",
+        "<thought>Theatre</thought>Billing",
+        "<|channel|>analysis<|message|>Theatre<|end|><|start|>assistant<|channel|>final<|message|>Billing",
+        "<think>Theatre</think>\n<answer>\nBilling\n</answer>",
+        "Here is a topic name:\n\nBilling",
+        "Sure!\n**Topic name:**\n```\nBilling\n```",
+        "Sure, here's a name for it: Billing",
+        "主题名称\uff1a\nBilling",
+    ],
+)
+def test_the_answer_is_found(written):
+    assert answer_line(written) == "Billing"
+    assert has_whole_answer(written + "\n")
+
+
+@pytest.mark.parametrize("written", ["<think>", "<think>\nTheatre\n", "Theatre\n</think>\n", "Here is a topic name:\n"])
+def test_thinking_or_a_lead_in_alone_is_no_answer(written):
+    assert answer_line(written) == ""
+    assert not has_whole_answer(written)
+
+
+def test_a_colon_within_an_answer_stays():
+    assert answer_line("Cards: lost or stolen") == "Cards: lost or stolen"
