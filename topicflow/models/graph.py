@@ -92,7 +92,7 @@ class ClusteringOptions:
 
 @dataclass(frozen=True)
 class Clustering:
-    """Each text's cluster, the texts' neighbour graph, and the arguments of `Features.joined` that suit them."""
+    """Each text's cluster, the texts' neighbour graph, and the arguments of `Features.blend` that suit them."""
 
     labels: np.ndarray
     graph: sparse.csr_matrix
@@ -190,7 +190,7 @@ def cluster_texts(
 
     rank = lsa_rank_for(count)
     labels = _consensus_kmeans(blend.vectors, count, options.seed)
-    labels = refine_labels(features.joined(rank, blend.weight), features.counts, blend.graph, labels)
+    labels = refine_labels(features.blend(rank, blend.weight), features.counts, blend.graph, labels)
     return Clustering(labels, blend.graph, rank, blend.weight)
 
 
@@ -215,7 +215,7 @@ def _blends(
     for weight in weights:
         nearest_first = np.argsort(-(in_meaning + weight**2 * in_wording), axis=1, kind="stable")
         graph = graph_of(np.take_along_axis(neighbours, nearest_first[:, :n_links], axis=1))
-        vectors = principal_components(features.joined(rank, weight), max(2 * count, _MIN_SMOOTHING_RANK))
+        vectors = principal_components(features.blend(rank, weight), max(2 * count, _MIN_SMOOTHING_RANK))
         blends.append(
             _Blend(weight, graph, principal_components(smoothed(vectors, graph, _SMOOTHING_STEPS), 2 * count))
         )
@@ -297,7 +297,7 @@ def _cluster_around_guides(
             f"No text matches the guided topic {guide_names[guide]!r}; it is kept, empty. "
             "If some should, give it a description, seed words or examples."
         )
-    vectors = features.joined(unguided.wording_rank, unguided.wording_weight)
+    vectors = features.blend(unguided.wording_rank, unguided.wording_weight)
     refined = refine_labels(vectors, features.counts, unguided.graph, gapless)
     return replace(unguided, labels=used_labels[refined])
 

@@ -63,7 +63,7 @@ class LDAModel(TopicModel):
             random_state=self.random_state,
         )
         # From a random start, variational inference often ends with two subjects in one topic.
-        clusters = exact_partition(features.joined(lsa_rank_for(count), weight=1), count, self.random_state)
+        clusters = exact_partition(features.blend(lsa_rank_for(count), weight=1), count, self.random_state)
         lda.state.sstats[...] = (membership(clusters, count) @ features.counts).toarray()
         lda.sync_state()
         lda.update(Sparse2Corpus(features.counts, documents_columns=False), passes=self.passes)

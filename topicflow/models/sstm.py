@@ -64,7 +64,7 @@ class SSTMModel(TopicModel):
 
         count = self._topic_count(features)
         self.wording_rank_ = lsa_rank_for(count)
-        vectors = features.joined(self.wording_rank_, _WORDING_WEIGHT)
+        vectors = features.blend(self.wording_rank_, _WORDING_WEIGHT)
         network = _train_network(vectors, count, self.alpha, self.dropout, self.steps, self.random_state)
         self.hidden_weights_ = network.hidden_weights
         self.hidden_biases_ = network.hidden_biases
@@ -74,7 +74,7 @@ class SSTMModel(TopicModel):
         return distinctiveness(features.counts, topics, count)
 
     def _shares(self, features: Features) -> np.ndarray:
-        vectors = features.joined(self.wording_rank_, _WORDING_WEIGHT)
+        vectors = features.blend(self.wording_rank_, _WORDING_WEIGHT)
         hidden = np.maximum(vectors @ self.hidden_weights_ + self.hidden_biases_, 0)
         output_layer_input = np.hstack([vectors, hidden]).astype(np.float64)
         return softmax(output_layer_input @ self.weights_ + self.biases_)

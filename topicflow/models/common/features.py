@@ -67,7 +67,7 @@ class Features:
             supplied_topics=None if self.supplied_topics is None else self.supplied_topics[rows],
         )
 
-    def joined(self, rank: int, weight: float) -> np.ndarray:
+    def blend(self, rank: int, weight: float) -> np.ndarray:
         """Join meaning and the first `rank` axes of wording, times `weight`, into one unit vector per text.
 
         With no embeddings, the vector is wording alone.
@@ -80,7 +80,7 @@ class Features:
     @cached_property
     def vectors(self) -> np.ndarray:
         """The default blend of meaning and wording, which subtopics, examples and matching use."""
-        return self.joined(_DEFAULT_LSA_RANK, _DEFAULT_LSA_WEIGHT)
+        return self.blend(_DEFAULT_LSA_RANK, _DEFAULT_LSA_WEIGHT)
 
 
 @dataclass(frozen=True)

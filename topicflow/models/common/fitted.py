@@ -166,7 +166,7 @@ class FittedGraph(FittedModel):
 
     def _vectors(self, features: Features) -> np.ndarray:
         """Blend meaning and wording as the fit chose to."""
-        return features.joined(self.wording_rank_, self.wording_weight_)
+        return features.blend(self.wording_rank_, self.wording_weight_)
 
 
 class NoEncoder:

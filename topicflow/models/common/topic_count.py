@@ -179,7 +179,7 @@ def estimate_topic_count(features: Features, seed: int) -> int:
 
 def search_neighbours(features: Features, n_links: int = _USUAL_LINKS) -> np.ndarray:
     """List each text's nearest texts, nearest first. The result depends on neither the count nor the clustering."""
-    neighbours, _ = nearest(features.joined(_LSA_RANK, _LSA_WEIGHT), _CANDIDATES_PER_LINK * max(n_links, _USUAL_LINKS))
+    neighbours, _ = nearest(features.blend(_LSA_RANK, _LSA_WEIGHT), _CANDIDATES_PER_LINK * max(n_links, _USUAL_LINKS))
     return neighbours
 
 
@@ -248,7 +248,7 @@ def resample_texts(
     `neighbours` is from `search_neighbours`. A `few` subsets are enough to say how stable some clusters are, but not
     to choose their number.
     """
-    vectors = principal_components(features.joined(_LSA_RANK, _LSA_WEIGHT), _RANK).astype(np.float32)
+    vectors = principal_components(features.blend(_LSA_RANK, _LSA_WEIGHT), _RANK).astype(np.float32)
     n_resamples = _MIN_RESAMPLES if few else int(np.clip(_ROWS_IN_ALL // len(vectors), _MIN_RESAMPLES, _MAX_RESAMPLES))
     generators = np.random.default_rng(seed).spawn(n_resamples)
     return map_on_cores(partial(_draw_resample, vectors, neighbours, max_count), generators)
