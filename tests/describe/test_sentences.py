@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from topicflow.describe.sentences import as_sentence, lexrank, split_sentences, topic_sentences, typical
+from topicflow.describe.sentences import as_sentence, lexrank, split_sentences, topic_sentences, typical_texts
 from topicflow.support.arrays import unit_rows
 
 
@@ -48,7 +48,7 @@ def test_lexrank_puts_the_hub_of_a_star_first():
 def test_examples_leave_out_near_duplicates():
     duplicates = np.ones((5, 20))
     others = 1 + np.random.default_rng(0).normal(size=(10, 20))
-    picked = typical(unit_rows(np.vstack([duplicates, others])), 4)
+    picked = typical_texts(unit_rows(np.vstack([duplicates, others])), 4)
     assert len(picked) == 4
     assert sum(row < len(duplicates) for row in picked) <= 1
 

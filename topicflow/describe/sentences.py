@@ -123,7 +123,7 @@ def _merit(sentence: str, keywords: list[str]) -> float:
     return readability(sentence) + min(n_keywords / _ENOUGH_KEYWORDS, 1)
 
 
-def typical(vectors: np.ndarray, count: int) -> list[int]:
+def typical_texts(vectors: np.ndarray, count: int) -> list[int]:
     """The rows of up to `count` central texts, best first, without near-duplicates.
 
     `vectors` is (texts, dimensions), with rows of unit length.

@@ -9,7 +9,7 @@ import pyarrow as pa
 from topicflow.config import Config, DescribeSettings
 from topicflow.describe.keyword_names import NameTerms, distinct_names, name_terms
 from topicflow.describe.keywords import Terms, distinctive_keywords, find_candidates, heaviest_keywords
-from topicflow.describe.sentences import typical
+from topicflow.describe.sentences import typical_texts
 from topicflow.pipeline.assigner import Assigner
 from topicflow.pipeline.passages import excerpt
 from topicflow.pipeline.sampling import Sample, extended_vocabulary
@@ -218,7 +218,7 @@ def _examples(sample: Sample, members: np.ndarray, count: int) -> list[dict]:
     """Return the place and an excerpt of the most typical of the passages at these positions."""
     passages = sample.passages
     examples = []
-    for position in members[typical(sample.features.vectors[members], count)]:
+    for position in members[typical_texts(sample.features.vectors[members], count)]:
         start, end = passages.spans[position]
         text = excerpt(passages.texts[position])
         examples.append({"id": passages.ids[position], "start": start, "end": end, "text": text})
