@@ -8,7 +8,7 @@ import numpy as np
 from topicflow.replies.conversations import Context, TextTable
 
 # The usual test in the literature is one true reply in ten.
-RIVALS = 9
+_DISTRACTORS = 9
 
 # Takes a context, candidates as rows of a table, and that table. Gives a score for each candidate.
 Scorer = Callable[[Context, np.ndarray, TextTable], np.ndarray]
@@ -29,7 +29,7 @@ def reply_places(dialogues: Sequence[np.ndarray]) -> list[tuple[int, int]]:
 
 
 def draw_questions(dialogues: Sequence[np.ndarray], most: int, seed: int) -> list[Question]:
-    """Draw up to `most` questions from these dialogues. Rivals are replies that the dialogue does not have."""
+    """Draw up to `most` questions from these dialogues. Distractors are replies that the dialogue does not have."""
     rng = np.random.default_rng(seed)
     places = reply_places(dialogues)
     replies = np.unique([dialogues[number][end] for number, end in places])
@@ -38,9 +38,9 @@ def draw_questions(dialogues: Sequence[np.ndarray], most: int, seed: int) -> lis
         number, end = places[index]
         turns = dialogues[number]
         others = replies[~np.isin(replies, turns)]
-        if len(others) >= RIVALS:
-            rivals = rng.choice(others, RIVALS, replace=False)
-            questions.append(Question(number, turns[:end], np.array([turns[end], *rivals])))
+        if len(others) >= _DISTRACTORS:
+            distractors = rng.choice(others, _DISTRACTORS, replace=False)
+            questions.append(Question(number, turns[:end], np.array([turns[end], *distractors])))
     return questions
 
 

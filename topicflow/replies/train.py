@@ -32,7 +32,7 @@ from topicflow.support.files import text_key
 from topicflow.support.notices import notify
 from topicflow.support.progress import Progress
 
-# With fewer distinct replies than this, a batch has too few rivals to learn from.
+# With fewer distinct replies than this, a batch has too few negatives to learn from.
 _MIN_REPLIES = 30
 
 # Bounds the time and memory that a large corpus takes. It is more than the default steps can use.
@@ -43,7 +43,7 @@ _MAX_QUESTIONS = 2000
 
 _SCORE_COLUMNS = ["corpus", "questions", "method", "recall_at_1", "mrr"]
 
-# Each example's rivals are the replies of the others in its batch.
+# Each example's negatives are the replies of the others in its batch.
 _BATCH_SIZE = 32
 
 # By default, training sees each example about this many times, up to `_MAX_STEPS`.
@@ -236,7 +236,7 @@ def _loss(ranker: Ranker, batch: Sequence[_Example], table: TextTable, rng: np.r
 def _score_rows(
     corpus: _Dialogues, scorers: dict[str, evaluation.Scorer], table: TextTable, segmenter: Segmenter, seed: int
 ) -> Sequence[dict[str, Any]]:
-    """Score each method on a corpus's held-out dialogues. There is no row if they are too few to give rivals."""
+    """Score each method on a corpus's held-out dialogues. There is no row if they are too few to give distractors."""
     questions = evaluation.draw_questions([table.rows(turns) for turns in corpus.held_out], _MAX_QUESTIONS, seed)
     if not questions:
         if corpus.held_out:

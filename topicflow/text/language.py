@@ -1,4 +1,4 @@
-"""Detecting which languages a corpus is in."""
+"""Language identification for a corpus, by py3langid's votes over a sample of its texts."""
 
 import re
 from collections import Counter
@@ -114,7 +114,7 @@ def _votes(guesses: list[_Guess]) -> Counter[str]:
 
 
 def _checked_against_english(guess: _Guess) -> str | None:
-    """The guessed language if the text's script or stop words bear it out, "en" if they say so, and otherwise None.
+    """Check a guess against the text's script and stop words. Return its language, "en", or None if unsure.
 
     Technical English is often taken for Latin or Dutch.
     """

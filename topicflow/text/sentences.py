@@ -112,7 +112,7 @@ class SentenceEnds:
         return is_listed or bool(_INITIALS.fullmatch(word))
 
     def _opens_sentence(self, following: regex.Match) -> bool:
-        """Whether the next word is one such as "The", which has a capital only at the start of a sentence."""
+        """Whether the next word is a capitalised stop word, such as "The", and so starts a sentence."""
         word = following["word"]
         return word.istitle() and word.lower() in self._stop_words and not following["stop"]
 

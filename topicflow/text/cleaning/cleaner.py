@@ -12,7 +12,7 @@ from topicflow.text.cleaning.settings import CleanSettings
 from topicflow.text.cleaning.spans import CleanText, Span, blank_out, without_overlaps
 
 # Where a text would be hidden whole, these kinds are shown again, a group at a time, until some words are left.
-_KINDS_TO_GIVE_BACK = [
+_KINDS_TO_RESTORE = [
     {"boilerplate"},
     {"logs", "code"},
     {"quotes"},
@@ -29,7 +29,7 @@ _LONGEST_REPLY = 40
 
 @dataclass(frozen=True)
 class Cleaned:
-    """A text's hidden spans, in order, and whether some were given back because no word would have been left."""
+    """A text's hidden spans, in order, and whether some were restored because no word would have been left."""
 
     spans: list[Span]
     was_kept: bool = False
@@ -70,8 +70,8 @@ class Cleaner:
             spans = [span for span in spans if span.kind != "boilerplate" or span.end - span.start > _LONGEST_REPLY]
         if not spans or has_words(rest):
             return Cleaned(spans)
-        for given_back in _KINDS_TO_GIVE_BACK:
-            kinds = kinds - given_back
+        for restored in _KINDS_TO_RESTORE:
+            kinds = kinds - restored
             spans, rest = self._find(text, kinds)
             if has_words(rest):
                 break

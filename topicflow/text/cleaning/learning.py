@@ -57,7 +57,7 @@ class Boilerplate:
 
 @dataclass(frozen=True)
 class _Use:
-    """A recurring sentence in one of the sample's texts.
+    """One occurrence of a recurring sentence, in one of the sample's texts.
 
     Attributes:
         text_number: The text's position in the sample.
@@ -101,8 +101,9 @@ def learn_boilerplate(texts: Sequence[str], cleaner: Cleaner, keep: Sequence[str
     if not candidates:
         return []
 
-    rests = [" ".join(it.key for it in sentences if it.key not in candidates) for sentences in documents.values()]
-    vectors = _tfidf(rests)
+    # What is left of each text without the candidates.
+    remainders = [" ".join(it.key for it in sentences if it.key not in candidates) for sentences in documents.values()]
+    vectors = _tfidf(remainders)
     # The texts with a stock message would be alike whatever was around it, so only the others are compared.
     total = np.asarray(vectors[has_own_message].sum(axis=0)).ravel()
     learned = []
@@ -110,7 +111,7 @@ def learn_boilerplate(texts: Sequence[str], cleaner: Cleaner, keep: Sequence[str
         around_own = [use for use in uses if use.is_around_own_message]
         members = vectors[[use.text_number for use in around_own]]
         is_unlike = _excess_similarity(members, total, has_own_message.sum()) <= _allowed_similarity(around_own)
-        if is_unlike and not _is_subject_tag(uses, rests):
+        if is_unlike and not _is_subject_tag(uses, remainders):
             commonest = Counter(use.written for use in uses).most_common(1)[0][0]
             learned.append(Boilerplate(key, mask_personal(commonest), len(uses) / len(documents)))
     learned = _without_lone_fragments(learned, list(documents.values()), fewest)
@@ -168,11 +169,12 @@ def _recurring_sentences(
 
 
 def _stock_count(documents: Sized) -> float:
-    """Return the number of texts from which a message is a stock one, and no longer the writer's own."""
+    """Return the document frequency from which a message counts as stock text."""
     return max(_FEWEST_TEXTS, _SHARE_OF_A_STOCK_MESSAGE * len(documents))
 
 
 def _message(sentences: list[Sentence], counts: Counter[str]) -> Sentence:
+    """Return a text's message: its rarest sentence, preferring one that is longer than a name."""
     return min(sentences, key=lambda it: (it.n_words < _FEWEST_MESSAGE_WORDS, counts[it.key], -it.n_words))
 
 
@@ -185,26 +187,26 @@ def _is_message(uses: list[_Use], share_with_own_message: float) -> bool:
     return any(use.is_alone and not use.sentence.is_label for use in uses) and not is_footer
 
 
-def _is_subject_tag(uses: list[_Use], rests: list[str]) -> bool:
+def _is_subject_tag(uses: list[_Use], remainders: list[str]) -> bool:
     """Whether a sentence is a tag such as "Billing:", whose words more people use in sentences of their own."""
     if np.mean([use.sentence.is_label and not use.is_field for use in uses]) <= 0.5:
         return False
     words = f" {uses[0].sentence.key} "
-    return sum(words in f" {rest} " for rest in rests) >= len(uses)
+    return sum(words in f" {rest} " for rest in remainders) >= len(uses)
 
 
-def _tfidf(rests: list[str]) -> sparse.csr_matrix:
+def _tfidf(remainders: list[str]) -> sparse.csr_matrix:
     """Return the TF-IDF vectors of some texts, of unit length and shape (texts, words)."""
     from sklearn.feature_extraction.text import TfidfVectorizer
 
     # The vectoriser refuses texts with no words at all.
-    if not any(rests):
-        return sparse.csr_matrix((len(rests), 1))
-    return TfidfVectorizer(analyzer=str.split, sublinear_tf=True).fit_transform(rests)
+    if not any(remainders):
+        return sparse.csr_matrix((len(remainders), 1))
+    return TfidfVectorizer(analyzer=str.split, sublinear_tf=True).fit_transform(remainders)
 
 
 def _excess_similarity(members: sparse.csr_matrix, total: np.ndarray, n_texts: int) -> float:
-    """Return how much more alike some texts are to each other than to the others. `total` sums every text's vector."""
+    """Return some texts' mean cosine with each other, less that with the other texts. `total` sums all vectors."""
     n_members = members.shape[0]
     n_others = n_texts - n_members
     if n_others < _FEWEST_TEXTS:

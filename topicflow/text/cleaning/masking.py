@@ -181,7 +181,7 @@ def _number_spans(text: str) -> Iterator[Span]:
 
 
 def _numbers_in(text: str) -> Iterator[Span]:
-    """Find first the numbers that their form proves to be personal, and then those that it suggests."""
+    """Find personal numbers: first by checksum or unmistakable form, and then by context."""
     certain = [_span(*match.span()) for match in _UNMISTAKABLE.finditer(text)]
     certain += [_span(*match.span(1)) for match in _CARD.finditer(text) if _is_card(text, *match.span(1))]
     certain += filter(None, map(_iban_span, _IBAN.finditer(text)))
@@ -218,7 +218,7 @@ def _with_letters(text: str, span: Span) -> Span:
 
 
 def _iban_span(match: re.Match) -> Span | None:
-    """Return the start of a match that has an IBAN's checksum, or all of one that is spaced and mistyped."""
+    """Return the span of the IBAN that a match starts with, by its checksum or its groups of four, or None."""
     for end in range(len(match[0]), 14, -1):
         iban = re.sub(r"[\s-]", "", match[0][:end])
         is_whole = end == len(match[0]) or not match[0][end].isalnum()
@@ -230,7 +230,7 @@ def _iban_span(match: re.Match) -> Span | None:
 
 
 def _is_card(text: str, start: int, end: int) -> bool:
-    """Whether a number has a card's first digit and Luhn's checksum, or is grouped as a card is and called no other."""
+    """Whether a number is a card's: by first digit and Luhn checksum, or by its groups if no label says otherwise."""
     number = text[start:end]
     digits = [int(digit) for digit in re.findall(r"\d", number)]
     groups = re.findall(r"\d+", number)

@@ -97,11 +97,11 @@ class CleanText:
         parts = []
         position = 0
         for gap in _gaps(stored, spans):
-            filling = _filling(gap, len(stored))
+            replacement = _replacement(gap, len(stored))
             gap_start = self._starts[-1] + gap.start - position
             self._stored_starts += [gap.start, gap.end]
-            self._starts += [gap_start, gap_start + len(filling)]
-            parts += [stored[position : gap.start], filling]
+            self._starts += [gap_start, gap_start + len(replacement)]
+            parts += [stored[position : gap.start], replacement]
             position = gap.end
         self.text = "".join([*parts, stored[position:]])
         self._stored_starts.append(len(stored) + 1)
@@ -111,7 +111,7 @@ class CleanText:
         """Return the places in the stored text of these characters of the clean one."""
         if len(self._starts) == 2:
             return offsets
-        return [_moved(offset, self._starts, self._stored_starts) for offset in offsets]
+        return [_map_offset(offset, self._starts, self._stored_starts) for offset in offsets]
 
     def between(self, start: int, end: int) -> str:
         """Return what is left of a span of the stored text."""
@@ -122,7 +122,7 @@ class CleanText:
         return [self.between(start, end) for start, end in pairwise([*starts, len(self.stored)])]
 
     def _offset(self, stored_offset: int) -> int:
-        return min(_moved(stored_offset, self._stored_starts, self._starts), len(self.text))
+        return min(_map_offset(stored_offset, self._stored_starts, self._starts), len(self.text))
 
 
 @dataclass(slots=True)
@@ -135,7 +135,7 @@ class _Gap:
     is_space: bool
 
 
-def _moved(offset: int, from_starts: list[int], to_starts: list[int]) -> int:
+def _map_offset(offset: int, from_starts: list[int], to_starts: list[int]) -> int:
     """Move an offset to the same place in the same run of the other text, or to that run's end if it is shorter."""
     run = min(bisect_right(from_starts, offset), len(from_starts) - 1) - 1
     return min(to_starts[run] + offset - from_starts[run], to_starts[run + 1])
@@ -161,7 +161,7 @@ def _gaps(text: str, spans: Sequence[Span]) -> list[_Gap]:
     return gaps
 
 
-def _filling(gap: _Gap, text_length: int) -> str:
+def _replacement(gap: _Gap, text_length: int) -> str:
     """Return what is read in a gap's place: its widest break, or nothing at either end of the text."""
     joined = "".join(gap.parts)
     if not gap.is_space:
