@@ -4,6 +4,7 @@ import os
 import re
 import tomllib
 from collections.abc import Mapping
+from numbers import Integral
 from operator import attrgetter
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -292,6 +293,13 @@ def build_config(base: ConfigSource, *overrides: Mapping[str, Any] | None) -> Co
 def given(settings: Mapping[str, Any]) -> dict[str, Any]:
     """Drop the settings that are None, which stand for arguments that the caller left out."""
     return {key: value for key, value in settings.items() if value is not None}
+
+
+def listed(value: Any) -> list:
+    """Return an argument as a list, where a caller may give either one value or several."""
+    if isinstance(value, str | Integral):
+        return [value]
+    return list(value)
 
 
 def input_overrides(columns: dict[str, Any], settings: dict[str, Any] | None) -> dict[str, Any]:

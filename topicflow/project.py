@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import pyarrow as pa
 
-from topicflow.config import Config, ConfigSource, build_config, given, input_overrides
+from topicflow.config import Config, ConfigSource, build_config, given, input_overrides, listed
 from topicflow.exports.digest import digest_of, write_digest
 from topicflow.exports.export import Options, build_table, methods_of, write_table
 from topicflow.exports.frames import InputIndex, Matrix, as_frame, index_of, with_input_index
@@ -22,7 +22,6 @@ from topicflow.readers.sources import with_paths_listed
 from topicflow.store import approvals
 from topicflow.store.folder import ProjectFolder, delete_temporary
 from topicflow.store.manifest import Manifest
-from topicflow.support.arguments import listed
 from topicflow.support.progress import Progress
 from topicflow.support.written import check_output, working_on
 

@@ -6,14 +6,13 @@ from itertools import product
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from topicflow.config import Config, ConfigSource, build_config, given, input_overrides
+from topicflow.config import Config, ConfigSource, build_config, given, input_overrides, listed
 from topicflow.evaluation.workbench import failure_text, varied, workbench
 from topicflow.exports.frames import as_frame
 from topicflow.exports.tables import Rows, rounded
 from topicflow.pipeline.factories import check_settings
 from topicflow.readers.finding import as_paths
 from topicflow.report import figures, page
-from topicflow.support.arguments import listed
 from topicflow.support.notices import notify
 from topicflow.support.progress import Progress
 

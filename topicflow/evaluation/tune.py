@@ -18,7 +18,7 @@ from optuna.storages import JournalStorage
 from optuna.storages.journal import JournalFileBackend
 from optuna.trial import FrozenTrial, TrialState
 
-from topicflow.config import SEED_LIMIT, Config, ConfigSource, build_config, given, input_overrides
+from topicflow.config import SEED_LIMIT, Config, ConfigSource, build_config, given, input_overrides, listed
 from topicflow.errors import ConfigError, InputError, LockedError
 from topicflow.evaluation.workbench import Workbench, failure_text, varied, workbench
 from topicflow.exports.frames import as_frame
@@ -27,7 +27,6 @@ from topicflow.exports.writing import check_pipeline_file, write_pipeline
 from topicflow.models import model_class
 from topicflow.pipeline.factories import check_settings
 from topicflow.pipeline.stages.score import check_goals
-from topicflow.support.arguments import listed
 from topicflow.support.files import fingerprint
 from topicflow.support.notices import notify
 from topicflow.support.progress import Progress

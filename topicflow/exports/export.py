@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from topicflow.config import listed
 from topicflow.errors import ConfigError, suggest
 from topicflow.exports import writing
 from topicflow.exports.digest import DIGEST, digest_of
@@ -13,7 +14,6 @@ from topicflow.exports.methods import METHODS, methods_text
 from topicflow.exports.sharing import SharedTables
 from topicflow.exports.tables import TABLES, Rows, Tables
 from topicflow.exports.writing import PROSE_SUFFIXES, check_suffix, choose_format
-from topicflow.support.arguments import listed
 from topicflow.support.written import replacing
 
 # The tables that are computed on request, each with the options that it takes.

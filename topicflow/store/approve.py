@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from topicflow.config import listed
 from topicflow.errors import ConfigError, suggest
 from topicflow.store import approvals, ledger
 from topicflow.store.folder import ProjectFolder
 from topicflow.store.ledger import Reference, is_saved_model
-from topicflow.support.arguments import listed
 
 
 def approve(path: str | os.PathLike, values: str | Sequence[str] = (), *, all: bool = False) -> list[dict[str, str]]:
