@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from topicflow.errors import DamageError
-from topicflow.store.inventory import listed_by, read_journal, write_receipt
+from topicflow.store.inventory import listed_by, read_journal, write_journal_entry
 from topicflow.store.paths import (
     POINTER,
     SET_ASIDE,
@@ -47,7 +47,7 @@ def expire(versions: Versions, number: int) -> None:
         return
     # Which files a damaged manifest listed is not known, so they stay.
     with suppress(DamageError):
-        write_receipt(versions.root, dict.fromkeys(versions.read(number).checksums))
+        write_journal_entry(versions.root, dict.fromkeys(versions.read(number).checksums))
     delete(versions.root, manifest_name(number))
 
 

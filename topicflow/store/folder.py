@@ -12,7 +12,7 @@ from filelock import FileLock, Timeout
 
 from topicflow.errors import DamageError, LockedError, ProjectError, refuse_address_as_output
 from topicflow.store import cleanup, ledger
-from topicflow.store.inventory import Inventory, checksums_of, write_receipt
+from topicflow.store.inventory import Inventory, checksums_of, write_journal_entry
 from topicflow.store.ledger import SALT
 from topicflow.store.manifest import Checksums, Manifest
 from topicflow.store.paths import LOCK, POINTER, delete, locate, names_in
@@ -107,7 +107,7 @@ class ProjectFolder:
             for damaged_file in self.inventory.files_of(name):
                 cleanup.set_aside(self.path, damaged_file)
             checksums = checksums_of(scratch, name)
-            write_receipt(self.path, checksums)
+            write_journal_entry(self.path, checksums)
         self.inventory.checksums.update(checksums)
 
     def read_table(self, name: str, columns: list[str] | None = None) -> pa.Table:

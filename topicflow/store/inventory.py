@@ -93,7 +93,7 @@ def checksums_of(path: Path, name: str) -> Checksums:
     return {f"{name}/{file.relative_to(path).as_posix()}": file_checksum(file) for file in files}
 
 
-def write_receipt(root: Path, files: Checksums) -> None:
+def write_journal_entry(root: Path, files: Checksums) -> None:
     """Write a journal entry. Each is a file of its own, so that a cluster's workers need no lock."""
     path = locate(root, f"{_JOURNAL}/{fingerprint(sorted(files), any(files.values()))}.json")
     path.parent.mkdir(exist_ok=True)

@@ -16,7 +16,7 @@ from topicflow.pipeline.migrate import try_to_migrate
 from topicflow.pipeline.stages.publish import publish_manifest, recount, with_same_content
 from topicflow.store import cleanup
 from topicflow.store.folder import ProjectFolder
-from topicflow.store.inventory import write_receipt
+from topicflow.store.inventory import write_journal_entry
 from topicflow.store.manifest import Manifest, forgotten_key
 from topicflow.store.paths import SET_ASIDE, delete, manifest_name
 from topicflow.support.notices import collect_notices, notify
@@ -152,7 +152,7 @@ def _erase_earlier_versions(folder: ProjectFolder, eraser: Eraser, current: Mani
         after.forgotten = current.forgotten
         if after == before:
             continue
-        write_receipt(folder.path, dict.fromkeys(before.checksums))
+        write_journal_entry(folder.path, dict.fromkeys(before.checksums))
         if not after.shards:
             delete(folder.path, manifest_name(before.version))
             continue
