@@ -1,5 +1,6 @@
 """What all commands share: a quick start, and the exit statuses."""
 
+import json
 import re
 import subprocess
 import sys
@@ -16,35 +17,49 @@ pytestmark = pytest.mark.download
 HEAVY = {"torch", "spacy", "gensim", "sklearn", "transformers", "onnxruntime"}
 
 
-def imported_by(*arguments):
-    """The modules that a command imports, in a fresh process."""
-    command = [sys.executable, "-X", "importtime", "-m", "topicflow", *map(str, arguments)]
-    done = subprocess.run(command, capture_output=True, text=True, check=True)
-    return {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+# Runs each command in turn, and writes down which modules have been imported by the end of each.
+RUN_COMMANDS = """
+import json, sys
+from topicflow.cli import main
+
+imported = []
+for arguments in json.loads(sys.argv[1]):
+    try:
+        main(arguments)
+    except SystemExit as stop:
+        assert stop.code == 0, arguments
+    imported.append(list(sys.modules))
+with open(sys.argv[2], "w") as file:
+    json.dump(imported, file)
+"""
 
 
 @pytest.mark.slow
-def test_light_commands_import_nothing_heavy(project, tmp_path):
-    same_rows = write_jsonl(tmp_path / "same.jsonl", records(corpus()[0]))
-    one_row = write_jsonl(tmp_path / "in.jsonl", records(["Hello"]))
-    assert not imported_by("--help") & (HEAVY | {"numpy", "pandas", "pyarrow"})
-    assert not imported_by("export", project.path, "documents") & HEAVY
-    assert not imported_by("refresh", project.path, same_rows) & HEAVY
-    assert not imported_by("ingest", one_row) & HEAVY
-
-
-@pytest.mark.slow
-def test_each_command_imports_only_the_heavy_libraries_that_it_needs(fitted, tmp_path):
+def test_each_command_imports_only_the_heavy_libraries_that_it_needs(project, tmp_path):
     rows = write_jsonl(tmp_path / "rows.jsonl", records(corpus()[0]))
     one_row = write_jsonl(tmp_path / "in.jsonl", records(["The oven is hot. Bake the bread in it."]))
-    allowed = {
-        ("assign", fitted.path, one_row): {"onnxruntime"},
-        ("search", fitted.path, "bread in the oven"): {"onnxruntime"},
-        ("segment", one_row): {"onnxruntime"},
-        ("run", rows, "-o", tmp_path / "out"): {"onnxruntime", "sklearn"},
+    # Moving a document that is shown as an example has the topics described again, which needs the whole model.
+    shown = json.dumps(project.topics.to_dict("list"), default=list)
+    texts = project.table("documents", with_text=True).set_index("id").text
+    document = next(id_ for id_, text in texts.items() if f'"{id_}"' not in shown and text[:30] not in shown)
+    # They share one process, so the lightest come first.
+    forbidden = {
+        ("--help",): HEAVY | {"numpy", "pandas", "pyarrow"},
+        ("export", project.path, "documents"): HEAVY,
+        ("refresh", project.path, rows): HEAVY,
+        ("ingest", one_row): HEAVY,
+        ("edit", project.path, "--rename", "0=Mine"): HEAVY,
+        ("edit", project.path, "--move", f"{document}=1"): HEAVY,
+        ("assign", project.path, one_row): HEAVY - {"onnxruntime"},
+        ("search", project.path, "bread in the oven"): HEAVY - {"onnxruntime"},
+        ("segment", one_row): HEAVY - {"onnxruntime"},
+        ("run", rows, "-o", tmp_path / "out"): HEAVY - {"onnxruntime", "sklearn"},
     }
-    for arguments, libraries in allowed.items():
-        assert imported_by(*arguments) & HEAVY <= libraries, arguments[0]
+    commands = json.dumps(list(forbidden), default=str)
+    subprocess.run([sys.executable, "-c", RUN_COMMANDS, commands, tmp_path / "imported.json"], check=True)
+    imported = json.loads((tmp_path / "imported.json").read_text())
+    for (arguments, libraries), modules in zip(forbidden.items(), imported, strict=True):
+        assert not libraries.intersection(modules), arguments
 
 
 def test_the_help_lists_every_command_once_under_a_job(capsys):

@@ -35,7 +35,7 @@ def merge(draft: Draft, groups: Sequence[Sequence[int]]) -> TopicSet:
 
 
 def retire(draft: Draft, topic_ids: Sequence[int]) -> TopicSet:
-    """End topics, and the moves to them. Ttarget texts go to the next best."""
+    """End topics, and the moves to them. Their texts go to the next best."""
     topics = draft.topics
     for topic_id in topic_ids:
         topic = live_topic(topics.topics, topic_id)

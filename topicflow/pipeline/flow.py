@@ -16,7 +16,6 @@ from topicflow.pipeline.sampling import draw_sample
 from topicflow.pipeline.stages.assign import assign
 from topicflow.pipeline.stages.describe import describe, needs_describing
 from topicflow.pipeline.stages.publish import build_manifest
-from topicflow.pipeline.stages.score import evidence_for, score
 from topicflow.pipeline.topic_set import Fit, StoredModel, TopicSet
 from topicflow.store.folder import ProjectFolder
 from topicflow.store.manifest import Action, Manifest, ResolvedSettings, Topic
@@ -57,6 +56,9 @@ def build_version(
     """Assign the rows, describe and score the topics if that is due, and return the version to be published."""
     corpus = assign_rows(corpus, topics, config, resolved, progress)
     if needs_describing(corpus, topics, config, previous):
+        # Scoring imports scikit-learn, which a move or a small refresh would otherwise wait for.
+        from topicflow.pipeline.stages.score import evidence_for, score
+
         sample = draw_sample(corpus, topics, config.model, fit)
         topics = describe(corpus, topics, sample, config, chat, progress, previous)
         topics = score(topics, evidence_for(topics, sample, config, resolved, chat, progress), config.score)

@@ -1,4 +1,4 @@
-"""Atomic writes, the user-level cache folder, and the content hashes that name cache entries, shards and derived ids."""
+"""Atomic writes, the user-level cache folder, and the content hashes that name cache entries, shards and ids."""
 
 import errno
 import hashlib

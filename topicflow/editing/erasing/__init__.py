@@ -36,7 +36,7 @@ def forget_documents(folder: ProjectFolder, ids: Sequence[str]) -> Manifest:
         following.counts["removed"] = len(live_ids.intersection(ids))
         following.forgotten = sorted({*following.forgotten, *map(forgotten_key, ids)})
 
-        eraser = _search(folder, [following, *versions], set(ids))
+        eraser = _search(folder, [following, *versions], set(ids), for_good=True)
         if duplicates := sorted(set(eraser.documents.duplicates.values())):
             notify(f"Other documents have the same text, and stay: {_some(duplicates)}.")
         return _publish_erased(folder, eraser, following, current, [], notices)
@@ -107,9 +107,9 @@ def _check_request(folder: ProjectFolder, ids: Sequence[str], stored_ids: set[st
         raise ConfigError(f"That would leave {folder.path} with no document. Delete the folder instead.")
 
 
-def _search(folder: ProjectFolder, manifests: Sequence[Manifest], ids: set[str]) -> Eraser:
+def _search(folder: ProjectFolder, manifests: Sequence[Manifest], ids: set[str], *, for_good: bool = False) -> Eraser:
     """Return an eraser that knows what only these documents had, in the project and in the cached replies."""
-    eraser = Eraser(folder, manifests, ids)
+    eraser = Eraser(folder, manifests, ids, for_good=for_good)
     quoting_replies(eraser.wording)  # Only notes the wording to look for; see `ErasedWording`.
     eraser.search()
     return eraser

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -16,6 +17,7 @@ from topicflow.editing.erasing.wording import ErasedWording, words_of
 from topicflow.embed.cache import erase_vectors
 from topicflow.models.tracking.exemplars import move_key
 from topicflow.pipeline.corpus import Corpus, clean_texts
+from topicflow.pipeline.topic_tables import read_added_topics
 from topicflow.readers.recordings import transcript_cache
 from topicflow.store.folder import ProjectFolder
 from topicflow.store.manifest import Manifest, Shard
@@ -62,6 +64,24 @@ class Documents:
         for shard, rows in self._shards(self._manifests):
             yield from self._wordings(shard, rows)
 
+    def emptied_clusters(self, model: str) -> set[int]:
+        """Return the clusters of a model whose topic had erased rows, and has no other in any version.
+
+        One that was split is left out, since its centroids also number its parts' subtopics.
+        """
+        emptied: set[int] = set()
+        in_use: set[int] = set()
+        for manifest in (manifest for manifest in self._manifests if manifest.model == model):
+            for shard in manifest.shards:
+                erased = self.erased_positions(shard)
+                results = self.folder.read_table(shard.stages["assign"], ["topic", "segments"])
+                remaining = np.setdiff1d(shard.live_rows(), erased).astype(np.int64)
+                emptied |= _clusters_of(results.take(np.array(erased, np.int64)), manifest)
+                in_use |= _clusters_of(results.take(remaining), manifest)
+            for added in read_added_topics(self.folder, manifest.tables):
+                in_use.update(added.parents)
+        return emptied - in_use
+
     @cached_property
     def remaining_groups(self) -> set[str]:
         """The groups of `--from-column` that still have a row, without case."""
@@ -107,6 +127,13 @@ class Documents:
             texts = self.folder.read_table(shard.rows, ["text"])["text"].take(rows)
             words = pc.binary_join(self.folder.read_table(shard.stages["text"], ["words"])["words"].take(rows), " ")
             yield from map(" ".join, zip(texts.to_pylist(), words.to_pylist(), strict=True))
+
+
+def _clusters_of(results: pa.Table, manifest: Manifest) -> set[int]:
+    """Return the clusters of each topic that these assigned rows, or their segments, have."""
+    segment_topics = pc.struct_field(pc.list_flatten(results["segments"]), "topic")
+    topic_ids = {*pc.unique(results["topic"]).to_pylist(), *pc.unique(segment_topics).to_pylist()}
+    return {cluster for topic in manifest.topics if topic.id in topic_ids for cluster in topic.clusters}
 
 
 def quoting_replies(wording: ErasedWording) -> list[Path]:

@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from topicflow.editing.erasing.documents import Documents
-from topicflow.editing.erasing.model import erased_texts, erased_wording, pin_followers
+from topicflow.editing.erasing.model import erased_centroids, erased_texts, erased_wording, pin_followers
 from topicflow.editing.erasing.tables import BOILERPLATE, MOVE_LOG, TableEraser
 from topicflow.editing.erasing.wording import ErasedWording
 from topicflow.editing.naming import named_by_user
@@ -33,12 +33,14 @@ class Eraser:
         replaced: The files and folders that have been written again.
     """
 
-    def __init__(self, folder: ProjectFolder, manifests: Sequence[Manifest], ids: set[str]) -> None:
+    def __init__(self, folder: ProjectFolder, manifests: Sequence[Manifest], ids: set[str], *, for_good: bool) -> None:
+        """Unless it is `for_good`, an emptied topic keeps its centroids, since pruned rows may come back."""
         self.documents = Documents(folder, manifests, ids)
         self.wording = ErasedWording(set().union(*map(listed_stop_words, manifests[0].resolved.languages)))
         self.replaced: set[str] = set()
         self._folder = folder
         self._manifests = manifests
+        self._for_good = for_good
         self._editions: dict[str, str] = {}
 
         groups = {topic.guide for it in manifests if it.config["model"].get("from_column") for topic in it.topics}
@@ -126,6 +128,8 @@ class Eraser:
             saved = read_model(self._folder.verified(name))
             changed = erased_wording(saved.learned, self._tables)
             changed |= erased_texts(saved.learned, self.documents.remaining_tables(name))
+            if self._for_good:
+                changed |= erased_centroids(saved.learned, self.documents, name)
             self._editions[name] = self._next_name(name) if changed else name
             if not self._folder.has(self._editions[name]):
                 with self._folder.storing(self._editions[name]) as scratch:

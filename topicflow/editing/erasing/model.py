@@ -1,22 +1,26 @@
 """Erase documents from what a stored model has learned, without changing any remaining text's result.
 
 A term that no remaining text has is blanked where it stands, so every column and weight keeps its place.
+A centroid is zeroed likewise.
 """
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from topicflow.config import build_config
+from topicflow.editing.erasing.documents import Documents
 from topicflow.editing.erasing.tables import TableEraser
+from topicflow.models.common.features import Features, NoveltyTest
 from topicflow.models.common.fitted import FittedModel
 from topicflow.models.common.persistence import restore
 from topicflow.models.tracking.exemplars import move_key
 from topicflow.pipeline.corpus import Corpus
 from topicflow.pipeline.executors.local import run_stages
-from topicflow.pipeline.passages import passages_of
+from topicflow.pipeline.passages import Passages, passages_of
 from topicflow.pipeline.stages.assign import assign
 from topicflow.pipeline.topic_set import TopicSet
 from topicflow.pipeline.topic_tables import Move
@@ -56,23 +60,51 @@ def erased_texts(learned: dict[str, Any], remaining: Iterable[pa.Table]) -> dict
     """Drop the vectors and quotes that `topicgpt` keeps of erased texts, and return the attributes that change."""
     if "labelled_vectors_" not in learned:
         return {}
-    model = FittedModel()
-    restore(model, {key: value for key, value in learned.items() if key.startswith(("vocabulary_.", "space_."))})
     vectors = learned["labelled_vectors_"]
     is_gone = vectors.any(axis=1)
     keys: set[str] = set()
-    for table in remaining:
-        for by_segment in (False, True):
-            passages = passages_of(table, by_segment=by_segment)
-            if (embeddings := passages.embeddings) is not None:
-                features = model.space_.features(model.vocabulary_.count(passages.words), unit_rows(embeddings))
-                is_gone &= (features.vectors @ vectors.T).max(axis=0) < _SAME_TEXT_SIMILARITY
-                keys.update(text_key(text).hex() for text in passages.texts)
+    for passages, features in _with_features(learned, remaining):
+        is_gone &= (features.vectors @ vectors.T).max(axis=0) < _SAME_TEXT_SIMILARITY
+        keys.update(text_key(text).hex() for text in passages.texts)
 
     quotes = [quote for quote in learned["quotes_"] if quote[0] in keys]
     if not is_gone.any() and quotes == learned["quotes_"]:
         return {}
     return {"labelled_vectors_": np.where(is_gone[:, None], np.float32(0), vectors), "quotes_": quotes}
+
+
+def erased_centroids(learned: dict[str, Any], documents: Documents, model: str) -> dict[str, Any]:
+    """Zero the centroids of the topics that have no document left, and return the arrays that change.
+
+    Those of a small topic are close to its documents' own vectors. They stay if a remaining text's result in the
+    novelty test depends on them.
+    """
+    changed: dict[str, Any] = {}
+    for cluster in sorted(documents.emptied_clusters(model)):
+        arrays = learned | changed
+        is_erased = (arrays["hierarchy_.parents"] == cluster)[:, None]
+        before = NoveltyTest(arrays["familiarity_.centres"], arrays["familiarity_.floor"])
+        after = replace(before, centres=np.where(is_erased, 0, before.centres))
+        remaining = _with_features(learned, documents.remaining_tables(model))
+        is_unchanged = (np.array_equal(before.is_familiar(it), after.is_familiar(it)) for _, it in remaining)
+        if is_erased.any() and all(is_unchanged):
+            changed["familiarity_.centres"] = after.centres
+            changed["hierarchy_.subtopic_vectors"] = np.where(is_erased, 0, arrays["hierarchy_.subtopic_vectors"])
+    return changed
+
+
+def _with_features(learned: dict[str, Any], tables: Iterable[pa.Table]) -> Iterator[tuple[Passages, Features]]:
+    """Yield each table's documents and its segments, with their features under a saved model. No encoder is loaded."""
+    model = FittedModel()
+    restore(model, {key: value for key, value in learned.items() if key.startswith(("vocabulary_.", "space_."))})
+    uses_embeddings = len(model.space_.meaning_mean) > 0
+    for table in tables:
+        for by_segment in (False, True):
+            passages = passages_of(table, by_segment=by_segment)
+            if len(passages):
+                stored = passages.embeddings if uses_embeddings else None
+                embeddings = None if stored is None else unit_rows(stored)
+                yield passages, model.space_.features(model.vocabulary_.count(passages.words), embeddings)
 
 
 def pin_followers(folder: ProjectFolder, manifest: Manifest) -> None:

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from planted import corpus, records, write_jsonl
+from safetensors.numpy import load_file
 from scripted import sensibly
 
 import topicflow
@@ -40,12 +42,15 @@ def own_words_in(*folders):
     return [words for words in OWN_WORDS if words in everything]
 
 
+def stored_texts(project):
+    return project.table("documents", with_text=True)["text"].tolist()
+
+
 def assert_whole(project):
     """`check` passes, and each stored row has the result that its text would get today."""
     assert topicflow.check(project.path)["whole"]
     documents = project.documents
-    tables = Corpus.of_version(project._folder, project._manifest).live_inputs(["text"])
-    assigned = project.assign(pa.concat_tables(tables)["text"].to_pylist())
+    assigned = project.assign(stored_texts(project))
     assert assigned.topic.tolist() == documents.topic.tolist()
     assert assigned.score.tolist() == pytest.approx(documents.score.tolist(), abs=1e-3)
 
@@ -222,7 +227,7 @@ def test_a_name_of_the_users_stays_and_is_pointed_out(private):
 def test_their_boilerplate_and_their_flood_go(tmp_path):
     signed = records([f"{text}\n\nSent by Zorblatt on a purple anvil." for text in corpus(4, seed=3)[0]], "s")
     flood = records([f"Quuxford server alarm number {number} was raised." for number in range(30)], "f")
-    project = topicflow.run([*ORDINARY, *signed, *flood], tmp_path / "filler", **LEXICAL | {"topics": 5})
+    project = topicflow.run([*ORDINARY, *signed, *flood], tmp_path / "junk", **LEXICAL | {"topics": 5})
     assert project._manifest.resolved.boilerplate
     assert any(name.startswith("Quuxford server alarm") for name in project.topics.name)
     project.edit(forget=[row["id"] for row in [*signed, *flood]])
@@ -266,6 +271,40 @@ def test_the_cache_loses_their_keywords_and_wordings_that_have_expired(project, 
     assert not any(key in cached for key in keys)
     assert text_key("The garlic is in the oven.") not in cached
     assert own_words_in(project.path) == []
+
+
+def stored_centroids(project):
+    """The subtopics' centroids, and those of the novelty test, in the project's only model file."""
+    (file,) = project.path.glob("models/*/arrays.safetensors")
+    arrays = load_file(file)
+    return np.hstack([arrays["hierarchy_.subtopic_vectors"], arrays["familiarity_.centres"]])
+
+
+@pytest.mark.parametrize("fixture", ["private", pytest.param("project", marks=pytest.mark.download)])
+def test_a_topics_centroids_go_with_its_last_document(request, fixture):
+    project = request.getfixturevalue(fixture)
+    documents = project.documents
+    is_erased = documents.topic == documents.topic[1]
+    last, *others = documents.id[is_erased]
+    before = stored_centroids(project)
+    project.forget(others)
+    assert np.array_equal(stored_centroids(project), before)
+
+    project.forget(last)
+    is_theirs = np.isin(np.arange(len(before)), documents.subtopic[is_erased])
+    assert not stored_centroids(project)[is_theirs].any()
+    assert np.array_equal(stored_centroids(project)[~is_theirs], before[~is_theirs])
+    assigned = project.assign(stored_texts(project))
+    columns = ["topic", "subtopic", "confident"]
+    assert assigned[columns].to_numpy().tolist() == documents[~is_erased][columns].to_numpy().tolist()
+    assert_whole(project)
+
+
+def test_a_topic_that_pruning_empties_keeps_its_centroids(private):
+    before = stored_centroids(private)
+    topic_of = private.documents.set_index("id").topic
+    private.refresh([row for row in ORDINARY if topic_of[row["id"]] != topic_of["r1"]], prune=True, force=True)
+    assert np.array_equal(stored_centroids(private), before)
 
 
 def test_documents_that_followed_an_erased_move_stay(project):
