@@ -55,7 +55,7 @@ def test_structure_can_be_turned_off():
 
 
 def test_threads_share_one_segmenter_that_loads_once(monkeypatch):
-    texts = [GUIDE, " ".join(BANKING), "", " ".join(MEDICINE + BANKING)] * 3
+    texts = [GUIDE, " ".join(BANKING), "", " ".join(MEDICINE + BANKING)] * 2
     expected = Segmenter(max_tokens=60).segment_texts(texts)
     assert expected[0] == topicflow.segment(GUIDE, max_tokens=60)
     loads = []

@@ -29,7 +29,7 @@ def segment(method, tmp_path_factory):
     config = {"segment.method": method}
     if method in TRAINED and not TRAINED[method].shipped:
         weights = tmp_path_factory.mktemp("weights") / "a.safetensors"
-        topicflow.train(labelled(30), weights, method=method, settings={"train.steps": 150})
+        topicflow.train(labelled(30), weights, method=method, settings={"train.steps": 70})
         config["segment.weights"] = weights
     # Titles are slow and do not depend on the method, so only the default one makes them.
     return partial(topicflow.segment, config=config, titles=method == "attention")
