@@ -52,13 +52,14 @@ def test_unseen_texts_are_tagged_alike_alone_and_in_a_batch(tagger):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("spelled", ["; ".join, str])
-def test_labels_in_a_csv_cell_and_in_any_row_order_train_the_same_tagger(tmp_path, cli, spelled):
+def test_labels_in_a_csv_cell_and_in_any_row_order_train_the_same_tagger(tmp_path, cli):
     records = mixtures(30)
-    pd.DataFrame(records[::-1]).assign(labels=lambda frame: frame.labels.map(spelled)).to_csv(tmp_path / "a.csv")
-    assert "Macro F1" in cli("train", tmp_path / "a.csv", "--label", "labels", "-o", tmp_path / "a.safetensors").out
     topicflow.train(records, tmp_path / "b.safetensors", label="labels")
-    assert (tmp_path / "a.safetensors").read_bytes() == (tmp_path / "b.safetensors").read_bytes()
+    frame = pd.DataFrame(records[::-1])
+    for spelled in "; ".join, str:
+        frame.assign(labels=frame.labels.map(spelled)).to_csv(tmp_path / "a.csv")
+        assert "Macro F1" in cli("train", tmp_path / "a.csv", "--label", "labels", "-o", tmp_path / "a.safetensors").out
+        assert (tmp_path / "a.safetensors").read_bytes() == (tmp_path / "b.safetensors").read_bytes()
 
 
 @pytest.mark.slow

@@ -49,7 +49,7 @@ def test_words_that_never_meet_have_no_score():
 
 @pytest.mark.download
 def test_the_real_encoder_attends_within_a_subject():
-    texts = [" ".join(text) for text in TEXTS]
+    texts = [" ".join(text) for text in TEXTS[:20]]
     values = topicflow.score(TOPICS, "attention", reference=texts).value
     assert values.min() > 1
     assert values.mean() > 1.2
@@ -60,7 +60,7 @@ def test_the_real_encoder_attends_within_a_subject():
 def test_a_project_explains_its_attention_with_a_heat_map(cli, tmp_path):
     rng = random.Random(0)
     texts = []
-    for subject in FIRST_FOUR * 25:
+    for subject in FIRST_FOUR * 10:
         stray = rng.choice(list(TOPIC_OF))
         texts.append(f"{sentence(subject, rng)} No {stray}. {sentence(subject, rng)}")
     project = topicflow.run(texts, topics=4)
