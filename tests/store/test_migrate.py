@@ -227,6 +227,15 @@ def test_a_file_without_a_checksum_that_is_cut_short_is_found_and_rebuilt(lexica
     assert_rows_are_kept(lexical, tables)
 
 
+@only_format_1
+def test_the_methods_paragraph_claims_no_resampling_that_is_not_on_record(lexical):
+    rewrite_manifests(lexical.path, lambda stored: stored["config"]["model"].update(topics="auto"))
+    project = topicflow.load(lexical.path)
+    project.edit(rename={1: "Mine"})
+    assert stored_format(project) == FORMAT
+    assert ("chosen automatically" in project.methods, "Ben-Hur" in project.methods) == (True, False)
+
+
 def test_a_stored_password_is_never_shown_and_migrating_removes_it(lexical, caplog):
     rewrite_manifests(lexical.path, lambda stored: stored["config"]["cluster"].update(address="ray://a:hunter2@host"))
     project = topicflow.load(lexical.path)
