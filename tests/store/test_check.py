@@ -41,10 +41,14 @@ def answers(path):
     readings["moves"] = lambda project: project.table("moves")
     readings["assign"] = lambda project: project.assign(TEXTS)
     readings["search"] = lambda project: project.search("oven")
+    try:
+        project = topicflow.load(path)
+    except ProjectError as error:
+        return dict.fromkeys(readings, error)
     results = {}
     for name, read in readings.items():
         try:
-            results[name] = read(topicflow.load(path)).to_json()
+            results[name] = read(project).to_json()
         except ProjectError as error:
             results[name] = error
     return results
