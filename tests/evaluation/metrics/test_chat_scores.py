@@ -1,4 +1,4 @@
-"""The kind of a chat model's score follows from the settings, and never from what a reply happens to hold."""
+"""A chat model's answer counts as its expected value, or as certain if it has no probabilities."""
 
 import math
 
@@ -13,10 +13,9 @@ TOPICS = [["oven", "flour"], ["comet", "orbit"]]
 WITH_PROBABILITIES = completion("yes", top={"yes": math.log(0.75), "no": math.log(0.25)})
 
 
-@pytest.mark.parametrize("second_reply", [WITH_PROBABILITIES, completion("yes")])
-def test_an_endpoint_is_scored_by_its_answers(server, second_reply):
-    server.script = in_turn(WITH_PROBABILITIES, second_reply)
-    assert ctc_rating(TOPICS, chat_with(server, concurrency=1)) == [3, 3]
+def test_a_reply_without_probabilities_changes_no_other_score(server):
+    server.script = in_turn(WITH_PROBABILITIES, completion("yes"))
+    assert ctc_rating(TOPICS, chat_with(server, concurrency=1)) == [pytest.approx(2.25), 3]
 
 
 def test_a_local_model_is_scored_by_its_expected_grade(no_cached_replies):

@@ -1,9 +1,6 @@
 """Word lists scored by a chat model: CTC's rating and intrusion (Rahimi et al. 2023), and a planted intruder.
 
 Each measure gives one value per topic, or None for a topic whose questions all went unanswered.
-
-A local model's score is the expected value under its probabilities. An endpoint's is that of the answer it chose:
-a server may give probabilities for one reply and not the next, and the two kinds of score are not on one scale.
 """
 
 import random
@@ -133,7 +130,6 @@ def _mean_scores(chat: Chat, questions_by_topic: list[list[_Question]]) -> list[
     """Ask all the questions together, and give each topic the mean score of the answers that came back."""
     requests = [question.request for question in chain.from_iterable(questions_by_topic)]
     answers = chat.choose("Judging", requests)
-    by_probability = chat.settings.endpoint is None
 
     remaining_answers = iter(answers)
     means = []
@@ -142,13 +138,13 @@ def _mean_scores(chat: Chat, questions_by_topic: list[list[_Question]]) -> list[
         for question in questions:
             answer = next(remaining_answers)
             if answer:
-                scores.append(_score_answer(question, answer, by_probability))
+                scores.append(_score_answer(question, answer))
         means.append(fmean(scores) if scores else None)
     return means
 
 
-def _score_answer(question: _Question, answer: Choice, by_probability: bool) -> float:
+def _score_answer(question: _Question, answer: Choice) -> float:
     """The expected score under the answer's probabilities, or else the score of the option chosen."""
-    if by_probability and answer.probabilities:
+    if answer.probabilities:
         return float(np.dot(answer.probabilities, question.option_scores))
     return float(question.option_scores[answer.option])
