@@ -2,7 +2,6 @@
 
 import json
 import shutil
-from itertools import chain
 from pathlib import Path
 
 import numpy as np
