@@ -12,12 +12,22 @@ from topicflow.text.cleaning.spans import Span, without_overlaps
 # What stands for each letter and digit of masked data.
 MASK = "•"
 
-_AT = re.compile(r"[@＠]|%40|&(?:#0*64|#x0*40|commat);|[\[(]at[\])]|(?<= )at(?= [\w-]+ dot )", re.IGNORECASE)
+# Domains that serve only mail. They give an address away even if its sign is spelled out, or its ending is missing.
+_MAIL_PROVIDER = r"(?:gmail|googlemail|hotmail|gmx|protonmail)"
+_AT = re.compile(
+    r"[@＠](?!\dx\.(?:png|jpe?g|gif|webp|svg)\b)"  # Not the scale of an image, as in icon@2x.png.
+    r"|%40|&(?:#0*64|#x0*40|commat);|[\[({]at[\])}]"
+    rf"|(?<= )at(?= [\w-]+ dot | {_MAIL_PROVIDER}\.)",
+    re.IGNORECASE,
+)
 # Chinese and Japanese put no space beside an address, so their characters are no part of one.
 _LETTER = r"[^\W\u2e80-\ud7af]"
 _MAILBOX = re.compile(rf"(?:{_LETTER}|[.%+'\\-])+ ?\Z")
 _DOMAIN = re.compile(
-    rf" ?(?:(?:{_LETTER}|-){{1,63}}+(?:\.| ?[\[(]dot[\])] ?| dot )){{1,8}}(?:(?!\d){_LETTER}){{2,24}}", re.IGNORECASE
+    rf" ?(?:(?:{_LETTER}|-){{1,63}}+(?:\.| ?[\[({{](?:dot|\.)[\])}}] ?| dot )){{1,8}}(?:(?!\d){_LETTER}){{2,24}}"
+    rf"|(?:{_LETTER}|-){{1,63}}+(?:,| \. ?|\. |\.\.)(?:com|org|net|edu|gov)(?![a-z])"  # A mistyped dot.
+    rf"|(?:{_MAIL_PROVIDER}|outlook|yahoo|icloud|aol)(?![a-z])",
+    re.IGNORECASE,
 )
 # The longest that the mail standard allows.
 _MAILBOX_LENGTH = 64
@@ -27,15 +37,29 @@ _SECRET_IN_URL = re.compile(
     r"=([^\s&;\"'<>]+)",
     re.IGNORECASE,
 )
+# A value with a digit in it after a word such as "password:", so that "password: forgotten" stays.
+_LABELLED_SECRET = re.compile(
+    r"(?:(?:pass(?:word|wort|code|wd)|secret|api[ _-]?key|token)[\"']? ?[:=] ?|(?:password|passcode|api key) is )[\"']?"
+    r"(?![\d.-]++[a-z]*+[-\s]\w)(?=[^\s&]{0,200}\d)([^\s&\"']{6,})"
+    r"|\b(?:cv[vc]2?|pin|security code)(?: (?:code|number))?(?: is)?[ :=#]{0,3}(\d{3,6})\b(?![-./:,]\d)"
+    r"|\bbearer (?=[\w.~+/-]{0,200}\d)([\w.~+/-]{16,})",
+    re.IGNORECASE,
+)
+# The prefixes of keys from OpenAI, Stripe, GitHub, Hugging Face, Slack, AWS and Google, and of JSON Web Tokens.
+_API_KEY = re.compile(
+    r"\b(?:sk-|[sr]k_(?:live|test)_|gh[pousr]_|github_pat_|hf_|xox[abp]-|AKIA|AIza|eyJ)"
+    r"(?=[\w-]{0,200}[A-Z])[\w-]{16,}+(?:\.[\w-]{8,}+){0,2}"
+)
 
 # Six digits close together, or a card's last four. The slower searches read only the text round these.
 _MANY_DIGITS = re.compile(r"\d(?:(?:\D{0,7}+\d){5,}+|(?:(?<=[*xX]\d)|(?<=[*xX][ -]\d))\d{3})")
-_START = r"(?<![A-Za-z\d])(?<!\d[.,])"
 _END = r"(?![A-Za-z\d])"
 _GAP = r"(?:[^\S\n]{0,2}[-‐‑–—/][^\S\n]{0,2}|[^\S\n]{1,2}|\.|&nbsp;)"
-_IBAN = re.compile(rf"{_START}[A-Za-z]{{2}}\d\d(?:[\s-]?[A-Za-z\d]{{4}}){{2,7}}(?:[\s-]?[A-Z\d]{{1,3}})?{_END}")
+_IBAN = re.compile(rf"(?<![A-Za-z\d])[A-Za-z]{{2}}\d\d(?:[\s-]?[A-Za-z\d]{{4}}){{2,7}}(?:[\s-]?[A-Z\d]{{1,3}})?{_END}")
 _CARD = re.compile(
-    rf"{_START}(?=(\d{{13,19}}|\d{{4}}(?:(?:(?:{_GAP}|\r?\n)\d{{4}}){{3}}|{_GAP}\d{{6}}{_GAP}\d{{4,5}})){_END})"
+    # A card may follow a comma, as in a list or a pasted row, but is no decimal's fraction.
+    r"(?<![A-Za-z\d])(?<!\d\.)(?<!\b\d,)"
+    rf"(?=(\d{{13,19}}|\d{{4}}(?:(?:(?:{_GAP}|\r?\n)\d{{4}}){{3}}|{_GAP}\d{{6}}{_GAP}\d{{4,5}})){_END})"
 )
 # Forms that are personal whatever stands before them.
 _UNMISTAKABLE = re.compile(
@@ -82,9 +106,12 @@ _PERSONAL_WORDS = (
 _ORDINARY_WORDS = (
     r"orders?|tickets?|invoices?|case|issue|ref|reference|booking|confirmation|tracking|parcel|shipment|transaction"
     r"|receipt|serial|sku|item|part|product|model|isbn|issn|ean|upc|doi|pmid|version|build|release|error|code|job|po"
-    r"|amount|total|price|cost|balance|revenue|sales|budget|population|count|views|size|bytes|quantity|timestamp"
-    r"|charged|paid|pages?|pp"
-    r"|bestell\w*|auftrag\w*|rechnung\w*|commande|facture|pedido|factura|ordine|fattura|usd|eur|gbp|chf|jpy|inr"
+    r"|pages?|pp|bestell\w*|auftrag\w*|rechnung\w*|commande|facture|pedido|factura|ordine|fattura"
+)
+# Unlike "account reference", "account balance" is followed by an ordinary number.
+_AMOUNT_WORDS = (
+    r"amount|total|price|cost|balance|limit|fee|revenue|sales|budget|population|count|views|size|bytes|quantity"
+    r"|timestamp|charged|paid|usd|eur|gbp|chf|jpy|inr"
 )
 _PERSONAL_LABEL = re.compile(
     rf"(?:(?<![a-z])(?:{_PERSONAL_WORDS})(?![a-z])|电话|手机|電話|携帯|账号|口座)"
@@ -92,8 +119,10 @@ _PERSONAL_LABEL = re.compile(
     re.IGNORECASE,
 )
 _ORDINARY_LABEL = re.compile(
-    rf"(?:(?<!sort )(?<!account )\b(?:{_ORDINARY_WORDS})"
-    rf"(?:\W{{1,2}}(?:number|num|no|nr|id|is|was|of))*[\s.:=#-]*|[$€£¥₹] ?)\Z",
+    rf"(?:\b(?:(?<!sort )(?<!account )(?:{_ORDINARY_WORDS})|{_AMOUNT_WORDS})"
+    r"(?:\W{1,2}(?:numbers?|num|no|nr|ids?|is|are|was|of))*[\s.:=#-]*"
+    r"|\b(?:orders|tickets|invoices)[\s:#]++(?:\d++(?:, |,? and | or )#?)+"  # A list of them.
+    r"|[$€£¥₹] ?)\Z",
     re.IGNORECASE,
 )
 # The letters or the sign with which a code such as INV-2024001234 begins.
@@ -128,7 +157,7 @@ def mask_personal(text: str, label: str = "") -> str:
     if label and _MANY_DIGITS.search(text):
         words = re.sub(r"_|(?<=[a-z])(?=[A-Z])", " ", label)
         return mask_personal(f"{words}: {text}")[len(words) + 2 :]
-    return mask_spans(text, [*_address_spans(text), *_number_spans(text)])
+    return mask_spans(text, [*_address_spans(text), *_secret_spans(text), *_number_spans(text)])
 
 
 def mask_spans(text: str, spans: Iterable[Span]) -> str:
@@ -154,14 +183,24 @@ def _span(start: int, end: int) -> Span:
 
 
 def _address_spans(text: str) -> Iterator[Span]:
-    """Find e-mail addresses, and the logins and secrets in URLs."""
-    if any(sign in text for sign in ("@", "＠", "%40", "&#", "&commat;", "at]", "at)", "AT]", "AT)", " dot ")):
+    """Find e-mail addresses."""
+    lowered = text.lower()
+    if any(sign in lowered for sign in ("@", "＠", "%40", "&#", "&commat;", "at]", "at)", "at}", " at ")):
         for at in _AT.finditer(text):
             domain = _DOMAIN.match(text, at.end())
             mailbox = domain and _MAILBOX.search(text, max(0, at.start() - _MAILBOX_LENGTH), at.start())
             # In "ask @ann.lee", the sign begins a handle.
             if domain and mailbox and (mailbox[0].endswith(" ") == domain[0].startswith(" ") or at[0] != "@"):
                 yield _span(mailbox.start(), domain.end())
+
+
+def _secret_spans(text: str) -> Iterator[Span]:
+    """Find passwords, keys and security codes, and the logins in URLs."""
+    lowered = text.lower()
+    if any(word in lowered for word in ("pass", "secret", "key", "token", "cvv", "cvc", "pin", "code", "bearer")):
+        yield from (_span(*match.span(match.lastindex or 0)) for match in _LABELLED_SECRET.finditer(text))
+    if any(sign in text for sign in ("_", "sk-", "xox", "AKIA", "AIza", "eyJ")):
+        yield from (_span(*match.span()) for match in _API_KEY.finditer(text))
     if "://" in text:
         yield from (_span(*match.span(1)) for match in _LOGIN_IN_URL.finditer(text))
     if "=" in text:
@@ -230,7 +269,7 @@ def _iban_span(match: re.Match) -> Span | None:
 
 
 def _is_card(text: str, start: int, end: int) -> bool:
-    """Whether a number is a card's: by first digit and Luhn checksum, or by its groups if no label says otherwise."""
+    """Whether a number is a card's: by first digit and Luhn checksum, or by its form if no label says otherwise."""
     number = text[start:end]
     digits = [int(digit) for digit in re.findall(r"\d", number)]
     groups = re.findall(r"\d+", number)
@@ -240,7 +279,9 @@ def _is_card(text: str, start: int, end: int) -> bool:
     is_valid = 2 <= digits[0] <= 6 and checksum % 10 == 0
     if _ORDINARY_LABEL.search(_before(text, start)):
         return is_valid and len(digits) in (15, 16)
-    return is_valid or len(groups) > 1
+    # A Visa or Mastercard number with a slip in it fails the checksum, and still gives the card away.
+    is_mistyped = len(digits) == 16 and digits[0] in (4, 5) and not _CODE_PREFIX.search(_before(text, start))
+    return is_valid or len(groups) > 1 or (is_mistyped and not _UNIT.match(text, end))
 
 
 def _is_personal(text: str, start: int, end: int) -> bool:
