@@ -6,7 +6,6 @@ from collections import Counter
 from datetime import date, timedelta
 
 import numpy as np
-import pyarrow as pa
 import pytest
 from planted import FIRST_FOUR, corpus, long_document, records
 from scipy.spatial.distance import pdist
@@ -134,5 +133,11 @@ def test_a_tiny_score_draws_a_tiny_bar():
 
 
 def test_a_column_of_days_is_the_last_to_make_groups():
-    rows = [json.dumps({"Created at": f"2024-03-0{1 + row % 3}", "desk": "ab"[row % 2]}) for row in range(30)]
-    assert list(grouping_columns([pa.table({"meta": rows})])) == ["desk", "Created at"]
+    rows = [{"Created at": f"2024-03-0{1 + row % 3}", "desk": "ab"[row % 2]} for row in range(30)]
+    assert list(grouping_columns(rows)) == ["desk", "Created at"]
+
+
+def test_a_formula_may_use_a_column_that_makes_no_groups():
+    rows = [row | {"minutes": index} for index, row in enumerate(records(corpus(10)[0]))]
+    project = topicflow.run(rows, model="nmf", topics=4, segment=False, settings={"report.formula": "minutes"})
+    assert "The formula is minutes." in visible_text(project)

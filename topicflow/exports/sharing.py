@@ -7,7 +7,7 @@ only categorical metadata stays: a channel or a region, and nothing that could b
 import json
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -106,12 +106,14 @@ class SharedTables(Tables):
     """A version's tables and manifest with personal data masked, whatever the settings.
 
     With `report.text=false` they also hold no text, and no name, id or metadata that could be someone's words or
-    identity. `with_text` overrules that setting.
+    identity. `with_text` overrules that setting. `columns` are the metadata columns to keep, by default all: masking
+    is slow, so a caller that shows only a few names them.
     """
 
-    def __init__(self, tables: Tables, *, with_text: bool = False) -> None:
+    def __init__(self, tables: Tables, *, with_text: bool = False, columns: Collection[str] | None = None) -> None:
         super().__init__(tables.folder, tables.manifest)
         self._stored = tables.manifest
+        self._kept_columns = columns
         self.with_text = with_text or tables.manifest.config["report"]["text"]
         self._columns: dict[tuple[str, str], pa.Array] = {}
         self._column_names: dict[str, str] = {}
@@ -262,6 +264,8 @@ class SharedTables(Tables):
 
     def _shared_metadata(self, meta: str) -> str:
         metadata = json.loads(meta)
+        if self._kept_columns is not None:
+            metadata = {column: value for column, value in metadata.items() if column in self._kept_columns}
         if not self.with_text:
             metadata = _only_categories(metadata, self._categories)
         masked = hidden.masked_metadata(metadata)

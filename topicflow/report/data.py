@@ -7,9 +7,10 @@ import json
 import math
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cache, cached_property
+from itertools import chain
 from statistics import median
 from zoneinfo import ZoneInfo
 
@@ -19,10 +20,10 @@ import pyarrow.compute as pc
 
 from topicflow.exports.statistics import periods, trends
 from topicflow.exports.statistics.dependence import Dependence
+from topicflow.exports.statistics.formula import check_column
 from topicflow.exports.statistics.observations import Observations
 from topicflow.exports.tables import Tables
 from topicflow.report.wording import counted
-from topicflow.store.manifest import Manifest
 from topicflow.text.cleaning.masking import MASK
 
 # Every refresh writes a report, so the trends and groups of a larger corpus come from a sample.
@@ -123,6 +124,11 @@ class ReportData:
         return sample
 
     @cached_property
+    def metadata(self) -> list[list[dict]]:
+        """The metadata of each row of `sample`, shard by shard."""
+        return [list(map(cache(json.loads), table["meta"].to_pylist())) for table in self.sample]
+
+    @cached_property
     def dependence(self) -> Dependence:
         """The clusters among the documents of `sample`, which intervals allow for."""
         return Dependence(
@@ -132,12 +138,14 @@ class ReportData:
     @cached_property
     def columns(self) -> dict[str, Counter[str]]:
         """The metadata columns that put documents in groups, each with the sizes of its groups in the sample."""
-        return grouping_columns(self.sample)
+        return grouping_columns(chain.from_iterable(self.metadata))
 
     @cached_property
     def observations(self) -> Observations:
         """The documents that outcomes and effects are estimated from, which are as many as `sample` has."""
-        return Observations(self.tables, self.sample_one_in)
+        if self.sample_one_in > 1:
+            return Observations(self.tables, self.sample_one_in)
+        return Observations(self.tables, dependence=self.dependence)
 
     @property
     def sampling_note(self) -> str:
@@ -161,14 +169,13 @@ class ReportData:
         return dict(zip(means["topic"].to_pylist(), means["score_mean"].to_pylist(), strict=True))
 
 
-def grouping_columns(tables: Iterable[pa.Table]) -> dict[str, Counter[str]]:
-    """Return the columns of `meta` that make groups, as a channel or a region does, and the size of each group."""
+def grouping_columns(metadata: Iterable[dict]) -> dict[str, Counter[str]]:
+    """Return the metadata columns that make groups, as a channel or a region does, and the size of each group."""
     sizes: dict[str, Counter[str]] = defaultdict(Counter)
-    for table in tables:
-        for meta, n_rows in Counter(table["meta"].to_pylist()).items():
-            for column, value in json.loads(meta).items():
-                for group in filter(None, trends.groups_of(value)):
-                    sizes[column][group] += n_rows
+    for values in metadata:
+        for column, value in values.items():
+            for group in filter(None, trends.groups_of(value)):
+                sizes[column][group] += 1
     columns = {column: counts for column, counts in sizes.items() if _makes_groups(counts)}
     # Days make poor groups, and the trends show them, so they come last.
     return dict(sorted(columns.items(), key=lambda column: all(map(_DAY.match, column[1]))))
@@ -187,28 +194,24 @@ def _makes_groups(sizes: Counter[str]) -> bool:
     return len(sizes) <= _MAX_EVEN_GROUPS or rows_in_largest > n_rows / 2
 
 
-def group_rows(manifest: Manifest, tables: Sequence[pa.Table], column: str) -> list[dict]:
+def group_rows(data: ReportData, column: str) -> list[dict]:
     """Return the `trends` table by a column, in which all but the largest groups make one, such as "9 others"."""
-    sizes: Counter[str | None] = Counter()
-    for table in tables:
-        for meta, n_rows in Counter(table["meta"].to_pylist()).items():
-            sizes.update(dict.fromkeys(trends.groups_of(json.loads(meta).get(column)), n_rows))
-    if len(sizes) <= _MAX_GROUPS:
-        return trends.trend_rows(manifest, tables, None, column)
-
-    largest = {group for group, _ in sizes.most_common(_MAX_GROUPS - 1)}
+    check_column(column, dict.fromkeys(chain.from_iterable(chain.from_iterable(data.metadata))))
+    groups_by_shard = [[tuple(trends.groups_of(values.get(column))) for values in shard] for shard in data.metadata]
+    sizes = Counter(group for shard in groups_by_shard for groups in shard for group in groups)
+    n_kept = len(sizes) if len(sizes) <= _MAX_GROUPS else _MAX_GROUPS - 1
+    largest = {group for group, _ in sizes.most_common(n_kept)}
     others = f"({counted(len(sizes) - len(largest), 'other')})"
 
     @cache
-    def pooled(meta: str) -> str:
-        groups = trends.groups_of(json.loads(meta).get(column))
+    def pooled(groups: tuple[str | None, ...]) -> str:
         return json.dumps({column: [group if group in largest else others for group in groups]})
 
-    pooled_tables = []
-    for table in tables:
-        metadata = pa.array([pooled(meta) for meta in table["meta"].to_pylist()], pa.string())
-        pooled_tables.append(table.drop_columns("meta").append_column("meta", metadata))
-    rows = trends.trend_rows(manifest, pooled_tables, None, column)
+    tables = []
+    for table, groups_by_row in zip(data.sample, groups_by_shard, strict=True):
+        metadata = pa.array(map(pooled, groups_by_row), pa.string())
+        tables.append(table.drop_columns("meta").append_column("meta", metadata))
+    rows = trends.trend_rows(data.manifest, tables, None, column)
     return sorted(rows, key=lambda row: row["group"] == others)
 
 

@@ -63,7 +63,7 @@ class Reporter:
 
         The file is made to be passed on, and so is masked. A server shows the owner what is stored.
         """
-        data = self.data if extension else ReportData(SharedTables(self.data.tables))
+        data = self.data if extension else self._shared_data()
         # A corpus without dates just has no trends, which needs no notice.
         with without_notices():
             content = _page_content(data)
@@ -122,6 +122,12 @@ class Reporter:
                 return self._plot_effects(formula, cluster, term)
         raise ConfigError(f"There is no plot {kind!r}. {suggest(kind, _PLOTS)}")
 
+    def _shared_data(self) -> ReportData:
+        """Return the masked data. The page has only the columns that make groups, but a formula may use any."""
+        # Without texts, `SharedTables` picks the columns itself.
+        needs_all = self.data.manifest.config["report"].get("formula") or not self.data.with_text
+        return ReportData(SharedTables(self.data.tables, columns=None if needs_all else self.data.columns))
+
     def _plot_trends(self, shown: Sequence[int] | None, period: str | None) -> Figure:
         rows = build_timeline(self.data, period).rows
         if not rows:
@@ -131,7 +137,7 @@ class Reporter:
     def _plot_breakdown(self, column: str | None) -> Figure:
         if not column:
             raise ConfigError("The breakdown plot needs by=COLUMN. Add it.")
-        return figures.breakdown(group_rows(self.data.manifest, self.data.sample, column), self.data.counted_topics)
+        return figures.breakdown(group_rows(self.data, column), self.data.counted_topics)
 
     def _plot_document(self, document_id: str | None) -> Figure:
         if document_id is None:

@@ -105,7 +105,9 @@ def groups_section(data: ReportData) -> Section | None:
     if not data.columns or not data.counted_topics:
         return None
     columns = list(data.columns)
-    intro = f"How each group divides among the topics. Each column adds up to 100%. {data.sampling_note}"
+    # A single chart has no menu, which would name its column.
+    group = f"group by {columns[0]}" if len(columns) == 1 else "group"
+    intro = f"How each {group} divides among the topics. Each column adds up to 100%. {data.sampling_note}"
     if left_out := columns[_MAX_GROUPING_COLUMNS:]:
         intro += f" There is no chart for {', '.join(left_out)}, but Documents can be filtered by them."
     return Section(
@@ -114,7 +116,7 @@ def groups_section(data: ReportData) -> Section | None:
 
 
 def _groups_chart(data: ReportData, column: str) -> Chart:
-    rows = group_rows(data.manifest, data.sample, column)
+    rows = group_rows(data, column)
     sizes = {row["group"]: row["total"] for row in rows}
     cells = {(row["topic"], row["group"]): percent(row["share"]) for row in rows}
     notes = []

@@ -25,14 +25,15 @@ _DIGITS = 5
 class Observations:
     """The documents whose topic is counted, in order. Skipped ones and those of ignored topics are left out.
 
-    With `one_in` above 1, they are a random sample of about one in so many.
+    With `one_in` above 1, they are a random sample of about one in so many. A caller that has a `dependence`
+    over these documents passes it, which saves reading their metadata again.
 
     Attributes:
         topics: The counted topics.
         positions: Each document's topic, as its position in `topics`.
     """
 
-    def __init__(self, tables: Tables, one_in: int = 1) -> None:
+    def __init__(self, tables: Tables, one_in: int = 1, dependence: Dependence | None = None) -> None:
         self._tables = tables
         self.topics = tables.manifest.counted_topics
         self._position_of = {topic.id: position for position, topic in enumerate(self.topics)}
@@ -41,6 +42,7 @@ class Observations:
         is_sampled = np.random.default_rng(0).random(len(positions)) < 1 / max(one_in, 1)
         self._rows = np.flatnonzero((positions >= 0) & is_sampled)
         self.positions = positions[self._rows]
+        self._dependence = dependence or Dependence(tables, self._rows)
 
     @cached_property
     def metadata_columns(self) -> list[str]:
@@ -83,10 +85,6 @@ class Observations:
         is_used = _complete_rows(columns)
         compared = [column.where(is_used).labels for column in columns]
         return is_used, self._dependence.clusters(self._rows[is_used], compared, [column.name for column in columns])
-
-    @cached_property
-    def _dependence(self) -> Dependence:
-        return Dependence(self._tables, self._rows)
 
     def cluster_column(self, name: str) -> Column:
         """Return a column for telling clusters apart. It is not masked, which would join them, so never show it."""

@@ -306,8 +306,6 @@ def _without_ignored_topics(documents: list[_Document], manifest: Manifest) -> l
 
 def groups_of(value: Any) -> list[str | None]:
     """Return the groups that a metadata value puts a row in: one for each tag of a list, and None for a blank."""
-    tags = value if isinstance(value, list) else [value]
-    if not tags:
-        tags = [None]
-    groups = [as_text(tag).strip() or None for tag in tags]
-    return list(dict.fromkeys(groups))
+    if not isinstance(value, list):
+        return [as_text(value).strip() or None]
+    return list(dict.fromkeys(as_text(tag).strip() or None for tag in value)) or [None]
