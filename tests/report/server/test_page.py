@@ -8,6 +8,7 @@ from planted import corpus, records
 from playwright.sync_api import expect
 
 import topicflow
+from topicflow.report.page import _environment
 
 pytestmark = [pytest.mark.download, pytest.mark.slow]
 
@@ -76,6 +77,12 @@ def start(browser, copy):
     assert all(address.startswith(f"http://127.0.0.1:{servers[0].port}/") for address in addresses)
 
 
+@pytest.fixture
+def without_charts(monkeypatch):
+    """Leaves Plotly out of the page, for a test that reloads it many times and looks at no chart."""
+    monkeypatch.setitem(_environment().globals, "plotly_script", lambda: "const Plotly = { newPlot() {} };")
+
+
 def test_reading_and_searching_without_the_right_to_edit(start, copy, markup):
     size = copy.topics["size"][0]
     app = start("#topic-0", read_only=True)
@@ -110,6 +117,7 @@ def test_reading_and_searching_without_the_right_to_edit(start, copy, markup):
     expect(app.page.locator("body")).to_contain_text("The token is missing")
 
 
+@pytest.mark.usefixtures("without_charts")
 def test_each_edit_of_a_topic_and_undoing_them_all(start, copy, markup):
     app = start("#topic-0")
     expect(app.page.get_by_role("button", name="Undo")).to_be_disabled()
@@ -154,6 +162,7 @@ def test_each_edit_of_a_topic_and_undoing_them_all(start, copy, markup):
     expect(app.page.locator("#news")).to_contain_text(re.compile("named afresh|Nothing has changed"))
 
 
+@pytest.mark.usefixtures("without_charts")
 def test_checking_moving_and_learning_while_a_refresh_lands(start, copy):
     app = start("#topics")
     app.page.get_by_role("link", name="Worth checking").click()

@@ -6,7 +6,7 @@ const PAGE_SIZE = 20;
 const MAX_LISTED_COLUMNS = 3;
 
 /** Return the line of small print about a document. */
-function documentFacts(doc, { withTopic, maxColumns = Infinity }) {
+function documentFacts(doc, { withTopic, withId = true, maxColumns = Infinity }) {
   // The columns that were taken as the id and the date are metadata too.
   const isRepeat = ([value]) => (value === doc.id && Number.isNaN(Number(value))) || value === doc.date;
   const columns = Object.entries(doc.meta)
@@ -16,7 +16,7 @@ function documentFacts(doc, { withTopic, maxColumns = Infinity }) {
     doc.date?.slice(0, "YYYY-MM-DD".length),
     ...columns.map(([column, values]) => `${column}: ${values.join(", ")}`),
     doc.topic !== null && !doc.confident && "doubtful fit",
-    `id ${doc.id}`,
+    withId && `id ${doc.id}`,
   ];
   const topic = element("span", {}, content.byPassage && "Mostly ", topicLink(doc.topic));
   const facts = texts.filter(Boolean).map((text) => element("span", { dir: "auto" }, text));
@@ -26,7 +26,9 @@ function documentFacts(doc, { withTopic, maxColumns = Infinity }) {
 function documentItem(item, query, patterns) {
   const href = address("document", { id: item.id, at: item.start || "", search: query.search });
   const excerpt = element("a", { className: "excerpt", href }, marked(item.excerpt || item.id, patterns));
-  const facts = documentFacts(item, { withTopic: item.topic !== query.topic, maxColumns: MAX_LISTED_COLUMNS });
+  // With no excerpt, the link is the id already.
+  const withId = Boolean(item.excerpt);
+  const facts = documentFacts(item, { withTopic: item.topic !== query.topic, withId, maxColumns: MAX_LISTED_COLUMNS });
   const text = element("p", { dir: "auto" }, excerpt);
   return element("li", { "data-id": item.id }, text, facts, actionBar("document", item));
 }
