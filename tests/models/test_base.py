@@ -1,5 +1,9 @@
 """What holds for every topic model."""
 
+import importlib
+import sys
+import warnings
+
 import numpy as np
 import pytest
 from planted import FIRST_FOUR, ToyEncoder, corpus
@@ -12,6 +16,7 @@ from sklearn.metrics import adjusted_mutual_info_score
 from topicflow import ConfigError, InputError
 from topicflow.models import _CLASSES, model_class
 from topicflow.models.base import TopicModel
+from topicflow.models.bertopic import _silenced
 
 TEXTS, LABELS = corpus()
 UNSEEN = [*corpus(5, seed=1)[0], "Nothing known here", ""]
@@ -25,6 +30,8 @@ def model(request):
     unfitted = model_class(request.param)(n_topics=4, encoder=ToyEncoder())
     if hasattr(unfitted, "llm"):
         unfitted.set_params(llm=ScriptedChat())
+    if request.param == "sstm":
+        unfitted.set_params(steps=40)
     return unfitted.fit(TEXTS)
 
 
@@ -95,3 +102,23 @@ def test_misuse_is_explained(model):
         clone(model).set_params(n_topics=500).fit(TEXTS)
     with pytest.raises(InputError, match="120 rows"):
         clone(model).fit(TEXTS, embeddings=np.ones((3, 4)))
+
+
+def import_bertopic_afresh(monkeypatch):
+    """Run its modules again. The libraries under it, which take far longer, stay loaded."""
+    for name in [name for name in sys.modules if name.partition(".")[0] == "bertopic"]:
+        monkeypatch.delitem(sys.modules, name)
+    importlib.import_module("bertopic")
+
+
+@pytest.mark.slow
+def test_importing_bertopic_leaves_warnings_on(monkeypatch):
+    """This is in the file that fits `bertopic`, so that only one process compiles UMAP."""
+    before = list(warnings.filters)
+    with _silenced():
+        import_bertopic_afresh(monkeypatch)
+    assert warnings.filters == before
+
+    with warnings.catch_warnings():
+        import_bertopic_afresh(monkeypatch)
+        assert warnings.filters != before
