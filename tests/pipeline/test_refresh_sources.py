@@ -166,11 +166,67 @@ def test_a_shared_signature_does_not_hide_that_a_run_s_files_reuse_ids(tmp_path)
 
 
 def test_a_dated_project_refuses_a_table_without_dates(project, day):
-    for rows, header in ([("r60", TEXTS[60])], HEADER[:2]), (tickets([60], date=""), HEADER):
+    for rows, header in ([("r60", TEXTS[60])], HEADER[:2]), (tickets([60, 61, 62], date=""), HEADER):
         for data in write(day, rows, header), pd.read_csv(day):
             with pytest.raises(InputError, match=r"dates came from the column 'date'.*--date"):
                 project.refresh(data)
-    assert project.refresh(day, date="")["added"] == 1
+    assert project.refresh(day, date="")["added"] == 3
+
+
+def test_a_quiet_day_s_rows_may_lack_their_dates_and_texts(project, day):
+    assert project.refresh(write(day, [("r60", "", "", "mail"), ("r61", "", "", "mail")]))["added"] == 2
+
+
+def test_a_text_column_that_comes_empty_is_refused(project, day):
+    with pytest.raises(InputError, match=r"'body' is empty in all 5 rows.*--force"):
+        project.refresh(write(day, [(f"new{number}", "", "25/03/2024", "mail") for number in range(5)]))
+
+
+def test_an_error_message_is_not_taken_for_a_day_without_rows(project, day):
+    for content in "<html><h1>502 Bad Gateway</h1></html>\n", '{"error":"token expired"}', "Error: timed out":
+        day.write_text(content)
+        with pytest.raises(InputError, match=r"day\.csv, line 1.*not a header with the text column 'body'"):
+            project.refresh(day)
+    for content in "", "ID;Body;Date\n":
+        day.write_text(content)
+        assert not project.refresh(day)["changed"]
+
+
+def test_stored_rows_do_not_lose_a_column_unasked(project, day):
+    with pytest.raises(InputError, match=r"lacks the column 'channel'.*60 of the 60.*--force"):
+        project.refresh(write(day, [row[:3] for row in tickets(range(70))], HEADER[:3]))
+
+
+def test_a_column_in_other_capitals_is_the_same_column(project, day):
+    summary = project.refresh(write(day, tickets(range(70)), [name.title() for name in HEADER]))
+    assert (summary["added"], summary["updated"]) == (10, 0)
+    assert stored(project, "channel").tolist() == ["phone call"] * 70
+
+
+def test_ids_that_start_again_are_noticed_among_stock_answers(project, day):
+    answers = ["Too expensive", "Nothing", "Good service", "Long wait", "Satisfied"] * 3
+    with pytest.raises(InputError, match="unrelated"):
+        project.refresh(write(day, rewritten(answers[:9])))
+
+
+def test_a_file_that_a_spreadsheet_has_saved_again_adds_only_its_new_rows(project, tmp_path):
+    header = ("body", "date")
+    rows = [(f"{TEXTS[n]}\nThanks", f"2024-03-26 10:{n:02}:{n:02}") for n in range(30)]
+    rows += [("No", "2024-03-26 11:00:33"), ("No", "2024-03-26 11:00:00"), ("No", "2024-03-26 11:00:45")]
+    project.refresh(write(tmp_path / "a.csv", rows, header), id="")
+    rows.append((TEXTS[70], "2024-03-26 12:00:07"))
+    saved = [(text, date[:-3]) for text, date in rows]
+    summary = project.refresh(write(tmp_path / "b.csv", saved, header), id="")
+    assert (summary["added"], summary["updated"]) == (1, 0)
+    other_line_ends = [(text.replace("\n", "\r\n"), date) for text, date in rows]
+    assert project.refresh(write(tmp_path / "c.csv", other_line_ends, header), id="")["added"] == 0
+
+
+def test_other_respondents_with_the_same_answers_are_a_new_wave(project, tmp_path):
+    answers = ["Too expensive", "Nothing", "Good service", "Long wait"] * 3
+    for wave in "12":
+        path = write(tmp_path / f"{wave}.csv", [(answer, wave) for answer in answers], ("body", "wave"))
+        assert project.refresh(path, id="", date="")["added"] == 12
 
 
 def test_a_formula_s_column_may_have_one_value_until_another_arrives(project, day):
@@ -276,6 +332,25 @@ def test_a_correction_outlives_its_file_and_can_be_undone(project, day, tmp_path
     project.refresh(write(day, tickets([61])))
     project.refresh(old)
     assert stored(project, "channel")["r60"] == "fixed"
+
+
+def test_a_later_export_may_go_back_to_an_earlier_one_s_bytes(project, tmp_path):
+    for night, channel in enumerate(["right", "slip", "right"], 9):
+        project.refresh(write(tmp_path / f"export-{night}.csv", tickets([60], channel=channel), hours_ago=20 - night))
+        assert stored(project, "channel")["r60"] == channel
+
+
+def test_a_file_from_a_clock_that_is_ahead_does_not_block_a_correction(project, day, tmp_path):
+    project.refresh(write(day, tickets([60], channel="old"), hours_ago=-10))
+    project.refresh(write(tmp_path / "fix.csv", tickets([60], channel="fixed")))
+    assert stored(project, "channel")["r60"] == "fixed"
+
+
+def test_a_digest_that_is_renamed_in_a_watched_folder_is_not_read(project, day, tmp_path):
+    write(day, tickets([60]))
+    project.refresh(tmp_path, digest=tmp_path / "news.md")
+    (tmp_path / "news.md").rename(tmp_path / "monday.md")
+    assert not project.refresh(tmp_path)["changed"]
 
 
 def test_python_input_wins_over_the_files_read_so_far_and_yields_to_a_later_one(project, day, tmp_path):

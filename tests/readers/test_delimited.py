@@ -62,3 +62,14 @@ def test_a_doubtful_table_saved_as_txt_is_asked_about(save, separator, suffix):
 @pytest.mark.parametrize("line", ["1.\tPay the rent", "a)\tPay the rent", "•\tPay", "Ann:\tHello", "Roses, violets"])
 def test_prose_with_a_separator_on_each_line_is_one_text(save, line):
     assert len(topicflow.ingest(save("notes.txt", f"{line}\n" * 4))) == 1
+
+
+def test_a_file_that_is_cut_off_in_its_last_row_is_refused(tmp_path):
+    path = tmp_path / "day.csv"
+    whole = "id,text,channel\n1,My card is late,web\n"
+    path.write_text(whole + "2,My app is sl")
+    with pytest.raises(InputError, match="line 3: the file ends in the middle of this row"):
+        topicflow.ingest(path)
+    for ending in "2,My app is slow\n", "2,My app is slow,web", "2,My app is slow,":
+        path.write_text(whole + ending)
+        assert topicflow.ingest(path).text.tolist() == ["My card is late", "My app is slow"]

@@ -88,6 +88,45 @@ def test_a_table_that_continues_another_adds_only_what_is_new(tables, expected):
     assert count_rows(*tables) == expected
 
 
+def test_a_sorted_file_of_stock_answers_may_grow():
+    waves = Waves()
+    ids = set()
+    for table in PHRASES * 5, [*PHRASES * 5, "No", "Fine"]:
+        documents = [Document("", text, source="all.csv") for text in sorted(table)]
+        ids.update(document.id for document in waves.identify(with_ids(documents, InputSettings())))
+    assert len(ids) == 42
+
+
+def respondents(texts, first=0, **columns):
+    return [(text, {"email": f"{number}@example.org"} | columns) for number, text in enumerate(texts, first)]
+
+
+OPTIONS = [f"I have left for reason number {number}, which is one of those on the list" for number in range(6)]
+PLAIN = respondents(PHRASES * 5, status="open")
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "expected"),
+    [
+        (PLAIN, respondents(PHRASES * 5, 100), 80),
+        (respondents(PHRASES * 5, wave=1), respondents(PHRASES * 5, wave=2), 80),
+        (respondents(TEXTS[:50] + OPTIONS, wave=1), respondents(OPTIONS + TEXTS[50:54], 100, wave=2), 66),
+        (PLAIN[:25], shuffled(PLAIN), 40),
+        (PLAIN[:25], respondents(PHRASES * 5, status="closed"), 40),
+        (respondents(EXPORT, status="open"), respondents(shuffled(EXPORT), status="closed"), len(EXPORT)),
+        (respondents(TEXTS[:50], status="open"), respondents(TEXTS[7:8], 7, status="closed"), 50),
+    ],
+    ids=["other people", "a panel", "long options", "grown and sorted", "grown and closed", "renumbered", "one closed"],
+)
+def test_metadata_decides_where_the_texts_cannot(first, second, expected):
+    waves = Waves()
+    ids = set()
+    for source, table in ("1.csv", first), ("2.csv", second):
+        documents = [Document("", text, meta=meta, source=source) for text, meta in table]
+        ids.update(document.id for document in waves.identify(with_ids(documents, InputSettings())))
+    assert len(ids) == expected
+
+
 def test_waves_that_are_given_together_get_ids_of_their_own(tmp_path):
     def wave(start):
         return "".join(json.dumps({"text": text}) + "\n" for text in [*TEXTS[start : start + 20], *STOCK])

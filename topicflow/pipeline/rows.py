@@ -204,11 +204,11 @@ class RowSet:
             yield from zip(positions, values, strict=True)
 
     def stored_texts(self, row_ids: Iterable[str]) -> Iterator[Document]:
-        """Yield the text and date of each of these ids that is stored, in any order."""
+        """Yield the text, date and metadata of each of these ids that is stored, in any order."""
         known_ids = [row_id for row_id in row_ids if row_id in self.stored]
         places = [self.stored[row_id] for row_id in known_ids]
-        for position, text in self.values("text", places):
-            yield Document(known_ids[position], text, places[position].date)
+        for (position, text), (_, meta) in zip(self.values("text", places), self.values("meta", places), strict=True):
+            yield Document(known_ids[position], text, places[position].date, json.loads(meta))
 
     def shards(self, *, prune: bool = False) -> list[Shard]:
         """Return the shards that still hold a live row. With `prune`, only the incoming ids are live."""

@@ -4,7 +4,7 @@ import csv
 import io
 import re
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,7 +15,7 @@ from topicflow.readers.document import WHOLE_FILE, InputSettings, Record
 from topicflow.readers.grid import HEADER_SEARCH_ROWS, GridRow, count_filled, find_header, records_from_grid
 from topicflow.readers.opening import CHUNK_SIZE, MAX_RECORD_CHARACTERS, format_suffix, open_text, read_lines
 from topicflow.readers.plain_text import without_code_fence
-from topicflow.readers.rejects import BadRow
+from topicflow.readers.rejects import BadRow, refuse_or_skip
 from topicflow.readers.speaker_lines import speaker_line_turns
 from topicflow.support.notices import notify
 
@@ -80,7 +80,50 @@ def read_delimited(path: Path, settings: InputSettings) -> Iterator[Record]:
         if separator in _UNQUOTED_SEPARATORS and _has_bare_quotes(path, file.encoding, head, dialect):
             notify(f"{path}: its fields are not quoted, so quotation marks are read as part of the text.")
             dialect["quoting"] = csv.QUOTE_NONE
-        yield from records_from_grid(path, _parse_rows(path, chain(head, lines), dialect), settings)
+        yield from _whole_records(path, chain(head, lines), dialect, settings)
+
+
+def _whole_records(
+    path: Path, lines: Iterable[str], dialect: dict[str, Any], settings: InputSettings
+) -> Iterator[Record]:
+    """Yield the records. A last row that alone lacks fields, and has no line end, is a bad row: it was cut off."""
+    last_line = ""
+    # Each line is noted as it passes, since the parser drops line ends.
+    rows = _parse_rows(path, (last_line := line for line in lines), dialect)
+    last = None
+    others_are_whole: bool | None = None
+    for record in records_from_grid(path, rows, settings):
+        if last:
+            others_are_whole = others_are_whole is not False and None not in last.fields.values()
+            yield last
+        last = record
+    if last is None:
+        return
+    # A footer, such as "(120 rows)", has one field.
+    n_fields = sum(value is not None for value in last.fields.values())
+    if others_are_whole and 1 < n_fields < len(last.fields) and not last_line.endswith(("\n", "\r")):
+        reason = (
+            f"the file ends in the middle of this row, after {n_fields} of its {len(last.fields)} fields. "
+            "Export or copy it again. If it is whole, end it with a line break."
+        )
+        refuse_or_skip(BadRow(path, last.place, reason), settings)
+    else:
+        yield last
+
+
+def check_lone_header(path: Path, settings: InputSettings, known_texts: Sequence[Sequence[str]]) -> None:
+    """Raise BadRow if a file with no rows holds something other than a known header, such as an error message."""
+    with open_text(path, settings.encoding) as file:
+        content = file.read(CHUNK_SIZE).strip()
+    text_columns = [list(map(column_key, settings.text))] if settings.text else known_texts
+    # Quotes are left out, since a header doubles them.
+    words = column_key(content).replace('"', "")
+    if re.search(r"\w", words) and not any(keys[0].replace('"', "") in words for keys in text_columns):
+        reason = (
+            f"there are no rows, and {content!r:.80} is not a header with the text column {text_columns[0][0]!r:.60}. "
+            "If the export failed, repeat it or remove the file."
+        )
+        raise BadRow(path, "line 1", reason)
 
 
 def is_table_in_text_file(path: Path, text: str, settings: InputSettings) -> bool:

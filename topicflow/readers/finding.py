@@ -18,6 +18,7 @@ from topicflow.readers.formats import SUFFIXES, holds_unread_documents, unsuppor
 from topicflow.readers.opening import format_suffix
 from topicflow.readers.parquet import DELTA, table_kind, unread_table_message
 from topicflow.readers.sqlite import is_other_database
+from topicflow.support.files import file_checksum
 from topicflow.support.messages import is_address
 from topicflow.support.notices import notify
 from topicflow.support.written import Output, is_copy_or_top_file, outputs_in
@@ -247,11 +248,14 @@ def _topicflow_outputs(files: Iterable[Path], named: Collection[Path]) -> set[Pa
     ledger_of = cache(outputs_in)
     found = set()
     for path in files:
-        output = ledger_of(path.parent).get(path.name)
+        ledger = ledger_of(path.parent)
+        output = ledger.get(path.name)
         if path in named:
             is_output = output is not None and _is_named_by_accident(path, output, len(named))
         else:
-            is_output = is_copy_or_top_file(path) or (output is not None and _is_result(path, output))
+            is_output = is_copy_or_top_file(path) or (
+                _is_result(path, output) if output else _is_renamed_page(path, ledger.values())
+            )
         if is_output:
             found.add(path)
     if found:
@@ -264,6 +268,14 @@ def _is_named_by_accident(path: Path, output: Output, n_named: int) -> bool:
     if not output.is_of_this_project:
         return False
     return path.suffix.lower() not in _TABLE_SUFFIXES or (n_named > 1 and output.is_unedited(path))
+
+
+def _is_renamed_page(path: Path, outputs: Collection[Output]) -> bool:
+    """Tell whether a file is a digest or page under a new name. A table is renamed to have it read."""
+    if not outputs or format_suffix(path) not in (".md", ".markdown", ".txt", ".html") or not os.access(path, os.R_OK):
+        return False
+    checksum = file_checksum(path) if path.is_file() else None
+    return any(checksum in output.checksums for output in outputs)
 
 
 def _is_result(path: Path, output: Output) -> bool:

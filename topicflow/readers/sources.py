@@ -20,7 +20,7 @@ import pyarrow as pa
 from topicflow.errors import ConfigError, InputError, suggest
 from topicflow.readers.archives import zip_members
 from topicflow.readers.columns import distinct_column_names
-from topicflow.readers.delimited import is_table_in_text_file, read_delimited
+from topicflow.readers.delimited import check_lone_header, is_table_in_text_file, read_delimited
 from topicflow.readers.document import WHOLE_FILE, Document, InputSettings, Record, is_filled
 from topicflow.readers.finding import InputFile, as_paths, find_files, is_standard_input
 from topicflow.readers.formats import MAIL_SUFFIXES, PROSE_READERS, RECORD_READERS, SUFFIXES
@@ -160,6 +160,8 @@ def _file_documents(
     records, has_columns = _file_records(path, suffix, settings)
     first = next(records, None)
     if first is None:
+        if memory and memory.known and RECORD_READERS.get(suffix) is read_delimited:
+            check_lone_header(path, settings, [layout.text for layout in memory.known])
         notify(f"{path} has no rows.")
         return iter([])
     records = chain([first], records)

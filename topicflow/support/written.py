@@ -89,6 +89,8 @@ def check_output(path: Path, inputs: Iterable[str | os.PathLike] = ()) -> None:
     `inputs` are files, folders and patterns. Call this before slow work, and before anything is published.
     """
     refuse_address_as_output(path)
+    if str(path) == "-":
+        raise ConfigError("- is no file's name. Give one, or print the table or digest with `export` and no -o.")
     path = path.expanduser()
     if _is_device_or_pipe(path):
         return

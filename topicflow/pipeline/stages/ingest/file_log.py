@@ -5,9 +5,11 @@ It decides which of two versions of a row is the newer, and lets a refresh skip 
 
 import json
 import os
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
+from time import time_ns
 
 import pyarrow as pa
 from pydantic import TypeAdapter
@@ -33,6 +35,10 @@ _SCHEMA = pa.schema(
 
 # A database's rows can change while its bytes do not, through its write-ahead log or a view.
 _DATABASE_SUFFIXES = {".sqlite", ".sqlite3", ".db"}
+
+# A time in the future, from another clock or zone, would beat the corrections made until then. Its lead is divided by
+# this, which brings it to within moments of the present and keeps such files in their order.
+_FUTURE_SHRINKAGE = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -143,6 +149,7 @@ class FileTimes:
     def __init__(self, log: Sequence[FileEntry]) -> None:
         self._latest = {entry.path: entry for entry in log}
         self._originals = {entry.checksum: entry for entry in reversed(log) if entry.checksum}
+        self._now = time_ns()
         self._logged_times = {entry.modified for entry in log}
 
     def after_all(self) -> int:
@@ -168,13 +175,23 @@ class FileTimes:
         if latest and self._is_unchanged(entry):
             return latest.modified
         original = self._originals.get(entry.checksum or "")
-        if original and original.path != entry.path:
+        if original and not _are_of_one_series(original.path, entry.path):
             return original.modified
+        time = min(entry.modified, self._now + (entry.modified - self._now) // _FUTURE_SHRINKAGE)
         # Whatever the clocks say, a file is newer than what it has overwritten, and wins a tie with an earlier arrival.
-        time = max(entry.modified, latest.modified + 1) if latest else entry.modified
+        time = max(time, latest.modified + 1) if latest else time
         while time in self._logged_times:
             time += 1
         return time
+
+
+def _are_of_one_series(path: str, other_path: str) -> bool:
+    """Tell whether two paths are one, or differ only in the numbers in their names, as two nights' exports do.
+
+    Such a file that has an earlier one's bytes is no copy: the data has gone back to what it was.
+    """
+    first, second = Path(path), Path(other_path)
+    return first.parent == second.parent and re.split(r"\d+", first.name) == re.split(r"\d+", second.name)
 
 
 def _state(checksum: str, name: str, settings: InputSettings) -> str:

@@ -10,6 +10,7 @@ from topicflow.config import Config
 from topicflow.errors import ConfigError, InputError
 from topicflow.pipeline.rows import RowSet
 from topicflow.readers.columns import column_key
+from topicflow.readers.document import is_blank
 from topicflow.readers.rejects import Reject
 
 # Removing more than this share of the stored rows looks like a failed export, or one day's file taken for the whole.
@@ -30,6 +31,13 @@ _FEWEST_REUSED_IDS = 3
 # A full export has room for more: this share of the rows that it repeats may be rewritten from scratch.
 _SAFE_SHARE_UNRELATED = 0.01
 
+# An export has few placeholders, such as "[removed]" and "[deleted]". Further repeated texts are stock answers.
+_MOST_PLACEHOLDERS = 2
+
+# A quiet day's row or two may lack a text or a date. So may more, unless the project's gaps make it this unlikely.
+_FEWEST_IN_AN_EMPTY_COLUMN = 3
+_CHANCE_OF_AN_EMPTY_COLUMN = 0.001
+
 _REMEDY = "Nothing was changed. Check the input with `topicflow ingest`; if it is right, add --force."
 
 # Judging this many rewritten rows gives the share of unrelated ones to within a few percent.
@@ -47,7 +55,7 @@ _CHARACTERS_AT_EACH_END = 5000
 
 
 def check_rewriting(rows: RowSet) -> None:
-    """Refuse to replace the texts, or take away the dates, of an unusual share of the stored rows."""
+    """Refuse to replace the texts, or take away the dates or a column, of an unusual share of the stored rows."""
     known_ids = [row_id for row_id in rows.incoming if row_id in rows.stored]
     rewritten = [row_id for row_id in known_ids if rows.incoming[row_id].content != rows.stored[row_id].content]
     if _is_unusual(len(rewritten), rows):
@@ -75,6 +83,22 @@ def check_rewriting(rows: RowSet) -> None:
             f"stored rows, such as id {undated[0]!r:.60}. If the date column has another name, give it with --date. "
             f"{_REMEDY}"
         )
+
+    changed = [row_id for row_id in known_ids if rows.incoming[row_id].digest != rows.stored[row_id].digest]
+    if _is_unusual(len(changed), rows):
+        for name, n_sampled in _lost_columns(_rewrites(changed, rows, rows, "meta")).most_common(1):
+            n_lost = round(n_sampled * max(1, len(changed) / ROWS_TO_JUDGE))
+            if _is_unusual(n_lost, rows):
+                raise InputError(
+                    f"{rows.folder.path}: this input lacks the column {name!r:.60}, and would take it from "
+                    f"{n_lost:,} of the {len(rows.stored):,} stored rows. {_REMEDY}"
+                )
+
+
+def is_failed_column(n_rows: int, n_stored_gaps: int, n_stored: int) -> bool:
+    """Tell whether a column that is empty in all of a table's rows is more than chance, given a project's gaps."""
+    share_of_gaps = (n_stored_gaps + 1) / (n_stored + 2)
+    return n_rows >= _FEWEST_IN_AN_EMPTY_COLUMN and share_of_gaps**n_rows < _CHANCE_OF_AN_EMPTY_COLUMN
 
 
 def check_pruning(rows: RowSet, n_removed: int, rejects: list[Reject]) -> None:
@@ -165,17 +189,29 @@ def needed_columns(config: Config, rows: RowSet) -> dict[str, str]:
     return {column_key(name): key for name, key in needed.items() if column_key(name) in stored_keys}
 
 
-def _rewrites(row_ids: Sequence[str], before: RowSet, after: RowSet) -> list[Rewrite]:
-    """Return the stored and the incoming texts of an even sample of some ids."""
+def _rewrites(row_ids: Sequence[str], before: RowSet, after: RowSet, column: str = "text") -> list[Rewrite]:
+    """Return the stored and the incoming values of a column, for an even sample of some ids."""
     n_sampled = min(len(row_ids), ROWS_TO_JUDGE)
     sample = [row_ids[number * len(row_ids) // n_sampled] for number in range(n_sampled)]
-    old = dict(before.values("text", [before.stored[row_id] for row_id in sample]))
-    new = dict(after.values("text", [after.incoming[row_id] for row_id in sample]))
+    old = dict(before.values(column, [before.stored[row_id] for row_id in sample]))
+    new = dict(after.values(column, [after.incoming[row_id] for row_id in sample]))
     return [Rewrite(row_id, old[position], new[position]) for position, row_id in enumerate(sample)]
 
 
+def _lost_columns(metadata: Sequence[Rewrite]) -> Counter[str]:
+    """Count, for each column, the rows whose old metadata has a value in it and whose new metadata lacks it."""
+    lost: Counter[str] = Counter()
+    for _, old, new in metadata:
+        kept = set(map(column_key, json.loads(new)))
+        lost.update(
+            name for name, value in json.loads(old).items() if column_key(name) not in kept and not is_blank(value)
+        )
+    return lost
+
+
 def _is_extended(rewrite: Rewrite) -> bool:
-    return rewrite.old.strip() in rewrite.new
+    """Tell whether the new text holds all of the old. Saving a file again may change its spaces and line ends."""
+    return " ".join(rewrite.old.split()) in " ".join(rewrite.new.split())
 
 
 def _is_unusual(n_rows: int, rows: RowSet) -> bool:
@@ -187,15 +223,19 @@ def _unrelated(rewrites: Sequence[Rewrite]) -> list[Rewrite]:
 
     A placeholder, such as "[removed]" or an empty cell, is related to any text. It is known by standing in for several.
     """
-    n_old = Counter(rewrite.old for rewrite in rewrites)
-    n_new = Counter(rewrite.new for rewrite in rewrites)
+    old_placeholders = _placeholders([rewrite.old for rewrite in rewrites])
+    new_placeholders = _placeholders([rewrite.new for rewrite in rewrites])
     found = []
     for position, rewrite in enumerate(rewrites):
-        if n_old[rewrite.old] == n_new[rewrite.new] == 1:
+        if rewrite.old not in old_placeholders and rewrite.new not in new_placeholders:
             other = rewrites[position - 1] if len(rewrites) > 1 else Rewrite("", "", "")
             if not _is_correction(rewrite, other):
                 found.append(rewrite)
     return found
+
+
+def _placeholders(texts: Sequence[str]) -> set[str]:
+    return {text for text, n_rows in Counter(texts).most_common(_MOST_PLACEHOLDERS) if n_rows > 1}
 
 
 def _is_correction(rewrite: Rewrite, other: Rewrite) -> bool:

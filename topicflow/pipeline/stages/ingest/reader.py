@@ -2,13 +2,16 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import groupby
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
 from topicflow.errors import InputError
 from topicflow.pipeline.rows import Place, RowSet, as_row
 from topicflow.pipeline.stages.ingest.file_log import NO_FILE, FileEntry, FileLog, FileTimes, look_at
-from topicflow.pipeline.stages.ingest.guards import ROWS_TO_JUDGE, Rewrite, check_reuse
+from topicflow.pipeline.stages.ingest.guards import ROWS_TO_JUDGE, Rewrite, check_reuse, is_failed_column
 from topicflow.pipeline.user_inputs import UserInputs
 from topicflow.readers.columns import column_key
 from topicflow.readers.document import WHOLE_FILE, Document, InputSettings
@@ -47,6 +50,7 @@ class _Findings:
         source: What its documents call it.
         ids: Their ids.
         columns: The names of their metadata.
+        has_texts: Whether any has a text.
         has_dates: Whether any has a date.
         n_known: How many have an id that the user gave to a row of other input.
         n_rewritten: How many of those have another text there.
@@ -57,6 +61,7 @@ class _Findings:
     source: str = ""
     ids: list[str] = field(default_factory=list)
     columns: set[str] = field(default_factory=set)
+    has_texts: bool = False
     has_dates: bool = False
     n_known: int = 0
     n_rewritten: int = 0
@@ -172,7 +177,8 @@ class InputReader:
         """Read a file as it, or its like, was read before."""
         memory = LayoutMemory(self._layouts_for(entry.path))
         n_earlier_rejects = len(self._rejects)
-        documents = self._waves.identify(map(self._with_stored_id, read_file(file, settings, memory)))
+        documents: Iterator[Document] = map(self._with_stored_id, read_file(file, settings, memory))
+        documents = self._waves.identify(self._with_stored_seconds(documents))
         if settings.repeated_ids == "error" and entry.path not in self._earlier:
             documents = _without_name_clashes(documents, self._roots_by_name)
         entry = self._take(documents, entry, memory, settings)
@@ -188,10 +194,42 @@ class InputReader:
             return replace(document, id=document.id.replace(digest, self._aliases[digest]))
         return document
 
+    def _with_stored_seconds(self, documents: Iterable[Document]) -> Iterator[Document]:
+        """Give a row without an id the time and id of its stored twin, if a spreadsheet has cut either's seconds."""
+        for _, table in groupby(documents, attrgetter("source")):
+            # For each id that went to a twin, the id and time which that left free.
+            swaps: dict[str, tuple[str, str | None]] = {}
+            taken: set[str] = set()
+            for document in table:
+                if document.id_is_derived and "T" in (document.date or ""):
+                    row_id, date = swaps.get(document.id, (document.id, document.date))
+                    if row_id not in self._rows.stored and (twin := self._twin_of(document, date, taken)):
+                        swaps[twin] = (row_id, date)
+                        row_id, date = twin, self._rows.stored[twin].date
+                    taken.add(row_id)
+                    document = replace(document, id=row_id, date=date)
+                yield document
+
+    def _twin_of(self, document: Document, date: str | None, taken: set[str]) -> str | None:
+        """Return the id of a stored row with this text in the same minute, where just one of the two has seconds."""
+        minute, has_seconds = _split_time(date)
+        by_content = self._ids_by_minute.get((minute, not has_seconds))
+        twins = by_content.get(as_row(document)["content"], []) if by_content else []
+        return next((row_id for row_id in twins if row_id not in taken), None)
+
+    @cached_property
+    def _ids_by_minute(self) -> dict[tuple[str, bool], dict[str, list[str]]]:
+        """The stored rows with derived ids, by their minute and whether they have seconds, and then by their text."""
+        ids: dict[tuple[str, bool], dict[str, list[str]]] = {}
+        for row_id, place in self._rows.stored.items():
+            if looks_derived(row_id):
+                ids.setdefault(_split_time(place.date), {}).setdefault(place.content, []).append(row_id)
+        return ids
+
     def _read_other(self, documents: Iterable[Document], memory: LayoutMemory, settings: InputSettings) -> None:
         """Read input that is no file. Its entry has the layouts of all such input."""
         entry = FileEntry(NO_FILE, modified=self._times.after_all())
-        entry = self._take(self._waves.identify(documents), entry, memory, settings)
+        entry = self._take(self._waves.identify(self._with_stored_seconds(documents)), entry, memory, settings)
         earlier = self._earlier.get(NO_FILE, FileEntry(NO_FILE))
         columns = earlier.columns if entry.columns is None else entry.columns
         layouts = list(dict.fromkeys([*earlier.layouts, *entry.layouts]))
@@ -207,7 +245,7 @@ class InputReader:
             if self._is_erased(document.id):
                 notify(f"{document.source} still holds a document that was erased with --forget. It is left out.")
             else:
-                self._put(document, found, settings)
+                self._put(self._with_known_spellings(document), found, settings)
         self._n_read += len(found.ids)
 
         columns = sorted(set(map(column_key, found.columns))) if memory.found and found.ids else None
@@ -217,17 +255,38 @@ class InputReader:
         if found.ids and entry.state not in self._known_states:
             self._check_dates(found, memory)
             if not self._force:
+                self._check_texts(found, memory)
                 self._check_columns(found, entry)
                 self._check_ids(found)
         if found.n_outdated and self._rows.stored and entry.checksum not in self._known_checksums:
             notify(f"{found.source}: {found.n_outdated:,} row(s) are left out, as newer input has other versions.")
         return entry
 
+    @cached_property
+    def _spellings(self) -> dict[str, str]:
+        """The project's name for each metadata column, by each name met. Its oldest and newest rows begin it."""
+        stored = self._rows.stored
+        ends = self._rows.stored_texts([next(iter(stored)), next(reversed(stored))] if stored else [])
+        return {name: name for document in ends for name in document.meta}
+
+    def _with_known_spellings(self, document: Document) -> Document:
+        """Name a row's metadata as the project does, so that "Channel" and "channel" stay one column."""
+        meta = {}
+        for name, value in document.meta.items():
+            if name not in self._spellings:
+                key = column_key(name)
+                namesakes = (known for known in self._spellings.values() if column_key(known) == key)
+                self._spellings[name] = next(namesakes, name)
+            known = self._spellings[name]
+            meta[name if known in document.meta or known in meta else known] = value
+        return document if meta.keys() == document.meta.keys() else replace(document, meta=meta)
+
     def _put(self, document: Document, found: _Findings, settings: InputSettings) -> None:
         """Put a document of the last entry's file into the rows, unless they have a newer version of it."""
         found.source = document.source
         found.ids.append(document.id)
         found.columns.update(document.meta)
+        found.has_texts = found.has_texts or bool(document.text.strip())
         found.has_dates = found.has_dates or bool(document.date)
 
         number = len(self._entries) - 1
@@ -281,11 +340,29 @@ class InputReader:
         check_reuse(found.source, sample, found.n_rewritten, found.n_known)
 
     def _check_dates(self, found: _Findings, memory: LayoutMemory) -> None:
-        if memory.expected_date and not found.has_dates and any(row.date for row in self._rows.stored.values()):
+        if found.has_dates or not memory.expected_date:
+            return
+        stored = self._rows.stored
+        n_undated = sum(not row.date for row in stored.values())
+        has_column = any(layout.date for layout in memory.found)
+        if n_undated < len(stored) and (not has_column or is_failed_column(len(found.ids), n_undated, len(stored))):
             raise InputError(
                 f"{found.source}: this project's dates came from the column {memory.expected_date!r}, which is missing "
                 'or empty here. Check the export, name the date column with --date COLUMN, or give --date "" for '
                 "none. Nothing was changed."
+            )
+
+    def _check_texts(self, found: _Findings, memory: LayoutMemory) -> None:
+        """Refuse a table whose text column has come empty."""
+        if found.has_texts or not memory.found or self._supplied.has_vectors:
+            return
+        stored = self._rows.stored
+        empty = as_row(Document("", ""))["content"]
+        n_new = sum(row_id not in stored for row_id in found.ids)
+        if stored and is_failed_column(n_new, sum(row.content == empty for row in stored.values()), len(stored)):
+            raise InputError(
+                f"{found.source}: the text column {memory.found[0].text[0]!r:.60} is empty in all {len(found.ids):,} "
+                "rows. Check the export, or add --force if that is right. Nothing was changed."
             )
 
     def _check_columns(self, found: _Findings, entry: FileEntry) -> None:
@@ -313,6 +390,12 @@ class InputReader:
             return entry.layouts
         # Its own dates have never shown their order, so that of the files with the same columns holds.
         return [layout for layout in self._folders_of_layout if replace(layout, date_order=None) in entry.layouts]
+
+
+def _split_time(date: str | None) -> tuple[str, bool]:
+    """Return an ISO time's minute, and whether it has seconds other than zero."""
+    minute, seconds = (date or "")[: len("2024-03-25T10:01")], (date or "")[len("2024-03-25T10:01:") :][:2]
+    return minute, seconds not in ("", "00")
 
 
 def _as_past(entry: FileEntry) -> FileEntry:
