@@ -63,6 +63,13 @@ def test_shared_files_are_masked_even_with_cleaning_off(uncleaned, tmp_path):
     assert uncleaned.table("documents", with_text=True).text.tolist() == [row["text"] for row in rows()]
 
 
+def test_exported_topics_quote_no_personal_data(uncleaned, tmp_path):
+    uncleaned.export("topics", tmp_path / "topics.csv")
+    exported = (tmp_path / "topics.csv").read_text("utf-8")
+    assert "Order 1234567890" in exported
+    assert leaks({"export": exported}, ["zorblatt@", "4111 1111", "7946 0123", "me:hunter2"]) == []
+
+
 def test_prompts_are_masked_even_with_cleaning_off(copy, server):
     language_model = {f"llm.{key}": value for key, value in server.settings.items()}
     copy.refresh([], settings={"describe.names": "llm", "score.extra": ["ctc-rating"]} | language_model)
@@ -84,6 +91,14 @@ def test_without_text_only_plain_categories_are_shared(copy, tmp_path):
     assert leaks(files, [*PRIVATE, "Plugh", "Ann Lee", "Xyzzy", *(text[:30] for text in TEXTS)]) == []
     for name in ("report.html", "workbook"):
         assert all(value in files[name] for value in ("channel", "chat", "delivery", "(other)", "r2"))
+
+
+def test_clean_mask_covers_a_transcript_s_speakers(tmp_path):
+    for number, text in enumerate(TEXTS[::3]):
+        cue = f"00:00:00.000 --> 00:00:09.000\n<v +44 20 7946 0123>{text}\n"
+        (tmp_path / f"{number}.vtt").write_text(f"WEBVTT\n\n{cue}", "utf-8")
+    project = topicflow.run(tmp_path / "*.vtt", settings=LEXICAL | {"clean.mask": True})
+    assert list(project.table("segments").speakers[0]) == ["+•• •• •••• ••••"]
 
 
 def test_a_masked_workbook_can_be_edited(copy, tmp_path):
@@ -119,6 +134,13 @@ def test_without_text_a_flood_is_not_named_by_its_words(tmp_path):
         ("product_name", ["Zorb Pro", "Zorb Mini"], True),
         ("q3", ["very good", "P1"], True),
         ("q4", [1, 5], True),
+        ("q6", ["Strongly Agree", "Not Sure"], True),
+        ("Country of origin", ["Germany", "Peru"], True),
+        ("product_line", ["Zorb Pro", "Zorb Mini"], True),
+        ("app", ["iOS", "Android"], True),
+        ("team_coach", ["Ann Lee", "Bo Ek"], False),
+        ("rating_reason", ["Plugh was rude", "too slow"], False),
+        ("feedback", ["rude staff", "too slow"], False),
         ("author", ["ann", "bo"], False),
         ("TeamManager", ["brown", "green"], False),
         ("Bearbeiter", ["Mark Brown", "Will Cook"], False),

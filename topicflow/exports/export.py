@@ -15,6 +15,7 @@ from topicflow.exports.sharing import SharedTables
 from topicflow.exports.tables import TABLES, Rows, Tables
 from topicflow.exports.writing import PROSE_SUFFIXES, check_suffix, choose_format
 from topicflow.support.written import replacing
+from topicflow.text.cleaning.masking import mask_excerpt, mask_personal
 
 # The tables that are computed on request, each with the options that it takes.
 _DERIVED: dict[str, tuple[str, ...]] = {
@@ -69,7 +70,7 @@ def build_table(tables: Tables, name: str, options: Options) -> Rows | Matrix:
         raise ConfigError(f"There is no table {name!r}. {suggest(name, [*TABLES, *_DERIVED])}")
     options.for_table(name)
     if name in TABLES:
-        return tables.get(
+        table = tables.get(
             name,
             level=options.level,
             text=options.with_text,
@@ -77,6 +78,7 @@ def build_table(tables: Tables, name: str, options: Options) -> Rows | Matrix:
             by=options.by,
             cluster=options.cluster,
         )
+        return Rows(table.columns, list(map(_with_quotes_masked, table.rows))) if name == "topics" else table
     if name in ("effects", "outcomes"):
         return _statistics(tables, name, options)
     return _from_model(tables, name, options)
@@ -119,6 +121,14 @@ def methods_of(tables: Tables) -> str:
 
     moves = read_moves(tables.folder, tables.manifest.tables)
     return methods_text(tables.manifest, tables.overall_scores(), len(moves))
+
+
+def _with_quotes_masked(topic: dict[str, Any]) -> dict[str, Any]:
+    """Mask what a topic's row quotes. Nobody asked for the text, and the table is passed on as `topics.csv` is."""
+    row = topic | {"examples": [example | {"text": mask_excerpt(example["text"])} for example in topic["examples"]]}
+    if row.get("description"):
+        row["description"] = mask_personal(row["description"])
+    return row
 
 
 def _statistics(tables: Tables, name: str, options: Options) -> Rows:

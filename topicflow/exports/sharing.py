@@ -14,7 +14,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from topicflow.describe.phrases.word_classes import is_common_word
+from topicflow.describe.phrases.word_classes import is_common_word, word_classes
 from topicflow.exports import hidden
 from topicflow.exports.statistics.trends import groups_of
 from topicflow.exports.tables import Tables
@@ -60,22 +60,27 @@ _MOST_WORDS = 4
 
 _MOST_CHARACTERS = 40
 
-# What the words in a column's name say that it holds. The last such word decides, as in "customer type".
+# What the words in a column's name say that it holds. The last such word counts, as in "customer type".
 _CATEGORY_WORDS = re.compile(
-    "(?:area|band|branch|brand|browser|category|channel|city|class|country|department|desk|device|division|genre"
-    "|group|industry|kind|label|lang|language|level|locale|market|month|office|os|party|plan|platform|priority"
-    "|product|quarter|queue|rating|region|score|section|sector|segment|sentiment|severity|site|stage|star|state"
-    "|status|store|tag|team|tier|topic|type|version|wave|week|year|zone|abteilung|canal|canale|categoria|kanal"
-    "|kategorie|land|pais|pays|produit|produkt|regio|regione)s?"
+    "(?:app|application|area|band|branch|brand|browser|category|channel|city|class|component|country|department"
+    "|desk|device|division|feature|genre|group|industry|kind|label|lang|language|level|locale|market|module|month"
+    "|office|os|party|plan|platform|priority|product|quarter|queue|rating|region|score|section|sector|segment"
+    "|sentiment|severity|site|stage|star|state|status|store|tag|team|tier|topic|type|version|wave|week|year|zone"
+    "|abteilung|canal|canale|categoria|kanal|kategorie|land|pais|pays|produit|produkt|regio|regione)s?"
 )
 
 _PERSON_WORDS = re.compile(
-    "(?:account|address|agent|approver|assignee|author|bcc|birth|birthday|by|caller|cc|client|comment|contact"
-    "|creator|customer|dob|doctor|email|employee|file|filename|firstname|from|fullname|handle|id|initial"
-    "|interviewer|ip|lastname|login|mail|manager|member|name|nickname|note|operator|owner|participant|path|patient"
-    "|person|phone|postcode|recipient|rep|reporter|requester|respondent|reviewer|sender|speaker|staff|student"
-    "|subject|submitter|summary|surname|teacher|title|to|url|user|username|who|writer|zip)s?"
+    "(?:account|address|adviser|advisor|agent|approver|assignee|author|bcc|birth|birthday|body|by|caller|cc|client"
+    "|comment|contact|creator|cust|customer|description|dob|doctor|email|employee|feedback|file|filename|firstname"
+    "|from|fullname|handle|head|headline|id|initial|interviewer|ip|lastname|lead|leader|login|mail|manager|member"
+    "|message|name|nick|nickname|note|operator|owner|participant|password|path|patient|person|phone|pin|postcode"
+    "|recipient|remark|rep|reporter|requester|respondent|reviewer|sender|speaker|staff|street|student|subject"
+    "|submitter|summary|supervisor|surname|teacher|text|title|to|url|user|username|verbatim|visitor|who|writer|zip"
+    "|absender|betreff|nachname|nom|nombre|plz|prenom|vorname)s?"
 )
+
+# Last words that leave a column holding what the word before says, as in "product name".
+_NEUTRAL_WORDS = frozenset({"name", "id", "code", "line", "family", "unit"})
 
 # A rating, an age, a price or a share. Longer numbers may be ids or coordinates.
 _MEASURE = re.compile(r"-?\d{1,4}(?:[.,]\d\d?)?|-?0[.,]\d+")
@@ -324,7 +329,7 @@ def _only_categories(metadata: dict[str, Any], categories: _Categories) -> dict[
 
 def _plain_values(column: str, sizes: Counter[str]) -> set[str]:
     """Return the values that may be shown, or none if the column is not one of categories."""
-    holds = next(_kinds_in_name(column), None)
+    holds = _kind_in_name(column)
     if holds == "people":
         return set()
     values = {value for value, size in sizes.items() if _is_plain(value, size, column)}
@@ -336,17 +341,19 @@ def _plain_values(column: str, sizes: Counter[str]) -> set[str]:
     return values if holds == "categories" or all(map(_is_ordinary_wording, values)) else set()
 
 
-def _kinds_in_name(column: str) -> Iterator[str]:
-    """Yield "people" or "categories" for each word of a column's name that says which it holds, last word first."""
+def _kind_in_name(column: str) -> str | None:
+    """Return "people" or "categories" if a column's name says which it holds."""
     words = re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", column).lower())
-    # "Product name" holds what "product" does.
-    if len(words) > 1 and words[-1] in ("name", "id") and _CATEGORY_WORDS.fullmatch(words[-2]):
+    if len(words) > 1 and words[-1] in _NEUTRAL_WORDS and _CATEGORY_WORDS.fullmatch(words[-2]):
         words.pop()
-    for word in reversed(words):
+    # Only the head noun vouches for categories: "country of origin" holds countries, but "team coach" no teams.
+    head = words.index("of") - 1 if "of" in words[1:] else len(words) - 1
+    for position, word in reversed(list(enumerate(words))):
         if _CATEGORY_WORDS.fullmatch(word):
-            yield "categories"
-        elif _PERSON_WORDS.fullmatch(word):
-            yield "people"
+            return "categories" if position == head else None
+        if _PERSON_WORDS.fullmatch(word):
+            return "people"
+    return None
 
 
 def _is_plain(value: str, size: int, column: str) -> bool:
@@ -357,6 +364,8 @@ def _is_plain(value: str, size: int, column: str) -> bool:
 def _is_ordinary_wording(value: str) -> bool:
     """Whether a value is made of codes and dictionary words, and is not capitalised as a full name is."""
     words = re.findall(r"[^\W_]+", value)
-    if sum(word.istitle() and word.isalpha() for word in words) > 1:
+    # No name begins with an adverb, a preposition or "not", as "Strongly Agree" and "In Progress" do.
+    may_be_a_name = bool(words) and word_classes(words[0].lower()) not in ("R", "P", "X")
+    if may_be_a_name and sum(word.istitle() and word.isalpha() for word in words) > 1:
         return False
     return all(_CODE.fullmatch(word) or is_common_word(word.lower()) for word in words)

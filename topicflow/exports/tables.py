@@ -232,7 +232,7 @@ class Tables:
                 row = {"id": document["id"], **rounded(segment)}
                 # Every row has every column, even if its document is no transcript.
                 row.update(dict.fromkeys(speech_columns))
-                row.update(speech_in(document, segment["start"], segment["end"]))
+                row.update(self.shown(speech_in(document, segment["start"], segment["end"])))
                 if with_text:
                     row["text"] = document["text"][segment["start"] : segment["end"]]
                 yield row

@@ -146,6 +146,8 @@ def test_ordinary_numbers_stay_readable(text):
 
 def test_a_column_s_name_says_what_a_number_is():
     assert mask_personal("55501044", "customer_phone") == "••••••••"
+    assert mask_personal("hunter2", "password") == "•••••••"
+    assert mask_personal("120000", "call_duration") == "120000"
     assert mask_personal("2025550143", "OrderNumber") == "2025550143"
 
 
@@ -156,6 +158,6 @@ def test_an_excerpt_loses_what_was_cut_in_half():
 
 
 def test_cleaning_hides_any_long_number_from_the_model_but_no_date_or_amount():
-    for data in [ADDRESSES[0], *PHONES, "4111 1111 1111 1111", "NL91ABNA0417164300", "12345678"]:
+    for data in [*ADDRESSES, "password: hunter2", *PHONES, "4111 1111 1111 1111", "NL91ABNA0417164300", "12345678"]:
         assert len(personal_spans(f"Use {data}.")) == 1
     assert not any(personal_spans(f"It was {text} then.") for text in ORDINARY)

@@ -7,8 +7,13 @@ beside a date, or a run of "Label: value" lines. What the rules miss is usually 
 
 import re
 
-from topicflow.text.cleaning.personal import EMAIL_ADDRESS
 from topicflow.text.cleaning.spans import Line, Span, span_of, split_lines
+
+# Letters are Latin ones, since Chinese and Japanese put no space beside an address.
+_LETTERS = "A-Za-zÀ-ɏ"
+_EMAIL_ADDRESS = re.compile(
+    rf"(?<![{_LETTERS}0-9_.%+'-])[{_LETTERS}0-9_.%+'-]{{1,64}}+@(?:[{_LETTERS}0-9-]{{1,63}}+\.){{1,8}}[A-Za-z]{{2,24}}"
+)
 
 # The words of greetings and signatures.
 _HELLO = (
@@ -323,7 +328,7 @@ def _is_attribution(text: str, next_lines: list[Line]) -> bool:
         return False
     has_time = _TIME.search(text) and (_YEAR.search(text) or _DATE.search(text))
     has_verb = _WROTE.search(text)
-    has_address = EMAIL_ADDRESS.search(text)
+    has_address = _EMAIL_ADDRESS.search(text)
     marks_follow = any(line.text.startswith(">") for line in next_lines)
     if has_verb:
         return bool(has_time or has_address or marks_follow or re.search(r"\d:\d\d", text))
@@ -351,8 +356,8 @@ def _header_block(lines: list[Line], position: int) -> list[Line]:
         return []
     if labels[0] in _FROM_LABELS:
         has_subject = any(label in _SUBJECT_LABELS for label in labels)
-        return block if has_subject or any(EMAIL_ADDRESS.search(line.text) for line in block) else []
-    has_sender = EMAIL_ADDRESS.search(block[0].text)
+        return block if has_subject or any(_EMAIL_ADDRESS.search(line.text) for line in block) else []
+    has_sender = _EMAIL_ADDRESS.search(block[0].text)
     has_time = any(_TIME.search(line.text) or _YEAR.search(line.text) for line in block[1:3])
     return block if len(block) >= _FEWEST_UNKNOWN_HEADERS and has_sender and has_time else []
 

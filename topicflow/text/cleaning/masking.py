@@ -14,6 +14,7 @@ MASK = "•"
 
 # Domains that serve only mail. They give an address away even if its sign is spelled out, or its ending is missing.
 _MAIL_PROVIDER = r"(?:gmail|googlemail|hotmail|gmx|protonmail)"
+_SPELLED_AT = re.compile(f" at {_MAIL_PROVIDER}")
 _AT = re.compile(
     r"[@＠](?!\dx\.(?:png|jpe?g|gif|webp|svg)\b)"  # Not the scale of an image, as in icon@2x.png.
     r"|%40|&(?:#0*64|#x0*40|commat);|[\[({]at[\])}]"
@@ -111,7 +112,7 @@ _ORDINARY_WORDS = (
 # Unlike "account reference", "account balance" is followed by an ordinary number.
 _AMOUNT_WORDS = (
     r"amount|total|price|cost|balance|limit|fee|revenue|sales|budget|population|count|views|size|bytes|quantity"
-    r"|timestamp|charged|paid|usd|eur|gbp|chf|jpy|inr"
+    r"|value|duration|date|timestamp|charged|paid|usd|eur|gbp|chf|jpy|inr"
 )
 _PERSONAL_LABEL = re.compile(
     rf"(?:(?<![a-z])(?:{_PERSONAL_WORDS})(?![a-z])|电话|手机|電話|携帯|账号|口座)"
@@ -154,10 +155,10 @@ def mask_personal(text: str, label: str = "") -> str:
 
     `label` says what the text is, as the name of a column does.
     """
-    if label and _MANY_DIGITS.search(text):
+    if label and (_MANY_DIGITS.search(text) or _LABELLED_SECRET.search(f"{label}: {text}")):
         words = re.sub(r"_|(?<=[a-z])(?=[A-Z])", " ", label)
         return mask_personal(f"{words}: {text}")[len(words) + 2 :]
-    return mask_spans(text, [*_address_spans(text), *_secret_spans(text), *_number_spans(text)])
+    return mask_spans(text, [*address_spans(text), *secret_spans(text), *_number_spans(text)])
 
 
 def mask_spans(text: str, spans: Iterable[Span]) -> str:
@@ -182,10 +183,11 @@ def _span(start: int, end: int) -> Span:
     return Span(start, end, "personal")
 
 
-def _address_spans(text: str) -> Iterator[Span]:
+def address_spans(text: str) -> Iterator[Span]:
     """Find e-mail addresses."""
     lowered = text.lower()
-    if any(sign in lowered for sign in ("@", "＠", "%40", "&#", "&commat;", "at]", "at)", "at}", " at ")):
+    signs = ("@", "＠", "%40", "&#", "&commat;", "at]", "at)", "at}", " dot ")
+    if any(sign in lowered for sign in signs) or _SPELLED_AT.search(lowered):
         for at in _AT.finditer(text):
             domain = _DOMAIN.match(text, at.end())
             mailbox = domain and _MAILBOX.search(text, max(0, at.start() - _MAILBOX_LENGTH), at.start())
@@ -194,7 +196,7 @@ def _address_spans(text: str) -> Iterator[Span]:
                 yield _span(mailbox.start(), domain.end())
 
 
-def _secret_spans(text: str) -> Iterator[Span]:
+def secret_spans(text: str) -> Iterator[Span]:
     """Find passwords, keys and security codes, and the logins in URLs."""
     lowered = text.lower()
     if any(word in lowered for word in ("pass", "secret", "key", "token", "cvv", "cvc", "pin", "code", "bearer")):

@@ -1,17 +1,13 @@
-"""The e-mail addresses and long numbers that cleaning hides from the models.
+"""The e-mail addresses, secrets and long numbers that cleaning hides from the models.
 
 No long number says what a text is about, so this errs towards hiding. What readers see is decided in `masking`.
 """
 
 import re
 
+from topicflow.text.cleaning.masking import address_spans, secret_spans
 from topicflow.text.cleaning.spans import Span, without_overlaps
 
-# Letters are Latin ones, since Chinese and Japanese put no space beside an address.
-_LETTERS = "A-Za-zÀ-ɏ"
-EMAIL_ADDRESS = re.compile(
-    rf"(?<![{_LETTERS}0-9_.%+'-])[{_LETTERS}0-9_.%+'-]{{1,64}}+@(?:[{_LETTERS}0-9-]{{1,63}}+\.){{1,8}}[A-Za-z]{{2,24}}"
-)
 _NUMBER = re.compile(
     r"(?<![A-Za-z\d])(?:"
     r"[A-Z]{2}\d\d(?: ?[A-Z\d]{4}){2,7}(?: ?[A-Z\d]{1,3})?"  # An IBAN.
@@ -37,13 +33,11 @@ _DIGITS_OF_A_LOCAL_NUMBER = 7
 
 
 def personal_spans(text: str) -> list[Span]:
-    """Find the e-mail addresses and the phone, card and account numbers in a text."""
-    matches: list[re.Match] = []
-    if "@" in text:
-        matches += EMAIL_ADDRESS.finditer(text)
+    """Find the e-mail addresses, the passwords and keys, and the phone, card and account numbers in a text."""
+    spans = [*address_spans(text), *secret_spans(text)]
     if _FOUR_DIGITS.search(text):
-        matches += filter(_is_personal, _NUMBER.finditer(text))
-    return without_overlaps(Span(*match.span(), "personal") for match in matches)
+        spans += (Span(*match.span(), "personal") for match in _NUMBER.finditer(text) if _is_personal(match))
+    return without_overlaps(spans)
 
 
 def _is_personal(match: re.Match) -> bool:
