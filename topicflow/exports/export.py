@@ -125,7 +125,8 @@ def methods_of(tables: Tables) -> str:
 
 def _with_quotes_masked(topic: dict[str, Any]) -> dict[str, Any]:
     """Mask what a topic's row quotes. Nobody asked for the text, and the table is passed on as `topics.csv` is."""
-    row = topic | {"examples": [example | {"text": mask_excerpt(example["text"])} for example in topic["examples"]]}
+    examples = [example | {"text": mask_excerpt(example["text"])} for example in topic["examples"]]
+    row: dict[str, Any] = topic | {"examples": examples}
     if row.get("description"):
         row["description"] = mask_personal(row["description"])
     return row

@@ -46,6 +46,8 @@ _LABELLED_SECRET = re.compile(
     r"|\bbearer (?=[\w.~+/-]{0,200}\d)([\w.~+/-]{16,})",
     re.IGNORECASE,
 )
+# Most texts have none of these, and are spared that search.
+_SECRET_HINTS = re.compile(r"pass[wc]|secret|api.?key|token|cv[vc]|pin[^a-z]|security code|bearer")
 # The prefixes of keys from OpenAI, Stripe, GitHub, Hugging Face, Slack, AWS and Google, and of JSON Web Tokens.
 _API_KEY = re.compile(
     r"\b(?:sk-|[sr]k_(?:live|test)_|gh[pousr]_|github_pat_|hf_|xox[abp]-|AKIA|AIza|eyJ)"
@@ -198,8 +200,7 @@ def address_spans(text: str) -> Iterator[Span]:
 
 def secret_spans(text: str) -> Iterator[Span]:
     """Find passwords, keys and security codes, and the logins in URLs."""
-    lowered = text.lower()
-    if any(word in lowered for word in ("pass", "secret", "key", "token", "cvv", "cvc", "pin", "code", "bearer")):
+    if _SECRET_HINTS.search(text.lower()):
         yield from (_span(*match.span(match.lastindex or 0)) for match in _LABELLED_SECRET.finditer(text))
     if any(sign in text for sign in ("_", "sk-", "xox", "AKIA", "AIza", "eyJ")):
         yield from (_span(*match.span()) for match in _API_KEY.finditer(text))
