@@ -9,6 +9,7 @@ To add a kind of edit:
    does with `with_change`, and raise `ConfigError` for a value that cannot be used.
 2. Add a line to `EDITS`: its keyword, the function that normalises the caller's argument (`arguments.py`), your
    function, and its `Reach`, which says what is assigned again. Locking, dry runs and undo then work for it.
-3. Give `Project.edit` that keyword, `Project` a method, and `edit` in `cli/editing.py` a flag.
+3. Give `Project.edit` that keyword, `Project` a method, and `edit` in `cli/editing.py` a flag. For `serve` to accept
+   it, add a field to `_Edit` in `report/server/app.py`. Word a new kind of change in `report.wording.CHANGES`.
 4. Add a row to the table in docs/editing.md, and a test to tests/editing/test_edit.py.
 """

@@ -17,5 +17,6 @@ To add a format:
    `parquet.read_parquet` does. For prose, it returns the text, as `word.word_text` does.
 2. Open the file with `opening.open_text`, `open_bytes` or `open_seekable`, and import a heavy library only there.
 3. Raise `rejects.BadRow` for a file that cannot be used. For one row, pass it to `rejects.refuse_or_skip` and go on.
-4. Add its suffix to `RECORD_READERS` or `PROSE_READERS` in `formats`, and a test to `tests/readers`.
+4. Add its suffix to `RECORD_READERS` or `PROSE_READERS` in `formats`, and take it out of `_SAVE_AS` if it is there.
+5. Add a test to `tests/readers`, and a line to `docs/inputs.md`.
 """

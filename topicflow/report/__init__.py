@@ -11,7 +11,7 @@
     server/       `serve`: the same page, with every document and with editing
 
 To add a column to the list of topics, give each topic the value in `ReportData.topics` (a column of the `topics` table
-is there already), show it in `topic_line` in templates/views/topics.html, and widen the grid of `.topic` in
+is there already), show it in `topic_line` in templates/views/topics.html, and widen both grids of `.topic` in
 templates/styles/topics.css. Scripts see only the fields that `_script_topic` in reporter.py passes on.
 
 To add a view of charts, write a function that returns a `Section`, and list it in `SECTIONS` in sections.py.

@@ -11,8 +11,9 @@
     chunking/       Markdown structure, token limits and each chunk's context
     training/       training the methods that have weights
 
-To add a segmenter, write a class in a new file of `methods/` with the `identity`, `weights` and `cut` of
-`methods.protocol.Segmenter`, and add it to `METHODS` in `methods/__init__.py`. If it scores each gap, end `cut` with
-`decoding.cuts_by_margin`, which applies the user's limits; `methods/texttiling.py` is a short example. The contract
-tests in `tests/segmentation/methods/test_segmenters.py` run on every entry of `METHODS`.
+To add a segmenter, write a class in a new file of `methods/` with the `identity`, `weights` and `cut` of the protocol
+in `methods/protocol.py`, and add it to `METHODS` in `methods/__init__.py`. One with weights subclasses
+`TrainedSegmenter`, and goes in `TRAINED`. If it scores each gap, end `cut` with `decoding.cuts_by_margin`, which
+applies the user's limits; `methods/texttiling.py` is a short example. Name it in the help in `cli/options.py` and in
+docs/segmenting.md. The contract tests in `tests/segmentation/methods/test_segmenters.py` run on every method.
 """

@@ -1,1 +1,1 @@
-"""The project folder, and the manifests of its versions."""
+"""The project folder, with its versions and manifests; `check` and repair; approvals; and migration."""

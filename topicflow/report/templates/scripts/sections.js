@@ -1,4 +1,4 @@
-// The views whose charts are drawn in Python, from sections/.
+// The views whose charts are drawn in Python, by sections.py.
 
 /** Open a topic when its tile is clicked. Any other tile is left to Plotly, which enlarges it. */
 function openTile(event) {
