@@ -192,6 +192,26 @@ def test_an_error_message_is_not_taken_for_a_day_without_rows(project, day):
         assert not project.refresh(day)["changed"]
 
 
+def test_new_rows_that_nearly_all_lack_a_date_are_refused(project, day):
+    with pytest.raises(InputError, match=r"19 of its 20 new rows have no date.*--force"):
+        project.refresh(write(day, tickets([60]) + tickets(range(61, 80), date="")))
+    assert project.refresh(write(day, tickets(range(60, 75)) + tickets(range(75, 80), date="")))["added"] == 20
+
+
+def test_a_column_of_groups_may_not_go_but_another_may(project, day, tmp_path):
+    def without_channel(name, numbers):
+        return write(tmp_path / name, [(f"new{n}", TEXTS[n], "25/03/2024") for n in numbers], HEADER[:3])
+
+    plain = topicflow.load(shutil.copytree(project.path, tmp_path / "plain"))
+    assert plain.refresh(without_channel("a.csv", range(12)))["added"] == 12
+
+    project.refresh(write(day, tickets(range(60, 80), channel="mail")))
+    with pytest.raises(InputError, match=r"b\.csv: the column 'channel'.*is missing.*--force"):
+        project.refresh(without_channel("b.csv", range(12)))
+    project.refresh(tmp_path / "b.csv", force=True)
+    assert project.refresh(without_channel("c.csv", range(12, 24)))["added"] == 12
+
+
 def test_stored_rows_do_not_lose_a_column_unasked(project, day):
     with pytest.raises(InputError, match=r"lacks the column 'channel'.*60 of the 60.*--force"):
         project.refresh(write(day, [row[:3] for row in tickets(range(70))], HEADER[:3]))
@@ -220,6 +240,16 @@ def test_a_file_that_a_spreadsheet_has_saved_again_adds_only_its_new_rows(projec
     assert (summary["added"], summary["updated"]) == (1, 0)
     other_line_ends = [(text.replace("\n", "\r\n"), date) for text, date in rows]
     assert project.refresh(write(tmp_path / "c.csv", other_line_ends, header), id="")["added"] == 0
+
+
+def test_rows_without_ids_gain_a_time_zone_and_are_not_added_again(project, day):
+    rows = [(TEXTS[n], f"2024-03-26 10:{n:02}") for n in range(20)]
+    project.refresh(write(day, rows, ("body", "date")), id="")
+    for n_rows, n_updated in (15, 15), (20, 5):
+        write(day, [(text, f"{date} AEST") for text, date in rows[:n_rows]], ("body", "date"))
+        summary = project.refresh(day)
+        assert (summary["added"], summary["updated"]) == (0, n_updated)
+    assert stored(project, "date").str.endswith("+10:00").sum() == 20
 
 
 def test_other_respondents_with_the_same_answers_are_a_new_wave(project, tmp_path):

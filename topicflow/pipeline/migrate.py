@@ -47,6 +47,9 @@ from topicflow.support.progress import Progress
 # What format 1 renamed an expired version to, before deleting it.
 _HALF_EXPIRED = re.compile(r"versions/\.[0-9]+\.partial")
 
+# How a refusal names an unclear time zone.
+_ZONE_REMEDY = re.compile(r"--set input\.time_zones\.(\w+)=")
+
 # How formats 1 and 2 announced their choices.
 _ENCODING_NOTICE = re.compile(r"(?: is not UTF-8; reading it as| is read as) ([\w-]+)")
 _TEXT_COLUMN_NOTICE = re.compile(r": using column ('.*'|\".*\") as the text\.")
@@ -424,8 +427,15 @@ def _read(file: InputFile, settings: InputSettings, layouts: Sequence[Layout]) -
     """Read a file on trial: the user is told nothing, and a file that is refused gives no documents."""
     memory = LayoutMemory(layouts)
     documents = []
-    with without_notices(), collect_rejects() as rejects, suppress(TopicflowError):
-        documents = list(read_file(file, settings, memory))
+    with without_notices(), collect_rejects() as rejects:
+        try:
+            documents = list(read_file(file, settings, memory))
+        except TopicflowError as error:
+            # Earlier releases dropped a zone that is unclear, so any meaning of it will do to find the stored rows.
+            zone = _ZONE_REMEDY.search(str(error))
+            if zone and zone[1] not in settings.time_zones:
+                zones = settings.time_zones | {zone[1]: "UTC"}
+                return _read(file, settings.model_copy(update={"time_zones": zones}), layouts)
     return _Reading(documents, list(dict.fromkeys(memory.found)), [(it.place, it.reason) for it in rejects])
 
 

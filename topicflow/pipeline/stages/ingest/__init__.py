@@ -187,8 +187,9 @@ def _still_there(sources: list[Source], *, prune: bool, force: bool) -> list[Sou
         others = f" (and {len(missed) - 1:,} more)" if len(missed) > 1 else ""
         raise InputError(
             f"{missed[0]}{others}: this recorded source is gone. Nothing was changed. Restore it, or add --force once "
-            f"to forget it{' and remove' if prune else '; that keeps'} its rows. If you delete old files on purpose, "
-            "refresh once with their folder, or a glob in quotes, as INPUT: files may then come and go there."
+            f"to forget it{' and remove' if prune else '; that keeps'} its rows. If it has moved, first refresh with "
+            "its new path as INPUT. If you delete old files on purpose, refresh once with their folder, or a glob in "
+            "quotes, as INPUT: files may then come and go there."
         )
     return _without_paths(sources, gone)
 

@@ -1,9 +1,10 @@
 """Guards against input that looks like a failed export or a slip. They stop a command before it changes a row."""
 
 import json
-from collections import Counter
-from collections.abc import Collection, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
+from itertools import islice
 from typing import NamedTuple
 
 from topicflow.config import Config
@@ -37,6 +38,13 @@ _MOST_PLACEHOLDERS = 2
 # A quiet day's row or two may lack a text or a date. So may more, unless the project's gaps make it this unlikely.
 _FEWEST_IN_AN_EMPTY_COLUMN = 3
 _CHANCE_OF_AN_EMPTY_COLUMN = 0.001
+
+# A column of categories, which the report compares, has this many rows for each of its values.
+_ROWS_PER_CATEGORY = 5
+
+# Dates have failed if more than the first share of the new rows lack one, in a project where under the second do.
+_SHARE_UNDATED_IN_FAILURE = 0.75
+_SHARE_UNDATED_AS_USUAL = 0.1
 
 _REMEDY = "Nothing was changed. Check the input with `topicflow ingest`; if it is right, add --force."
 
@@ -99,6 +107,37 @@ def is_failed_column(n_rows: int, n_stored_gaps: int, n_stored: int) -> bool:
     """Tell whether a column that is empty in all of a table's rows is more than chance, given a project's gaps."""
     share_of_gaps = (n_stored_gaps + 1) / (n_stored + 2)
     return n_rows >= _FEWEST_IN_AN_EMPTY_COLUMN and share_of_gaps**n_rows < _CHANCE_OF_AN_EMPTY_COLUMN
+
+
+def check_undated(source: str, row_ids: Iterable[str], rows: RowSet) -> None:
+    """Refuse a table whose new rows nearly all lack a date, where the project's nearly all have one."""
+    new = [rows.incoming[row_id] for row_id in row_ids if row_id not in rows.stored]
+    n_undated = sum(not place.date for place in new)
+    if n_undated < _FEWEST_TO_STOP_FOR or n_undated <= _SHARE_UNDATED_IN_FAILURE * len(new):
+        return
+    if sum(not place.date for place in rows.stored.values()) < _SHARE_UNDATED_AS_USUAL * len(rows.stored):
+        raise InputError(f"{source}: {n_undated:,} of its {len(new):,} new rows have no date. {_REMEDY}")
+
+
+def check_categories(source: str, n_rows: int, missing: Collection[str], rows: RowSet) -> None:
+    """Refuse a table if a `missing` column holds categories in most of the project's newest rows.
+
+    The report compares such groups, and would go on without the new rows. A few rows may be a correction by hand.
+    """
+    if not missing or n_rows < _FEWEST_TO_STOP_FOR:
+        return
+    sample = list(islice(reversed(rows.stored.values()), ROWS_TO_JUDGE))
+    values: dict[str, list[str]] = defaultdict(list)
+    for _, meta in rows.values("meta", sample):
+        for name, value in json.loads(meta).items():
+            if column_key(name) in missing and not is_blank(value):
+                values[name].append(str(value))
+    for name, filled in values.items():
+        if 2 * len(filled) > len(sample) and 1 < len(set(filled)) <= len(filled) / _ROWS_PER_CATEGORY:
+            raise InputError(
+                f"{source}: the column {name!r:.60}, which earlier tables had and which groups their rows, is missing. "
+                "Check the export, or add --force once to go on without it. Nothing was changed."
+            )
 
 
 def check_pruning(rows: RowSet, n_removed: int, rejects: list[Reject]) -> None:

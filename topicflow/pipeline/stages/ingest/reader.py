@@ -2,16 +2,22 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
-from itertools import groupby
-from operator import attrgetter
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
 from topicflow.errors import InputError
 from topicflow.pipeline.rows import Place, RowSet, as_row
 from topicflow.pipeline.stages.ingest.file_log import NO_FILE, FileEntry, FileLog, FileTimes, look_at
-from topicflow.pipeline.stages.ingest.guards import ROWS_TO_JUDGE, Rewrite, check_reuse, is_failed_column
+from topicflow.pipeline.stages.ingest.guards import (
+    ROWS_TO_JUDGE,
+    Rewrite,
+    check_categories,
+    check_reuse,
+    check_undated,
+    is_failed_column,
+)
+from topicflow.pipeline.stages.ingest.twins import Twins
 from topicflow.pipeline.user_inputs import UserInputs
 from topicflow.readers.columns import column_key
 from topicflow.readers.document import WHOLE_FILE, Document, InputSettings
@@ -94,10 +100,12 @@ class InputReader:
         self._roots_by_name = {path.name: path for path in history.roots}
         self._times = FileTimes(history.log.files)
         self._waves = Waves(_waves_of(history), history.rows.stored_texts, self._is_erased)
+        self._twins = Twins(rows.stored)
         self._known_checksums = {entry.checksum for entry in history.log.files if entry.checksum}
         self._known_states = {entry.state for entry in history.log.files if entry.state}
         self._aliases = history.log.aliases
         self._n_read = 0
+        self._key_of = cache(column_key)
 
         # The log's entries, and after them one for each file of this reading.
         self._entries = history.log.files.copy() if rows is history.rows else list(map(_as_past, history.log.files))
@@ -178,7 +186,7 @@ class InputReader:
         memory = LayoutMemory(self._layouts_for(entry.path))
         n_earlier_rejects = len(self._rejects)
         documents: Iterator[Document] = map(self._with_stored_id, read_file(file, settings, memory))
-        documents = self._waves.identify(self._with_stored_seconds(documents))
+        documents = self._waves.identify(self._twins.identify(documents))
         if settings.repeated_ids == "error" and entry.path not in self._earlier:
             documents = _without_name_clashes(documents, self._roots_by_name)
         entry = self._take(documents, entry, memory, settings)
@@ -194,42 +202,10 @@ class InputReader:
             return replace(document, id=document.id.replace(digest, self._aliases[digest]))
         return document
 
-    def _with_stored_seconds(self, documents: Iterable[Document]) -> Iterator[Document]:
-        """Give a row without an id the time and id of its stored twin, if a spreadsheet has cut either's seconds."""
-        for _, table in groupby(documents, attrgetter("source")):
-            # For each id that went to a twin, the id and time which that left free.
-            swaps: dict[str, tuple[str, str | None]] = {}
-            taken: set[str] = set()
-            for document in table:
-                if document.id_is_derived and "T" in (document.date or ""):
-                    row_id, date = swaps.get(document.id, (document.id, document.date))
-                    if row_id not in self._rows.stored and (twin := self._twin_of(document, date, taken)):
-                        swaps[twin] = (row_id, date)
-                        row_id, date = twin, self._rows.stored[twin].date
-                    taken.add(row_id)
-                    document = replace(document, id=row_id, date=date)
-                yield document
-
-    def _twin_of(self, document: Document, date: str | None, taken: set[str]) -> str | None:
-        """Return the id of a stored row with this text in the same minute, where just one of the two has seconds."""
-        minute, has_seconds = _split_time(date)
-        by_content = self._ids_by_minute.get((minute, not has_seconds))
-        twins = by_content.get(as_row(document)["content"], []) if by_content else []
-        return next((row_id for row_id in twins if row_id not in taken), None)
-
-    @cached_property
-    def _ids_by_minute(self) -> dict[tuple[str, bool], dict[str, list[str]]]:
-        """The stored rows with derived ids, by their minute and whether they have seconds, and then by their text."""
-        ids: dict[tuple[str, bool], dict[str, list[str]]] = {}
-        for row_id, place in self._rows.stored.items():
-            if looks_derived(row_id):
-                ids.setdefault(_split_time(place.date), {}).setdefault(place.content, []).append(row_id)
-        return ids
-
     def _read_other(self, documents: Iterable[Document], memory: LayoutMemory, settings: InputSettings) -> None:
         """Read input that is no file. Its entry has the layouts of all such input."""
         entry = FileEntry(NO_FILE, modified=self._times.after_all())
-        entry = self._take(self._waves.identify(self._with_stored_seconds(documents)), entry, memory, settings)
+        entry = self._take(self._waves.identify(self._twins.identify(documents)), entry, memory, settings)
         earlier = self._earlier.get(NO_FILE, FileEntry(NO_FILE))
         columns = earlier.columns if entry.columns is None else entry.columns
         layouts = list(dict.fromkeys([*earlier.layouts, *entry.layouts]))
@@ -245,7 +221,7 @@ class InputReader:
             if self._is_erased(document.id):
                 notify(f"{document.source} still holds a document that was erased with --forget. It is left out.")
             else:
-                self._put(self._with_known_spellings(document), found, settings)
+                self._put(self._with_known_spellings(document) if memory.found else document, found, settings)
         self._n_read += len(found.ids)
 
         columns = sorted(set(map(column_key, found.columns))) if memory.found and found.ids else None
@@ -258,26 +234,24 @@ class InputReader:
                 self._check_texts(found, memory)
                 self._check_columns(found, entry)
                 self._check_ids(found)
+                if memory.expected_date:
+                    check_undated(found.source, entry.ids, self._rows)
         if found.n_outdated and self._rows.stored and entry.checksum not in self._known_checksums:
             notify(f"{found.source}: {found.n_outdated:,} row(s) are left out, as newer input has other versions.")
         return entry
 
     @cached_property
     def _spellings(self) -> dict[str, str]:
-        """The project's name for each metadata column, by each name met. Its oldest and newest rows begin it."""
+        """The project's name for each metadata column, by its key. Its oldest and newest rows give the first."""
         stored = self._rows.stored
         ends = self._rows.stored_texts([next(iter(stored)), next(reversed(stored))] if stored else [])
-        return {name: name for document in ends for name in document.meta}
+        return {column_key(name): name for document in ends for name in document.meta}
 
     def _with_known_spellings(self, document: Document) -> Document:
-        """Name a row's metadata as the project does, so that "Channel" and "channel" stay one column."""
+        """Name a table row's metadata as the project does, so that "Channel" and "channel" stay one column."""
         meta = {}
         for name, value in document.meta.items():
-            if name not in self._spellings:
-                key = column_key(name)
-                namesakes = (known for known in self._spellings.values() if column_key(known) == key)
-                self._spellings[name] = next(namesakes, name)
-            known = self._spellings[name]
+            known = self._spellings.setdefault(self._key_of(name), name)
             meta[name if known in document.meta or known in meta else known] = value
         return document if meta.keys() == document.meta.keys() else replace(document, meta=meta)
 
@@ -366,7 +340,7 @@ class InputReader:
             )
 
     def _check_columns(self, found: _Findings, entry: FileEntry) -> None:
-        """Refuse a table that lacks a column which a setting depends on, if it and its like have always had that."""
+        """Refuse a table without a column of groups, or one that a setting needs, if its like have always had it."""
         if entry.columns is None:
             return
         earlier = [self._earlier[entry.path]] if entry.path in self._earlier else self._earlier.values()
@@ -376,6 +350,13 @@ class InputReader:
                     f"{found.source}: the column {key!r:.60}, which {setting} depends on, is missing. Check the "
                     "export, or add --force to go on without it. Nothing was changed."
                 )
+        texts = {layout.text for layout in entry.layouts}
+        alike = [other for other in earlier if texts == {layout.text for layout in other.layouts}]
+        known = [set(other.columns) for other in alike if other.columns is not None]
+        if known and entry.path != NO_FILE:
+            used = {key for layout in entry.layouts for key in (layout.id, layout.date)}
+            missing = set.intersection(*known) - {*entry.columns, *used, "file"}
+            check_categories(found.source, len(entry.ids), missing, self._rows)
 
     def _is_erased(self, row_id: str) -> bool:
         return bool(self._forgotten) and forgotten_key(row_id) in self._forgotten
@@ -390,12 +371,6 @@ class InputReader:
             return entry.layouts
         # Its own dates have never shown their order, so that of the files with the same columns holds.
         return [layout for layout in self._folders_of_layout if replace(layout, date_order=None) in entry.layouts]
-
-
-def _split_time(date: str | None) -> tuple[str, bool]:
-    """Return an ISO time's minute, and whether it has seconds other than zero."""
-    minute, seconds = (date or "")[: len("2024-03-25T10:01")], (date or "")[len("2024-03-25T10:01:") :][:2]
-    return minute, seconds not in ("", "00")
 
 
 def _as_past(entry: FileEntry) -> FileEntry:
