@@ -155,6 +155,8 @@ def test_an_excerpt_loses_what_was_cut_in_half():
     assert mask_excerpt("It was 4111 1111 1111 1…") == "It was •••• •••• ••••…"
     assert mask_excerpt("It was 078-05-1…") == "It was…"
     assert mask_excerpt("Write to ann.lee@exam…") == "Write to…"
+    assert mask_excerpt("Write to ann.le…") == "Write to…"
+    assert mask_excerpt("It was late in 2019 becau…") == "It was late in 2019 becau…"
 
 
 def test_cleaning_hides_any_long_number_from_the_model_but_no_date_or_amount():

@@ -148,6 +148,8 @@ _LOCAL_PHONE = re.compile(r"\d{3,4}[-‐‑– ]\d{4}|\d\d(?: \d\d){3}|\(\d+\).*
 _UNIX_TIME = re.compile(r"1\d{9}")
 
 _CUT_ENDING = re.compile(r"(?:(?=\S*\d)[!-~]++\s+)*+[!-~À-ɏ]*+…\Z")
+# What could be the start of an address, or of a number that is longer than a year or a price.
+_COULD_BE_PERSONAL = re.compile(r"[@＠]|[^\W\d][._]\w|(?:\d\D{0,2}){5}")
 # More than any address or number takes.
 _ENDING_CHARACTERS = 100
 
@@ -175,10 +177,17 @@ def mask_spans(text: str, spans: Iterable[Span]) -> str:
 
 
 def mask_excerpt(excerpt: str) -> str:
-    """Mask a text that has already been cut. Half an address or number would not be found, so its last word goes."""
+    """Mask a text that has already been cut. Half an address or number would not be found, so such an ending goes."""
     masked = mask_personal(excerpt)
-    ending = _CUT_ENDING.search(masked, max(0, len(masked) - _ENDING_CHARACTERS)) if masked.endswith("…") else None
-    return masked[: ending.start()].rstrip() + "…" if ending else masked
+    if _COULD_BE_PERSONAL.search(_cut_ending(excerpt)):
+        return masked.removesuffix(_cut_ending(masked)).rstrip() + "…"
+    return masked
+
+
+def _cut_ending(excerpt: str) -> str:
+    """Return an excerpt's last word and ellipsis, with any numbers just before them, or "" if it was not cut."""
+    ending = _CUT_ENDING.search(excerpt[-_ENDING_CHARACTERS:]) if excerpt.endswith("…") else None
+    return ending[0] if ending else ""
 
 
 def _span(start: int, end: int) -> Span:
