@@ -72,6 +72,7 @@ def _environment() -> Environment:
     return environment
 
 
+@cache
 def _plotly_script() -> str:
     """Read plotly.js from the installed package, without the cost of importing it."""
     spec = find_spec("plotly")

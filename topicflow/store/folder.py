@@ -118,8 +118,9 @@ class ProjectFolder:
                 with pa.memory_map(str(path)) as mapped:
                     table = pa.ipc.open_file(mapped).read_all()
                 return table if columns is None else table.select(columns)
-            with pq.ParquetFile(path, page_checksum_verification=True) as file:
-                return file.read(columns)
+            # Most tables are small, so handing them to other threads takes longer than reading them.
+            with pq.ParquetFile(path, page_checksum_verification=True, pre_buffer=False) as file:
+                return file.read(columns, use_threads=False)
         except PermissionError:
             raise
         except (OSError, pa.ArrowException):
