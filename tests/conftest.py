@@ -67,6 +67,14 @@ def config_folder(tmp_path_factory):
         yield folder
 
 
+@pytest.fixture(scope="session", autouse=True)
+def no_waiting_for_the_disk():
+    """No test cuts the power, so none needs its files forced to disk. Tests of failing writes put in their own."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(os, "fsync", lambda descriptor: None)
+        yield
+
+
 @pytest.fixture
 def no_cached_vectors(cache, tmp_path, monkeypatch):
     """A cache of this test's own, which has the exported encoders and no vectors."""

@@ -1,6 +1,7 @@
 """What holds for every topic model."""
 
 import importlib
+import inspect
 import sys
 import warnings
 
@@ -25,8 +26,20 @@ SLOW_MODELS = {"top2vec", "bertopic", "sstm"}
 MODELS = [pytest.param(name, marks=[pytest.mark.slow] if name in SLOW_MODELS else []) for name in _CLASSES]
 
 
+def import_umap_lazily():
+    """UMAP's import compiles every function that has a signature, for 45 seconds. Compile only those called."""
+    import numba
+
+    njit = numba.njit
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(numba, "njit", lambda *given, **options: njit(*filter(inspect.isfunction, given), **options))
+        importlib.import_module("umap")
+
+
 @pytest.fixture(scope="module", params=MODELS)
 def model(request):
+    if request.param in ("top2vec", "bertopic"):
+        import_umap_lazily()
     unfitted = model_class(request.param)(n_topics=4, encoder=ToyEncoder())
     if hasattr(unfitted, "llm"):
         unfitted.set_params(llm=ScriptedChat())
@@ -114,6 +127,7 @@ def import_bertopic_afresh(monkeypatch):
 @pytest.mark.slow
 def test_importing_bertopic_leaves_warnings_on(monkeypatch):
     """This is in the file that fits `bertopic`, so that only one process compiles UMAP."""
+    import_umap_lazily()
     before = list(warnings.filters)
     with _silenced():
         import_bertopic_afresh(monkeypatch)

@@ -15,6 +15,7 @@ from tiny_models import save_encoder
 import topicflow
 from topicflow.embed.onnx_backend import OnnxBackend
 from topicflow.pipeline import rows
+from topicflow.pipeline.executors.ray import connected
 
 pytestmark = [pytest.mark.download, pytest.mark.slow]
 
@@ -56,7 +57,8 @@ def test_ray_gives_the_same_project_though_a_worker_dies(tmp_path, monkeypatch):
         target=kill_a_worker_once_a_shard_is_embedded, args=(tmp_path / "ray", killed), daemon=True
     ).start()
     here = topicflow.run(data, tmp_path / "here")
-    with monkeypatch.context() as patch:
+    # One cluster serves both of the run's passes.
+    with connected("local"), monkeypatch.context() as patch:
         # The driver cannot do the work itself.
         patch.setattr("topicflow.pipeline.executors.local._run_missing", lambda *arguments: None)
         there = topicflow.run(data, tmp_path / "ray", settings={"cluster.address": "local", "cluster.workers": 2})
