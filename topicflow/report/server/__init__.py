@@ -2,6 +2,7 @@
 
 app.py        the routes, and the guard that checks each request's host, origin and token
 workspace.py  the version that is being served, and its page
+snapshot.py   that version's answers to the page's queries
 catalogue.py  that version's documents: filters, orders and excerpts
 words.py      search by words; meaning.py has search by meaning
 audit.py      the audit's sample, one text at a time
