@@ -23,7 +23,8 @@ from topicflow.editing.sheet import (
     without_escape,
 )
 from topicflow.errors import DamageError, InputError
-from topicflow.exports.tables import Tables, metadata_names
+from topicflow.exports.document_rows import metadata_names
+from topicflow.exports.tables import Tables
 from topicflow.models.tracking.exemplars import move_key
 from topicflow.pipeline.corpus import Corpus
 from topicflow.pipeline.topic_tables import read_moves

@@ -1,7 +1,7 @@
 """Exports: a project's tables, statistics, workbook, digest and methods paragraph.
 
     export.py        `export` itself: finds a table by its name, checks its options and writes it
-    tables.py        the tables that are read from stored files: documents, topics, segments, ...
+    tables.py        `Tables`, which reads stored files; document_rows.py and topic_rows.py build its main tables
     model_tables.py  the tables that need the fitted model: terms, the matrices, the map
     contrast.py      the terms that set one group of documents apart
     statistics/      trends, effects and outcomes, with their intervals
@@ -15,7 +15,7 @@
 
 To add a table, write a function that returns `Rows`:
 
-- If stored files are enough, make it a method of `Tables`, with a case in `Tables.get` and its name in `TABLES`. Read
+- If stored files are enough, give it a case in `Tables.get` and put its name in `TABLES`. Read
   through `shard_tables` and `stored`, which mask, and not from the folder.
 - If it needs the model or has options of its own, list it in `_DERIVED` in export.py, with a case in `_from_model`.
 

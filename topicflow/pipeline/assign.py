@@ -7,7 +7,8 @@ import numpy as np
 import pyarrow as pa
 
 from topicflow.config import Config
-from topicflow.exports.tables import DOCUMENT_COLUMNS, Rows, document_rows, metadata_names, with_topic_names
+from topicflow.exports.document_rows import DOCUMENT_COLUMNS, document_rows, metadata_names
+from topicflow.exports.tables import Rows, with_topic_names
 from topicflow.pipeline.corpus import with_columns
 from topicflow.pipeline.preparation import preparation_stages
 from topicflow.pipeline.rows import as_tables, count_characters

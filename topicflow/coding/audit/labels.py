@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from topicflow.coding.audit.coded import Coding
 from topicflow.editing.sheet import without_escape
 from topicflow.errors import InputError, suggest
-from topicflow.exports.tables import metadata_names
+from topicflow.exports.document_rows import metadata_names
 from topicflow.models.tracking.exemplars import move_key
 from topicflow.readers.columns import column_key
 from topicflow.readers.document import Record, as_json_value, as_text
