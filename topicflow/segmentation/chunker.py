@@ -2,7 +2,7 @@
 
 import heapq
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -46,13 +46,13 @@ _HASH_CHARACTERS = 6
 
 
 def segment_documents(
-    documents: Sequence[Document], resources: Resources, progress: Progress
+    documents: Sequence[Document], resources: Resources, progress: Progress, prefixes: Mapping[str, str] | None = None
 ) -> Iterator[dict[str, Any]]:
     """Yield each document's result in order, and then report where the request could not be met."""
     if resources.config.clean.mask:
         documents = [replace(document, text=mask_personal(document.text)) for document in documents]
     with resources.lock:
-        chunker = Chunker(resources, [document.text for document in documents])
+        chunker = Chunker(resources, [document.text for document in documents], prefixes)
     n_characters = sum(len(document.text) for document in documents)
     with progress.stage("Segmenting", n_characters) as advance:
         for batch in in_batches(documents):
@@ -70,12 +70,16 @@ class _Parsed:
 
 
 class Chunker:
-    """Cuts the documents of one call, with the tools that suit the language of their `texts`."""
+    """Cuts the documents of one call, with the tools that suit the language of their `texts`.
 
-    def __init__(self, resources: Resources, texts: Sequence[str]) -> None:
+    `prefixes` has, by a document's id, the text that its chunks must leave room for under the ceiling.
+    """
+
+    def __init__(self, resources: Resources, texts: Sequence[str], prefixes: Mapping[str, str] | None = None) -> None:
         config = resources.config
         self._resources = resources
         self._request = resources.request
+        self._prefixes = prefixes or {}
         self._cleaner = Cleaner(config.clean, only=KINDS_OF_NO_CONTENT)
         if config.segment.clean:
             sample = _sample(texts, learning.SAMPLE_SIZE)
@@ -142,6 +146,19 @@ class Chunker:
             overlap=request.overlap or 0,
         )
 
+    def _sizes_after(self, prefix: str) -> Sizes:
+        """Return the sizes that are left for a chunk and its context, once a prefix has had its tokens."""
+        if not prefix or self._sizes.max_tokens is None:
+            return self._sizes
+        n_tokens = self._tools.counter.count_one(prefix)
+        room = self._sizes.max_tokens - n_tokens
+        if room < max(1, self._sizes.min_tokens):
+            raise ConfigError(
+                f"max_tokens is {self._request.max_tokens}, and {n_tokens} are taken by what is embedded with each "
+                f"chunk, which starts {prefix[:40]!r}. Give more, or embed less metadata."
+            )
+        return replace(self._sizes, max_tokens=room, overlap=min(self._sizes.overlap, room // 2))
+
     def _parse(self, document: Document) -> _Parsed:
         """Find a document's sentences, words and units."""
         spans = self._cleaner.clean(document.text, has_turns=bool(document.unit_starts)).spans
@@ -150,7 +167,7 @@ class Chunker:
         plan = Plan(
             document,
             analysis.sentence_starts,
-            self._sizes,
+            self._sizes_after(self._prefixes.get(document.id, "")),
             self._tools.counter,
             count=self._request.segments,
             structure=self._request.structure,

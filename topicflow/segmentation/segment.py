@@ -120,15 +120,22 @@ class Segmenter:
             return results[0]["segments"]
         return results
 
-    def segment_texts(self, texts: Sequence[str], /) -> list[list[dict[str, Any]]]:
-        """Return the segments of each of these texts. None is taken for a path, and an empty one has no segments."""
+    def segment_texts(
+        self, texts: Sequence[str], /, prefixes: Sequence[str] | None = None
+    ) -> list[list[dict[str, Any]]]:
+        """Return the segments of each of these texts. None is taken for a path, and an empty one has no segments.
+
+        A text's prefix is what you will embed before each of its segments, such as metadata. `max_tokens` counts it.
+        """
         from topicflow.readers.document import Document
         from topicflow.segmentation.chunker import segment_documents
 
         if isinstance(texts, str):
             raise TypeError("segment_texts takes a list of texts. Give one text to segment.")
         documents = [Document(str(number), text) for number, text in enumerate(texts)]
-        return [result["segments"] for result in segment_documents(documents, self._resources, Progress())]
+        prefix_by_id = {str(number): prefix for number, prefix in enumerate(prefixes or [])}
+        results = segment_documents(documents, self._resources, Progress(), prefix_by_id)
+        return [result["segments"] for result in results]
 
     def stream(self, data: Any, /, progress: Progress | None = None) -> Iterator[dict[str, Any]]:
         """Read paths, a list or a DataFrame, and return an iterator of each document's result as it is cut."""
