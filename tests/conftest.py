@@ -155,10 +155,16 @@ def cli(capsys):
 
 
 @pytest.fixture
-def server(no_cached_replies):
-    """A scripted chat endpoint on loopback."""
+def server(no_cached_replies, monkeypatch):
+    """A scripted chat endpoint on loopback. Waiting for it takes no time, and adds to its `seconds_waited`."""
+    from types import SimpleNamespace
+
     from scripted import Server
 
+    def sleep(seconds):
+        running.seconds_waited += seconds
+
+    monkeypatch.setattr("topicflow.support.endpoints.time", SimpleNamespace(sleep=sleep))
     running = Server()
     yield running
     running.shutdown()

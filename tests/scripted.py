@@ -116,7 +116,8 @@ class Server(ThreadingHTTPServer):
         self.bodies = []
         self.keys = []
         self.headers = []
-        self.states_wait = True
+        self.paths = []
+        self.seconds_waited = 0
         self.settings = {"endpoint": f"http://127.0.0.1:{self.server_port}/v1", "model": f"scripted-{id(self)}"}
         threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
 
@@ -127,14 +128,17 @@ class _Handler(BaseHTTPRequestHandler):
         self.server.bodies.append(body)
         self.server.keys.append(self.headers["Authorization"])
         self.server.headers.append(dict(self.headers))
+        self.server.paths.append(self.path)
         status, reply = self.server.script(body)
+        if status is None:  # As when the server is restarting.
+            self.close_connection = True
+            return
         content = json.dumps(reply).encode()
         self.send_response(status)
         self.send_header("Content-Type", "application/json")
         self.send_header("Content-Length", str(len(content)))
-        if self.server.states_wait:
-            # The client then retries at once.
-            self.send_header("retry-after-ms", "1")
+        # The client then retries at once.
+        self.send_header("retry-after-ms", "1")
         self.end_headers()
         self.wfile.write(content)
 

@@ -1,6 +1,7 @@
 """The endpoint back end, against a scripted server that fails in the ways that real ones do."""
 
 import math
+import re
 from dataclasses import replace
 
 import pytest
@@ -8,6 +9,8 @@ from scripted import ask_for_names, chat_with, completion, http_error, in_turn
 
 import topicflow
 from topicflow import ConfigError
+from topicflow.config import build_config
+from topicflow.llm.chat import Chat
 from topicflow.llm.protocol import Request
 
 YES_OR_NO = Request("Say.", ("Is it?",), ("no", "yes"))
@@ -55,7 +58,9 @@ def test_a_failed_reply_costs_one_answer_and_is_not_cached(server, fault):
     assert ask_for_names(chat, 2) == ["Weather"] * 2
 
 
-@pytest.mark.parametrize("fault", [http_error(429, "insufficient_quota"), http_error(401, "Wrong key: sk-secret")])
+@pytest.mark.parametrize(
+    "fault", [http_error(429, "insufficient_quota"), http_error(402, "Pay up"), http_error(401, "Wrong key: sk-secret")]
+)
 def test_no_credit_or_a_wrong_key_stops_at_once_and_shows_no_key(server, monkeypatch, fault):
     monkeypatch.setenv("TOPICFLOW_LLM_KEY", "sk-secret")
     server.script = in_turn(fault)
@@ -171,9 +176,65 @@ def test_openais_headers_go_to_no_other_endpoint(server, monkeypatch):
     assert "private" not in str(server.headers[0])
 
 
-def test_a_rate_limit_that_states_no_wait_is_outlasted(server, monkeypatch):
-    waits = []
-    monkeypatch.setattr("time.sleep", waits.append)
-    server.states_wait = False
-    server.script = lambda body: completion("Rain") if sum(waits) > 60 else http_error(429, "busy")
-    assert ask_for_names(chat_with(server, concurrency=1)) == ["Rain"]
+@pytest.mark.parametrize(
+    "outage",
+    [http_error(429, "busy"), http_error(503, "loading"), http_error(500, "oops"), completion("Sn", "error")],
+    ids=["rate limit", "loading", "fault", "broken off"],
+)
+def test_a_minutes_outage_is_waited_out(server, outage):
+    server.script = lambda body: completion("Rain") if server.seconds_waited > 60 else outage
+    assert ask_for_names(chat_with(server, concurrency=1), 10) == ["Rain"] * 10
+
+
+def test_a_server_that_restarts_is_waited_for_but_not_one_that_was_never_there(server, monkeypatch):
+    monkeypatch.setattr("time.sleep", lambda seconds: None)
+    server.script = in_turn((None, None))
+    chat = chat_with(server, concurrency=1)
+    assert ask_for_names(chat) == [None]
+    assert "cannot connect" in chat.problem
+    assert server.seconds_waited == 0
+
+    server.script = in_turn(completion("Rain"), *[(None, None)] * 7, completion("Snow"))
+    assert ask_for_names(chat_with(server, concurrency=1), 2) == ["Rain", "Snow"]
+
+
+def test_a_long_outage_is_waited_for_once_and_a_broken_reply_is_not_cached(server):
+    server.script = in_turn(http_error(503, "down"))
+    assert ask_for_names(chat_with(server, concurrency=1), 5) == [None] * 5
+    assert server.seconds_waited == 90
+
+    server.script = in_turn(completion("Sn", "error"))
+    assert ask_for_names(chat_with(server)) == [None]
+    server.script = in_turn(completion("Snow"))
+    assert ask_for_names(chat_with(server)) == ["Snow"]
+
+
+@pytest.mark.parametrize(
+    "refusal",
+    [http_error(403, "Your input was flagged"), http_error(400, "content_filter"), http_error(400, "Risky content")],
+)
+def test_refused_texts_cost_only_their_own_answers(server, refusal):
+    server.script = lambda body: refusal if re.search(r"Rain \d'", str(body)) else completion("Weather")
+    chat = chat_with(server)
+    assert ask_for_names(chat, 12) == [None] * 10 + ["Weather"] * 2
+    chat.require_replies()
+
+
+def test_a_refusal_of_every_text_is_a_fault_of_the_key(server):
+    server.script = in_turn(http_error(403, "Forbidden"))
+    chat = chat_with(server, concurrency=1)
+    assert ask_for_names(chat, 5) == [None] * 5
+    assert len(server.bodies) == 2
+    with pytest.raises(ConfigError, match="TOPICFLOW_LLM_KEY"):
+        chat.require_replies()
+
+
+@pytest.mark.parametrize("operation", ["", "/chat/completions"])
+def test_azures_address_and_key_are_sent_as_azure_takes_them(server, monkeypatch, operation):
+    monkeypatch.setenv("TOPICFLOW_LLM_KEY", "dummy-key")
+    deployment = f"http://127.0.0.1:{server.server_port}/openai/deployments/mini"
+    settings = {"llm.endpoint": f"{deployment}{operation}?api-version=2024-10-21", "llm.model": "mini"}
+    server.script = in_turn(completion("Rain"))
+    assert ask_for_names(Chat(build_config(None, settings).llm)) == ["Rain"]
+    assert server.paths == ["/openai/deployments/mini/chat/completions?api-version=2024-10-21"]
+    assert server.headers[0]["api-key"] == "dummy-key"

@@ -1,12 +1,7 @@
-"""The HTTP back end against a real OpenAI-compatible server: `transformers serve`, on loopback."""
-
-import socket
-import subprocess
-import sys
-import time
-from pathlib import Path
+"""The HTTP back end against real OpenAI-compatible servers, on loopback."""
 
 import pytest
+from model_servers import llama_cpp, transformers_serve
 
 from topicflow.llm.chat import Chat
 from topicflow.llm.protocol import ChatSettings, Request
@@ -16,34 +11,10 @@ MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 pytestmark = [pytest.mark.large_model, pytest.mark.slow]
 
 
-@pytest.fixture
-def endpoint(tmp_path):
-    """The address of a server that has started to listen."""
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    command = [
-        Path(sys.executable).with_name("transformers"),
-        "serve",
-        MODEL,
-        "--host",
-        "127.0.0.1",
-        "--port",
-        str(port),
-    ]
-    with (
-        (tmp_path / "log").open("w") as log,
-        subprocess.Popen([*command, "--device", "cpu"], stdout=log, stderr=log) as server,
-    ):
-        try:
-            for _ in range(900):
-                assert server.poll() is None, (tmp_path / "log").read_text()
-                with socket.socket() as probe:
-                    if probe.connect_ex(("127.0.0.1", port)) == 0:
-                        break
-                time.sleep(0.2)
-            yield f"http://127.0.0.1:{port}/v1"
-        finally:
-            server.kill()
+@pytest.fixture(scope="module", params=[llama_cpp, transformers_serve])
+def endpoint(request, tmp_path_factory):
+    with request.param(MODEL, tmp_path_factory.mktemp("server")) as address:
+        yield address
 
 
 def test_choosing_and_writing(endpoint):
@@ -55,3 +26,16 @@ def test_choosing_and_writing(endpoint):
     replies = chat.ask("", [Request("Answer in one word.", questions[0])], lambda _, reply: reply)
     assert "Paris" in replies[0]
     assert chat.usage["tokens_in"] > chat.usage["tokens_out"] > 0
+
+
+@pytest.mark.parametrize("endpoint", [llama_cpp], indirect=True)
+def test_probabilities_are_read_and_a_prompt_past_the_window_costs_one_answer(endpoint):
+    chat = Chat(ChatSettings(endpoint=endpoint, model=MODEL, concurrency=1))
+    example = ("Is grass green?", "yes", "Is snow black?", "no")
+    questions = ["Is it so? " * 5000, "Is the sky blue?"]
+    too_long, choice = chat.choose(
+        "", [Request("Say yes or no.", (*example, each), ("no", "yes")) for each in questions]
+    )
+    assert too_long is None
+    assert "llm.document_characters" in chat.problem
+    assert sum(choice.probabilities) == pytest.approx(1)

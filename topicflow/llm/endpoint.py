@@ -1,37 +1,20 @@
 """The back end for any OpenAI-compatible chat endpoint.
 
-The `openai` library sends, retries and parses. This adds what it lacks for other people's servers: it keeps OpenAI's
-credentials from them, leaves out the parameters that they refuse, and gives a reasoning model room to think.
+It leaves out the parameters that a server refuses, gives a reasoning model room to think, and tells a refused text
+from a refused key.
 """
 
 import math
-import os
 import re
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
 from typing import Any
-from urllib.parse import urlsplit
 
 import openai
 from openai.types.chat import ChatCompletion
 
 from topicflow.llm.chat import answer_line, ends_thinking, has_whole_answer, is_thinking
 from topicflow.llm.protocol import ChatSettings, RefusalError, Reply, ReplyError, Request, UnavailableError, as_messages
-
-# How a server says that the account has no credit left.
-_NO_CREDIT = re.compile(r"insufficient_quota")
-
-# The ways in which servers say that a prompt is too long.
-_PROMPT_TOO_LONG = re.compile(r"exceed_context_size|context.(length|size|window)", re.IGNORECASE)
-
-# The waits before each retry when a server is busy and does not say for how long. Together they outlast a minute,
-# which is the period of most rate limits. The library's own add up to under two seconds.
-_RATE_LIMIT_WAITS_SECONDS = (15, 50)
-
-# What a request needs. The client adds more from `OPENAI_*` variables, which are meant for OpenAI alone.
-_PLAIN_HEADERS = re.compile(
-    r"host|accept|accept-encoding|connection|content-type|content-length|user-agent|x-stainless-.*"
-)
+from topicflow.support.endpoints import BUSY_STATUSES, TEXT_TOO_LONG, BrokenOffError, Endpoint, is_out_of_credit
 
 # These make replies repeatable. A server that refuses one is asked without it.
 _SAMPLING_PARAMETERS = {"temperature": 0, "seed": 0}
@@ -39,8 +22,14 @@ _SAMPLING_PARAMETERS = {"temperature": 0, "seed": 0}
 # These ask for the probabilities of a choice's options. 20 alternatives is the most that OpenAI's API gives.
 _LOGPROB_PARAMETERS = {"logprobs": True, "top_logprobs": 20}
 
-# The statuses with which servers refuse a parameter. OpenAI's reasoning models refuse `logprobs` with 403.
-_REFUSALS = (400, 403, 422)
+# The statuses with which servers refuse a parameter or a text. OpenAI's reasoning models refuse `logprobs` with 403.
+_REFUSALS = (400, 403, 422, 451)
+
+# A question that no filter stops. Providers word their refusals in too many ways to be known by the message.
+_HARMLESS_QUESTION = 'Is "blue" a colour?'
+
+# The library validates nothing, so a response of another shape raises one of these when it is read.
+_OTHER_SHAPE_ERRORS = (ValueError, LookupError, TypeError, AttributeError)
 
 # How servers refuse to give probabilities, or to take a system message.
 _LOGPROBS_REFUSED = re.compile(r"log.?prob", re.IGNORECASE)
@@ -60,11 +49,11 @@ _REASONING_CAP = 2048
 # A reply that is still cut off is asked for with this many times the room, up to `llm.reply_tokens`.
 _CAP_GROWTH = 4
 
+# The finish reasons of a reply that the server gave up on, at OpenRouter, vLLM and DeepSeek.
+_BROKEN_OFF = ("error", "abort", "insufficient_system_resource")
+
 # After this many failures in a row, the server is taken to be down.
 _MAX_FAILURES_IN_A_ROW = 8
-
-# Enough of a server's complaint to show the cause, without a whole error page.
-_MAX_DETAIL_CHARACTERS = 200
 
 # Probabilities are trusted only if the options account for this much of the first token's.
 _MIN_OPTION_PROBABILITY = 0.5
@@ -111,8 +100,7 @@ class EndpointBackend:
         self.identity = f"{settings.endpoint} {settings.model}"
         if settings.reasoning_effort:
             self.identity += f" {settings.reasoning_effort}"
-        self._key = _api_key(str(settings.endpoint))
-        self._client = _make_client(str(settings.endpoint), self._key or "none", settings.timeout)
+        self._endpoint = Endpoint(str(settings.endpoint), "TOPICFLOW_LLM_KEY", settings.timeout)
         self._cap_name = "max_tokens" if settings.cap_name == "auto" else settings.cap_name
         self._refused_parameters: set[str] = set()
         self._takes_system_turn = True
@@ -191,27 +179,46 @@ class EndpointBackend:
         while True:
             parameters = self._parameters(request, cap)
             try:
-                response = self._client.chat.completions.create(model=str(self.settings.model), **parameters)
-                completion = _read_completion(response, request.options)
+                completion = self._send(parameters, request.options)
             except openai.APIStatusError as error:
                 complaint = error.response.text
-                if cap > request.max_tokens and (_CAP_TOO_HIGH.search(complaint) or _PROMPT_TOO_LONG.search(complaint)):
+                if cap > request.max_tokens and (_CAP_TOO_HIGH.search(complaint) or TEXT_TOO_LONG.search(complaint)):
                     raise _CapTooHighError from None
                 if error.status_code == 400 and _CAP_REACHED.search(complaint):
                     return _Completion("", "length", tokens_out=cap)
                 if error.status_code in _REFUSALS and self._adapt(complaint, parameters):
                     continue
+                if error.status_code in _REFUSALS and self._refuses_only_the_text(complaint, request, cap):
+                    raise RefusalError(f"{self.settings.endpoint} refused a text, with {error.status_code}.") from None
                 raise self._record_failure(error.status_code, complaint) from None
+            except BrokenOffError:
+                raise self._record_failure(200, "the model failed in the middle of its reply") from None
             except openai.APITimeoutError:
                 raise self._record_failure(408, "no answer in time. Raise llm.timeout") from None
             except openai.APIConnectionError:
                 raise UnavailableError(
                     f"cannot connect to {self.settings.endpoint}. Start the server, or mend llm.endpoint."
                 ) from None
-            except (ValueError, LookupError, TypeError, AttributeError):
+            except _OTHER_SHAPE_ERRORS:
                 raise self._record_failure(200, "that is not a chat completion") from None
             self._failures_in_a_row = 0
             return completion
+
+    def _send(self, parameters: dict[str, Any], options: tuple[str, ...]) -> _Completion:
+        create = self._endpoint.client.chat.completions.create
+        model = str(self.settings.model)
+        return self._endpoint.call(lambda: _read_completion(create(model=model, **parameters), options))
+
+    def _refuses_only_the_text(self, complaint: str, request: Request, cap: int) -> bool:
+        """Tell whether the server takes the same request with a harmless question in it."""
+        if TEXT_TOO_LONG.search(complaint):
+            return False
+        harmless = replace(request, instruction="Answer in one word.", turns=(_HARMLESS_QUESTION,))
+        try:
+            self._send(self._parameters(harmless, cap), ())
+        except (openai.APIError, BrokenOffError, *_OTHER_SHAPE_ERRORS):
+            return False
+        return True
 
     def _parameters(self, request: Request, cap: int) -> dict[str, Any]:
         """Return the body of a request, without the parameters that the server has refused."""
@@ -230,7 +237,7 @@ class EndpointBackend:
 
     def _adapt(self, complaint: str, sent: dict[str, Any]) -> bool:
         """Drop or rename the parameter that a server's error names. Return whether the next request will differ."""
-        if _PROMPT_TOO_LONG.search(complaint):
+        if TEXT_TOO_LONG.search(complaint):
             return False
         refused = {name for name in _SAMPLING_PARAMETERS if name in complaint.casefold()}
         if _LOGPROBS_REFUSED.search(complaint):
@@ -248,78 +255,22 @@ class EndpointBackend:
 
     def _record_failure(self, status: int, body: str) -> Exception:
         """Count a failed call, and return its error: `UnavailableError` if no later call can succeed."""
-        message = f"{self.settings.endpoint} answered {status}: {self._detail_without_key(status, body)}."
-        if _PROMPT_TOO_LONG.search(body):
+        message = self._endpoint.describe(status, body, str(self.settings.model))
+        if TEXT_TOO_LONG.search(body):
             return ReplyError(f"{message} Lower llm.document_characters.")
-        if status == 400 and "content_filter" in body:
-            return RefusalError(message)
         self._failures_in_a_row += 1
+        is_down = status in BUSY_STATUSES or self._failures_in_a_row >= _MAX_FAILURES_IN_A_ROW
         wrong_key_or_model = status in (401, 403, 404)
-        if wrong_key_or_model or _NO_CREDIT.search(body) or self._failures_in_a_row >= _MAX_FAILURES_IN_A_ROW:
+        if is_down or wrong_key_or_model or is_out_of_credit(status, body):
             return UnavailableError(message)
         return ReplyError(message)
 
-    def _detail_without_key(self, status: int, body: str) -> str:
-        """Shorten a server's complaint to one line that cannot show the key."""
-        # Servers quote a wrong key back, whole or in part.
-        if status in (401, 403):
-            return f"Check TOPICFLOW_LLM_KEY, and that it may use {self.settings.model}"
-        # With no key, only NUL characters are masked.
-        masked = body.replace(self._key or "\0", "***")
-        return " ".join(masked.split())[:_MAX_DETAIL_CHARACTERS]
-
-
-def _api_key(endpoint: str) -> str:
-    """Return the key for an endpoint, or an empty string. OpenAI's key goes to OpenAI alone."""
-    if key := os.environ.get("TOPICFLOW_LLM_KEY"):
-        return key
-    return os.environ.get("OPENAI_API_KEY", "") if _is_openai(endpoint) else ""
-
-
-def _make_client(endpoint: str, key: str, timeout: float) -> openai.OpenAI:
-    """Make a client that follows no redirect, and sends the endpoint no credentials but its own key."""
-    request_hooks = [] if _is_openai(endpoint) else [partial(_keep_plain_headers, key)]
-    transport = openai.DefaultHttpxClient(
-        event_hooks={"request": request_hooks, "response": [_advise_on_retry]}, follow_redirects=False
-    )
-    return openai.OpenAI(
-        base_url=endpoint,
-        api_key=key,
-        timeout=timeout,
-        max_retries=len(_RATE_LIMIT_WAITS_SECONDS),
-        http_client=transport,
-    )
-
-
-def _is_openai(endpoint: str) -> bool:
-    return endpoint.startswith("https://") and urlsplit(endpoint).hostname == "api.openai.com"
-
-
-def _keep_plain_headers(key: str, request: Any) -> None:
-    """Remove a request's other headers, and set its key, which one of them may have replaced."""
-    for name in list(request.headers):
-        if not _PLAIN_HEADERS.fullmatch(name.lower()):
-            del request.headers[name]
-    request.headers["Authorization"] = f"Bearer {key}"
-
-
-def _advise_on_retry(response: Any) -> None:
-    """Set the response headers by which the `openai` client decides whether to retry, and after how long."""
-    if response.status_code not in (429, 500):
-        return
-    body = response.read().decode(errors="replace")
-    states_wait = "retry-after" in response.headers or "retry-after-ms" in response.headers
-    if _NO_CREDIT.search(body) or _PROMPT_TOO_LONG.search(body):
-        response.headers["x-should-retry"] = "false"
-    elif response.status_code == 429 and not states_wait:
-        retries_so_far = int(response.request.headers.get("x-stainless-retry-count", 0))
-        if retries_so_far < len(_RATE_LIMIT_WAITS_SECONDS):
-            response.headers["retry-after"] = str(_RATE_LIMIT_WAITS_SECONDS[retries_so_far])
-
 
 def _read_completion(response: ChatCompletion, options: tuple[str, ...]) -> _Completion:
-    """Read the first choice. The library validates nothing, so another shape raises whatever it leads to here."""
+    """Read the first choice."""
     choice = response.choices[0]
+    if str(choice.finish_reason) in _BROKEN_OFF:
+        raise BrokenOffError
     content = getattr(choice.message, "content", None) or ""
     if isinstance(content, list):  # Mistral's reasoning models give chunks, of which some are thinking.
         content = "".join(chunk["text"] for chunk in content if chunk.get("type") == "text")

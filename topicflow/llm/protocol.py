@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol
-from urllib.parse import urlsplit
 
 from pydantic import BaseModel, ConfigDict, PositiveFloat, PositiveInt, field_validator
 from pydantic_core import PydanticCustomError
 
 from topicflow.errors import TopicflowError
+from topicflow.support.endpoints import is_plain_address
 
 # The default when there is no endpoint: small enough to name topics on a CPU.
 LOCAL_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
@@ -45,10 +45,7 @@ class ChatSettings(BaseModel):
         """Accept only a web address that has no place for a key in it."""
         if not address:
             return None
-        parts = urlsplit(address)
-        is_web_address = parts.scheme in ("http", "https") and parts.hostname
-        may_hold_key = "@" in parts.netloc or parts.query
-        if not is_web_address or may_hold_key:
+        if not is_plain_address(address):
             raise PydanticCustomError(
                 "secret",
                 "Input should be an address like http://localhost:8080/v1, with no key; put that in TOPICFLOW_LLM_KEY",
