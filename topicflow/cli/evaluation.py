@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 import topicflow
-from topicflow.cli.display import print_frame
+from topicflow.cli.display import print_frame, print_lines, print_table
 from topicflow.cli.options import (
     AsJson,
     ConfigFile,
@@ -84,6 +84,7 @@ def compare(
     topics: Annotated[
         list[str] | None, Option(metavar="N|LEVEL", help="A number, auto, coarser or finer; may be repeated.")
     ] = None,
+    seeds: Annotated[int, Option(metavar="N", help="How many times to fit each, for the intervals.")] = 3,
     label: LabelColumn = None,
     output: PlotFile = Path("comparison.html"),
     encoder: Encoder = None,
@@ -106,6 +107,7 @@ def compare(
         inputs,
         models or (),
         topics=topic_counts,
+        seeds=seeds,
         label=label,
         plot=output,
         encoder=encoder,
@@ -113,7 +115,26 @@ def compare(
         settings=settings,
         progress=True,
     )
-    print_frame(scores, as_json=as_json, footer=f"Plot: {output}")
+    if as_json:
+        print_frame(scores, as_json=True)
+        return
+    rows = scores.astype(object).where(scores.notna(), None).to_dict("records")
+    names = [name for name in scores if name not in ("keywords", "error") and not name.endswith(("_low", "_high"))]
+    print_table(names, [_comparison_cells(row, names) for row in rows])
+    margins = [f"Each score is the mean of {seeds} seeds, ± the margin of its 95% interval."] if seeds > 1 else []
+    print_lines("", *margins, f"Plots, and the topics side by side: {output}")
+
+
+def _comparison_cells(row: dict[str, Any], names: list[str]) -> list[Any]:
+    """Lay out a row of `compare` for a terminal."""
+    if row.get("error"):
+        return [row["model"], "failed"]
+    low, high = int(row["topics_low"]), int(row["topics_high"])
+    cells = [row["model"], str(low) if low == high else f"{low}-{high}", row["seconds"]]
+    for name in names[len(cells) :]:
+        margin = "" if row[f"{name}_high"] is None else f" ±{row[f'{name}_high'] - row[name]:.3f}"
+        cells.append("" if row[name] is None else f"{row[name]:.3f}{margin}")
+    return cells
 
 
 def tune(

@@ -163,7 +163,7 @@ def _run_trial(
     trial = study.ask()
     settings = _suggest_settings(trial, models, bench.config, n_texts=len(bench.passages))
     try:
-        scores = bench.attempt(settings, objectives, label, among_models=len(models) > 1)
+        scores = bench.attempt(settings, objectives, label, among_models=len(models) > 1).figures
         values = [_objective_value(scores, name) for name in objectives]
     except KeyboardInterrupt:
         study.tell(trial, state=TrialState.FAIL)

@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from topicflow.config import Config, build_config
 from topicflow.embed.encoder import SentenceEncoder
@@ -24,11 +24,20 @@ from topicflow.pipeline.stages.ingest import ingest
 from topicflow.pipeline.stages.match import match
 from topicflow.pipeline.stages.publish import build_manifest
 from topicflow.pipeline.stages.score import evidence_for, label_agreement, score_rows
+from topicflow.pipeline.term_weights import sample_counts
 from topicflow.store import ledger
 from topicflow.store.folder import ProjectFolder
 from topicflow.store.manifest import ResolvedSettings
 from topicflow.support.notices import collect_notices
 from topicflow.support.progress import Progress
+
+
+class Attempt(NamedTuple):
+    """One fit: its topic count, time and scores; each topic's keywords; and each passage's topic, by id and span."""
+
+    figures: dict[str, Any]
+    keywords: list[list[str]]
+    labels: dict[tuple[str, tuple[int, int]], int]
 
 
 class Workbench:
@@ -46,8 +55,8 @@ class Workbench:
 
     def attempt(
         self, settings: dict[str, Any], metrics: Sequence[str], label: str | None, *, among_models: bool
-    ) -> dict[str, Any]:
-        """Fit with these settings on top of the bench's, and return the topic count, the time and the scores.
+    ) -> Attempt:
+        """Fit with these settings on top of the bench's, and score the topics.
 
         An attempt `among_models` is scored on plain keywords, as its rivals are, and any other on those that a run
         would show. `seconds` covers fitting, assigning and finding the keywords.
@@ -67,14 +76,21 @@ class Workbench:
             topics = describe(corpus, topics, sample, config, chat, quiet, with_map=False)
         figures = {"topics": len(topics.assigner.live), "seconds": round(time.perf_counter() - started, 1)}
 
+        evidence = evidence_for(topics, sample, config, resolved, chat, quiet)
+        if among_models:
+            # A model's own weights, as of TF-IDF in nmf, would not be on its rivals' scale.
+            counts = sample_counts(topics, sample)
+            evidence.term_weights = lambda: counts / counts.sum(axis=1, keepdims=True).clip(1)
         topic_metrics = [name for name in metrics if name in METRICS]
-        for row in score_rows(topics, evidence_for(topics, sample, config, resolved, chat, quiet), topic_metrics):
+        for row in score_rows(topics, evidence, topic_metrics):
             if row["topic"] is None:
                 figures[row["metric"]] = row["value"]
         if label:
             manifest = build_manifest("run", corpus, topics, config, resolved)
             figures |= label_agreement(Tables(corpus.folder, manifest), label)
-        return figures
+        places = zip(sample.passages.ids, sample.passages.spans, strict=True)
+        labels = dict(zip(places, sample.assignments.topics.tolist(), strict=True))
+        return Attempt(figures, [list(words) for words in evidence.topics], labels)
 
 
 @contextmanager

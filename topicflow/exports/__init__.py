@@ -2,7 +2,8 @@
 
     export.py        `export` itself: finds a table by its name, checks its options and writes it
     tables.py        `Tables`, which reads stored files; document_rows.py and topic_rows.py build its main tables
-    model_tables.py  the tables that need the fitted model: terms, the matrices, the map
+    model_tables.py  the tables that need the fitted model: the matrices and the map
+    term_tables.py   each topic's terms, keywords and FREX words, and the topics' similarity
     contrast.py      the terms that set one group of documents apart
     statistics/      trends, effects and outcomes, with their intervals
     opinions.py      each topic's praise and complaints, and what has got worse

@@ -27,6 +27,9 @@ _DERIVED: dict[str, tuple[str, ...]] = {
     "outcomes": ("by", "cluster", "sentiment"),
     "contrast": ("by", "groups", "top", "cluster"),
     "terms": ("top",),
+    "keywords": ("top",),
+    "frex": ("top",),
+    "similarity": (),
     "term-topic": (),
     "document-topic": (),
     "vectors": (),
@@ -199,6 +202,7 @@ def _statistics(tables: Tables, name: str, options: Options) -> Rows:
 def _from_model(tables: Tables, name: str, options: Options) -> Rows | Matrix:
     from topicflow.exports import contrast, model_tables
     from topicflow.exports.model_tables import StoredFit
+    from topicflow.exports.term_tables import TermTables
 
     fit = StoredFit(tables)
     match name:
@@ -207,9 +211,15 @@ def _from_model(tables: Tables, name: str, options: Options) -> Rows | Matrix:
                 raise ConfigError("`contrast` needs a column that puts documents in groups. Add --by COLUMN.")
             return contrast.contrast_table(fit, options.by, listed(options.groups or ()), options.top, options.cluster)
         case "terms":
-            return model_tables.terms_table(fit, options.top)
+            return TermTables(fit).heaviest(options.top)
+        case "keywords":
+            return TermTables(fit).keywords(options.top)
+        case "frex":
+            return TermTables(fit).by_frex(options.top)
+        case "similarity":
+            return TermTables(fit).similarity()
         case "term-topic":
-            return model_tables.term_topic_matrix(fit)
+            return TermTables(fit).matrix()
         case "document-topic":
             return model_tables.document_topic_matrix(fit)
         case "vectors":

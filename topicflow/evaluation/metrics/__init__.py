@@ -13,6 +13,8 @@ from topicflow.evaluation.metrics.attention import AttentionModel, topic_attenti
 from topicflow.evaluation.metrics.coherence import MEASURES, Reference
 from topicflow.evaluation.metrics.cpmi import ClozeModel, cpmi
 from topicflow.evaluation.metrics.diversity import diversity, inverted_rbo
+from topicflow.evaluation.metrics.exclusivity import exclusivity
+from topicflow.evaluation.metrics.likelihood import parts_by_topic
 from topicflow.llm.chat import Chat
 from topicflow.support.arrays import best_f1
 from topicflow.support.notices import notify
@@ -41,6 +43,10 @@ class Evidence:
     labels: np.ndarray = field(default_factory=lambda: np.zeros(0, int))
     # Fits the model again to subsets of the texts, and yields each fit's labels.
     refits: Callable[[], Iterable[np.ndarray]] = tuple
+    # Gives each topic's distribution over the terms, of shape (topics, terms).
+    term_weights: Callable[[], np.ndarray] = lambda: np.zeros((0, 0))
+    # Fits the model again without some texts, and gives each text's likelihood, which is NaN unless it was held out.
+    likelihoods: Callable[[], np.ndarray] = lambda: np.zeros(0)
 
     @cached_property
     def lowercase_texts(self) -> list[list[str]]:
@@ -113,6 +119,12 @@ METRICS = {
     "information-gain": Metric(
         lambda evidence: membership.information_gain(evidence.topics, evidence.lowercase_texts, evidence.labels),
         needs=("project",),
+        overall="sum",
+    ),
+    "exclusivity": Metric(lambda evidence: exclusivity(evidence.term_weights()), needs=("project",)),
+    "held-out": Metric(
+        lambda evidence: parts_by_topic(evidence.likelihoods(), evidence.labels, len(evidence.topics)),
+        needs=("project", "time"),
         overall="sum",
     ),
     "stability": Metric(_stability, needs=("project", "time")),

@@ -14,6 +14,7 @@ from topicflow.errors import ConfigError, suggest
 from topicflow.evaluation.metrics import AGREEMENT, METRICS, Evidence, check_metrics, overall_value
 from topicflow.evaluation.metrics.attention import WordAttention
 from topicflow.evaluation.metrics.cpmi import MaskedModel
+from topicflow.evaluation.metrics.likelihood import held_out_likelihood
 from topicflow.evaluation.metrics.membership import agreement
 from topicflow.evaluation.metrics.semantic import is_quality_tested
 from topicflow.exports.tables import Tables
@@ -24,6 +25,7 @@ from topicflow.pipeline.factories import choose_encoder
 from topicflow.pipeline.fitting import fit_model
 from topicflow.pipeline.junk_topics import without_junk
 from topicflow.pipeline.sampling import Sample
+from topicflow.pipeline.term_weights import fitted_clusters, sample_counts, weigh_terms
 from topicflow.pipeline.topic_set import TopicSet
 from topicflow.readers.document import as_text
 from topicflow.store.manifest import ResolvedSettings
@@ -101,8 +103,7 @@ def label_agreement(tables: Tables, column: str) -> dict[str, float]:
 def _fitted_stability_rows(topics: TopicSet) -> list[dict]:
     """Return the stability that the model measured in its fit, if it did, for the topics that are unchanged."""
     by_cluster = getattr(topics.model, "topic_stability_", [])
-    split_clusters = {parent for added in topics.added for parent in added.parents}
-    measured = set(range(len(by_cluster))) - split_clusters
+    measured = set(range(len(by_cluster))) & fitted_clusters(topics)
     values = {}
     for topic in topics.assigner.live:
         is_as_fitted = len(topic.clusters) == 1 and topic.clusters[0] in measured
@@ -146,6 +147,10 @@ def evidence_for(
         seed=config.seed,
         labels=sample.assignments.topics,
         refits=partial(_refitted_clusters, topics, sample, config, resolved, chat, progress),
+        term_weights=lambda: weigh_terms(topics, sample_counts(topics, sample)).weights,
+        likelihoods=lambda: held_out_likelihood(
+            topics.model, sample.passages.texts, sample.passages.words, config.seed
+        ),
     )
 
 

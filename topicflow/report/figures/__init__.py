@@ -2,7 +2,7 @@
 
 from topicflow.report.figures.documents import attention, document_map, ribbon
 from topicflow.report.figures.shares import breakdown, trends
-from topicflow.report.figures.topics import comparison, hierarchy, sizes, stability, topic_attention
+from topicflow.report.figures.topics import comparison, hierarchy, sizes, stability, topic_attention, trade_off
 
 __all__ = [
     "attention",
@@ -14,5 +14,6 @@ __all__ = [
     "sizes",
     "stability",
     "topic_attention",
+    "trade_off",
     "trends",
 ]

@@ -23,7 +23,7 @@ _PANEL_GAP = 0.25
 _USUAL_RANGE = (0, 1)
 
 # NPMI could reach -1 or 1, but real topics seldom pass these.
-_RANGES = {"npmi": (-0.3, 0.3), "ctc-rating": (0, 3)}
+_RANGES = {"npmi": (-0.3, 0.3), "ctc-rating": (0, 3), "exclusivity": (0, 10)}
 
 # More numbers would run together on a phone.
 _MAX_TICKS = 12
@@ -154,29 +154,48 @@ def stability(tried: Sequence[dict], chosen: int) -> style.Figure:
     )
 
 
-def _line(x: list[int], y: list[float], name: str, colour: str) -> dict:
+def _line(x: Sequence[float], y: list[float], name: str, colour: str) -> dict:
     """Build a line with a marker at each point."""
     return {"type": "scatter", "mode": "lines+markers", "x": x, "y": y, "name": name, "line": {"color": colour}}
 
 
 def comparison(rows: Sequence[dict]) -> style.Figure:
     """Draw the table of `compare` as one panel of bars for each metric, with the models in the same order in all."""
-    metrics = [name for name in rows[0] if name not in ("model", "topics")]
+    names = dict.fromkeys(name for row in rows for name in row)
+    metrics = ["seconds", *(name for name in names if name != "topics" and f"{name}_low" in names)]
     panels = []
     x_axes = {}
     for number, metric in enumerate(metrics, 1):
         # Plotly names its axes x, x2, x3 and so on.
         suffix = "" if number == 1 else str(number)
-        values = [row[metric] for row in rows]
+        values = [row.get(metric) for row in rows]
         panels.append(_model_bars(values, axis_name=f"x{suffix}"))
         left = (number - 1) / len(metrics)
         right = (number - _PANEL_GAP) / len(metrics)
         x_axes[f"xaxis{suffix}"] = style.axis(
             domain=[left, right], title={"text": metric}, side="top", zeroline=True, **_scale(metric, values)
         )
-    names = [f"{row['model']} ({row['topics']})" for row in rows]
-    y_axis = style.axis(autorange="reversed", tickvals=list(range(len(rows))), ticktext=names, showgrid=False)
+    fits = [f"{row['model']} ({row['topics']})" for row in rows]
+    y_axis = style.axis(autorange="reversed", tickvals=list(range(len(rows))), ticktext=fits, showgrid=False)
     return style.figure(panels, height=100 + 40 * len(rows), yaxis=y_axis, **x_axes)
+
+
+def trade_off(rows: Sequence[dict]) -> style.Figure:
+    """Draw the table of `compare` as coherence against exclusivity, with a line through each model's counts."""
+    lines = []
+    for number, model in enumerate(dict.fromkeys(row["model"] for row in rows)):
+        own = sorted((row for row in rows if row["model"] == model), key=lambda row: row["topics"])
+        colour = style.COLOURS[number % len(style.COLOURS)]
+        line = _line([row["npmi"] for row in own], [row["exclusivity"] for row in own], model, colour)
+        line |= {"mode": "lines+markers+text", "text": [row["topics"] for row in own], "textposition": "top right"}
+        for axis, metric in (("x", "npmi"), ("y", "exclusivity")):
+            margins = [row[f"{metric}_high"] and row[f"{metric}_high"] - row[metric] for row in own]
+            line[f"error_{axis}"] = {"array": margins, "thickness": 1, "width": 0, "color": style.pale(colour)}
+        lines.append(line | {"cliponaxis": False})
+    x_axis = style.axis(title={"text": "Coherence (NPMI)"})
+    return style.figure(
+        lines, height=420, showlegend=True, xaxis=x_axis, yaxis=style.axis(title={"text": "Exclusivity"})
+    )
 
 
 def _scale(metric: str, values: list) -> dict:
