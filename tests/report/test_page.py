@@ -180,7 +180,7 @@ def test_a_server_can_supply_documents_and_actions(full_project, visit, tmp_path
           points: async () => content.points,
           documents: async (query) => ({
             total: 1,
-            items: [{ id: "a", topic: 1, confident: true, meta: {}, excerpt: JSON.stringify(query) }],
+            items: [{ id: "a", topic: 1, meta: {}, hidden: [], length: 200, text: JSON.stringify(query) }],
           }),
         });"""
     path = tmp_path / "served.html"

@@ -193,7 +193,7 @@ def _in_order_of_choice(data: ReportData, mapped_ids: Collection[str]) -> pa.Tab
 
 
 def map_points(tables: Tables) -> list[dict]:
-    """Return the `id`, `start`, `topic`, `subtopic`, `text`, `x` and `y` of each point. Ignored topics have none.
+    """Return the `id`, `start`, `end`, `topic`, `subtopic`, `text`, `x` and `y` of each point that is not ignored.
 
     The positions were fixed when the topics were last described. The topics and the text are the current ones.
     """
@@ -233,7 +233,7 @@ def _point(document: dict, start: int, unit: str) -> dict | None:
         # Only whole documents have a stored subtopic.
         point.update(topic=segment["topic"], subtopic=None)
     text = without_hidden(document["text"], document["hidden"], start, end)
-    return point | {"text": shortened(text, _EXCERPT_CHARACTERS)}
+    return point | {"end": end, "text": shortened(text, _EXCERPT_CHARACTERS)}
 
 
 def spread(places: np.ndarray) -> np.ndarray:

@@ -22,6 +22,7 @@ from topicflow.report.page import render
 from topicflow.report.sections import SECTIONS, count_chart
 from topicflow.report.wording import counted, shortened
 from topicflow.support.notices import without_notices
+from topicflow.text import search
 from topicflow.text.cleaning.settings import KINDS
 
 _PLOTS = ("topics", "hierarchy", "map", "trends", "breakdown", "document", "stability", "outcomes", "effects")
@@ -249,6 +250,7 @@ def _script_content(data: ReportData, timeline: Timeline, new_topics: list[dict]
     return {
         "version": data.manifest.version,
         "byPassage": data.by_segment,
+        "byMention": data.by_mention,
         "showsMentions": data.shows_mentions,
         "hasOpinions": data.has_opinions,
         "withText": data.with_text,
@@ -259,7 +261,18 @@ def _script_content(data: ReportData, timeline: Timeline, new_topics: list[dict]
         "trends": timeline.series() | {"first": list(topics_with_news)} if timeline.has_trends else None,
         "points": map_points(data.tables),
         "hiddenKinds": KINDS,
+        "searchRules": search.RULES,
+        "mergedInto": _merged_into(data),
     }
+
+
+def _merged_into(data: ReportData) -> dict[int, int]:
+    """Return the live topic that now has the texts of each topic that was merged away, perhaps in several steps."""
+    heirs = {topic["topic"]: topic["topic"] for topic in data.topics}
+    for row in reversed(data.tables.stored("changes")):
+        if row["change"] == "merged" and row["related"] and row["related"][0] in heirs:
+            heirs.setdefault(row["topic"], heirs[row["related"][0]])
+    return {topic: heir for topic, heir in heirs.items() if topic != heir}
 
 
 def _script_topic(topic: dict, subtopics: list[dict]) -> dict[str, Any]:

@@ -122,13 +122,13 @@ def test_words_and_meaning_are_searched_in_every_document(original, connect, row
     assert set(ids(client, search="Telescopes")) == {row["id"] for row in rows if "telescope" in row["text"]}
     assert ids(client, search="r17") == ["r17"]
     (deep,) = [item for item in listed(client, search="nebula")["items"] if item["id"] == "long"]
-    assert deep["start"] > 1000
-    assert "nebula" in deep["excerpt"]
+    assert deep["passage"]["start"] > 1000
+    assert "nebula" in deep["text"]
 
     assert not ids(client, search="soccer")
     nearest = listed(client, search="soccer", mode="meaning", limit=10)["items"]
     assert len(nearest) == 10
-    assert all(any(word in item["excerpt"] for word in SUBJECTS["football"].split()) for item in nearest)
+    assert all(any(word in item["text"] for word in SUBJECTS["football"].split()) for item in nearest)
 
 
 def test_a_document_comes_whole_with_its_segments(original, connect, rows):
@@ -140,12 +140,6 @@ def test_a_document_comes_whole_with_its_segments(original, connect, rows):
         zip(segments.start, segments.topic, strict=True)
     )
     assert client.get("/api/document?id=nothing").json() is None
-
-
-def test_an_excerpt_has_an_entitys_character_and_no_signature(copy, connect):
-    copy.refresh([{"id": "mail", "text": "I can&#x27;t light the oven.\n\nKind regards,\nAnn Lee"}], date="")
-    (item,) = listed(connect(copy), search="light oven")["items"]
-    assert item["excerpt"] == "I can't light the oven."
 
 
 def test_a_read_only_server_changes_nothing(copy, connect):
@@ -221,4 +215,5 @@ def test_long_documents_are_listed_under_each_of_their_topics(connect):
     for topic, segments in project.segments.groupby("topic"):
         items = listed(client, topic=topic)["items"]
         assert {item["id"] for item in items} == set(segments.id)
-        assert {(item["id"], item["start"]) for item in items} <= set(zip(segments.id, segments.start, strict=True))
+        quoted = {(item["id"], item["passage"]["start"]) for item in items}
+        assert quoted <= set(zip(segments.id, segments.start, strict=True))

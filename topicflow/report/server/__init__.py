@@ -3,7 +3,8 @@
 app.py        the routes, and the guard that checks each request's host, origin and token
 workspace.py  the version that is being served, and its page
 snapshot.py   that version's answers to the page's queries
-catalogue.py  that version's documents: filters, orders and excerpts
+catalogue.py  that version's documents: their filters and orders, which query.py lists
+items.py      a document as the page gets it
 words.py      search by words; meaning.py has search by meaning
 audit.py      the audit's sample, one text at a time
 assets/       the scripts that the served page adds to the report's, to fetch documents and to edit

@@ -1,37 +1,46 @@
-"""Search by meaning: the cosine similarity of a query to each document's nearest segment."""
+"""Search by meaning: the cosine similarity of a query to each segment, and to the sentences of the nearest."""
 
 import threading
+import zlib
 from dataclasses import dataclass
 
 import numpy as np
+import pyarrow as pa
 
 from topicflow.config import build_config
 from topicflow.errors import InputError
 from topicflow.pipeline.assign import Predictor
-from topicflow.pipeline.corpus import Corpus
-from topicflow.pipeline.passages import passages_of
+from topicflow.pipeline.corpus import Corpus, flat_values
+from topicflow.pipeline.passages import _clause_vectors, passages_of, places
 from topicflow.pipeline.search import passage_vectors, query_vector_of
 from topicflow.report.server.catalogue import Catalogue
-from topicflow.store.manifest import Manifest, Shard
+from topicflow.report.server.query import Spans
+from topicflow.store.manifest import Manifest
 from topicflow.support.files import fingerprint
 from topicflow.text.analyzer import has_words
 
-
-@dataclass(frozen=True)
-class Similarities:
-    """For each row of a catalogue, the similarity of its nearest segment to a query, and where that segment starts."""
-
-    values: np.ndarray
-    starts: np.ndarray
+# The vectors among these are memory-mapped, so keeping them costs little.
+_SENTENCE_COLUMNS = [
+    "sentence_starts", "piece_starts", "vectors", "clause_starts", "clause_ends", "clause_pieces", "clause_vectors",
+]  # fmt: skip
 
 
 @dataclass(frozen=True)
-class _Segments:
-    """The segments of one shard: each one's row, its start, and its vector."""
+class Meaning:
+    """A search by meaning: its vector, and its similarity to each of a catalogue's `segments`."""
+
+    vector: np.ndarray
+    similarities: np.ndarray
+
+
+@dataclass(frozen=True)
+class _ShardVectors:
+    """One shard's segments, each with its row, start and vector, and the columns for its sentences."""
 
     rows: np.ndarray
     starts: np.ndarray
     vectors: np.ndarray
+    sentences: pa.Table
 
 
 class MeaningIndex:
@@ -40,47 +49,70 @@ class MeaningIndex:
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._predictor: Predictor | None = None
-        self._segments: dict[str, _Segments] = {}
+        self._shards: dict[str, _ShardVectors] = {}
 
-    def search(self, catalogue: Catalogue, query: str) -> Similarities:
-        """Compare a query with every document. One that has no words gets the similarity 0."""
+    def search(self, catalogue: Catalogue, query: str) -> Meaning:
+        """Compare a query with every segment. One that has no words gets the similarity 0."""
         if not has_words(query):
             raise InputError(f"The search {query!r} has no words. Say what to look for.")
         with self._lock:
+            vector = query_vector_of(self._predictor_for(catalogue), query).astype(np.float32)
+            shards = [self._shard(catalogue, number) for number in range(len(catalogue.manifest.shards))]
+        all_places = places(catalogue.segments.rows, catalogue.segments.starts)
+        similarities = np.zeros(len(all_places), np.float32)
+        for shard, first_row in zip(shards, catalogue.first_rows, strict=False):
+            if len(shard.rows):
+                positions = all_places.searchsorted(places(first_row + shard.rows, shard.starts))
+                similarities[positions] = shard.vectors @ vector
+        return Meaning(vector, similarities)
+
+    def nearest_sentences(self, catalogue: Catalogue, meaning: Meaning, segments: Spans) -> list[tuple[int, int]]:
+        """Return the start and end of the sentence or clause that is nearest, in each of some segments of one row."""
+        number, position = catalogue.place_of(int(segments.rows[0]))
+        with self._lock:
             predictor = self._predictor_for(catalogue)
-            query_vector = query_vector_of(predictor, query)
-            corpus = Corpus.of_version(catalogue.folder, catalogue.manifest)
-            for shard in corpus.shards:
-                if _key(shard) not in self._segments:
-                    self._segments[_key(shard)] = _read_segments(predictor, corpus, shard)
-            parts = [self._segments[_key(shard)] for shard in corpus.shards]
+            row = self._shard(catalogue, number).sentences.slice(position, 1)
+        text = catalogue.inputs["text"][segments.rows[0]].as_py()
+        starts, ends, vectors = _sentences(predictor, row, text)
+        similarities = vectors @ meaning.vector
+        spans = []
+        for start, end in zip(segments.starts, segments.ends, strict=True):
+            (inside,) = np.nonzero((ends > start) & (starts < end))
+            if len(inside):
+                best = inside[similarities[inside].argmax()]
+                start, end = max(start, starts[best]), min(end, ends[best])
+            spans.append((int(start), int(end)))
+        return spans
 
-        similarities = np.zeros(len(catalogue.is_live), np.float32)
-        starts = np.zeros(len(catalogue.is_live), np.int64)
-        for part, first_row in zip(parts, catalogue.first_rows, strict=False):
-            if len(part.rows):
-                values = part.vectors @ query_vector.astype(np.float32)
-                nearest_first = np.argsort(-values, kind="stable")
-                rows, firsts = np.unique(part.rows[nearest_first], return_index=True)
-                similarities[first_row + rows] = values[nearest_first[firsts]]
-                starts[first_row + rows] = part.starts[nearest_first[firsts]]
-        return Similarities(similarities, starts)
-
-    def follow(self, manifest: Manifest) -> None:
+    def follow(self, catalogue: Catalogue) -> None:
         """Let go of the vectors that a new version does not use, such as those of an erased document."""
         with self._lock:
-            if self._predictor and _space(self._predictor.manifest) != _space(manifest):
+            if self._predictor and _space(self._predictor.manifest) != _space(catalogue.manifest):
                 self._predictor = None
-                self._segments = {}
-            keys = {_key(shard) for shard in manifest.shards}
-            self._segments = {key: part for key, part in self._segments.items() if key in keys}
+                self._shards = {}
+            if self._shards:
+                keys = {_key(catalogue, number) for number in range(len(catalogue.manifest.shards))}
+                self._shards = {key: shard for key, shard in self._shards.items() if key in keys}
 
     def _predictor_for(self, catalogue: Catalogue) -> Predictor:
         manifest = catalogue.manifest
         if self._predictor is None or _space(self._predictor.manifest) != _space(manifest):
-            self._segments = {}
+            self._shards = {}
             self._predictor = Predictor(catalogue.folder, manifest, build_config(manifest.config))
         return self._predictor
+
+    def _shard(self, catalogue: Catalogue, number: int) -> _ShardVectors:
+        key = _key(catalogue, number)
+        if key not in self._shards:
+            table = Corpus.of_version(catalogue.folder, catalogue.manifest).read(catalogue.manifest.shards[number])
+            passages = passages_of(table, unit="segment")
+            vectors = passage_vectors(self._predictor_for(catalogue), passages) if len(passages) else np.zeros((0, 0))
+            starts = np.array([start for start, _ in passages.spans], int)
+            sentences = table.select([name for name in _SENTENCE_COLUMNS if name in table.column_names])
+            self._shards[key] = _ShardVectors(
+                np.array(passages.rows, int), starts, vectors.astype(np.float32), sentences
+            )
+        return self._shards[key]
 
 
 def _space(manifest: Manifest) -> object:
@@ -88,12 +120,23 @@ def _space(manifest: Manifest) -> object:
     return manifest.resolved.encoder or manifest.model
 
 
-def _key(shard: Shard) -> str:
-    return fingerprint(shard.rows, [name for stage, name in shard.stages.items() if stage != "assign"])
+def _key(catalogue: Catalogue, number: int) -> str:
+    """Return a fingerprint of a shard's vectors and boundaries, which most edits leave as they are."""
+    shard = catalogue.manifest.shards[number]
+    first, last = catalogue.segments.rows.searchsorted(catalogue.first_rows[number : number + 2])
+    boundaries = zlib.crc32(catalogue.segments.starts[first:last].tobytes())
+    return fingerprint(shard.rows, [name for stage, name in shard.stages.items() if stage != "assign"], boundaries)
 
 
-def _read_segments(predictor: Predictor, corpus: Corpus, shard: Shard) -> _Segments:
-    passages = passages_of(corpus.read(shard), unit="segment")
-    vectors = passage_vectors(predictor, passages) if len(passages) else np.zeros((0, 0))
-    starts = [start for start, _ in passages.spans]
-    return _Segments(np.array(passages.rows, int), np.array(starts, int), vectors.astype(np.float32))
+def _sentences(predictor: Predictor, row: pa.Table, text: str) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return the starts, ends and vectors of the smallest pieces of a text that can be compared with no encoding."""
+    if not predictor.manifest.resolved.encoder:
+        starts = flat_values(row, "sentence_starts")
+        ends = np.append(starts[1:], len(text))
+        sentences = [text[start:end] for start, end in zip(starts, ends, strict=True)]
+        return starts, ends, predictor.assigner.model.wording_vectors(sentences)
+    starts = flat_values(row, "piece_starts")
+    if "clause_starts" in row.column_names and len(clause_starts := flat_values(row, "clause_starts")) > len(starts):
+        vectors = _clause_vectors(row, np.zeros(len(clause_starts), int))
+        return clause_starts, flat_values(row, "clause_ends"), np.array(vectors)
+    return starts, np.append(starts[1:], len(text)), flat_values(row, "vectors").reshape(len(starts), -1)

@@ -3,19 +3,24 @@
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from topicflow.exports.tables import Tables
 from topicflow.project import Project
 from topicflow.report.reporter import Reporter
-from topicflow.report.server.catalogue import Catalogue, Query, list_item, listed_mention, whole_document
-from topicflow.report.server.meaning import MeaningIndex, Similarities
-from topicflow.report.server.words import parse_terms
+from topicflow.report.server.catalogue import Catalogue
+from topicflow.report.server.items import list_item, whole_document
+from topicflow.report.server.meaning import Meaning, MeaningIndex
+from topicflow.report.server.query import Query, Spans
 from topicflow.store.folder import ProjectFolder
 from topicflow.store.manifest import Manifest
-from topicflow.support.arrays import largest
+from topicflow.text.search import parse_terms
 
 # Every document is somewhat near a query, so a search by meaning lists this many of the nearest.
 NEAREST = 200
+
+# Next and Previous step through so many of a document's nearest segments.
+_NEAREST_IN_DOCUMENT = 5
 
 # As many documents as a person checks at one sitting.
 _WORTH_CHECKING = 100
@@ -33,8 +38,8 @@ class Snapshot:
         columns = None if self.with_text else list(self.reporter.data.columns)
         self.catalogue: Catalogue = Catalogue(folder, manifest, columns, earlier.catalogue if earlier else None)
         self._meaning: MeaningIndex = earlier._meaning if earlier else MeaningIndex()
-        self._meaning.follow(manifest)
-        self._last_search: tuple[str, Similarities] | None = None
+        self._meaning.follow(self.catalogue)
+        self._last_search: tuple[str, Meaning] | None = None
         self._reviews: dict[int | None, dict[int, int]] = {}
 
     def documents(self, query: Query) -> dict[str, Any]:
@@ -42,35 +47,30 @@ class Snapshot:
         catalogue = self.catalogue
         search = query.search.strip()
         # Where the texts are left out, a search may find only an id, or it would tell what they say.
-        searches_texts = bool(search) and self.with_text
-        similarities = self._similarities_to(search) if searches_texts and query.mode == "meaning" else None
-        terms = parse_terms(search) if searches_texts and not similarities else []
-        mask = catalogue.filtered(query)
-        if search and not similarities:
-            is_found = catalogue.with_terms(terms) if terms else np.zeros_like(mask)
-            is_found[list(catalogue.rows_of([search]).values())] = True
-            mask &= is_found
+        meaning = self._meaning_of(search) if search and self.with_text and query.mode == "meaning" else None
+        hits = self._hits(query, meaning) if search else catalogue.memberships
+        rows = np.flatnonzero(catalogue.has(hits) if search else catalogue.filtered(query))
         other_topics = self._worth_checking(query.topic) if query.sort == "review" else {}
-
-        rows = np.flatnonzero(mask)
-        if similarities:
-            rows = _nearest(rows, similarities.values)
+        if meaning:
+            # The hits come nearest first.
+            rows = hits.rows[np.sort(np.unique(hits.rows, return_index=True)[1])[:NEAREST]]
         if query.sort == "review":
             rows = _in_order(rows, np.array(list(other_topics), int))
-        elif not similarities or query.sort != "typical":
+        elif not meaning or query.sort != "typical":
             rows = _in_order(rows, catalogue.order(query))
+        hits = hits[np.isin(hits.rows, rows, kind="table")]
 
         items = []
         for row in rows[query.offset :][: query.limit].tolist():
-            start = int(similarities.starts[row]) if similarities else None
-            item = list_item(catalogue, row, topic=query.topic, terms=terms, start=start)
-            if query.mention:
-                item |= listed_mention(catalogue, row, query)
-            items.append(item | {"otherTopic": other_topics.get(row)})
-        answer = {"total": len(rows), "topicCounts": catalogue.topic_counts(rows), "items": items}
+            own_hits = hits[hits.rows == row] if search else None
+            item = self._nearest_item(query, meaning, own_hits) if meaning and own_hits else None
+            items.append((item or list_item(catalogue, row, query, own_hits)) | {"otherTopic": other_topics.get(row)})
+        answer = {"total": len(rows), "topicCounts": hits.topic_counts(), "items": items}
         if query.ids:
             has_topic = catalogue.results["topic"].take(rows).is_valid()
             answer["ids"] = catalogue.inputs["id"].take(rows).filter(has_topic).to_pylist()
+            if catalogue.by_segment:
+                answer["passages"] = self._passages(hits, query.topic)
         return answer
 
     def document(self, document_id: str) -> dict[str, Any] | None:
@@ -81,11 +81,42 @@ class Snapshot:
     def index_words(self) -> None:
         """Build the indexes that a search by words needs, so that the first one does not wait for them."""
         if self.with_text:
-            for shard in self.catalogue.shards.values():
-                shard.word_index()
+            self.catalogue.with_terms([])
 
-    def _similarities_to(self, search: str) -> Similarities:
-        """Compare a search with every document, unless this is another page of the last one."""
+    def _hits(self, query: Query, meaning: Meaning | None) -> Spans:
+        """Return what a search finds in the documents that pass the filters. The topic is asked of the hit itself."""
+        catalogue = self.catalogue
+        if meaning:
+            nearest_first = np.argsort(-meaning.similarities, kind="stable")
+            hits = catalogue.segments[nearest_first[: np.count_nonzero(meaning.similarities > 0)]]
+        else:
+            search = query.search.strip()
+            hits = catalogue.with_terms(parse_terms(search)) if self.with_text else catalogue.wholes[:0]
+            for row in catalogue.rows_of([search]).values():
+                hits = hits[hits.rows != row] + catalogue.memberships[catalogue.memberships.rows == row]
+        if query.topic is not None and not query.mention:
+            hits = hits[hits.topics == query.topic]
+            query = query.model_copy(update={"topic": None})
+        return hits[catalogue.filtered(query)[hits.rows]]
+
+    def _nearest_item(self, query: Query, meaning: Meaning, hits: Spans) -> dict[str, Any]:
+        """Return a line of a search by meaning, with the nearest sentence of each of its nearest segments."""
+        sentences = self._meaning.nearest_sentences(self.catalogue, meaning, hits[:_NEAREST_IN_DOCUMENT])
+        quoted = hits[:1]
+        if self.catalogue.by_mention:
+            (start, end), parts, row = sentences[0], self.catalogue.parts, hits.rows[0]
+            quoted = parts[(parts.rows == row) & (parts.starts < end) & (parts.ends > start)]
+            quoted = quoted or self.catalogue.wholes[row : row + 1]
+        return list_item(self.catalogue, int(hits.rows[0]), query, quoted) | {"sentences": sentences}
+
+    def _passages(self, hits: Spans, topic: int | None) -> list[dict[str, Any]]:
+        """Return the id, start and end of each passage among some hits that is in a topic, if one is given."""
+        hits = hits[hits.is_part & (topic is None or hits.topics == topic)]
+        columns = {"id": self.catalogue.inputs["id"].take(hits.rows), "start": hits.starts, "end": hits.ends}
+        return pa.table(columns).to_pylist()
+
+    def _meaning_of(self, search: str) -> Meaning:
+        """Compare a search with every segment, unless this is another page of the last one."""
         last = self._last_search
         if last is None or last[0] != search:
             last = (search, self._meaning.search(self.catalogue, search))
@@ -100,12 +131,6 @@ class Snapshot:
             rows = self.catalogue.rows_of([document["id"] for document in listed])
             self._reviews[topic] = {rows[document["id"]]: document["other_topic"] for document in listed}
         return self._reviews[topic]
-
-
-def _nearest(rows: np.ndarray, similarities: np.ndarray) -> np.ndarray:
-    """Return the nearest of some rows that are near at all, nearest first."""
-    rows = rows[similarities[rows] > 0]
-    return rows[largest(similarities[rows], NEAREST)]
 
 
 def _in_order(rows: np.ndarray, order: np.ndarray) -> np.ndarray:

@@ -6,7 +6,8 @@ const PAGE_SIZE = 20;
 const MAX_LISTED_COLUMNS = 3;
 
 /** Return the line of small print about a document. */
-function documentFacts(doc, { withTopic, withId = true, maxColumns = Infinity, badge = null }) {
+function documentFacts(doc, { withTopic, withId = true, maxColumns = Infinity, badge = null, colours }) {
+  const part = doc.mention ?? doc.passage;
   // The columns that were taken as the id and the date are metadata too.
   const isRepeat = ([value]) => (value === doc.id && Number.isNaN(Number(value))) || value === doc.date;
   const columns = Object.entries(doc.meta)
@@ -15,29 +16,51 @@ function documentFacts(doc, { withTopic, withId = true, maxColumns = Infinity, b
   const texts = [
     doc.date?.slice(0, "YYYY-MM-DD".length),
     ...columns.map(([column, values]) => `${column}: ${values.join(", ")}`),
-    doc.topic !== null && !doc.confident && !doc.mention && "doubtful fit",
+    doc.topic !== null && !doc.confident && !part && !content.byPassage && "doubtful fit",
+    doc.nPassages > 1 && `found in ${doc.nPassages} passages`,
     withId && `id ${doc.id}`,
   ];
-  const isOneOfSeveral = !doc.mention && (content.byPassage || doc.mentions?.length > 1);
-  const topic = element("span", {}, isOneOfSeveral && "Mostly ", topicLink(doc.mention?.topic ?? doc.topic));
+  const isOneOfSeveral = !part && (content.byPassage || (doc.nTopics ?? doc.mentions?.length) > 1);
+  const topic = element("span", {}, isOneOfSeveral && "Mostly ", topicLink((part ?? doc).topic, colours));
   const facts = texts.filter(Boolean).map((text) => element("span", { dir: "auto" }, text));
   return element("p", { className: "facts" }, badge && element("span", {}, badge), withTopic && topic, facts);
 }
 
-function documentItem(item, query, patterns) {
-  const href = address("document", { id: item.id, at: item.start || "", search: query.search });
+/** Return the words that a list quotes of an item: its `text`, and as `nodes` with the matches marked. */
+function quoteOf(item, terms = []) {
+  const [start, end] = item.sentences?.[0] ?? [];
+  const span = item.sentences ? { start, end } : item.mention;
+  const { before, words, after } = span ? inContext(item, span) : {};
+  const hasMatch = (text) => !terms.length || matchesIn(text, terms).length > 0;
+  // A whole text that is nearest has no part to mark.
+  const isWhole = item.sentences && !before.trim() && !after.trim();
+  if (words?.trim() && !isWhole && hasMatch(before + words + after)) {
+    const inner = marked(words, terms);
+    const mark = item.sentences ? element("mark", { className: "match" }, inner) : mentionMark(item.mention, inner);
+    return { text: words, nodes: [...marked(before, terms), mark, ...marked(after, terms)] };
+  }
+  const slice = slicer(item.text, item.textStart);
+  const whole = item.passage ?? { start: item.textStart ?? 0, end: item.length };
+  const shown = withoutHidden(item, whole, slice);
+  const text = excerptOf(shown.trim() && hasMatch(shown) ? shown : slice(whole.start, whole.end), terms);
+  return { text, nodes: text ? marked(text, terms) : [item.id] };
+}
+
+function documentItem(item, query, terms = []) {
   const { mention } = item;
-  const words = mention?.words ? mentionExcerpt(mention, patterns) : marked(item.excerpt || item.id, patterns);
-  const excerpt = element("a", { className: "excerpt", href }, words);
+  const part = mention ?? item.passage;
+  const sentences = item.sentences?.map((span) => span.join("-")).join(".");
+  const href = address("document", { id: item.id, at: part?.start || "", search: query.search, sentences });
+  const quote = quoteOf(item, terms);
   const facts = documentFacts(item, {
-    withTopic: (mention ?? item).topic !== query.topic,
+    withTopic: (part ?? item).topic !== query.topic,
     // With no excerpt, the link is the id already.
-    withId: Boolean(mention?.words || item.excerpt),
+    withId: Boolean(quote.text),
     maxColumns: MAX_LISTED_COLUMNS,
     badge: mention && sentimentBadge(mention),
   });
-  const text = element("p", { dir: "auto" }, excerpt);
-  return element("li", { "data-id": item.id }, text, facts, actionBar("document", item));
+  const text = element("p", { dir: "auto" }, element("a", { className: "excerpt", href }, quote.nodes));
+  return element("li", { "data-id": item.id }, text, facts, actionBar("document", { ...item, excerpt: quote.text }));
 }
 
 /** Add a list to a view, and return the function that shows a set of choices in it. */
@@ -63,10 +86,10 @@ function addDocumentList(view, fixedTopic = null) {
     const nPages = Math.ceil(total / PAGE_SIZE);
     // An edit or a refresh may have shortened the list since its address was made.
     if (page > Math.max(nPages, 1)) return choose({ page: nPages }, { replace: true });
-    const patterns = searchPatterns(query.search);
+    const terms = query.mode === "meaning" ? [] : searchTerms(query.search);
     count.textContent = total ? counted(total, "document") : "No document matches.";
     fill(searchActions, query.search && actionBar("search", query));
-    fill(list, items.map((item) => documentItem(item, query, patterns)));
+    fill(list, items.map((item) => documentItem(item, query, terms)));
     pager.hidden = nPages < 2;
     fill(
       pager,

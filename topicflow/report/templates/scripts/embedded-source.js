@@ -6,10 +6,11 @@
 //                One page of a list: {total, topicCounts, items}. Any key but `offset` and `limit` may be absent.
 //                `sort` is "typical", "doubtful", "newest" or "oldest"; `fit` is "clear" or "unclear"; `from` and `to`
 //                are days, inclusive. `topicCounts` has the number of matching documents by topic id. An item has
-//                id, topic, score, confident, date, meta, excerpt and start, the offset of the passage that it quotes.
-//                Where documents are modelled as passages, `topic` and `search` must be met by one passage.
+//                id, topic, score, confident, date, meta, length, hidden, nTopics, and its `text` from `textStart`.
+//                It may have the `passage` or the `mention` to quote, and in a search `nPassages` that were found.
+//                In a search by meaning, `sentences` has the [start, end] of the nearest ones.
+//                In a search, `topic` must be met by a passage or mention that is found, or else by the document.
 //                With `mention`, which is a sentiment or "any", a document must mention `topic`, or any topic, so.
-//                Its item then has a `mention`, as `mentionInContext` gives.
 // document(id)   What `documents.read_documents` gives in Python, or null. Offsets count code points.
 // points()       What `documents.map_points` gives in Python.
 
@@ -30,34 +31,42 @@ function readEmbeddedDocuments() {
   });
 }
 
-/** Return a function that slices a text by code points, as Python does. Most texts need no more than `slice`. */
-function slicer(text) {
-  if (!/[\u{10000}-\u{10ffff}]/u.test(text)) return (start, end) => text.slice(start, end);
-  const characters = [...text];
-  return (start, end) => characters.slice(start, end).join("");
+/** Return a function that slices a text by code points, as Python does. The text may be one from `textStart` on. */
+function slicer(text, textStart = 0) {
+  const characters = /[\u{10000}-\u{10ffff}]/u.test(text) ? [...text] : null;
+  return (start, end) => {
+    const bounds = [start, end].map((offset) => Math.max(0, offset - textStart));
+    return characters ? characters.slice(...bounds).join("") : text.slice(...bounds);
+  };
 }
 
 /** Return a part of a document as pieces of text, each with the `kind` of hidden span that it is, if it is one. */
-function piecesOf(doc, { start, end }, slice = slicer(doc.text)) {
+function piecesOf(doc, { start, end }, slice = slicer(doc.text, doc.textStart)) {
   const pieces = [];
   for (const span of doc.hidden.filter((span) => span.end > start && span.start < end)) {
     const from = Math.max(start, span.start);
     const to = Math.min(end, span.end);
-    pieces.push({ text: slice(start, from) }, { text: slice(from, to), kind: span.kind, standIn: span.stand_in });
+    pieces.push({ start, text: slice(start, from) });
+    pieces.push({ start: from, text: slice(from, to), kind: span.kind, standIn: span.stand_in });
     start = to;
   }
-  return [...pieces, { text: slice(start, end) }];
+  return [...pieces, { start, text: slice(start, end) }];
 }
 
 function withoutHidden(doc, span, slice) {
   return piecesOf(doc, span, slice).map((piece) => (piece.kind ? piece.standIn || " " : piece.text)).join("");
 }
 
-/** Return the parts of a document that have a topic of their own, each with its text. */
-function passagesOf(doc) {
-  if (!content.byPassage) return [{ start: 0, end: doc.length, topic: doc.topic, text: doc.text }];
-  const slice = slicer(doc.text);
-  return doc.segments.map((segment) => ({ ...segment, text: slice(segment.start, segment.end) }));
+/** Return what a search finds in a document: its passages or mentions that meet the terms, or else itself. */
+function hitsIn(doc, terms) {
+  const parts = content.byMention ? doc.mentions : doc.segments;
+  let slice;
+  // A text's words are worked out at the first search, and kept.
+  const isHit = (part) => meets((part.words ??= searchable((slice ??= slicer(doc.text))(part.start, part.end))), terms);
+  if (content.byPassage) return parts.filter(isHit);
+  if (!meets((doc.words ??= searchable(doc.text)), terms)) return [];
+  const found = parts.length > 1 ? parts.filter(isHit) : [];
+  return found.length ? found : [doc];
 }
 
 function passesFilters(doc, query) {
@@ -72,29 +81,37 @@ function passesFilters(doc, query) {
   return day >= (query.from ?? "").slice(0, day.length) && day <= (query.to ?? "9999-12-31");
 }
 
-/** Return how a document meets a query: its passages that do, and how well it fits. Return null if it does not. */
-function matchDocument(doc, query, patterns) {
+/** Return how a document meets a query: its `hits`, which are itself or parts of it, and its `fit`. Or else null. */
+function matchDocument(doc, query, terms) {
   if (!passesFilters(doc, query)) return null;
-  const isSought = doc.id === query.search?.trim();
+  const search = query.search?.trim();
+  const isFound = Boolean(search) && doc.id !== search;
+  let hits = content.byPassage ? doc.segments : [doc];
+  if (isFound) hits = content.withText ? hitsIn(doc, terms) : [];
   if (query.mention) {
     const mention = soughtMention(doc, query);
-    if (!mention || !(isSought || matchesAll(doc.text, patterns))) return null;
-    return { doc, passages: [{ ...mention, text: "" }], fit: mention.score, mention };
+    return mention && hits.length ? { doc, hits, fit: mention.score, mention } : null;
   }
-  const inTopic = passagesOf(doc).filter((passage) => query.topic === undefined || passage.topic === query.topic);
-  const passages = inTopic.filter((passage) => isSought || matchesAll(passage.text, patterns));
-  if (!passages.length) return null;
-  if (!content.byPassage || query.topic === undefined) return { doc, passages, fit: doc.score };
-  passages.sort((a, b) => b.end - b.start - (a.end - a.start));
-  return { doc, passages, fit: inTopic.reduce((sum, { start, end }) => sum + end - start, 0) / doc.length };
+  if (query.topic === undefined) return hits.length ? { doc, hits, isFound, fit: doc.score } : null;
+  hits = hits.filter(({ topic }) => topic === query.topic);
+  const fit = content.byPassage ? new Map(topicShares(doc)).get(query.topic) : doc.score;
+  return hits.length ? { doc, hits, isFound, fit } : null;
 }
 
-function listItem({ doc, passages: [passage], mention }, patterns) {
-  const shown = withoutHidden(doc, passage);
-  const text = shown.trim() && matchesAll(shown, patterns) ? shown : passage.text;
-  const { id, topic, score, confident, date, meta } = doc;
-  const item = { id, topic, score, confident, date, meta, excerpt: excerptOf(text, patterns), start: passage.start };
-  return mention ? { ...item, mention: mentionInContext(doc, mention) } : item;
+/** Return the passage that stands for some: the longest, and of the document's own topic if there is one. */
+function typicalPassage(doc, passages) {
+  // Of a document that was cut, it is one that the file holds.
+  const rank = ({ start, end, topic }) => [start < doc.text.length, topic === doc.topic, end - start];
+  const compare = (a, b) => rank(b).map((value, index) => value - rank(a)[index]).find(Boolean) ?? 0;
+  return [...passages].sort(compare)[0];
+}
+
+function listItem({ doc, hits, isFound, mention }) {
+  const { id, topic, score, confident, date, meta, text, length, hidden } = doc;
+  const item = { id, topic, score, confident, date, meta, text, length, hidden, nTopics: doc.mentions.length };
+  if (mention || hits[0] === doc) return { ...item, mention };
+  if (content.byMention) return { ...item, mention: hits[0] };
+  return isFound ? { ...item, passage: hits[0], nPassages: hits.length } : { ...item, passage: typicalPassage(doc, hits) };
 }
 
 function embeddedSource() {
@@ -103,17 +120,17 @@ function embeddedSource() {
   return {
     searchModes: ["words"],
     async documents(query) {
-      const patterns = searchPatterns(query.search);
-      const matches = allDocuments().map((doc) => matchDocument(doc, query, patterns)).filter(Boolean);
+      const terms = searchTerms(query.search);
+      const matches = allDocuments().map((doc) => matchDocument(doc, query, terms)).filter(Boolean);
       const topicCounts = {};
-      for (const { passages } of matches) {
-        for (const topic of new Set(passages.map((passage) => passage.topic))) {
+      for (const { hits } of matches) {
+        for (const topic of new Set(hits.map((hit) => hit.topic))) {
           topicCounts[topic] = (topicCounts[topic] ?? 0) + 1;
         }
       }
       matches.sort(ORDERS[query.sort] ?? ORDERS.typical);
       const page = matches.slice(query.offset, query.offset + query.limit);
-      return { total: matches.length, topicCounts, items: page.map((match) => listItem(match, patterns)) };
+      return { total: matches.length, topicCounts, items: page.map(listItem) };
     },
     document: async (id) => allDocuments().find((doc) => doc.id === id) ?? null,
     points: async () => content.points,

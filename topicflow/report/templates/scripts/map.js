@@ -10,7 +10,7 @@ const RING = { type: "circle", xsizemode: "pixel", ysizemode: "pixel", x0: -9, x
 function describePoint(point) {
   const link = element("a", { href: address("document", { id: point.id, at: point.start }) }, "Open the document");
   const quote = coloured(element("blockquote", { dir: "auto" }, point.text || point.id), point.topic);
-  return [element("p", {}, element("b", {}, topicLink(point.topic))), quote, link];
+  return [element("p", {}, element("b", {}, topicLink(point.topic))), quote, link, actionBar("point", point)];
 }
 
 function describeSelection(points) {

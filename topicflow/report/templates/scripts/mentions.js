@@ -20,15 +20,15 @@ function soughtMention(doc, { topic, mention: sentiment }) {
   return doc.mentions.filter(isSought).sort((a, b) => b.score - a.score)[0];
 }
 
-/** Return a mention as a list shows it: its topic and sentiment, its words, and the text `before` and `after` them. */
-function mentionInContext(doc, { topic, sentiment, start, end }) {
-  const slice = slicer(doc.text);
+/** Return the `words` of a span of a document or of a list's item, and the text `before` and `after` them. */
+function inContext(doc, { start, end }) {
+  const slice = slicer(doc.text, doc.textStart);
   const shown = (from, to) => withoutHidden(doc, { start: from, end: to }, slice).replace(/\s+/g, " ");
-  const from = Math.max(0, start - MENTION_CONTEXT);
-  const to = Math.min(doc.length, end + MENTION_CONTEXT);
-  const before = from > 0 ? shown(from, start).replace(/^(\S* )?/, "…") : shown(from, start);
-  const after = to < doc.length ? shown(end, to).replace(/( \S*)?$/, "…") : shown(end, to);
-  return { topic, sentiment, before, words: shown(start, end), after };
+  const from = Math.max(doc.passage?.start ?? 0, start - MENTION_CONTEXT);
+  const to = Math.min(doc.passage?.end ?? doc.length, end + MENTION_CONTEXT);
+  const before = from === start - MENTION_CONTEXT ? shown(from, start).replace(/^(\S* )?/, "…") : shown(from, start);
+  const after = to === end + MENTION_CONTEXT ? shown(end, to).replace(/( \S*)?$/, "…") : shown(end, to);
+  return { before, words: shown(start, end), after };
 }
 
 function mentionMark({ topic, sentiment }, children) {
@@ -41,30 +41,13 @@ function sentimentBadge({ sentiment }) {
   return label && element("span", { className: `badge ${sentiment}` }, label);
 }
 
-/** Return the nodes of a list's excerpt of a mention. */
-function mentionExcerpt(mention, patterns) {
-  const words = mentionMark(mention, marked(mention.words, patterns));
-  return [...marked(mention.before, patterns), words, ...marked(mention.after, patterns)];
-}
-
-/** Cut a part of a document where its mentions start and end. A stretch that is a mention has that `mention`. */
-function stretchesOf(doc, { start, end }) {
-  const stretches = [];
-  for (const mention of doc.mentions) {
-    if (mention.start < start || mention.start >= end) continue;
-    const to = Math.min(end, mention.end);
-    stretches.push({ start, end: mention.start }, { start: mention.start, end: to, mention });
-    start = to;
-  }
-  return [...stretches, { start, end }];
-}
-
 /** Return a heading and a list of all that a document mentions. */
-function mentionList(doc) {
+function mentionList(doc, colours) {
   const items = doc.mentions.map((mention) => {
-    const { words } = mentionInContext(doc, mention);
-    const quote = words.trim() && element("q", { dir: "auto" }, excerptOf(words, []));
-    return element("li", {}, topicLink(mention.topic), " ", sentimentBadge(mention), " ", quote);
+    const { words } = inContext(doc, mention);
+    const quote = words.trim() && element("q", { dir: "auto" }, excerptOf(words));
+    const said = [topicLink(mention.topic, colours), " ", sentimentBadge(mention), " ", quote];
+    return element("li", {}, said, actionBar("mention", { doc, mention }));
   });
   const nothing = element("p", { className: "soft" }, "It mentions no topic.");
   return [element("h3", {}, "What it mentions"), items.length ? element("ul", { className: "mentions" }, items) : nothing];

@@ -9,7 +9,10 @@ const countedTopics = content.topics.filter((topic) => !topic.ignored);
 let source;
 
 // Hooks for more controls. Each is a list of functions that take the thing named, and return an element or null.
-const actions = { page: [], topic: [], document: [], selection: [], search: [] };
+// A passage is {doc, index, segment}, a boundary {doc, before, after}, and a mention {doc, mention}.
+const actions = {
+  page: [], topic: [], document: [], passage: [], boundary: [], mention: [], point: [], selection: [], search: [],
+};
 
 /** Make an element. A property with a hyphen is set as an attribute, and a child that is null or false is skipped. */
 function element(tag, properties = {}, ...children) {
@@ -63,24 +66,24 @@ function topicOptions(topics) {
   return sorted.map((topic) => [topic.id, topic.name]);
 }
 
-/** Give an element a topic's colour, for the style sheet to use. */
-function coloured(target, topicId) {
-  target.style.setProperty("--topic-colour", topicById.get(topicId)?.colour ?? "#8a93a3");
+/** Give an element a topic's colour, for the style sheet to use. Within a document, `colours` has them by topic id. */
+function coloured(target, topicId, colours) {
+  target.style.setProperty("--topic-colour", colours?.get(topicId) ?? topicById.get(topicId)?.colour ?? "#8a93a3");
   return target;
 }
 
-function swatch(topicId) {
-  return coloured(element("span", { className: "swatch" }), topicId);
+function swatch(topicId, colours) {
+  return coloured(element("span", { className: "swatch" }), topicId, colours);
 }
 
 function topicName(topicId) {
   return topicById.get(topicId)?.name ?? "No topic";
 }
 
-function topicLink(topicId) {
+function topicLink(topicId, colours) {
   if (!topicById.has(topicId)) return element("span", {}, topicName(topicId));
   const link = element("a", { href: `#topic-${topicId}`, dir: "auto" }, topicName(topicId));
-  return element("span", {}, swatch(topicId), " ", link);
+  return element("span", {}, swatch(topicId, colours), " ", link);
 }
 
 function counted(number, noun) {

@@ -4,6 +4,9 @@
 // For each view that a script draws, a function from its element to a function that shows a set of choices.
 const viewMakers = {};
 
+// What the keyboard can be on.
+const FOCUSABLE = "a[href], button, input, select, summary, [tabindex]";
+
 const shownViews = new Map();
 let currentView = null;
 let lastDrawing = Promise.resolve();
@@ -30,6 +33,12 @@ function choose(changes, { replace = false } = {}) {
   }
 }
 
+/** Put choices in the address that the view already shows, so that it is not drawn again. */
+function noteChoices(changes) {
+  const target = address(currentView.id, { ...currentChoices(), ...changes });
+  if (viewAtAddress() === currentView) history.replaceState(history.state, "", target);
+}
+
 /** Make what is typed in a box the choice `name`, once typing pauses. */
 function chooseByTyping(input, name) {
   const commit = debounced(() => {
@@ -49,6 +58,18 @@ function viewAtAddress() {
   return view?.classList.contains("view") ? view : document.getElementById("topics");
 }
 
+/** Lead an address that names a topic which has ended to the one that took it. Return a sentence to say so. */
+function replaceEndedTopic() {
+  const [, viewed] = location.hash.match(/^#topic-(\d+)/) ?? [];
+  const id = viewed ?? currentChoices().topic;
+  if (!/^\d+$/.test(id) || topicById.has(Number(id))) return null;
+  const heir = content.mergedInto[id];
+  const choices = { ...currentChoices(), topic: viewed ? "" : heir, subtopic: "", page: "" };
+  const view = viewed ? `topic-${heir}` : viewAtAddress().id;
+  history.replaceState(null, "", heir === undefined ? "#topics" : address(view, choices));
+  return heir === undefined ? `There is no topic ${id} any more.` : `Topic ${id} was merged into “${topicName(heir)}”.`;
+}
+
 function switchTo(view) {
   currentView?.classList.remove("current");
   view.classList.add("current");
@@ -59,25 +80,48 @@ function switchTo(view) {
   currentView = view;
 }
 
-/** Put the keyboard at the start of a view, and the page where the reader last left it. */
+/** Put the page and the keyboard at what was sought in a view, or else at its start. */
 function arriveAt(view, isFirstView) {
   const start = view.querySelector(".sought") ?? view;
   start.tabIndex = -1;
   if (!isFirstView) start.focus({ preventScroll: true });
-  if (history.state) {
-    scrollTo(0, history.state.scrollY);
-  } else if (start === view) {
+  if (start === view) {
     scrollTo(0, 0);
   } else {
-    start.scrollIntoView();
+    start.scrollIntoView({ block: start.matches("mark") ? "center" : "start" });
   }
 }
 
+/** Return the controls of the current view that lead to `href`, or with null, those that are no link. */
+function controlsFor(href) {
+  return [...currentView.querySelectorAll(FOCUSABLE)].filter((control) => control.getAttribute("href") === href);
+}
+
+/** Keep the scroll position and the keyboard's place in this step of the history, for Back or a reload. */
+function rememberPlace(event) {
+  if (!document.body.dataset.drawn) return;
+  // Safari gives no focus to a link that is clicked.
+  const control = (event?.target ?? document.activeElement).closest?.(FOCUSABLE);
+  const href = control?.getAttribute("href") ?? null;
+  const place = { scrollY, href, index: controlsFor(href).indexOf(control) };
+  history.replaceState({ ...history.state, place }, "");
+}
+
+function returnTo({ scrollY, href, index }) {
+  currentView.tabIndex = -1;
+  (controlsFor(href)[index] ?? currentView).focus({ preventScroll: true });
+  scrollTo(0, scrollY);
+}
+
 async function drawView() {
+  const notice = replaceEndedTopic();
   const view = viewAtAddress();
   const previousView = currentView;
+  const place = history.state?.place;
+  const say = (text) => document.querySelector("main").prepend(element("p", { className: "error", role: "alert" }, text));
   switchTo(view);
   document.querySelector("main > .error")?.remove();
+  if (notice) say(notice);
   try {
     if (!shownViews.has(view)) {
       const make = viewMakers[view.id.replace(/^topic-.*/, "topic")];
@@ -85,15 +129,14 @@ async function drawView() {
     }
     await shownViews.get(view)?.(currentChoices());
   } catch (error) {
-    document.querySelector("main").prepend(element("p", { className: "error", role: "alert" }, error.message));
+    say(error.message);
     console.error(error);
   }
-  if (view !== previousView) arriveAt(view, previousView === null);
-}
-
-/** Keep the scroll position in this step of the history, for Back or a reload to return to. */
-function rememberScroll() {
-  if (document.body.dataset.drawn) history.replaceState({ scrollY }, "");
+  if (place) {
+    returnTo(place);
+  } else if (view !== previousView || view.id === "document") {
+    arriveAt(view, previousView === null);
+  }
 }
 
 /** Draw what the address says. Drawings queue, so a slow answer never lands on top of a later one. */
@@ -108,8 +151,13 @@ function followAddress() {
 
 function startRouting() {
   history.scrollRestoration = "manual";
-  addEventListener("hashchange", followAddress);
-  addEventListener("scroll", debounced(rememberScroll));
-  addEventListener("click", rememberScroll, { capture: true });
+  addEventListener("hashchange", () => {
+    if (!history.state) history.replaceState({ hasEarlier: true }, "");
+    followAddress();
+  });
+  addEventListener("scroll", debounced(rememberPlace));
+  addEventListener("click", rememberPlace, { capture: true });
+  addEventListener("change", rememberPlace, { capture: true });
+  addEventListener("keydown", (event) => event.key === "Enter" && rememberPlace(event), { capture: true });
   followAddress();
 }

@@ -6,21 +6,24 @@ function topicWords(topic) {
   return [topic.name, ...topic.keywords, ...topic.subtopics.map(({ name }) => name), description].join(" ");
 }
 
-/** Show only the topics that match a search, or have documents that do, and say how many. */
-async function filterTopics(search) {
-  const patterns = searchPatterns(search);
-  const isSearching = patterns.length > 0;
+/** Show only the topics that match a search, or have documents that do, with the best match first. */
+async function filterTopics(lines, search) {
+  const terms = searchTerms(search);
+  const isSearching = Boolean(search?.trim());
   const found = isSearching ? await source.documents({ search, offset: 0, limit: 0 }) : { total: 0, topicCounts: {} };
-  const lines = [...document.querySelectorAll(".topic")];
-  for (const line of lines) {
+  const ranked = lines.map((line) => {
     const topic = topicById.get(Number(line.dataset.topic));
     const nDocuments = found.topicCounts[topic.id] ?? 0;
     const link = line.querySelector(".matches");
     link.hidden = !nDocuments;
     link.href = address("documents", { topic: topic.id, search });
     link.textContent = `Found in ${counted(nDocuments, "document")}`;
-    line.hidden = !nDocuments && !matchesAll(topicWords(topic), patterns);
-  }
+    const isDescribed = meets(searchable(topicWords(topic)), terms);
+    line.hidden = isSearching && !nDocuments && !isDescribed;
+    return { line, nDocuments, isDescribed, isNamed: meets(searchable(topic.name), terms) };
+  });
+  ranked.sort((a, b) => b.isNamed - a.isNamed || b.nDocuments - a.nDocuments || b.isDescribed - a.isDescribed);
+  for (const { line } of ranked) line.parentElement.append(line);
   const nShown = lines.filter((line) => !line.hidden).length;
   const documents = element("a", { href: address("documents", { search }) }, counted(found.total, "document"));
   const summary = [`${nShown} of ${counted(lines.length, "topic")}`, found.total > 0 && [", and ", documents]].flat();
@@ -28,12 +31,13 @@ async function filterTopics(search) {
   document.getElementById("searched").hidden = !isSearching;
 }
 
-viewMakers.topics = () => {
+viewMakers.topics = (view) => {
+  const lines = [...view.querySelectorAll(".topic")];
   const box = document.getElementById("search");
   chooseByTyping(box, "search");
   return (choices) => {
     setValue(box.labels[0], choices.search);
-    return filterTopics(choices.search);
+    return filterTopics(lines, choices.search);
   };
 };
 
