@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import groupby, pairwise
 
 from topicflow.text.cleaning.junk import template_words
@@ -16,6 +17,8 @@ _INNER_NAME = re.compile(r" [A-ZÀ-ÞА-Я][^\W\d_A-Z]++")
 # A line such as "Cześć Anna!" near the top, which is the same whatever the name is.
 _FORM_OF_ADDRESS = re.compile(r"(?P<opening>[^\W\d]++(?: [a-zß-ž]++)?)(?P<names>(?: [^\W\d]++){1,2})[!.]?")
 _GREETING_LINES = 3
+# What stands for the name in the key of such a line.
+_ANY_NAME = "@"
 
 # In a sentence with this many other words, a name may differ between copies. In a shorter one it is the subject.
 _FEWEST_WORDS_AROUND_A_NAME = 8
@@ -24,7 +27,8 @@ _MOST_NAME_WORDS = 3
 _FEWEST_WORDS_WITHIN_A_LINE = 4
 
 
-@dataclass(frozen=True, slots=True)
+# Not frozen, which would make it three times as slow to build.
+@dataclass(slots=True)
 class Sentence:
     """A line, a sentence of one, or the label at its start.
 
@@ -73,8 +77,10 @@ def split_sentences(text: str, stored: str) -> list[Sentence]:
     return sentences
 
 
-def boilerplate_spans(text: str, stored: str, keys: Collection[str]) -> list[Span]:
+def boilerplate_spans(text: str, stored: str, keys: frozenset[str]) -> list[Span]:
     """Find the sentences with these keys, and a name or address that ends the text after one of them."""
+    if not _may_have_one(text, keys):
+        return []
     sentences = split_sentences(text, stored)
     found = hidden_sentences(sentences, keys)
     spans = [Span(sentence.start, sentence.end, "boilerplate") for sentence in found]
@@ -83,6 +89,18 @@ def boilerplate_spans(text: str, stored: str, keys: Collection[str]) -> list[Spa
         farewells = [line for line in found if line.is_line and not line.is_label and line.start > first_own.start]
         spans += _lines_signed_below(text, {farewell.start for farewell in farewells})
     return spans
+
+
+def _may_have_one(text: str, keys: frozenset[str]) -> bool:
+    """Whether a text has all the words of some key. Most have not, and need not be split into sentences."""
+    has = text.casefold().__contains__
+    return any(has(longest) and all(map(has, others)) for longest, *others in _words_of_keys(keys))
+
+
+@lru_cache(maxsize=1)
+def _words_of_keys(keys: frozenset[str]) -> list[list[str]]:
+    """Return each key's words, longest first, since those are the least likely to be in a text."""
+    return [sorted(key.removesuffix(_ANY_NAME).split(" "), key=len, reverse=True) for key in keys]
 
 
 def hidden_sentences(sentences: list[Sentence], keys: Collection[str]) -> list[Sentence]:
@@ -112,7 +130,7 @@ def _greeting_key(line: Line) -> str | None:
     address = _FORM_OF_ADDRESS.fullmatch(line.text)
     if not address or not address["names"].istitle():
         return None
-    return " ".join([*template_words(address["opening"]), "@"])
+    return " ".join([*template_words(address["opening"]), _ANY_NAME])
 
 
 def _key(sentence: str) -> str:

@@ -52,9 +52,9 @@ def template_words(text: str) -> list[str]:
         words = text.encode().translate(_ASCII_WORDS).decode().split()
     else:
         words = _TOKEN.findall(text.casefold())
-    if _DIGIT.search(text):
-        return [word for word in words if word.isalpha() or not _DIGIT.search(word)]
-    return words
+    if "".join(words).isalpha():
+        return words
+    return [word for word in words if word.isalpha() or not _DIGIT.search(word)]
 
 
 def template(text: str) -> str:

@@ -91,6 +91,8 @@ def _fenced_blocks(lines: Sequence[Line]) -> list[tuple[int, int]]:
 
 def _runs(lines: Sequence[Line], is_chosen: Sequence[bool], fewest: int) -> Iterator[list[Line]]:
     """Yield each run of at least `fewest` chosen lines."""
+    if sum(is_chosen) < fewest:
+        return
     for chosen, positions in groupby(range(len(lines)), key=is_chosen.__getitem__):
         run = [lines[position] for position in positions]
         if chosen and len(run) >= fewest:
@@ -98,7 +100,7 @@ def _runs(lines: Sequence[Line], is_chosen: Sequence[bool], fewest: int) -> Iter
 
 
 def _is_like_code(line: Line) -> bool:
-    # A Markdown link has as many symbols as code has, and so has a list with prices or remarks in brackets.
-    if "](" in line.text or not _SIGN_OF_CODE.search(line.text):
+    if len(_SYMBOL.findall(line.text)) < _SYMBOL_SHARE_OF_CODE * len(line.text):
         return False
-    return len(_SYMBOL.findall(line.text)) >= _SYMBOL_SHARE_OF_CODE * len(line.text) and not is_prose(line.text)
+    # A Markdown link has as many symbols as code has, and so has a list with prices or remarks in brackets.
+    return "](" not in line.text and bool(_SIGN_OF_CODE.search(line.text)) and not is_prose(line.text)

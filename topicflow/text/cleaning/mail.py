@@ -7,7 +7,7 @@ beside a date, or a run of "Label: value" lines. What the rules miss is usually 
 
 import re
 
-from topicflow.text.cleaning.spans import Line, Span, span_of, split_lines
+from topicflow.text.cleaning.spans import Line, Span, has_any, span_of, split_lines
 
 # Letters are Latin ones, since Chinese and Japanese put no space beside an address.
 _LETTERS = "A-Za-zÀ-ɏ"
@@ -51,10 +51,12 @@ _ABBREVIATION = re.compile(r"(?:[A-Z][a-z]{0,3}\.)++")
 _SENTENCE_END = (".", "?", "!", "。", "？", "！")
 
 # The signs of a disclaimer.
+_MESSAGE_NOUNS = (
+    *("email", "e-mail", "message", "communication", "transmission"),
+    *("nachricht", "courriel", "mensaje", "correo", "mensagem", "messaggio", "bericht"),
+)
 _THIS_MESSAGE = re.compile(
-    r"\b(?:this|diese|ce|cet|este|esta|quest[oa]|dit|deze) "
-    r"(?:e-?mail|message|communication|transmission|nachricht|courriel|mensaje|correo|mensagem|messaggio|bericht)",
-    re.IGNORECASE,
+    rf"\b(?:this|diese|ce|cet|este|esta|quest[oa]|dit|deze) (?:{'|'.join(_MESSAGE_NOUNS)})", re.IGNORECASE
 )
 _LEGAL_TERM = re.compile(
     r"confiden[tcz]ia|confidenti|privileged|intended (?:solely|only|recipient)|addressee|unauthori[sz]ed|prohibited"
@@ -161,6 +163,8 @@ def signature_spans(text: str) -> list[Span]:
 
 def disclaimer_spans(text: str) -> list[Span]:
     """Find legal notices about the message itself, from their first sentence to the end of their paragraph."""
+    if not has_any(text.lower(), _MESSAGE_NOUNS):
+        return []
     spans = []
     searched = 0
     for mention in _THIS_MESSAGE.finditer(text):
@@ -181,7 +185,7 @@ def disclaimer_spans(text: str) -> list[Span]:
 def quote_spans(text: str) -> list[Span]:
     """Find the earlier messages in a reply. Of a forwarded or a first message, only the headers are hidden."""
     spans = []
-    if ":" in text or "--" in text:
+    if has_any(text.rstrip().rpartition("\n")[2], (":", "--")):
         run_in = _RUN_IN_REPLY.search(text) or _ORIGINAL_MESSAGE.search(text)
         if run_in and text[: run_in.start()].strip() and "\n" not in text[run_in.start() :].rstrip():
             spans.append(Span(run_in.start(), len(text), "quotes"))
@@ -289,6 +293,11 @@ def _quote_at(lines: list[Line], position: int) -> tuple[list[Span], int]:
         while end < len(lines) and lines[end].text.startswith(">"):
             end += 1
         return [span_of(line, lines[end - 1], "quotes")], end
+
+    # Every other kind has a colon within two lines, or dashes. Most lines have neither.
+    opening = line.text + lines[min(position + 1, len(lines) - 1)].text
+    if ":" not in opening and "：" not in opening and "--" not in opening:
+        return [], position + 1
 
     if n_lines := _attribution_length(lines, position):
         end = position + n_lines

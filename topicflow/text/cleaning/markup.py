@@ -8,7 +8,7 @@ import html
 import re
 from collections.abc import Iterator
 
-from topicflow.text.cleaning.spans import Span
+from topicflow.text.cleaning.spans import Span, has_any
 from topicflow.text.fences import is_prose
 from topicflow.text.html import ENTITY, TAG, white_space_of
 from topicflow.text.placeholders import BASE64, EMOJI_CODES, PLACEHOLDER_LINE, SOUND_CUE
@@ -18,15 +18,15 @@ _UNREAD_ELEMENT = re.compile(r"<!--|<(style|script|head)(?:\s[^<>]*+)?>", re.IGN
 _LINK = re.compile(r"(?:(?:https?|ftp)://|\bwww\.|\bmailto:)[!#-&*-;=?-Z\\^-~]++|\[cid:[^\[\]\s]++\]")
 _PUNCTUATION_AFTER_LINK = ".,;:!?*"
 
-_MARKDOWN_CUE = re.compile(r"[#*`\[|~]|__|--|==")
+_SIGNS_OF_MARKDOWN = (*"#*`[|~", "__", "--", "==")
 _MARKDOWN_IMAGE = re.compile(r"!\[[^\[\]\n]*+\]\([^()\n]*+\)")
-# In each of these, the groups are the syntax and the rest is text.
+# Each pattern is searched for only in a text that has its sign. The groups are the syntax, and the rest is text.
 _MARKDOWN_INLINE = [
-    re.compile(r"(\[)[^\[\]\n]*+(\]\([^()\s./#]*+[./#][^()\n]*+\))"),
-    re.compile(r"(?<![A-Za-z0-9*])(\*\*\*?)[^\s*][^\n]{0,600}?(\*\*\*?)(?![A-Za-z0-9*])"),
-    re.compile(r"(?<![\w*])(\*)[^\W\d][^*\n]*+(?<! )(\*)(?![\w*])"),
-    re.compile(r"(~~)[^~\n]++(~~)"),
-    re.compile(r"(?<!`)(`)[^`\n]++(`)(?!`)"),
+    ("](", re.compile(r"(\[)[^\[\]\n]*+(\]\([^()\s./#]*+[./#][^()\n]*+\))")),
+    ("**", re.compile(r"(?<![A-Za-z0-9*])(\*\*\*?)[^\s*][^\n]{0,600}?(\*\*\*?)(?![A-Za-z0-9*])")),
+    ("*", re.compile(r"(?<![\w*])(\*)[^\W\d][^*\n]*+(?<! )(\*)(?![\w*])")),
+    ("~~", re.compile(r"(~~)[^~\n]++(~~)")),
+    ("`", re.compile(r"(?<!`)(`)[^`\n]++(`)(?!`)")),
 ]
 _MARKDOWN_LINE = re.compile(
     r"^[ \t]*+(?:[-*+] \[[ xX]\]"  # A check box.
@@ -104,7 +104,7 @@ def html_quote_spans(text: str) -> list[Span]:
 
 def link_spans(text: str) -> list[Span]:
     """Find web addresses."""
-    if ":" not in text and "www." not in text:
+    if not has_any(text, ("://", "www.", "mailto:", "[cid:")):
         return []
     spans = []
     for match in _LINK.finditer(text):
@@ -115,14 +115,14 @@ def link_spans(text: str) -> list[Span]:
 
 def markdown_spans(text: str) -> list[Span]:
     """Find Markdown's syntax, its images and the targets of its links."""
-    if not _MARKDOWN_CUE.search(text):
+    if not has_any(text, _SIGNS_OF_MARKDOWN):
         return []
     patterns = [_MARKDOWN_IMAGE, _MARKDOWN_LINE]
     if len(text) <= _LONGEST_WITHOUT_HEADING_MARKS:
         patterns.append(_HEADING_MARK)
     spans = [Span(*match.span(), "markdown") for pattern in patterns for match in pattern.finditer(text)]
-    for pattern in _MARKDOWN_INLINE:
-        for match in pattern.finditer(text):
+    for sign, pattern in _MARKDOWN_INLINE:
+        for match in pattern.finditer(text) if sign in text else ():
             spans += [Span(*match.span(group), "markdown", "") for group in (1, 2)]
     return spans
 
@@ -151,14 +151,14 @@ def tracker_code_spans(text: str) -> list[Span]:
 def placeholder_spans(text: str) -> list[Span]:
     """Find sound cues, and lines such as "[No abstract available]"."""
     spans = [Span(*match.span("found"), "placeholders") for match in PLACEHOLDER_LINE.finditer(text)]
-    if any(bracket in text for bracket in "[(（{<*"):
+    if has_any(text, "[(（{<*"):
         spans += [Span(*match.span(), "placeholders") for match in SOUND_CUE.finditer(text)]
     return spans
 
 
 def base64_spans(text: str) -> list[Span]:
     """Find pasted files, images and keys."""
-    if max(map(len, text.split()), default=0) < _SHORTEST_BASE64_LINE:
+    if len(text) < _SHORTEST_BASE64_LINE or max(map(len, text.split()), default=0) < _SHORTEST_BASE64_LINE:
         return []
     return [Span(*match.span(), "base64") for match in BASE64.finditer(text)]
 

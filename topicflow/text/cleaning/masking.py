@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from topicflow.text.cleaning.spans import Span, without_overlaps
+from topicflow.text.cleaning.spans import Span, has_any, without_overlaps
 
 # What stands for each letter and digit of masked data.
 MASK = "•"
@@ -47,7 +47,8 @@ _LABELLED_SECRET = re.compile(
     re.IGNORECASE,
 )
 # Most texts have none of these, and are spared that search.
-_SECRET_HINTS = re.compile(r"pass[wc]|secret|api.?key|token|cv[vc]|pin[^a-z]|security code|bearer")
+_SECRET_WORDS = ("passw", "passc", "secret", "token", "cvv", "cvc", "security code", "bearer")
+_SECRET_HINTS = [re.compile(r"api.?key"), re.compile(r"pin[^a-z]")]
 # The prefixes of keys from OpenAI, Stripe, GitHub, Hugging Face, Slack, AWS and Google, and of JSON Web Tokens.
 _API_KEY = re.compile(
     r"\b(?:sk-|[sr]k_(?:live|test)_|gh[pousr]_|github_pat_|hf_|xox[abp]-|AKIA|AIza|eyJ)"
@@ -198,7 +199,7 @@ def address_spans(text: str) -> Iterator[Span]:
     """Find e-mail addresses."""
     lowered = text.lower()
     signs = ("@", "＠", "%40", "&#", "&commat;", "at]", "at)", "at}", " dot ")
-    if any(sign in lowered for sign in signs) or _SPELLED_AT.search(lowered):
+    if has_any(lowered, signs) or _SPELLED_AT.search(lowered):
         for at in _AT.finditer(text):
             domain = _DOMAIN.match(text, at.end())
             mailbox = domain and _MAILBOX.search(text, max(0, at.start() - _MAILBOX_LENGTH), at.start())
@@ -209,9 +210,10 @@ def address_spans(text: str) -> Iterator[Span]:
 
 def secret_spans(text: str) -> Iterator[Span]:
     """Find passwords, keys and security codes, and the logins in URLs."""
-    if _SECRET_HINTS.search(text.lower()):
+    lowered = text.lower()
+    if has_any(lowered, _SECRET_WORDS) or any(hint.search(lowered) for hint in _SECRET_HINTS):
         yield from (_span(*match.span(match.lastindex or 0)) for match in _LABELLED_SECRET.finditer(text))
-    if any(sign in text for sign in ("_", "sk-", "xox", "AKIA", "AIza", "eyJ")):
+    if has_any(text, ("_", "sk-", "xox", "AKIA", "AIza", "eyJ")):
         yield from (_span(*match.span()) for match in _API_KEY.finditer(text))
     if "://" in text:
         yield from (_span(*match.span(1)) for match in _LOGIN_IN_URL.finditer(text))

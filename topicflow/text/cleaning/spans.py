@@ -27,6 +27,11 @@ class Span:
     stand_in: str = " "
 
 
+def has_any(text: str, signs: Iterable[str]) -> bool:
+    """Whether a text has one of these strings. That is many times quicker to tell than a pattern's search."""
+    return any(map(text.__contains__, signs))
+
+
 def without_overlaps(spans: Iterable[Span]) -> list[Span]:
     """Sort spans, and give each character to the span that starts first, or else to the longest."""
     result: list[Span] = []
@@ -51,7 +56,8 @@ def blank_out(text: str, spans: Iterable[Span]) -> str:
     return "".join(parts)
 
 
-@dataclass(frozen=True, slots=True)
+# Not frozen, which would make it three times as slow to build.
+@dataclass(slots=True)
 class Line:
     """A line that is not blank: its place in the text, its words with single spaces, and what is above it."""
 
@@ -71,10 +77,13 @@ class Line:
 def split_lines(text: str) -> list[Line]:
     """Return the lines of a text that are not blank."""
     lines: list[Line] = []
+    end = 0
     for match in _LINE.finditer(text):
         start = match.start()
-        starts_paragraph = not lines or text.count("\n", lines[-1].end, start) > 1
-        lines.append(Line(start, start + len(match[0].rstrip()), " ".join(match[0].split()), starts_paragraph))
+        starts_paragraph = not lines or text.count("\n", end, start) > 1
+        written = match[0].rstrip()
+        end = start + len(written)
+        lines.append(Line(start, end, " ".join(written.split()), starts_paragraph))
     return lines
 
 
@@ -115,6 +124,8 @@ class CleanText:
 
     def clean_offsets(self, offsets: list[int]) -> list[int]:
         """Return the places in the clean text of these characters of the stored one."""
+        if len(self._starts) == 2:
+            return [min(offset, len(self.text)) for offset in offsets]
         return list(map(self._offset, offsets))
 
     def between(self, start: int, end: int) -> str:
