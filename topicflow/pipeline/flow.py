@@ -30,7 +30,7 @@ def prepare_rows(
     """Run a project's `preparation_stages`, here or on the cluster that its settings name."""
     if config.cluster.address:
         run_on_ray(corpus, stages, Recipe(config, resolved, _preparation_on_a_worker), progress)
-    return replace(run_stages(corpus, stages, progress), unit=resolved.unit)
+    return replace(run_stages(corpus, stages, progress, config.embed.threads), unit=resolved.unit)
 
 
 def assign_rows(

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import lru_cache
 from typing import Any
 
 from topicflow.errors import ConfigError
@@ -15,6 +15,9 @@ from topicflow.text.words import WordSplitter, blank_out_markup
 
 # Raise this with any change to the words or sentences of a text, so that stored ones are worked out again.
 _VERSION = 3
+
+# A process seldom uses more settings by turns, and each splitter's cache of words may take tens of megabytes.
+_KEPT_SPLITTERS = 4
 
 
 @dataclass(frozen=True)
@@ -48,7 +51,7 @@ class Analyzer:
         spacy_model: str | None = None,
         keep: Collection[str] = (),
     ) -> None:
-        self.keep = keep
+        self.keep = frozenset(keep)
         self.languages = list(languages)
         self.spacy_model = spacy_model
         if self.languages[0] == "th" and not spacy_model:
@@ -72,25 +75,28 @@ class Analyzer:
 
     def sentence_starts(self, text: str) -> list[int]:
         """Find the offset of each sentence of a text."""
-        return sentence_starts(text, self._sentence_ends.find(text))
+        return sentence_starts(text, _sentence_ends(tuple(self.languages)).find(text))
 
     def _tokens(self, text: str) -> Iterable[tuple[int, str]]:
         """(offset, word or `BREAK`) for each token, with lemmas for the words if a spaCy pipeline is named."""
-        tokens = self._word_splitter.split(text)
+        tokens = _word_splitter(tuple(self.languages), self.keep).split(text)
         if not self.spacy_model:
             return tokens
         lemma_of_token = lemmas(text, self.spacy_model)
         return [(offset, lemma_of_token.get((offset, word), word)) for offset, word in tokens]
 
-    # These are built on first use, so that an analyser can be sent to a worker before that.
 
-    @cached_property
-    def _word_splitter(self) -> WordSplitter:
-        return WordSplitter(self.languages, self.keep)
+# These are kept apart from an analyser, so that it can be sent to a worker, and finds there the words seen so far.
 
-    @cached_property
-    def _sentence_ends(self) -> SentenceEnds:
-        return SentenceEnds(self.languages)
+
+@lru_cache(maxsize=_KEPT_SPLITTERS)
+def _word_splitter(languages: tuple[str, ...], keep: frozenset[str]) -> WordSplitter:
+    return WordSplitter(list(languages), keep)
+
+
+@lru_cache(maxsize=_KEPT_SPLITTERS)
+def _sentence_ends(languages: tuple[str, ...]) -> SentenceEnds:
+    return SentenceEnds(languages)
 
 
 def check_languages(codes: Sequence[str]) -> list[str]:
