@@ -6,7 +6,7 @@ is measured against the group's other candidates and against rival names from al
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -44,6 +44,14 @@ class NameSpace:
         self._centre = embeddings.mean(axis=0)
         self.rival_vectors = unit_rows(embeddings - self._centre)
         self._vector_of = dict(zip(rivals, self.rival_vectors, strict=True))
+        self._subject_vectors: dict[tuple[str, ...], np.ndarray] = {}
+
+    def subject_vectors(self, subjects: Iterable[str]) -> np.ndarray:
+        """Return the `vectors` of a language's general subjects, which are kept, since every group wants them."""
+        names = tuple(subjects)
+        if names not in self._subject_vectors:
+            self._subject_vectors[names] = self.vectors(names)
+        return self._subject_vectors[names]
 
     def vectors(self, names: Sequence[str]) -> np.ndarray:
         """Return the names' centred unit embeddings, of shape (names, dimensions)."""
@@ -89,9 +97,11 @@ class GroupMeaning:
         """Return the positions of the texts that vote for each general subject. A vote is also one for its field."""
         subjects = list(field_of)
         voters: dict[str, set[int]] = defaultdict(set)
-        nearest = np.argsort(-self.scores(self._space.vectors(subjects)), axis=0)[:per_text]
-        for rows in nearest:
-            for text, row in enumerate(rows):
+        scores = self.scores(self._space.subject_vectors(subjects))
+        for _ in range(min(per_text, len(subjects))):
+            rows = scores.argmax(axis=0)
+            scores[rows, np.arange(len(rows))] = -np.inf
+            for text, row in enumerate(rows.tolist()):
                 voters[subjects[row]].add(text)
                 voters[field_of[subjects[row]]].add(text)
         if not voters:

@@ -158,7 +158,7 @@ def _rank_by_meaning(group: GroupPhrases, phrases: list[NameCandidate], space: N
     meaning = GroupMeaning(space, group.members)
     field_of = group.subjects
     listed = list(field_of)
-    nearest = [listed[row] for row in largest(space.vectors(listed) @ meaning.centroid, _SUBJECTS_PER_GROUP)]
+    nearest = [listed[row] for row in largest(space.subject_vectors(listed) @ meaning.centroid, _SUBJECTS_PER_GROUP)]
     fields = [field_of[subject] for subject in nearest]
     votes = meaning.votes(field_of)
     most_voted = sorted(votes, key=lambda subject: -len(votes[subject]))[:_MOST_VOTED]

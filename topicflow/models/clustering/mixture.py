@@ -9,7 +9,7 @@ from itertools import combinations
 
 import numpy as np
 
-from topicflow.models.clustering.partition import exact_partition, group_means, principal_components
+from topicflow.models.clustering.partition import exact_partitions, group_means, principal_components
 from topicflow.support.arrays import membership
 
 # Parts with less kinship than this are unrelated. See benchmarks/confidence.py for this and the next.
@@ -70,7 +70,7 @@ def _thinned(vectors: np.ndarray) -> np.ndarray:
 def _cuts(vectors: np.ndarray) -> list[np.ndarray]:
     """Cut the vectors into each number of parts, and return the parts' means, of shape (parts, dimensions)."""
     reduced = principal_components(vectors - vectors.mean(axis=0), _RANK)
-    return [group_means(vectors, exact_partition(reduced, count, seed=0))[0] for count in _PART_COUNTS]
+    return [group_means(vectors, labels)[0] for labels in exact_partitions(reduced, _PART_COUNTS, seed=0)]
 
 
 def _nearest(vectors: np.ndarray, centres: np.ndarray) -> np.ndarray:

@@ -4,8 +4,9 @@ k-means is written out here, in single precision: a fit calls it hundreds of tim
 set-up made that five times as slow.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from itertools import groupby
 from typing import TypeVar
 
 import numpy as np
@@ -29,6 +30,8 @@ _MIN_FINE_CLUSTERS = 60
 _MAX_SURPLUS_CLUSTERS = 400
 # A fine cluster needs a few rows for its mean to be steadier than a single row.
 _ROWS_PER_FINE_CLUSTER = 4
+# Up to this many values, setting up a sparse matrix takes longer than adding them one by one.
+_MOST_VALUES_ADDED_DIRECTLY = 20_000
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -42,13 +45,20 @@ def exact_partition(vectors: np.ndarray, count: int, seed: int) -> np.ndarray:
     """
     if count == 1:
         return np.zeros(len(vectors), np.int64)
+    return exact_partitions(vectors, [count], seed)[0]
+
+
+def exact_partitions(vectors: np.ndarray, counts: Sequence[int], seed: int) -> list[np.ndarray]:
+    """Return the labels of `exact_partition` for each of several counts. Small counts share their fine split."""
     vectors = vectors.astype(np.float32)
-    seeds = kmeans_plus_plus(vectors, _count_fine_clusters(len(vectors), count), seed)
-    fine_labels = kmeans(vectors, seeds, _MAX_FINE_STEPS)
-    fine_means, fine_sizes = group_means(vectors, fine_labels)
-    merged_labels = ward_merge(fine_means, fine_sizes, count)[fine_labels]
-    merged_means, _ = group_means(vectors, merged_labels)
-    return kmeans(vectors, merged_means)
+    partitions = []
+    for n_fine, sharing in groupby(counts, lambda count: _count_fine_clusters(len(vectors), count)):
+        fine_labels = kmeans(vectors, kmeans_plus_plus(vectors, n_fine, seed), _MAX_FINE_STEPS)
+        merged = ward_merges(*group_means(vectors, fine_labels), fewest=min(counts))
+        for count in sharing:
+            merged_means, _ = group_means(vectors, merged[count][fine_labels])
+            partitions.append(kmeans(vectors, merged_means))
+    return partitions
 
 
 def _count_fine_clusters(n_rows: int, count: int) -> int:
@@ -102,7 +112,7 @@ def kmeans_plus_plus(vectors: np.ndarray, count: int, seed: int) -> np.ndarray:
         cumulative = np.cumsum(distances, dtype=np.float64)
         trials = np.minimum(cumulative.searchsorted(draws * cumulative[-1]), len(sample) - 1)
         distances_to_trials = squares + squares[trials, None] - 2 * sample[trials] @ transposed
-        distances_if_chosen = np.clip(distances_to_trials, 0, distances)
+        distances_if_chosen = np.minimum(np.maximum(distances_to_trials, 0), distances)
         best = distances_if_chosen.sum(axis=1).argmin()
         chosen.append(trials[best])
         distances = distances_if_chosen[best]
@@ -118,34 +128,36 @@ def ward_merge(means: np.ndarray, sizes: np.ndarray, count: int) -> np.ndarray:
 
     `means` is (clusters, dimensions), and `sizes` gives each cluster's weight.
     """
-    return next(labels for labels in ward_merges(means, sizes) if labels.max() < count)
+    return ward_merges(means, sizes, fewest=count)[min(count, len(means))]
 
 
-def ward_merges(means: np.ndarray, sizes: np.ndarray) -> Iterator[np.ndarray]:
-    """Yield the labels that `ward_merge` gives for every count, from the number of clusters down to 1."""
+def ward_merges(means: np.ndarray, sizes: np.ndarray, fewest: int = 1) -> dict[int, np.ndarray]:
+    """Return the labels that `ward_merge` gives for every count, from the number of clusters down to `fewest`."""
     means = means.astype(np.float64)
     sizes = sizes.astype(np.float64)
     n_clusters = len(means)
     labels = np.arange(n_clusters)
-    yield labels.copy()
-    costs = np.array([_ward_costs(means, sizes, labels, cluster) for cluster in range(n_clusters)])
-    for _ in range(n_clusters - 1):
+    merged = {n_clusters: labels.copy()}
+    is_left = np.ones(n_clusters, bool)
+    costs = np.array([_ward_costs(means, sizes, is_left, cluster) for cluster in range(n_clusters)])
+    for count in range(n_clusters - 1, fewest - 1, -1):
         kept, absorbed = divmod(int(costs.argmin()), n_clusters)
-        means[kept] = np.average(means[[kept, absorbed]], axis=0, weights=sizes[[kept, absorbed]])
-        sizes[kept] += sizes[absorbed]
+        total = sizes[kept] + sizes[absorbed]
+        means[kept] = (means[kept] * sizes[kept] + means[absorbed] * sizes[absorbed]) / total
+        sizes[kept] = total
         labels[labels == absorbed] = kept
+        is_left[absorbed] = False
         costs[absorbed] = costs[:, absorbed] = np.inf
-        costs[kept] = costs[:, kept] = _ward_costs(means, sizes, labels, kept)
-        is_unmerged = labels == np.arange(n_clusters)
-        yield (np.cumsum(is_unmerged) - 1)[labels]
+        costs[kept] = costs[:, kept] = _ward_costs(means, sizes, is_left, kept)
+        merged[count] = is_left.cumsum()[labels] - 1
+    return merged
 
 
-def _ward_costs(means: np.ndarray, sizes: np.ndarray, labels: np.ndarray, cluster: int) -> np.ndarray:
+def _ward_costs(means: np.ndarray, sizes: np.ndarray, is_left: np.ndarray, cluster: int) -> np.ndarray:
     """How much the squared error would rise if `cluster` were merged with each other; infinite where it cannot be."""
     squared_distances = ((means - means[cluster]) ** 2).sum(axis=1)
     costs = squared_distances * sizes * sizes[cluster] / (sizes + sizes[cluster])
-    is_absorbed = labels != np.arange(len(means))
-    costs[is_absorbed | (labels == cluster)] = np.inf
+    costs[~is_left] = costs[cluster] = np.inf
     return costs
 
 
@@ -155,7 +167,12 @@ def group_means(vectors: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np
     The means are not scaled to unit length. A label with no rows has a zero mean.
     """
     sizes = np.bincount(labels)
-    sums = membership(labels, len(sizes)) @ vectors
+    if vectors.size <= _MOST_VALUES_ADDED_DIRECTLY:
+        sums = np.zeros((len(sizes), vectors.shape[1]), vectors.dtype)
+        cells = labels[:, None] * vectors.shape[1] + np.arange(vectors.shape[1])
+        np.add.at(sums.ravel(), cells.ravel(), vectors.ravel())
+    else:
+        sums = membership(labels, len(sizes)) @ vectors
     means = sums / np.maximum(sizes, 1)[:, None].astype(vectors.dtype)
     return means, sizes
 

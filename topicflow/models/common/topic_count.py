@@ -348,9 +348,7 @@ def _draw_resample(vectors: np.ndarray, neighbours: np.ndarray, max_count: int, 
     wanted = max(int(_FINE_PER_CLUSTER * max_count), min(_MIN_FINE_CLUSTERS, size // _ROWS_PER_FINE_CLUSTER))
     seeds = kmeans_plus_plus(subset, min(wanted, size), int(rng.integers(2**31)))
     fine_labels = kmeans(subset, seeds, _FINE_STEPS)
-    merged = {}
-    for labels in ward_merges(*group_means(subset, fine_labels)):
-        merged[int(labels.max()) + 1] = labels
+    merged = ward_merges(*group_means(subset, fine_labels))
 
     links[kept] = np.arange(size)[:, None]
     weights = np.full(links.size, 1 / links.shape[1], np.float32)
