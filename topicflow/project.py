@@ -377,6 +377,9 @@ class Project:
         accept: int | Iterable[int] = (),
         rename: Mapping[int, str] | None = None,
         split: Mapping[int, int | None] | Iterable[int] = (),
+        remove_boundary: str | Iterable[str] = (),
+        shift_boundary: Mapping[str, int] | None = None,
+        add_boundary: str | Iterable[str] = (),
         new_topic: str | None = None,
         search: str | None = None,
         documents: str | Iterable[str] = (),
@@ -386,6 +389,7 @@ class Project:
         learn: bool = False,
         from_file: str | os.PathLike | None = None,
         undo: bool = False,
+        redo: bool = False,
         name_afresh: bool = False,
         forget: str | Iterable[str] = (),
         dry_run: bool = False,
@@ -394,34 +398,14 @@ class Project:
         """Make several edits as one version, as in `edit(rename={0: "Fees"}, merge=[[1, 2]], move={"T7": 0})`.
 
         Each keyword does what the method of that name does; `from_file` is `import_edits`. `search`, `documents` and
-        `exact` go with `new_topic`. `undo`, `name_afresh` and `forget` each stand alone.
+        `exact` go with `new_topic`. `undo`, `redo`, `name_afresh` and `forget` each stand alone.
+        A passage or a mention is "ID@START-END", and a boundary "ID@OFFSET".
         With `dry_run`, here and in those methods, nothing changes and the summary says what would.
         """
+        keywords = {name: value for name, value in locals().items() if name not in ("self", "progress")}
         from topicflow.editing.edit import edit_project
 
-        outcome = edit_project(
-            self._folder,
-            Progress(progress),
-            merge=merge,
-            retire=retire,
-            ignore=ignore,
-            unignore=unignore,
-            accept=accept,
-            rename=rename,
-            split=split,
-            new_topic=new_topic,
-            search=search,
-            documents=documents,
-            exact=exact,
-            unmove=unmove,
-            move=move,
-            learn=learn,
-            from_file=from_file,
-            undo=undo,
-            name_afresh=name_afresh,
-            forget=forget,
-            dry_run=dry_run,
-        )
+        outcome = edit_project(self._folder, Progress(progress), **keywords)
         return self._advance_to(outcome.written) | outcome.summary
 
     def rename(self, topic: int, name: str, *, dry_run: bool = False) -> Summary:
@@ -449,11 +433,13 @@ class Project:
         return self.edit(unignore=topics, dry_run=dry_run)
 
     def move(self, documents: str | Iterable[str], topic: int, *, dry_run: bool = False) -> Summary:
-        """Put the documents with these ids in a topic, and with them every copy of their texts."""
-        return self.edit(move=dict.fromkeys(listed(documents), topic), dry_run=dry_run)
+        """Put documents, passages or mentions in a topic, with every copy. Give their places, or rows of a table."""
+        from topicflow.editing.arguments import as_places
+
+        return self.edit(move=dict.fromkeys(as_places(documents), topic), dry_run=dry_run)
 
     def unmove(self, documents: str | Iterable[str], *, dry_run: bool = False) -> Summary:
-        """Let the model decide the topics of these moved documents again."""
+        """Let the model decide the topics of these moved documents, passages or mentions again."""
         return self.edit(unmove=documents, dry_run=dry_run)
 
     def new_topic(
@@ -465,14 +451,14 @@ class Project:
         exact: bool = False,
         dry_run: bool = False,
     ) -> Summary:
-        """Make a topic of the texts with a search's words, or of some documents. With no `name`, it is given one.
+        """Make a topic of the texts with a search's words, or at some places. With no `name`, it is given one.
 
         Like texts follow them, unless it is `exact`.
         """
         return self.edit(new_topic=name, search=search, documents=documents, exact=exact, dry_run=dry_run)
 
     def learn(self, *, dry_run: bool = False) -> Summary:
-        """Let like texts follow the documents that you have moved."""
+        """Let like texts follow those that you have moved."""
         return self.edit(learn=True, dry_run=dry_run)
 
     def import_edits(self, file: str | os.PathLike, *, dry_run: bool = False) -> Summary:
@@ -486,6 +472,10 @@ class Project:
     def undo(self) -> Summary:
         """Take back the last edit; if called again, the one before."""
         return self.edit(undo=True)
+
+    def redo(self) -> Summary:
+        """Make the edit that was last undone again."""
+        return self.edit(redo=True)
 
     def forget(self, documents: str | Iterable[str]) -> Summary:
         """Erase the documents with these ids from every version and from the cache. It cannot be undone."""

@@ -5,7 +5,7 @@ import shutil
 
 import pyarrow.parquet as pq
 import pytest
-from planted import FIRST_FOUR, corpus, long_document, records
+from planted import FIRST_FOUR, corpus, records
 from sklearn.metrics import adjusted_rand_score
 
 import topicflow
@@ -99,20 +99,6 @@ def test_a_move_holds_for_its_text_through_merges_and_refits_until_taken_back(pr
     assert topic_of(project)["r0"] == before["r2"]
     project.edit(unmove="copy")
     assert topic_of(project)["r0"] == topic_of(project)["r4"] == before["r0"]
-
-
-@pytest.mark.parametrize("unit", ["document", "segment"])
-@pytest.mark.slow
-def test_a_move_sets_a_long_documents_topic_and_not_its_segments(tmp_path, unit):
-    text, _ = long_document(["cooking", "football", "cooking"])
-    rows = [*records(TEXTS), {"id": "long", "text": text}]
-    project = topicflow.run(rows, tmp_path / "long", topics=4, settings=QUICK | {"model.unit": unit})
-    segments = project.segments
-    banking = topic_of(project)["r3"]
-    project.edit(move={"long": banking})
-    assert topic_of(project)["long"] == project.assign([text])["topic"][0] == banking
-    assert (segments["id"] == "long").sum() > 1
-    assert project.segments.equals(segments)
 
 
 @pytest.mark.slow

@@ -11,8 +11,11 @@ from topicflow.cli.display import print_json_lines, print_lines, print_table, sh
 from topicflow.cli.options import AsJson, ProjectPath
 from topicflow.errors import ConfigError
 
-# The largest flows of documents between topics say what an edit does. The rest would fill the screen.
-_MOST_FLOWS_SHOWN = 10
+# The largest movements between topics say what an edit does. The rest would fill the screen.
+_MOST_MOVEMENTS_SHOWN = 10
+
+# So many of those have their sample texts shown too.
+_MOST_MOVEMENTS_SAMPLED = 3
 
 # Enough to judge a short text by, in a line or two of a terminal.
 _EXCERPT_CHARACTERS = 140
@@ -29,9 +32,17 @@ def edit(
         list[str] | None, Option(metavar="ID[=PARTS]", help="Divide a topic; by default, into its subtopics.")
     ] = None,
     move: Annotated[
-        list[str] | None, Option(metavar="DOCUMENT=TOPIC", help="Put a document, and any copy of it, in a topic.")
+        list[str] | None,
+        Option(metavar="PLACE=TOPIC", help="Put a document (ID), or a passage or mention (ID@START-END), in a topic."),
     ] = None,
-    unmove: Annotated[list[str] | None, Option(metavar="DOCUMENT", help="Let the model decide again.")] = None,
+    unmove: Annotated[list[str] | None, Option(metavar="PLACE", help="Let the model decide again.")] = None,
+    add_boundary: Annotated[list[str] | None, Option(metavar="ID@OFFSET", help="Start a passage there.")] = None,
+    remove_boundary: Annotated[
+        list[str] | None, Option(metavar="ID@START", help="Join that passage with the one before.")
+    ] = None,
+    shift_boundary: Annotated[
+        list[str] | None, Option(metavar="ID@START=OFFSET", help="Let that passage start elsewhere.")
+    ] = None,
     ignore: Annotated[
         list[int] | None, Option(metavar="ID", help="Leave a topic out of headlines and trends; it keeps its texts.")
     ] = None,
@@ -41,10 +52,10 @@ def edit(
         str | None, Option(metavar="NAME", help='Make a topic from --search or --document; "" has it named.')
     ] = None,
     search: Annotated[str | None, Option(metavar="WORDS", help="What the new topic is about.")] = None,
-    document: Annotated[list[str] | None, Option(metavar="ID", help="A document of the new topic.")] = None,
-    exact: Annotated[
-        bool, Option("--exact", help="Give the new topic only those documents, and no like ones.")
-    ] = False,
+    document: Annotated[
+        list[str] | None, Option(metavar="PLACE", help="A document, passage or mention of the new topic.")
+    ] = None,
+    exact: Annotated[bool, Option("--exact", help="Give the new topic only those texts, and no like ones.")] = False,
     from_file: Annotated[
         Path | None, Option("--from", metavar="FILE", help="Take the changed topics and names in an exported table.")
     ] = None,
@@ -54,6 +65,7 @@ def edit(
     yes: Annotated[bool, Option("--yes", help="With --learn: go ahead without asking.")] = False,
     dry_run: Annotated[bool, Option("--dry-run", help="Show what would happen, and change nothing.")] = False,
     undo: Annotated[bool, Option("--undo", help="Take back the last edit; again, the one before.")] = False,
+    redo: Annotated[bool, Option("--redo", help="Make the edit that was last undone again.")] = False,
     forget: Annotated[
         list[str] | None,
         Option(metavar="DOCUMENT", help="Erase the document with this id from every version and the cache, for good."),
@@ -69,48 +81,58 @@ def edit(
             "rename": _parse_renames(rename or []),
             "merge": [_parse_ids(group) for group in merge or []],
             "split": _parse_splits(split or []),
-            "move": _parse_moves(move or []),
+            "move": _parse_places(move or []),
+            "shift_boundary": _parse_places(shift_boundary or []),
         }
     except ConfigError:
         raise
     except ValueError:
         raise ConfigError(
-            'Topics are given by id. Write, for instance, --rename 3="Late cards", --merge 3,5, --split 3=2 '
-            "or --move ticket-7=3."
+            'Topics are given by id. Write, for instance, --rename 3="Late cards", --merge 3,5, --split 3=2, '
+            "--move ticket-7=3 or --shift-boundary speech@1200=1350."
         ) from None
     edits.update(retire=retire or [], unmove=unmove or [], ignore=ignore or [], unignore=unignore or [])
-    edits.update(accept=accept or [])
+    edits.update(accept=accept or [], add_boundary=add_boundary or [], remove_boundary=remove_boundary or [])
     edits.update(new_topic=new_topic, search=search, documents=document or [], exact=exact, learn=learn)
-    edits.update(from_file=from_file, undo=undo, forget=forget or [], name_afresh=name_afresh, progress=True)
+    edits.update(from_file=from_file, undo=undo, redo=redo, forget=forget or [], name_afresh=name_afresh, progress=True)
 
     opened = topicflow.load(project)
     needs_consent = learn and not (yes or dry_run)
-    _show_edit(opened, opened.edit(**edits, dry_run=dry_run or needs_consent), as_json=as_json)
+    _show_edit(opened.edit(**edits, dry_run=dry_run or needs_consent), as_json=as_json)
     if not needs_consent:
         return
     if not sys.stdin.isatty():
         sys.stderr.write("note: Nothing has changed. Add --yes to go ahead.\n")
     elif confirm("Go ahead?", err=True):
-        _show_edit(opened, opened.edit(**edits), as_json=as_json)
+        _show_edit(opened.edit(**edits), as_json=as_json)
 
 
-def _show_edit(project: "topicflow.Project", summary: dict[str, Any], *, as_json: bool) -> None:
-    """Print what an edit did, or what it would do and where the documents would go."""
+def _show_edit(summary: dict[str, Any], *, as_json: bool) -> None:
+    """Print what an edit did or would do: where texts go, and before the fact, some of those texts."""
     if as_json:
         print_json_lines([summary])
         return
-    if not summary.get("dry_run"):
+    if summary.get("dry_run"):
+        print_lines(summary["message"])
+        show_changes(summary["changes"])
+    else:
         show_summary(summary)
-        return
-    print_lines(f"{summary['moved']:,} of {summary['documents']:,} documents would move.")
-    show_changes(summary["changes"])
-    names = {topic.id: topic.name for topic in project._manifest.topics}
-    names.update((change["topic"], change["name"] or "(new)") for change in summary["changes"])
-    rows = []
-    for flow in summary["flows"][:_MOST_FLOWS_SHOWN]:
-        rows.append([flow["documents"], *(f"{flow[end]} {names[flow[end]]}" for end in ("from", "to"))])
-    if rows:
-        print_table(["documents", "from", "to"], rows)
+        if summary["changed"] and "message" in summary:
+            print_lines(summary["message"])
+    movements = summary.get("movements", [])[:_MOST_MOVEMENTS_SHOWN]
+    if movements:
+        rows = [[it["count"], it["unit"], _topic_at(it, "from"), _topic_at(it, "to")] for it in movements]
+        print_table(["count", "of", "from", "to"], rows)
+    for movement in movements[:_MOST_MOVEMENTS_SAMPLED] if summary.get("dry_run") else []:
+        if movement["samples"] and movement["unit"] == movements[0]["unit"]:
+            print_lines("", f"From {_topic_at(movement, 'from')} to {_topic_at(movement, 'to')}:")
+            for sample in movement["samples"]:
+                place = sample["id"] if movement["unit"] == "documents" else "{id}@{start}-{end}".format(**sample)
+                print_lines(f"  {place}  {sample['text'][:_EXCERPT_CHARACTERS]}")
+
+
+def _topic_at(movement: dict[str, Any], end: str) -> str:
+    return "no topic" if movement[end] is None else f"{movement[end]} {movement[f'{end}_name'] or '(new)'}"
 
 
 def _parse_renames(pairs: list[str]) -> dict[int, str]:
@@ -138,13 +160,13 @@ def _parse_splits(splits: list[str]) -> dict[int, int | None]:
     return parts_by_topic
 
 
-def _parse_moves(pairs: list[str]) -> dict[str, int]:
+def _parse_places(pairs: list[str]) -> dict[str, int]:
     """Turn ["a=b=3"] into {"a=b": 3}, since a document's id may hold any character."""
     topics: dict[str, int] = {}
     for pair in pairs:
         document_id, topic_id = pair.rsplit("=", 1)
         if topics.setdefault(document_id, int(topic_id)) != int(topic_id):
-            raise ConfigError(f"The document {document_id!r} is moved to two topics. Give it one.")
+            raise ConfigError(f"{document_id!r} is moved to two topics or offsets. Give it one.")
     return topics
 
 

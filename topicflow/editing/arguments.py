@@ -17,8 +17,8 @@ class NewTopic:
     Attributes:
         name: Its name, or "" to have it named.
         search: What its texts are about.
-        documents: The ids of documents that belong in it.
-        exact: Whether it gets only those documents, or those with the search's words, and no like texts.
+        documents: The places of documents, passages or mentions that belong in it.
+        exact: Whether it gets only those, or the texts with the search's words, and no like texts.
     """
 
     name: str
@@ -31,6 +31,33 @@ def as_document_ids(argument: Any) -> list[str]:
     """Return one id, or several, as a list of strings. A number is taken as it would have been typed."""
     ids = argument if isinstance(argument, Iterable) and not isinstance(argument, str) else [argument]
     return list(dict.fromkeys(map(as_text, ids)))
+
+
+def as_places(argument: Any) -> list[str]:
+    """Return one place, several, or the rows of a frame of documents, segments or mentions, as a list of strings."""
+    if not hasattr(argument, "columns"):
+        return as_document_ids(argument)
+    if "id" not in argument.columns:
+        raise ConfigError("The frame has no column `id`. Give rows of documents, segments or mentions.")
+    if not {"start", "end"} <= set(argument.columns):
+        return as_document_ids(argument["id"])
+    rows = argument.dropna(subset=["id", "start", "end"]).to_dict("records")
+    return [
+        place_of(as_text(row["id"]), int(row["start"]), int(row["end"]), row["topic"] if "sentiment" in row else None)
+        for row in rows
+    ]
+
+
+def place_of(document_id: str, start: int, end: int, topic: int | None = None) -> str:
+    """Write the place of a passage, or with a `topic`, of a mention. `places.py` reads it."""
+    return f"{document_id}@{start}-{end}" + ("" if topic is None else f"#{topic}")
+
+
+def as_shifts(argument: Any) -> dict[str, int]:
+    """Return a mapping from the places of boundaries to their new offsets."""
+    if not (hasattr(argument, "items") and all(isinstance(offset, Integral) for _, offset in argument.items())):
+        raise ConfigError(f"shift_boundary is {argument!r}. Give places and new offsets, such as {{'r7@1200': 1350}}.")
+    return {as_text(place): int(offset) for place, offset in argument.items()}
 
 
 def as_topic_ids(argument: Any) -> list[int]:
@@ -52,7 +79,7 @@ def as_splits(argument: Any) -> dict[int, int | None]:
 
 
 def as_moves(argument: Any) -> dict[str, int]:
-    """Return a mapping, or a Series, from documents to topics with its ids as strings."""
+    """Return a mapping, or a Series, from places to topics with its places as strings."""
     if not hasattr(argument, "items"):
         raise ConfigError(f"move is {argument!r}. Give each document's id and its topic, such as move={{'r7': 3}}.")
     return {as_text(document_id): topic_id for document_id, topic_id in argument.items()}

@@ -1,28 +1,31 @@
-"""Create a topic from a search or from some seed documents.
+"""Create a topic from a search or from some seed documents, passages or mentions.
 
 Texts like the seeds are gathered by steps of k-means in which only the new centroid is free. A one-vs-rest classifier
 is then trained on them, and takes like texts from then on.
 """
 
 import heapq
-import re
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from topicflow.editing.arguments import NewTopic
+from topicflow.editing.boundaries import with_passages_cut_out
 from topicflow.editing.draft import Draft
-from topicflow.editing.moving import keys_of_documents, move, stored_texts
+from topicflow.editing.moving import move
+from topicflow.editing.places import Target, find_targets, overlap
+from topicflow.editing.searching import matcher, matching_places
 from topicflow.editing.topics import check_names_differ
 from topicflow.errors import ConfigError
 from topicflow.pipeline.changes import Change
-from topicflow.pipeline.passages import Passages
-from topicflow.pipeline.sampling import draw_passages, sample_passages
+from topicflow.pipeline.cuts import recut
+from topicflow.pipeline.passages import Passages, clauses_of, passages_of
+from topicflow.pipeline.sampling import draw_passages, rows_with_ids
 from topicflow.pipeline.topic_set import TopicSet
 from topicflow.pipeline.topic_updates import add_clusters, add_empty_cluster
 from topicflow.support.arrays import centroids, largest, unit_rows
-from topicflow.support.files import text_key
 from topicflow.support.notices import notify
 from topicflow.text.analyzer import has_words
 
@@ -36,6 +39,7 @@ _MOST_MATCHES_ADDED = 500
 _NEAREST_TO_A_SEARCH = 5
 
 # The centroid of a few texts is noisy beside those of whole topics, so it starts from this many nearest ones.
+# That of a passage is a mean of sentences already, and its nearest may be far off, so it starts alone.
 _FIRST_NEIGHBOURS = 10
 
 # Enough for the centre to reach the middle of a large subject. A small one needs two or three.
@@ -46,29 +50,28 @@ _ANCHOR_WEIGHT = 0.5
 
 
 def create(draft: Draft, new_topics: Sequence[NewTopic]) -> TopicSet:
-    """Add topics. The documents that one is made from are moved to it, and unless it is exact, like texts follow."""
+    """Add topics. The texts that one is made from are moved to it, and unless it is exact, like texts follow."""
     for wanted in new_topics:
         draft = replace(draft, topics=_create_one(draft, wanted))
     return draft.topics
 
 
 def _create_one(draft: Draft, wanted: NewTopic) -> TopicSet:
-    corpus, topics = draft.corpus, draft.topics
     if wanted.search is not None and not has_words(wanted.search):
         raise ConfigError(f"The search {wanted.search!r} has no words. Say what the topic is about.")
-    keys_of_documents(corpus, wanted.documents)  # Refuses an unknown id before the slow work.
     placed = list(wanted.documents)
-    matches = []
-    if wanted.search:
-        patterns = _word_patterns(wanted.search)
-        matches = [document_id for document_id, text in stored_texts(corpus) if _has_all(patterns, text)]
-    if wanted.exact:
-        placed.extend(matches)
-        if not placed:
-            raise ConfigError(f"No document has all the words of {wanted.search!r}. Use others, or leave --exact out.")
-        topics = add_empty_cluster(topics)
+    named = list(find_targets(draft.corpus, draft.topics, placed).values())
+    matches = find_targets(draft.corpus, draft.topics, matching_places(draft, wanted.search)) if wanted.search else {}
+    # A classifier could miss some of a few matches, and cannot cut sentences out of a passage.
+    takes_all = wanted.exact or len(matches) < _ENOUGH_MATCHES
+    placed += [place for place, target in matches.items() if takes_all or target.kind == "passage"]
+    if not wanted.exact:
+        draft = replace(draft, topics=with_passages_cut_out(draft, [*named, *matches.values()]))
+        topics = _with_classifier(draft, wanted, named, list(matches.values()))
+    elif placed:
+        topics = add_empty_cluster(draft.topics)
     else:
-        topics = _with_classifier(draft, wanted, matches)
+        raise ConfigError(f"No document has all the words of {wanted.search!r}. Use others, or leave --exact out.")
 
     topic_id = len(topics.topics)
     topics = topics.with_new_topic([topics.assigner.n_clusters - 1])
@@ -81,43 +84,45 @@ def _create_one(draft: Draft, wanted: NewTopic) -> TopicSet:
     return topics
 
 
-def _word_patterns(search: str) -> list[re.Pattern]:
-    """Return a pattern for each word of a search. It matches the start of a word, so "refund" finds "refunds"."""
-    patterns = []
-    for word in re.findall(r"\w+", search.casefold()):
-        # Scripts without spaces have no starts of words to find.
-        start = r"(?<![a-z0-9])" if word[0].isascii() else ""
-        patterns.append(re.compile(start + re.escape(word)))
-    return patterns
+def _texts_of(draft: Draft, targets: Sequence[Target]) -> Passages:
+    """Return the texts that these targets are. A whole document is read as the model reads it."""
+    parts = []
+    for table in rows_with_ids(draft.corpus, {target.document.id for target in targets}):
+        table = recut(table, draft.topics.fixed_passages)
+        for kind in sorted({target.kind for target in targets}):
+            unit = draft.corpus.unit if kind == "document" else "segment"
+            texts = clauses_of(table) if kind == "mention" else passages_of(table, unit=unit)
+            spans = defaultdict(list)
+            for target in targets:
+                if target.kind == kind:
+                    spans[target.document.id] += target.spans
+            places = enumerate(zip(texts.ids, texts.spans, strict=True))
+            parts.append(texts.take([at for at, (id_, span) in places if any(overlap(span, it) for it in spans[id_])]))
+    return Passages.join(parts).distinct()
 
 
-def _has_all(patterns: list[re.Pattern], text: str) -> bool:
-    folded = text.casefold()
-    return all(pattern.search(folded) for pattern in patterns)
-
-
-def _with_classifier(draft: Draft, wanted: NewTopic, matches: list[str]) -> TopicSet:
-    """Add a last cluster that takes the texts which are like the wanted ones."""
+def _with_classifier(draft: Draft, wanted: NewTopic, named: list[Target], matches: list[Target]) -> TopicSet:
+    """Add a last cluster that takes the texts which are like the `named` ones and the `matches` of the search."""
     corpus, topics = draft.corpus, draft.topics
-    always = {*wanted.documents, *heapq.nsmallest(_MOST_MATCHES_ADDED, matches, key=text_key)}
-    seeds = sample_passages(corpus, 0, unit=corpus.unit, always=set(wanted.documents))
-    matching = sample_passages(corpus, 0, unit=corpus.unit, always=always)
-    texts = Passages.join([draw_passages(corpus, topics, draft.config.model), matching]).distinct()
+    seeds = _texts_of(draft, [*named, *heapq.nsmallest(_MOST_MATCHES_ADDED, matches, key=lambda it: it.document.key)])
+    # The stored passages of these documents are out of date, if sentences have just been cut out of them.
+    cut = {target.document.id: target.document for target in [*named, *matches] if target.kind == "passage"}
+    rest = _texts_of(draft, [Target(it, "passage", it.passages) for it in list(cut.values())[:_MOST_MATCHES_ADDED]])
+    sample = draw_passages(corpus, topics, draft.config.model)
+    sample = sample.take([position for position, id_ in enumerate(sample.ids) if id_ not in cut])
+    texts = Passages.join([sample, rest, seeds]).distinct()
     features = texts.features(topics.model)
 
     seed_texts = set(seeds.texts)
     is_seed = np.array([text in seed_texts for text in texts.texts])
-    n_matches = 0
     if wanted.search:
-        patterns = _word_patterns(wanted.search)
-        is_match = np.array([_has_all(patterns, text) for text in texts.texts])
-        n_matches = is_match.sum()
-        is_seed |= is_match
+        is_seed |= np.array(list(map(matcher(wanted.search), texts.texts)))
     if wanted.search and not is_seed.any():
         is_seed[_nearest_to_search(topics, wanted.search, texts)] = True
 
-    is_like = _gather(features.vectors, topics.assigner.assign_passages(texts, features).topics, is_seed)
-    is_member = is_seed if n_matches >= _ENOUGH_MATCHES else is_like
+    assigned = topics.assigner.assign_passages(texts, features).topics
+    is_like = _gather(features.vectors, assigned, is_seed, 0 if cut else _FIRST_NEIGHBOURS)
+    is_member = is_seed if len(matches) >= _ENOUGH_MATCHES or (cut and matches) else is_like
     groups = np.where(is_member, 0, -1)
     added = add_clusters(topics, texts, groups, undecided=is_like & ~is_member, all_or_nothing=True)
     if not added.cluster_of_group:
@@ -137,14 +142,14 @@ def _nearest_to_search(topics: TopicSet, search: str, texts: Passages) -> np.nda
     return largest(texts.embeddings @ model.encode([search])[0], _NEAREST_TO_A_SEARCH)
 
 
-def _gather(vectors: np.ndarray, topics: np.ndarray, is_seed: np.ndarray) -> np.ndarray:
+def _gather(vectors: np.ndarray, topics: np.ndarray, is_seed: np.ndarray, n_first: int) -> np.ndarray:
     """Return which texts are nearer to the seeds than to the rest of their own topic. The seeds always are.
 
     `vectors` is of shape (texts, dimensions), and the other two of shape (texts,).
     """
     anchor = unit_rows(vectors[is_seed].mean(axis=0))
     is_member = is_seed.copy()
-    is_member[largest(vectors @ anchor, _FIRST_NEIGHBOURS)] = True
+    is_member[np.argsort(-(vectors @ anchor), kind="stable")[:n_first]] = True
     for _ in range(_STEPS):
         centre = unit_rows(unit_rows(vectors[is_member].mean(axis=0)) + _ANCHOR_WEIGHT * anchor)
         rest = centroids(vectors, np.where(is_member, -1, topics), topics.max() + 1)

@@ -7,8 +7,9 @@ import numpy as np
 import pyarrow as pa
 
 from topicflow.config import Config, build_config
-from topicflow.models.tracking.exemplars import move_key
-from topicflow.pipeline.corpus import Corpus
+from topicflow.editing.places import keys_in_rows
+from topicflow.pipeline.corpus import Corpus, list_lengths
+from topicflow.pipeline.cuts import FixedPassage, opening_keys
 from topicflow.pipeline.factories import project_chat
 from topicflow.pipeline.row_stage import before_stage, with_result
 from topicflow.pipeline.stages.assign import assign
@@ -16,7 +17,7 @@ from topicflow.pipeline.stages.publish import build_manifest, with_same_content
 from topicflow.pipeline.topic_set import StoredModel, TopicSet
 from topicflow.pipeline.topic_tables import Move
 from topicflow.store.folder import ProjectFolder
-from topicflow.store.manifest import Manifest
+from topicflow.store.manifest import Manifest, Shard
 from topicflow.support.progress import Progress
 
 # A few moves leave keywords and scores as they were, and working those out again is most of an edit's cost.
@@ -78,16 +79,17 @@ class Draft:
 
         corpus, topics, config, resolved = self.corpus, self.topics, self.config, self.current.resolved
         changed_moves = set(self.before.moves).symmetric_difference(topics.moves)
+        changed_passages = set(self.before.fixed_passages).symmetric_difference(topics.fixed_passages)
         if self.reach is Reach.MOVED_DOCUMENTS:
-            self._assign_only({move.key for move in changed_moves})
-        if self._descriptions_are_stale(changed_moves):
+            self._assign_only(changed_moves, changed_passages)
+        if self._descriptions_are_stale({*changed_moves, *changed_passages}):
             topics = topics.without_table("descriptions")
         if describe:
             chat = project_chat(self.folder, config, progress)
             return build_version("edit", corpus, topics, config, resolved, chat, progress, self.current)
         return build_manifest("edit", assign_rows(corpus, topics, config, resolved, progress), topics, config, resolved)
 
-    def _descriptions_are_stale(self, moves: set[Move]) -> bool:
+    def _descriptions_are_stale(self, moves: set[Move | FixedPassage]) -> bool:
         """Return whether the topics must be described again: many moves changed, or that of an example document."""
         if len(moves) >= _MOVES_BEFORE_DESCRIBING_AGAIN:
             return True
@@ -99,8 +101,8 @@ class Draft:
                 return True
         return False
 
-    def _assign_only(self, keys: set[bytes]) -> None:
-        """Write the assign stage's results, working out just the rows whose texts have these keys.
+    def _assign_only(self, moves: set[Move], fixed: set[FixedPassage]) -> None:
+        """Write the assign stage's results, working out just the rows that these corrections bear on.
 
         The stage is then found finished, so a move takes little longer in a large project than in a small one.
         """
@@ -113,11 +115,21 @@ class Draft:
             if folder.has(name) or old_name != with_result(shard, old_stage).stages[stage.name]:
                 continue
             results = folder.read_table(old_name)
-            texts = folder.read_table(shard.rows, ["text"])["text"].to_pylist()
-            rows = np.flatnonzero([move_key(text) in keys for text in texts])
+            rows = self._rows_with(shard, moves, fixed)
             if len(rows):
                 changed = stage.run(corpus.read(before_stage(shard, stage)).take(rows), lambda characters: None)
                 order = np.arange(len(results))
                 order[rows] = len(results) + np.arange(len(rows))
                 results = pa.concat_tables([results, changed.cast(results.schema)]).take(order)
             folder.write_table(name, results)
+
+    def _rows_with(self, shard: Shard, moves: set[Move], fixed: set[FixedPassage]) -> np.ndarray:
+        """Return a shard's rows that have the text of any of these moves, or the opening of any of these passages."""
+        keys_by_row = keys_in_rows(self.corpus, shard, with_clauses=any(move.kind == "mention" for move in moves))
+        if fixed:
+            texts = self.folder.read_table(shard.rows, ["text"])["text"]
+            pieces = self.folder.read_table(shard.stages["embed"], ["piece_starts"])
+            for row in np.flatnonzero(list_lengths(pieces, "piece_starts") > 1).tolist():
+                keys_by_row[row].update(opening_keys(texts[row].as_py(), pieces["piece_starts"][row].as_py()))
+        wanted = {move.key for move in moves} | {passage.opening for passage in fixed}
+        return np.flatnonzero([not wanted.isdisjoint(keys) for keys in keys_by_row])

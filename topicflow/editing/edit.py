@@ -1,4 +1,4 @@
-"""`edit`: the table of edits, and applying, previewing and undoing them. Each call writes one new version."""
+"""`edit`: the table of edits, and applying or previewing them. Each call writes one new version."""
 
 import os
 from collections import Counter
@@ -12,17 +12,23 @@ from topicflow.editing.arguments import (
     as_groups,
     as_moves,
     as_new_topics,
+    as_places,
+    as_shifts,
     as_splits,
     as_topic_ids,
     check_no_conflict,
 )
+from topicflow.editing.boundaries import add_boundaries, remove_boundaries, shift_boundaries
 from topicflow.editing.creating import create
 from topicflow.editing.draft import Draft, Reach
+from topicflow.editing.history import edit_to_undo, redo_edit, undo_edit  # noqa: F401
 from topicflow.editing.moving import learn, move, unmove
-from topicflow.editing.rollback import restore
+from topicflow.editing.preview import describe_edit
 from topicflow.editing.splitting import split
 from topicflow.editing.topics import accept, check_not_all_ignored, ignore, merge, rename, retire, unignore
 from topicflow.errors import ConfigError
+from topicflow.exports.sizes import sizes_of
+from topicflow.exports.tables import Tables
 from topicflow.pipeline.changes import change_rows, moved_rows
 from topicflow.pipeline.migrate import migrate, recompute
 from topicflow.pipeline.stages.publish import publish_manifest
@@ -30,7 +36,7 @@ from topicflow.pipeline.topic_set import TopicSet
 from topicflow.store import cleanup
 from topicflow.store.folder import ProjectFolder
 from topicflow.store.manifest import Manifest
-from topicflow.support.notices import collect_notices, notify
+from topicflow.support.notices import collect_notices, notify, without_notices
 from topicflow.support.progress import Progress
 
 
@@ -57,8 +63,11 @@ EDITS = {
     "accept": Edit(as_topic_ids, accept, Reach.NO_DOCUMENT),
     "rename": Edit(dict, rename, Reach.NO_DOCUMENT),
     "split": Edit(as_splits, split, Reach.ANY_DOCUMENT),
+    "remove_boundary": Edit(as_places, remove_boundaries, Reach.MOVED_DOCUMENTS),
+    "shift_boundary": Edit(as_shifts, shift_boundaries, Reach.MOVED_DOCUMENTS),
+    "add_boundary": Edit(as_places, add_boundaries, Reach.MOVED_DOCUMENTS),
     "new_topic": Edit(list, create, Reach.ANY_DOCUMENT),
-    "unmove": Edit(as_document_ids, unmove, Reach.MOVED_DOCUMENTS),
+    "unmove": Edit(as_places, unmove, Reach.MOVED_DOCUMENTS),
     "move": Edit(as_moves, move, Reach.MOVED_DOCUMENTS),
     "learn": Edit(bool, learn, Reach.ANY_DOCUMENT),
 }
@@ -83,18 +92,19 @@ def edit_project(
     *,
     dry_run: bool,
     undo: bool,
+    redo: bool,
     forget: Any,
     name_afresh: bool,
     from_file: str | os.PathLike | None,
     **arguments: Any,
 ) -> Outcome:
-    """Carry out `Project.edit`: any of the `EDITS`, or else one of undo, forget and name afresh."""
+    """Carry out `Project.edit`: any of the `EDITS`, or else one of undo, redo, forget and name afresh."""
     edits = _read_edits(**arguments)
     forget = as_document_ids(forget)
     has_edits = bool(edits) or from_file is not None
-    _check_one_action(has_edits, undo, bool(forget), name_afresh)
+    _check_one_action(has_edits, undo, redo, bool(forget), name_afresh)
     if dry_run and not has_edits:
-        raise ConfigError("--undo, --forget and --name-afresh have no dry run. Leave --dry-run out.")
+        raise ConfigError("--undo, --redo, --forget and --name-afresh have no dry run. Leave --dry-run out.")
     if from_file is not None and edits.keys() - {"learn"}:
         raise ConfigError("--from takes its edits from the file. Give the others in a command of their own.")
 
@@ -106,9 +116,12 @@ def edit_project(
         from topicflow.editing.erasing import forget_documents
 
         return Outcome(forget_documents(folder, forget))
-    if undo:
+    if undo or redo:
         with folder.updating() as current:
-            return _outcome(folder, restore(folder, edit_to_undo(folder, current).version - 1))
+            written, words = (undo_edit if undo else redo_edit)(folder, current)
+            with without_notices():
+                summary = describe_edit(folder, current, written, dry_run=False)
+            return _outcome(folder, written, summary | {"message": f"{words} {summary['message']}"})
     return _make_edits(folder, edits, None if from_file is None else Path(from_file).expanduser(), progress, dry_run)
 
 
@@ -116,7 +129,7 @@ def _read_edits(
     new_topic: str | None, search: str | None, documents: Any, exact: bool, **arguments: Any
 ) -> dict[str, Any]:
     """Return the value of each edit that is asked for, by its name in `EDITS`."""
-    arguments["new_topic"] = as_new_topics(new_topic, search, as_document_ids(documents), exact=exact)
+    arguments["new_topic"] = as_new_topics(new_topic, search, as_places(documents), exact=exact)
     edits = {}
     for name, argument in arguments.items():
         if argument is not None and (value := EDITS[name].read(argument)):
@@ -125,8 +138,8 @@ def _read_edits(
     return edits
 
 
-def _check_one_action(has_edits: bool, undo: bool, forget: bool, name_afresh: bool) -> None:
-    n_actions = sum(map(bool, [has_edits, undo, forget, name_afresh]))
+def _check_one_action(has_edits: bool, undo: bool, redo: bool, forget: bool, name_afresh: bool) -> None:
+    n_actions = sum(map(bool, [has_edits, undo, redo, forget, name_afresh]))
     if not n_actions:
         raise ConfigError("There is nothing to edit. Give an edit such as --rename ID=NAME; --help lists them.")
     if n_actions > 1 and name_afresh:
@@ -134,7 +147,7 @@ def _check_one_action(has_edits: bool, undo: bool, forget: bool, name_afresh: bo
     if n_actions > 1 and forget:
         raise ConfigError("Erasing cannot be undone, as other edits can. Give --forget in a command of its own.")
     if n_actions > 1:
-        raise ConfigError("--undo takes back the last edit. Give it in a command of its own.")
+        raise ConfigError("--undo takes back the last edit, and --redo makes it again. Give each a command of its own.")
 
 
 def _make_edits(
@@ -148,12 +161,14 @@ def _make_edits(
             edits = edits | edits_in_file(folder, current, file)
         if not edits:
             notify(f"{file} changes no topic and no name.")
-            return Outcome(None, {"flows": [], "notices": notices})
+            unchanged = describe_edit(folder, current, current, dry_run=dry_run)
+            return Outcome(None, unchanged | {"flows": [], "notices": notices})
         if not dry_run:
             current = migrate(folder, current, progress)
             draft = _edited(folder, current, edits)
-            written = publish_manifest(folder, draft.version(progress), current, draft.topics.changes, notices)
-            return _outcome(folder, written)
+            edited = draft.version(progress)
+            summary = describe_edit(folder, current, edited, dry_run=False)
+            return _outcome(folder, publish_manifest(folder, edited, current, draft.topics.changes, notices), summary)
         try:
             draft = _edited(folder, recompute(folder, current, progress), edits)
             return Outcome(None, _preview(draft, progress) | {"notices": notices})
@@ -172,22 +187,20 @@ def _edited(folder: ProjectFolder, current: Manifest, edits: dict[str, Any]) -> 
     return draft
 
 
-def _outcome(folder: ProjectFolder, written: Manifest) -> Outcome:
+def _outcome(folder: ProjectFolder, written: Manifest, summary: dict[str, Any]) -> Outcome:
     moved = []
     if written.version in written.moves:
         moved = folder.read_table(written.moves[written.version]).to_pylist()
-    return Outcome(written, {"flows": _flows(moved)})
+    return Outcome(written, summary | {"flows": _flows(moved)})
 
 
 def _preview(draft: Draft, progress: Progress) -> dict[str, Any]:
     """Return the summary of a dry run: how a draft differs from the current version."""
     edited = draft.version(progress, describe=False)
     moved = moved_rows(draft.folder, draft.current, edited)
-    stored_sizes = draft.folder.read_table(draft.current.tables["sizes"]).to_pylist()
-    sizes = Counter({row["id"]: row["size"] for row in stored_sizes if row["level"] == "topic"})
-    sizes.update(row["to"] for row in moved)
-    sizes.subtract(row["from"] for row in moved)
-    return {
+    held = sizes_of(Tables(draft.folder, edited), "topic")
+    sizes = Counter({topic_id: size.documents for topic_id, size in held.items()})
+    return describe_edit(draft.folder, draft.current, edited, dry_run=True) | {
         "dry_run": True,
         "topics": len(edited.live_topics),
         "moved": len(moved),
@@ -200,21 +213,3 @@ def _flows(moved: list[dict]) -> list[dict[str, int]]:
     """Count the documents that went from each topic to each other, most first."""
     counts = Counter((row["from"], row["to"]) for row in moved)
     return [{"from": source, "to": target, "documents": count} for (source, target), count in counts.most_common()]
-
-
-def edit_to_undo(folder: ProjectFolder, current: Manifest) -> Manifest:
-    """Return the version of the edit that `--undo` would take back, or raise a `ConfigError` that says why none."""
-    latest = current
-    while latest.restores is not None:
-        latest = folder.kept_version(latest.restores)
-    if latest.action != "edit":
-        raise ConfigError(
-            f"There is no edit to undo: the project is as version {latest.version}, a {latest.action}, left it. "
-            "Take an earlier edit back with --unmove, --unignore or --merge, or use `topicflow rollback VERSION`."
-        )
-    if latest.counts["removed"]:
-        raise ConfigError(
-            f"Version {latest.version} erased documents, which cannot be undone. "
-            "`topicflow rollback VERSION` returns to the topics of an earlier one."
-        )
-    return latest

@@ -1,5 +1,6 @@
 """`rollback`: make an earlier version current again, as a new one. Damage to the later ones does not stop it."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 
 from topicflow.errors import DamageError
@@ -25,8 +26,8 @@ def roll_back(folder: ProjectFolder, version: int | None) -> Manifest:
         return restore(folder, version)
 
 
-def restore(folder: ProjectFolder, version: int) -> Manifest:
-    """Publish a copy of a kept version. The caller holds the lock."""
+def restore(folder: ProjectFolder, version: int, undone: Sequence[int] = ()) -> Manifest:
+    """Publish a copy of a kept version, from which the `undone` edits can be redone. The caller holds the lock."""
     wanted = folder.kept_version(version)
     for file, fault in damaged_files(folder, wanted).items():
         raise DamageError(folder.path, file, f"{fault}, and version {version} needs it")
@@ -34,14 +35,17 @@ def restore(folder: ProjectFolder, version: int) -> Manifest:
     carry_approvals_over(folder)
     with suppress(DamageError):
         try_to_migrate(folder, folder.current())
-    return publish_again(folder, wanted, "rollback", [f"Restored version {version}."])
+    return publish_again(folder, wanted, "rollback", [f"Restored version {version}."], undone)
 
 
-def publish_again(folder: ProjectFolder, manifest: Manifest, action: Action, notices: list[str]) -> Manifest:
+def publish_again(
+    folder: ProjectFolder, manifest: Manifest, action: Action, notices: list[str], undone: Sequence[int] = ()
+) -> Manifest:
     """Publish a copy of a whole version as the next, logging how it differs from the newest that can be read."""
     latest = _latest_without_damage(folder)
     restored = with_same_content(recompute(folder, manifest), action)
     restored.restores = manifest.version
+    restored.undone = list(undone)
     # Ids that were given out since then stay taken.
     for later_topic in latest.topics[len(restored.topics) :]:
         restored.topics.append(later_topic.model_copy(update={"clusters": []}))

@@ -11,10 +11,11 @@ from topicflow.editing.naming import named_by_user
 from topicflow.editing.topics import live_topic
 from topicflow.errors import ConfigError
 from topicflow.models.common.features import Features
+from topicflow.models.tracking.exemplars import move_key
 from topicflow.models.tracking.splits import Division, divide_by_centroids, divide_into
 from topicflow.pipeline.changes import Change
 from topicflow.pipeline.corpus import Corpus
-from topicflow.pipeline.sampling import draw_sample, sample_passages
+from topicflow.pipeline.sampling import draw_sample, moved_passages
 from topicflow.pipeline.topic_set import TopicSet
 from topicflow.pipeline.topic_updates import with_division, with_moves
 from topicflow.store.manifest import Topic
@@ -77,14 +78,12 @@ def _divide(topics: TopicSet, topic: Topic, members: Features, n_parts: int | No
 
 
 def _share_out_moves(corpus: Corpus, topics: TopicSet, division: Division, id_of_part: list[int]) -> TopicSet:
-    """Give each document that was moved to the topic the part that it fits best."""
-    ids = {move.id for move in topics.moves if move.topic == id_of_part[0]}
-    documents = sample_passages(corpus, 0, unit="document", always=ids)
-    if not len(documents):
+    """Give each text that was moved to the topic the part that it fits best."""
+    own = {move for move in topics.moves if move.topic == id_of_part[0]}
+    texts = moved_passages(corpus, topics, own)
+    if not len(texts):
         return topics
-    part_of_id = dict(zip(documents.ids, division.parts(documents.features(topics.model).vectors), strict=True))
-    topic_of_key = {}
-    for move in topics.moves:
-        if move.topic == id_of_part[0] and move.id in part_of_id:
-            topic_of_key[move.key] = id_of_part[part_of_id[move.id]]
-    return with_moves(topics, [replace(move, topic=topic_of_key.get(move.key, move.topic)) for move in topics.moves])
+    parts = division.parts(texts.features(topics.model).vectors)
+    part_of_key = dict(zip(map(move_key, texts.stored_texts), parts, strict=True))
+    shared_out = [replace(move, topic=id_of_part[part_of_key.get(move.key, 0)]) for move in own]
+    return with_moves(topics, [*shared_out, *(move for move in topics.moves if move not in own)])

@@ -4,7 +4,7 @@ A *cluster* is one of the fitted model's own topics, or one that was added after
 and stands for one cluster, or for several once the user has merged them.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -16,6 +16,7 @@ from topicflow.models.tracking.added_topics import AddedTopic, extended_hierarch
 from topicflow.models.tracking.code_corrections import CodeCorrections
 from topicflow.models.tracking.exemplars import Exemplars, move_key
 from topicflow.pipeline.passages import Passages
+from topicflow.pipeline.topic_tables import Move
 from topicflow.store.manifest import Topic
 
 # Added to every share, so that a passage whose only cluster was retired still has a second choice.
@@ -63,11 +64,10 @@ class Assigner:
         model: FittedModel,
         added: Sequence[AddedTopic],
         topics: Sequence[Topic],
-        moved: Mapping[bytes, int] | None = None,
+        moves: Sequence[Move] = (),
         exemplars: Exemplars | None = None,
         code_corrections: CodeCorrections | None = None,
     ) -> None:
-        """`moved` has the topic id of each text that the user has moved, by its `move_key`."""
         self.model = model
         self.added = list(added)
         self.n_clusters = model.n_topics_ + len(added)
@@ -88,7 +88,14 @@ class Assigner:
         self._exemplars = exemplars
         self._code_corrections = code_corrections
         position_of_id = {topic.id: position for position, topic in enumerate(self.live)}
-        self._moved = {key: position_of_id[id_] for key, id_ in (moved or {}).items() if id_ in position_of_id}
+        self._moved: dict[bytes, int] = {}
+        self._mentioned: dict[bytes, list[int]] = {}
+        for move in sorted(moves, key=lambda move: move.is_further):
+            if (position := position_of_id.get(move.topic, -1)) < 0:
+                continue
+            self._moved.setdefault(move.key, position)
+            if move.kind == "mention" and position not in self._mentioned.setdefault(move.key, []):
+                self._mentioned[move.key].append(position)
 
     def assign_passages(
         self, passages: Passages, features: Features, model_shares: np.ndarray | None = None
@@ -100,12 +107,11 @@ class Assigner:
         if not is_moved.any():
             return assignments
         topics = np.where(is_moved, chosen, assignments.topics)
-        is_in_topic = self.position_of_cluster[self.hierarchy.parents] == topics[:, None]
-        similarities = np.where(is_in_topic, features.vectors @ self.hierarchy.subtopic_vectors.T, -np.inf)
+        nearest_subtopics = self.subtopics_in(topics, features)
         return replace(
             assignments,
             topics=topics,
-            subtopics=np.where(topics != assignments.topics, similarities.argmax(axis=1), assignments.subtopics),
+            subtopics=np.where(topics != assignments.topics, nearest_subtopics, assignments.subtopics),
             shares=np.where(is_moved[:, None], topics[:, None] == np.arange(len(self.live)), assignments.shares),
             confident=assignments.confident | is_moved,
             familiar=assignments.familiar | is_moved,
@@ -116,6 +122,21 @@ class Assigner:
         if not self._moved:
             return np.full(len(texts), -1)
         return np.array([self._moved.get(move_key(text), -1) for text in texts])
+
+    @property
+    def has_moved_mentions(self) -> bool:
+        """Whether the user has corrected any mention."""
+        return bool(self._mentioned)
+
+    def mentioned(self, clauses: Sequence[str]) -> dict[int, list[int]]:
+        """Return the topics of each clause whose mentions the user has corrected, main one first, by its position."""
+        keys = map(move_key, clauses if self._mentioned else ())
+        return {position: self._mentioned[key] for position, key in enumerate(keys) if key in self._mentioned}
+
+    def subtopics_in(self, topics: np.ndarray, features: Features) -> np.ndarray:
+        """Return each passage's nearest subtopic of a given topic."""
+        is_in_topic = self.position_of_cluster[self.hierarchy.parents] == topics[:, None]
+        return np.where(is_in_topic, features.vectors @ self.hierarchy.subtopic_vectors.T, -np.inf).argmax(axis=1)
 
     def code_log_odds(self, features: Features) -> np.ndarray:
         """Return the log odds that each passage has each of a codebook's codes, with what moves have taught."""

@@ -24,8 +24,22 @@ class FurtherCodes:
     scores: np.ndarray
 
 
-def further_codes(assigner: Assigner, clauses: Passages) -> FurtherCodes:
-    """Find the clauses' further codes. Each goes through the `Assigner` as the only one, so that edits apply to it."""
+def further_codes(assigner: Assigner, clauses: Passages, is_moved: np.ndarray) -> FurtherCodes:
+    """Find the clauses' further codes. A clause that `is_moved` has only those that the user left it."""
+    found = _by_the_model(assigner, clauses)
+    is_kept = ~is_moved[found.clauses]
+    mentioned = assigner.mentioned(clauses.stored_texts)
+    given = np.array([(clause, topic) for clause, topics in mentioned.items() for topic in topics[1:]], np.int64)
+    positions, topics = given.reshape(-1, 2).T
+    return FurtherCodes(
+        np.append(found.clauses[is_kept], positions),
+        np.append(found.topics[is_kept], topics),
+        np.append(found.scores[is_kept], np.ones(len(given))),
+    )
+
+
+def _by_the_model(assigner: Assigner, clauses: Passages) -> FurtherCodes:
+    """Find the model's further codes. Each goes through the `Assigner` alone, so that edits apply to it."""
     none = FurtherCodes(np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros(0))
     model = assigner.model
     if not (model.codes and len(clauses)):

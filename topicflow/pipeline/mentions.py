@@ -44,6 +44,7 @@ class ClauseTopics:
         is_familiar: Whether it is like the texts that the topics were formed from.
         is_coded: Whether that topic is a codebook's code, which it then always stands for.
         aptness: How well it says its topic, as against the other clauses of its row.
+        former_topics: The topic that it had before the user moved it or its passage, or -1 if neither was moved.
     """
 
     clauses: Passages
@@ -56,6 +57,12 @@ class ClauseTopics:
     is_familiar: np.ndarray
     is_coded: np.ndarray
     aptness: np.ndarray
+    former_topics: np.ndarray
+
+    @property
+    def is_moved(self) -> np.ndarray:
+        """Whether the user has given each clause its topic."""
+        return self.former_topics >= 0
 
 
 def clause_topics(
@@ -76,6 +83,7 @@ def clause_topics(
         is_familiar=of_segments.familiar[homes],
         is_coded=has_code(assigner, of_segments.clusters)[homes],
         aptness=np.zeros(len(rows)),
+        former_topics=np.full(len(rows), -1),
     )
     if clauses.vectors:
         found.aptness[:] = [
@@ -83,8 +91,8 @@ def clause_topics(
         ]
 
     is_apart = list_lengths(table, "clause_starts") > 1
-    if unit != "clause" and "piece_starts" in table.column_names:
-        is_apart &= list_lengths(table, "piece_starts") == 1
+    if unit != "clause":
+        is_apart &= _is_one_piece(table)
     if len(apart := np.flatnonzero(is_apart[rows])):
         passages = clauses.take(apart)
         features = passages.features(assigner.model)
@@ -101,29 +109,73 @@ def clause_topics(
         found.is_familiar[apart] = own.familiar
         found.is_coded[apart] = has_code(assigner, own.clusters)
     found.is_sure[found.is_coded] = found.is_confident[found.is_coded] = True
+
+    is_in_cut_row = np.bincount(segments.rows)[rows] > 1
+    _apply_moves(assigner, found, np.where(is_in_cut_row, assigner.moved_to(segments.stored_texts)[homes], -1))
     return found
 
 
+def _apply_moves(assigner: Assigner, found: ClauseTopics, chosen: np.ndarray) -> None:
+    """Give each clause the topic that the user chose for it, or else the one `chosen` for its passage, in place."""
+    for clause, topics in assigner.mentioned(found.clauses.stored_texts).items():
+        chosen[clause] = topics[0]
+        # Above any other clause, so that the mention shows the words that the user corrected.
+        found.aptness[clause] = 2
+    moved = np.flatnonzero(chosen >= 0)
+    found.former_topics[moved] = found.topics[moved]
+    if len(changed := moved[chosen[moved] != found.topics[moved]]):
+        features = found.clauses.take(changed).features(assigner.model)
+        found.subtopics[changed] = assigner.subtopics_in(chosen[changed], features)
+    found.topics[moved] = chosen[moved]
+    found.scores[moved] = 1
+    found.is_sure[moved] = found.is_confident[moved] = found.is_familiar[moved] = True
+    # The user's word counts as a code does, unless it is that the clause has none.
+    found.is_coded[moved] = bool(assigner.model.codes) & ~_uncoded_topics(assigner)[chosen[moved]]
+
+
 def shares_among_clauses(
-    assigner: Assigner, table: pa.Table, found: ClauseTopics, shares: np.ndarray
+    assigner: Assigner, unit: str, table: pa.Table, found: ClauseTopics, shares: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return which rows have their main topic chosen among their clauses', and every row's shares.
 
     The whole text's `shares`, of shape (rows, live topics), choose it: they see which subject matters most, but alone
     they may name one that no clause has. A moved text and a flood's notice keep theirs. A code goes before any other.
+    Where clauses are not the unit, only a short text with a moved clause is chosen so.
     """
     is_junk = _junk_topics(assigner)
-    is_eligible = found.is_familiar & ~is_junk[found.topics]
+    has_moved_clause = np.bincount(found.rows, found.is_moved, len(table)) > 0
+    is_alone = np.bincount(found.rows, minlength=len(table))[found.rows] == 1
+    is_eligible = found.is_familiar & (~is_junk[found.topics] | (found.is_moved & is_alone))
+    if unit != "clause":
+        is_eligible &= found.is_sure | (found.topics == shares.argmax(axis=1)[found.rows])
     row_has_code = np.isin(found.rows, found.rows[found.is_coded])
     is_eligible = np.where(row_has_code, found.is_coded, is_eligible)
     has_topic = np.zeros(shares.shape, bool)
     has_topic[found.rows[is_eligible], found.topics[is_eligible]] = True
-    is_chosen = has_topic.any(axis=1) & (list_lengths(table, "clause_starts") > 1)
-    is_chosen &= ~is_junk[shares.argmax(axis=1)] & (assigner.moved_to(table["text"].to_pylist()) < 0)
-    kept = np.where(has_topic, shares + _SMALLEST_SHARE, 0)[is_chosen]
+    if unit == "clause":
+        is_chosen = has_moved_clause | ((list_lengths(table, "clause_starts") > 1) & ~is_junk[shares.argmax(axis=1)])
+    else:
+        is_chosen = has_moved_clause & _is_one_piece(table)
+    is_chosen &= has_topic.any(axis=1) & (assigner.moved_to(table["text"].to_pylist()) < 0)
+    kept = np.where(has_topic, _with_shares_moved(found, shares) + _SMALLEST_SHARE, 0)[is_chosen]
     shares = shares.copy()
     shares[is_chosen] = kept / kept.sum(axis=1, keepdims=True)
     return is_chosen, shares
+
+
+def _with_shares_moved(found: ClauseTopics, shares: np.ndarray) -> np.ndarray:
+    """Let each moved clause take along its part, by characters, of the share that its former topic has of the text."""
+    former = np.where(found.is_moved, found.former_topics, found.topics)
+    lengths = np.array([len(text) for text in found.clauses.stored_texts])
+    totals = np.zeros(shares.shape)
+    np.add.at(totals, (found.rows, former), lengths)
+    moved = np.flatnonzero(found.is_moved)
+    sources = (found.rows[moved], former[moved])
+    taken = shares[sources] * lengths[moved] / totals[sources]
+    shares = shares.copy()
+    np.subtract.at(shares, sources, taken)
+    np.add.at(shares, (found.rows[moved], found.topics[moved]), taken)
+    return shares
 
 
 def mention_lists(
@@ -147,20 +199,20 @@ def mention_lists(
         is_short = np.array([len(text) <= _LONGEST_FRAGMENT for text in found.clauses.texts], bool)
         topics[is_short & ~found.is_familiar & ~found.is_sure] = _NO_TOPIC
     for row in np.flatnonzero(moved_to >= 0).tolist():
-        topics[_moved_clauses(found, np.flatnonzero(rows == row))] = moved_to[row]
+        topics[_moved_clauses(found, np.flatnonzero((rows == row) & ~found.is_moved))] = moved_to[row]
     is_own = topics == found.topics
     scores = np.where(is_own, found.scores, main_scores[rows])
     aptness = np.where(is_own, found.aptness, found.aptness - 1)
 
     # A clause is listed again for each further code. Those of a long document go by their segments alone.
-    further = further_codes(assigner, found.clauses.take(range(len(rows) if unit == "clause" else 0)))
+    further = further_codes(assigner, found.clauses.take(range(len(rows) if unit == "clause" else 0)), found.is_moved)
     clauses = np.append(np.arange(len(rows)), further.clauses)
     topics = np.append(topics, further.topics)
     scores = np.append(scores, further.scores)
     aptness = np.append(aptness, further.scores - 1)
 
     is_junk = _junk_topics(assigner)
-    is_uncoded = np.array([assigner.model.uncoded == topic.clusters[0] for topic in assigner.live])
+    is_uncoded = _uncoded_topics(assigner)
     is_silent = is_junk[main_topics] | ((moved_to >= 0) & is_uncoded[moved_to])
     topics[is_junk[topics] | is_uncoded[topics] | is_silent[rows[clauses]]] = _NO_TOPIC
     members: dict[tuple[int, int], list[int]] = defaultdict(list)
@@ -198,6 +250,18 @@ def _junk_topics(assigner: Assigner) -> np.ndarray:
     """Return whether each live topic is only of non-answers or of a flood, which speak of no subject."""
     by_rule = {cluster for cluster, added in enumerate(assigner.added, assigner.model.n_topics_) if added.wordings}
     return np.array([by_rule.issuperset(topic.clusters) for topic in assigner.live])
+
+
+def _uncoded_topics(assigner: Assigner) -> np.ndarray:
+    """Return whether each live topic is that of the texts which fit no code."""
+    return np.array([assigner.model.uncoded == topic.clusters[0] for topic in assigner.live])
+
+
+def _is_one_piece(table: pa.Table) -> np.ndarray:
+    """Return whether each row is read whole, and not sentence by sentence."""
+    if "piece_starts" not in table.column_names:
+        return np.ones(len(table), bool)
+    return list_lengths(table, "piece_starts") == 1
 
 
 def _clause_polarities(table: pa.Table) -> np.ndarray:

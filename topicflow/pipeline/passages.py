@@ -103,7 +103,11 @@ def passages_of(table: pa.Table, *, unit: str) -> Passages:
         return both.take(np.argsort(both.rows, kind="stable"))
     texts = table["text"].to_pylist()
     text_lengths = np.array([len(text) for text in texts], np.int64)
-    if unit == "segment" and "segment_starts" in table.column_names:
+    if unit == "segment" and "segments" in table.column_names:
+        # Rows that have been assigned have the user's boundaries too.
+        starts = table["segments"].combine_chunks().flatten().field("start").to_numpy()
+        rows = rows_of_values(table, "segments")
+    elif unit == "segment" and "segment_starts" in table.column_names:
         starts = flat_values(table, "segment_starts")
         rows = rows_of_values(table, "segment_starts")
     else:

@@ -5,7 +5,7 @@ Repeat counts, of near-identical rows and of non-answers, keep a flood of one no
 
 import heapq
 from collections import Counter, defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -16,11 +16,13 @@ import pyarrow.compute as pc
 from topicflow.config import ModelSettings, TextSettings
 from topicflow.errors import InputError
 from topicflow.models.common.features import Features
+from topicflow.models.tracking.exemplars import move_key
 from topicflow.pipeline.assigner import Assignments
 from topicflow.pipeline.corpus import Corpus, list_lengths
+from topicflow.pipeline.cuts import recut
 from topicflow.pipeline.passages import Passages, clauses_of, passages_of
 from topicflow.pipeline.topic_set import Fit, TopicSet
-from topicflow.pipeline.topic_tables import ids_of_added_topics
+from topicflow.pipeline.topic_tables import Move, ids_of_added_topics
 from topicflow.pipeline.user_inputs import ids_to_sample
 from topicflow.store.manifest import Shard
 from topicflow.support.files import text_key
@@ -97,12 +99,39 @@ def sample_passages(corpus: Corpus, count: int, *, unit: str, always: Collection
 def coded_parts(corpus: Corpus, ids: Collection[str]) -> Passages:
     """Return every clause of these documents, or whichever other unit is modelled, with repeats."""
     parts = []
+    for table in rows_with_ids(corpus, ids):
+        parts.append(clauses_of(table) if corpus.unit == "clause" else passages_of(table, unit=corpus.unit))
+    return Passages.join(parts)
+
+
+def moved_passages(corpus: Corpus, topics: TopicSet, moves: Collection[Move]) -> Passages:
+    """Return the distinct texts of some of the topics' moves, where the corpus still has them.
+
+    A long document whose passages were moved with it is left out, since they stand for it.
+    """
+    places = {(move.kind, move.id, move.key) for move in moves}
+    divided = {move.id for move in moves if move.kind == "passage"}
+    parts = []
+    for table in rows_with_ids(corpus, {move.id for move in moves}):
+        documents = passages_of(table, unit="document")
+        texts_by_kind = {
+            "document": documents.take([row for row, id_ in enumerate(documents.ids) if id_ not in divided]),
+            "passage": passages_of(recut(table, topics.fixed_passages), unit="segment"),
+        }
+        if "clause_starts" in table.column_names:
+            texts_by_kind["mention"] = clauses_of(table)
+        for kind, texts in texts_by_kind.items():
+            keys = zip(texts.ids, map(move_key, texts.stored_texts), strict=True)
+            parts.append(texts.take([position for position, key in enumerate(keys) if (kind, *key) in places]))
+    return Passages.join(parts).distinct()
+
+
+def rows_with_ids(corpus: Corpus, ids: Collection[str]) -> Iterator[pa.Table]:
+    """Yield the live rows with these ids from each shard that has any, with the columns of every stage."""
     for shard in corpus.shards:
         stored_ids = corpus.folder.read_table(shard.rows, ["id"])["id"].to_pylist()
         if rows := [row for row in shard.live_rows() if stored_ids[row] in ids]:
-            table = corpus.read(shard).take(rows)
-            parts.append(clauses_of(table) if corpus.unit == "clause" else passages_of(table, unit=corpus.unit))
-    return Passages.join(parts)
+            yield corpus.read(shard).take(rows)
 
 
 def passages_since_fit(corpus: Corpus, count: int, *, unit: str) -> Passages:
@@ -124,7 +153,7 @@ def passages_since_fit(corpus: Corpus, count: int, *, unit: str) -> Passages:
 
 def draw_sample(corpus: Corpus, topics: TopicSet, settings: ModelSettings, fit: Fit | None = None) -> Sample:
     """Sample the corpus and give the sample its topics. The sample of a `fit` that was just made is used again."""
-    if fit and not topics.added and not topics.moves:
+    if fit and not (topics.added or topics.moves or topics.fixed_passages):
         assignments = topics.assigner.assign_passages(fit.passages, fit.features, fit.shares)
         return Sample(fit.passages, fit.features, assignments)
     passages = draw_passages(corpus, topics, settings)

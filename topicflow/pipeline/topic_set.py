@@ -17,9 +17,17 @@ from topicflow.models.common.persistence import SavedModel, read_model
 from topicflow.models.tracking.added_topics import AddedTopic
 from topicflow.pipeline.assigner import Assigner
 from topicflow.pipeline.changes import Change
+from topicflow.pipeline.cuts import FixedPassage
 from topicflow.pipeline.factories import project_encoder
 from topicflow.pipeline.passages import Passages
-from topicflow.pipeline.topic_tables import Move, read_added_topics, read_code_corrections, read_exemplars, read_moves
+from topicflow.pipeline.topic_tables import (
+    Move,
+    read_added_topics,
+    read_code_corrections,
+    read_exemplars,
+    read_fixed_passages,
+    read_moves,
+)
 from topicflow.store import approvals
 from topicflow.store.folder import ProjectFolder
 from topicflow.store.manifest import SUGGESTED_MARK, Manifest, Topic
@@ -139,17 +147,29 @@ class TopicSet:
 
     @cached_property
     def moves(self) -> list[Move]:
-        """The documents that the user has given a topic."""
+        """The documents, passages and mentions that the user has given a topic."""
         return read_moves(self.folder, self.tables)
+
+    @cached_property
+    def moves_by_key(self) -> dict[bytes, list[Move]]:
+        """The moves of each text."""
+        moves: dict[bytes, list[Move]] = {}
+        for move in self.moves:
+            moves.setdefault(move.key, []).append(move)
+        return moves
+
+    @cached_property
+    def fixed_passages(self) -> list[FixedPassage]:
+        """The passages whose boundaries the user has set."""
+        return read_fixed_passages(self.folder, self.tables)
 
     @cached_property
     def assigner(self) -> Assigner:
         """What gives passages these topics."""
-        moved = {move.key: move.topic for move in self.moves}
         model = self.stored_model.predictor
         exemplars = read_exemplars(self.folder, self.tables)
         corrections = read_code_corrections(self.folder, self.tables)
-        return Assigner(model, self.added, self.topics, moved, exemplars, corrections)
+        return Assigner(model, self.added, self.topics, self.moves, exemplars, corrections)
 
     def described(self, column: str) -> dict[int, Any]:
         """Return one column of the topics' stored descriptions, by id."""

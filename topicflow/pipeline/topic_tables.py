@@ -1,4 +1,4 @@
-"""The stored tables of a `TopicSet`: its reference texts, its added topics, and the user's moves and exemplars.
+"""The stored tables of a `TopicSet`: its reference texts, its added topics, and the user's corrections.
 
 *Reference texts* are those that the topics were formed from, and new texts are compared with them to find new subjects.
 They are kept apart from the rows, so that updating rows does not make old subjects look new. Pruning would, so an
@@ -9,6 +9,7 @@ No table holds a text, and each row of a document has its `id`, by which erasing
 
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
+from typing import Literal
 
 import numpy as np
 import pyarrow as pa
@@ -16,8 +17,9 @@ import pyarrow as pa
 from topicflow.models.tracking.added_topics import AddedTopic
 from topicflow.models.tracking.births import ReferenceTexts, count_documents
 from topicflow.models.tracking.code_corrections import CodeCorrections
-from topicflow.models.tracking.exemplars import Exemplars
+from topicflow.models.tracking.exemplars import Exemplars, move_key
 from topicflow.pipeline.corpus import arrays_of, list_column
+from topicflow.pipeline.cuts import FixedPassage
 from topicflow.pipeline.passages import Passages
 from topicflow.store.folder import ProjectFolder
 from topicflow.support.arrays import unit_rows
@@ -35,11 +37,14 @@ WORD_FREQUENCIES = "known-words"
 # The classifier of each added topic:
 ADDED_TOPICS = "gates"
 
-# The documents that the user has moved:
+# The documents, passages and mentions that the user has moved:
 MOVED_TEXTS = "moved-texts"
 
 # Those of them that similar texts follow to their topic. With a codebook, a row is an exemplar or a code correction:
 EXEMPLARS = "lessons"
+
+# The passages whose boundaries the user has set:
+FIXED_PASSAGES = "fixed-passages"
 
 # The key, in a table's metadata, of the number of its vacancies.
 _VACANCIES = b"vacancies"
@@ -47,16 +52,30 @@ _VACANCIES = b"vacancies"
 # A mean of fewer texts than this would be too like each of them to outlast them.
 _FEWEST_IN_A_MEAN = 5
 
-_MOVE_SCHEMA = pa.schema({"id": pa.string(), "key": pa.binary(), "topic": pa.int32()})
+_MOVE_SCHEMA = pa.schema(
+    {"id": pa.string(), "key": pa.binary(), "topic": pa.int32(), "kind": pa.string(), "is_further": pa.bool_()}
+)
+
+MoveKind = Literal["document", "passage", "mention"]
 
 
 @dataclass(frozen=True, order=True)
 class Move:
-    """The topic that the user gave to a document, and so to every text with the same `move_key`."""
+    """The topic that the user gave to a text, and so to every text with the same `move_key`.
+
+    Attributes:
+        id: The document that the text is, or is a part of.
+        key: The text's `move_key`.
+        topic: The topic's id.
+        kind: What the text is. A mention's clause has the topics of its moves, and no others.
+        is_further: Whether the topic is one that a clause has beside its main one.
+    """
 
     id: str
     key: bytes
     topic: int
+    kind: MoveKind = "document"
+    is_further: bool = False
 
 
 def text_table(passages: Passages, clusters: np.ndarray) -> pa.Table:
@@ -146,8 +165,8 @@ def ids_of_added_topics(folder: ProjectFolder, tables: dict[str, str]) -> set[st
 
 
 def correction_files(tables: dict[str, str]) -> list[str]:
-    """Return the names of a version's tables of moves and of exemplars, if it has them."""
-    return [tables[kind] for kind in (MOVED_TEXTS, EXEMPLARS) if kind in tables]
+    """Return the names of a version's tables of moves, exemplars and boundaries, if it has them."""
+    return [tables[kind] for kind in (MOVED_TEXTS, EXEMPLARS, FIXED_PASSAGES) if kind in tables]
 
 
 def move_table(moves: Iterable[Move]) -> pa.Table:
@@ -162,11 +181,18 @@ def read_moves(folder: ProjectFolder, tables: dict[str, str]) -> list[Move]:
     return [Move(**row) for row in folder.read_table(tables[MOVED_TEXTS]).to_pylist()]
 
 
-def exemplar_table(ids: list[str], exemplars: Exemplars) -> pa.Table:
-    """Build a table with a row for each exemplar. `ids` are those of their documents."""
+def read_fixed_passages(folder: ProjectFolder, tables: dict[str, str]) -> list[FixedPassage]:
+    """Read the passages whose boundaries the user has set."""
+    if FIXED_PASSAGES not in tables:
+        return []
+    return [FixedPassage(**row) for row in folder.read_table(tables[FIXED_PASSAGES]).to_pylist()]
+
+
+def exemplar_table(moved: Passages, exemplars: Exemplars) -> pa.Table:
+    """Build a table with a row for each exemplar, and so for each of the `moved` texts."""
     return pa.table(
         {
-            "id": pa.array(ids, pa.string()),
+            **_source_columns(moved),
             "centre": pa.array(list(exemplars.centres), pa.list_(pa.float32())),
             "near": exemplars.near,
             "far": exemplars.far,
@@ -192,11 +218,11 @@ def read_exemplars(folder: ProjectFolder, tables: dict[str, str]) -> Exemplars |
     )
 
 
-def code_correction_table(ids: list[str], corrections: CodeCorrections) -> pa.Table:
-    """Build a table with a row for each code correction. `ids` are those of their documents."""
+def code_correction_table(moved: Passages, corrections: CodeCorrections) -> pa.Table:
+    """Build a table with a row for each code correction. `moved` has the text whose move each came from."""
     return pa.table(
         {
-            "id": pa.array(ids, pa.string()),
+            **_source_columns(moved),
             "vector": pa.array(list(corrections.vectors), pa.list_(pa.float32())),
             "code": corrections.codes,
             "error": corrections.errors,
@@ -218,6 +244,19 @@ def ids_of_exemplars(folder: ProjectFolder, tables: dict[str, str]) -> set[str]:
     if EXEMPLARS not in tables:
         return set()
     return set(folder.read_table(tables[EXEMPLARS], ["id"])["id"].to_pylist())
+
+
+def keys_of_exemplars(folder: ProjectFolder, tables: dict[str, str]) -> set[bytes]:
+    """Read the keys of the moves that a version has learned from. A row with no key is of its whole document."""
+    if EXEMPLARS not in tables:
+        return set()
+    whole = {move.id: move.key for move in read_moves(folder, tables) if move.kind == "document"}
+    rows = folder.read_table(tables[EXEMPLARS]).to_pylist()
+    return {key for row in rows if (key := row.get("key") or whole.get(row["id"]))}
+
+
+def _source_columns(moved: Passages) -> dict[str, pa.Array]:
+    return {"id": pa.array(moved.ids, pa.string()), "key": pa.array(map(move_key, moved.stored_texts), pa.binary())}
 
 
 def _learned_rows(folder: ProjectFolder, tables: dict[str, str], column: str) -> dict[str, list] | None:

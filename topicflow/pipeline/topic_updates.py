@@ -1,4 +1,4 @@
-"""Changing a `TopicSet` after the fit: added clusters, splits, moved documents and exemplars.
+"""Changing a `TopicSet` after the fit: added clusters, splits, moves, boundaries and exemplars.
 
 Refreshes and edits do this, and a refit does it again. An added cluster only takes texts from the others, and never
 moves one between them.
@@ -6,17 +6,18 @@ moves one between them.
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 
 import numpy as np
 import pyarrow as pa
 
 from topicflow.models.tracking.added_topics import AddedTopic, empty_topic, fit_added_topic
-from topicflow.models.tracking.code_corrections import CodeCorrections, errors_of_move
-from topicflow.models.tracking.exemplars import fit_exemplars, move_key
+from topicflow.models.tracking.code_corrections import CodeCorrections, errors_of_mention, errors_of_move
+from topicflow.models.tracking.exemplars import fit_exemplars
 from topicflow.models.tracking.splits import Division, as_added_topics
 from topicflow.pipeline import topic_tables
 from topicflow.pipeline.assigner import Assigner
+from topicflow.pipeline.cuts import FixedPassage
 from topicflow.pipeline.passages import Passages
 from topicflow.pipeline.topic_set import TopicSet
 from topicflow.pipeline.topic_tables import (
@@ -24,6 +25,7 @@ from topicflow.pipeline.topic_tables import (
     ADDED_TOPICS,
     EXEMPLARS,
     FITTED_TEXTS,
+    FIXED_PASSAGES,
     MOVED_TEXTS,
     WORD_FREQUENCIES,
     Move,
@@ -92,8 +94,18 @@ def with_moves(topics: TopicSet, moves: Collection[Move]) -> TopicSet:
     """Return the topics with these moves in place of those they had."""
     if not moves:
         return topics.without_table(MOVED_TEXTS)
-    inputs = [(move.id, move.key.hex(), move.topic) for move in sorted(moves)]
-    return topics.with_table(MOVED_TEXTS, inputs, lambda: move_table(moves))
+    distinct = sorted(set(moves))
+    inputs = [(move.id, move.key.hex(), move.topic, move.kind, move.is_further) for move in distinct]
+    return topics.with_table(MOVED_TEXTS, inputs, lambda: move_table(distinct))
+
+
+def with_fixed_passages(topics: TopicSet, passages: Collection[FixedPassage]) -> TopicSet:
+    """Return the topics with these fixed passages in place of those they had."""
+    if not passages:
+        return topics.without_table(FIXED_PASSAGES)
+    distinct = sorted(set(passages))
+    inputs = [(passage.id, passage.key.hex(), passage.opening.hex(), passage.n_sentences) for passage in distinct]
+    return topics.with_table(FIXED_PASSAGES, inputs, lambda: pa.Table.from_pylist(list(map(asdict, distinct))))
 
 
 def with_division(topics: TopicSet, topic_id: int, division: Division, members: Passages) -> TopicSet:
@@ -103,65 +115,64 @@ def with_division(topics: TopicSet, topic_id: int, division: Division, members: 
     return _add_parts(topics, parts, members)
 
 
-def with_exemplars(topics: TopicSet, documents: Passages, parts: Passages, others: Passages) -> TopicSet:
-    """Learn from each of these whole `documents` that the user has moved, in place of what was learned before.
+def with_exemplars(topics: TopicSet, moved: Passages, parts: Passages, others: Passages) -> TopicSet:
+    """Learn from these `moved` documents, passages and clauses, in place of what was learned before.
 
     Each becomes an exemplar, and `others`, a sample of the corpus, says how far it reaches. With a codebook, a move
-    also corrects the codes of the document's `parts`, which reaches further and more gently.
+    also corrects the codes of the `parts` that it covers, which reaches further and more gently.
     """
     topics = topics.without_table(EXEMPLARS)
-    assigner, model = topics.assigner, topics.model
-    moves = {(move.id, move.key) for move in topics.moves}
-    places = zip(documents.ids, map(move_key, documents.stored_texts), strict=True)
-    documents = documents.take([position for position, place in enumerate(places) if place in moves])
-    if not len(documents):
+    if not len(moved):
         return topics
-
-    features = documents.features(model)
-    shares = assigner.cluster_shares(features, documents.words)
-    is_in_chosen_topic = assigner.position_of_cluster == assigner.moved_to(documents.stored_texts)[:, None]
+    assigner, model = topics.assigner, topics.model
+    features = moved.features(model)
+    shares = assigner.cluster_shares(features, moved.words)
+    is_in_chosen_topic = assigner.position_of_cluster == assigner.moved_to(moved.stored_texts)[:, None]
     clusters = np.where(is_in_chosen_topic, shares, -1).argmax(axis=1)
     tables = []
-    is_exemplar = np.ones(len(documents), bool)
+    is_exemplar = np.ones(len(moved), bool)
     if model.codes:
         # The codes' odds do not decide a text that an added cluster holds.
         is_of_codes = np.isin(clusters, model.codes) | (clusters == model.uncoded)
         is_of_codes &= shares.argmax(axis=1) < model.n_topics_
-        tables += _code_corrections(assigner, documents.take(np.flatnonzero(is_of_codes)), parts)
+        tables += _code_corrections(assigner, moved.take(np.flatnonzero(is_of_codes)), parts)
         # An exemplar is a whole text, and one with several codes does not say which of its words were mistaken.
         is_exemplar = np.count_nonzero(model.code_log_odds(features) > 0, axis=1) <= 1
     if len(rows := np.flatnonzero(is_exemplar)):
         n_groups = max(len(assigner.live), len(others) // _CLAUSES_LIKE_A_MOVE if model.codes else 0)
         sample = others.features(model).vectors
         exemplars = fit_exemplars(features.vectors[rows], shares[rows], clusters[rows], sample, n_groups)
-        tables.append(exemplar_table(documents.take(rows).ids, exemplars))
+        tables.append(exemplar_table(moved.take(rows), exemplars))
     if not tables:
         return topics
     table = pa.concat_tables(tables, promote_options="default")
-    return topics.with_table(EXEMPLARS, table.to_pydict(), lambda: table)
+    return topics.with_table(EXEMPLARS, table.drop_columns("key").to_pydict(), lambda: table)
 
 
-def _code_corrections(assigner: Assigner, documents: Passages, parts: Passages) -> list[pa.Table]:
-    """Return the table of what the moves of these documents say of their parts' codes, if they say anything."""
-    if not (len(documents) and len(parts)):
+def _code_corrections(assigner: Assigner, moved: Passages, parts: Passages) -> list[pa.Table]:
+    """Return the table of what the moves of these texts say of their parts' codes, if they say anything."""
+    if not (len(moved) and len(parts)):
         return []
     model = assigner.model
     features = parts.features(model)
     log_odds = model.code_log_odds(features)
-    is_chosen = assigner.position_of_cluster[model.codes] == assigner.moved_to(documents.stored_texts)[:, None]
+    topic_of_code = assigner.position_of_cluster[model.codes]
+    chosen = assigner.moved_to(moved.stored_texts)
+    mentioned = assigner.mentioned(moved.stored_texts)
     parts_by_id = defaultdict(list)
     for position, document_id in enumerate(parts.ids):
         parts_by_id[document_id].append(position)
     found = []
-    for row, document_id in enumerate(documents.ids):
-        if own := parts_by_id[document_id]:
-            said = errors_of_move(log_odds[own], is_chosen[row])
-            found += [(own[part], code, error) for part, code, error in said]
+    for row, (start, end) in enumerate(moved.spans):
+        own = [at for at in parts_by_id[moved.ids[row]] if parts.spans[at][0] < end and start < parts.spans[at][1]]
+        if own:
+            errors_of = errors_of_mention if row in mentioned else errors_of_move
+            said = errors_of(log_odds[own], np.isin(topic_of_code, mentioned.get(row, chosen[row])))
+            found += [(row, own[part], code, error) for part, code, error in said]
     if not found:
         return []
-    positions, codes, errors = map(np.array, zip(*found, strict=True))
-    corrections = CodeCorrections(features.vectors[positions], codes, errors)
-    return [code_correction_table(parts.take(positions).ids, corrections)]
+    rows, positions, codes, errors = map(np.array, zip(*found, strict=True))
+    return [code_correction_table(moved.take(rows), CodeCorrections(features.vectors[positions], codes, errors))]
 
 
 def _add_parts(topics: TopicSet, parts: Sequence[AddedTopic], members: Passages) -> TopicSet:

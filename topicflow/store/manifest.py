@@ -149,6 +149,8 @@ class Manifest(BaseModel):
     action: Action
     # The version whose rows and topics a rollback, a repair or a migration published again.
     restores: int | None = None
+    # The versions of the edits that have just been undone and can be redone, the last to be undone last.
+    undone: list[int] = []
     config: dict[str, Any]
     resolved: ResolvedSettings
     sources: list[Source]

@@ -6,6 +6,7 @@ A centroid is zeroed likewise.
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -109,7 +110,7 @@ def _with_features(learned: dict[str, Any], tables: Iterable[pa.Table]) -> Itera
 
 
 def pin_followers(folder: ProjectFolder, manifest: Manifest) -> None:
-    """Keep the documents that followed an erased move in their topics, by giving each a move of its own.
+    """Keep the texts that followed an erased move in their topics, by giving each a move of its own.
 
     What was learned from the erased move is gone, so the version is assigned again. The manifest is changed in place.
     """
@@ -117,16 +118,39 @@ def pin_followers(folder: ProjectFolder, manifest: Manifest) -> None:
     topics = TopicSet.of_version(folder, manifest, config)
     before = Corpus(folder, manifest.shards, manifest.sources)
     after = run_stages(before, [assign(topics, manifest.resolved.unit, config.model)], Progress())
-    if moves := list(_moves_back(before, after)):
-        topics = with_moves(topics, [*topics.moves, *moves])
-        after = run_stages(before, [assign(topics, manifest.resolved.unit, config.model)], Progress())
+    # The parts come first, since most documents follow from them.
+    for moves_back in (partial(_parts_moved_back, unit=manifest.resolved.unit), _documents_moved_back):
+        if moves := [move for then, now in _changed_rows(before, after) for move in moves_back(then, now)]:
+            keys = {move.key for move in moves}
+            topics = with_moves(topics, [*(move for move in topics.moves if move.key not in keys), *moves])
+            after = run_stages(before, [assign(topics, manifest.resolved.unit, config.model)], Progress())
     manifest.shards = after.shards
     manifest.tables = topics.tables
 
 
-def _moves_back(before: Corpus, after: Corpus) -> Iterator[Move]:
+def _changed_rows(before: Corpus, after: Corpus) -> Iterator[tuple[dict, dict]]:
+    columns = ["id", "text", "topic", "segments", "mentions"]
     for old, new in zip(before.shards, after.shards, strict=True):
-        rows = before.read_live(old).select(["id", "text", "topic"]).to_pylist()
-        for row, topic in zip(rows, after.read_live(new)["topic"].to_pylist(), strict=True):
-            if topic != row["topic"]:
-                yield Move(row["id"], move_key(row["text"]), row["topic"])
+        tables = (before.read_live(old), after.read_live(new))
+        pairs = zip(*(table.select(columns).to_pylist() for table in tables), strict=True)
+        yield from ((then, now) for then, now in pairs if then != now)
+
+
+def _documents_moved_back(then: dict, now: dict) -> Iterator[Move]:
+    if then["topic"] != now["topic"]:
+        yield Move(then["id"], move_key(then["text"]), then["topic"])
+
+
+def _parts_moved_back(then: dict, now: dict, unit: str) -> Iterator[Move]:
+    def key_of(part: dict) -> bytes:
+        return move_key(then["text"][part["start"] : part["end"]])
+
+    if len(then["segments"]) > 1:
+        topic_at = {segment["start"]: segment["topic"] for segment in now["segments"]}
+        changed = [segment for segment in then["segments"] if topic_at.get(segment["start"]) != segment["topic"]]
+        yield from (Move(then["id"], key_of(segment), segment["topic"], "passage") for segment in changed)
+    if unit == "clause":
+        lost = {mention["topic"] for mention in then["mentions"]} - {mention["topic"] for mention in now["mentions"]}
+        for key in {key_of(mention) for mention in then["mentions"] if mention["topic"] in lost}:
+            own = sorted((it for it in then["mentions"] if key_of(it) == key), key=lambda it: -it["score"])
+            yield from (Move(then["id"], key, it["topic"], "mention", rank > 0) for rank, it in enumerate(own))

@@ -19,6 +19,7 @@ from topicflow.pipeline.topic_tables import (
     ADDED_TOPICS,
     EXEMPLARS,
     FITTED_TEXTS,
+    FIXED_PASSAGES,
     MOVED_TEXTS,
     WORD_FREQUENCIES,
 )
@@ -31,7 +32,7 @@ BOILERPLATE = "boilerplate"
 MOVE_LOG = "move-log"
 
 # The tables whose rows are about a text, and so pass to a remaining document with the same one.
-_OF_A_TEXT = {FITTED_TEXTS, ADDED_TEXTS, MOVED_TEXTS, EXEMPLARS}
+_OF_A_TEXT = {FITTED_TEXTS, ADDED_TEXTS, MOVED_TEXTS, EXEMPLARS, FIXED_PASSAGES}
 
 # As many as a name that is made of keywords usually has.
 _KEYWORDS_IN_A_NAME = 3

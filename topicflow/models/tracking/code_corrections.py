@@ -60,3 +60,12 @@ def errors_of_move(log_odds: np.ndarray, is_chosen: np.ndarray) -> Iterator[tupl
         return
     for clause, code in np.argwhere(log_odds > 0):
         yield int(clause), int(code), -_MARGIN - float(log_odds[clause, code])
+
+
+def errors_of_mention(log_odds: np.ndarray, is_chosen: np.ndarray) -> Iterator[tuple[int, int, float]]:
+    """Yield the same for a clause whose mentions were corrected. It has the chosen codes, and no others."""
+    for code, odds in enumerate(log_odds[0].tolist()):
+        if is_chosen[code]:
+            yield 0, code, max(_MARGIN - odds, 0.0)
+        elif odds > 0:
+            yield 0, code, -_MARGIN - odds

@@ -1,5 +1,6 @@
 """The assign stage: a topic for each row and for each of its segments, and its mentions."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -12,6 +13,7 @@ from topicflow.exports.tables import MENTION_LISTS
 from topicflow.models.common.confidence import CLEAR_LEAD, has_clear_lead
 from topicflow.pipeline.assigner import Assigner, Assignments
 from topicflow.pipeline.corpus import record_lists
+from topicflow.pipeline.cuts import FixedPassage, recut
 from topicflow.pipeline.mentions import ClauseTopics, clause_topics, mention_lists, shares_among_clauses
 from topicflow.pipeline.passages import Passages, passages_of
 from topicflow.pipeline.row_stage import RowStage
@@ -103,13 +105,15 @@ def assign(topics: TopicSet, unit: str, model_settings: ModelSettings) -> RowSta
     if unit == "document" and not model_settings.from_column:
         unit = _DOCUMENT_AND_SEGMENTS
         settings.append(unit)
-    return RowStage("assign", "Assigning", settings, partial(_assign_rows, assigner, unit))
+    return RowStage("assign", "Assigning", settings, partial(_assign_rows, assigner, topics.fixed_passages, unit))
 
 
-def _assign_rows(assigner: Assigner, unit: str, table: pa.Table, advance: Advance) -> pa.Table:
+def _assign_rows(
+    assigner: Assigner, fixed: Sequence[FixedPassage], unit: str, table: pa.Table, advance: Advance
+) -> pa.Table:
     """Return a result for each row, in order. A row with no words is skipped, with the reason."""
     texts = table["text"].to_pylist()
-    segments = passages_of(table, unit="segment")
+    segments = passages_of(recut(table, fixed), unit="segment")
     rows_with_words = np.unique(np.array(segments.rows, np.int64))
     wordless_rows = np.setdiff1d(np.arange(len(texts)), rows_with_words)
     results = [pa.Table.from_pylist([_skipped(texts[row]) for row in wordless_rows], ASSIGNMENT_SCHEMA)]
@@ -137,15 +141,17 @@ def _assign_documents(assigner: Assigner, unit: str, table: pa.Table, segments: 
     columns = _document_columns(assigner, assignments, parts)
     shares = _document_shares(assignments, parts)
     # A document's own topic comes from all of it at once if the model was fitted on whole ones, or if it was moved.
+    # Once any of its passages has been moved, it follows them.
+    follows_segments = parts.sums(assigner.moved_to(segments.stored_texts) >= 0) > 0
     is_moved = is_cut.copy()
     is_moved[is_cut] = assigner.moved_to(table["text"].filter(is_cut).to_pylist()) >= 0
-    is_taken_whole = is_moved if unit == "segment" else is_cut
+    is_taken_whole = (is_moved if unit == "segment" else is_cut) & ~follows_segments
     from_segments = {name: values.copy() for name, values in columns.items()}
     if is_taken_whole.any():
         for name, values in _whole_document_columns(assigner, table.filter(is_taken_whole)).items():
             columns[name][is_taken_whole] = values
     if unit == _DOCUMENT_AND_SEGMENTS:
-        columns = _checked_by_segments(assigner, columns, from_segments, shares, is_cut & ~is_moved)
+        columns = _checked_by_segments(assigner, columns, from_segments, shares, is_taken_whole & ~is_moved)
     if unit != "document":
         # However sure each of its segments is, a document that two topics share about evenly is a toss-up.
         columns["confident"] &= ~is_cut | is_moved | has_clear_lead(shares, assigner.ids.searchsorted(columns["topic"]))
@@ -159,11 +165,13 @@ def _assign_documents(assigner: Assigner, unit: str, table: pa.Table, segments: 
         "subtopic": assignments.subtopics,
     }
     clauses = clause_topics(assigner, unit, table, segments, assignments)
-    if unit == "clause":
-        is_chosen, shares = shares_among_clauses(assigner, table, clauses, shares)
+    if unit == "clause" or clauses.is_moved.any():
+        is_chosen, shares = shares_among_clauses(assigner, unit, table, clauses, shares)
         chosen = _columns_from_clauses(assigner, clauses, shares)
-        # One clear clause does not make its subject the main one. The whole text must say so too.
-        chosen["confident"] &= columns["confident"] & (columns["topic"] == chosen["topic"])
+        # One clear clause does not make its subject the main one. The whole text must say so too, or the user.
+        is_users = clauses.is_moved & (assigner.ids[clauses.topics] == chosen["topic"][clauses.rows])
+        is_agreed = columns["confident"] & (columns["topic"] == chosen["topic"])
+        chosen["confident"] &= is_agreed | (np.bincount(clauses.rows, is_users, len(table)) > 0)
         for name, values in chosen.items():
             columns[name] = np.where(is_chosen, values, columns[name])
         # A text's only segment is the text.
@@ -228,9 +236,10 @@ def whole_shares(assigner: Assigner, unit: str, table: pa.Table) -> np.ndarray:
     segments = passages_of(table, unit="segment")
     assignments = assigner.assign_passages(segments, segments.features(assigner.model))
     shares = _document_shares(assignments, _Parts.of_segments(segments))
-    if unit != "clause":
+    if unit != "clause" and not assigner.has_moved_mentions:
         return shares
-    return shares_among_clauses(assigner, table, clause_topics(assigner, unit, table, segments, assignments), shares)[1]
+    clauses = clause_topics(assigner, unit, table, segments, assignments)
+    return shares_among_clauses(assigner, unit, table, clauses, shares)[1]
 
 
 def _document_shares(assignments: Assignments, parts: _Parts) -> np.ndarray:

@@ -19,17 +19,26 @@ from topicflow.pipeline.assigner import Assigner
 from topicflow.pipeline.changes import Change
 from topicflow.pipeline.corpus import Corpus
 from topicflow.pipeline.passages import Passages
-from topicflow.pipeline.sampling import coded_parts, sample_passages
+from topicflow.pipeline.sampling import coded_parts, moved_passages, sample_passages
 from topicflow.pipeline.topic_set import Fit, TopicSet
 from topicflow.pipeline.topic_tables import (
     ids_of_added_topics,
     ids_of_exemplars,
+    keys_of_exemplars,
     read_added_topics,
     read_code_corrections,
     read_exemplars,
+    read_fixed_passages,
     read_moves,
 )
-from topicflow.pipeline.topic_updates import add_clusters, add_empty_cluster, with_division, with_exemplars, with_moves
+from topicflow.pipeline.topic_updates import (
+    add_clusters,
+    add_empty_cluster,
+    with_division,
+    with_exemplars,
+    with_fixed_passages,
+    with_moves,
+)
 from topicflow.store.folder import ProjectFolder
 from topicflow.store.manifest import Manifest, ResolvedSettings, Topic
 from topicflow.support.notices import notify
@@ -141,7 +150,7 @@ def _old_topics(folder: ProjectFolder, previous: Manifest, texts: Passages) -> n
     model = TopicModel.from_saved(read_model(folder.verified(previous.model)))
     added = read_added_topics(folder, previous.tables)
     exemplars = read_exemplars(folder, previous.tables)
-    assigner = Assigner(model, added, previous.topics, None, exemplars, read_code_corrections(folder, previous.tables))
+    assigner = Assigner(model, added, previous.topics, (), exemplars, read_code_corrections(folder, previous.tables))
     assignments = assigner.assign(texts.features(model), texts.words)
     topic_of_cluster = {cluster: topic.id for topic in previous.topics for cluster in topic.clusters}
     topic_ids = [topic_of_cluster[cluster] for cluster in assignments.clusters]
@@ -339,7 +348,7 @@ def _carry_corrections(
         if topic.id in destinations:
             topics = add_empty_cluster(topics)
             topics = topics.with_edit(topic.id, clusters=[topics.assigner.n_clusters - 1])
-    topics = with_moves(topics, moves)
+    topics = with_fixed_passages(with_moves(topics, moves), read_fixed_passages(topics.folder, previous.tables))
     return _with_exemplars_again(topics, previous, sample, has_new_encoder=has_new_encoder)
 
 
@@ -399,12 +408,13 @@ def _with_exemplars_again(topics: TopicSet, previous: Manifest, sample: Passages
     if not ids:
         return topics
     corpus = Corpus.of_version(topics.folder, previous)
-    documents = sample_passages(corpus, 0, unit="document", always=ids)
+    keys = keys_of_exemplars(topics.folder, previous.tables)
+    moved = moved_passages(corpus, topics, [move for move in topics.moves if move.key in keys])
     parts = coded_parts(corpus, ids if topics.model.codes else ())
-    if n_gone := len(ids.difference(documents.ids)):
+    if n_gone := len(ids.difference(moved.ids)):
         notify(f"{n_gone:,} moved document(s) are no longer in the project, so the new fit does not learn from them.")
-    if len(documents) and has_new_encoder:
-        documents = _embedded_again(documents, topics)
+    if len(moved) and has_new_encoder:
+        moved = _embedded_again(moved, topics)
     if len(parts) and has_new_encoder:
         parts = _embedded_again(parts, topics)
-    return with_exemplars(topics, documents, parts, sample)
+    return with_exemplars(topics, moved, parts, sample)

@@ -99,7 +99,7 @@ def store_input_tables(corpus: Corpus) -> dict[str, str]:
 def with_same_content(manifest: Manifest, action: Action) -> Manifest:
     """Return a copy of a version's manifest, to be published again by an action that assigns no row."""
     counts = {"described": manifest.counts["described"]}
-    return manifest.model_copy(update={"action": action, "counts": counts, "restores": None}, deep=True)
+    return manifest.model_copy(update={"action": action, "counts": counts, "restores": None, "undone": []}, deep=True)
 
 
 def publish_manifest(
