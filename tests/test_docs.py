@@ -5,6 +5,7 @@ import shlex
 from pathlib import Path
 
 import pytest
+from coders import fill_from_key
 
 ROOT = Path(__file__).parent.parent
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*.md"))]
@@ -46,6 +47,8 @@ def test_examples_run(page, cli, tmp_path, monkeypatch):
         for line in code.splitlines():
             program, *arguments = shell_words(line)
             assert program == "topicflow"
+            if arguments[0] == "validate" and "--from" in arguments:
+                fill_from_key(Path(arguments[1]), Path(arguments[-1]))
             outcome = cli(*arguments)
             assert outcome.status == 0, outcome.err
 

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from topicflow.evaluation.propose import propose
     from topicflow.evaluation.score import score
     from topicflow.evaluation.tune import tune
+    from topicflow.evaluation.validation.validating import validate
     from topicflow.pipeline.ingest import ingest
     from topicflow.project import Project, load, run
     from topicflow.replies.reply import reply
@@ -49,6 +50,7 @@ __all__ = [
     "tag",
     "train",
     "tune",
+    "validate",
 ]
 
 # Where each public name is defined. It is imported on first use, which keeps `topicflow --help` quick.
@@ -72,6 +74,7 @@ _MODULE_OF = {
     "tag": "topicflow.coding.tag",
     "train": "topicflow.training",
     "tune": "topicflow.evaluation.tune",
+    "validate": "topicflow.evaluation.validation.validating",
 }
 
 release_threads_before_forks()

@@ -42,7 +42,8 @@ def test_a_name_that_promises_nothing_takes_the_format_asked_for(lexical, tmp_pa
 @pytest.mark.parametrize(
     ("table", "name", "format_name", "advice"),
     [
-        *(("topics", f"t.{suffix}", None, ".parquet") for suffix in ("docx", "TEX", "md", "txt", "xls", "csv.gz")),
+        *(("topics", f"t.{suffix}", None, ".parquet") for suffix in ("pdf", "txt", "xls", "csv.gz")),
+        *(("documents", f"t.{suffix}", None, ".parquet") for suffix in ("docx", "TEX", "md", "svg")),
         ("topics", "t.docx", "csv", ".parquet"),
         ("topics", "t.xlsx", "csv", ".csv"),
         ("workbook", "t.xls", None, ".xlsx"),

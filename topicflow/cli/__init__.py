@@ -30,6 +30,7 @@ from topicflow.cli import (
     segmentation,
     store,
     training,
+    validation,
 )
 from topicflow.errors import ConfigError, InputError, LockedError, ProjectError, TopicflowError
 from topicflow.support.messages import escape_controls, redact
@@ -57,7 +58,13 @@ _COMMANDS_BY_JOB: dict[str, list[Callable[..., None]]] = {
     "Keep them up to date": [pipeline.refresh, store.history, store.check, store.approve],
     "Cut documents into chapters and chunks": [segmentation.segment, segmentation.evaluate],
     "Learn from your own labels and dialogues": [training.train, coding.tag, replies.reply],
-    "Judge and choose a model": [evaluation.score, evaluation.compare, evaluation.tune, evaluation.propose],
+    "Judge and choose a model": [
+        evaluation.score,
+        validation.validate,
+        evaluation.compare,
+        evaluation.tune,
+        evaluation.propose,
+    ],
 }
 
 # `explain` has commands of its own, so it is added apart, and listed under this job.

@@ -50,7 +50,8 @@ def audit(
 
     opened = topicflow.load(project)
     request = Request(output, size, seed, from_file, column, blank_is_none)
-    is_first_call = not (request.has_answers or apply) and read_audit(opened._folder) == Audit()
+    so_far = read_audit(opened._folder)
+    is_first_call = not (request.has_answers or apply) and so_far == Audit(rounds=so_far.rounds)
     if not output and (request.draws or is_first_call) and not request.has_answers:
         request = replace(request, output=Path(f"{opened.path.name}-audit.xlsx"))
     outcome = opened._audit(request, apply=apply)

@@ -1,4 +1,4 @@
-"""Topic evaluation: the metrics, and the commands `score`, `compare`, `tune`, `propose` and `explain`.
+"""Topic evaluation: the metrics, and the commands `score`, `validate`, `compare`, `tune`, `propose` and `explain`.
 
 To add a metric:
 

@@ -2,13 +2,14 @@
 
     export.py        `export` itself: finds a table by its name, checks its options and writes it
     tables.py        `Tables`, which reads stored files; document_rows.py and topic_rows.py build its main tables
-    model_tables.py  the tables that need the fitted model: the matrices and the map
-    term_tables.py   each topic's terms, keywords and FREX words, and the topics' similarity
+    model_tables.py  the tables that need the fitted model: the matrices, similarity and the map
+    term_tables.py   each topic's terms, keywords and FREX words
     contrast.py      the terms that set one group of documents apart
-    statistics/      trends, effects and outcomes, with their intervals
+    statistics/      prevalence, trends, effects and outcomes, with their intervals
     opinions.py      each topic's praise and complaints, and what has got worse
     digest.py        what a refresh changed, in Markdown
     methods.py       a paragraph for a paper's methods section
+    paper/           tables as Markdown, LaTeX and Word, and figures as SVG and PDF
     hidden.py        what cleaning hid, and masking for the project's owner (`clean.mask`)
     sharing.py       `SharedTables`: the masked tables behind every file that is made to be passed on
     writing.py       output files, whose format follows their name; excel.py writes the workbooks

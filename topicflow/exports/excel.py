@@ -30,7 +30,10 @@ _MAX_COLUMN_WIDTH = 60
 _FILTER_BUTTON_WIDTH = 4
 
 # In characters: room for one long word of a heading, which wraps.
-_TICK_WIDTH = 14
+_MENU_WIDTH = 14
+
+# In characters. Four such columns, a text and a menu fit across a laptop's screen.
+_OPTION_WIDTH = 22
 
 # Excel's limits on a cell's hint.
 _MAX_HINT_TITLE_LENGTH = 32
@@ -68,11 +71,19 @@ class Cell(NamedTuple):
     number_format: str | None = None
 
 
-def write_workbook(sheets: Mapping[str, Columns], path: Path, *, ticked: Mapping[str, str] | None = None) -> None:
+class Menu(NamedTuple):
+    """A column's drop-down: its choices, and a hint that shows while one of its cells is selected."""
+
+    choices: list[Any]
+    hint: str
+
+
+def write_workbook(
+    sheets: Mapping[str, Columns], path: Path, *, forms: Mapping[str, Mapping[str, Menu]] | None = None
+) -> None:
     """Write a workbook with these sheets, which are keyed by their titles.
 
-    With `ticked`, the first sheet is a form: a person reads its first column, and ticks those with these headings,
-    each of which has a hint.
+    `forms` are the sheets that a person reads and fills in, each with its menus by their columns' headings.
     """
     from xlsxwriter import Workbook
 
@@ -80,8 +91,8 @@ def write_workbook(sheets: Mapping[str, Columns], path: Path, *, ticked: Mapping
         _check_length(title, columns)
     content = io.BytesIO()
     with Workbook(content, {"in_memory": True, "use_zip64": True}) as book:
-        for number, (title, columns) in enumerate(sheets.items()):
-            _add_sheet(book, title, columns, ticked if ticked and not number else {})
+        for title, columns in sheets.items():
+            _add_sheet(book, title, columns, (forms or {}).get(title))
     path.write_bytes(content.getvalue())
 
 
@@ -94,8 +105,8 @@ def _check_length(title: str, columns: Columns) -> None:
         )
 
 
-def _add_sheet(book: Any, title: str, columns: Columns, ticked: Mapping[str, str]) -> None:
-    """Write the header and the rows of one sheet."""
+def _add_sheet(book: Any, title: str, columns: Columns, menus: Mapping[str, Menu] | None) -> None:
+    """Write the header and the rows of one sheet. With `menus` it is a form, whose text wraps."""
     typed = {}
     for heading, values in columns.items():
         typed[heading] = _typed_cells(values, as_text=heading in _TEXT_COLUMNS)
@@ -103,14 +114,18 @@ def _add_sheet(book: Any, title: str, columns: Columns, ticked: Mapping[str, str
 
     sheet = book.add_worksheet(title)
     n_rows = max(map(len, typed.values()))
-    sheet.freeze_panes(1, 1 if ticked else 0)
+    sheet.freeze_panes(1, 1 if menus else 0)
     sheet.autofilter(0, 0, n_rows, len(typed) - 1)
-    layout = {"text_wrap": True, "valign": "top"} if ticked else {}
+    layout = {"text_wrap": True, "valign": "top"} if menus is not None else {}
     style = cache(lambda **properties: book.add_format(properties | layout))
     for column, (heading, cells) in enumerate(typed.items()):
-        sheet.set_column(column, column, _TICK_WIDTH if heading in ticked else _column_width(heading, cells))
-        if heading in ticked:
-            sheet.data_validation(1, column, n_rows, column, _tick_menu(heading, ticked[heading]))
+        width = _column_width(heading, cells)
+        if menus and heading in menus:
+            width = _MENU_WIDTH
+            sheet.data_validation(1, column, n_rows, column, _drop_down(heading, menus[heading]))
+        elif menus and column:
+            width = min(width, _OPTION_WIDTH)
+        sheet.set_column(column, column, width)
         for row, (value, number_format) in enumerate([Cell(heading), *cells]):
             if isinstance(value, str):
                 # Text is typed as text, so it is never run as a formula. Without the quote prefix, editing the cell
@@ -120,14 +135,14 @@ def _add_sheet(book: Any, title: str, columns: Columns, ticked: Mapping[str, str
                 sheet.write(row, column, value, style(num_format=number_format or "General"))
 
 
-def _tick_menu(heading: str, hint: str) -> dict[str, Any]:
-    """Return a drop-down of one tick, whose hint shows while the cell is selected."""
+def _drop_down(heading: str, menu: Menu) -> dict[str, Any]:
+    """Return XlsxWriter's options for a menu. Other answers may be typed, and are checked when they are read back."""
     return {
         "validate": "list",
-        "source": ["x"],
+        "source": menu.choices,
         "show_error": False,
         "input_title": _cut(heading, _MAX_HINT_TITLE_LENGTH),
-        "input_message": _cut(hint, _MAX_HINT_LENGTH),
+        "input_message": _cut(menu.hint, _MAX_HINT_LENGTH),
     }
 
 

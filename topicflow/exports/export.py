@@ -1,7 +1,8 @@
 """`export`: build a project's table by name, and write a table, the workbook, the methods or the digest to a file."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from contextlib import nullcontext, suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,8 @@ from topicflow.exports import writing
 from topicflow.exports.digest import DIGEST, digest_of
 from topicflow.exports.frames import Matrix
 from topicflow.exports.hidden import hidden_counts
-from topicflow.exports.methods import METHODS, EffectsModel, methods_text
+from topicflow.exports.methods import METHODS, Study, Validation, methods_text
+from topicflow.exports.paper import FIGURE_SUFFIXES, TABLE_SUFFIXES
 from topicflow.exports.sharing import SharedTables
 from topicflow.exports.statistics.mentions import shows_mentions
 from topicflow.exports.tables import TABLES, Rows, Tables
@@ -23,21 +25,25 @@ from topicflow.text.cleaning.masking import mask_excerpt, mask_personal
 
 # The tables that are computed on request, each with the options that it takes.
 _DERIVED: dict[str, tuple[str, ...]] = {
-    "effects": ("formula", "cluster", "sentiment"),
+    "prevalence": ("cluster", "topics"),
+    "effects": ("formula", "cluster", "sentiment", "topics", "term"),
     "outcomes": ("by", "cluster", "sentiment"),
     "contrast": ("by", "groups", "top", "cluster"),
     "terms": ("top",),
-    "keywords": ("top",),
-    "frex": ("top",),
-    "similarity": (),
+    "keywords": ("top", "topics"),
+    "frex": ("top", "topics"),
+    "similarity": ("topics",),
     "term-topic": (),
     "document-topic": (),
     "vectors": (),
     "map": (),
     "audit": (),
+    "validation": (),
 }
 
 _STORED_TABLE_OPTIONS = ("level", "with_text", "period", "by")
+
+_MODEL_TABLES_IN_PRINT = ("keywords", "frex", "similarity")
 
 _MATRICES = ("term-topic", "document-topic", "vectors")
 
@@ -47,7 +53,7 @@ WORKBOOK = "workbook"
 
 @dataclass(frozen=True)
 class Options:
-    """The options of `export`. `Project.table` describes each field."""
+    """The options of `export`. `Project.table` describes each field, and `Project.export` the last two."""
 
     level: str = "topic"
     with_text: bool = False
@@ -58,15 +64,19 @@ class Options:
     groups: str | Sequence[str] | None = None
     top: int | None = None
     sentiment: str | None = None
+    topics: int | Sequence[int] | None = None
+    term: str | None = None
 
     def for_table(self, name: str) -> dict[str, Any]:
         """Return the options that a table takes, and refuse any other that was given."""
         taken = _DERIVED.get(name, _STORED_TABLE_OPTIONS)
         if name == "trends":
             taken = (*taken, "cluster", "sentiment")
+        if name == METHODS:
+            taken = ("formula", "cluster")
         for option, default in vars(Options()).items():
             if option not in taken and getattr(self, option) != default:
-                flag = "group" if option == "groups" else option.replace("_", "-")
+                flag = option.removesuffix("s").replace("_", "-")
                 raise ConfigError(f"`{name}` does not take --{flag}. Leave it out.")
         if self.top is not None and self.top < 1:
             raise ConfigError(f"--top is {self.top}. Give 1 or more.")
@@ -89,13 +99,18 @@ def build_table(tables: Tables, name: str, options: Options) -> Rows | Matrix:
             sentiment=options.sentiment,
         )
         return Rows(table.columns, list(map(_with_quotes_masked, table.rows))) if name == "topics" else table
-    if name in ("effects", "outcomes"):
-        return _statistics(tables, name, options)
+    if name in ("prevalence", "effects", "outcomes"):
+        return _selected(tables, _statistics(tables, name, options), options)
     if name == "audit":
         from topicflow.coding.audit.auditing import audit_table
 
         return audit_table(tables)
-    return _from_model(tables, name, options)
+    if name == "validation":
+        from topicflow.evaluation.validation.results import validation_table
+
+        return validation_table(tables)
+    derived = _from_model(tables, name, options)
+    return derived if isinstance(derived, Matrix) else _selected(tables, derived, options)
 
 
 def write_table(tables: Tables, name: str, path: Path, format_name: str | None, options: Options) -> None:
@@ -104,7 +119,10 @@ def write_table(tables: Tables, name: str, path: Path, format_name: str | None, 
         check_no_format(name, format_name)
         check_suffix(path, f"the {name}", PROSE_SUFFIXES)
         with replacing(path) as target, target.open("a", encoding="utf-8") as file:
-            file.write(methods_of(tables) if name == METHODS else digest_of(tables))
+            file.write(methods_of(tables, options) if name == METHODS else digest_of(tables))
+        return
+    if path.suffix.lower() in (*TABLE_SUFFIXES, *FIGURE_SUFFIXES) and not format_name:
+        _write_for_paper(tables, name, path, options)
         return
     if name == WORKBOOK and not path.suffix:
         format_name = format_name or "xlsx"
@@ -154,27 +172,85 @@ def check_no_format(name: str, format_name: str | None) -> None:
         raise ConfigError(f"`{name}` is a text, and no table. Leave --format out.")
 
 
-def methods_of(tables: Tables) -> str:
-    """Return the paragraph that says how a project was made."""
+def methods_of(tables: Tables, options: Options | None = None) -> str:
+    """Return the paragraph that says how a project was made, analysed and checked."""
+    from topicflow.coding.audit.auditing import overall_figures
+    from topicflow.evaluation.validation.results import results_of
     from topicflow.pipeline.topic_tables import read_moves
 
-    moves = read_moves(tables.folder, tables.manifest.tables)
-    hidden = hidden_counts(tables.folder, tables.manifest)
-    return methods_text(tables.manifest, tables.overall_scores(), len(moves), hidden, _effects_model(tables))
+    options = options or Options()
+    options.for_table(METHODS)
+    manifest = tables.manifest
+    formula = options.formula or manifest.config["report"].get("formula")
+    prevalence = effects = validation = None
+    with without_notices():
+        if len(manifest.counted_topics) > 1:
+            prevalence = next(iter(_statistics(tables, "prevalence", options).rows))
+        # The report leaves out a stored formula that cannot be estimated, and so does this.
+        with nullcontext() if options.formula else suppress(TopicflowError):
+            if formula and prevalence:
+                effects = next(iter(_statistics(tables, "effects", replace(options, formula=formula)).rows))
+        audit = overall_figures(tables)
+    if (results := results_of(tables)) and results.n_changed < len(results.round.topics):
+        validation = Validation(results.rows, results.round.seed, results.round.version, results.n_changed)
+    n_moved = len(read_moves(tables.folder, manifest.tables))
+    hidden = hidden_counts(tables.folder, manifest)
+    study = Study(tables.overall_scores(), n_moved, hidden, prevalence, formula, effects, validation, audit)
+    return methods_text(manifest, study)
 
 
-def _effects_model(tables: Tables) -> EffectsModel | None:
-    """Describe the regression of `report.formula`, if the project has one that can be estimated."""
-    settings = tables.manifest.config["report"]
-    if not settings.get("formula") or len(tables.manifest.counted_topics) < 2:
-        return None
-    try:
-        with without_notices():
-            options = Options(formula=settings["formula"], cluster=settings.get("cluster"))
-            first = next(iter(_statistics(tables, "effects", options).rows))
-    except TopicflowError:
-        return None
-    return EffectsModel(settings["formula"], first["count"], first["cluster"])
+def _write_for_paper(tables: Tables, name: str, path: Path, options: Options) -> None:
+    """Write a table in print, or its figure. Both are passed on, and so are masked."""
+    from topicflow.exports.paper.documents import write_printed
+    from topicflow.exports.paper.figures import FIGURES, write_figure
+    from topicflow.exports.paper.layouts import LAYOUTS
+
+    is_figure = path.suffix.lower() in FIGURE_SUFFIXES
+    if name not in (known := FIGURES if is_figure else LAYOUTS):
+        raise ConfigError(
+            f"{path}: only {', '.join(known)} can be written as {path.suffix}. "
+            "For another table, end the name with .csv, .xlsx or .parquet."
+        )
+    options.for_table("prevalence" if name == "topics" else name)
+    shared = SharedTables(tables)
+
+    def masked_rows(table: str) -> list[dict]:
+        taken = {option: getattr(options, option) for option in _DERIVED.get(table, ())}
+        # The model opens only by the stored settings, so its tables are masked as they come out.
+        built = build_table(tables if table in _MODEL_TABLES_IN_PRINT else shared, table, Options(**taken))
+        assert isinstance(built, Rows)
+        rows = shared.shown(list(built.rows))
+        for row in rows:
+            if row["topic"] is not None:
+                row["name"] = shared.manifest.topics[row["topic"]].name
+        if not rows:
+            raise ConfigError(f"`{table}` has no rows for these topics, so there is nothing to write.")
+        return rows
+
+    if is_figure:
+        counted = options.topics or [topic.id for topic in tables.manifest.counted_topics]
+        options = replace(options, topics=counted)
+        write_figure(FIGURES[name], masked_rows(name), path)
+    else:
+        write_printed(LAYOUTS[name](masked_rows, shared.manifest), path)
+
+
+def _selected(tables: Tables, table: Rows, options: Options) -> Rows:
+    """Keep the rows of the topics that were asked for, and of the terms that start as `term` does."""
+    if options.topics is None and options.term is None:
+        return table
+    rows = list(table.rows)
+    if options.topics is not None:
+        wanted = set(listed(options.topics))
+        if unknown := wanted - {topic.id for topic in tables.manifest.live_topics}:
+            raise ConfigError(f"There is no topic {min(unknown)}. `topicflow export PROJECT topics` lists the ids.")
+        rows = [row for row in rows if {row["topic"], row.get("other_topic", row["topic"])} <= wanted]
+    if options.term is not None:
+        terms = list(dict.fromkeys(row["term"] for row in rows))
+        rows = [row for row in rows if row["term"].startswith(options.term)]
+        if not rows:
+            raise ConfigError(f"The formula has no term {options.term!r}. {suggest(options.term, terms)}")
+    return Rows(table.columns, rows)
 
 
 def _with_quotes_masked(topic: dict[str, Any]) -> dict[str, Any]:
@@ -187,9 +263,11 @@ def _with_quotes_masked(topic: dict[str, Any]) -> dict[str, Any]:
 
 
 def _statistics(tables: Tables, name: str, options: Options) -> Rows:
-    from topicflow.exports.statistics.effects import effects_table, outcomes_table
+    from topicflow.exports.statistics.effects import effects_table, outcomes_table, prevalence_table
     from topicflow.exports.statistics.observations import Observations
 
+    if name == "prevalence":
+        return prevalence_table(Observations(tables), options.cluster)
     if name == "effects":
         if not options.formula:
             raise ConfigError('`effects` needs a formula of metadata columns. Add one, as in --formula "party + year".')
@@ -217,7 +295,7 @@ def _from_model(tables: Tables, name: str, options: Options) -> Rows | Matrix:
         case "frex":
             return TermTables(fit).by_frex(options.top)
         case "similarity":
-            return TermTables(fit).similarity()
+            return model_tables.similarity_table(fit)
         case "term-topic":
             return TermTables(fit).matrix()
         case "document-topic":

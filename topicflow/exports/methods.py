@@ -33,13 +33,20 @@ _REFERENCES = {
     "structure in clustered data. Pacific Symposium on Biocomputing 7, 6-17.",
     "Benjamini and Hochberg 1995": "Benjamini, Y. and Hochberg, Y. (1995). Controlling the false discovery rate. "
     "Journal of the Royal Statistical Society B 57, 289-300.",
+    "Bischof and Airoldi 2012": "Bischof, J. M. and Airoldi, E. M. (2012). Summarizing topical content with word "
+    "frequency and exclusivity. Proceedings of ICML 29, 201-208.",
     "Blei et al. 2003": "Blei, D. M., Ng, A. Y. and Jordan, M. I. (2003). Latent Dirichlet allocation. Journal of "
     "Machine Learning Research 3, 993-1022.",
     "Bouma 2009": "Bouma, G. (2009). Normalized (pointwise) mutual information in collocation extraction. Proceedings "
     "of GSCL, 31-40.",
+    "Chang et al. 2009": "Chang, J., Boyd-Graber, J., Gerrish, S., Wang, C. and Blei, D. M. (2009). Reading tea "
+    "leaves: How humans interpret topic models. Advances in Neural Information Processing Systems 22, 288-296.",
     "Grootendorst 2022": "Grootendorst, M. (2022). BERTopic: Neural topic modeling with a class-based TF-IDF "
     "procedure. arXiv:2203.05794.",
     "Kardos et al. 2024": "Kardos, M. et al. (2024). S³: Semantic signal separation. arXiv:2406.09556.",
+    "Korn and Graubard 1998": "Korn, E. L. and Graubard, B. I. (1998). Confidence intervals for proportions with small "
+    "expected number of positive counts estimated from survey data. Survey Methodology 24, 193-201.",
+    "Krippendorff 2004": "Krippendorff, K. (2004). Content Analysis: An Introduction to Its Methodology, 2nd ed. Sage.",
     "Lee and Seung 1999": "Lee, D. D. and Seung, H. S. (1999). Learning the parts of objects by non-negative matrix "
     "factorization. Nature 401, 788-791.",
     "Pham et al. 2024": "Pham, C. M. et al. (2024). TopicGPT: A prompt-based topic modeling framework. "
@@ -52,29 +59,53 @@ _REFERENCES = {
 
 
 @dataclass(frozen=True)
-class EffectsModel:
-    """A regression of topic shares: its formula, its number of documents, and the column of its clusters, if any."""
+class Validation:
+    """What coders judged: the `validation` table's rows, the seed, the version, and how many topics changed since."""
 
-    formula: str
-    n_documents: int
-    cluster: str | None
+    rows: list[dict]
+    seed: int
+    version: int
+    n_changed: int
 
 
-def methods_text(
-    manifest: Manifest, scores: dict[str, float], n_moved: int, hidden: dict[str, int], effects: EffectsModel | None
-) -> str:
-    """Return the paragraph, and under it the works that it cites.
+@dataclass(frozen=True)
+class Study:
+    """What was done with a version, beyond what its manifest records.
 
-    `n_moved` counts the texts that the user moved, and `hidden` the documents with each kind of hidden span.
+    Attributes:
+        scores: Each stored metric's overall value.
+        n_moved: How many texts the user moved.
+        hidden: How many documents have each kind of hidden span.
+        prevalence: A row of that table, which has its number of documents and its clusters; None with no topics.
+        formula: That of the effects, if they were estimated.
+        effects: A row of that table, likewise.
+        validation: The coders' results, if there are any.
+        audit: The audit's row for all codes, if it has answers.
     """
+
+    scores: dict[str, float]
+    n_moved: int
+    hidden: dict[str, int]
+    prevalence: dict | None
+    formula: str | None
+    effects: dict | None
+    validation: Validation | None
+    audit: dict | None
+
+
+def methods_text(manifest: Manifest, study: Study) -> str:
+    """Return the paragraph, and under it the works that it cites."""
     sentences = [
         *_corpus(manifest),
-        *_cleaning(hidden),
+        *_cleaning(study.hidden),
         *_vectors(manifest),
         *_model(manifest),
-        *_later_changes(manifest, n_moved),
-        *_scores(scores),
-        *_effects(effects),
+        *_later_changes(manifest, study.n_moved),
+        *_scores(study.scores),
+        *_prevalence(manifest, study.prevalence),
+        *_effects(study.formula, study.effects),
+        *_validation(study.validation),
+        *_audit(study.audit),
         _versions(manifest),
     ]
     paragraph = " ".join(sentences)
@@ -116,7 +147,8 @@ def _vectors(manifest: Manifest) -> list[str]:
     if resolved.unit == "segment":
         sentences.append(
             f"Documents were split where their topic changes (method {manifest.config['segment']['method']}), and the "
-            "segments were modelled. A document's share of a topic is that of its characters."
+            "segments were modelled. A document's share of a topic is that of its characters, or the model's own "
+            "estimate if it was not split."
         )
     return sentences
 
@@ -178,14 +210,91 @@ def _scores(scores: dict[str, float]) -> list[str]:
     ]
 
 
-def _effects(model: EffectsModel | None) -> list[str]:
-    if model is None:
+def _prevalence(manifest: Manifest, row: dict | None) -> list[str]:
+    if row is None:
         return []
-    errors = f"clustered by {model.cluster} (CR3)" if model.cluster else "robust (HC3)"
     return [
-        f"Each topic's share was regressed on {model.formula} by least squares, over {model.n_documents:,} documents. "
+        "FREX words (Bischof and Airoldi 2012) weigh frequency and exclusivity equally, as in the R package stm.",
+        prevalence_in_words(manifest, row["cluster"]),
+    ]
+
+
+def prevalence_in_words(manifest: Manifest, cluster: str | None) -> str:
+    """Say what prevalence and its interval are."""
+    meanings = {
+        "segment": "a topic's mean share of a document, with Student's",
+        "clause": "the share of documents that mention a topic, with Wilson's",
+        "document": "the share of documents whose main topic it is, with Wilson's",
+    }
+    widened = f", widened for documents with the same {cluster} (Korn and Graubard 1998)" if cluster else ""
+    return f"Prevalence is {meanings[manifest.resolved.unit]} 95% interval{widened}."
+
+
+def _effects(formula: str | None, row: dict | None) -> list[str]:
+    if row is None:
+        return []
+    return [
+        f"Each topic's share was regressed on {formula} by least squares, over {row['count']:,} documents.",
+        errors_in_words(row["cluster"]),
+        "The topics were fitted without the covariates, and no interval includes the uncertainty of that fit.",
+    ]
+
+
+def errors_in_words(cluster: str | None) -> str:
+    """Say what the effects' standard errors and p-values are."""
+    errors = f"clustered by {cluster} (CR3)" if cluster else "robust (HC3)"
+    return (
         f"Standard errors are {errors}, or the classical ones where those are larger, and p-values are adjusted for "
-        "the false discovery rate (Benjamini and Hochberg 1995)."
+        "the false discovery rate over all topics and terms (Benjamini and Hochberg 1995)."
+    )
+
+
+def _validation(validation: Validation | None) -> list[str]:
+    if validation is None:
+        return []
+    sentences = [f"Coders judged the topics without their names, on items drawn at random (seed = {validation.seed})."]
+    sentences += [_task(row) for row in validation.rows if row["topic"] is None and row["coder"] is None]
+    if validation.n_changed:
+        sentences.append(
+            f"They saw an earlier result (version {validation.version}), of whose topics {validation.n_changed} have "
+            "since ended or have other keywords."
+        )
+    return sentences
+
+
+def _task(row: dict) -> str:
+    """Describe one task of a validation, and give its result."""
+    who = f"{row['coders']} coders" if row["coders"] > 1 else "1 coder"
+    details = [f"95% CI {row['low']:.2f} to {row['high']:.2f}"] if row["low"] is not None else []
+    if row["p"] is not None:
+        p = "< 0.001" if row["p"] < 0.001 else f"= {row['p']:.3f}"
+        details.append(f"chance {row['chance']:.2f}, one-sided exact p {p}")
+    if row["alpha"] is not None:
+        level = "ordinal" if row["task"] == "rating" else "nominal"
+        details.append(f"{level} alpha {row['alpha']:.2f}, Krippendorff 2004")
+    result = f"{row['value']:.2f}" + (f" ({'; '.join(details)})" if details else "")
+    if row["task"] == "rating":
+        return f"For how related the keywords of {row['items']} topics are, from 1 to 3, {who} gave a mean of {result}."
+    n_true = round(1 / row["chance"]) - 1
+    if row["task"] == "word intrusion":
+        task = f"(Chang et al. 2009), {who} sought another topic's keyword among a topic's first {n_true}"
+    else:
+        task = (
+            f"(after Chang et al. 2009), {who} read the start of {n_true} passage(s) from different topics, and "
+            f"sought the topic of {n_true + 1} that had none of them"
+        )
+    return f"In {row['task']} {task}. Precision over {row['items']} items was {result}."
+
+
+def _audit(row: dict | None) -> list[str]:
+    if row is None or row["precision"] is None or row["recall"] is None:
+        return []
+    precision, recall = (
+        f"{row[name]:.2f} (95% CI {row[f'{name}_low']:.2f} to {row[f'{name}_high']:.2f})"
+        for name in ("precision", "recall")
+    )
+    return [
+        f"Against documents that were labelled separately, the coding has precision {precision} and recall {recall}."
     ]
 
 

@@ -1,6 +1,7 @@
 """The tables that need the fitted model. They are computed from stored words and vectors, with no encoder.
 
 - `document-topic` and `vectors`: matrices with a row for each input row.
+- `similarity`: how alike each two topics' texts are.
 - `map`: coordinates on the report's map for every passage.
 
 Those of terms are in term_tables.py.
@@ -143,6 +144,21 @@ def _by_document(fit: StoredFit, columns: list[str], values_of: Callable[[pa.Tab
     if n_skipped := fit.tables.manifest.counts["skipped"]:
         notify(f"{n_skipped:,} row(s) have no words, and are all zeros here.")
     return Matrix("id", ids, columns, values)
+
+
+def similarity_table(fit: StoredFit) -> Rows:
+    """List the cosine of each two topics' mean vectors. Those are centred on the corpus, so 0 means unrelated."""
+    sums = sum(
+        membership(batch.topics, len(fit.live)) @ batch.passages.features(fit.topic_set.model).vectors
+        for batch in fit.batches()
+    )
+    centres = unit_rows(np.asarray(sums))
+    rows = []
+    for topic, cosines in zip(fit.live, (centres @ centres.T).tolist(), strict=True):
+        for other, cosine in zip(fit.live, cosines, strict=True):
+            pair = {"topic": topic.id, "name": topic.name, "other_topic": other.id, "other_name": other.name}
+            rows.append(rounded(pair | {"similarity": cosine}))
+    return Rows(["topic", "name", "other_topic", "other_name", "similarity"], rows)
 
 
 def components_by_id(fit: StoredFit) -> np.ndarray:

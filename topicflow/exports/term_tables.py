@@ -1,7 +1,6 @@
 """The tables of each live topic's distribution over the vocabulary.
 
-`terms`, `keywords` and `frex` list a topic's terms in three orders, `term-topic` has all the weights, and `similarity`
-compares the topics by them.
+`terms`, `keywords` and `frex` list a topic's terms in three orders, and `term-topic` has all the weights.
 """
 
 from collections.abc import Iterator, Sequence
@@ -13,7 +12,7 @@ from topicflow.evaluation.metrics.exclusivity import frex
 from topicflow.exports.frames import Matrix
 from topicflow.exports.model_tables import StoredFit, term_counts
 from topicflow.exports.statistics.observations import shown_number
-from topicflow.exports.tables import Rows, rounded
+from topicflow.exports.tables import Rows
 from topicflow.pipeline.term_weights import weigh_terms
 from topicflow.support.notices import notify
 
@@ -60,16 +59,6 @@ class TermTables:
         """Build `term-topic`, with a row for each term, since no spreadsheet has columns enough for a vocabulary."""
         weights = np.ascontiguousarray(self.weights.T, np.float32)
         return Matrix("term", self.terms, self._fit.topic_columns, weights, array_columns=self._fit.is_live)
-
-    def similarity(self) -> Rows:
-        """Build `similarity`: the Bhattacharyya coefficient of each two topics, from 0 for no shared term to 1."""
-        roots = np.sqrt(self.weights)
-        rows = []
-        for topic, values in zip(self._fit.live, (roots @ roots.T).tolist(), strict=True):
-            for other, value in zip(self._fit.live, values, strict=True):
-                pair = {"topic": topic.id, "name": topic.name, "other_topic": other.id, "other_name": other.name}
-                rows.append(rounded(pair | {"similarity": value}))
-        return Rows(["topic", "name", "other_topic", "other_name", "similarity"], rows)
 
     @cached_property
     def _frex(self) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""`audit.json`: the sample that an audit drew, and the answers that people gave.
+"""`audit.json`: the sample that an audit drew, the key of a validation, and the answers that people gave.
 
 Answers are about documents, whatever their coding, so they lie beside the versions: giving one publishes nothing, and
 no refresh, undo or rollback loses one. The file has ids and hashes, and no text.
@@ -16,6 +16,8 @@ from topicflow.support.files import atomic
 
 AUDIT = "audit.json"
 
+Task = Literal["word intrusion", "topic intrusion", "rating"]
+
 
 class Drawn(BaseModel):
     """A document in the sample: its id, and its stratum, which is a topic's id or -1."""
@@ -32,6 +34,34 @@ class Answer(BaseModel):
     asked: list[int]
 
 
+class Question(BaseModel):
+    """An item of a validation: the `topic` that it is of, its intruder's number, and the documents that it quotes."""
+
+    task: Task
+    n_options: int
+    topic: int | None = None
+    key: int | None = None
+    ids: list[str] = []
+
+
+class Round(BaseModel):
+    """One drawing of a validation's tasks.
+
+    Attributes:
+        seed: That of the drawing.
+        version: The version that it was drawn from.
+        topics: A hash of each topic's keywords, as the coders saw them.
+        questions: The items, by name.
+        answers: The number that each coder gave for each item.
+    """
+
+    seed: int
+    version: int
+    topics: dict[int, str]
+    questions: dict[str, Question]
+    answers: dict[str, dict[str, int]] = {}
+
+
 class Audit(BaseModel):
     """A project's audit.
 
@@ -44,6 +74,7 @@ class Audit(BaseModel):
         column: The last column of the metadata that was taken for answers. It is read afresh each time.
         blank_is_none: Whether a blank cell of that column means no code.
         scored: Which of the three was last added to, and so gives the figures.
+        rounds: The validations. The last that has answers is scored.
     """
 
     seed: int = 0
@@ -54,10 +85,12 @@ class Audit(BaseModel):
     column: str = ""
     blank_is_none: bool = False
     scored: Literal["sample", "labels", "column"] = "sample"
+    rounds: list[Round] = []
 
     def ids(self) -> set[str]:
         """Return the id of every document that it holds anything of."""
-        return {*(drawn.id for drawn in self.sample), *self.answers, *self.labels}
+        quoted = [id_ for round_ in self.rounds for question in round_.questions.values() for id_ in question.ids]
+        return {*(drawn.id for drawn in self.sample), *self.answers, *self.labels, *quoted}
 
 
 def read_audit(folder: ProjectFolder) -> Audit:
@@ -78,11 +111,15 @@ def write_audit(folder: ProjectFolder, audit: Audit) -> None:
 
 
 def erase_from_audit(folder: ProjectFolder, ids: Collection[str]) -> None:
-    """Take documents out of the sample and the answers. The caller holds the lock."""
+    """Take documents out of the sample, the validations and the answers. The caller holds the lock."""
     audit = read_audit(folder)
     if audit.ids().isdisjoint(ids):
         return
     audit.sample = [drawn for drawn in audit.sample if drawn.id not in ids]
     audit.answers = {id_: answer for id_, answer in audit.answers.items() if id_ not in ids}
     audit.labels = {id_: answer for id_, answer in audit.labels.items() if id_ not in ids}
+    for round_ in audit.rounds:
+        round_.questions = {name: it for name, it in round_.questions.items() if not any(id_ in ids for id_ in it.ids)}
+        for coder, sheet in round_.answers.items():
+            round_.answers[coder] = {name: answer for name, answer in sheet.items() if name in round_.questions}
     write_audit(folder, audit)

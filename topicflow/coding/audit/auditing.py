@@ -59,7 +59,7 @@ def audit_project(tables: Tables, request: Request) -> Outcome:
         raise InputError("Every document taught the model, so none can judge it. Refresh with others, and audit those.")
     audit = read_audit(tables.folder)
     if request.draws or request.has_answers:
-        with changing(coding) as audit:
+        with changing(tables) as audit:
             if request.has_answers:
                 _take_answers(coding, audit, request)
             elif request.size is not None or request.seed is not None or not audit.sample:
@@ -82,13 +82,21 @@ def audit_table(tables: Tables) -> Rows:
     return figures.table
 
 
+def overall_figures(tables: Tables) -> dict | None:
+    """Return the figures of all codes together, if there are answers."""
+    audit = read_audit(tables.folder)
+    has_answers = audit.answers or audit.labels or audit.column
+    rows = list(figures_of(read_coding(tables), audit).table.rows) if has_answers else []
+    return rows[-1] if rows else None
+
+
 @contextmanager
-def changing(coding: Coding) -> Iterator[Audit]:
+def changing(tables: Tables) -> Iterator[Audit]:
     """Yield the project's audit under the lock, and store it if all goes well."""
-    folder = coding.tables.folder
+    folder = tables.folder
     with folder.updating() as current:
         # A document may have been erased since, and must not come back.
-        if current.version != coding.tables.manifest.version:
+        if current.version != tables.manifest.version:
             raise LockedError(f"{folder.path} has changed since it was opened, so nothing was stored. Try again.")
         audit = read_audit(folder)
         yield audit

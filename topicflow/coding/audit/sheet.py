@@ -11,7 +11,7 @@ from pathlib import Path
 from topicflow.coding.audit.coded import Coding
 from topicflow.coding.audit.labels import faults_message
 from topicflow.errors import InputError
-from topicflow.exports.excel import Columns, write_workbook
+from topicflow.exports.excel import Columns, Menu, write_workbook
 from topicflow.exports.sharing import SharedTables
 from topicflow.exports.tables import Rows
 from topicflow.exports.writing import choose_format, write_file
@@ -39,7 +39,7 @@ def write_sheet(coding: Coding, audit: Audit, path: Path) -> int:
     topics = [shared.manifest.topics[topic_id] for topic_id in coding.topics]
     headings = {topic.id: f"{topic.name} [{topic.id}]" for topic in topics}
     ids = texts_to_check(coding, audit)
-    texts = _masked_texts(shared, set(ids))
+    texts = masked_texts(shared, set(ids))
     ticked = [*headings.values(), _NONE]
     columns = ["text", *ticked, "item"]
     rows = []
@@ -61,8 +61,9 @@ def write_sheet(coding: Coding, audit: Audit, path: Path) -> int:
         "check": {column: [row[column] for row in rows] for column in columns},
         "codes": {"code": ticked, "meaning": meanings},
     }
+    menus = {heading: Menu(["x"], meaning) for heading, meaning in zip(ticked, meanings, strict=True)}
     with replacing(path) as target:
-        write_workbook(sheets, target, ticked=dict(zip(ticked, meanings, strict=True)))
+        write_workbook(sheets, target, forms={"check": menus})
     return len(rows)
 
 
@@ -142,7 +143,8 @@ def _item(key: str) -> str:
     return f"t{key[:_ITEM_DIGITS]}"
 
 
-def _masked_texts(shared: SharedTables, ids: set[str]) -> dict[str, str]:
+def masked_texts(shared: SharedTables, ids: set[str]) -> dict[str, str]:
+    """Return the texts of the documents with these stored ids."""
     texts: dict[str, str] = {}
     for shard in shared.manifest.shards:
         stored_ids = shared.folder.read_table(shard.rows, ["id"])["id"].to_pylist()

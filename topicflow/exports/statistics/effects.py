@@ -1,4 +1,4 @@
-"""The `effects` and `outcomes` tables: topic shares regressed on metadata, and a number's mean in each topic."""
+"""`prevalence`, `effects` and `outcomes`: topics' shares, their regression on metadata, and a number's mean in each."""
 
 import numpy as np
 
@@ -6,8 +6,9 @@ from topicflow.errors import ConfigError
 from topicflow.exports.statistics.formula import Column, Term, build_design, parse_formula, read_column
 from topicflow.exports.statistics.observations import Observations, shown_number
 from topicflow.exports.statistics.regression import Mean, adjusted, mean_with_interval, regress
-from topicflow.exports.statistics.shares import wilson
+from topicflow.exports.statistics.shares import clustered_interval, mean_interval, wilson
 from topicflow.exports.tables import Rows
+from topicflow.support.arrays import membership
 from topicflow.support.notices import notify
 
 _EFFECT_COLUMNS = [
@@ -28,6 +29,30 @@ _OUTCOME_COLUMNS = ["topic", "name", "mean", "low", "high", "count", "cluster"]
 
 # The mean of such answers is the share that are yes.
 _ANSWERS = {"true": "1", "false": "0", "yes": "1", "no": "0"}
+
+
+def prevalence_table(observations: Observations, cluster: str | None = None) -> Rows:
+    """Average each topic's share over the documents, with the 95% interval that `trends` gives a period."""
+    is_used, clusters = observations.used_with([], cluster)
+    shares = observations.shares()[is_used]
+    sums = shares.sum(axis=0)
+    if np.isin(shares, [0, 1]).all():
+        lows, highs = wilson(sums, len(shares))
+    else:
+        lows, highs = mean_interval(sums, (shares**2).sum(axis=0), len(shares))
+    if clusters and clusters.count == 1:
+        lows = highs = np.full(len(sums), np.nan)
+    elif clusters:
+        sums_by_cluster = membership(clusters.numbers, clusters.count) @ shares
+        clustered_lows, clustered_highs = clustered_interval(sums_by_cluster, np.bincount(clusters.numbers))
+        lows, highs = np.minimum(lows, clustered_lows), np.maximum(highs, clustered_highs)
+
+    columns = ["topic", "name", "share", "low", "high", "count", "cluster"]
+    rows = []
+    for topic, *estimates in zip(observations.topics, sums / len(shares), lows, highs, strict=True):
+        values = [topic.id, topic.name, *map(shown_number, estimates), len(shares), clusters and clusters.column]
+        rows.append(dict(zip(columns, values, strict=True)))
+    return Rows(columns, rows)
 
 
 def effects_table(

@@ -81,12 +81,12 @@ class Observations:
         `cluster` names the column that makes them, or is "id" for none. By default they are looked for.
         """
         if cluster == "id":
-            return _complete_rows(columns), None
+            return _complete_rows(columns, len(self._rows)), None
         if cluster:
             cluster_column = self.cluster_column(cluster)
-            is_used = _complete_rows([*columns, cluster_column])
+            is_used = _complete_rows([*columns, cluster_column], len(self._rows))
             return is_used, Clusters(cluster, _cluster_numbers(cluster_column.where(is_used)))
-        is_used = _complete_rows(columns)
+        is_used = _complete_rows(columns, len(self._rows))
         compared = [column.where(is_used).labels for column in columns]
         return is_used, self._dependence.clusters(self._rows[is_used], compared, [column.name for column in columns])
 
@@ -157,10 +157,10 @@ def shown_number(value: float | None) -> float | None:
     return round(float(value), _DIGITS - 1) if abs(value) >= 1 else float(f"{value:.{_DIGITS}g}")
 
 
-def _complete_rows(columns: list[Column]) -> np.ndarray:
+def _complete_rows(columns: list[Column], n_rows: int) -> np.ndarray:
     """Return a mask of the complete cases, with a notice of how many documents lack a value."""
     is_filled = {column.name: column.is_filled for column in columns}
-    is_complete = np.logical_and.reduce(list(is_filled.values()))
+    is_complete = np.logical_and.reduce([np.ones(n_rows, bool), *is_filled.values()])
     gaps = ", ".join(f"{name} ({(~filled).sum():,})" for name, filled in is_filled.items() if not filled.all())
     if not is_complete.any():
         raise InputError(f"No document has a value in every column used. Values are missing in {gaps or 'all'}.")

@@ -58,7 +58,7 @@ class AuditDesk:
         """Draw the sample if there is none, store any answer, and return the next text."""
         with self._lock:
             coding = self._coding()
-            with changing(coding) as audit:
+            with changing(coding.tables) as audit:
                 if not audit.sample:
                     draw_sample(coding, audit)
                 if step.item is not None:
