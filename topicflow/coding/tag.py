@@ -22,8 +22,8 @@ from topicflow.embed.protocol import Advance
 from topicflow.exports.frames import as_frame, with_input_index
 from topicflow.exports.tables import Rows
 from topicflow.pipeline.factories import recorded_encoder
-from topicflow.pipeline.rows import in_batches
 from topicflow.readers.document import Document
+from topicflow.readers.spool import Spool
 from topicflow.store import approvals
 from topicflow.support.progress import Progress
 from topicflow.text.analyzer import Analyzer, has_words, reason_to_skip
@@ -90,8 +90,7 @@ def tag_documents(path: Path, data: Any, config: Config, progress: Progress, *, 
     from topicflow.readers.sources import read_documents
 
     labeller = _Labeller(path, config)
-    documents = list(read_documents(data, config.input))
-    rows = labeller.tag(documents, progress)
+    rows = labeller.tag(Spool(read_documents(data, config.input)), progress)
     if together:
         labels_by_document = (row["labels"] for row in rows if not row["skipped"])
         return Rows(PAIR_COLUMNS, label_pairs(labels_by_document))
@@ -112,11 +111,10 @@ class _Labeller:
         embed_settings = config.embed.model_copy(update=metadata["embed"])
         self.encoder = recorded_encoder(embed_settings, metadata["encoder"], str(path))
 
-    def tag(self, documents: list[Document], progress: Progress) -> Iterator[dict[str, Any]]:
+    def tag(self, documents: Spool, progress: Progress) -> Iterator[dict[str, Any]]:
         """Yield a row of `_TAG_COLUMNS` for each document, in order. One with no words is marked as skipped."""
-        n_characters = sum(len(document.text) for document in documents)
-        with progress.stage("Tagging", n_characters) as advance:
-            for batch in in_batches(documents):
+        with progress.stage("Tagging", documents.n_characters) as advance:
+            for batch in documents.batches():
                 with_words = [document for document in batch if has_words(document.text)]
                 evidence_by_document = self._find_evidence(with_words, advance)
                 for document in batch:

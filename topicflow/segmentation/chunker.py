@@ -2,7 +2,7 @@
 
 import heapq
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -13,9 +13,9 @@ from topicflow.embed.protocol import Advance
 from topicflow.errors import ConfigError
 from topicflow.pipeline.corpus import with_stored_offsets
 from topicflow.pipeline.factories import choose_languages
-from topicflow.pipeline.rows import in_batches
 from topicflow.readers.document import Document
 from topicflow.readers.labels import listed_paragraphs
+from topicflow.readers.spool import Spool
 from topicflow.readers.transcripts import speech_in
 from topicflow.segmentation.chunking.context import with_context
 from topicflow.segmentation.chunking.cutting import Cutter
@@ -46,16 +46,22 @@ _HASH_CHARACTERS = 6
 
 
 def segment_documents(
-    documents: Sequence[Document], resources: Resources, progress: Progress, prefixes: Mapping[str, str] | None = None
+    documents: Iterable[Document], resources: Resources, progress: Progress, prefixes: Mapping[str, str] | None = None
+) -> Iterator[dict[str, Any]]:
+    """Read the documents, and return an iterator that cuts them a batch at a time."""
+    if resources.config.clean.mask:
+        documents = (replace(document, text=mask_personal(document.text)) for document in documents)
+    return _results(Spool(documents), resources, progress, prefixes)
+
+
+def _results(
+    documents: Spool, resources: Resources, progress: Progress, prefixes: Mapping[str, str] | None
 ) -> Iterator[dict[str, Any]]:
     """Yield each document's result in order, and then report where the request could not be met."""
-    if resources.config.clean.mask:
-        documents = [replace(document, text=mask_personal(document.text)) for document in documents]
     with resources.lock:
-        chunker = Chunker(resources, [document.text for document in documents], prefixes)
-    n_characters = sum(len(document.text) for document in documents)
-    with progress.stage("Segmenting", n_characters) as advance:
-        for batch in in_batches(documents):
+        chunker = Chunker(resources, (document.text for document in documents), prefixes)
+    with progress.stage("Segmenting", documents.n_characters) as advance:
+        for batch in documents.batches():
             yield from chunker.segment(batch, advance)
     chunker.report()
 
@@ -75,18 +81,18 @@ class Chunker:
     `prefixes` has, by a document's id, the text that its chunks must leave room for under the ceiling.
     """
 
-    def __init__(self, resources: Resources, texts: Sequence[str], prefixes: Mapping[str, str] | None = None) -> None:
+    def __init__(self, resources: Resources, texts: Iterable[str], prefixes: Mapping[str, str] | None = None) -> None:
         config = resources.config
         self._resources = resources
         self._request = resources.request
         self._prefixes = prefixes or {}
         self._cleaner = Cleaner(config.clean, only=KINDS_OF_NO_CONTENT)
+        sample = _sample(texts, learning.SAMPLE_SIZE if config.segment.clean else language.SAMPLE_SIZE)
         if config.segment.clean:
-            sample = _sample(texts, learning.SAMPLE_SIZE)
             learned = learning.learn_boilerplate(sample, Cleaner(config.clean), config.clean.keep)
             self._cleaner = Cleaner(config.clean, [line.key for line in learned])
-            texts = [self._cleaner.clean_text(text).text for text in _sample(texts, language.SAMPLE_SIZE)]
-        self._tools = resources.tools_for(choose_languages(config, texts))
+            sample = [self._cleaner.clean_text(text).text for text in sample[: language.SAMPLE_SIZE]]
+        self._tools = resources.tools_for(choose_languages(config, sample))
         self._sizes = self._chunk_sizes()
         self._warnings: Counter[str] = Counter()
         # The methods find topics alone. The ceiling is applied to what they find.
@@ -241,9 +247,14 @@ def _count_outer_segments(cuts: Cuts) -> int:
     return 1 + (len(cuts.boundaries) if cuts.levels is None else cuts.levels.count(1))
 
 
-def _sample(texts: Sequence[str], count: int) -> list[str]:
-    """Sample distinct texts by hash, so that their order does not matter."""
-    return heapq.nsmallest(count, set(texts), key=text_key)
+def _sample(texts: Iterable[str], count: int) -> list[str]:
+    """Sample distinct texts by hash, so that their order does not matter. At most twice `count` are held at a time."""
+    by_hash = {}
+    for text in texts:
+        by_hash[text_key(text)] = text
+        if len(by_hash) >= 2 * count:
+            by_hash = dict(heapq.nsmallest(count, by_hash.items()))
+    return [text for _, text in heapq.nsmallest(count, by_hash.items())]
 
 
 def _document_result(plan: Plan, chunks: list[Chunk]) -> dict[str, Any]:

@@ -142,7 +142,7 @@ class Segmenter:
         from topicflow.readers.sources import read_documents
         from topicflow.segmentation.chunker import segment_documents
 
-        documents = list(read_documents(data, self._resources.config.input))
+        documents = read_documents(data, self._resources.config.input)
         return segment_documents(documents, self._resources, progress or Progress())
 
     def embed(self, texts: Sequence[str], /) -> "np.ndarray":
