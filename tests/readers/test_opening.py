@@ -1,10 +1,11 @@
 import gzip
+import tracemalloc
 
 import pytest
 
 import topicflow
 from topicflow import ConfigError, InputError
-from topicflow.readers import opening
+from topicflow.readers import delimited, opening
 
 SAMPLES = {
     "cp1250": "Przesyłka nie dotarła i proszę o zwrot pieniędzy za całe zamówienie.",
@@ -30,6 +31,19 @@ def test_a_legacy_encoding_is_read_and_announced(save, caplog, encoding):
 def test_utf8_is_read_with_no_notice(read_one, caplog, text):
     assert read_one("in.txt", text).text == text
     assert not caplog.text
+
+
+@pytest.mark.parametrize("encoding", ["cp1251", "cp932", "iso2022_jp"])
+def test_an_encoding_that_shows_only_at_the_end_of_a_large_file_is_found_in_little_memory(save, encoding):
+    ending = f"{SAMPLES[encoding]}\n".encode(encoding) * 20
+    opening.open_text(save("small.txt", ending), None).close()  # The detector loads its models.
+    path = save("large.txt", b"A plain line.\n" * 3_000_000 + ending)
+    tracemalloc.start()
+    with opening.open_text(path, None) as file:
+        _, peak = tracemalloc.get_traced_memory()
+        tracemalloc.stop()
+        assert ending.decode(file.encoding).startswith(SAMPLES[encoding])
+    assert peak < path.stat().st_size / 2
 
 
 def test_the_setting_overrides_the_guess(save):
@@ -64,13 +78,15 @@ def test_a_last_character_that_is_cut_off_is_refused_with_its_line(save, text):
     [
         ("a.txt", "word " * 300, "longer than the limit"),
         ("a.csv", "text\n" + "word " * 300, "line 2: longer than the limit"),
+        ("a.csv", 'text\n"' + "word\n" * 300 + '"', "line 2: a cell is longer than the limit"),
         ("a.jsonl", '{"text": "A", "deep": ' + "[" * 200 + "]" * 200 + "}", "nests over 100"),
         ("a.csv.gz", gzip.compress(b"text\n" + b"word\n" * 900_000), "unpacks to over"),
     ],
-    ids=["file", "line", "nesting", "unpacked"],
+    ids=["file", "line", "cell", "nesting", "unpacked"],
 )
 def test_input_past_a_limit_is_refused(save, monkeypatch, name, content, message):
     monkeypatch.setattr(opening, "MAX_RECORD_CHARACTERS", 1000)
+    monkeypatch.setattr(delimited, "MAX_RECORD_CHARACTERS", 1000)
     monkeypatch.setattr(opening, "_ALWAYS_ALLOWED_UNPACKED_BYTES", 1000)
     with pytest.raises(InputError, match=message):
         topicflow.ingest(save(name, content))

@@ -5,6 +5,7 @@ import io
 import re
 import threading
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -199,6 +200,12 @@ def _parse_rows(path: Path, lines: Iterable[str], dialect: dict[str, Any]) -> It
         try:
             cells = _next_row(reader)
         except csv.Error as error:
+            # The csv module tells its errors apart only by their words.
+            if "field limit" in str(error):
+                raise InputError(
+                    f"{path}, {place}: a cell is longer than the limit of {MAX_RECORD_CHARACTERS:,} characters. "
+                    "Cut it into smaller records, or check that its closing quote is there."
+                ) from None
             raise InputError(
                 f"{path}, {place}: a quoted field is not closed properly ({error}). "
                 'Put the whole field in quotes, and write each quote inside it twice ("").'
@@ -258,7 +265,9 @@ def _sample_rows(head: list[str], separator: str) -> list[list[str]]:
     """Return the rows that are not empty in a file's first lines, however badly they are quoted."""
     reader = csv.reader(io.StringIO("".join(head), newline=""), delimiter=separator)
     rows = []
-    while (row := _next_row(reader)) is not None:
-        if count_filled(row):
-            rows.append(row)
+    # A cell past the limit ends the sample. It is reported when the file is read.
+    with suppress(csv.Error):
+        while (row := _next_row(reader)) is not None:
+            if count_filled(row):
+                rows.append(row)
     return rows

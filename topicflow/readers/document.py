@@ -116,7 +116,9 @@ class Document:
 def as_json_value(value: Any) -> Any:
     """Convert a value to one that JSON can hold: None for any missing value, and text for types that JSON lacks."""
     if isinstance(value, str):
-        return _replace_lone_surrogates(value)
+        return value if value.isascii() else _replace_lone_surrogates(value)
+    if isinstance(value, dict):
+        return {as_json_value(str(key)): as_json_value(item) for key, item in value.items()}
     if value is None or type(value).__name__ in _PANDAS_MISSING_TYPES:
         return None
     if isinstance(value, float):
@@ -128,7 +130,7 @@ def as_json_value(value: Any) -> Any:
     if isinstance(value, bytes):
         return value.decode("utf-8", "backslashreplace")
     if isinstance(value, Mapping):
-        return {as_json_value(str(key)): as_json_value(item) for key, item in value.items()}
+        return as_json_value(dict(value))
     if isinstance(value, list | tuple):
         return [as_json_value(item) for item in value]
     if str(getattr(value, "dtype", "")) in ("datetime64[ns]", "timedelta64[ns]"):
@@ -174,6 +176,4 @@ def is_filled(cell: Any) -> bool:
 
 def _replace_lone_surrogates(text: str) -> str:
     """Replace any half of a surrogate pair with U+FFFD. JSON can spell one, but no file format will store it."""
-    if text.isascii():
-        return text
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")

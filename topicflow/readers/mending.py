@@ -13,7 +13,9 @@ def mended(document: Document) -> Document:
     meta = {name: _mended(value) for name, value in document.meta.items()}
     speakers = document.speakers and list(map(_mended, document.speakers))
     if not document.unit_starts:
-        return replace(document, text=_mended(document.text), meta=meta, speakers=speakers)
+        text = _mended(document.text)
+        is_same = text == document.text and meta == document.meta and speakers == document.speakers
+        return document if is_same else replace(document, text=text, meta=meta, speakers=speakers)
     units = list(map(_mended, pieces(document.text, document.unit_starts)))
     starts = list(accumulate(map(len, units[:-1]), initial=0))
     return replace(document, text="".join(units), unit_starts=starts, meta=meta, speakers=speakers)

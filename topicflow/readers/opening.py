@@ -37,8 +37,14 @@ CHUNK_SIZE = 1024 * 1024
 # The function that opens each kind of compressed file, by its suffix.
 _OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 
-# The detector is given all of a file up to this size, which bounds the memory that a huge one takes.
-_MAX_DETECTED_BYTES = 500_000_000
+# The detector is given at most this much of a file, which bounds its memory and time.
+_MAX_DETECTED_BYTES = 4 * CHUNK_SIZE
+
+# A file's parts are chosen for the detector in blocks of this size, which keeps UTF-16 and UTF-32 aligned.
+_BLOCK_BYTES = 4096
+
+# Control codes are left out, since they show UTF-16, ISO 2022 and binary files.
+_PLAIN_ASCII = b"\t\n\r" + bytes(range(ord(" "), ord("~") + 1))
 
 # The encodings in which people save files. Each rarer one would add wrong guesses on short texts.
 _CANDIDATE_ENCODINGS = (
@@ -119,7 +125,7 @@ def open_text(path: Path, encoding: str | None) -> io.TextIOWrapper:
     """Open a file as text, in `encoding` or else in the one detected. Line ends are left as they are."""
     if not encoding:
         with open_bytes(path) as file:
-            encoding = _detect_encoding(path, file.read(_MAX_DETECTED_BYTES))
+            encoding = _detect_encoding(path, _telling_bytes(file))
     with _known_encoding(encoding):
         codec = codecs.lookup(encoding).name
         if codec == "utf-8":
@@ -149,6 +155,20 @@ def _known_encoding(encoding: str | None) -> Iterator[None]:
         yield
     except LookupError:
         raise ConfigError(f"input.encoding: {encoding!r} is not an encoding. Try utf-8 or cp1252.") from None
+
+
+def _telling_bytes(file: IO[bytes]) -> bytes:
+    """Return a file's first block and those that are not all plain ASCII, which alone can tell its encoding."""
+    sample = bytearray()
+    last_was_telling = True
+    # Given more than its limit, the detector knows that the last character may be cut.
+    while len(sample) <= _MAX_DETECTED_BYTES and (block := file.read(_BLOCK_BYTES)):
+        is_telling = bool(block.translate(None, _PLAIN_ASCII))
+        # A character may end in the next block.
+        if is_telling or last_was_telling:
+            sample += block
+        last_was_telling = is_telling
+    return bytes(sample)
 
 
 def _detect_encoding(path: Path | str, content: bytes) -> str:

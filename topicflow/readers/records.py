@@ -7,6 +7,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from itertools import accumulate, chain, islice
 from typing import Any
 
@@ -33,6 +34,9 @@ from topicflow.support.files import fingerprint
 
 # The columns are chosen from this many records: enough to meet sparse columns, and few enough to hold in memory.
 _SAMPLE_RECORDS = 1000
+
+# A table's rows have one set of columns, and JSON records seldom have more than a few.
+_CACHED_HEADERS = 64
 
 # 16 hex digits are 64 bits, so a collision is unlikely among many millions of rows. Projects store these ids, so a
 # change would make every row look new.
@@ -70,13 +74,23 @@ def _with_json_values(
 ) -> Iterator[Record]:
     """Yield the records with only values that JSON can hold. One that nests too deeply to convert is a bad row."""
     for place, fields, faults in records:
-        if nests_too_deeply(fields):
-            reason = f"the record nests over {MAX_NESTING} deep. Flatten or remove it."
-            refuse_or_skip(BadRow(source, place, reason), settings)
-            continue
-        record = Record(place, as_json_value(fields), faults)
+        if not _is_plain(fields):
+            if nests_too_deeply(fields):
+                reason = f"the record nests over {MAX_NESTING} deep. Flatten or remove it."
+                refuse_or_skip(BadRow(source, place, reason), settings)
+                continue
+            fields = as_json_value(fields)
+        record = Record(place, fields, faults)
         if keep_empty or faults or not _is_empty(record):
             yield record
+
+
+def _is_plain(fields: dict[str, Any]) -> bool:
+    """Tell quickly whether a record has only ASCII strings, as most have, and so needs no converting."""
+    try:
+        return "".join([*fields, *fields.values()]).isascii()
+    except TypeError:
+        return False
 
 
 def _documents(
@@ -100,16 +114,12 @@ def _check_faults(source: str, columns: Columns, record: Record) -> None:
 
 
 def _is_empty(record: Record) -> bool:
-    return all(is_blank(value) for value in record.fields.values())
+    return all(map(is_blank, record.fields.values()))
 
 
 def _build_document(source: str, columns: Columns, record: Record) -> Document:
     """Make a document of a record. Its date is not yet in ISO 8601, and its id may be empty."""
-    names: dict[str, str] = {}
-    for name in record.fields:
-        # Of two columns such as "Text" and "text", the second is metadata.
-        names.setdefault(column_key(name), name)
-    text_keys = [key for first in columns.text for key in (first, *repeats_of(first, names))]
+    names, text_keys = _names_and_text_keys(tuple(record.fields), tuple(columns.text))
     meta = _metadata(record.fields, names, [*text_keys, columns.id, columns.date], columns.keep)
 
     def cell(key: str) -> Any:
@@ -137,6 +147,16 @@ def _build_document(source: str, columns: Columns, record: Record) -> Document:
     if len(document.text) > MAX_RECORD_CHARACTERS:
         raise too_long_error(f"{source}, {record.place}", MAX_RECORD_CHARACTERS)
     return document
+
+
+@lru_cache(maxsize=_CACHED_HEADERS)
+def _names_and_text_keys(header: tuple[str, ...], text_columns: tuple[str, ...]) -> tuple[dict[str, str], list[str]]:
+    """Return a record's column names by their keys, and the keys of its text columns with any repeats of those."""
+    names: dict[str, str] = {}
+    for name in header:
+        # Of two columns such as "Text" and "text", the second is metadata.
+        names.setdefault(column_key(name), name)
+    return names, [key for first in text_columns for key in (first, *repeats_of(first, names))]
 
 
 def _texts(fields: dict[str, Any], names: dict[str, str], key: str, placeholders: tuple[str, ...]) -> list[Any]:
