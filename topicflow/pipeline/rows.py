@@ -210,10 +210,14 @@ class RowSet:
         for (position, text), (_, meta) in zip(self.values("text", places), self.values("meta", places), strict=True):
             yield Document(known_ids[position], text, places[position].date, json.loads(meta))
 
-    def shards(self, *, prune: bool = False) -> list[Shard]:
-        """Return the shards that still hold a live row. With `prune`, only the incoming ids are live."""
+    def end_shards(self) -> None:
+        """Write the rows that have been gathered, so that the next one starts a shard."""
         for origin in list(self._buffers):
             self._flush(origin)
+
+    def shards(self, *, prune: bool = False) -> list[Shard]:
+        """Return the shards that still hold a live row. With `prune`, only the incoming ids are live."""
+        self.end_shards()
         places = self.incoming if prune else self.stored | self.incoming
         live_rows: dict[int, set[int]] = defaultdict(set)
         for place in places.values():

@@ -3,11 +3,13 @@
 import operator
 import os
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 from topicflow.config import Config
 from topicflow.pipeline.codebook import with_codes
 from topicflow.pipeline.corpus import Corpus
+from topicflow.pipeline.executors.ray import map_on_ray
 from topicflow.pipeline.migrate import try_to_migrate
 from topicflow.pipeline.stages.ingest import ingest
 from topicflow.pipeline.stages.publish import library_versions, publish_manifest, with_same_content
@@ -40,8 +42,17 @@ def run_project(
         may_repeat = previous is not None and _has_same_recipe(config, previous)
         if not may_repeat:
             _check_settings(config, supplied.dimension)
+        spread = partial(map_on_ray, config.cluster) if config.cluster.address else None
         corpus = ingest(
-            data, folder, config.input, progress, supplied, previous, force=force, codebook=config.model.codebook
+            data,
+            folder,
+            config.input,
+            progress,
+            supplied,
+            previous,
+            force=force,
+            codebook=config.model.codebook,
+            spread=spread,
         )
         if previous and may_repeat and _has_same_input(corpus, previous):
             approvals.grant([*approvals.of_settings(config), *approvals.of_sources(corpus.sources)], folder.path)

@@ -36,7 +36,7 @@ class UserInputs:
     """
 
     def __init__(self, group_column: str | None = None, embeddings: Any = None, dimension: int | None = None) -> None:
-        self._group_key = column_key(group_column) if group_column else None
+        self.group_key = column_key(group_column) if group_column else None
         self._name = os.fspath(embeddings) if isinstance(embeddings, str | os.PathLike) else "`embeddings`"
         self._vectors = None if embeddings is None else _as_vectors(embeddings, self._name)
         self._n_documents = 0
@@ -65,8 +65,8 @@ class UserInputs:
     def attach(self, documents: Iterable[Document]) -> Iterator[Document]:
         """Yield the documents, each with its group and the next vector."""
         for document in documents:
-            if self._group_key:
-                document.group = _group_of(document, self._group_key)
+            if self.group_key:
+                document.group = _group_of(document, self.group_key)
             if self.dimension:
                 document.vector = self._next_vector(document)
             yield document

@@ -51,6 +51,7 @@ class StoredFile(InputFile):
         parts: The keys to fetch: its own and its captions', or those of a table's files.
         version: A hash that changes when it does, or None if the store cannot say.
         modified: Its time in nanoseconds.
+        size: Its bytes, or 0 if the store cannot say.
     """
 
     store: Any
@@ -58,6 +59,7 @@ class StoredFile(InputFile):
     parts: Sequence[str]
     version: str | None
     modified: int
+    size: int
 
 
 def list_objects(address: Address, roots: Sequence[Path], *, any_suffix: bool) -> list[InputFile]:
@@ -93,6 +95,7 @@ def list_objects(address: Address, roots: Sequence[Path], *, any_suffix: bool) -
             parts=own_parts,
             version=fingerprint(str(path), own_versions) if all(own_versions) else None,
             modified=max((_modified(infos[part]) for part in own_parts), default=0),
+            size=sum(infos[part].get("size") or 0 for part in own_parts),
         )
         files.append(file)
     return files

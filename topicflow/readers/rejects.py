@@ -29,19 +29,18 @@ class BadRow(InputError):
         self.reject = Reject(str(source), place, reason)
 
 
-# The list of the innermost `collect_rejects` block, or None outside one.
-_collected_rejects: ContextVar[list[Reject] | None] = ContextVar("rejects", default=None)
+# The list of the innermost `collect_rejects` block and how many of it to announce, or None outside one.
+_collected_rejects: ContextVar[tuple[list[Reject], int] | None] = ContextVar("rejects", default=None)
 
 
 def refuse_or_skip(error: BadRow, settings: InputSettings) -> None:
     """Raise InputError for a bad row or, if `input.bad_rows` is "skip", report it and return."""
     if settings.bad_rows == "stop":
         raise InputError(f"{error} To skip what cannot be used, add --set input.bad_rows=skip.") from None
-    rejects = _collected_rejects.get()
-    if rejects is None or len(rejects) < _MAX_ANNOUNCED:
+    rejects, n_announced = _collected_rejects.get() or ([], 1)
+    if len(rejects) < n_announced:
         notify(f"Skipped {error}")
-    if rejects is not None:
-        rejects.append(error.reject)
+    rejects.append(error.reject)
 
 
 @contextmanager
@@ -54,15 +53,15 @@ def skippable(settings: InputSettings) -> Iterator[None]:
 
 
 @contextmanager
-def collect_rejects() -> Iterator[list[Reject]]:
+def collect_rejects(*, announce: bool = True) -> Iterator[list[Reject]]:
     """Gather the block's skipped rows for a table. Outside such a block, each is announced."""
     rejects: list[Reject] = []
-    token = _collected_rejects.set(rejects)
+    token = _collected_rejects.set((rejects, _MAX_ANNOUNCED if announce else 0))
     try:
         yield rejects
     finally:
         _collected_rejects.reset(token)
-    if rejects:
+    if rejects and announce:
         notify(
             f"Skipped {len(rejects)} unusable row(s) or file(s) in all. `topicflow export PROJECT rejected` lists them."
         )

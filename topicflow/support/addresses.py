@@ -46,6 +46,10 @@ class Address(type(Path())):  # type: ignore[misc]
     def __str__(self) -> str:
         return self.public or super().__str__()
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Keep the attributes in a copy, as for a cluster's worker. A path's own copy has only its parts."""
+        return type(self), self.parts, vars(self)
+
     def absolute(self) -> Self:
         """Return the address, which no working directory changes."""
         return self

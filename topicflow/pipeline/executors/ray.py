@@ -1,18 +1,22 @@
-"""Running per-row stages on Ray Data actors. They share the project folder with the driver, and nothing else."""
+"""Running work as Ray tasks. They share the project folder with the driver, and nothing else.
 
-import logging
+Ray gives each task to whichever node has room, so a node that joins late is used, and a lost node's tasks go to others.
+"""
+
 import os
 import warnings
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
-from functools import reduce
+from dataclasses import dataclass, field, replace
+from functools import lru_cache, partial, reduce
 from itertools import groupby
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
+from uuid import UUID, uuid4
 
-from topicflow.config import Config, EmbedSettings
-from topicflow.errors import ConfigError, TopicflowError
+from topicflow.config import ClusterSettings, Config, EmbedSettings
+from topicflow.errors import ConfigError, InputError, TopicflowError
 from topicflow.pipeline.corpus import Corpus
 from topicflow.pipeline.executors.local import run_stages
 from topicflow.pipeline.row_stage import RowStage, with_result
@@ -22,7 +26,13 @@ from topicflow.store.manifest import ResolvedSettings, Shard
 from topicflow.support.notices import collect_notices, notify
 from topicflow.support.progress import Progress
 
-# A shard whose worker dies is tried this many times: enough to outlast lost nodes, and to stop if it kills them all.
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+# Tasks are sent in this proportion to the cluster's cores. So none is idle, and a cluster that can grow sees a demand.
+_TASKS_PER_CORE = 2
+
+# A task whose worker dies is tried this many times: enough to outlast lost nodes, and to stop if it kills them all.
 _TRIES = 5
 
 # Ray reads these as it starts. They turn off its usage reports and a warning about workers with no GPU.
@@ -31,7 +41,7 @@ _QUIET = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO": 
 # This keeps a local cluster on the loopback address.
 _LOOPBACK_ONLY = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
 
-# Only the shards' names pass through Ray, so a local cluster's object store can be small.
+# Only the names of files pass through Ray, so a local cluster's object store can be small.
 _LOCAL_OBJECT_STORE_BYTES = 200 * 2**20
 
 
@@ -57,7 +67,14 @@ def run_on_ray(corpus: Corpus, stages: Sequence[RowStage], recipe: Recipe, progr
         has_gpus = can_use_gpus(recipe.config.embed, recipe.resolved) and bool(ray.cluster_resources().get("GPU"))
         for n_stages, on_gpus in plan_passes(stages, has_gpus=has_gpus):
             if shards := _unfinished(corpus, stages[:n_stages]):
-                _run_pass(ray, corpus.folder, shards, recipe, n_stages, progress, on_gpus=on_gpus)
+                worker_recipe = replace(recipe, config=_worker_config(recipe.config, on_gpus))
+                run_shard = partial(_run_shard, _Pass(uuid4(), corpus.folder.path.absolute(), worker_recipe, n_stages))
+                with progress.stage("On Ray", sum(shard.characters for shard in shards)) as advance:
+                    for position, notices in map_on_ray(recipe.config.cluster, run_shard, shards, on_gpus=on_gpus):
+                        for notice in notices:
+                            notify(notice)
+                        advance(shards[position].characters)
+    corpus.folder.inventory.reload()
     if lost := _unfinished(corpus, stages):
         raise TopicflowError(
             f"{corpus.folder.path}: {len(lost)} shard(s) did not come back from Ray. Check that all nodes share "
@@ -86,76 +103,73 @@ def plan_passes(stages: Sequence[RowStage], *, has_gpus: bool) -> list[tuple[int
     return passes
 
 
-def _run_pass(
-    ray: Any,
-    folder: ProjectFolder,
-    shards: list[Shard],
-    recipe: Recipe,
-    n_stages: int,
-    progress: Progress,
-    *,
-    on_gpus: bool,
-) -> None:
-    n_processors = max(1, int(ray.cluster_resources().get("GPU" if on_gpus else "CPU", 0)))
-    n_workers = recipe.config.cluster.workers or n_processors
-    if on_gpus:
-        n_workers = min(n_workers, n_processors)
-    recipe = replace(recipe, config=_worker_config(recipe.config, on_gpus))
-
-    items = [{"shard": shard.model_dump_json()} for shard in shards]
-    dataset = ray.data.from_items(items, override_num_blocks=len(shards))
-    dataset.context.enable_progress_bars = False
-    dataset.context.print_on_execution_start = False
-    results = dataset.map_batches(
-        Worker,
-        fn_constructor_args=[folder.path.absolute(), recipe, n_stages],
-        batch_size=1,
-        compute=ray.data.ActorPoolStrategy(size=min(len(shards), n_workers)),
-        num_cpus=1,
-        num_gpus=1 if on_gpus else 0,
-        max_task_retries=_TRIES,
-    )
-    with progress.stage("On Ray", sum(shard.characters for shard in shards)) as advance:
-        for result in results.iter_rows():
-            if result["problem"]:
-                raise TopicflowError(f"On a Ray worker: {result['problem']}")
-            for notice in result["notices"].splitlines():
-                notify(notice)
-            advance(result["characters"])
+def map_on_ray(
+    settings: ClusterSettings, function: Callable[[Item], Result], items: Sequence[Item], *, on_gpus: bool = False
+) -> Iterator[tuple[int, Result]]:
+    """Call a function on each item as a task, and yield each item's position with its result, as they finish."""
+    with connected(str(settings.address)) as ray:
+        # With no limit on its calls, a worker keeps its models between tasks. Ray would end one that has had a GPU.
+        task = ray.remote(num_cpus=1, num_gpus=int(on_gpus), max_retries=_TRIES, max_calls=0)(_call_on_a_worker)
+        shared_function = ray.put(function)
+        waiting = deque(enumerate(items))
+        running: dict[Any, int] = {}
+        while waiting or running:
+            n_tasks = settings.workers or _TASKS_PER_CORE * max(1, ray.cluster_resources().get("CPU", 0))
+            while waiting and len(running) < n_tasks:
+                position, item = waiting.popleft()
+                running[task.remote(shared_function, item)] = position
+            (finished,), _ = ray.wait(list(running))
+            result = ray.get(finished)
+            if isinstance(result, TopicflowError):
+                # No task may write to the project once its lock is freed, and cancelling one can crash Ray's driver.
+                ray.wait(list(running), num_returns=len(running))
+                raise result
+            yield running.pop(finished), result
 
 
-class Worker:
-    """A Ray actor that runs the stages on one shard at a time.
+def _call_on_a_worker(function: Callable[[Item], Result], item: Item) -> Result | TopicflowError:
+    """Return the function's result, or an error that another try would not mend, for the driver to raise."""
+    try:
+        return function(item)
+    except InputError as error:
+        return InputError(str(error))
+    except ConfigError as error:
+        return ConfigError(f"On a Ray worker: {error}")
+    except (TopicflowError, OSError) as error:
+        return TopicflowError(f"On a Ray worker: {error}")
+
+
+@dataclass(frozen=True)
+class _Pass:
+    """The first `n_stages` of a recipe's stages, for one project. Workers know it again by its `id`."""
+
+    id: UUID
+    path: Path = field(compare=False)
+    recipe: Recipe = field(compare=False)
+    n_stages: int = field(compare=False)
+
+
+def _run_shard(work: _Pass, shard: Shard) -> list[str]:
+    """Finish one shard on a worker, and return the notices for the driver to pass on.
 
     A stage's file is written atomically and named by its fingerprint, so a shard can safely be tried again.
     """
+    if not (work.path / shard.rows).exists():
+        raise ConfigError(f"{work.path} is not there. Put the project on storage that all nodes mount there.")
+    with collect_notices() as notices:
+        folder, stages = _load_stages(work)
+        run_stages(Corpus(folder, [shard], sources=[]), stages, Progress())
+    return notices
 
-    def __init__(self, folder: Path, recipe: Recipe, n_stages: int) -> None:
-        # The driver has checked its user's approvals, which other machines do not have.
-        ledger.add_for_this_process(approvals.of_models(recipe.config, recipe.resolved), folder)
-        self.folder = ProjectFolder(folder)
-        self.recipe = recipe
-        self.n_stages = n_stages
-        self.stages: list[RowStage] = []
 
-    def __call__(self, batch: dict[str, Any]) -> dict[str, list]:
-        """Finish one shard, and return its size with any notices and any error for the driver to pass on."""
-        shard = Shard.model_validate_json(batch["shard"][0])
-        problem = ""
-        with collect_notices() as notices:
-            try:
-                self._run(shard)
-            except (TopicflowError, OSError) as error:  # Another try would not mend these.
-                problem = str(error)
-        return {"characters": [shard.characters], "notices": ["\n".join(notices)], "problem": [problem]}
-
-    def _run(self, shard: Shard) -> None:
-        folder = self.folder
-        if not folder.has(shard.rows):
-            raise ConfigError(f"{folder.path} is not there. Put the project on storage that all nodes mount there.")
-        if not self.stages:
-            self.stages = self.recipe.build(folder, self.recipe.config, self.recipe.resolved)[: self.n_stages]
-        run_stages(Corpus(folder, [shard], sources=[]), self.stages, Progress())
+@lru_cache(maxsize=1)
+def _load_stages(work: _Pass) -> tuple[ProjectFolder, list[RowStage]]:
+    """Build a pass's stages, once in each worker."""
+    recipe = work.recipe
+    # The driver has checked its user's approvals, which other machines do not have.
+    ledger.add_for_this_process(approvals.of_models(recipe.config, recipe.resolved), work.path)
+    folder = ProjectFolder(work.path)
+    return folder, recipe.build(folder, recipe.config, recipe.resolved)[: work.n_stages]
 
 
 def _unfinished(corpus: Corpus, stages: Sequence[RowStage]) -> list[Shard]:
@@ -182,14 +196,11 @@ def connected(address: str) -> Iterator[Any]:
     with _environment(variables), warnings.catch_warnings():
         warnings.simplefilter("ignore")
         try:
-            import ray.data
+            import ray
         except ImportError:
             raise ConfigError("cluster.address needs Ray. Install topicflow with its extra: `.[ray]`.") from None
         warnings.simplefilter("ignore")  # Again, since the import turns Ray's own on.
         is_our_connection = not ray.is_initialized()
-        logger = logging.getLogger("ray.data")
-        log_level = logger.level
-        logger.setLevel(logging.ERROR)
         try:
             if is_our_connection:
                 _start(ray, address)
@@ -198,7 +209,6 @@ def connected(address: str) -> Iterator[Any]:
             cause = str(error).strip().splitlines()[-1]
             raise TopicflowError(f"Ray failed: {cause} Repeat the command; finished shards are kept.") from error
         finally:
-            logger.setLevel(log_level)
             if is_our_connection:
                 ray.shutdown()
 

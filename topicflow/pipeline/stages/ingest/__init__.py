@@ -13,6 +13,7 @@ from topicflow.config import Config
 from topicflow.errors import DamageError, InputError
 from topicflow.pipeline.corpus import Corpus, RowChanges
 from topicflow.pipeline.rows import RowSet
+from topicflow.pipeline.stages.ingest.batches import Spread, read_on_workers
 from topicflow.pipeline.stages.ingest.file_log import NO_FILE, FileLog, read_file_log
 from topicflow.pipeline.stages.ingest.guards import check_pruning, check_replacing, check_rewriting, needed_columns
 from topicflow.pipeline.stages.ingest.reader import History, InputReader
@@ -41,6 +42,7 @@ def ingest(
     *,
     force: bool = False,
     codebook: str | None = None,
+    spread: Spread | None = None,
 ) -> Corpus:
     """Read the input as a new corpus.
 
@@ -53,15 +55,23 @@ def ingest(
         previous: The version whose rows the input replaces.
         force: Whether to go on even if that throws most of them away, or if ids look reused.
         codebook: The path of a codebook, which is no input.
+        spread: A cluster's way to call a function on many items, which can share a new project's reading.
     """
     supplied = supplied or UserInputs()
     rows = RowSet(folder)
     history = replace(_history_for_run(folder, previous), codebook=codebook)
     with progress.stage("Reading"), collect_rejects() as rejects:
+        paths = as_paths(data)
+        if spread and paths and not previous and not supplied.has_vectors:
+            files = history.list_files(paths, settings)
+            corpus = read_on_workers(files, folder, settings, supplied.group_key, spread, force)
+            if corpus and corpus.shards:
+                return replace(corpus, sources=as_sources(data, settings), rejects=rejects)
+            rejects.clear()
         reader = InputReader(rows, rejects, supplied, history, force=force)
         reader.read_given(data, settings)
         if not rows.incoming:
-            raise no_documents_error(as_paths(data))
+            raise no_documents_error(paths)
         supplied.check_count()
     log = reader.log()
     if previous and not force:

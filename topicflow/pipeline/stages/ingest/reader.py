@@ -24,6 +24,7 @@ from topicflow.readers.database import find_changes, read_database
 from topicflow.readers.document import WHOLE_FILE, Document, InputSettings
 from topicflow.readers.finding import InputFile, as_paths, is_standard_input
 from topicflow.readers.layouts import Layout, LayoutMemory
+from topicflow.readers.object_store import StoredFile
 from topicflow.readers.records import digest_of, documents_from_records, looks_derived
 from topicflow.readers.rejects import BadRow, Reject, refuse_or_skip
 from topicflow.readers.sources import list_files, read_documents, read_file
@@ -31,6 +32,9 @@ from topicflow.readers.waves import Wave, Waves
 from topicflow.store.manifest import forgotten_key
 from topicflow.support.addresses import Address
 from topicflow.support.notices import notify
+
+# Files are read in batches of about this size. On a cluster each is one task, which then takes some tens of seconds.
+BATCH_BYTES = 16_000_000
 
 
 @dataclass(frozen=True)
@@ -50,6 +54,13 @@ class History:
     roots: Sequence[Path] = ()
     needed_columns: Mapping[str, str] = field(default_factory=dict)
     codebook: str | None = None
+
+    def list_files(self, paths: list[Path], settings: InputSettings) -> list[InputFile]:
+        """Return the files that some paths stand for, named as before, and without the codebook."""
+        files = list_files(paths, settings, self.roots)
+        if self.codebook:
+            return [file for file in files if file.path.resolve() != Path(self.codebook).resolve()]
+        return files
 
 
 @dataclass
@@ -133,16 +144,23 @@ class InputReader:
             self._read_other(read_documents(data, settings, allow_empty=True, memory=memory), memory, settings)
         else:
             self.read_paths(paths, settings, prune=prune)
+        self.report_repeats()
+
+    def report_repeats(self) -> None:
+        """Say how many of the rows that were read are in the input more than once."""
         if n_repeats := self._n_read - len(self._rows.incoming):
             notify(f"{n_repeats} of {self._n_read} rows are also elsewhere in the input. Each counts once.")
 
     def read_paths(self, paths: list[Path], settings: InputSettings, *, prune: bool) -> None:
+        """Read the files that some paths stand for."""
+        self.read_files(self._history.list_files(paths, settings), settings, prune=prune)
+
+    def read_files(self, files: list[InputFile], settings: InputSettings, *, prune: bool) -> None:
         """Keep the stored rows of each file that has not changed, and read the others."""
-        files = list_files(paths, settings, self._history.roots)
-        if codebook := self._history.codebook:
-            files = [file for file in files if file.path.resolve() != Path(codebook).resolve()]
         seen = [look_at(file, settings) for file in files if not is_standard_input(file.path)]
         entries = iter(self._times.dated(seen))
+        # A run's shards end where its batches do, so that they are the same on a cluster and off it.
+        batch_ends = set() if self._rows.stored else {batch[-1].path for batch in batches_of(files)}
         for file in files:
             if is_standard_input(file.path):
                 memory = LayoutMemory(self._layouts_for(NO_FILE))
@@ -153,6 +171,8 @@ class InputReader:
                 self._keep(entry, file, settings)
             else:
                 self._read(entry, file, settings)
+            if file.path in batch_ends:
+                self._rows.end_shards()
 
     def log(self, *, prune: bool = False) -> FileLog:
         """Return the log with this reading in it. With `prune`, the rows that it did not give are gone."""
@@ -281,7 +301,7 @@ class InputReader:
         return entry
 
     @cached_property
-    def _spellings(self) -> dict[str, str]:
+    def spellings(self) -> dict[str, str]:
         """The project's name for each metadata column, by its key. Its oldest and newest rows give the first."""
         stored = self._rows.stored
         ends = self._rows.stored_texts([next(iter(stored)), next(reversed(stored))] if stored else [])
@@ -291,7 +311,7 @@ class InputReader:
         """Name a table row's metadata as the project does, so that "Channel" and "channel" stay one column."""
         meta = {}
         for name, value in document.meta.items():
-            known = self._spellings.setdefault(self._key_of(name), name)
+            known = self.spellings.setdefault(self._key_of(name), name)
             meta[name if known in document.meta or known in meta else known] = value
         return document if meta.keys() == document.meta.keys() else replace(document, meta=meta)
 
@@ -411,6 +431,22 @@ class InputReader:
             return entry.layouts
         # Its own dates have never shown their order, so that of the files with the same columns holds.
         return [layout for layout in self._folders_of_layout if replace(layout, date_order=None) in entry.layouts]
+
+
+def batches_of(files: list[InputFile]) -> list[list[InputFile]]:
+    """Group the files, in order, into batches that each end once they have `BATCH_BYTES`."""
+    batches: list[list[InputFile]] = []
+    size = BATCH_BYTES
+    for file in files:
+        if size >= BATCH_BYTES:
+            batches.append([])
+            size = 0
+        batches[-1].append(file)
+        if isinstance(file, StoredFile):
+            size += file.size
+        elif not isinstance(file.path, Address) and file.path.is_file():
+            size += file.path.stat().st_size
+    return batches
 
 
 def _as_past(entry: FileEntry) -> FileEntry:
