@@ -11,7 +11,7 @@ from pathlib import Path
 from topicflow.support.files import cache_folder
 
 # Peak memory is reported in bytes on macOS, and in kilobytes on Linux.
-_MEMORY_UNITS_PER_MEGABYTE = 1024**2 if sys.platform == "darwin" else 1024
+MEMORY_UNITS_PER_MEGABYTE = 1024**2 if sys.platform == "darwin" else 1024
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ def measured(*arguments, cache=None):
         printed = output.read()
     if status:
         sys.exit(printed)
-    return Usage(seconds, resources.ru_maxrss // _MEMORY_UNITS_PER_MEGABYTE, printed)
+    return Usage(seconds, resources.ru_maxrss // MEMORY_UNITS_PER_MEGABYTE, printed)
 
 
 def cache_without_vectors(parent):

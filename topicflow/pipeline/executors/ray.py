@@ -158,7 +158,7 @@ def _run_shard(work: _Pass, shard: Shard) -> list[str]:
         raise ConfigError(f"{work.path} is not there. Put the project on storage that all nodes mount there.")
     with collect_notices() as notices:
         folder, stages = _load_stages(work)
-        run_stages(Corpus(folder, [shard], sources=[]), stages, Progress())
+        run_stages(Corpus(folder, [shard], sources=[]), stages, Progress(), cores=1)
     return notices
 
 
