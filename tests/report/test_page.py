@@ -127,6 +127,13 @@ def test_a_chart_has_a_table_and_saves(report, visit):
     assert saved["PNG"].startswith(b"\x89PNG")
     assert "Topics: share by day" in "".join(ElementTree.fromstring(saved["SVG"]).itertext())
 
+    # Groups are shown as a shaded table, and saved as a heat map.
+    visit(report, "#groups", ready="body[data-drawn] #groups.current")
+    expect(page.locator("#groups .grid tbody a")).to_have_count(5)
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Save as SVG").click()
+    assert "west" in "".join(ElementTree.fromstring(download.value.path().read_bytes()).itertext())
+
 
 def test_the_map_by_mouse_and_by_keyboard(report, markup, visit):
     page = visit(report, "#map")
@@ -168,7 +175,7 @@ def test_no_view_is_cut_off_on_a_phone(report, visit):
     for view in [*views, "#topic-0"]:
         visit(report, view, ready=f"body[data-drawn] {view}.current")
         assert page.evaluate("document.documentElement.scrollWidth") <= 360, view
-    expect(page.locator("#groups .xtick text").first).to_contain_text("<b>east</b>")
+    expect(page.locator("#groups .grid thead")).to_contain_text("<b>east</b>")
 
 
 def test_a_server_can_supply_documents_and_actions(full_project, visit, tmp_path):
@@ -208,6 +215,9 @@ def test_one_topic_or_hundreds(visit, count, texts_per_subject):
     assert visit(result.path / "report.html").locator(".topic").count() == count
     page = visit(result.path / "report.html", "#map", ready="body[data-drawn] #map.current")
     assert page.locator("#map .annotation").count() > 0
+    if count > 1:
+        visit(result.path / "report.html", "#themes", ready="body[data-drawn] #themes.current")
+        assert page.locator("#themes .theme a:visible").count() == count
 
 
 def test_heat_maps(full_project, markup, visit, tmp_path):

@@ -262,11 +262,11 @@ def _script_content(data: ReportData, timeline: Timeline, new_topics: list[dict]
         "points": map_points(data.tables),
         "hiddenKinds": KINDS,
         "searchRules": search.RULES,
-        "mergedInto": _merged_into(data),
+        "mergedInto": merged_into(data),
     }
 
 
-def _merged_into(data: ReportData) -> dict[int, int]:
+def merged_into(data: ReportData) -> dict[int, int]:
     """Return the live topic that now has the texts of each topic that was merged away, perhaps in several steps."""
     heirs = {topic["topic"]: topic["topic"] for topic in data.topics}
     for row in reversed(data.tables.stored("changes")):
@@ -281,6 +281,7 @@ def _script_topic(topic: dict, subtopics: list[dict]) -> dict[str, Any]:
         "name": topic["name"],
         "keywords": topic["keywords"],
         "size": topic["size"],
+        "share": round(topic["share"], 5),
         "mentions": topic.get("mentions"),
         "theme": topic["theme"],
         "ignored": topic["ignored"],

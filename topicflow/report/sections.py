@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import product
+from statistics import fmean
 
 from topicflow.config import ReportSettings
 from topicflow.errors import TopicflowError
@@ -16,17 +17,17 @@ from topicflow.exports.statistics.mentions import COMPLAINT, PRAISE
 from topicflow.report import figures
 from topicflow.report.data import ReportData, group_rows
 from topicflow.report.figures import shares
-from topicflow.report.figures.shares import MIN_SHADED_DOCUMENTS, NO_GROUP, grid_width
+from topicflow.report.figures.shares import MIN_SHADED_DOCUMENTS, NO_GROUP
 from topicflow.report.figures.style import Figure
 from topicflow.report.wording import percent
 
 # Fewer topics have no hierarchy worth drawing.
 _MIN_TOPICS = 3
 
-_THEMES_INTRO = (
-    "Related topics, grouped into themes. A tile's area is its share. Choose a theme to enlarge it and see the names "
-    "that did not fit, or a topic to read it."
-)
+_THEMES_INTRO = "Related topics, grouped into themes. Choose a topic to read it."
+
+# Where the average cell of a grid is smaller than this, whole percentages would be nearly all alike.
+_SMALL_SHARE = 0.05
 
 # Each column takes another pass over the sample, and adds a figure to the page.
 _MAX_GROUPING_COLUMNS = 6
@@ -71,7 +72,8 @@ class Chart:
         columns: The table's headings.
         rows: The table's cells, as plain text. The first of a row is its heading.
         note: Sentences about this chart alone, such as what it leaves out.
-        min_width: The pixels that it needs. On a narrower screen it scrolls sideways.
+        grid: If given, the page shows the table in the figure's place, with headings that stay in sight. For each
+            row, this has its `topic` and the `shades` of its cells, from 0 to 1.
     """
 
     title: str
@@ -79,7 +81,7 @@ class Chart:
     columns: Sequence[str]
     rows: Sequence[Sequence[str]]
     note: str = ""
-    min_width: int = 0
+    grid: Sequence[dict] = ()
 
 
 @dataclass(frozen=True)
@@ -100,9 +102,10 @@ def themes_section(data: ReportData) -> Section | None:
         [topic["name"], theme["name"], percent(topic["share"])] for theme in data.themes for topic in theme["topics"]
     ]
     figure = figures.hierarchy(data.themes, {}, size_column="share")
-    note = "Each document counts here only for its main topic." if data.by_mention else ""
+    note = "A tile's area is its share. Choose a theme to enlarge it."
     chart = Chart("Themes and topics", figure, ["Topic", "Theme", "Share"], rows, note)
-    return Section("themes", "Themes", _THEMES_INTRO, [chart])
+    counting = " Each document counts here only for its main topic." if data.by_mention else ""
+    return Section("themes", "Themes", _THEMES_INTRO + counting, [chart])
 
 
 def groups_section(data: ReportData) -> Section | None:
@@ -145,8 +148,15 @@ def _groups_charts(data: ReportData, column: str) -> Iterator[Chart]:
 
 def _groups_chart(data: ReportData, column: str, rows: list[dict], sentiment: str | None) -> Chart:
     sizes = {row["group"]: row["total"] for row in rows}
-    cells = {(row["topic"], row["group"]): percent(row["share"]) for row in rows}
+    cells = {(row["topic"], row["group"]): row["share"] for row in rows}
     topics = data.charted(data.counted_topics)
+    style = ".1%" if fmean(cells.values()) < _SMALL_SHARE else ".0%"
+    shaded = {cell: share for cell, share in cells.items() if sizes[cell[1]] >= MIN_SHADED_DOCUMENTS}
+    darkest = max(shaded.values(), default=0) or 1
+    grid = [
+        {"topic": topic, "shades": [round(shaded.get((topic, group), 0) / darkest, 2) for group in sizes]}
+        for topic in (topic["topic"] for topic in topics)
+    ]
     notes = []
     if len(data.columns[column]) > len(sizes):
         notes.append("The smallest groups share the last column. Documents can be filtered by each of them.")
@@ -156,9 +166,9 @@ def _groups_chart(data: ReportData, column: str, rows: list[dict], sentiment: st
         title=_titled(f"Topics by {column}", sentiment),
         figure=figures.breakdown(rows, topics),
         columns=["Topic", *(f"{group or NO_GROUP} ({size:,})" for group, size in sizes.items())],
-        rows=[[topic["name"], *(cells[topic["topic"], group] for group in sizes)] for topic in topics],
+        rows=[[topic["name"], *(format(cells[topic["topic"], group], style) for group in sizes)] for topic in topics],
         note=_sentiment_note(sentiment) + " ".join(notes),
-        min_width=grid_width(len(sizes)),
+        grid=grid,
     )
 
 

@@ -3,6 +3,7 @@ from datetime import date, timedelta
 
 import httpx2
 import pytest
+from browsers import NO_FIREFOX, FirefoxPage
 from planted import FIRST_FOUR, corpus, long_document, records
 
 import topicflow
@@ -37,6 +38,30 @@ def rows():
 @pytest.fixture(scope="session")
 def original(tmp_path_factory, rows):
     return topicflow.run(rows, tmp_path_factory.mktemp("served") / "project", topics=4)
+
+
+@pytest.fixture(scope="session")
+def of_passages(tmp_path_factory):
+    """A project of long documents, each on two subjects, which are modelled as passages."""
+    texts = [long_document(FIRST_FOUR[first : first + 2], 14, seed)[0] for first in range(3) for seed in range(4)]
+    texts[0] = "🙂 " + texts[0] + "The referee paid a top-up fee for tobacco. The coach has tobacco in the stadium."
+    folder = tmp_path_factory.mktemp("passages") / "project"
+    return topicflow.run(records(texts), folder, topics=4, settings={"model.unit": "segment"})
+
+
+@pytest.fixture(scope="module", params=["chromium", "firefox"])
+def any_page(request):
+    """A page in each browser."""
+    if request.param == "chromium":
+        page = request.getfixturevalue("browser").new_page()
+        page.set_default_timeout(60_000)
+    else:
+        paths = shutil.which("firefox-esr") or shutil.which("firefox"), shutil.which("geckodriver")
+        if not all(paths):
+            pytest.skip(NO_FIREFOX)
+        page = FirefoxPage(*paths)
+    yield page
+    page.close()
 
 
 @pytest.fixture

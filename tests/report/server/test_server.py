@@ -4,7 +4,7 @@ import socket
 import httpx2
 import openpyxl
 import pytest
-from planted import FIRST_FOUR, SUBJECTS, corpus, long_document, records
+from planted import SUBJECTS, corpus, records
 
 import topicflow
 
@@ -208,11 +208,9 @@ def test_a_report_without_text_gives_none_away(copy, connect):
     assert listed(client, column="desk", value="west")["total"] == 120
 
 
-def test_long_documents_are_listed_under_each_of_their_topics(connect):
-    texts = [long_document(FIRST_FOUR[first : first + 2], 14, seed)[0] for first in range(3) for seed in range(4)]
-    project = topicflow.run(records(texts), topics=4, settings={"model.unit": "segment"})
-    client = connect(project)
-    for topic, segments in project.segments.groupby("topic"):
+def test_long_documents_are_listed_under_each_of_their_topics(of_passages, connect):
+    client = connect(of_passages)
+    for topic, segments in of_passages.segments.groupby("topic"):
         items = listed(client, topic=topic)["items"]
         assert {item["id"] for item in items} == set(segments.id)
         quoted = {(item["id"], item["passage"]["start"]) for item in items}

@@ -14,18 +14,20 @@ function plotLabel(text, width = Infinity) {
   return shown.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
 }
 
-function dataTable({ title, columns, rows }) {
-  const headings = columns.map((column) => element("th", { scope: "col" }, column));
-  const lines = rows.map(([heading, ...values]) => {
+function dataTable({ title, columns, rows, grid = [] }) {
+  const headings = columns.map((column) => element("th", { scope: "col", dir: "auto" }, column));
+  const lines = rows.map(([heading, ...values], index) => {
     const cells = values.map((value) => element("td", {}, value));
-    return element("tr", {}, element("th", { scope: "row", dir: "auto" }, heading), cells);
+    grid[index]?.shades.forEach((shade, column) => cells[column].style.setProperty("--shade", shade));
+    const name = grid[index] ? element("a", { href: `#topic-${grid[index].topic}` }, heading) : heading;
+    return element("tr", {}, element("th", { scope: "row", dir: "auto" }, name), cells);
   });
   const head = element("thead", {}, element("tr", {}, headings));
   return element("table", {}, element("caption", {}, title), head, element("tbody", {}, lines));
 }
 
 /** Download a plot as it is shown, with its title above it. */
-function saveImage(plot, title, format) {
+function savePlot(plot, title, format) {
   const layout = structuredClone(plot.layout);
   layout.title = { text: plotLabel(title), x: 0.01, y: 1, yanchor: "top", pad: { t: 12 } };
   // Labels above the plot, such as a grid's headings, have widened its margin, and the title goes above them.
@@ -48,28 +50,38 @@ function chartFrame() {
   let shown;
   const plot = element("div", { className: "plot", role: "img" });
   const note = element("figcaption", { className: "soft note" });
-  const scrollHint = element("p", { className: "soft note" }, "Scroll sideways for the rest.");
   const tableHolder = element("div", { className: "scroll", tabIndex: 0 });
+  const grid = element("div", { className: "grid", tabIndex: 0 });
+  const scrollHint = element("p", { className: "soft note" }, "Scroll sideways for the rest.");
   const showTable = () => fill(tableHolder, details.open && dataTable(shown));
   const details = element("details", { ontoggle: showTable }, element("summary", {}, "As a table"), tableHolder);
-  const saveButtons = ["png", "svg"].map((format) =>
-    button(`Save as ${format.toUpperCase()}`, () => saveImage(plot, shown.title, format)),
-  );
-  const scroller = element("div", { className: "scroll" }, plot);
+  const saveButtons = ["png", "svg"].map((format) => button(`Save as ${format.toUpperCase()}`, () => save(format)));
   const buttons = element("div", { className: "actions" }, saveButtons);
+
+  function drawPlot(config, changes) {
+    // Plotly changes what it is given, so it gets a copy.
+    const { data, layout } = structuredClone(shown.figure);
+    return Plotly.newPlot(plot, data, { ...layout, ...changes }, { ...PLOT_CONFIG, ...config });
+  }
+
+  async function save(format) {
+    if (plot.hidden) await drawPlot({ responsive: false }, { width: MIN_IMAGE_WIDTH });
+    savePlot(plot, shown.title, format);
+  }
 
   async function draw(chart, config = {}) {
     shown = chart;
+    const isGrid = chart.grid?.length > 0;
+    plot.hidden = details.hidden = isGrid;
+    grid.hidden = !isGrid;
+    fill(grid, isGrid && dataTable(chart));
+    scrollHint.hidden = grid.scrollWidth <= grid.clientWidth;
     plot.ariaLabel = chart.title;
-    plot.style.minWidth = `${chart.min_width ?? 0}px`;
     plot.style.height = `${chart.figure.layout.height}px`;
-    scrollHint.hidden = !(chart.min_width > scroller.clientWidth);
     note.textContent = chart.note ?? "";
     showTable();
-    // Plotly changes what it is given, so it gets a copy.
-    const { data, layout } = structuredClone(chart.figure);
-    await Plotly.newPlot(plot, data, layout, { ...PLOT_CONFIG, ...config });
+    if (!isGrid) await drawPlot(config);
   }
 
-  return { root: element("figure", {}, note, scrollHint, scroller, buttons, details), plot, draw };
+  return { root: element("figure", {}, note, scrollHint, plot, grid, buttons, details), plot, draw };
 }

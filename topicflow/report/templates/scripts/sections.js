@@ -1,5 +1,8 @@
 // The views whose charts are drawn in Python, by sections.py.
 
+// A treemap can name its topics if it has about this many pixels of width for each.
+const WIDTH_PER_TILE = 45;
+
 /** Open a topic when its tile is clicked. Any other tile is left to Plotly, which enlarges it. */
 function openTile(event) {
   const [kind, id] = event.points[0].id.split(" ");
@@ -17,7 +20,7 @@ function makeSectionView(view) {
   return async (choices) => {
     setValue(chartMenu, choices.chart);
     await frame.draw(charts[chartMenu.control.value]);
-    frame.plot.on("plotly_treemapclick", openTile);
+    frame.plot.on?.("plotly_treemapclick", openTile);
   };
 }
 
@@ -25,17 +28,26 @@ for (const id of Object.keys(content.charts)) {
   viewMakers[id] = makeSectionView;
 }
 
-/** List each theme's topics as links, for the keyboard and for the names that their tiles have no room for. */
-function themeList() {
-  const entries = content.themes.flatMap((theme) => {
-    const links = countedTopics.filter((topic) => topic.theme === theme.id).map((topic) => topicLink(topic.id));
-    return [element("dt", { dir: "auto" }, theme.name), element("dd", { className: "links" }, links)];
+/** Return a card for each theme, with the name and the share of each of its topics. */
+function themeCards() {
+  const largest = Math.max(...countedTopics.map(({ share }) => share));
+  const shown = (share) => `${(100 * share).toFixed(largest < 0.1 ? 1 : 0)}%`;
+  const cards = content.themes.map((theme) => {
+    const topics = countedTopics.filter((topic) => topic.theme === theme.id).sort((a, b) => b.share - a.share);
+    const lines = topics.flatMap(({ id, share }) => {
+      const bar = coloured(element("span", { className: "bar" }), id);
+      bar.style.width = `${(100 * share) / largest}%`;
+      return [topicLink(id), element("span", { className: "soft" }, shown(share)), bar];
+    });
+    const total = element("b", {}, shown(topics.reduce((sum, { share }) => sum + share, 0)));
+    return element("div", { className: "theme" }, element("h3", { dir: "auto" }, theme.name), total, element("span"), lines);
   });
-  return element("dl", {}, entries);
+  return element("div", { className: "themes" }, cards);
 }
 
 viewMakers.themes = (view) => {
-  const show = makeSectionView(view);
-  view.append(themeList());
+  const hasRoom = countedTopics.length * WIDTH_PER_TILE <= view.clientWidth;
+  const show = hasRoom ? makeSectionView(view) : undefined;
+  view.append(themeCards());
   return show;
 };
