@@ -1,4 +1,4 @@
-"""Finding a Chromium for the tests of the pages. As a program, it says if there is none; `--install` fetches one."""
+"""The browsers for the tests of the pages. As a program, it says if there is no Chromium; `--install` fetches one."""
 
 import shutil
 import subprocess

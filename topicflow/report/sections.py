@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import product
-from statistics import fmean
 
 from topicflow.config import ReportSettings
 from topicflow.errors import TopicflowError
@@ -25,9 +24,6 @@ from topicflow.report.wording import percent
 _MIN_TOPICS = 3
 
 _THEMES_INTRO = "Related topics, grouped into themes. Choose a topic to read it."
-
-# Where the average cell of a grid is smaller than this, whole percentages would be nearly all alike.
-_SMALL_SHARE = 0.05
 
 # Each column takes another pass over the sample, and adds a figure to the page.
 _MAX_GROUPING_COLUMNS = 6
@@ -150,7 +146,7 @@ def _groups_chart(data: ReportData, column: str, rows: list[dict], sentiment: st
     sizes = {row["group"]: row["total"] for row in rows}
     cells = {(row["topic"], row["group"]): row["share"] for row in rows}
     topics = data.charted(data.counted_topics)
-    style = ".1%" if fmean(cells.values()) < _SMALL_SHARE else ".0%"
+    style = shares.share_format(rows)
     shaded = {cell: share for cell, share in cells.items() if sizes[cell[1]] >= MIN_SHADED_DOCUMENTS}
     darkest = max(shaded.values(), default=0) or 1
     grid = [

@@ -226,4 +226,8 @@ def test_topics_by_match_by_colour_and_after_a_merge(browser, of_passages, tmp_p
     page.evaluate("async () => { const doc = await source.document('r1'); doc.text = doc.text.slice(0, 100); }")
     show(page, report_of(of_passages) + "#document?id=r1", "#document:has(.absent)")
     assert len(texts(page, ".passage h3")) == 1
+
+    hidden = [{"start": 5, "end": 11, "kind": "html", "stand_in": "'"}, {"start": 20, "end": 30, "kind": "signatures"}]
+    mail = {"text": "I can&#x27;t see it.\n\nAnn Lee.", "length": 30, "hidden": hidden}
+    assert page.evaluate("(item) => quoteOf(item).text", mail) == "I can't see it."
     page.close()

@@ -22,13 +22,8 @@ NO_GROUP = "(blank)"
 # In a smaller group one document is over 5%, so chance alone would give it the darkest cells.
 MIN_SHADED_DOCUMENTS = 20
 
-# A smaller share would be printed as 0%, so its cell is left blank.
-_MIN_PRINTED_SHARE = 0.005
-
-# The pixels that a topic's name and a column need.
-_NAME_WIDTH = 130
-
-_COLUMN_WIDTH = 44
+# Where a grid's average cell is smaller than this, whole percentages would be nearly all alike.
+_SMALL_SHARE = 0.05
 
 # Headings lie flat if their words have no more characters than fit across a column. Otherwise they stand upright.
 _FLAT_CHARACTERS = 7
@@ -122,20 +117,16 @@ def _period_hover_text(row: dict) -> str:
     return f"<b>{style.label(row['name'], 45)}</b><br>{period}<br>{share} {CHANGES.get(row['trend'], '')}"
 
 
-def grid_width(n_groups: int) -> int:
-    """Return the least width, in pixels, at which a grid of so many groups can be read."""
-    return _NAME_WIDTH + _COLUMN_WIDTH * n_groups
-
-
 def breakdown(rows: Sequence[dict], topics: Sequence[dict]) -> style.Figure:
     """Draw a heat map of each topic's share in each group, from the rows of the `trends` table by a column."""
     sizes = {row["group"]: row["total"] for row in rows}
     row_by_cell = {(row["group"], row["topic"]): row for row in rows}
     grid = [[row_by_cell[group, topic["topic"]] for group in sizes] for topic in topics]
+    digits = share_format(rows)
     heat_map = {
         "type": "heatmap",
         "z": [[_shade(cell) for cell in cells] for cells in grid],
-        "text": [[_cell_text(cell["share"]) for cell in cells] for cells in grid],
+        "text": [[format(cell["share"], digits) if cell["share"] else "" for cell in cells] for cells in grid],
         "hovertext": [[_hover_text(cell) for cell in cells] for cells in grid],
         # Pale enough throughout for dark text.
         "colorscale": [[0, "#f7fbff"], [1, "#5aa5d8"]],
@@ -172,8 +163,9 @@ def _shade(row: dict) -> float:
     return row["share"] if row["total"] >= MIN_SHADED_DOCUMENTS else 0
 
 
-def _cell_text(share: float) -> str:
-    return f"{share:.0%}" if share >= _MIN_PRINTED_SHARE else ""
+def share_format(rows: Sequence[dict]) -> str:
+    """Return the format for the shares of a grid's rows, which has a decimal where they are small."""
+    return ".1%" if sum(row["share"] for row in rows) < _SMALL_SHARE * len(rows) else ".0%"
 
 
 def _hover_text(row: dict) -> str:
