@@ -383,6 +383,7 @@ class Project:
         new_topic: str | None = None,
         search: str | None = None,
         documents: str | Iterable[str] = (),
+        within: str | Iterable[str] = (),
         exact: bool = False,
         unmove: str | Iterable[str] = (),
         move: Mapping[str, int] | None = None,
@@ -399,7 +400,7 @@ class Project:
 
         Each keyword does what the method of that name does; `from_file` is `import_edits`. `search`, `documents` and
         `exact` go with `new_topic`. `undo`, `redo`, `name_afresh` and `forget` each stand alone.
-        A passage or a mention is "ID@START-END", and a boundary "ID@OFFSET".
+        A passage or a mention is "ID@START-END", and a boundary "ID@OFFSET". `search` looks only `within` any given.
         With `dry_run`, here and in those methods, nothing changes and the summary says what would.
         """
         keywords = {name: value for name, value in locals().items() if name not in ("self", "progress")}

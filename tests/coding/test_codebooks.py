@@ -190,3 +190,21 @@ def test_the_topics_of_a_run_with_no_codebook_are_not_named_as_uncoded_or_sugges
     rows = copy.table("documents", with_text=True)[["id", "text"]]
     project = topicflow.run(rows, copy.path, segment=False, model="nmf", topics=9)
     assert not [name for name in project.topics["name"] if name == "Uncoded" or name.endswith("(suggested)")]
+
+
+def test_a_corrected_mention_leaves_the_others_and_holds_through_a_refit(copy, tmp_path):
+    code = ids(copy)
+    mentions = copy.mentions.query("id == 'two' and topic_name in ('Drivers', 'Fares')")
+    mentions.assign(topic_name=["Cleanliness", "Fares"], checked="x").to_csv(tmp_path / "mentions.csv")
+    summary = copy.import_edits(tmp_path / "mentions.csv")
+    moved = summary["movements"][0]
+    assert (summary["moved_mentions"], moved["from"], moved["to"]) == (1, code["Drivers"], code["Cleanliness"])
+    assert moved["samples"][0]["text"].startswith("The driver was rude")
+    assert not copy.import_edits(tmp_path / "mentions.csv")["changed"]
+
+    copy.move(copy.mentions.query("id == 'one'"), code["Uncoded"])
+    copy.learn()
+    copy.refresh(refit=True, codebook=DATA / "survey-codebook.csv")
+    assert (codes_of(copy, "two"), codes_of(copy, "one")) == ({"Cleanliness", "Fares"}, set())
+    assert copy.documents.set_index("id")["topic_name"]["two"] in codes_of(copy, "two")
+    assert "lessons" in copy._manifest.tables

@@ -93,7 +93,7 @@ def test_a_long_text_goes_on_in_added_columns(sheet_of, caplog, text):
 
 
 def test_too_many_rows_are_refused_and_nothing_is_written(sheet_of, tmp_path, monkeypatch):
-    monkeypatch.setattr(excel, "_MAX_ROWS", 3)
+    monkeypatch.setattr(excel, "MAX_ROWS", 3)
     with pytest.raises(ConfigError, match="--format csv"):
         sheet_of(["a", "b", "c"])
     assert list(tmp_path.iterdir()) == []

@@ -115,6 +115,9 @@ def _show_edit(summary: dict[str, Any], *, as_json: bool) -> None:
     if summary.get("dry_run"):
         print_lines(summary["message"])
         show_changes(summary["changes"])
+        print_lines(
+            *(f"Topic {it['topic']}, {it['was']!r}, would be named {it['name']!r}." for it in summary["renamed"])
+        )
     else:
         show_summary(summary)
         if summary["changed"] and "message" in summary:
@@ -172,14 +175,15 @@ def _parse_places(pairs: list[str]) -> dict[str, int]:
 
 def review(
     project: ProjectPath,
-    count: Annotated[int, Option(metavar="N", help="How many documents.")] = 100,
+    count: Annotated[int, Option(metavar="N", help="How many to list.")] = 100,
     topic: Annotated[int | None, Option(metavar="ID", help="Only those of this topic.")] = None,
     output: Annotated[
         Path | None, Option("--output", "-o", metavar="FILE", help="Write a table to correct, for `edit --from`.")
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """List the documents most worth checking: those whose answers would teach the model most."""
+    """List the documents or passages most worth checking: those whose answers would teach the model most."""
+    from topicflow.exports.export import topic_names
     from topicflow.exports.writing import check_table_file, choose_format, write_file
     from topicflow.support.written import working_on
 
@@ -187,14 +191,17 @@ def review(
     if output:
         with working_on(opened.path):
             check_table_file(output, opened._manifest.source_paths)
-            write_file(opened._for_review(count, topic), output, choose_format(None, output))
+            names = topic_names(opened._tables())
+            write_file(opened._for_review(count, topic), output, choose_format(None, output), topic_names=names)
         return
     table = opened._for_review(count, topic)
     if as_json:
         print_json_lines(table.rows)
     else:
-        rows = [[row["topic"], row["topic_name"], row["id"], row["text"][:_EXCERPT_CHARACTERS]] for row in table.rows]
-        print_table(["topic", "name", "id", "text"], rows)
+        rows = [
+            [row["topic"], row["topic_name"], row["place"], row["text"][:_EXCERPT_CHARACTERS]] for row in table.rows
+        ]
+        print_table(["topic", "name", "place", "text"], rows)
 
 
 def rollback(

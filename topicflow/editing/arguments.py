@@ -19,12 +19,14 @@ class NewTopic:
         search: What its texts are about.
         documents: The places of documents, passages or mentions that belong in it.
         exact: Whether it gets only those, or the texts with the search's words, and no like texts.
+        within: The places in which the search looks, if not everywhere.
     """
 
     name: str
     search: str | None = None
     documents: Sequence[str] = ()
     exact: bool = False
+    within: Sequence[str] = ()
 
 
 def as_document_ids(argument: Any) -> list[str]:
@@ -85,16 +87,20 @@ def as_moves(argument: Any) -> dict[str, int]:
     return {as_text(document_id): topic_id for document_id, topic_id in argument.items()}
 
 
-def as_new_topics(name: str | None, search: str | None, documents: list[str], *, exact: bool) -> list[NewTopic]:
+def as_new_topics(
+    name: str | None, search: str | None, documents: list[str], within: list[str], *, exact: bool
+) -> list[NewTopic]:
     """Return the new topic that these arguments ask for, if any."""
     has_source = search is not None or bool(documents)
     if name is None and (has_source or exact):
         raise ConfigError('--search, --document and --exact describe a new topic. Add --new-topic NAME ("" for any).')
+    if within and search is None:
+        raise ConfigError("`within` says where a search looks. Add search=WORDS, or give the places as `documents`.")
     if name is None:
         return []
     if not has_source:
         raise ConfigError("A new topic needs texts to start from. Add --search WORDS or --document DOCUMENT.")
-    return [NewTopic(" ".join(name.split()), search, documents, exact)]
+    return [NewTopic(" ".join(name.split()), search, documents, exact, within)]
 
 
 def check_no_conflict(edits: Mapping[str, Any]) -> None:

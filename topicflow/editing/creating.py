@@ -16,7 +16,7 @@ from topicflow.editing.boundaries import with_passages_cut_out
 from topicflow.editing.draft import Draft
 from topicflow.editing.moving import move
 from topicflow.editing.places import Target, find_targets, overlap
-from topicflow.editing.searching import matcher, matching_places
+from topicflow.editing.searching import matching_places
 from topicflow.editing.topics import check_names_differ
 from topicflow.errors import ConfigError
 from topicflow.pipeline.changes import Change
@@ -28,6 +28,7 @@ from topicflow.pipeline.topic_updates import add_clusters, add_empty_cluster
 from topicflow.support.arrays import centroids, largest, unit_rows
 from topicflow.support.notices import notify
 from topicflow.text.analyzer import has_words
+from topicflow.text.search import meets, parse_terms
 
 # This many texts with a search's words define the topic by themselves. Fewer are a start, from which more are found.
 _ENOUGH_MATCHES = 10
@@ -61,7 +62,7 @@ def _create_one(draft: Draft, wanted: NewTopic) -> TopicSet:
         raise ConfigError(f"The search {wanted.search!r} has no words. Say what the topic is about.")
     placed = list(wanted.documents)
     named = list(find_targets(draft.corpus, draft.topics, placed).values())
-    matches = find_targets(draft.corpus, draft.topics, matching_places(draft, wanted.search)) if wanted.search else {}
+    matches = _matches(draft, wanted.search, wanted.within) if wanted.search else {}
     # A classifier could miss some of a few matches, and cannot cut sentences out of a passage.
     takes_all = wanted.exact or len(matches) < _ENOUGH_MATCHES
     placed += [place for place, target in matches.items() if takes_all or target.kind == "passage"]
@@ -82,6 +83,21 @@ def _create_one(draft: Draft, wanted: NewTopic) -> TopicSet:
     if placed:
         topics = move(replace(draft, topics=topics), dict.fromkeys(placed, topic_id))
     return topics
+
+
+def _matches(draft: Draft, search: str, within: Sequence[str]) -> dict[str, Target]:
+    """Return the texts that meet a search, by place: all of them, or those that overlap a place `within`."""
+    matches = find_targets(draft.corpus, draft.topics, matching_places(draft, search))
+    if not within:
+        return matches
+    allowed = defaultdict(list)
+    for target in find_targets(draft.corpus, draft.topics, within).values():
+        allowed[target.document.id] += target.spans
+    return {
+        place: target
+        for place, target in matches.items()
+        if any(overlap(span, other) for span in target.spans for other in allowed[target.document.id])
+    }
 
 
 def _texts_of(draft: Draft, targets: Sequence[Target]) -> Passages:
@@ -115,8 +131,9 @@ def _with_classifier(draft: Draft, wanted: NewTopic, named: list[Target], matche
 
     seed_texts = set(seeds.texts)
     is_seed = np.array([text in seed_texts for text in texts.texts])
-    if wanted.search:
-        is_seed |= np.array(list(map(matcher(wanted.search), texts.texts)))
+    if wanted.search and not wanted.within:
+        terms = parse_terms(wanted.search)
+        is_seed |= np.array([meets(text, terms) for text in texts.texts])
     if wanted.search and not is_seed.any():
         is_seed[_nearest_to_search(topics, wanted.search, texts)] = True
 

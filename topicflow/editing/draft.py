@@ -84,6 +84,11 @@ class Draft:
             self._assign_only(changed_moves, changed_passages)
         if self._descriptions_are_stale({*changed_moves, *changed_passages}):
             topics = topics.without_table("descriptions")
+        # A preview describes the topics only to name a new one, and asks no language model.
+        is_unnamed = not all(topic.name for topic in topics.topics if topic.is_live)
+        if not describe and is_unnamed and config.describe.names != "llm":
+            describe = True
+            config = config.model_copy(update={"score": config.score.model_copy(update={"extra": []})})
         if describe:
             chat = project_chat(self.folder, config, progress)
             return build_version("edit", corpus, topics, config, resolved, chat, progress, self.current)

@@ -126,10 +126,10 @@ def edit_project(
 
 
 def _read_edits(
-    new_topic: str | None, search: str | None, documents: Any, exact: bool, **arguments: Any
+    new_topic: str | None, search: str | None, documents: Any, within: Any, exact: bool, **arguments: Any
 ) -> dict[str, Any]:
     """Return the value of each edit that is asked for, by its name in `EDITS`."""
-    arguments["new_topic"] = as_new_topics(new_topic, search, as_places(documents), exact=exact)
+    arguments["new_topic"] = as_new_topics(new_topic, search, as_places(documents), as_places(within), exact=exact)
     edits = {}
     for name, argument in arguments.items():
         if argument is not None and (value := EDITS[name].read(argument)):

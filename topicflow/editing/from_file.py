@@ -5,14 +5,15 @@ origin is an edit, and is a conflict if the project has since changed in a way t
 """
 
 import difflib
-from collections import Counter, defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from topicflow.editing.arguments import NewTopic
 from topicflow.editing.moving import stored_texts
+from topicflow.editing.origin import Version, find_origin, has_other_score, read_version
 from topicflow.editing.sheet import (
     DocumentRow,
     Sheet,
@@ -22,7 +23,7 @@ from topicflow.editing.sheet import (
     without_aliases,
     without_escape,
 )
-from topicflow.errors import DamageError, InputError
+from topicflow.errors import InputError
 from topicflow.exports.document_rows import metadata_names
 from topicflow.exports.tables import Tables
 from topicflow.models.tracking.exemplars import move_key
@@ -40,41 +41,21 @@ _Destination = int | str
 # A new name this much like a topic's, by difflib's ratio, is more likely a slip than a new topic.
 _LIKELY_MISSPELLING = 0.9
 
-# Users change topics and names, and leave scores alone, so a row's score outweighs the other two together.
-_SCORE_WEIGHT = 3
-
-# Once a row with one changed cell has been fed in, it agrees as well with the versions after. This breaks the tie,
-# so that feeding it again does not move the document back.
-_FED_BEFORE_WEIGHT = 0.5
-
 
 class _Conflict(Exception):
     """A row that cannot be carried out. Its message says why, and what to do."""
 
 
-class _Assigned(NamedTuple):
-    """A document's topic and score in some version."""
-
-    topic: int | None
-    score: float | None
-
-
-@dataclass(frozen=True)
-class _Version:
-    """The names of a version's live topics, and what it gave each document."""
-
-    names: dict[int, str]
-    documents: dict[str, _Assigned]
-
-
 def edits_in_file(folder: ProjectFolder, current: Manifest, path: Path) -> dict[str, Any]:
     """Return the moves, renames and new topics by which a file differs from the version that it was exported from."""
     sheet = without_aliases(read_sheet(path, _metadata_columns(folder, current)), folder, current)
-    now = _read_version(folder, current)
-    origin = _find_origin(folder, current, now, sheet)
     forgotten = set(current.forgotten)
-    rows = [replace(row, id=without_escape(row.id, origin.documents)) for row in sheet.documents]
-    rows = [row for row in rows if forgotten_key(row.id) not in forgotten]
+    sheet = replace(sheet, documents=[row for row in sheet.documents if forgotten_key(row.id) not in forgotten])
+    now = read_version(folder, current, sheet)
+    origin = find_origin(folder, current, now, sheet)
+    rows = list(origin.rows_by_place(sheet))
+    if current.resolved.unit != "clause":
+        rows = list(_with_checks_on_passages(rows, origin))
 
     conflicts = []
     names = _Names(origin, now)
@@ -85,9 +66,16 @@ def edits_in_file(folder: ProjectFolder, current: Manifest, path: Path) -> dict[
             conflicts.append(f"{topic_row.place}: {conflict}")
     names.read_document_rows(rows)
 
-    keys = {document_id: move_key(text) for document_id, text in stored_texts(Corpus.of_version(folder, current))}
-    moved_keys = {move.key for move in read_moves(folder, current.tables)}
-    reader = _RowReader(sheet, origin, now, names, keys, moved_keys)
+    keys = {}
+    for document_id, text in stored_texts(Corpus.of_version(folder, current)):
+        keys[document_id] = move_key(text)
+        for place in origin.parts.get(document_id, ()):
+            keys[place] = move_key(text[origin.texts[place].start : origin.texts[place].end])
+    moved_to = defaultdict(set)
+    for move in read_moves(folder, current.tables):
+        # A clause that has lost one of its codes is not stored as uncoded.
+        moved_to[move.key].update([move.topic, *(topic.id for topic in current.topics if topic.uncoded)])
+    reader = _RowReader(sheet, origin, now, names, keys, moved_to)
     for row in rows:
         try:
             reader.read(row)
@@ -98,74 +86,20 @@ def edits_in_file(folder: ProjectFolder, current: Manifest, path: Path) -> dict[
     return reader.edits()
 
 
-def _read_version(folder: ProjectFolder, manifest: Manifest) -> _Version:
-    """Read a version's topic names, and each document's topic and score."""
-    documents = {}
-    for shard in manifest.shards:
-        ids = folder.read_table(shard.rows, ["id"])["id"].to_pylist()
-        results = folder.read_table(shard.stages["assign"], ["topic", "score"]).to_pydict()
-        for row in shard.live_rows():
-            documents[ids[row]] = _Assigned(results["topic"][row], results["score"][row])
-    return _Version(_topic_names(manifest), documents)
-
-
-def _topic_names(manifest: Manifest) -> dict[int, str]:
-    return {topic.id: topic.name for topic in manifest.live_topics}
-
-
-def _find_origin(folder: ProjectFolder, current: Manifest, now: _Version, sheet: Sheet) -> _Version:
-    """Return the kept version that agrees with the most cells of a file; of equals, the newest."""
-    best = now
-    best_agreement = _agreement(now, now, sheet)
-    version = now
-    shards = current.shards
-    for manifest in reversed(folder.versions.readable()):
-        if manifest.shards != shards:
-            try:
-                version = _read_version(folder, manifest)
-            except DamageError:
-                continue
-            shards = manifest.shards
-        elif _topic_names(manifest) != version.names:
-            version = _Version(_topic_names(manifest), version.documents)
+def _with_checks_on_passages(rows: Iterable[DocumentRow], origin: Version) -> Iterator[DocumentRow]:
+    """Checking a long document confirms the passages of its topic, where a move would take all the others there."""
+    for row in rows:
+        passages = [place for place in origin.parts.get(row.id, ()) if origin.texts[place].kind == "passage"]
+        topic = origin.texts[row.id].topic if len(passages) > 1 else None
+        if (
+            topic is not None
+            and row.topic in ("", str(topic))
+            and row.name in ("", origin.names[topic])
+            and row.checked
+        ):
+            yield from (replace(row, id=place, score=None) for place in passages if origin.texts[place].topic == topic)
         else:
-            continue
-        agreement = _agreement(version, now, sheet)
-        if agreement > best_agreement:
-            best = version
-            best_agreement = agreement
-    return best
-
-
-def _agreement(version: _Version, now: _Version, sheet: Sheet) -> float:
-    """Count the file's topics, names and scores that match a version, by weight."""
-    names = set(version.names.values())
-    agreement = 0.0
-    for topic_row in sheet.topics:
-        topic_id = as_topic_id(topic_row.topic)
-        if topic_id in version.names and version.names[topic_id] == without_escape(topic_row.name, names):
-            agreement += 1
-    for row in sheet.documents:
-        document_id = without_escape(row.id, version.documents)
-        assigned = version.documents.get(document_id)
-        if assigned is None or assigned.topic is None:
-            continue
-        has_topic = as_topic_id(row.topic) == assigned.topic
-        has_name = without_escape(row.name, names) == version.names[assigned.topic]
-        agreement += [has_topic, has_name].count(True)
-        if row.score is not None and not _has_other_score(row, assigned, sheet):
-            agreement += _SCORE_WEIGHT
-        has_moved_since = document_id in now.documents and now.documents[document_id].topic != assigned.topic
-        if has_moved_since and has_topic != has_name and row.topic and row.name:
-            agreement += _FED_BEFORE_WEIGHT
-    return agreement
-
-
-def _has_other_score(row: DocumentRow, assigned: _Assigned, sheet: Sheet) -> bool:
-    """Return whether a row has a score, and that is not the one that was assigned."""
-    if row.score is None:
-        return False
-    return assigned.score is None or abs(row.score - assigned.score) > sheet.score_precision
+            yield row
 
 
 def _name_key(name: str) -> str:
@@ -180,7 +114,7 @@ class _Names:
         renamed: The new name of each topic that the file renames.
     """
 
-    def __init__(self, origin: _Version, now: _Version) -> None:
+    def __init__(self, origin: Version, now: Version) -> None:
         self.renamed: dict[int, str] = {}
         self._origin = origin
         self._now = now
@@ -220,61 +154,65 @@ class _Names:
         self._topic_of_key.setdefault(_name_key(name), topic_id)
 
     def read_document_rows(self, rows: Sequence[DocumentRow]) -> None:
-        """Note the renames in a table of documents: most of a topic's rows are there, all with one new name."""
-        sizes = Counter(assigned.topic for assigned in self._origin.documents.values())
-        names_by_topic: dict[int, list[str]] = defaultdict(list)
+        """Note the renames in a table of texts: most of a topic's rows are there, all with one new name."""
+        sizes = self._origin.sizes
+        names_by_topic: dict[tuple[str, int], list[str]] = defaultdict(list)
         for row in rows:
-            assigned = self._origin.documents.get(row.id)
+            assigned = self._origin.texts.get(row.id)
             stays = assigned and (not row.topic or as_topic_id(row.topic) == assigned.topic)
             if assigned and assigned.topic is not None and stays and row.name:
                 name = self.as_typed(row.name)
                 if self.topic_named(name) in (None, assigned.topic):
-                    names_by_topic[assigned.topic].append(name)
+                    names_by_topic[assigned.kind, assigned.topic].append(name)
 
-        for topic_id, names in names_by_topic.items():
+        for (kind, topic_id), names in names_by_topic.items():
             name = names[0]
             has_one_new_name = len(set(names)) == 1 and name != self._origin.names[topic_id]
             is_free = self.topic_named(name) in (None, topic_id) and topic_id in self._now.names
-            if has_one_new_name and is_free and 2 * len(names) > sizes[topic_id]:
+            if has_one_new_name and is_free and 2 * len(names) > sizes[kind, topic_id]:
                 name = self.renamed.setdefault(topic_id, name)
                 self._topic_of_key[_name_key(name)] = topic_id
 
 
 class _RowReader:
-    """Collects where the rows of a table of documents send them."""
+    """Collects where the rows of a table of documents, segments or mentions send them."""
 
     def __init__(
         self,
         sheet: Sheet,
-        origin: _Version,
-        now: _Version,
+        origin: Version,
+        now: Version,
         names: _Names,
         keys: dict[str, bytes],
-        moved_keys: set[bytes],
+        moved_to: dict[bytes, set[int]],
     ) -> None:
         self._sheet = sheet
         self._origin = origin
         self._now = now
         self._names = names
         self._keys = keys
-        self._moved_keys = moved_keys
+        self._moved_to = moved_to
         self._destinations: dict[str, _Destination] = {}
         self._new_names: dict[str, str] = {}
         self._first_of_id: dict[str, tuple[str, _Destination | None]] = {}
-        self._first_of_text: dict[bytes, tuple[str, _Destination]] = {}
+        self._first_of_text: dict[tuple[bytes, int | None], tuple[str, _Destination]] = {}
 
     def read(self, row: DocumentRow) -> None:
         """Note a row's destination, if it has one, or raise its `_Conflict`."""
-        if row.id not in self._origin.documents:
+        if row.span and row.id not in self._origin.texts:
+            raise _Conflict(f"no passage or mention is at {row.id!r}. Keep id, start and end as exported.")
+        if row.id not in self._origin.texts:
             raise _Conflict(f"there is no document {row.id!r}. Keep the ids as exported; .xlsx keeps those like 007.")
         destination = self._destination(row)
         place, earlier = self._first_of_id.setdefault(row.id, (row.place, destination))
         if earlier != destination:
-            raise _Conflict(f"the document {row.id!r} has another topic in {place}. Give it one.")
+            raise _Conflict(f"{row.id!r} has another topic in {place}. Give it one.")
         if destination is None or self._is_done(row.id, destination):
             return
         self._check_still_holds(row, destination)
-        place, earlier = self._first_of_text.setdefault(self._keys[row.id], (row.place, destination))
+        exported = self._origin.texts[row.id]
+        text = (self._keys[row.id], exported.topic if exported.kind == "mention" else None)
+        place, earlier = self._first_of_text.setdefault(text, (row.place, destination))
         if earlier != destination:
             raise _Conflict(f"{place} has the same text, and another topic. Give both the same.")
         self._destinations[row.id] = destination
@@ -295,7 +233,7 @@ class _RowReader:
 
     def _destination(self, row: DocumentRow) -> _Destination | None:
         """Return where a row's changed cells send its document. A row that is only checked confirms its topic."""
-        exported = self._origin.documents[row.id].topic
+        exported = self._origin.texts[row.id].topic
         topic_id = as_topic_id(row.topic)
         if row.topic and topic_id is None:
             raise _Conflict(
@@ -315,24 +253,30 @@ class _RowReader:
         self._names.check_not_misspelt(name)
         return self._new_names.setdefault(_name_key(name), name)
 
-    def _is_done(self, document_id: str, destination: _Destination) -> bool:
-        """Return whether the document has already been moved there, as when a file is fed in twice."""
-        is_moved = self._keys.get(document_id) in self._moved_keys
-        return is_moved and self._now.documents[document_id].topic == destination
+    def _is_done(self, place: str, destination: _Destination) -> bool:
+        """Return whether the text has already been moved there, as when a file is fed in twice."""
+        if place not in self._keys or destination not in self._moved_to.get(self._keys[place], ()):
+            return False
+        # A mention's place names its topic, and so is gone once it has moved.
+        if place not in self._now.texts:
+            return self._origin.texts[place].kind == "mention"
+        return self._now.texts[place].topic == destination
 
     def _check_still_holds(self, row: DocumentRow, destination: _Destination) -> None:
         """Refuse a change that conflicts with what has happened to the project since the export."""
-        exported = self._origin.documents[row.id]
+        exported = self._origin.texts[row.id]
         if exported.topic is None:
-            raise _Conflict(f"the document {row.id!r} has no words, and so can have no topic. Clear the cell.")
-        if row.id not in self._now.documents:
-            raise _Conflict(f"the document {row.id!r} has been removed since the export. Delete the row.")
+            raise _Conflict(f"the document {exported.id!r} has no words, and so can have no topic. Clear the cell.")
+        if exported.id not in self._now.texts:
+            raise _Conflict(f"the document {exported.id!r} has been removed since the export. Delete the row.")
+        if row.id not in self._now.texts:
+            raise _Conflict(f"the {exported.kind} {row.id!r} has changed since the export. Export the file again.")
         if isinstance(destination, int) and destination not in self._now.names:
             raise _Conflict(f"there is no live topic {destination}. `topicflow export PROJECT topics` lists them.")
-        if _has_other_score(row, exported, self._sheet):
+        if has_other_score(row, exported, self._sheet):
             raise _Conflict("its score is that of no kept version, so it may be out of date. Export the file again.")
-        topic_now = self._now.documents[row.id].topic
-        if self._keys[row.id] in self._moved_keys and topic_now != exported.topic:
+        topic_now = self._now.texts[row.id].topic
+        if self._keys[row.id] in self._moved_to and topic_now != exported.topic:
             raise _Conflict(f"{row.id!r} has been moved to topic {topic_now} since the export. Export the file again.")
 
 

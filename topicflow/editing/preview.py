@@ -10,8 +10,10 @@ import pyarrow as pa
 
 from topicflow.editing.places import overlap
 from topicflow.exports.tables import Tables
+from topicflow.models.tracking.exemplars import move_key
 from topicflow.pipeline.corpus import Corpus, rows_of_values
 from topicflow.pipeline.passages import excerpt
+from topicflow.pipeline.topic_tables import read_moves
 from topicflow.report.wording import counted
 from topicflow.store.folder import ProjectFolder
 from topicflow.store.manifest import Manifest, Shard
@@ -49,13 +51,14 @@ def describe_edit(folder: ProjectFolder, before: Manifest, after: Manifest, *, d
     tables = Tables(folder, after)
     routes = _routes(Tables(folder, before), tables)
     units = _UNITS[after.resolved.unit]
-    names = {topic.id: topic.name for topic in before.topics} | {topic.id: topic.name for topic in after.live_topics}
+    old_names: dict[int | None, str] = {topic.id: topic.name for topic in before.live_topics}
+    names: dict[int | None, str] = {topic.id: topic.name for topic in after.live_topics}
     totals: Counter[str] = Counter()
     movements = []
     for route in sorted(routes, key=lambda route: (units.index(route[0]), -len(routes[route]), str(route))):
         unit, source, target = route
         totals[unit] += len(routes[route])
-        ends = {"from": source, "to": target, "from_name": names.get(source), "to_name": names.get(target)}  # type: ignore[arg-type]
+        ends = {"from": source, "to": target, "from_name": old_names.get(source), "to_name": names.get(target)}
         movements.append({"unit": unit, **ends, "count": len(routes[route]), "samples": _samples(routes[route])})
     _fill_in_samples(tables, movements)
 
@@ -72,6 +75,11 @@ def describe_edit(folder: ProjectFolder, before: Manifest, after: Manifest, *, d
         "moved_mentions": totals["mentions"],
         "movements": movements,
         "new_topics": new_topics,
+        "renamed": [
+            {"topic": topic_id, "name": name, "was": old_names[topic_id]}
+            for topic_id, name in names.items()
+            if name and old_names.get(topic_id, name) != name
+        ],
         "into_ignored": {unit: hidden[unit] for unit in units},
         "message": _message(totals, units, Corpus(folder, after.shards, []).n_rows, dry_run),
     }
@@ -90,13 +98,19 @@ def _routes(before: Tables, after: Tables) -> dict[_Route, list[_Text]]:
     """List the texts that have another topic in the later version, by their route."""
     unit = after.manifest.resolved.unit
     earlier = {shard.rows: shard for shard in before.manifest.shards}
+    old_moves, new_moves = (set(read_moves(it.folder, it.manifest.tables)) for it in (before, after))
+    corrected_keys = {move.key for move in old_moves ^ new_moves if move.kind == "mention"}
     routes = defaultdict(list)
     for number, shard in enumerate(after.manifest.shards):
         if earlier.get(shard.rows, shard).stages["assign"] == shard.stages["assign"]:
             continue
         old, new = before.results(earlier[shard.rows], _RESULTS), after.results(shard, _RESULTS)
         rows = np.setdiff1d(np.flatnonzero(_signatures(old) != _signatures(new)), shard.dropped).astype(np.int64)
+        texts = after.folder.read_table(shard.rows, ["text"])["text"] if corrected_keys else None
         for row, then, now in zip(rows.tolist(), old.take(rows).to_pylist(), new.take(rows).to_pylist(), strict=True):
+            for mention in then["mentions"]:
+                words = texts[row].as_py()[slice(*_span(mention))] if texts else ""
+                mention["is_corrected"] = move_key(words) in corrected_keys
             for route, part in _moved_parts(then, now, unit):
                 routes[route].append(_Text(part["score"] or 0, number, row, part.get("start", 0), part.get("end")))
     return routes
@@ -152,7 +166,8 @@ def _moved_mentions(old: list[dict], new: list[dict]) -> Iterator[tuple[_Route, 
         elif mention["topic"] not in old_topics:
             yield ("mentions", None, mention["topic"]), mention
     for mention in lost:
-        if mention["topic"] not in new_topics:
+        # Its topic may still be mentioned in other words. That is no move, unless the user took it from these.
+        if mention["topic"] not in new_topics or mention["is_corrected"]:
             yield ("mentions", mention["topic"], None), mention
 
 

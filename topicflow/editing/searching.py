@@ -1,7 +1,7 @@
 """The texts that a search makes a topic of: documents, clauses, or the sentences of a long passage that bear on it."""
 
-import re
 from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -14,6 +14,7 @@ from topicflow.editing.places import Layout, Span, read_layouts
 from topicflow.pipeline.corpus import arrays_of
 from topicflow.pipeline.sampling import rows_with_ids
 from topicflow.support.arrays import unit_rows
+from topicflow.text.search import meets, parse_terms
 
 # Matches with no more sentences than this between them are in one paragraph, and so in one passage.
 _LONGEST_GAP = 3
@@ -22,20 +23,13 @@ _LONGEST_GAP = 3
 _FEWEST_LEFT = 2
 
 
-def matcher(search: str) -> Callable[[str], bool]:
-    """Return a test of whether a text has all of a search's words, or words that start so."""
-    patterns = []
-    for word in re.findall(r"\w+", search.casefold()):
-        # Scripts without spaces have no starts of words to find.
-        start = r"(?<![a-z0-9])" if word[0].isascii() else ""
-        patterns.append(re.compile(start + re.escape(word)))
-    return lambda text: all(pattern.search(text.casefold()) for pattern in patterns)
-
-
 def matching_places(draft: Draft, search: str) -> list[str]:
-    """Return the place of each text that has all of a search's words."""
-    matches = matcher(search)
-    ids = [document_id for document_id, text in stored_texts(draft.corpus) if matches(text)]
+    """Return the place of each text that meets a search by words."""
+    terms = parse_terms(search)
+    matches = partial(meets, terms=terms)
+    # A word that is ruled out may be in another part of the document.
+    required = [term for term in terms if not term.is_excluded]
+    ids = [document_id for document_id, text in stored_texts(draft.corpus) if meets(text, required)]
     layouts = read_layouts(draft.corpus, draft.topics, ids)
     by_clause = draft.corpus.unit == "clause"
     long_ids = {id_ for id_, document in layouts.items() if len(document.sentences) > 1 and not by_clause}
@@ -43,7 +37,7 @@ def matching_places(draft: Draft, search: str) -> list[str]:
     for document in layouts.values():
         if by_clause and len(document.clauses) > 1:
             places += [place_of(document.id, *it) for it in document.clauses if matches(document.text[slice(*it)])]
-        elif document.id not in long_ids:
+        elif document.id not in long_ids and matches(document.text):
             places.append(document.id)
     for table in rows_with_ids(draft.corpus, long_ids):
         for document_id, vectors in _sentence_vectors(table):

@@ -28,10 +28,10 @@ _FEWEST_DECIMALS = 2
 # What a `checked` cell may hold without meaning yes.
 _NOT_CHECKED = {"", "0", "false", "no", "n"}
 
-# The columns of the tables of segments and of shares, which also have an id and a topic.
-_OTHER_TABLES = ({"start", "end"}, {"share"})
+# The columns of the tables of shares and of quotes, which also have an id and a topic.
+_OTHER_TABLES = {"share", "quote"}
 
-# Either shows that a table is of documents, even if its metadata has one of those columns.
+# Either shows that a table can be edited, even if its metadata has one of those columns.
 _DOCUMENT_COLUMNS = {"confident", "checked"}
 
 # The columns of the tables of trends, changes and subtopics, which also have a topic and a name.
@@ -40,7 +40,13 @@ _NOT_IN_TOPICS = {"id", "count", "change", "subtopic"}
 
 @dataclass(frozen=True)
 class DocumentRow:
-    """A row of a table of documents. Its cells are as they were typed, and empty where it has no such column."""
+    """A row of documents, segments or mentions. Its cells are as typed, and empty where it has no such column.
+
+    Attributes:
+        place: Where it is in the file.
+        span: Its `start` and `end`, as "START-END", unless it is of a whole document.
+        has_sentiment: Whether its table has that column, as only one of mentions does.
+    """
 
     place: str
     id: str
@@ -48,6 +54,8 @@ class DocumentRow:
     name: str
     score: float | None
     checked: bool
+    span: str
+    has_sentiment: bool
 
 
 @dataclass(frozen=True)
@@ -77,7 +85,7 @@ class Sheet:
 
 
 def read_sheet(path: Path, metadata_columns: Collection[str]) -> Sheet:
-    """Read a file's rows of documents and of topics. A cell of the `metadata_columns` is never an edit."""
+    """Read a file's rows of texts and of topics. A cell of the `metadata_columns` is never an edit."""
     if path.suffix.lower() not in _SUFFIXES:
         raise InputError(f"{path}: cannot read edits from this kind of file. Save it as .xlsx or .csv.")
     if not path.is_file():
@@ -96,7 +104,7 @@ def read_sheet(path: Path, metadata_columns: Collection[str]) -> Sheet:
     if not (sheet.documents or sheet.topics):
         raise InputError(
             f"{path}: no table has the column `id` with `topic` or `topic_name`, or `topic` with `name`. "
-            "Change a file from `topicflow export PROJECT documents`, and keep its header."
+            "Change a file from `topicflow export PROJECT documents`, `segments` or `mentions`, and keep its header."
         )
     return sheet
 
@@ -113,6 +121,8 @@ def _as_score(cell: str) -> float | None:
 
 
 def _document_row(place: str, cells: dict[str, str]) -> DocumentRow:
+    # Only a table of documents has `confident`, and there these columns are the user's own.
+    offsets = [] if "confident" in cells else [cells.get(column, "").removesuffix(".0") for column in ("start", "end")]
     return DocumentRow(
         place,
         id=cells["id"],
@@ -120,6 +130,8 @@ def _document_row(place: str, cells: dict[str, str]) -> DocumentRow:
         name=cells.get("topic_name", ""),
         score=_as_score(cells.get("score", "")),
         checked=cells.get("checked", "").casefold() not in _NOT_CHECKED,
+        span="-".join(offsets) if any(offsets) else "",
+        has_sentiment="sentiment" in cells,
     )
 
 
@@ -130,7 +142,7 @@ def _is_of_topics(columns: set[str]) -> bool:
 def _is_of_documents(columns: set[str]) -> bool:
     if "id" not in columns or columns.isdisjoint({"topic", "topic_name"}):
         return False
-    return bool(columns & _DOCUMENT_COLUMNS) or not any(other <= columns for other in _OTHER_TABLES)
+    return bool(columns & _DOCUMENT_COLUMNS) or columns.isdisjoint(_OTHER_TABLES)
 
 
 def _check_cells_have_values(path: Path, record: Record) -> None:

@@ -7,7 +7,7 @@ import io
 import json
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import UTC, date, datetime
 from functools import cache
 from itertools import zip_longest
@@ -18,7 +18,7 @@ from topicflow.errors import ConfigError
 from topicflow.support.notices import notify
 
 # Excel's limit on the rows of a sheet.
-_MAX_ROWS = 1_048_576
+MAX_ROWS = 1_048_576
 
 # Columns of ours that hold names or text, even where each looks like a number.
 _TEXT_COLUMNS = {"id", "text", "name", "topic_name", "keywords", "period", "quote"}
@@ -79,11 +79,17 @@ class Menu(NamedTuple):
 
 
 def write_workbook(
-    sheets: Mapping[str, Columns], path: Path, *, forms: Mapping[str, Mapping[str, Menu]] | None = None
+    sheets: Mapping[str, Columns],
+    path: Path,
+    *,
+    forms: Mapping[str, Mapping[str, Menu]] | None = None,
+    topic_names: Sequence[str] = (),
 ) -> None:
     """Write a workbook with these sheets, which are keyed by their titles.
 
     `forms` are the sheets that a person reads and fills in, each with its menus by their columns' headings.
+    With `topic_names`, each column `topic_name` offers them. They are read from the sheet `topics`, since a list in the
+    menu itself may have only 255 characters. If there is no such sheet, a hidden one is added.
     """
     from xlsxwriter import Workbook
 
@@ -93,15 +99,17 @@ def write_workbook(
     with Workbook(content, {"in_memory": True, "use_zip64": True}) as book:
         for title, columns in sheets.items():
             _add_sheet(book, title, columns, (forms or {}).get(title))
+        if topic_names:
+            _offer_topics(book, sheets, topic_names)
     path.write_bytes(content.getvalue())
 
 
 def _check_length(title: str, columns: Columns) -> None:
     """Refuse a sheet that Excel would cut short."""
     n_rows = 1 + max(map(len, columns.values()), default=0)
-    if n_rows > _MAX_ROWS:
+    if n_rows > MAX_ROWS:
         raise ConfigError(
-            f"Excel holds at most {_MAX_ROWS:,} rows, and {title} has {n_rows:,}. Export that table with --format csv."
+            f"Excel holds at most {MAX_ROWS:,} rows, and {title} has {n_rows:,}. Export that table with --format csv."
         )
 
 
@@ -133,6 +141,27 @@ def _add_sheet(book: Any, title: str, columns: Columns, menus: Mapping[str, Menu
                 sheet.write_string(row, column, value, style(bold=row == 0, quote_prefix=not value[:1].isalpha()))
             elif value is not None:
                 sheet.write(row, column, value, style(num_format=number_format or "General"))
+
+
+def _offer_topics(book: Any, sheets: Mapping[str, Columns], names: Sequence[str]) -> None:
+    """Give each column `topic_name` a drop-down of the topics, which asks before it takes another name."""
+    from xlsxwriter.utility import xl_range_abs
+
+    listed = sheets.get("topics", {"name": list(names)})
+    if "topics" not in sheets:
+        _add_sheet(book, "topics", listed, None)
+        book.get_worksheet_by_name("topics").hide()
+    column = list(listed).index("name")
+    menu = {
+        "validate": "list",
+        "source": f"=topics!{xl_range_abs(1, column, len(listed['name']), column)}",
+        "error_type": "warning",
+        "error_message": "No topic has this name. Keep it, to make a new topic or to rename one?",
+    }
+    for title, columns in sheets.items():
+        if "id" in columns and columns.get("topic_name"):
+            column = list(columns).index("topic_name")
+            book.get_worksheet_by_name(title).data_validation(1, column, len(columns["id"]), column, menu)
 
 
 def _drop_down(heading: str, menu: Menu) -> dict[str, Any]:

@@ -10,6 +10,7 @@ from topicflow.config import listed
 from topicflow.errors import ConfigError, TopicflowError, suggest
 from topicflow.exports import writing
 from topicflow.exports.digest import DIGEST, digest_of
+from topicflow.exports.excel import MAX_ROWS
 from topicflow.exports.frames import Matrix
 from topicflow.exports.hidden import hidden_counts
 from topicflow.exports.methods import METHODS, Study, Validation, methods_text
@@ -46,6 +47,9 @@ _STORED_TABLE_OPTIONS = ("level", "with_text", "period", "by")
 _MODEL_TABLES_IN_PRINT = ("keywords", "frex", "similarity")
 
 _MATRICES = ("term-topic", "document-topic", "vectors")
+
+# The tables in which `edit --from` takes a changed `topic_name`.
+_EDITABLE = ("documents", "segments", "mentions")
 
 # The name under which `export` writes topics, documents and trends as the sheets of one Excel file.
 WORKBOOK = "workbook"
@@ -132,13 +136,20 @@ def write_table(tables: Tables, name: str, path: Path, format_name: str | None, 
     if name == WORKBOOK:
         if format_name != "xlsx":
             raise ConfigError(f"A workbook is an Excel file, which {path.name} is not. End its name with .xlsx.")
-        writing.write_sheets(_workbook_sheets(tables, **options.for_table(name)), path)
+        sheets = _workbook_sheets(tables, **options.for_table(name))
+        writing.write_sheets(sheets, path, topic_names(SharedTables(tables)))
         return
     table = build_table(tables, name, options)
     if isinstance(table, Matrix):
         table.write(path, format_name, title=name)
     else:
-        writing.write_file(table, path, format_name, title=name)
+        names = topic_names(tables) if name in _EDITABLE else []
+        writing.write_file(table, path, format_name, title=name, topic_names=names)
+
+
+def topic_names(tables: Tables) -> list[str]:
+    """List the live topics' names, for a drop-down."""
+    return sorted((topic.name for topic in tables.manifest.live_topics), key=str.casefold)
 
 
 def write_to_address(
@@ -325,6 +336,10 @@ def _workbook_sheets(
     if tables.manifest.resolved.has_opinions:
         sheets["sentiment"] = tables.get("sentiment", text=tables.with_text)
     sheets["documents"] = tables.get("documents", text=tables.with_text)
+    if tables.manifest.resolved.unit == "segment" and tables.manifest.counts["segments"] < MAX_ROWS:
+        segments = tables.get("segments", text=tables.with_text)
+        # A speaker is a person, and the workbook is passed on.
+        sheets["segments"] = Rows([name for name in segments.columns if name != "speakers"], segments.rows)
     # A long document's many mentions could overfill a sheet.
     if shows_mentions(tables.manifest) and tables.manifest.resolved.unit != "segment":
         sheets["mentions"] = _mentions_sheet(tables)

@@ -124,10 +124,12 @@ def check_pipeline_file(path: Path) -> None:
         raise ConfigError(f"{path} exists, and topicflow did not write it. Give -o another name.")
 
 
-def write_file(table: Rows, path: Path, format_name: str, *, title: str = "Sheet") -> None:
-    """Write a table to a file, which is replaced in one atomic step. `title` names the sheet of an Excel file."""
+def write_file(
+    table: Rows, path: Path, format_name: str, *, title: str = "Sheet", topic_names: Sequence[str] = ()
+) -> None:
+    """Write a table to a file, which is replaced in one atomic step. `title` and `topic_names` are for Excel."""
     if format_name == "xlsx":
-        write_sheets({title: table}, path)
+        write_sheets({title: table}, path, topic_names)
         return
     with replacing(path) as target:
         if format_name == "parquet":
@@ -138,11 +140,11 @@ def write_file(table: Rows, path: Path, format_name: str, *, title: str = "Sheet
                 write_text_table(table, file, format_name, for_excel=True)
 
 
-def write_sheets(tables: Mapping[str, Rows], path: Path) -> None:
-    """Write tables as the sheets of one Excel file, which is replaced in one atomic step."""
+def write_sheets(tables: Mapping[str, Rows], path: Path, topic_names: Sequence[str] = ()) -> None:
+    """Write tables as the sheets of one Excel file, in one atomic step. Its drop-downs offer the `topic_names`."""
     sheets = {title: _sheet_columns(table) for title, table in tables.items()}
     with replacing(path) as target:
-        excel.write_workbook(sheets, target)
+        excel.write_workbook(sheets, target, topic_names=topic_names)
 
 
 def write_json_lines(rows: Iterable[dict], file: IO[str]) -> None:

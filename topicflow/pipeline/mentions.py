@@ -28,6 +28,9 @@ _LONGEST_FRAGMENT = 15
 # A clause's topic has at least this share of its text, whatever the whole suggests, so that the shares list it.
 _SMALLEST_SHARE = 0.03
 
+# Above that of any other clause, so that a mention shows the words that the user corrected.
+_MOVED_APTNESS = 2
+
 
 @dataclass(frozen=True)
 class ClauseTopics:
@@ -119,8 +122,7 @@ def _apply_moves(assigner: Assigner, found: ClauseTopics, chosen: np.ndarray) ->
     """Give each clause the topic that the user chose for it, or else the one `chosen` for its passage, in place."""
     for clause, topics in assigner.mentioned(found.clauses.stored_texts).items():
         chosen[clause] = topics[0]
-        # Above any other clause, so that the mention shows the words that the user corrected.
-        found.aptness[clause] = 2
+        found.aptness[clause] = _MOVED_APTNESS
     moved = np.flatnonzero(chosen >= 0)
     found.former_topics[moved] = found.topics[moved]
     if len(changed := moved[chosen[moved] != found.topics[moved]]):
@@ -209,7 +211,7 @@ def mention_lists(
     clauses = np.append(np.arange(len(rows)), further.clauses)
     topics = np.append(topics, further.topics)
     scores = np.append(scores, further.scores)
-    aptness = np.append(aptness, further.scores - 1)
+    aptness = np.append(aptness, np.where(found.is_moved[further.clauses], _MOVED_APTNESS, further.scores - 1))
 
     is_junk = _junk_topics(assigner)
     is_uncoded = _uncoded_topics(assigner)

@@ -125,7 +125,7 @@ def clauses_of(table: pa.Table) -> Passages:
     """Return the clauses of a table's rows, in order. A row that says nothing has none."""
     rows = rows_of_values(table, "clause_starts")
     starts = flat_values(table, "clause_starts")
-    return _passages_at(table, rows, starts, flat_values(table, "clause_ends"), _clause_vectors(table, rows))
+    return _passages_at(table, rows, starts, flat_values(table, "clause_ends"), clause_vectors(table, rows))
 
 
 def _joined_clauses(table: pa.Table) -> Passages:
@@ -136,7 +136,7 @@ def _joined_clauses(table: pa.Table) -> Passages:
     starts = flat_values(table, "clause_starts")
     ends = flat_values(table, "clause_ends")
     is_first = ~flat_values(table, "clause_goes_on")
-    if vectors := _clause_vectors(table, rows):
+    if vectors := clause_vectors(table, rows):
         vectors = list(centroids(np.array(vectors), np.cumsum(is_first) - 1, is_first.sum(), ends - starts))
     is_last = np.roll(is_first, -1)
     return _passages_at(table, rows[is_first], starts[is_first], ends[is_last], vectors)
@@ -208,7 +208,7 @@ def _pooled_vectors(table: pa.Table, rows: np.ndarray, starts: np.ndarray) -> li
     return list(centroids(piece_vectors, passage_of_piece, len(starts), weights))
 
 
-def _clause_vectors(table: pa.Table, rows: np.ndarray) -> list[np.ndarray]:
+def clause_vectors(table: pa.Table, rows: np.ndarray) -> list[np.ndarray]:
     """Return each clause's own vector or its piece's, or nothing if the table has no vectors."""
     if "vectors" not in table.column_names or not len(rows):
         return []

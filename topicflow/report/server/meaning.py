@@ -11,7 +11,7 @@ from topicflow.config import build_config
 from topicflow.errors import InputError
 from topicflow.pipeline.assign import Predictor
 from topicflow.pipeline.corpus import Corpus, flat_values
-from topicflow.pipeline.passages import _clause_vectors, passages_of, places
+from topicflow.pipeline.passages import clause_vectors, passages_of, places
 from topicflow.pipeline.search import passage_vectors, query_vector_of
 from topicflow.report.server.catalogue import Catalogue
 from topicflow.report.server.query import Spans
@@ -137,6 +137,6 @@ def _sentences(predictor: Predictor, row: pa.Table, text: str) -> tuple[np.ndarr
         return starts, ends, predictor.assigner.model.wording_vectors(sentences)
     starts = flat_values(row, "piece_starts")
     if "clause_starts" in row.column_names and len(clause_starts := flat_values(row, "clause_starts")) > len(starts):
-        vectors = _clause_vectors(row, np.zeros(len(clause_starts), int))
+        vectors = clause_vectors(row, np.zeros(len(clause_starts), int))
         return clause_starts, flat_values(row, "clause_ends"), np.array(vectors)
     return starts, np.append(starts[1:], len(text)), flat_values(row, "vectors").reshape(len(starts), -1)
