@@ -281,7 +281,7 @@ def _script_topic(topic: dict, subtopics: list[dict]) -> dict[str, Any]:
         "name": topic["name"],
         "keywords": topic["keywords"],
         "size": topic["size"],
-        "share": round(topic["share"], 5),
+        "share": round(topic["reach"], 5),
         "mentions": topic.get("mentions"),
         "theme": topic["theme"],
         "ignored": topic["ignored"],

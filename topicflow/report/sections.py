@@ -95,12 +95,15 @@ def themes_section(data: ReportData) -> Section | None:
     if len(data.counted_topics) < _MIN_TOPICS:
         return None
     rows = [
-        [topic["name"], theme["name"], percent(topic["share"])] for theme in data.themes for topic in theme["topics"]
+        [topic["name"], theme["name"], percent(topic["reach"])] for theme in data.themes for topic in theme["topics"]
     ]
-    figure = figures.hierarchy(data.themes, {}, size_column="share")
+    figure = figures.hierarchy(data.themes, {}, size_column="reach")
+    # Plotly would give each tile's part of the whole, which is not its share where mentions are counted.
+    if data.by_mention:
+        figure["data"][0]["hovertemplate"] = "%{label}<extra></extra>"
     note = "A tile's area is its share. Choose a theme to enlarge it."
     chart = Chart("Themes and topics", figure, ["Topic", "Theme", "Share"], rows, note)
-    counting = " Each document counts here only for its main topic." if data.by_mention else ""
+    counting = " A document counts for every topic that it mentions." if data.by_mention else ""
     return Section("themes", "Themes", _THEMES_INTRO + counting, [chart])
 
 

@@ -36,6 +36,13 @@ function mentionMark({ topic, sentiment }, children) {
   return element("mark", { className, title: topicName(topic) }, children);
 }
 
+/** Return a mention in a document. The style sheet puts its topic's name after it, which is thus no part of the text. */
+function labelledMention(mention, children, colours) {
+  const mark = coloured(mentionMark(mention, children), mention.topic, colours);
+  if (!content.byPassage) mark.dataset.label = topicName(mention.topic);
+  return mark;
+}
+
 function sentimentBadge({ sentiment }) {
   const label = content.hasOpinions && SENTIMENT_LABELS[sentiment];
   return label && element("span", { className: `badge ${sentiment}` }, label);

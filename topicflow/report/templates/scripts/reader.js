@@ -17,11 +17,11 @@ function pieceElement({ text, start, kind }, terms) {
 }
 
 /** Return a passage's text as nodes. Its mentions, the `terms` and the `sentences` are marked. */
-function passageText(doc, segment, { terms, sentences, slice }) {
+function passageText(doc, segment, { terms, sentences, slice }, colours) {
   const opening = slice(segment.start, segment.end).search(/\S|$/);
   const nodesOf = (span) => piecesOf(doc, span, slice).filter(({ text }) => text).map((piece) => pieceElement(piece, terms));
   const withMentions = (span) =>
-    cutAt(span, doc.mentions).flatMap((part) => (part.inner ? mentionMark(part.inner, nodesOf(part)) : nodesOf(part)));
+    cutAt(span, doc.mentions).flatMap((part) => (part.inner ? labelledMention(part.inner, nodesOf(part), colours) : nodesOf(part)));
   return cutAt({ start: segment.start + opening, end: segment.end }, sentences).flatMap((part) => {
     const rank = sentences.indexOf(part.inner);
     return part.inner ? element("mark", { className: "match", "data-rank": rank }, withMentions(part)) : withMentions(part);
@@ -45,7 +45,7 @@ function passageElement(doc, index, marks, colours) {
   const segment = doc.segments[index];
   // Where a passage must have all the words, one that has only some is no match.
   const isMatch = !content.byPassage || meets(searchable(marks.slice(segment.start, segment.end)), marks.terms);
-  const nodes = passageText(doc, segment, isMatch ? marks : { ...marks, terms: [] });
+  const nodes = passageText(doc, segment, isMatch ? marks : { ...marks, terms: [] }, colours);
   const heading = doc.segments.length > 1 && element("h3", {}, topicLink(segment.topic, colours));
   const head = element("div", { className: "passage-head" }, heading, actionBar("passage", { doc, index, segment }));
   const text = element("p", { className: "text", dir: "auto" }, nodes);

@@ -33,13 +33,14 @@ function themeCards() {
   const largest = Math.max(...countedTopics.map(({ share }) => share));
   const shown = (share) => `${(100 * share).toFixed(largest < 0.1 ? 1 : 0)}%`;
   const cards = content.themes.map((theme) => {
-    const topics = countedTopics.filter((topic) => topic.theme === theme.id).sort((a, b) => b.share - a.share);
+    const topics = countedTopics.filter((topic) => topic.theme === theme.id);
     const lines = topics.flatMap(({ id, share }) => {
       const bar = coloured(element("span", { className: "bar" }), id);
       bar.style.width = `${(100 * share) / largest}%`;
       return [topicLink(id), element("span", { className: "soft" }, shown(share)), bar];
     });
-    const total = element("b", {}, shown(topics.reduce((sum, { share }) => sum + share, 0)));
+    // Shares of documents that mention a topic do not add up.
+    const total = element("b", {}, !content.byMention && shown(topics.reduce((sum, { share }) => sum + share, 0)));
     return element("div", { className: "theme" }, element("h3", { dir: "auto" }, theme.name), total, element("span"), lines);
   });
   return element("div", { className: "themes" }, cards);
