@@ -27,7 +27,7 @@ SEED_LIMIT = 2**31
 
 # What each preset stands for. Any setting that is given beside it wins.
 _PRESETS: dict[str, dict[str, Any]] = {
-    "fast": {"embed.variant": "static", "segment.method": "kernel", "model.sample": 10_000},
+    "fast": {"embed.student": "all", "segment.method": "kernel", "model.sample": 10_000},
 }
 
 # Keys, or whole sections, that any refresh may change, since the fitted model does not depend on them.
@@ -97,6 +97,7 @@ class EmbedSettings(Section):
     revision: str | None = None
     prefix: str | None = None
     variant: Literal["auto", "full", "int8", "static"] = "auto"
+    student: Literal["auto", "none", "long", "all"] = "auto"
     device: Annotated[str, Field(pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$")] = "auto"
     backend: Literal["auto", "onnx", "torch"] = "auto"
     threads: PositiveInt | None = None

@@ -26,7 +26,7 @@ def stored_variant(project):
         ({"embed.device": "cpu"}, ["cuda:0"], ENGLISH_ENCODER, None, "int8"),
         ({"embed.backend": "torch"}, ["cpu"], ENGLISH_ENCODER, None, "full"),
         ({"embed.variant": "full"}, ["cpu"], ENGLISH_ENCODER, "int8", "full"),
-        ({"preset": "fast"}, ["cpu"], ENGLISH_ENCODER, None, "static"),
+        ({"embed.variant": "static"}, ["cpu"], ENGLISH_ENCODER, None, "static"),
         ({}, ["cpu"], ENGLISH_ENCODER, "full", "full"),
         ({}, ["cuda:0"], ENGLISH_ENCODER, "int8", "int8"),
         ({"embed.device": "cuda"}, ["cuda:0"], ENGLISH_ENCODER, "int8", "full"),

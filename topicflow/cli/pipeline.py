@@ -43,7 +43,7 @@ def run(
     output: Annotated[Path, Option("--output", "-o", metavar="PROJECT", help="The project folder to write.")],
     config: ConfigFile = None,
     preset: Annotated[
-        str | None, Option(metavar="default|fast", help="fast uses static vectors, not a transformer.")
+        str | None, Option(metavar="default|fast", help="fast has the transformer read only a sample.")
     ] = None,
     model: Annotated[
         str | None,

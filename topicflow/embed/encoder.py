@@ -1,7 +1,8 @@
 """The sentence-transformers encoder: any length of text, on the fastest back end at hand."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from contextvars import copy_context
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -70,7 +71,7 @@ class SentenceEncoder:
 
     def __getstate__(self) -> dict[str, Any]:
         """Leave out what was loaded, which cannot be pickled. A copy loads it again when it is needed."""
-        loaded = ("backend", "_reference_model", "_card_and_tokenizer", "_folder")
+        loaded = ("backend", "input_embeddings", "_reference_model", "_card_and_tokenizer", "_folder")
         return {name: value for name, value in vars(self).items() if name not in loaded}
 
     @property
@@ -137,6 +138,11 @@ class SentenceEncoder:
         # Free the large model that the card and the export were made from.
         self.__dict__.pop("_reference_model", None)
         return backend
+
+    @cached_property
+    def input_embeddings(self) -> np.ndarray:
+        """The transformer's own (vocabulary, width) table of token vectors, from which a student starts."""
+        return self._cached_table("input-embeddings", self._read_input_embeddings)
 
     def count_tokens(self, texts: Sequence[str]) -> np.ndarray:
         """Count each text's tokens, without the prefix or special tokens. The result has shape (texts,)."""
@@ -209,7 +215,7 @@ class SentenceEncoder:
 
     @cached_property
     def _folder(self) -> Path:
-        """The cache folder for this model's card, export and static table."""
+        """The cache folder for this model's card, export and tables."""
         return cache_folder("encoders", fingerprint(self.revision, Path(self.name).name, self._wanted_prefix))
 
     @cached_property
@@ -273,18 +279,26 @@ class SentenceEncoder:
         return OnnxBackend(graph, self._threads)
 
     def _static_backend(self) -> Backend:
-        """Open the cached table of token vectors, making it first if it is missing or damaged."""
+        """Open the table of token vectors, or the whole model if it has layers after that."""
         if self.card.pooling == STATIC_WITH_LAYERS:
             return static.LayeredBackend(self._reference_model)
-        path = self._folder / f"static-{self.dimension}.npy"
-        with FileLock(self._folder / "static.lock"):
-            try:
-                table = np.load(path, mmap_mode="r")
-            except (OSError, ValueError, EOFError):
-                table = self._make_static_table()
-                with atomic(path) as scratch, scratch.open("wb") as file:
-                    np.save(file, table)
-        return static.StaticBackend(table)
+        return static.StaticBackend(self._cached_table(f"static-{self.dimension}", self._make_static_table))
+
+    def _cached_table(self, name: str, make: Callable[[], np.ndarray]) -> np.ndarray:
+        """Map an array from the model's cache folder, making it first if it is missing or damaged."""
+        path = self._folder / f"{name}.npy"
+        with FileLock(self._folder / f"{name}.lock"):
+            with suppress(OSError, ValueError, EOFError):
+                return np.load(path, mmap_mode="r")
+            table = make()
+            with atomic(path) as scratch, scratch.open("wb") as file:
+                np.save(file, table)
+        return np.load(path, mmap_mode="r")
+
+    def _read_input_embeddings(self) -> np.ndarray:
+        """Take the first layer's table from the model. Those of positions and token types are smaller."""
+        tables = [module.weight for module in self._reference_model.modules() if hasattr(module, "num_embeddings")]
+        return max(tables, key=len).detach().half().numpy()
 
     def _make_static_table(self) -> np.ndarray:
         """Read a static model's (vocabulary, dimension) token vectors, or distil them from a transformer."""

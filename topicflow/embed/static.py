@@ -36,12 +36,7 @@ class StaticBackend:
 
     def encode(self, texts: Sequence[str], token_ids: TokenIds) -> np.ndarray:
         """Return (texts, dimension) sums of token vectors."""
-        row_offsets = np.cumsum([0, *map(len, token_ids)])
-        tokens = np.fromiter(chain.from_iterable(token_ids), np.int32, row_offsets[-1])
-        ones = np.ones(len(tokens), np.float32)
-        token_counts = sparse.csr_matrix((ones, tokens, row_offsets), shape=(len(texts), len(self.table)))
-        token_counts.sum_duplicates()
-        return token_counts @ self.table
+        return count_ids(token_ids, len(self.table)) @ self.table
 
 
 class LayeredBackend:
@@ -55,6 +50,16 @@ class LayeredBackend:
     def encode(self, texts: Sequence[str], token_ids: TokenIds) -> np.ndarray:
         """Return (texts, dimension) vectors."""
         return self.model.encode(list(texts), prompt="", show_progress_bar=False)
+
+
+def count_ids(token_ids: TokenIds, vocabulary_size: int) -> sparse.csr_matrix:
+    """Count each token in each sequence, as a (sequences, vocabulary) matrix."""
+    row_offsets = np.cumsum([0, *map(len, token_ids)])
+    tokens = np.fromiter(chain.from_iterable(token_ids), np.int32, row_offsets[-1])
+    ones = np.ones(len(tokens), np.float32)
+    counts = sparse.csr_matrix((ones, tokens, row_offsets), shape=(len(token_ids), vocabulary_size))
+    counts.sum_duplicates()
+    return counts
 
 
 def distil(backend: Backend, tokenizer: Tokenizer) -> np.ndarray:

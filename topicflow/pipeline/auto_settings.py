@@ -1,4 +1,4 @@
-"""Resolving the "auto" settings of a `run`: boilerplate, languages, opinions, encoder, segmenter and unit."""
+"""Resolving the "auto" settings of a `run`: boilerplate, languages, opinions, encoder, segmenter, unit and student."""
 
 from contextlib import nullcontext
 from dataclasses import asdict
@@ -20,6 +20,7 @@ from topicflow.pipeline.corpus import Corpus
 from topicflow.pipeline.executors.ray import connected
 from topicflow.pipeline.factories import choose_encoder_name, choose_languages, make_cleaner, open_encoder
 from topicflow.pipeline.sampling import sample_texts
+from topicflow.pipeline.teaching import saves_time, store_student
 from topicflow.pipeline.user_inputs import check_groups
 from topicflow.segmentation.methods import make_segmenter
 from topicflow.store import approvals
@@ -96,6 +97,8 @@ def resolve_auto_settings(
             "--set model.unit=document undoes this."
         )
         resolved.unit = "clause"
+    if encoder and _needs_a_student(corpus, config, resolved, encoder, sample, previous):
+        resolved.student = store_student(corpus, config, resolved, encoder, progress)
 
     # The settings and the input of a first fit come from the user, and none from a stored project.
     approvals.grant(
@@ -198,6 +201,31 @@ def choose_variant(config: Config, encoder_name: str, previous: Manifest | None)
     if previous and previous.encoder_variant in ("full", "int8"):
         return previous.encoder_variant
     return "full" if _would_use_a_gpu(config) else "int8"
+
+
+def _needs_a_student(
+    corpus: Corpus,
+    config: Config,
+    resolved: ResolvedSettings,
+    encoder: SentenceEncoder,
+    sample: list[str],
+    previous: Manifest | None,
+) -> bool:
+    """Tell whether `embed.student` asks for a student. For "auto", that is on a CPU wherever it saves time."""
+    if encoder.is_static or config.embed.student == "none":
+        return False
+    if config.embed.student != "auto":
+        return True
+    # These judge single sentences, for which a student is much worse than for the mean of many.
+    if resolved.has_opinions or resolved.unit == "clause" or config.model.codebook:
+        return False
+    # As with the variant, rows that are embedded already are not embedded again in another way.
+    if previous and previous.resolved.encoder == resolved.encoder:
+        stored = {shard.rows for shard in previous.shards}
+        if stored.issuperset(shard.rows for shard in corpus.shards):
+            return previous.resolved.student is not None
+    n_texts = corpus.n_rows if len(sample) == SAMPLE_SIZE else len(sample)
+    return saves_time(encoder, sample, n_texts) and (encoder.variant == "int8" or not _would_use_a_gpu(config))
 
 
 def _would_use_a_gpu(config: Config) -> bool:

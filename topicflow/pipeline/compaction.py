@@ -13,7 +13,7 @@ import pyarrow as pa
 
 from topicflow.embed.cache import CachedEncoder
 from topicflow.pipeline import rows
-from topicflow.pipeline.corpus import Corpus, arrays_of, clean_texts
+from topicflow.pipeline.corpus import STUDENT_TOKENS, Corpus, arrays_of, clean_texts
 from topicflow.pipeline.row_stage import RowStage, with_result
 from topicflow.store.folder import ProjectFolder
 from topicflow.store.manifest import Shard
@@ -72,12 +72,14 @@ def copy_results(corpus: Corpus, earlier: Sequence[Shard], stages: Sequence[RowS
 def cache_replaced_vectors(corpus: Corpus, earlier: Sequence[Shard], cache: CachedEncoder) -> None:
     """Put the vectors of the rows that have left `earlier` shards into the user's cache, which may have lost them.
 
-    So an edited document has only its new sentences embedded.
+    So an edited document has only its new sentences embedded. A student's vectors must not pass for the encoder's.
     """
     still_live = {shard.rows: set(shard.live_rows()) for shard in corpus.shards}
     for shard in earlier:
         if departed := sorted(set(shard.live_rows()) - still_live.get(shard.rows, set())):
-            cache.remember(_embedded_pieces(corpus.read(shard).take(departed)))
+            table = corpus.read(shard)
+            if STUDENT_TOKENS not in table.column_names:
+                cache.remember(_embedded_pieces(table.take(departed)))
 
 
 def _groups(shards: list[Shard]) -> Iterator[list[Shard]]:

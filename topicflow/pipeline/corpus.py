@@ -18,6 +18,9 @@ from topicflow.text.cleaning.spans import CleanText, Span
 # The kind of table that logs the files which a project has read, as stored projects name it.
 FILE_LOG = "files"
 
+# The column with the distinct tokens of each row, which only a project with a student has. Erasing goes by it.
+STUDENT_TOKENS = "student_tokens"
+
 INTEGER_LISTS = pa.list_(pa.int32())
 
 SPAN_LISTS = pa.list_(pa.struct({"start": pa.int32(), "end": pa.int32(), "kind": pa.string(), "stand_in": pa.string()}))

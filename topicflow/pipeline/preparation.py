@@ -12,10 +12,11 @@ from topicflow.pipeline.factories import make_analyzer, make_cleaner, project_ch
 from topicflow.pipeline.row_stage import RowStage
 from topicflow.pipeline.stages.clauses import clauses
 from topicflow.pipeline.stages.clean import clean
-from topicflow.pipeline.stages.embed import embed, read_vectors
+from topicflow.pipeline.stages.embed import embed, embed_with_student, read_vectors
 from topicflow.pipeline.stages.segment import segment
 from topicflow.pipeline.stages.sentiment import sentiment
 from topicflow.pipeline.stages.tokenize import tokenize
+from topicflow.pipeline.teaching import project_student
 from topicflow.segmentation.methods import make_segmenter
 from topicflow.store.folder import ProjectFolder
 from topicflow.store.manifest import ResolvedSettings
@@ -30,8 +31,11 @@ def preparation_stages(
     if config.clean.enabled:
         stages.append(clean(make_cleaner(folder, config, resolved), config.clean))
     stages.append(tokenize(make_analyzer(config, resolved.languages)))
+    student = project_student(folder, config, resolved, encoder)
     if resolved.given_dimension:
         stages.append(read_vectors())
+    elif student:
+        stages.append(embed_with_student(student))
     elif encoder:
         stages.append(embed(encoder))
     if encoder and config.segment.enabled:
@@ -40,11 +44,13 @@ def preparation_stages(
         stages.append(segment(make_segmenter(config.segment.method, weights), config.segment, encoder.space))
     # A lexical model reads a clause's words, and would not look at its vector.
     clause_encoder = encoder if encoder and config.model.name not in LEXICAL_MODELS else None
+    with_vectors = _is_default_english(clause_encoder) and not student
+    clause_reader = student if clause_encoder and student and student.reads_all else clause_encoder
     # A codebook's codes are matched with single clauses.
-    stages.append(clauses(resolved.languages, resolved.unit, clause_encoder, joins=config.model.name != "codebook"))
+    stages.append(clauses(resolved.languages, resolved.unit, clause_reader, joins=config.model.name != "codebook"))
     if resolved.has_opinions is not None:
         classifier = _sentiment_classifier(folder, config, resolved) if resolved.has_opinions else None
-        stages.append(sentiment(classifier, with_vectors=_is_default_english(clause_encoder)))
+        stages.append(sentiment(classifier, with_vectors=with_vectors))
     return stages
 
 

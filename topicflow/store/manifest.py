@@ -85,6 +85,8 @@ class ResolvedSettings(BaseModel):
     unit: str = "document"
     # The table of the boilerplate that was learned, which every later text is cleaned of too.
     boilerplate: str | None = None
+    # The table of the student that was taught on the corpus, which embeds every later text too.
+    student: str | None = None
     # The dimension of the user's own vectors, in a project that has those in place of an encoder.
     given_dimension: int | None = None
     # Whether the texts praise and complain. If not, mentions are neutral. If it is unknown, they have no sentiment.
@@ -198,6 +200,8 @@ class Manifest(BaseModel):
             names.add(self.resolved.segmenter_weights)
         if self.resolved.boilerplate:
             names.add(self.resolved.boilerplate)
+        if self.resolved.student:
+            names.add(self.resolved.student)
         for shard in self.shards:
             names.add(shard.rows)
             names.update(shard.stages.values())

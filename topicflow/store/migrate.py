@@ -30,8 +30,9 @@ from topicflow.support.messages import settings_with_secrets
 # The settings that no longer exist.
 _DROPPED_SETTINGS = ("input.rules", "text.rules", "model.rules", "train.ensemble")
 
-# The settings that format 1 lacks and whose default would not suit it: its topics were fitted on uncleaned texts.
-_ADDED_SETTINGS = {"clean.enabled": False}
+# The settings that an earlier format lacks, and whose default or preset would not suit it. Format 1's topics were
+# fitted on uncleaned texts, and the fast preset had no student.
+_ADDED_SETTINGS = {"clean.enabled": False, "embed.student": "auto"}
 
 # For each list in a manifest, today's name of each key of its items that had another.
 _RENAMED_KEYS = {"shards": {"pooled": "since_fit"}, "topics": {"slots": "clusters"}}

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import pyarrow as pa
 
 from topicflow.config import CleanSettings, Config, SegmentSettings, build_config
+from topicflow.embed.encoder import SentenceEncoder
 from topicflow.errors import DamageError
 from topicflow.exports.tables import REJECT_SCHEMA
 from topicflow.models.base import TopicModel
@@ -23,6 +24,7 @@ from topicflow.pipeline.stages.clarity import measure_clarity
 from topicflow.pipeline.stages.describe import describe
 from topicflow.pipeline.stages.fit import stored_fit
 from topicflow.pipeline.stages.score import evidence_for, score
+from topicflow.pipeline.teaching import store_student
 from topicflow.pipeline.topic_set import TopicSet
 from topicflow.pipeline.topic_tables import FITTED_TEXTS, WORD_FREQUENCIES
 from topicflow.segmentation.methods import find_weights
@@ -85,6 +87,8 @@ def _derivable(manifest: Manifest) -> set[str]:
         names.add(manifest.resolved.segmenter_weights)
     if manifest.resolved.boilerplate:
         names.add(manifest.resolved.boilerplate)
+    if manifest.resolved.student:
+        names.add(manifest.resolved.student)
     return names
 
 
@@ -99,6 +103,8 @@ def _run_stages_again(
         _copy_segmenter_weights(folder, config.segment, resolved)
     if resolved.boilerplate in lost:
         _learn_boilerplate_again(folder, manifest, config.clean)
+    if topics.encoder and resolved.student in lost:
+        _teach_again(folder, manifest, config, topics.encoder, progress)
     stages = preparation_stages(folder, config, resolved, topics.encoder)
     corpus = run_stages(Corpus.of_version(folder, manifest), stages, progress)
 
@@ -138,11 +144,23 @@ def _copy_segmenter_weights(folder: ProjectFolder, options: SegmentSettings, res
 def _learn_boilerplate_again(folder: ProjectFolder, manifest: Manifest, settings: CleanSettings) -> None:
     """Learn from the rows of the run that did so first. The table's name is its hash, so no other can pass for it."""
     name = str(manifest.resolved.boilerplate)
-    versions = folder.versions.readable()
-    runs = [earlier for earlier in versions if earlier.action == "run" and earlier.resolved.boilerplate == name]
-    corpus = Corpus.of_version(folder, runs[0] if runs else manifest)
-    if store_boilerplate(corpus, settings) != name:
+    if store_boilerplate(_rows_that_gave(name, folder, manifest), settings) != name:
         raise DamageError(folder.path, name)
+
+
+def _teach_again(
+    folder: ProjectFolder, manifest: Manifest, config: Config, teacher: SentenceEncoder, progress: Progress
+) -> None:
+    """Teach the student likewise. Its name is the hash of its sample."""
+    name = str(manifest.resolved.student)
+    if store_student(_rows_that_gave(name, folder, manifest), config, manifest.resolved, teacher, progress) != name:
+        raise DamageError(folder.path, name)
+
+
+def _rows_that_gave(name: str, folder: ProjectFolder, manifest: Manifest) -> Corpus:
+    """Return the rows of the first run that had a file, or else the version's own."""
+    runs = [earlier for earlier in folder.versions.readable() if earlier.action == "run" and name in earlier.files()]
+    return Corpus.of_version(folder, runs[0] if runs else manifest)
 
 
 def _rows_of_last_fit(corpus: Corpus, manifest: Manifest) -> Corpus:

@@ -16,7 +16,7 @@ import pyarrow.compute as pc
 from topicflow.editing.erasing.wording import ErasedWording, words_of
 from topicflow.embed.cache import erase_vectors
 from topicflow.models.tracking.exemplars import move_key
-from topicflow.pipeline.corpus import Corpus, clean_texts
+from topicflow.pipeline.corpus import STUDENT_TOKENS, Corpus, clean_texts, flat_values
 from topicflow.pipeline.passages import clauses_of
 from topicflow.pipeline.topic_tables import read_added_topics
 from topicflow.readers.recordings import transcript_cache
@@ -54,6 +54,15 @@ class Documents:
         for shard, rows in self._shards([manifest for manifest in self._manifests if manifest.model == model]):
             if rows:
                 yield Corpus(self.folder, [shard], []).read(shard).take(rows)
+
+    def remaining_tokens(self, student: str) -> np.ndarray:
+        """Return the distinct tokens of the remaining rows of the versions that have this student."""
+        tokens = np.zeros(0, np.int32)
+        for shard, rows in self._shards([it for it in self._manifests if it.resolved.student == student]):
+            if rows:
+                table = self.folder.read_table(shard.stages["embed"], [STUDENT_TOKENS]).take(rows)
+                tokens = np.union1d(tokens, flat_values(table, STUDENT_TOKENS))
+        return tokens
 
     def erased_wordings(self) -> Iterator[str]:
         """Yield each erased text, followed by the words that models read of it."""

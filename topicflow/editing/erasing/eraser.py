@@ -1,4 +1,4 @@
-"""`Eraser`: rewrite a version's shards, tables and model without some documents.
+"""`Eraser`: rewrite a version's shards, tables, model and student without some documents.
 
 Stored files never change, so each is written again under a new *edition*, a suffix of its name.
 """
@@ -13,6 +13,7 @@ from topicflow.editing.erasing.model import erased_centroids, erased_texts, eras
 from topicflow.editing.erasing.tables import BOILERPLATE, MOVE_LOG, TableEraser
 from topicflow.editing.erasing.wording import ErasedWording
 from topicflow.editing.naming import named_by_user
+from topicflow.embed.student import TokenTable
 from topicflow.models.common.persistence import read_model, write_model
 from topicflow.pipeline.rows import count_characters
 from topicflow.pipeline.topic_tables import EXEMPLARS
@@ -70,6 +71,8 @@ class Eraser:
         erased.moves = {number: self._table(MOVE_LOG, name) for number, name in manifest.moves.items()}
         if manifest.resolved.boilerplate:
             erased.resolved.boilerplate = self._table(BOILERPLATE, manifest.resolved.boilerplate)
+        if manifest.resolved.student:
+            erased.resolved.student = self._student(manifest.resolved.student)
         self._erase_headings(erased)
         if erased.shards and erased.tables.get(EXEMPLARS) != manifest.tables.get(EXEMPLARS):
             pin_followers(self._folder, erased)
@@ -134,6 +137,17 @@ class Eraser:
             if not self._folder.has(self._editions[name]):
                 with self._folder.storing(self._editions[name]) as scratch:
                     write_model(scratch, replace(saved, learned=saved.learned | changed))
+        return self._editions[name]
+
+    def _student(self, name: str) -> str:
+        """Return the name of a student's table without the tokens that no remaining text has, likewise."""
+        if not self._is_done(name):
+            table = TokenTable.load(self._folder.verified(name))
+            erased = table.keeping(self.documents.remaining_tokens(name))
+            self._editions[name] = self._next_name(name) if len(erased.tokens) < len(table.tokens) else name
+            if not self._folder.has(self._editions[name]):
+                with self._folder.storing(self._editions[name]) as scratch:
+                    erased.save(scratch)
         return self._editions[name]
 
     def _is_done(self, name: str) -> bool:
