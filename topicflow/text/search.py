@@ -65,10 +65,12 @@ _SPELLINGS = {"ß": "ss", "ς": "σ", "æ": "ae", "œ": "oe", "ø": "o", "ł": "
 # It stands before each joined compound, so that no phrase runs on into one.
 _BREAK = "§"
 
+# Most of any text is made of fewer distinct words than this.
+_CACHED_TOKENS = 2**16
+
 RULES = _PATTERNS | {"singulars": _SINGULARS, "inflections": _INFLECTIONS, "spellings": _SPELLINGS, "break": _BREAK}
 
 _COMPILED = {name: regex.compile(pattern) for name, pattern in _PATTERNS.items()}
-_HAS_JOINER = regex.compile(_JOINER)
 _RESPELLING = str.maketrans(_SPELLINGS)
 
 
@@ -123,21 +125,24 @@ def meets(text: str, terms: list[Term]) -> bool:
 
 def searchable(text: str) -> str:
     """Return a text's folded words between spaces, and after them each hyphenated compound as one word."""
-    return f" {' '.join(_words(text))} {joined_compounds(text)}"
+    tokens = list(map(_searchable_token, text.split()))
+    return " " + "".join([words for words, _ in tokens]) + "".join([joined for _, joined in tokens if joined])
 
 
-def joined_compounds(text: str) -> str:
-    """Return the end of a text's `searchable` form, by which "wifi" finds "Wi-Fi"."""
-    if not _HAS_JOINER.search(text):
-        return ""
-    return "".join(f"{_BREAK} {_fold(compound)} " for compound in _COMPILED["compound"].findall(text))
+@lru_cache(_CACHED_TOKENS)
+def _searchable_token(token: str) -> tuple[str, str]:
+    """Return the words of a run of characters with no space in it, and its compounds, by which "wifi" finds "Wi-Fi"."""
+    if token.isascii() and token.isalnum():
+        return f"{token.lower()} ", ""
+    compounds = _COMPILED["compound"].findall(token)
+    return "".join(f"{word} " for word in _words(token)), "".join(f"{_BREAK} {_fold(word)} " for word in compounds)
 
 
 def _words(text: str) -> list[str]:
     return list(filter(None, map(_fold, _COMPILED["word"].findall(text))))
 
 
-@lru_cache(2**16)
+@lru_cache(_CACHED_TOKENS)
 def _fold(word: str) -> str:
     """Return a word in lower case, without accents, ligatures or full-width letters."""
     bare = _COMPILED["ignored"].sub("", unicodedata.normalize("NFKD", word).lower())

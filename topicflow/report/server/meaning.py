@@ -2,7 +2,9 @@
 
 import threading
 import zlib
+from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -16,8 +18,12 @@ from topicflow.pipeline.search import passage_vectors, query_vector_of
 from topicflow.report.server.catalogue import Catalogue
 from topicflow.report.server.query import Spans
 from topicflow.store.manifest import Manifest
+from topicflow.support.arrays import largest
 from topicflow.support.files import fingerprint
 from topicflow.text.analyzer import has_words
+
+# So many of the nearest segments are compared sentence by sentence, which is five pages of a list.
+_RERANKED = 100
 
 # The vectors among these are memory-mapped, so keeping them costs little.
 _SENTENCE_COLUMNS = [
@@ -31,6 +37,14 @@ class Meaning:
 
     vector: np.ndarray
     similarities: np.ndarray
+
+
+class _Sentence(NamedTuple):
+    """A sentence or clause, and its similarity to a search."""
+
+    start: int
+    end: int
+    similarity: float
 
 
 @dataclass(frozen=True)
@@ -64,25 +78,18 @@ class MeaningIndex:
             if len(shard.rows):
                 positions = all_places.searchsorted(places(first_row + shard.rows, shard.starts))
                 similarities[positions] = shard.vectors @ vector
+        # A long segment's vector dilutes the sentence that says it, so the nearest ones gain from their best.
+        nearest = largest(similarities, _RERANKED)
+        nearest = nearest[similarities[nearest] > 0]
+        for row in np.unique(catalogue.segments.rows[nearest]):
+            own = nearest[catalogue.segments.rows[nearest] == row]
+            best = np.array([value for _, _, value in self._best_sentences(catalogue, vector, catalogue.segments[own])])
+            similarities[own] = np.maximum(similarities[own], (similarities[own] + best) / 2)
         return Meaning(vector, similarities)
 
     def nearest_sentences(self, catalogue: Catalogue, meaning: Meaning, segments: Spans) -> list[tuple[int, int]]:
         """Return the start and end of the sentence or clause that is nearest, in each of some segments of one row."""
-        number, position = catalogue.place_of(int(segments.rows[0]))
-        with self._lock:
-            predictor = self._predictor_for(catalogue)
-            row = self._shard(catalogue, number).sentences.slice(position, 1)
-        text = catalogue.inputs["text"][segments.rows[0]].as_py()
-        starts, ends, vectors = _sentences(predictor, row, text)
-        similarities = vectors @ meaning.vector
-        spans = []
-        for start, end in zip(segments.starts, segments.ends, strict=True):
-            (inside,) = np.nonzero((ends > start) & (starts < end))
-            if len(inside):
-                best = inside[similarities[inside].argmax()]
-                start, end = max(start, starts[best]), min(end, ends[best])
-            spans.append((int(start), int(end)))
-        return spans
+        return [(start, end) for start, end, _ in self._best_sentences(catalogue, meaning.vector, segments)]
 
     def follow(self, catalogue: Catalogue) -> None:
         """Let go of the vectors that a new version does not use, such as those of an erased document."""
@@ -93,6 +100,22 @@ class MeaningIndex:
             if self._shards:
                 keys = {_key(catalogue, number) for number in range(len(catalogue.manifest.shards))}
                 self._shards = {key: shard for key, shard in self._shards.items() if key in keys}
+
+    def _best_sentences(self, catalogue: Catalogue, vector: np.ndarray, segments: Spans) -> Iterator[_Sentence]:
+        """Yield the nearest sentence of each of some segments of one row."""
+        number, position = catalogue.place_of(int(segments.rows[0]))
+        with self._lock:
+            predictor = self._predictor_for(catalogue)
+            row = self._shard(catalogue, number).sentences.slice(position, 1)
+        starts, ends, vectors = _sentences(predictor, row, catalogue.inputs["text"][segments.rows[0]].as_py())
+        similarities = vectors @ vector
+        for start, end in zip(segments.starts.tolist(), segments.ends.tolist(), strict=True):
+            (inside,) = np.nonzero((ends > start) & (starts < end))
+            if len(inside):
+                best = inside[similarities[inside].argmax()]
+                yield _Sentence(max(start, int(starts[best])), min(end, int(ends[best])), float(similarities[best]))
+            else:
+                yield _Sentence(start, end, 0)
 
     def _predictor_for(self, catalogue: Catalogue) -> Predictor:
         manifest = catalogue.manifest

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from topicflow.text.search import Term, joined_compounds, searchable
+from topicflow.text.search import Term, searchable
 
 # The index keeps no copy of the texts. Its `ascii` tokenizer takes any other character for a letter.
 _CREATE_INDEX = """
@@ -22,7 +22,7 @@ class WordIndex:
         self._database = sqlite3.connect(":memory:", check_same_thread=False)
         self._database.execute("PRAGMA temp_store = MEMORY")
         self._database.execute(_CREATE_INDEX)
-        rows = enumerate(map(_as_indexed, texts))
+        rows = enumerate(map(searchable, texts))
         with self._database:
             self._size = self._database.executemany("INSERT INTO texts (rowid, text) VALUES (?, ?)", rows).rowcount
 
@@ -46,10 +46,3 @@ class WordIndex:
         with self._lock:
             (rows,) = self._database.execute(query, [match]).fetchone()
         return np.fromstring(rows, np.int64, sep=",")
-
-
-def _as_indexed(text: str) -> str:
-    """Return a text as the index reads it. SQLite parts the words of an ASCII text as `searchable` does, and sooner."""
-    if text.isascii() and "$" not in text and "%" not in text:
-        return f"{text} {joined_compounds(text)}"
-    return searchable(text)

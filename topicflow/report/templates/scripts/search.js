@@ -27,7 +27,7 @@ function wordsOf(text) {
 }
 
 function searchable(text) {
-  return ` ${wordsOf(text).map(({ word }) => word).join(" ")} `;
+  return ` ${wordsOf(text).map(({ word }) => `${word} `).join("")}`;
 }
 
 function rewritten(words, rules) {
