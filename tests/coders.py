@@ -19,7 +19,7 @@ def fill(path, answer):
     book.save(path)
 
 
-def fill_from_key(project, folder, guesses=0.2):
+def fill_from_key(project, folder, guesses=0.3):
     """Fill in all the workbooks of a folder rightly, and with the best rating, but for a share of guesses."""
     questions = read_audit(ProjectFolder(project)).rounds[-1].questions
     rng = random.Random(0)

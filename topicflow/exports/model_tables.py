@@ -112,6 +112,16 @@ class StoredFit:
             if len(topic_ids):
                 yield _Batch(table, passages_of(table, unit=unit), np.searchsorted(live_ids, topic_ids))
 
+    def modelled_batches(self) -> Iterator[_Batch]:
+        """Yield what the model reads. Clauses are assigned again: a review's other subjects are not its topic's."""
+        if self.corpus.unit != "clause":
+            yield from self.batches()
+            return
+        for table in self.shards():
+            if len(clauses := passages_of(table, unit="clause")):
+                assignments = self.topic_set.assigner.assign_passages(clauses, clauses.features(self.topic_set.model))
+                yield _Batch(table, clauses, assignments.topics)
+
 
 def document_topic_matrix(fit: StoredFit) -> Matrix:
     """Return each document's share of each live topic, of which the `shares` table has the main ones."""
@@ -150,7 +160,7 @@ def similarity_table(fit: StoredFit) -> Rows:
     """List the cosine of each two topics' mean vectors. Those are centred on the corpus, so 0 means unrelated."""
     sums = sum(
         membership(batch.topics, len(fit.live)) @ batch.passages.features(fit.topic_set.model).vectors
-        for batch in fit.batches()
+        for batch in fit.modelled_batches()
     )
     centres = unit_rows(np.asarray(sums))
     rows = []
@@ -184,7 +194,7 @@ def components_by_id(fit: StoredFit) -> np.ndarray:
 def term_counts(fit: StoredFit) -> np.ndarray:
     """Count each term in each live topic's texts."""
     counts = np.zeros((len(fit.live), len(fit.term_labels)))
-    for batch in fit.batches():
+    for batch in fit.modelled_batches():
         passage_counts = fit.vocabulary.count(batch.passages.words)
         counts += (membership(batch.topics, len(fit.live)) @ passage_counts).toarray()
     return counts

@@ -42,7 +42,7 @@ def weigh_terms(topics: TopicSet, counts: np.ndarray) -> TermWeights:
     fitted = _fitted_weights(topics, counts.shape[1])[:, columns]
     counts = counts[:, columns]
     weights = np.where(counts.any(axis=1, keepdims=True), counts, fitted)
-    is_fitted = fitted.any(axis=1)
+    is_fitted = fitted.sum(axis=1) > 0
     if topics.model.has_term_distributions:
         weights[is_fitted] = fitted[is_fitted]
     has_terms = weights.any(axis=1)

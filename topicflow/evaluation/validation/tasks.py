@@ -187,5 +187,7 @@ def _shuffled(intruder: str, others: list[str], noun: str, rng: np.random.Genera
 
 def _opening(text: str) -> str:
     """Return the start of a passage, on one line."""
-    first, *rest = textwrap.wrap(" ".join(text.split())[: _PASSAGE_LENGTH + 1], _PASSAGE_LENGTH) or [""]
-    return f"{first} …" if rest else first
+    line = " ".join(text.split())
+    if len(line) <= _PASSAGE_LENGTH:
+        return line
+    return f"{textwrap.wrap(line[: _PASSAGE_LENGTH + 1], _PASSAGE_LENGTH)[0]} …"

@@ -130,7 +130,7 @@ def _word(table: PrintedTable) -> Any:
         edges = {0: ["w:top", "w:bottom"], len(table.rows): ["w:bottom"]}.get(number, [])
         for cell, text, column in zip(row.cells, texts, table.columns, strict=True):
             cell.text = plain(text)
-            cell.paragraphs[0].alignment = WD_ALIGN_PARAGRAPH[column.align.upper()]
+            cell.paragraphs[0].alignment = getattr(WD_ALIGN_PARAGRAPH, column.align.upper())
             borders = _add_element(cell._tc.get_or_add_tcPr(), "w:tcBorders")
             for edge in edges:
                 _add_element(borders, edge, val="single", sz="6")

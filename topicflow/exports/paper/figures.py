@@ -47,10 +47,11 @@ _FONTS = ("Arial", "Helvetica", "Liberation Sans", "DejaVu Sans")
 _INK = "#1f4e79"
 
 # More panels side by side would leave no room for their labels.
-_PANELS_ACROSS = 3
+_TOPICS_ACROSS = 3
+_TERMS_ACROSS = 2
 
 # This many panels of effects fill a page. A formula with more terms has control variables, which nobody plots.
-_MOST_TERMS = 9
+_MOST_TERMS = 8
 
 # The cells of a larger heat map are too small to print a number in.
 _MOST_ANNOTATED_TOPICS = 16
@@ -82,7 +83,7 @@ def term_bars(rows: list[dict]) -> Figure:
     """Draw a panel for each topic, with a bar for the weight of each of its terms, all on one scale."""
     by_topic = _grouped(rows, "topic")
     most_terms = max(map(len, by_topic))
-    figure, panels = _panels(len(by_topic), height=0.55 + 0.7 * _LINE * most_terms, sharex=True)
+    figure, panels = _panels(len(by_topic), _TOPICS_ACROSS, height=0.55 + 0.7 * _LINE * most_terms, sharex=True)
     for panel, own in zip(panels, by_topic, strict=True):
         own.sort(key=lambda row: -row["weight"])
         panel.barh(range(len(own)), [100 * row["weight"] for row in own], height=0.7, color=_INK)
@@ -106,15 +107,16 @@ def similarity_map(rows: list[dict]) -> Figure:
     order = leaves_list(linkage(squareform(1 - values, checks=False).clip(0), "average", optimal_ordering=True))
     topics = [by_topic[position][0] for position in order]
     # A topic's similarity to itself would take up the whole scale of colours.
-    values = np.ma.masked_array(values[np.ix_(order, order)], np.eye(len(order)))
+    values = np.ma.masked_array(values[np.ix_(order, order)], np.eye(len(order), dtype=bool))
 
-    size = min(8, 250 / len(order))
-    figure = Figure(figsize=(_WIDTH, 4), layout="compressed")
+    # With many topics the figure grows, so that their names stay legible.
+    side = max(4, 0.65 * _LINE * len(order))
+    figure = Figure(figsize=(_WIDTH - 4 + side, side), layout="compressed")
     panel = figure.subplots()
     cells = panel.pcolormesh(values, cmap="Blues", edgecolors="white", linewidth=0.5)
     centres = np.arange(len(order)) + 0.5
-    panel.set_yticks(centres, [f"{_shortened(row['name'], 36)} ({row['topic']})" for row in topics], fontsize=size)
-    panel.set_xticks(centres, [str(row["topic"]) for row in topics], fontsize=size)
+    panel.set_yticks(centres, [f"{_shortened(row['name'], 36)} ({row['topic']})" for row in topics])
+    panel.set_xticks(centres, [str(row["topic"]) for row in topics])
     panel.set(aspect="equal", ylim=(len(order), 0), xlabel="Topic", frame_on=False)
     panel.tick_params(length=0)
     panel.tick_params("x", rotation=0 if len(order) <= _MOST_ANNOTATED_TOPICS else 90)
@@ -143,13 +145,13 @@ def effects_plot(rows: list[dict]) -> Figure:
     if len(by_term) > _MOST_TERMS:
         raise ConfigError(f"The formula has {len(by_term)} terms, and a page holds {_MOST_TERMS}. Pick with --term.")
     order = np.argsort([-row["estimate"] for row in by_term[0]], kind="stable")
-    figure, panels = _panels(len(by_term), height=0.8 + _LINE * len(order), sharey=True)
+    figure, panels = _panels(len(by_term), _TERMS_ACROSS, height=0.8 + _LINE * len(order), sharey=True)
     for panel, own in zip(panels, by_term, strict=True):
         own = [own[position] for position in order]
         is_solid = [row["p_adjusted"] is not None and row["p_adjusted"] < _SIGNIFICANCE for row in own]
         _intervals(panel, own, "estimate", is_solid)
         panel.axvline(0, color="black", linewidth=0.6, zorder=1)
-        panel.set_title(_wrapped(own[0]["term"], 70 // min(len(by_term), _PANELS_ACROSS)), fontweight="bold")
+        panel.set_title(_wrapped(own[0]["term"], 52 // min(len(by_term), _TERMS_ACROSS)), fontweight="bold")
     key = f"Lines are 95% intervals. Solid points have an adjusted p under {_SIGNIFICANCE}."
     figure.supxlabel(f"Change in prevalence (percentage points)\n{key}", fontsize=8, x=0.6)
     return figure
@@ -157,7 +159,7 @@ def effects_plot(rows: list[dict]) -> Figure:
 
 def prevalence_plot(rows: list[dict]) -> Figure:
     """Draw each topic's prevalence and its interval, commonest first."""
-    figure, [panel] = _panels(1, height=0.4 + _LINE * len(rows))
+    figure, [panel] = _panels(1, 1, height=0.4 + _LINE * len(rows))
     _intervals(panel, sorted(rows, key=lambda row: -row["share"]), "share", [True] * len(rows))
     panel.set(xlim=(0, None), xlabel="Prevalence (%), with 95% interval")
     return figure
@@ -185,9 +187,9 @@ def _intervals(panel: Any, rows: list[dict], value: str, is_solid: list[bool]) -
     panel.set_axisbelow(True)
 
 
-def _panels(count: int, *, height: float, **shared: Any) -> tuple[Figure, list[Any]]:
+def _panels(count: int, most_across: int, *, height: float, **shared: Any) -> tuple[Figure, list[Any]]:
     """Return a figure with a grid of panels, whose rows are `height` inches high."""
-    across = 2 if count == 4 else min(count, _PANELS_ACROSS)
+    across = 2 if count == 4 else min(count, most_across)
     down = math.ceil(count / across)
     figure = Figure(figsize=(_WIDTH, 0.25 + height * down), layout="constrained")
     panels = list(figure.subplots(down, across, squeeze=False, **shared).flat)
