@@ -206,3 +206,9 @@ def test_an_answer_that_two_subjects_share_evenly_is_not_confident(fitted_survey
     alone, shared = fitted_survey.assign(["The driver was very rude", TWO]).confident
     assert alone
     assert not shared
+
+
+def test_a_topics_terms_come_from_its_clauses_and_not_from_whole_answers(fitted_survey, ids):
+    terms = set(fitted_survey.table("terms").query(f"topic == {ids['driver']}").term)
+    assert "rude" in terms
+    assert terms.isdisjoint({"sandwich", "ticket"})
