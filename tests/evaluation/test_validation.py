@@ -68,6 +68,7 @@ def test_the_workbooks_are_blind_masked_and_seeded(study, tmp_path):
     assert "example.com" not in everything
     [menu] = openpyxl.load_workbook(coders / "ann-1.xlsx")["word intrusion"].data_validations.dataValidation
     assert (menu.formula1, str(menu.sqref)) == ('"1,2,3,4,5,6"', "G2:G6")
+    assert openpyxl.load_workbook(coders / "ann-2.xlsx")["topic intrusion"].row_dimensions[2].height > 5 * 15
 
     for seed in (0, 1):
         topicflow.validate(project, tmp_path / str(seed), coders="ann", size=8, seed=seed)

@@ -7,12 +7,14 @@ import io
 import json
 import math
 import re
+import textwrap
 from collections.abc import Mapping, Sequence
 from datetime import UTC, date, datetime
 from functools import cache
 from itertools import zip_longest
 from pathlib import Path
 from typing import Any, NamedTuple
+from unicodedata import east_asian_width
 
 from topicflow.errors import ConfigError
 from topicflow.support.notices import notify
@@ -32,8 +34,13 @@ _FILTER_BUTTON_WIDTH = 4
 # In characters: room for one long word of a heading, which wraps.
 _MENU_WIDTH = 14
 
-# In characters. Four such columns, a text and a menu fit across a laptop's screen.
+# In characters. A form's text, four options and a menu fit across a laptop's screen.
+_READING_WIDTH = 80
 _OPTION_WIDTH = 22
+
+# In points: a line of the default font, and Excel's limit.
+_LINE_HEIGHT = 15
+_MAX_ROW_HEIGHT = 409
 
 # Excel's limits on a cell's hint.
 _MAX_HINT_TITLE_LENGTH = 32
@@ -126,14 +133,12 @@ def _add_sheet(book: Any, title: str, columns: Columns, menus: Mapping[str, Menu
     sheet.autofilter(0, 0, n_rows, len(typed) - 1)
     layout = {"text_wrap": True, "valign": "top"} if menus is not None else {}
     style = cache(lambda **properties: book.add_format(properties | layout))
+    if menus is None:
+        widths = [_column_width(heading, cells) for heading, cells in typed.items()]
+    else:
+        widths = _lay_out_form(sheet, typed, menus)
     for column, (heading, cells) in enumerate(typed.items()):
-        width = _column_width(heading, cells)
-        if menus and heading in menus:
-            width = _MENU_WIDTH
-            sheet.data_validation(1, column, n_rows, column, _drop_down(heading, menus[heading]))
-        elif menus and column:
-            width = min(width, _OPTION_WIDTH)
-        sheet.set_column(column, column, width)
+        sheet.set_column(column, column, widths[column])
         for row, (value, number_format) in enumerate([Cell(heading), *cells]):
             if isinstance(value, str):
                 # Text is typed as text, so it is never run as a formula. Without the quote prefix, editing the cell
@@ -141,6 +146,26 @@ def _add_sheet(book: Any, title: str, columns: Columns, menus: Mapping[str, Menu
                 sheet.write_string(row, column, value, style(bold=row == 0, quote_prefix=not value[:1].isalpha()))
             elif value is not None:
                 sheet.write(row, column, value, style(num_format=number_format or "General"))
+
+
+def _lay_out_form(sheet: Any, typed: dict[str, list[Cell]], menus: Mapping[str, Menu]) -> list[int]:
+    """Add a form's menus, make its rows high enough, which LibreOffice does not, and return its columns' widths."""
+    widths = []
+    for column, (heading, cells) in enumerate(typed.items()):
+        if heading in menus:
+            sheet.data_validation(1, column, len(cells), column, _drop_down(heading, menus[heading]))
+        widest = _OPTION_WIDTH if column else _READING_WIDTH
+        widths.append(_MENU_WIDTH if heading in menus else _column_width(heading, cells, widest))
+    for row, cells_of_row in enumerate([tuple(map(Cell, typed)), *zip(*typed.values(), strict=True)]):
+        n_lines = max(_n_lines(str(cell.value), width) for cell, width in zip(cells_of_row, widths, strict=True))
+        sheet.set_row(row, min(_LINE_HEIGHT * (n_lines + 1), _MAX_ROW_HEIGHT))
+    return widths
+
+
+def _n_lines(text: str, width: int) -> int:
+    """Estimate how many lines a wrapped text takes. A Chinese or Japanese character is two wide."""
+    widened = "".join(letter * 2 if east_asian_width(letter) == "W" else letter for letter in text)
+    return sum(len(textwrap.wrap(line, width)) or 1 for line in widened.split("\n"))
 
 
 def _offer_topics(book: Any, sheets: Mapping[str, Columns], names: Sequence[str]) -> None:
@@ -180,10 +205,10 @@ def _cut(text: str, length: int) -> str:
     return _ESCAPED.sub(" ", text).encode("utf-16-le")[: 2 * length].decode("utf-16-le", "ignore")
 
 
-def _column_width(heading: str, cells: list[Cell]) -> int:
+def _column_width(heading: str, cells: list[Cell], widest: int = _MAX_COLUMN_WIDTH) -> int:
     """Return a width that shows the heading and the first values whole, where that is not too wide."""
     lengths = [len(str(cell.value)) for cell in cells[:_ROWS_FOR_WIDTH]]
-    return min(_MAX_COLUMN_WIDTH, max([len(heading), *lengths]) + _FILTER_BUTTON_WIDTH)
+    return min(widest, max([len(heading), *lengths]) + _FILTER_BUTTON_WIDTH)
 
 
 def _typed_cells(values: list[Any], *, as_text: bool = False) -> list[Cell]:

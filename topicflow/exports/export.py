@@ -71,17 +71,19 @@ class Options:
     topics: int | Sequence[int] | None = None
     term: str | None = None
 
-    def for_table(self, name: str) -> dict[str, Any]:
+    def for_table(self, name: str, *, in_print: bool = False) -> dict[str, Any]:
         """Return the options that a table takes, and refuse any other that was given."""
         taken = _DERIVED.get(name, _STORED_TABLE_OPTIONS)
         if name == "trends":
             taken = (*taken, "cluster", "sentiment")
+        if name == "topics" and in_print:
+            taken = _DERIVED["prevalence"]
         if name == METHODS:
             taken = ("formula", "cluster")
         for option, default in vars(Options()).items():
             if option not in taken and getattr(self, option) != default:
                 flag = option.removesuffix("s").replace("_", "-")
-                raise ConfigError(f"`{name}` does not take --{flag}. Leave it out.")
+                raise ConfigError(f"`{name}`{' in print' if in_print else ''} does not take --{flag}. Leave it out.")
         if self.top is not None and self.top < 1:
             raise ConfigError(f"--top is {self.top}. Give 1 or more.")
         return {option: getattr(self, option) for option in taken}
@@ -222,7 +224,7 @@ def _write_for_paper(tables: Tables, name: str, path: Path, options: Options) ->
             f"{path}: only {', '.join(known)} can be written as {path.suffix}. "
             "For another table, end the name with .csv, .xlsx or .parquet."
         )
-    options.for_table("prevalence" if name == "topics" else name)
+    options.for_table(name, in_print=True)
     shared = SharedTables(tables)
 
     def masked_rows(table: str) -> list[dict]:

@@ -252,7 +252,7 @@ def errors_in_words(cluster: str | None) -> str:
 def _validation(validation: Validation | None) -> list[str]:
     if validation is None:
         return []
-    sentences = [f"Coders judged the topics without their names, on items drawn at random (seed = {validation.seed})."]
+    sentences = [f"Coders who saw no topic's name judged items that were drawn at random (seed = {validation.seed})."]
     sentences += [_task(row) for row in validation.rows if row["topic"] is None and row["coder"] is None]
     if validation.n_changed:
         sentences.append(
@@ -277,11 +277,11 @@ def _task(row: dict) -> str:
         return f"For how related the keywords of {row['items']} topics are, from 1 to 3, {who} gave a mean of {result}."
     n_true = round(1 / row["chance"]) - 1
     if row["task"] == "word intrusion":
-        task = f"(Chang et al. 2009), {who} sought another topic's keyword among a topic's first {n_true}"
+        task = f"(Chang et al. 2009), {who} picked another topic's keyword from among a topic's first {n_true}"
     else:
         task = (
-            f"(after Chang et al. 2009), {who} read the start of {n_true} passage(s) from different topics, and "
-            f"sought the topic of {n_true + 1} that had none of them"
+            f"(after Chang et al. 2009), {who} read the openings of passages from {n_true} of {n_true + 1} topics, and "
+            "picked the topic that was left over"
         )
     return f"In {row['task']} {task}. Precision over {row['items']} items was {result}."
 

@@ -37,7 +37,7 @@ _RATINGS = 3
 _INTRUDER_RATIO = 10
 
 # In characters. Three such passages fill the highest row that Excel can show.
-_PASSAGE_LENGTH = 600
+_PASSAGE_LENGTH = 500
 
 # Of the hash of a round's tasks. This tells apart the rounds of any project.
 _ROUND_DIGITS = 8

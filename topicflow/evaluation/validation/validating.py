@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 # Agreement needs two.
 USUAL_CODERS = ("coder1", "coder2")
 
-# Twenty items of topic intrusion are up to 6,000 words, or half an hour's reading.
+# Twenty items of topic intrusion are up to 5,000 words, or half an hour's reading.
 _USUAL_SIZE = 20
 
 _SPREADSHEET_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods", ".csv", ".tsv")

@@ -29,7 +29,7 @@ _INSTRUCTIONS = {
     "rating": "How related are the row's words to each other? 1: not very related. 2: somewhat. 3: very related.",
 }
 
-_GENERAL_INSTRUCTION = "Work alone. Fill in the column `answer`, guess if you are unsure, and change nothing else."
+_GENERAL_INSTRUCTION = "Work alone. Fill in the column 'answer', guess if you are unsure, and change nothing else."
 
 # An option's number, perhaps with its heading's noun, or as a decimal.
 _ANSWER = re.compile(r"(?:word|list)?\s*([0-9])(?:[.,]0+)?", re.IGNORECASE)
@@ -54,7 +54,7 @@ def write_workbooks(items: dict[str, Item], coder: str, folder: Path) -> None:
             if own:
                 rows = [item.cells | {"answer": None, "item": name, "coder": coder} for name, item in own.items()]
                 sheets[task] = {heading: [row[heading] for row in rows] for heading in rows[0]}
-                sheets["read me"]["instructions"].append(f"Sheet `{task}`: {_INSTRUCTIONS[task]}")
+                sheets["read me"]["instructions"].append(f"{task.capitalize()}: {_INSTRUCTIONS[task]}")
                 n_options = next(iter(own.values())).question.n_options
                 forms[task] = {"answer": Menu(list(range(1, n_options + 1)), _INSTRUCTIONS[task])}
         with replacing(path) as target:
