@@ -183,8 +183,9 @@ def main():
     parser.add_argument("--small", action="store_true")
     arguments = parser.parse_args()
 
-    for variant in ("full", "int8", "static"):
+    for variant in ("full", "int8"):
         SentenceEncoder(variant=variant).encode(["Ready"])
+    _ = SentenceEncoder().input_embeddings
     if arguments.small:
         with tempfile.TemporaryDirectory() as scratch:
             small_jobs(Path(scratch))
