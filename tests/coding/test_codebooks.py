@@ -8,6 +8,7 @@ import pytest
 from planted import FIRST_FOUR, corpus, records, write_jsonl
 
 import topicflow
+from topicflow.coding.audit.coded import read_coding
 from topicflow.errors import ApprovalError, ConfigError
 from topicflow.models import model_class
 
@@ -201,6 +202,9 @@ def test_a_corrected_mention_leaves_the_others_and_holds_through_a_refit(copy, t
     assert (summary["moved_mentions"], moved["from"], moved["to"]) == (1, code["Drivers"], code["Cleanliness"])
     assert moved["samples"][0]["text"].startswith("The driver was rude")
     assert not copy.import_edits(tmp_path / "mentions.csv")["changed"]
+
+    # An audit judges the model, and so the coding as it was.
+    assert read_coding(copy._tables()).codes["two"] == {code["Drivers"], code["Fares"]}
 
     copy.move(copy.mentions.query("id == 'one'"), code["Uncoded"])
     copy.learn()

@@ -15,7 +15,7 @@ from topicflow.editing.arguments import NewTopic
 from topicflow.editing.boundaries import with_passages_cut_out
 from topicflow.editing.draft import Draft
 from topicflow.editing.moving import move
-from topicflow.editing.places import Target, find_targets, overlap
+from topicflow.editing.places import Span, Target, find_targets, overlap
 from topicflow.editing.searching import matching_places
 from topicflow.editing.topics import check_names_differ
 from topicflow.errors import ConfigError
@@ -90,7 +90,7 @@ def _matches(draft: Draft, search: str, within: Sequence[str]) -> dict[str, Targ
     matches = find_targets(draft.corpus, draft.topics, matching_places(draft, search))
     if not within:
         return matches
-    allowed = defaultdict(list)
+    allowed: dict[str, list[Span]] = defaultdict(list)
     for target in find_targets(draft.corpus, draft.topics, within).values():
         allowed[target.document.id] += target.spans
     return {
@@ -108,7 +108,7 @@ def _texts_of(draft: Draft, targets: Sequence[Target]) -> Passages:
         for kind in sorted({target.kind for target in targets}):
             unit = draft.corpus.unit if kind == "document" else "segment"
             texts = clauses_of(table) if kind == "mention" else passages_of(table, unit=unit)
-            spans = defaultdict(list)
+            spans: dict[str, list[Span]] = defaultdict(list)
             for target in targets:
                 if target.kind == kind:
                     spans[target.document.id] += target.spans

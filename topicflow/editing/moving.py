@@ -60,7 +60,7 @@ def _move_documents(draft: Draft, targets: Mapping[str, Target], topic_ids: Mapp
     """Move whole documents: all the passages of a long one, and the mentions of its main topic."""
     placed: dict[bytes, _Placed] = {}
     divided = []
-    overruled = set()
+    overruled: set[bytes] = set()
     main_moves = {(move.key, move.topic) for move in draft.topics.moves if move.kind == "mention"}
     for place, target in targets.items():
         document, topic = target.document, topic_ids[place]

@@ -20,6 +20,9 @@ _SCORE_WEIGHT = 3
 # so that feeding it again does not move the document back.
 _FED_BEFORE_WEIGHT = 0.5
 
+# That a row is of the right table outweighs its score, topic and name together.
+_KIND_WEIGHT = _SCORE_WEIGHT + 3
+
 
 class Assigned(NamedTuple):
     """The topic and score of a document, a passage or a mention in some version, and where it is."""
@@ -64,7 +67,7 @@ class Version:
                 place for place in self.parts.get(document_id, ()) if place.rsplit("#", 1)[0] == bare or place == bare
             ]
             pairs = [(row, place) for row in rows for place in places]
-            pairs.sort(key=lambda pair: -self._likeness(*pair, sheet))
+            pairs.sort(key=lambda pair: -self._likeness(pair[0], pair[1], sheet))
             found: dict[str, str] = {}
             for row, place in pairs:
                 if row.place not in found and place not in found.values():
@@ -83,7 +86,7 @@ class Version:
     def _likeness(self, row: DocumentRow, place: str, sheet: Sheet) -> float:
         """The same words may be a segment and a mention, and then the row's table says which is meant."""
         is_of_its_kind = row.has_sentiment == (self.texts[place].kind == "mention")
-        return self.agreement(row, place, sheet) + (_SCORE_WEIGHT + 3) * is_of_its_kind
+        return self.agreement(row, place, sheet) + _KIND_WEIGHT * is_of_its_kind
 
 
 def read_version(folder: ProjectFolder, manifest: Manifest, sheet: Sheet) -> Version:

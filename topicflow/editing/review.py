@@ -88,7 +88,7 @@ def documents_to_review(predictor: Predictor, count: int, topic: int | None, amo
     runners_up = assigner.ids[np.where(is_other, shares, -1).argmax(axis=1)].tolist()
     rows = []
     for position, (document_id, start) in enumerate(_starts(texts)):
-        row = rounded(assigned[document_id, start]) | {"id": document_id}
+        row = rounded(assigned[document_id, start] | {"id": document_id})
         row.update(topic_name=manifest.topics[row["topic"]].name, text=excerpt(shown(texts.texts[position], manifest)))
         row["place"] = place_of(document_id, start, row["end"]) if unit == "segment" else document_id
         if is_other[position].any():

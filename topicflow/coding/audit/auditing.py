@@ -189,6 +189,7 @@ def _corrections(coding: Coding, audit: Audit) -> dict[str, int]:
                 wanted = true
             if not true and topics[row] in document.asked:
                 wanted = {topic.id for topic in coding.tables.manifest.live_topics if topic.uncoded}
-            if len(wanted) == 1:
+            # A move takes all of a long document's passages along, which would undo its other codes.
+            if len(wanted) == 1 and (len(true) <= 1 or coding.tables.manifest.resolved.unit != "segment"):
                 moves.setdefault(coding.keys[document.id], (document.id, wanted.pop()))
     return dict(moves.values())

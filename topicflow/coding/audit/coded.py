@@ -8,7 +8,7 @@ import numpy as np
 from topicflow.config import build_config
 from topicflow.exports.tables import Tables
 from topicflow.models.tracking.exemplars import move_key
-from topicflow.pipeline.topic_tables import EXEMPLARS, MOVED_TEXTS, ids_of_added_topics, read_moves
+from topicflow.pipeline.topic_tables import EXEMPLARS, FIXED_PASSAGES, MOVED_TEXTS, ids_of_added_topics, read_moves
 from topicflow.store.manifest import Topic
 
 
@@ -37,19 +37,20 @@ def read_coding(tables: Tables) -> Coding:
     moved_keys = {move.key.hex() for move in moves}
     # A topic that was made from some documents has a classifier that was trained on them.
     members = ids_of_added_topics(tables.folder, tables.manifest.tables)
-    taught_keys = {
-        move.key.hex() for move in moves if move.id in members and tables.manifest.topics[move.topic].corrected
-    }
+    taught = [move for move in moves if move.id in members and tables.manifest.topics[move.topic].corrected]
+    taught_keys = {move.key.hex() for move in taught}
+    taught_ids = {move.id for move in taught if move.kind != "document"}
     taught_keys.update(move_key(example).hex() for example in _examples(tables))
 
     keys, mentions = {}, {}
     for row in _rows(tables):
         keys[row["id"]] = move_key(row["text"]).hex()
-        if not row.get("group") and keys[row["id"]] not in taught_keys:
+        if not row.get("group") and keys[row["id"]] not in taught_keys and row["id"] not in taught_ids:
             mentions[row["id"]] = row["mentions"]
     topics = _codes_to_ask_about(tables, {mention["topic"] for listed in mentions.values() for mention in listed})
 
-    moved = {id_ for id_ in mentions if keys[id_] in moved_keys}
+    with_moved_parts = {move.id for move in moves if move.kind != "document"}
+    moved = {id_ for id_ in mentions if keys[id_] in moved_keys or id_ in with_moved_parts}
     if moved:
         mentions.update(_uncorrected_mentions(tables, moved))
     codes: dict[str, Set[int]] = {
@@ -91,7 +92,8 @@ def _uncorrected_mentions(tables: Tables, ids: set[str]) -> Iterator[tuple[str, 
 
     folder, manifest = tables.folder, tables.manifest
     config = build_config(manifest.config)
-    topics = TopicSet.of_version(folder, manifest, config).without_table(MOVED_TEXTS).without_table(EXEMPLARS)
+    topics = TopicSet.of_version(folder, manifest, config)
+    topics = topics.without_table(MOVED_TEXTS).without_table(EXEMPLARS).without_table(FIXED_PASSAGES)
     stage = assign(topics, manifest.resolved.unit, config.model)
     corpus = Corpus.of_version(folder, manifest)
     for shard in corpus.shards:

@@ -20,6 +20,7 @@ from topicflow.models.common.fitted import FittedModel
 from topicflow.models.common.persistence import restore
 from topicflow.models.tracking.exemplars import move_key
 from topicflow.pipeline.corpus import Corpus
+from topicflow.pipeline.cuts import recut
 from topicflow.pipeline.executors.local import run_stages
 from topicflow.pipeline.passages import Passages, passages_of
 from topicflow.pipeline.stages.assign import assign
@@ -102,7 +103,8 @@ def _with_features(learned: dict[str, Any], tables: Iterable[pa.Table]) -> Itera
     for table in tables:
         has_clauses = "clause_starts" in table.column_names
         for unit in ("document", "segment", "clause") if has_clauses else ("document", "segment"):
-            passages = passages_of(table, unit=unit)
+            # The model was fitted on the segmenter's cuts, without the user's.
+            passages = passages_of(recut(table, ()), unit=unit)
             if len(passages):
                 stored = passages.embeddings if uses_embeddings else None
                 embeddings = None if stored is None else unit_rows(stored)
