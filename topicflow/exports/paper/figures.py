@@ -218,12 +218,13 @@ def _wrapped(text: str, width: int) -> str:
 
 def _fonts_for(characters: set[str]) -> tuple[list[str], set[str]]:
     """Return installed fonts that between them have these characters, the usual ones first, and any that none has."""
-    names = {font.name for font in font_manager.fontManager.ttflist if "Last Resort" not in font.name}
+    regular = [font for font in font_manager.fontManager.ttflist if (font.weight, font.style) == (400, "normal")]
+    files = {font.name: font.fname for font in regular if "Last Resort" not in font.name}
     fonts = []
-    for name in [*(name for name in _FONTS if name in names), *sorted(names)]:
+    for name in [*(name for name in _FONTS if name in files), *sorted(files)]:
         if not characters:
             break
-        known = font_manager.get_font(font_manager.findfont(font_manager.FontProperties(family=[name]))).get_charmap()
+        known = font_manager.get_font(files[name]).get_charmap()
         if found := {character for character in characters if ord(character) in known}:
             fonts.append(name)
             characters = characters - found
