@@ -22,7 +22,7 @@ def exclusivity(weights: np.ndarray) -> list[float | None]:
     scores = _frex(weights, _shares(weights), _SHARE_WEIGHT_OF_SCORE)
     heaviest = np.argsort(-weights, axis=1, kind="stable")[:, :_TOP_TERMS]
     sums = np.take_along_axis(scores, heaviest, axis=1).sum(axis=1)
-    return [float(total) if has_terms else None for total, has_terms in zip(sums, weights.any(axis=1), strict=True)]
+    return [float(total) if row.any() else None for total, row in zip(sums, weights, strict=True)]
 
 
 def _frex(weights: np.ndarray, shares: np.ndarray, share_weight: float) -> np.ndarray:
