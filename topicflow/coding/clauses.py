@@ -64,12 +64,17 @@ class ClauseSplitter:
         self._salutation = re.compile(rf"(?i:{_any_of(self._listed('salutation'))})(?:\s+[A-Z][\w.]*){{1,3}}")
         self._anaphors = self._listed("anaphor")
         self._stem = stemmer(languages[0])
-        self._greeting = re.compile(_any_of({" ".join(template_words(it)) for it in self._listed("greeting")}))
+        greetings = {" ".join(template_words(greeting)) for greeting in self._listed("greeting")}
+        self._greeting = re.compile(_any_of(greetings))
+        self._empty_words = self._stop_words.union(*map(str.split, greetings))
         but = f"{_any_of(self._listed('but'))}|{_CHINESE_CONTRAST}"
         and_ = _any_of(self._listed("and"))
         self._joint = re.compile(
-            rf"(?P<stop>{_STOP}|{_LINE_BREAK})|(?:(?:{_COMMA})\s*)?(?:(?i:(?P<but>{but})|(?P<and>{and_}))|(?P<amp>\s&\s))"
-            rf"|(?P<comma>{_COMMA}|{_JAPANESE_COMMA})"
+            # No joint starts inside a word. Saying so first makes the search twice as quick.
+            r"(?!(?<=[a-z])[a-z])"
+            rf"(?:(?P<stop>{_STOP}|{_LINE_BREAK})|(?:(?:{_COMMA})\s*)?"
+            rf"(?:(?i:(?P<but>{but})|(?P<and>{and_}))|(?P<amp>\s&\s))"
+            rf"|(?P<comma>{_COMMA}|{_JAPANESE_COMMA}))"
         )
         self._no_contrast = re.compile(_any_of(self._listed("before-no-contrast")) + r"\s*$", re.IGNORECASE)
 
@@ -90,6 +95,8 @@ class ClauseSplitter:
 
         That takes two content words on each side, none in common, and no pronoun that points back.
         """
+        if len(clauses) == 1:
+            return list(clauses)
         joined: list[Span] = []
         earlier: set[str] = set()
         for start, end in clauses:
@@ -112,6 +119,8 @@ class ClauseSplitter:
         words = template_words(clause)
         if not words or as_non_answer(clause) or self._salutation.fullmatch(clause):
             return False
+        if not self._empty_words.issuperset(words):
+            return True
         rest = self._greeting.sub("", " ".join(words)).split()
         if not self._stop_words.issuperset(rest):
             return True
@@ -165,9 +174,9 @@ class ClauseSplitter:
 def _are_english_statements(before: str, after: str, *, has_comma: bool) -> bool:
     """Tell whether something is stated before a comma or an "and", and something else after it."""
     left = tag(before).tags.strip(".")
-    right = tag(after).tags.strip(".")
     if not _STATES.search(left):
         return False
+    right = tag(after).tags.strip(".")
     # In "I think the doctors and the nurses were kind", the two nouns are one subject.
     is_reported = _REPORTING.search(before) and not right.startswith("U")
     if not has_comma and left.endswith("N") and (right.startswith("N") or is_reported):
@@ -178,6 +187,8 @@ def _are_english_statements(before: str, after: str, *, has_comma: bool) -> bool
 
 def _length_in_words(text: str) -> float:
     words = template_words(text)
+    if text.isascii():
+        return len(words)
     n_characters = sum(bool(HAN_OR_KANA.match(word)) for word in words)
     return len(words) - n_characters + n_characters / _CHARACTERS_IN_A_WORD
 

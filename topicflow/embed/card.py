@@ -3,6 +3,7 @@
 import json
 import re
 from dataclasses import asdict, dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -49,9 +50,15 @@ def read_card(folder: Path) -> tuple[Card, Tokenizer] | None:
     """Load a cached card and its tokeniser. Return None if either is missing or damaged."""
     try:
         card = Card(**json.loads((folder / _CARD_FILE).read_text("utf-8")))
-        return card, Tokenizer.from_file(str(folder / "tokenizer.json"))
+        return card, _parse_tokenizer((folder / "tokenizer.json").read_text("utf-8"))
     except Exception:  # `tokenizers` raises a bare Exception.
         return None
+
+
+@lru_cache(maxsize=1)
+def _parse_tokenizer(content: str) -> Tokenizer:
+    """Build a tokeniser, which the calls of one process share, since that takes longer than encoding a few texts."""
+    return Tokenizer.from_str(content)
 
 
 def write_card(folder: Path, name: str, model: Any, prefix: str | None) -> tuple[Card, Tokenizer]:

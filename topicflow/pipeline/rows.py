@@ -111,21 +111,6 @@ def as_tables(documents: Iterable[Document]) -> Iterator[pa.Table]:
         yield buffer.take()
 
 
-def in_batches(documents: Iterable[Document]) -> Iterator[list[Document]]:
-    """Yield the documents in lists with about a shard's worth of characters."""
-    batch: list[Document] = []
-    characters = 0
-    for document in documents:
-        batch.append(document)
-        characters += len(document.text)
-        if characters >= SHARD_CHARACTERS:
-            yield batch
-            batch = []
-            characters = 0
-    if batch:
-        yield batch
-
-
 class Place(NamedTuple):
     """Where a row lies, with the hashes of the whole row and of its text, and its date."""
 

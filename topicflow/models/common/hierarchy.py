@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
-from scipy.cluster.hierarchy import fcluster, ward
 
 from topicflow.models.clustering.neighbours import nearest
 from topicflow.models.clustering.partition import (
@@ -131,6 +130,9 @@ def _subtopic_count(vectors: np.ndarray, most: int, seed: int) -> int:
 
 def _divisions(half: np.ndarray, rows: np.ndarray, counts: np.ndarray) -> list[np.ndarray]:
     """Cluster `half` by Ward's rule at each count, and label all `rows` with their nearest clusters."""
+    # `assign` needs this module, and should not wait for this import.
+    from scipy.cluster.hierarchy import fcluster, ward
+
     tree = ward(half)
     divisions = []
     for count in counts:

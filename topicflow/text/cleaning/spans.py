@@ -124,8 +124,6 @@ class CleanText:
 
     def clean_offsets(self, offsets: list[int]) -> list[int]:
         """Return the places in the clean text of these characters of the stored one."""
-        if len(self._starts) == 2:
-            return [min(offset, len(self.text)) for offset in offsets]
         return list(map(self._offset, offsets))
 
     def between(self, start: int, end: int) -> str:
@@ -137,6 +135,8 @@ class CleanText:
         return [self.between(start, end) for start, end in pairwise([*starts, len(self.stored)])]
 
     def _offset(self, stored_offset: int) -> int:
+        if len(self._starts) == 2:
+            return min(stored_offset, len(self.text))
         return min(_map_offset(stored_offset, self._stored_starts, self._starts), len(self.text))
 
 
