@@ -15,8 +15,11 @@ from topicflow.exports.tables import TABLES
 pytestmark = pytest.mark.download
 
 
-def test_the_workbook_has_topics_documents_and_trends(full_project, tmp_path):
-    full_project.export("workbook", tmp_path / "all.xlsx")
+def test_the_workbook_has_topics_documents_and_trends(full_project, tmp_path, monkeypatch):
+    with monkeypatch.context() as patch:
+        # It needs no temporary folder, which may be full.
+        patch.setattr("tempfile.tempdir", str(tmp_path / "unusable"))
+        full_project.export("workbook", tmp_path / "all.xlsx")
     sheets = pd.read_excel(tmp_path / "all.xlsx", sheet_name=None)
     assert list(sheets) == ["topics", "documents", "trends", "growth"]
     assert sheets["topics"]["name"].tolist() == full_project.topics["name"].tolist()

@@ -6,11 +6,13 @@ from collections import Counter
 from datetime import date, timedelta
 
 import numpy as np
+import pyarrow as pa
 import pytest
 from planted import FIRST_FOUR, corpus, long_document, records
 from scipy.spatial.distance import pdist
 
 import topicflow
+from topicflow.exports.metadata import read_columns
 from topicflow.report import figures
 from topicflow.report.data import grouping_columns
 from topicflow.report.documents import embed_documents, spread
@@ -134,7 +136,26 @@ def test_a_tiny_score_draws_a_tiny_bar():
 
 def test_a_column_of_days_is_the_last_to_make_groups():
     rows = [{"Created at": f"2024-03-0{1 + row % 3}", "desk": "ab"[row % 2]} for row in range(30)]
-    assert list(grouping_columns(rows)) == ["desk", "Created at"]
+    assert list(grouping_columns(read_columns(pa.array(map(json.dumps, rows))))) == ["desk", "Created at"]
+
+
+def test_columns_of_any_type_with_gaps_are_read_back_exactly():
+    values = [1, True, 1.0, "1", None, ["a"], {"a": 1}, 10**30]
+    rows = [{"a": value} for value in values] * 40 + [{"b": "late"}]
+    columns = read_columns(pa.array(map(json.dumps, rows)))
+    assert list(columns) == ["a", "b"]
+    for name, cells in columns.items():
+        assert repr([cells.values[code] for code in cells.codes]) == repr([row.get(name) for row in rows])
+
+
+def test_the_page_of_a_wide_table_has_its_first_columns_and_a_late_rating(project):
+    rows = records(corpus()[0])
+    for index, row in enumerate(rows):
+        row |= {f"q{number}": "abc"[index % 3] for number in range(40)} | {"stars": index % 5}
+    project.refresh(rows)
+    names = [column["name"] for column in script_data(project, "content")["columns"]]
+    assert names == [*(f"q{number}" for number in range(12)), "stars"]
+    assert "28 more columns" in visible_text(project)
 
 
 def test_a_formula_may_use_a_column_that_makes_no_groups():

@@ -9,6 +9,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 import pyarrow as pa
@@ -16,6 +17,7 @@ import pyarrow.compute as pc
 
 from topicflow.describe.phrases.word_classes import is_common_word, word_classes
 from topicflow.exports import hidden
+from topicflow.exports.metadata import parsed_batches
 from topicflow.exports.statistics.trends import groups_of
 from topicflow.exports.tables import Tables
 from topicflow.store.manifest import Manifest, Shard, Topic
@@ -118,7 +120,7 @@ class SharedTables(Tables):
     def __init__(self, tables: Tables, *, with_text: bool = False, columns: Collection[str] | None = None) -> None:
         super().__init__(tables.folder, tables.manifest)
         self._stored = tables.manifest
-        self._kept_columns = columns
+        self._kept_columns = None if columns is None else frozenset(columns)
         self.with_text = with_text or tables.manifest.config["report"]["text"]
         self._columns: dict[tuple[str, str], pa.Array] = {}
         self._column_names: dict[str, str] = {}
@@ -130,11 +132,11 @@ class SharedTables(Tables):
 
     def input_rows(self, shard: Shard, columns: list[str], rows: Sequence[int] | None = None) -> pa.Table:
         """Return these columns of a shard's input, masked: of all its rows, or of these."""
-        table = self.folder.read_table(shard.rows, columns)
+        table = self.folder.read_table(shard.rows, [name for name in columns if name not in ("id", "meta")])
         shown = {}
         for name in columns:
             if name in ("id", "meta"):
-                values = self._shared_column(shard, name, table[name])
+                values = self._shared_column(shard, name)
                 shown[name] = values if rows is None else values.take(rows)
                 continue
             values = table[name] if rows is None else table[name].take(rows)
@@ -247,13 +249,15 @@ class SharedTables(Tables):
 
     # Ids and metadata.
 
-    def _shared_column(self, shard: Shard, name: str, stored: pa.ChunkedArray) -> pa.Array:
+    def _shared_column(self, shard: Shard, name: str) -> pa.Array:
         """Return a shard's masked ids or metadata. They are cached, since a report reads them many times."""
         if (shard.rows, name) not in self._columns:
-            share = self._shared_id if name == "id" else self._shared_metadata
-            values = stored.to_pylist()
-            shared = {value: share(value) for value in dict.fromkeys(values)}
-            self._columns[shard.rows, name] = pa.array([shared[value] for value in values], stored.type)
+            stored = self.folder.read_table(shard.rows, [name])[name]
+            if name == "id":
+                shared = map(self._shared_id, stored.to_pylist())
+            else:
+                shared = map(self._shared_metadata, chain.from_iterable(parsed_batches(stored)))
+            self._columns[shard.rows, name] = pa.array(shared, stored.type)
         return self._columns[shard.rows, name]
 
     def _shared_id(self, document_id: str) -> str:
@@ -267,10 +271,11 @@ class SharedTables(Tables):
     def _categories(self) -> _Categories:
         return plain_categories(meta for column in self._live_columns("meta") for meta in column.to_pylist())
 
-    def _shared_metadata(self, meta: str) -> str:
-        metadata = json.loads(meta)
+    def _shared_metadata(self, metadata: dict[str, Any]) -> str:
+        if not metadata:
+            return "{}"
         if self._kept_columns is not None:
-            metadata = {column: value for column, value in metadata.items() if column in self._kept_columns}
+            metadata = {column: metadata[column] for column in filter(self._kept_columns.__contains__, metadata)}
         if not self.with_text:
             metadata = _only_categories(metadata, self._categories)
         masked = hidden.masked_metadata(metadata)

@@ -6,10 +6,10 @@ Large corpora are sampled, so the cost is bounded.
 import json
 import math
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from functools import cache, cached_property
+from functools import cached_property
 from itertools import chain
 from statistics import median
 from zoneinfo import ZoneInfo
@@ -18,9 +18,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from topicflow.exports.metadata import Cells, read_columns
+from topicflow.exports.sharing import SharedTables
 from topicflow.exports.statistics import periods, trends
 from topicflow.exports.statistics.dependence import Dependence
-from topicflow.exports.statistics.formula import check_column
+from topicflow.exports.statistics.formula import check_column, read_column
 from topicflow.exports.statistics.mentions import COMPLAINT, PRAISE, counts_mentions, shows_mentions
 from topicflow.exports.statistics.observations import Observations
 from topicflow.exports.tables import Tables
@@ -42,6 +44,10 @@ _MAX_GROUP_NAME_LENGTH = 79
 # A column with more values is too long a menu, unless a few of them cover most rows.
 _MAX_EVEN_GROUPS = 100
 
+# The page's every document carries the value of each column, so a wide table would crowd out the texts.
+_FIRST_COLUMNS = 12
+_FIRST_NUMERIC_COLUMNS = 4
+
 _DAY = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}")
 
 # A period with fewer documents for each topic draws a line that is mostly noise.
@@ -59,6 +65,8 @@ class ReportData:
 
     def __init__(self, tables: Tables) -> None:
         self.tables = tables
+        # The columns that make groups, and for which these tables have no room.
+        self.n_columns_left_out = 0
         self.manifest = tables.manifest
         self.with_text = self.manifest.config["report"]["text"]
         self.by_segment = self.manifest.resolved.unit == "segment"
@@ -66,6 +74,18 @@ class ReportData:
         self.shows_mentions = shows_mentions(self.manifest)
         self.has_opinions = bool(self.manifest.resolved.has_opinions)
         self.sample_one_in = math.ceil(self.manifest.counts["documents"] / _MAX_SAMPLE_DOCUMENTS)
+
+    def shared(self) -> "ReportData":
+        """Return the masked data. The page has only some columns that make groups, but a formula may use any."""
+        # Without texts, `SharedTables` picks the columns itself.
+        if self.manifest.config["report"].get("formula") or not self.with_text:
+            return ReportData(SharedTables(self.tables))
+        columns = grouping_columns(self.dependence.metadata)
+        kept = _columns_of_page(columns)
+        shared = ReportData(SharedTables(self.tables, columns=kept))
+        shared.n_columns_left_out = len(columns) - len(kept)
+        shared.dependence = self.dependence
+        return shared
 
     @cached_property
     def topics(self) -> list[dict]:
@@ -142,21 +162,21 @@ class ReportData:
         return sample
 
     @cached_property
-    def metadata(self) -> list[list[dict]]:
-        """The metadata of each row of `sample`, shard by shard."""
-        return [list(map(cache(json.loads), table["meta"].to_pylist())) for table in self.sample]
+    def metadata(self) -> dict[str, Cells]:
+        """The metadata columns of the rows of `sample`."""
+        return read_columns(meta for table in self.sample for meta in table["meta"])
 
     @cached_property
     def dependence(self) -> Dependence:
         """The clusters among the documents of `sample`, which intervals allow for."""
-        return Dependence(
-            self.tables, np.array([row for table in self.sample for row in table["row"].to_pylist()], int)
-        )
+        if self.sample_one_in <= 1:
+            return Dependence(self.tables)
+        return Dependence(self.tables, np.concatenate([table["row"].to_numpy() for table in self.sample]))
 
     @cached_property
     def columns(self) -> dict[str, Counter[str]]:
         """The metadata columns that put documents in groups, each with the sizes of its groups in the sample."""
-        return grouping_columns(chain.from_iterable(self.metadata))
+        return grouping_columns(self.metadata)
 
     @cached_property
     def observations(self) -> Observations:
@@ -171,16 +191,28 @@ class ReportData:
         return f"Based on one document in {self.sample_one_in}." if self.sample_one_in > 1 else ""
 
 
-def grouping_columns(metadata: Iterable[dict]) -> dict[str, Counter[str]]:
+def grouping_columns(metadata: dict[str, Cells]) -> dict[str, Counter[str]]:
     """Return the metadata columns that make groups, as a channel or a region does, and the size of each group."""
-    sizes: dict[str, Counter[str]] = defaultdict(Counter)
-    for values in metadata:
-        for column, value in values.items():
-            for group in filter(None, trends.groups_of(value)):
-                sizes[column][group] += 1
-    columns = {column: counts for column, counts in sizes.items() if _makes_groups(counts)}
+    columns = {name: sizes for name, cells in metadata.items() if _makes_groups(sizes := _group_sizes(cells))}
     # Days make poor groups, and the trends show them, so they come last.
     return dict(sorted(columns.items(), key=lambda column: all(map(_DAY.match, column[1]))))
+
+
+def _group_sizes(cells: Cells) -> Counter[str]:
+    """Count the rows in each of a column's groups. Single values that are mostly unlike are not worth counting."""
+    sizes: Counter[str] = Counter()
+    if 2 * len(cells.values) > len(cells.codes) and list not in map(type, cells.values):
+        return sizes
+    for value, n_rows in zip(cells.values, np.bincount(cells.codes).tolist(), strict=True):
+        for group in filter(None, trends.groups_of(value)):
+            sizes[group] += n_rows
+    return sizes
+
+
+def _columns_of_page(columns: dict[str, Counter[str]]) -> list[str]:
+    """Choose the first grouping columns, and the first that hold numbers, since a rating may come anywhere."""
+    numeric = [name for name, sizes in columns.items() if read_column(name, list(sizes)).holds_numbers]
+    return list(dict.fromkeys([*list(columns)[:_FIRST_COLUMNS], *numeric[:_FIRST_NUMERIC_COLUMNS]]))
 
 
 def _makes_groups(sizes: Counter[str]) -> bool:
@@ -198,22 +230,18 @@ def _makes_groups(sizes: Counter[str]) -> bool:
 
 def group_rows(data: ReportData, column: str) -> list[dict]:
     """Return the `trends` table by a column, in which all but the largest groups make one, such as "9 others"."""
-    check_column(column, dict.fromkeys(chain.from_iterable(chain.from_iterable(data.metadata))))
-    groups_by_shard = [[tuple(trends.groups_of(values.get(column))) for values in shard] for shard in data.metadata]
-    sizes = Counter(group for shard in groups_by_shard for groups in shard for group in groups)
+    check_column(column, data.metadata)
+    cells = data.metadata[column]
+    groups_of_value = list(map(trends.groups_of, cells.values))
+    sizes = Counter(chain.from_iterable(map(groups_of_value.__getitem__, cells.codes.tolist())))
     n_kept = len(sizes) if len(sizes) <= _MAX_GROUPS else _MAX_GROUPS - 1
     largest = {group for group, _ in sizes.most_common(n_kept)}
     others = f"({counted(len(sizes) - len(largest), 'other')})"
 
-    @cache
-    def pooled(groups: tuple[str | None, ...]) -> str:
-        return json.dumps({column: [group if group in largest else others for group in groups]})
-
-    tables = []
-    for table, groups_by_row in zip(data.sample, groups_by_shard, strict=True):
-        metadata = pa.array(map(pooled, groups_by_row), pa.string())
-        tables.append(table.drop_columns("meta").append_column("meta", metadata))
-    rows = trends.trend_rows(data.manifest, tables, None, column)
+    pooled = [[group if group in largest else others for group in groups] for groups in groups_of_value]
+    metadata = pa.array([json.dumps({column: groups}) for groups in pooled]).take(cells.codes)
+    table = pa.concat_tables(data.sample).drop_columns("meta").append_column("meta", metadata)
+    rows = trends.trend_rows(data.manifest, [table], None, column)
     return sorted(rows, key=lambda row: row["group"] == others)
 
 

@@ -8,7 +8,6 @@ from typing import Any
 from topicflow.config import ReportSettings
 from topicflow.errors import ConfigError, suggest
 from topicflow.exports import hidden
-from topicflow.exports.sharing import SharedTables
 from topicflow.exports.statistics import trends
 from topicflow.exports.statistics.effects import effects_table, outcomes_table
 from topicflow.exports.statistics.observations import Observations
@@ -68,7 +67,7 @@ class Reporter:
 
         The file is made to be passed on, and so is masked. A server shows the owner what is stored.
         """
-        data = self.data if extension else self._shared_data()
+        data = self.data if extension else self.data.shared()
         # A corpus without dates just has no trends, which needs no notice.
         with without_notices():
             content = _page_content(data)
@@ -126,12 +125,6 @@ class Reporter:
             case "effects":
                 return self._plot_effects(formula, cluster, term)
         raise ConfigError(f"There is no plot {kind!r}. {suggest(kind, _PLOTS)}")
-
-    def _shared_data(self) -> ReportData:
-        """Return the masked data. The page has only the columns that make groups, but a formula may use any."""
-        # Without texts, `SharedTables` picks the columns itself.
-        needs_all = self.data.manifest.config["report"].get("formula") or not self.data.with_text
-        return ReportData(SharedTables(self.data.tables, columns=None if needs_all else self.data.columns))
 
     def _plot_trends(self, shown: Sequence[int] | None, period: str | None) -> Figure:
         rows = build_timeline(self.data, period).rows

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import product
+from itertools import islice, product
 
 from topicflow.config import ReportSettings
 from topicflow.errors import TopicflowError
@@ -18,7 +18,7 @@ from topicflow.report.data import ReportData, group_rows
 from topicflow.report.figures import shares
 from topicflow.report.figures.shares import MIN_SHADED_DOCUMENTS, NO_GROUP
 from topicflow.report.figures.style import Figure
-from topicflow.report.wording import percent
+from topicflow.report.wording import counted, percent
 
 # Fewer topics have no hierarchy worth drawing.
 _MIN_TOPICS = 3
@@ -119,6 +119,8 @@ def groups_section(data: ReportData) -> Section | None:
         intro = f"The share of the documents in each {group} that mention each topic. {data.sampling_note}"
     if left_out := columns[_MAX_GROUPING_COLUMNS:]:
         intro += f" There is no chart for {', '.join(left_out)}, but Documents can be filtered by them."
+    if data.n_columns_left_out:
+        intro += f" The served report has {counted(data.n_columns_left_out, 'more column')}."
     charted = columns[:_MAX_GROUPING_COLUMNS]
     return Section("groups", "Groups", intro, [chart for column in charted for chart in _groups_charts(data, column)])
 
@@ -231,7 +233,7 @@ def _effect_chart(data: ReportData, term: str, rows: list[dict], sentiment: str 
 
 def outcomes_section(data: ReportData) -> Section | None:
     """Chart each grouping column that holds numbers, or yes and no, such as a rating."""
-    columns = [name for name in data.columns if _is_outcome(data, name)][:_MAX_CHARTED_COLUMNS]
+    columns = list(islice((name for name in data.columns if _is_outcome(data, name)), _MAX_CHARTED_COLUMNS))
     if not columns or not data.charted(data.counted_topics):
         return None
     charts = []

@@ -3,16 +3,17 @@
 Forty speakers with a hundred speeches each are nearer to forty observations than to four thousand.
 """
 
-import json
 import re
-from collections.abc import Collection, Hashable, Iterable, Sequence
+from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
+from topicflow.exports.metadata import Cells, read_columns
 from topicflow.exports.statistics.formula import check_column
 from topicflow.support.notices import notify
 
@@ -52,16 +53,15 @@ class Clusters:
     column: str
     numbers: np.ndarray
 
-    @property
+    @cached_property
     def count(self) -> int:
         """The number of clusters."""
         return int(self.numbers.max()) + 1
 
-    @property
+    @cached_property
     def n_pairs(self) -> int:
         """The number of pairs of documents that are in one cluster."""
-        sizes = np.bincount(self.numbers)
-        return int((sizes * (sizes - 1)).sum()) // 2
+        return _count_pairs(np.bincount(self.numbers))
 
 
 class Dependence:
@@ -77,8 +77,15 @@ class Dependence:
         n_live = sum(shard.size - len(shard.dropped) for shard in tables.manifest.shards)
         self._rows = np.arange(n_live) if rows is None else rows
         self._column = column or tables.manifest.config["report"].get("cluster")
+        # A report asks the same question for each sentiment.
+        self._found: dict[Hashable, Clusters] = {}
         if column and column != "id":
-            check_column(column, list(self._values[0]))
+            check_column(column, list(self.metadata))
+
+    @cached_property
+    def metadata(self) -> dict[str, Cells]:
+        """The documents' metadata as it is stored, which is not to be shown."""
+        return read_columns(meta for table in self._stored(["meta"]) for meta in table["meta"])
 
     def clusters(self, rows: np.ndarray, compared: Sequence[Sequence], names: Collection[str] = ()) -> Clusters | None:
         """Return the clusters among `rows` that join most pairs of documents, or None if these look independent.
@@ -89,18 +96,14 @@ class Dependence:
         if self._column == "id":
             return None
         positions = self._rows.searchsorted(rows)
-        columns, texts = self._values
-        if self._column in columns and self._column not in names:
-            return Clusters(self._column, _renumbered(columns[self._column][positions]))
+        if self._column in self.metadata and self._column not in names:
+            return Clusters(self._column, _renumbered(_label_numbers(self.metadata[self._column])[positions]))
 
         groupings = [_numbered(values) for values in compared]
-        candidates = [Clusters("text", _renumbered(texts[positions]))]
-        for column, numbers in columns.items():
-            clusters = Clusters(column, _renumbered(numbers[positions]))
-            n_values = clusters.count - int(np.count_nonzero(numbers[positions] < 0))
-            if column not in names and clusters.n_pairs and _is_source(clusters, n_values, groupings):
-                candidates.append(clusters)
-        widest = max(candidates, key=lambda clusters: clusters.n_pairs)
+        question = (positions.tobytes(), *(groups.tobytes() for groups in groupings), *names)
+        if question not in self._found:
+            self._found[question] = self._widest(positions, groupings, names)
+        widest = self._found[question]
         if not widest.n_pairs:
             return None
         notify(
@@ -109,25 +112,47 @@ class Dependence:
         )
         return widest
 
+    def _widest(self, positions: np.ndarray, groupings: list[np.ndarray], names: Collection[str]) -> Clusters:
+        """Return the clusters, by text or by a column of sources, that join most pairs of these documents."""
+        widest = Clusters("text", _renumbered(self._texts[positions]))
+        for column, numbers in self._possible_sources.items():
+            clusters = Clusters(column, _renumbered(numbers[positions]))
+            n_values = clusters.count - int(np.count_nonzero(numbers[positions] < 0))
+            if column not in names and clusters.n_pairs > widest.n_pairs and _is_source(clusters, n_values, groupings):
+                widest = clusters
+        return widest
+
     @cached_property
-    def _values(self) -> tuple[dict[str, np.ndarray], np.ndarray]:
-        """Integer codes for each document's value in each metadata column, and for its text."""
-        metadata: list[dict] = []
+    def _possible_sources(self) -> dict[str, np.ndarray]:
+        """Integer codes for each document's value, in each metadata column with enough values to name sources."""
+        return {
+            name: _label_numbers(cells)
+            for name, cells in self.metadata.items()
+            if len(cells.values) > _MIN_UNNAMED_SOURCES or _has_name_of_source(name)
+        }
+
+    @cached_property
+    def _texts(self) -> np.ndarray:
+        """Integer codes for each document's text."""
         texts: list[str | None] = []
+        for table in self._stored(["text", "content"]):
+            is_long = pc.greater_equal(pc.utf8_length(table["text"]), _MIN_COPY_CHARACTERS)
+            texts.extend(pc.if_else(is_long, table["content"], None).to_pylist())
+        return _numbered(texts)
+
+    def _stored(self, columns: list[str]) -> Iterator[pa.Table]:
+        """Yield these stored columns of the documents, shard by shard."""
         start = 0
         for shard in self._tables.manifest.shards:
             live = np.array(shard.live_rows(), int)
             first, last = self._rows.searchsorted([start, start + len(live)])
-            table = self._tables.folder.read_table(shard.rows, ["meta", "text", "content"])
-            table = table.take(live[self._rows[first:last] - start])
-            is_long = pc.greater_equal(pc.utf8_length(table["text"]), _MIN_COPY_CHARACTERS)
-            texts.extend(pc.if_else(is_long, table["content"], None).to_pylist())
-            metadata.extend(map(json.loads, table["meta"].to_pylist()))
+            table = self._tables.folder.read_table(shard.rows, columns)
+            yield table if last - first == len(table) else table.take(live[self._rows[first:last] - start])
             start += len(live)
 
-        names = dict.fromkeys(name for values in metadata for name in values)
-        columns = {name: _numbered(_label(values.get(name)) for values in metadata) for name in names}
-        return columns, _numbered(texts)
+
+def _has_name_of_source(column: str) -> bool:
+    return bool(_SOURCE_NAME.fullmatch(re.sub(r"[\W_]", "", column.casefold())))
 
 
 def _is_source(clusters: Clusters, n_values: int, compared: list[np.ndarray]) -> bool:
@@ -136,7 +161,7 @@ def _is_source(clusters: Clusters, n_values: int, compared: list[np.ndarray]) ->
     The second is where leaving clusters out does most harm: each speaker has one party, so a speaker's habits pass
     for the party's.
     """
-    is_named = bool(_SOURCE_NAME.fullmatch(re.sub(r"[\W_]", "", clusters.column.casefold())))
+    is_named = _has_name_of_source(clusters.column)
     if is_named and n_values >= _MIN_NAMED_SOURCES:
         return True
     if n_values < 2 or (not is_named and n_values < _MIN_UNNAMED_SOURCES):
@@ -147,11 +172,20 @@ def _is_source(clusters: Clusters, n_values: int, compared: list[np.ndarray]) ->
 def _is_nested(clusters: Clusters, groups: np.ndarray) -> bool:
     """Whether the clusters divide several groups further, with nearly every cluster inside one group."""
     n_groups = groups.max() + 1
-    n_pairs_in_one_group = Clusters("", _renumbered(clusters.numbers * (n_groups + 1) + groups + 1)).n_pairs
+    _, sizes = np.unique(clusters.numbers * (n_groups + 1) + groups + 1, return_counts=True)
     # Where one group holds nearly all the documents, it holds most clusters by chance.
     by_chance = clusters.n_pairs * ((np.bincount(groups + 1) / len(groups)) ** 2).sum()
-    is_inside = n_pairs_in_one_group - by_chance >= _MIN_NESTED_SHARE * (clusters.n_pairs - by_chance)
+    is_inside = _count_pairs(sizes) - by_chance >= _MIN_NESTED_SHARE * (clusters.n_pairs - by_chance)
     return bool(1 < n_groups < clusters.count and is_inside)
+
+
+def _count_pairs(sizes: np.ndarray) -> int:
+    return int(sizes @ (sizes - 1)) // 2
+
+
+def _label_numbers(cells: Cells) -> np.ndarray:
+    """Number each document's value in a column from 0. A blank is -1."""
+    return _numbered(map(_label, cells.values))[cells.codes]
 
 
 def _label(value: object) -> str | None:
@@ -166,4 +200,5 @@ def _numbered(values: Iterable[Hashable]) -> np.ndarray:
 
 def _renumbered(numbers: np.ndarray) -> np.ndarray:
     """Number clusters from 0 with no gaps. A document with no value makes a cluster of its own."""
-    return np.unique(np.where(numbers < 0, -1 - np.arange(len(numbers)), numbers), return_inverse=True)[1]
+    distinct = np.where(numbers < 0, np.arange(len(numbers))[::-1], len(numbers) + numbers)
+    return np.cumsum(np.bincount(distinct) > 0)[distinct] - 1

@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from datetime import date, datetime
+from functools import lru_cache
 from operator import itemgetter
 from typing import TYPE_CHECKING, Any
 from zoneinfo import ZoneInfo
@@ -42,6 +43,9 @@ _MENTION_COLUMNS = ["mentions", *SENTIMENTS]
 
 # Empty periods are listed, so that a chart shows the gap; but one mistyped year must not add thousands.
 _MAX_FILLED_PERIODS = 1000
+
+# More than the groups of a chart.
+_CACHED_ROWS = 256
 
 # A period's first day and a group. Either is None where the table is not split that way.
 _Cell = tuple[date | None, str | None]
@@ -329,15 +333,21 @@ def _read_documents(
 
     documents = []
     metadata_columns: dict[str, None] = {}
+
+    # The report gives one column at a time, so most rows repeat another's metadata.
+    @lru_cache(maxsize=_CACHED_ROWS)
+    def groups_in(meta: str) -> list[str | None]:
+        metadata = json.loads(meta)
+        metadata_columns.update(dict.fromkeys(metadata))
+        return groups_of(metadata.get(by))
+
     for table in tables:
         mentions = ["mentions"] if "mentions" in table.column_names else []
         for row in table.select([*columns, *mentions]).to_pylist():
-            metadata = json.loads(row["meta"]) if by else {}
-            metadata_columns.update(dict.fromkeys(metadata))
+            groups = groups_in(row.get("meta", "{}"))
             if row["topic"] is None:
                 continue
             moment = periods.moment(row["date"], zone) if zone and row["date"] else None
-            groups = groups_of(metadata.get(by))
             documents.append(
                 _Document(row["row"], moment, groups, row["topic"], row.get("shares"), row.get("mentions", []))
             )
@@ -368,6 +378,8 @@ def _without_ignored_topics(documents: list[_Document], manifest: Manifest) -> l
 
 def groups_of(value: Any) -> list[str | None]:
     """Return the groups that a metadata value puts a row in: one for each tag of a list, and None for a blank."""
+    if isinstance(value, str):
+        return [value.strip() or None]
     if not isinstance(value, list):
         return [as_text(value).strip() or None]
     return list(dict.fromkeys(as_text(tag).strip() or None for tag in value)) or [None]
