@@ -21,7 +21,7 @@ from topicflow.editing.arguments import (
 from topicflow.editing.boundaries import add_boundaries, remove_boundaries, shift_boundaries
 from topicflow.editing.creating import create
 from topicflow.editing.draft import Draft, Reach
-from topicflow.editing.history import edit_to_undo, redo_edit, undo_edit  # noqa: F401
+from topicflow.editing.history import redo_edit, undo_edit
 from topicflow.editing.moving import learn, move, unmove
 from topicflow.editing.preview import describe_edit
 from topicflow.editing.splitting import split

@@ -55,9 +55,18 @@ _QUOTE_LENGTHS = (25, 160)
 _MAX_SHARED_WORDS = 0.6
 
 
+class Quote(NamedTuple):
+    """The words of a mention, and its document's id and its offset there."""
+
+    words: str
+    id: str
+    start: int
+
+
 class _Quotable(NamedTuple):
     """A document's text as the tables show it, less what cleaning hid, and its clauses' polarities by their starts."""
 
+    id: str
     text: CleanText
     polarities: dict[int, float]
 
@@ -128,12 +137,12 @@ class Opinions:
         return sentences
 
     @cached_property
-    def quotes(self) -> dict[tuple[int, str], list[str]]:
+    def quotes(self) -> dict[tuple[int, str], list[Quote]]:
         """A few quotes that differ from one another, by topic id and sentiment.
 
         Complaints about a topic that has got worse date from its rise. A caller must mind `report.text`.
         """
-        quotes: dict[tuple[int, str], list[str]] = {}
+        quotes: dict[tuple[int, str], list[Quote]] = {}
         mentions = self._mentions
         candidates = dict(self._candidate_quotes())
         rows = {int(mentions.rows[mention]) for listed in candidates.values() for mention in listed}
@@ -148,13 +157,13 @@ class Opinions:
                 if chosen and not sign * document.polarities.get(start, 0) >= _LEAST_POLARITY:
                     continue
                 words = " ".join(document.text.between(start, end).split())
-                if len(chosen) < _QUOTES and words and not any(_repeats(words, quote) for quote in chosen):
-                    chosen.append(words)
+                if len(chosen) < _QUOTES and words and not any(_repeats(words, quote.words) for quote in chosen):
+                    chosen.append(Quote(words, document.id, start))
         return quotes
 
     def best_quote(self, topic: int, sentiment: str) -> str | None:
         """Return the words of a topic's first quote with a sentiment, if it has one."""
-        return next(iter(self.quotes[topic, sentiment]), None)
+        return next((quote.words for quote in self.quotes[topic, sentiment]), None)
 
     def _balance_in_words(self, named: Callable[[dict], str]) -> str:
         praised, blamed = self.mostly(PRAISE), self.mostly(COMPLAINT)
@@ -248,7 +257,7 @@ def _quotable_documents(tables: "Tables", rows: list[int]) -> Iterator[tuple[int
         live = shard.live_rows()
         wanted = [row for row in rows if first <= row < first + len(live)]
         if stored := [int(live[row - first]) for row in wanted]:
-            table = tables.input_rows(shard, ["text"], stored)
+            table = tables.input_rows(shard, ["id", "text"], stored)
             for stage, column in _QUOTED_COLUMNS.items():
                 if stage in shard.stages:
                     values = tables.folder.read_table(shard.stages[stage], [column])[column]
@@ -256,5 +265,5 @@ def _quotable_documents(tables: "Tables", rows: list[int]) -> Iterator[tuple[int
             for row, document in zip(wanted, table.to_pylist(), strict=True):
                 text = CleanText(document["text"], [Span(**span) for span in document.get("hidden", [])])
                 polarities = zip(document["clause_starts"], document["clause_polarities"], strict=True)
-                yield row, _Quotable(text, dict(polarities))
+                yield row, _Quotable(document["id"], text, dict(polarities))
         first += len(live)

@@ -226,7 +226,7 @@ def _point(document: dict, start: int, unit: str) -> dict | None:
         if mention is None:
             return None
         end = mention["end"]
-        point.update(topic=mention["topic"], subtopic=None)
+        point.update(topic=mention["topic"], subtopic=None, isMention=True)
     if unit == "segment":
         segment = next(segment for segment in document["segments"] if segment["end"] > start)
         end = segment["end"]

@@ -36,6 +36,7 @@ _PROJECT_PARTS = {
     "models",
     "tables",
     "audit.json",
+    "unsaved.json",
 }
 
 # The name that `keep_copy` gives. Eight digits of a checksum tell a day's copies apart.

@@ -20,6 +20,7 @@ from topicflow.store.folder import ProjectFolder
 from topicflow.store.inventory import write_journal_entry
 from topicflow.store.manifest import Manifest, forgotten_key
 from topicflow.store.paths import SET_ASIDE, delete, manifest_name
+from topicflow.store.unsaved import erase_from_unsaved
 from topicflow.support.notices import collect_notices, notify
 
 # Enough to show the user what is meant, without filling a screen.
@@ -147,6 +148,7 @@ def _publish_erased(
 def _erase_earlier_versions(folder: ProjectFolder, eraser: Eraser, current: Manifest) -> None:
     """Rewrite each earlier version in place, and delete the files that held anything of the documents."""
     erase_from_audit(folder, eraser.documents.ids)
+    erase_from_unsaved(folder, eraser.documents.ids)
     for before in _kept_versions(folder):
         if before.version == current.version:
             continue

@@ -6,6 +6,9 @@ snapshot.py   that version's answers to the page's queries
 catalogue.py  that version's documents: their filters and orders, which query.py lists
 items.py      a document as the page gets it
 words.py      search by words; meaning.py has search by meaning
+edits.py      making and previewing edits; advice.py rewords the library's messages for the page
+moves.py      the moves that are not saved yet; parts.py looks up the passage or mention that each is of
+review.py     the list of texts that are worth checking
 audit.py      the audit's sample, one text at a time
 assets/       the scripts that the served page adds to the report's, to fetch documents and to edit
 """

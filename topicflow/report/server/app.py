@@ -7,13 +7,11 @@ on another thread, so that the next request need not wait.
 import math
 import re
 import secrets
-import tempfile
 import time
 from collections.abc import Callable
-from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ValidationError
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import MutableHeaders
@@ -24,10 +22,12 @@ from starlette.routing import Route
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from topicflow.errors import ConfigError, InputError, LockedError, TopicflowError
-from topicflow.exports.hidden import shown
-from topicflow.project import Project
+from topicflow.report.server.advice import for_the_page
 from topicflow.report.server.audit import AuditDesk, AuditStep
 from topicflow.report.server.catalogue import Query
+from topicflow.report.server.edits import EditDesk, EditParameters
+from topicflow.report.server.moves import MoveChoice, MoveDesk
+from topicflow.report.server.review import ReviewDesk
 from topicflow.report.server.workspace import Workspace
 
 # Several times a workbook of 200,000 tickets. A request is held in memory.
@@ -54,34 +54,17 @@ _HEADERS = {
 }
 
 
-class _EditParameters(BaseModel):
-    """An edit's query string: the version that the user saw, whether to preview only, and an upload's name."""
+class _ReviewParameters(BaseModel):
+    """The topic whose texts are to be checked, if not all, and whether to draw a new list."""
 
-    version: int
-    dry_run: bool = False
-    name: str = ""
+    topic: int | None = None
+    afresh: bool = False
 
 
-class _Edit(BaseModel):
-    """Arguments of `Project.edit`. Erasing is not among them, since it cannot be undone, and neither is any path."""
+class _SheetParameters(BaseModel):
+    """The table to download, which is one whose rows can be corrected."""
 
-    model_config = ConfigDict(extra="forbid")
-
-    rename: dict[int, str] = {}
-    merge: list[list[int]] = []
-    retire: list[int] = []
-    split: dict[int, int | None] = {}
-    move: dict[str, int] = {}
-    unmove: list[str] = []
-    ignore: list[int] = []
-    unignore: list[int] = []
-    accept: list[int] = []
-    new_topic: str | None = None
-    documents: list[str] = []
-    exact: bool = False
-    learn: bool = False
-    undo: bool = False
-    name_afresh: bool = False
+    table: Literal["documents", "segments", "mentions"] = "documents"
 
 
 def build_app(workspace: Workspace) -> ASGIApp:
@@ -91,7 +74,10 @@ def build_app(workspace: Workspace) -> ASGIApp:
         Route("/api/version", _version),
         Route("/api/documents", _documents),
         Route("/api/document", _document),
+        Route("/api/sentences", _sentences),
         Route("/api/sheet", _sheet),
+        Route("/api/review", _review),
+        Route("/api/moves", _moves, methods=["GET", "POST"]),
         Route("/api/audit", _audit, methods=["GET", "POST"]),
         Route("/api/edit", _edit, methods=["POST"]),
         Route("/api/upload", _upload, methods=["POST"]),
@@ -101,6 +87,9 @@ def build_app(workspace: Workspace) -> ASGIApp:
     )
     app.state.workspace = workspace
     app.state.audit_desk = AuditDesk(workspace)
+    app.state.review_desk = ReviewDesk(workspace)
+    app.state.move_desk = MoveDesk(workspace)
+    app.state.edit_desk = EditDesk(workspace, app.state.move_desk)
     return app
 
 
@@ -128,11 +117,30 @@ def _document(request: Request) -> Response:
     return JSONResponse(_workspace(request).current().document(request.query_params.get("id", "")))
 
 
+def _sentences(request: Request) -> Response:
+    return JSONResponse(_workspace(request).finder().sentence_starts(request.query_params.get("id", "")))
+
+
 def _sheet(request: Request) -> Response:
     workspace = _workspace(request)
     _require_editing(workspace)
     _require_texts(workspace)
-    return Response(_documents_sheet(Project(workspace.path)), media_type=_EXCEL)
+    table = _SheetParameters.model_validate(dict(request.query_params)).table
+    return Response(request.app.state.edit_desk.sheet(table), media_type=_EXCEL)
+
+
+def _review(request: Request) -> Response:
+    wanted = _ReviewParameters.model_validate(dict(request.query_params))
+    return JSONResponse(request.app.state.review_desk.listed(wanted.topic, afresh=wanted.afresh))
+
+
+async def _moves(request: Request) -> Response:
+    """List the unsaved moves. A POST first notes or drops some."""
+    _require_editing(_workspace(request))
+    desk = request.app.state.move_desk
+    if request.method == "POST":
+        return JSONResponse(await run_in_threadpool(desk.choose, MoveChoice.model_validate_json(await request.body())))
+    return JSONResponse(await run_in_threadpool(desk.listed))
 
 
 async def _audit(request: Request) -> Response:
@@ -149,61 +157,20 @@ async def _audit(request: Request) -> Response:
 
 
 async def _edit(request: Request) -> Response:
-    def edit(project: Project, parameters: _EditParameters, body: bytes) -> dict[str, Any]:
-        wanted = _Edit.model_validate_json(body)
-        return project.edit(**wanted.model_dump(exclude_unset=True), dry_run=parameters.dry_run)
-
-    return await _carry_out(request, edit)
+    return await _carry_out(request, request.app.state.edit_desk.edit)
 
 
 async def _upload(request: Request) -> Response:
-    def edit(project: Project, parameters: _EditParameters, body: bytes) -> dict[str, Any]:
-        return _edit_from_upload(project, parameters.name, body, dry_run=parameters.dry_run)
-
-    return await _carry_out(request, edit)
+    return await _carry_out(request, request.app.state.edit_desk.upload)
 
 
-async def _carry_out(request: Request, edit: Callable[[Project, _EditParameters, bytes], dict[str, Any]]) -> Response:
+async def _carry_out(request: Request, edit: Callable[[EditParameters, bytes], dict[str, Any]]) -> Response:
     """Make or preview an edit, and answer with its summary."""
-    workspace = _workspace(request)
-    _require_editing(workspace)
-    parameters = _EditParameters.model_validate(dict(request.query_params))
+    _require_editing(_workspace(request))
+    parameters = EditParameters.model_validate(dict(request.query_params))
     if int(request.headers.get("content-length", 0)) > _LARGEST_BODY:
-        raise HTTPException(413, f"That is over {_LARGEST_BODY // 10**6} MB. Use `topicflow edit PROJECT --from FILE`.")
-    body = await request.body()
-
-    def work() -> dict[str, Any]:
-        summary = edit(workspace.project_at(parameters.version), parameters, body)
-        snapshot = workspace.current()
-        # A notice may quote a row.
-        notices = shown(summary["notices"], snapshot.manifest) if snapshot.with_text else []
-        reported = {name: summary[name] for name in ("changed", "version", "moved", "changes")}
-        return reported | {"flows": summary.get("flows", []), "notices": notices}
-
-    return JSONResponse(await run_in_threadpool(work))
-
-
-def _edit_from_upload(project: Project, name: str, content: bytes, *, dry_run: bool) -> dict[str, Any]:
-    """Carry out the edits in a file that the browser sent. It is on disk only for as long as that takes."""
-    suffix = Path(name).suffix
-    if not suffix[1:].isalnum():
-        raise InputError(f"{name}: the name does not say what kind of file it is. Choose one that ends in .xlsx.")
-    with tempfile.TemporaryDirectory(prefix="topicflow-") as folder:
-        path = Path(folder) / f"upload{suffix}"
-        path.write_bytes(content)
-        try:
-            summary = project.edit(from_file=path, dry_run=dry_run)
-        except InputError as error:
-            raise InputError(str(error).replace(str(path), name)) from None
-    return summary | {"notices": [notice.replace(str(path), name) for notice in summary["notices"]]}
-
-
-def _documents_sheet(project: Project) -> bytes:
-    """Return the `documents` table with its texts, as an Excel file."""
-    with tempfile.TemporaryDirectory(prefix="topicflow-") as folder:
-        path = Path(folder) / "documents.xlsx"
-        project.export("documents", path, with_text=True)
-        return path.read_bytes()
+        raise HTTPException(413, f"That is over {_LARGEST_BODY // 10**6} MB. Keep only the rows that you changed.")
+    return JSONResponse(await run_in_threadpool(edit, parameters, await request.body()))
 
 
 def _require_editing(workspace: Workspace) -> None:
@@ -222,7 +189,8 @@ def _failure(request: Request, error: Exception) -> Response:
         faults = [f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}." for fault in error.errors()]
         return PlainTextResponse(" ".join(faults), 400)
     if isinstance(error, InputError | ConfigError):
-        return PlainTextResponse(str(error), 400)
+        return PlainTextResponse(for_the_page(str(error)), 400)
+    # What is wrong with the project itself, such as damage or a missing approval, only a command can mend.
     return PlainTextResponse(str(error), 409 if isinstance(error, LockedError) else 503)
 
 

@@ -75,7 +75,7 @@ def _facts(catalogue: Catalogue, row: int) -> dict[str, Any]:
     facts = {name: catalogue.inputs[name][row].as_py() for name in ("id", "date")}
     for name in ("topic", "subtopic", "score", "confident", "skipped"):
         facts[name] = catalogue.results[name][row].as_py()
-    return rounded(facts) | {"meta": catalogue.metadata_of(row), "moved": bool(catalogue.is_moved[row])}
+    return rounded(facts) | {"meta": catalogue.metadata_of(row)}
 
 
 def _text(catalogue: Catalogue, row: int) -> str:

@@ -28,8 +28,8 @@ class Query(BaseModel):
         fit: Whether it is marked `confident`.
         column: A metadata column, in which it has the `value`.
         sort: "typical", "doubtful", "newest", "oldest", or "up:" or "down:" and a metadata column.
-            In a search by meaning, "typical" puts the nearest first. "review" lists only the documents most worth
-            checking, and "moved" only those that the user has placed.
+            In a search by meaning, "typical" puts the nearest first. "moved" lists only the documents in which the
+            user has placed something.
         ids: Whether to add the id of every listed document that has a topic, on whatever page, and the passages
             that were found.
     """

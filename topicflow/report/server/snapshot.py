@@ -6,7 +6,6 @@ import numpy as np
 import pyarrow as pa
 
 from topicflow.exports.tables import Tables
-from topicflow.project import Project
 from topicflow.report.reporter import Reporter
 from topicflow.report.server.catalogue import Catalogue
 from topicflow.report.server.items import list_item, whole_document
@@ -21,9 +20,6 @@ NEAREST = 200
 
 # Next and Previous step through so many of a document's nearest segments.
 _NEAREST_IN_DOCUMENT = 5
-
-# As many documents as a person checks at one sitting.
-_WORTH_CHECKING = 100
 
 
 class Snapshot:
@@ -40,7 +36,6 @@ class Snapshot:
         self._meaning: MeaningIndex = earlier._meaning if earlier else MeaningIndex()
         self._meaning.follow(self.catalogue)
         self._last_search: tuple[str, Meaning] | None = None
-        self._reviews: dict[int | None, dict[int, int]] = {}
 
     def documents(self, query: Query) -> dict[str, Any]:
         """Return one page of the documents that meet a query, how many do, and how many of those each topic has."""
@@ -50,13 +45,10 @@ class Snapshot:
         meaning = self._meaning_of(search) if search and self.with_text and query.mode == "meaning" else None
         hits = self._hits(query, meaning) if search else catalogue.memberships
         rows = np.flatnonzero(catalogue.has(hits) if search else catalogue.filtered(query))
-        other_topics = self._worth_checking(query.topic) if query.sort == "review" else {}
         if meaning:
             # The hits come nearest first.
             rows = hits.rows[np.sort(np.unique(hits.rows, return_index=True)[1])[:NEAREST]]
-        if query.sort == "review":
-            rows = _in_order(rows, np.array(list(other_topics), int))
-        elif not meaning or query.sort != "typical":
+        if not meaning or query.sort != "typical":
             rows = _in_order(rows, catalogue.order(query))
         hits = hits[np.isin(hits.rows, rows, kind="table")]
 
@@ -64,7 +56,7 @@ class Snapshot:
         for row in rows[query.offset :][: query.limit].tolist():
             own_hits = hits[hits.rows == row] if search else None
             item = self._nearest_item(query, meaning, own_hits) if meaning and own_hits else None
-            items.append((item or list_item(catalogue, row, query, own_hits)) | {"otherTopic": other_topics.get(row)})
+            items.append(item or list_item(catalogue, row, query, own_hits))
         answer = {"total": len(rows), "topicCounts": hits.topic_counts(), "items": items}
         if query.ids:
             has_topic = catalogue.results["topic"].take(rows).is_valid()
@@ -122,15 +114,6 @@ class Snapshot:
             last = (search, self._meaning.search(self.catalogue, search))
             self._last_search = last
         return last[1]
-
-    def _worth_checking(self, topic: int | None) -> dict[int, int]:
-        """Return the rows most worth checking, best first, each with its next best topic."""
-        if topic not in self._reviews:
-            project = Project(self.tables.folder.path, version=self.manifest.version)
-            listed = list(project._for_review(_WORTH_CHECKING, topic).rows)
-            rows = self.catalogue.rows_of([document["id"] for document in listed])
-            self._reviews[topic] = {rows[document["id"]]: document["other_topic"] for document in listed}
-        return self._reviews[topic]
 
 
 def _in_order(rows: np.ndarray, order: np.ndarray) -> np.ndarray:

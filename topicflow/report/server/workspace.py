@@ -4,20 +4,33 @@ import base64
 import hashlib
 import re
 import threading
+from collections.abc import Callable
 from dataclasses import dataclass
 from importlib.resources import files
 
-from topicflow.editing.edit import edit_to_undo
-from topicflow.errors import LockedError, TopicflowError
+from topicflow.editing.history import edit_in_words, edit_to_redo, edit_to_undo
+from topicflow.errors import TopicflowError
 from topicflow.project import Project
 from topicflow.report.page import script_json
 from topicflow.report.reporter import Extension
+from topicflow.report.server.parts import PartFinder
 from topicflow.report.server.snapshot import NEAREST, Snapshot
 from topicflow.store.folder import ProjectFolder
+from topicflow.store.manifest import Manifest
 
 _READING_SCRIPTS = ["source.js", "following.js"]
 
-_EDITING_SCRIPTS = ["dialogs.js", "topic-edits.js", "moves.js", "project-edits.js", "audit.js"]
+_EDITING_SCRIPTS = [
+    "previews.js",
+    "dialogs.js",
+    "topic-edits.js",
+    "moves.js",
+    "selection.js",
+    "review.js",
+    "boundaries.js",
+    "project-edits.js",
+    "audit.js",
+]
 
 # Each column adds two lines to the menu of orders.
 _MOST_SORTED_COLUMNS = 20
@@ -45,9 +58,11 @@ class Workspace:
         # A temporary project's folder lasts only as long as this object.
         self._opened = project
         self.path = project.path
+        self.folder = ProjectFolder(self.path)
         self.read_only = read_only
         self._lock = threading.RLock()
         self._page: Page | None = None
+        self._finder: PartFinder | None = None
         self._snapshot = self._load(None)
 
     def current(self) -> Snapshot:
@@ -56,22 +71,24 @@ class Workspace:
             if ProjectFolder(self.path).versions.current_number() != self._snapshot.manifest.version:
                 self._snapshot = self._load(self._snapshot)
                 self._page = None
+                self._finder = None
             return self._snapshot
+
+    def finder(self) -> PartFinder:
+        """Return what looks passages and mentions up in the current version."""
+        with self._lock:
+            snapshot = self.current()
+            if self._finder is None:
+                self._finder = PartFinder(snapshot)
+            return self._finder
 
     def page(self) -> Page:
         """Return the current version's page."""
         with self._lock:
-            snapshot = self.current()
+            finder = self.finder()
             if self._page is None:
-                self._page = _build_page(snapshot, read_only=self.read_only)
+                self._page = _build_page(finder, read_only=self.read_only)
             return self._page
-
-    def project_at(self, version: int) -> Project:
-        """Open the project for an edit, unless it has changed since the user saw it at this version."""
-        project = Project(self.path)
-        if project.info["version"] != version:
-            raise LockedError("The project has changed since this page was drawn, so nothing was edited. Look again.")
-        return project
 
     def _load(self, earlier: Snapshot | None) -> Snapshot:
         folder = ProjectFolder(self.path)
@@ -80,14 +97,16 @@ class Workspace:
         return snapshot
 
 
-def _build_page(snapshot: Snapshot, *, read_only: bool) -> Page:
+def _build_page(finder: PartFinder, *, read_only: bool) -> Page:
     """Render a version's report as an application."""
+    snapshot = finder.snapshot
     settings = {
         "readOnly": read_only,
         "nearest": NEAREST,
         "sortedColumns": snapshot.catalogue.column_names[:_MOST_SORTED_COLUMNS],
-        "nMoved": int(snapshot.catalogue.is_moved.sum()),
-        "canUndo": _can_undo(snapshot),
+        "placed": [part.as_json() for part in finder.placed()],
+        "undo": _edit_in_words(snapshot, edit_to_undo),
+        "redo": _edit_in_words(snapshot, edit_to_redo),
     }
     names = _READING_SCRIPTS if read_only else [*_READING_SCRIPTS, *_EDITING_SCRIPTS]
     scripts = [f"const served = {script_json(settings)};", *map(_asset, names), "startServed();"]
@@ -96,12 +115,13 @@ def _build_page(snapshot: Snapshot, *, read_only: bool) -> Page:
     return Page(html.encode(), _POLICY.format(scripts=hashes))
 
 
-def _can_undo(snapshot: Snapshot) -> bool:
+def _edit_in_words(snapshot: Snapshot, find_edit: Callable[[ProjectFolder, Manifest], Manifest]) -> str | None:
+    """Say what the edit did that can be undone, or redone. Return None if there is none."""
+    folder = snapshot.tables.folder
     try:
-        edit_to_undo(snapshot.tables.folder, snapshot.manifest)
+        return edit_in_words(folder, find_edit(folder, snapshot.manifest))
     except TopicflowError:
-        return False
-    return True
+        return None
 
 
 def _asset(name: str) -> str:

@@ -1,46 +1,36 @@
-// The dialog in which every edit is set up, previewed and made, and the sentences that tell what an edit does.
+// The dialog in which every edit is set up, previewed and made.
 
-// A preview lists this many of the ways in which documents go.
-const MAX_FLOWS = 6;
+/** Read a file that the user chose. A browser refuses once it has changed on disk, as when it is saved again. */
+async function readChosenFile(input) {
+  const [file] = input.files;
+  try {
+    return await file.arrayBuffer();
+  } catch {
+    input.value = "";
+    throw new Error(`${file.name} has been changed or moved since you chose it. Choose it again.`);
+  }
+}
 
-/** Send an edit, which is arguments of `Project.edit` or a file. With `isPreview`, nothing changes. */
-function sendEdit(edit, isPreview) {
+/** Send an edit, which is the fields of the server's `Edit`, or a file's input. With `isPreview`, nothing changes. */
+async function sendEdit(edit, isPreview) {
   const parameters = { version: content.version, dry_run: isPreview };
-  if (edit instanceof File) return requestJson("upload", { ...parameters, name: edit.name }, { method: "POST", body: edit });
-  return requestJson("edit", parameters, { method: "POST", body: JSON.stringify(edit) });
+  if (!edit.files) return requestJson("edit", parameters, { method: "POST", body: JSON.stringify(edit) });
+  return requestJson("upload", { ...parameters, name: edit.files[0].name }, { method: "POST", body: await readChosenFile(edit) });
 }
 
-function flowSentences({ flows, changes }) {
-  const newNames = new Map(changes.map((change) => [change.topic, change.name]));
-  const nameOf = (id) => {
-    const name = topicById.get(id)?.name ?? newNames.get(id);
-    return name ? `“${name}”` : "a new topic";
-  };
-  const lines = flows.slice(0, MAX_FLOWS).map((flow) => `${flow.documents} from ${nameOf(flow.from)} to ${nameOf(flow.to)}`);
-  const rest = flows.slice(MAX_FLOWS).reduce((sum, flow) => sum + flow.documents, 0);
-  return rest ? [...lines, `${rest} between other topics`] : lines;
-}
-
-function previewParts(summary) {
-  const headline = summary.moved ? `${counted(summary.moved, "document")} would move:` : "No document would move.";
-  const renamed = summary.changes.filter(({ change }) => change === "renamed");
-  const lines = [
-    ...flowSentences(summary),
-    ...renamed.map((change) => `“${topicName(change.topic)}” would be called “${change.name}”`),
-  ];
-  return [
-    element("p", { className: "count" }, headline),
-    element("ul", {}, lines.map((line) => element("li", { dir: "auto" }, line))),
-    summary.notices.map((notice) => element("p", { className: "soft note" }, notice)),
-  ];
-}
-
-/** Show the version that an edit made. A new topic is opened, and so is the list of topics if this one has ended. */
+/** Show the version that an edit made, and say what it did. */
 function finishEdit(summary, done, hash) {
-  const moved = summary.moved ? ` ${counted(summary.moved, "document")} changed topic.` : "";
-  const headline = summary.changed ? done + moved : "Nothing has changed.";
-  const created = summary.changes.find(({ change }) => change === "created");
-  reloadWith([headline, ...summary.notices], hash ?? (created && `#topic-${created.topic}`));
+  const headline = summary.changed ? [done, summary.message].filter(Boolean).join(" ") : "Nothing has changed.";
+  reloadWith([headline, ...summary.notices], { hash: hash?.(summary), isOwnEdit: summary.changed });
+}
+
+/** Show a form in a modal dialog, and return that. Escape closes it, and the browser then returns the focus. */
+function openDialog(title, ...children) {
+  const form = element("form", { onsubmit: (event) => event.preventDefault() }, element("h2", { dir: "auto" }, title), ...children);
+  const dialog = element("dialog", { "aria-label": title, onclose: () => dialog.remove() }, form);
+  document.body.append(dialog);
+  dialog.showModal();
+  return dialog;
 }
 
 /**
@@ -48,52 +38,85 @@ function finishEdit(summary, done, hash) {
  *
  * title, intro  What it is and what it does.
  * fields        Its controls.
+ * nameField     One of those, in which a new topic is named. Typing in it needs no new preview.
  * edit          A function from the state of the controls to the edit.
- * verb, done    The label of the button that makes it, and the sentence that is shown afterwards.
- * preview       "first" to show what would move at once, "offered" for a button that does, or nothing.
+ * verb, done    The label of the button that makes it, and a sentence to show afterwards.
+ * preview       Whether to show what would move whenever the controls are filled in. The button waits for that.
  * start         Whether to make it at once, so that the dialog shows only progress or a failure.
- * hash          The view to go to afterwards.
- * onDone        A function to call once it is made.
+ * hash          A function from the edit's summary to the view to go to afterwards.
  */
-function openEditDialog({ title, intro, fields = [], edit, verb, done, preview, start, hash, onDone }) {
-  const result = element("div", { role: "status" });
-  const previewButton = preview === "offered" && button("Preview", () => form.reportValidity() && send(true));
-  const apply = element("button", { className: "primary" }, verb);
-  const buttons = element("div", { className: "actions" }, apply, previewButton, button("Cancel", () => dialog.close()));
-  const controls = element("fieldset", { oninput: () => fill(result) }, fields, result, buttons);
-  const form = element("form", {}, element("h2", { dir: "auto" }, title), intro && element("p", {}, intro), controls);
-  const dialog = element("dialog", { "aria-label": title }, form);
+function openEditDialog({ title, intro, fields = [], nameField, edit, verb, done, preview, start, hash }) {
+  const result = element("div", { className: "result", role: "status" });
+  const apply = element("button", { className: "primary", disabled: Boolean(preview) }, verb);
+  const buttons = element("div", { className: "actions" }, apply, button("Cancel", () => dialog.close()));
+  const controls = element("fieldset", {}, fields, result, buttons);
+  const dialog = openDialog(title, intro && element("p", {}, intro), controls);
+  const form = controls.form;
+  let previewed = null;
+  let nPreviews = 0;
 
-  async function send(isPreview) {
-    controls.disabled = true;
-    fill(result, element("p", { className: "soft" }, "Working…"));
+  const showWaiting = (text) => fill(result, element("p", { className: "soft" }, text));
+  const showPreview = () => previewed && fill(result, ...previewParts(previewed, nameField?.control.value));
+
+  function showFailure(error) {
+    const mayPass = preview && error.isTemporary;
+    fill(result, element("p", { className: "error text" }, error.message), mayPass && button("Try again", askForPreview));
+  }
+
+  function forgetPreview() {
+    nPreviews += 1;
+    previewed = null;
+    apply.disabled = Boolean(preview);
+    fill(result);
+  }
+
+  async function askForPreview() {
+    forgetPreview();
+    if (!dialog.open || !form.checkValidity()) return;
+    const asked = nPreviews;
+    showWaiting("Working out what would change…");
     try {
-      const summary = await sendEdit(edit(), isPreview);
-      if (!isPreview) {
-        onDone?.();
-        return finishEdit(summary, done, hash);
-      }
-      fill(result, ...previewParts(summary));
+      const summary = await sendEdit(edit({ isPreview: true }), true);
+      if (asked !== nPreviews) return;
+      previewed = summary;
+      apply.disabled = false;
+      showPreview();
     } catch (error) {
-      fill(result, element("p", { className: "error text" }, error.message));
+      if (asked === nPreviews) showFailure(error);
     }
+  }
+
+  async function makeEdit() {
+    controls.disabled = true;
+    showWaiting("Saving…");
+    // A browser lets a second Escape close the dialog, and the edit goes on all the same.
+    isSaving = true;
+    try {
+      return finishEdit(await sendEdit(edit({ isPreview: false }), false), done, hash);
+    } catch (error) {
+      if (dialog.open) showFailure(error);
+      else showNews([error.message]);
+    }
+    isSaving = false;
     controls.disabled = false;
     apply.focus();
   }
 
-  form.onsubmit = (event) => {
-    event.preventDefault();
-    send(false);
+  const previewSoon = debounced(askForPreview);
+  controls.oninput = (event) => {
+    if (event.target === nameField?.control) {
+      showPreview();
+    } else {
+      forgetPreview();
+      if (preview) previewSoon();
+    }
   };
-  dialog.oncancel = (event) => controls.disabled && event.preventDefault();
-  dialog.onclose = () => {
-    dialog.remove();
-    isEditing = false;
+  form.addEventListener("submit", makeEdit);
+  dialog.oncancel = (event) => {
+    if (controls.disabled) event.preventDefault();
   };
-  isEditing = true;
-  document.body.append(dialog);
-  dialog.showModal();
-  if (start || preview === "first") send(!start);
+  if (start) makeEdit();
+  if (preview) askForPreview();
 }
 
 function inputField(label, properties) {
@@ -104,18 +127,20 @@ function checkField(label, checked) {
   return element("label", { className: "check" }, element("input", { type: "checkbox", checked }), label);
 }
 
-/** Open the dialog that makes a topic. `from` has its `documents`, and any other edits to go with it. */
-function openNewTopicDialog(intro, from, onDone) {
+/** Open the dialog that makes a topic. `from` gives its `parts`, its `search` or `unsaved`, by any other `fields`. */
+function openNewTopicDialog(intro, from, fields = []) {
   const name = inputField("Name", { placeholder: "Leave empty to have it named" });
   const gathers = checkField("Also take texts that are like these, now and in later data", true);
   openEditDialog({
     title: "New topic",
     intro,
-    fields: [name, gathers],
-    edit: () => ({ ...from, new_topic: name.control.value, exact: !gathers.control.checked }),
+    fields: [name, ...fields, gathers],
+    nameField: name,
+    // A preview shows the name that it would get by itself.
+    edit: ({ isPreview }) => ({ ...from(), new_topic: isPreview ? "" : name.control.value, exact: !gathers.control.checked }),
     verb: "Make the topic",
     done: "The topic is made.",
-    preview: "offered",
-    onDone,
+    preview: true,
+    hash: ({ new_topics: [made] }) => made && `#topic-${made.topic}`,
   });
 }

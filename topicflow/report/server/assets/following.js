@@ -7,21 +7,29 @@ const newsLine = element("div", { id: "news", role: "status" });
 // What stays at the foot of the window.
 const tray = element("div", { id: "tray" }, newsLine);
 
-// While the user is making an edit, the page stays as it is.
-let isEditing = false;
+// While an edit is being saved, or a dialog is open, the page stays as it is.
+let isSaving = false;
 let isLeaving = false;
 
+// Hooks for the controls that stand beside the news of the user's own edit.
+actions.edited = [];
+
 /** Load the current version, and then show some sentences. With a `hash`, go to that view. */
-function reloadWith(news, hash = null) {
+function reloadWith(sentences, { hash, isOwnEdit } = {}) {
   isLeaving = true;
-  sessionStorage.setItem("arrival", JSON.stringify({ news, scroll: hash ? 0 : scrollY }));
+  sessionStorage.setItem("news", JSON.stringify({ sentences, isOwnEdit }));
+  rememberPlace();
   if (hash) history.pushState(null, "", hash);
   location.reload();
 }
 
-function showNews(sentences) {
+function showNews(sentences, ...controls) {
   const close = button("Close", () => fill(newsLine));
-  fill(newsLine, element("div", {}, sentences.map((text) => element("p", { dir: "auto" }, text))), close);
+  fill(newsLine, element("div", {}, sentences.map((text) => element("p", { dir: "auto" }, text))), controls, close);
+}
+
+function showError(error) {
+  showNews([error.message]);
 }
 
 function newsOf(latest) {
@@ -35,7 +43,8 @@ async function followProject(lastFailure = "") {
   let failure = "";
   try {
     const latest = await requestJson("version");
-    if (latest.version !== content.version && !isEditing && !isLeaving) reloadWith(newsOf(latest));
+    const isBusy = isSaving || isLeaving || document.querySelector("dialog[open]");
+    if (latest.version !== content.version && !isBusy) reloadWith(newsOf(latest));
     if (lastFailure) fill(newsLine);
   } catch (error) {
     failure = error.message;
@@ -44,13 +53,11 @@ async function followProject(lastFailure = "") {
   setTimeout(() => followProject(failure), POLL_MILLISECONDS);
 }
 
-async function startServed() {
+function startServed() {
   document.body.append(tray);
   startReport(servedSource);
-  const arrival = JSON.parse(sessionStorage.getItem("arrival"));
-  sessionStorage.removeItem("arrival");
-  if (arrival) showNews(arrival.news);
-  await lastDrawing;
-  if (arrival) scrollTo(0, arrival.scroll);
+  const news = JSON.parse(sessionStorage.getItem("news"));
+  sessionStorage.removeItem("news");
+  if (news) showNews(news.sentences, ...(news.isOwnEdit ? actions.edited.map((hook) => hook()) : []));
   setTimeout(followProject, POLL_MILLISECONDS);
 }

@@ -1,18 +1,28 @@
-// The edits of the project as a whole: undo, learning from moves, new names, and the round trip through Excel.
+// The edits of the project as a whole: undo and redo, learning from moves, new names, and the round trip through Excel.
 
-function undoEdit() {
-  const edit = () => ({ undo: true });
-  openEditDialog({ title: "Undo the last edit", edit, verb: "Undo", done: "The last edit is undone.", start: true });
+/** Return the button that undoes or redoes an edit, once a dialog has said which. `served` has that in words. */
+function historyButton(verb, kind) {
+  const edit = () => ({ [kind]: true });
+  const open = () => openEditDialog({ title: `${verb} this edit?`, intro: served[kind], edit, verb });
+  return button(verb, open, { disabled: !served[kind], title: served[kind] ?? "" });
 }
 
-function learnFromMoves() {
+async function learnFromMoves() {
+  await lastMoveRequest;
+  const nWaiting = movesThatHold().filter((move) => move.to === NEW_TOPIC).length;
+  const nIncluded = movesThatHold().length - nWaiting;
+  const sentences = [
+    "Texts like those that you placed follow them, now and in later data.",
+    nIncluded && `This includes your ${counted(nIncluded, "unsaved move")}, and saves ${nIncluded === 1 ? "it" : "them"}.`,
+    nWaiting && `It leaves out ${counted(nWaiting, "unsaved move")} to a new topic, which Save makes.`,
+  ];
   openEditDialog({
     title: "Learn from your moves",
-    intro: `Texts like the ${counted(served.nMoved, "document")} that you placed follow them, now and in later data.`,
-    edit: () => ({ learn: true }),
+    intro: sentences.filter(Boolean).join(" "),
+    edit: () => ({ learn: true, unsaved: true }),
     verb: "Learn",
     done: "The model has learned from your moves.",
-    preview: "first",
+    preview: true,
   });
 }
 
@@ -26,34 +36,45 @@ function nameAfresh() {
   });
 }
 
-async function downloadSheet() {
-  try {
-    const response = await whileBusy(request("sheet"));
-    const link = element("a", { href: URL.createObjectURL(await response.blob()), download: "documents.xlsx" });
-    link.click();
-    URL.revokeObjectURL(link.href);
-  } catch (error) {
-    showNews([error.message]);
-  }
+async function downloadSheet(table) {
+  const response = await whileBusy(request("sheet", { table }));
+  const link = element("a", { href: URL.createObjectURL(await response.blob()), download: `${table}.xlsx` });
+  link.click();
+  URL.revokeObjectURL(link.href);
 }
 
 function editInSheet() {
-  const download = content.withText && element("p", {}, button("Download the documents", downloadSheet));
+  const failure = element("p", { className: "error text", role: "alert" });
+  const download = (table) => downloadSheet(table).then(() => fill(failure), (error) => fill(failure, error.message));
+  const downloads = [
+    content.byPassage && button("Download the passages", () => download("segments")),
+    button("Download the documents", () => download("documents")),
+    content.showsMentions && !content.byPassage && button("Download the mentions", () => download("mentions")),
+  ];
   const file = inputField("The changed file", { type: "file", required: true });
+  // A browser tells of no choice if the same file is chosen twice, though it may have been saved again between.
+  file.control.onclick = () => {
+    file.control.value = "";
+    file.control.dispatchEvent(new Event("input", { bubbles: true }));
+  };
   openEditDialog({
     title: "Edit in Excel",
-    intro: "Change the topic or the topic_name of any rows, save the file, and give it back here.",
-    fields: [download, file],
-    edit: () => file.control.files[0],
+    intro: "Choose another topic_name for any rows, save the file, and give it back here.",
+    fields: [content.withText && element("div", { className: "actions" }, downloads), failure, file],
+    edit: () => file.control,
     verb: "Take the changes",
     done: "The file's changes are made.",
-    preview: "offered",
+    preview: true,
   });
 }
 
+// The bar of edits may be far above the passage that was edited.
+actions.edited.push(() => served.undo && historyButton("Undo", "undo"));
+
 actions.page.push(
-  () => button("Undo", undoEdit, { disabled: !served.canUndo }),
-  () => served.nMoved > 0 && button("Learn from moves", learnFromMoves),
+  () => historyButton("Undo", "undo"),
+  () => historyButton("Redo", "redo"),
+  () => button("Learn from moves", learnFromMoves),
   () => button("Edit in Excel", editInSheet),
   () => button("Name afresh", nameAfresh),
 );

@@ -11,7 +11,8 @@ async function request(path, parameters = {}, options = {}) {
   } catch {
     throw new Error("The server has stopped. Start `topicflow serve` again, and open the address that it prints.");
   }
-  if (!response.ok) throw new Error(await response.text());
+  // A conflict with another run passes by itself.
+  if (!response.ok) throw Object.assign(new Error(await response.text()), { isTemporary: response.status === 409 });
   return response;
 }
 
@@ -21,8 +22,8 @@ async function requestJson(path, parameters, options) {
 
 /** Return the orders that the server has beside the report's own, by key. */
 function servedSorts() {
-  const sorts = { review: "Only those worth checking" };
-  if (served.nMoved) sorts.moved = "Only those placed by hand";
+  const sorts = {};
+  if (served.placed.length) sorts.moved = "Only those placed by hand";
   for (const column of served.sortedColumns) {
     sorts[`up:${column}`] = `By ${column}, rising`;
     sorts[`down:${column}`] = `By ${column}, falling`;
@@ -54,4 +55,3 @@ actions.search.push((query) => {
 });
 
 actions.page.push(() => served.readOnly && element("span", { className: "soft" }, "Read-only"));
-actions.page.push(() => element("a", { href: address("documents", { sort: "review" }) }, "Worth checking"));

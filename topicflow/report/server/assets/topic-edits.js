@@ -1,5 +1,10 @@
 // The edits of one topic, and making a topic from a search or from a selection on the map.
 
+const NOTHING_FOUND = "The search has found nothing to make a topic of.";
+
+// A list has one passage of each document, so in long documents only its first few lines are near what was sought.
+const FIRST_PASSAGES = 3;
+
 function renameTopic(topic) {
   const name = inputField("Name", { value: topic.name, required: true });
   const edit = () => ({ rename: { [topic.id]: name.control.value } });
@@ -9,14 +14,16 @@ function renameTopic(topic) {
 
 function mergeTopic(topic) {
   const others = content.topics.filter((other) => other !== topic);
-  const other = menu("With", topicOptions(others), () => {});
+  const other = menu("With", [["", "Choose a topic…"], ...destinationOptions(others)], () => {});
+  other.control.required = true;
   openEditDialog({
     title: `Merge “${topic.name}”`,
-    intro: "The other topic's documents join this one, which keeps its id.",
+    intro: `The other topic's texts join this one, which keeps its id${topic.ignored ? " and stays ignored" : ""}.`,
     fields: [other],
     edit: () => ({ merge: [[topic.id, Number(other.control.value)]] }),
     verb: "Merge",
     done: "The topics are merged.",
+    preview: true,
   });
 }
 
@@ -36,15 +43,15 @@ function splitTopic(topic) {
     edit: () => ({ split: { [topic.id]: Number(parts.control.value) || null } }),
     verb: "Split",
     done: "The topic is split.",
-    preview: "offered",
-    hash: "#topics",
+    preview: true,
+    hash: () => "#topics",
   });
 }
 
 function ignoreTopic(topic) {
   openEditDialog({
     title: `Ignore “${topic.name}”`,
-    intro: "It keeps its documents and takes new ones like them, but counts in no headline, trend or total.",
+    intro: "It keeps its texts and takes new ones like them, but counts in no headline, trend or total.",
     edit: () => ({ ignore: [topic.id] }),
     verb: "Ignore",
     done: "The topic is ignored.",
@@ -69,12 +76,12 @@ function acceptTopic(topic) {
 function retireTopic(topic) {
   openEditDialog({
     title: `Retire “${topic.name}”`,
-    intro: "The topic ends, and each of its documents goes to the next best one.",
+    intro: "The topic ends, and each of its texts goes to the next best one.",
     edit: () => ({ retire: [topic.id] }),
     verb: "Retire",
     done: "The topic is retired.",
-    preview: "offered",
-    hash: "#topics",
+    preview: true,
+    hash: () => "#topics",
   });
 }
 
@@ -87,23 +94,37 @@ actions.topic.push(
   (topic) => content.topics.length > 1 && button("Retire", () => retireTopic(topic)),
 );
 
-/** Make a topic from the very documents that a list shows. A search by meaning gives only its first page. */
-async function topicFromSearch(query) {
-  const isByMeaning = query.mode === "meaning";
-  const listed = isByMeaning ? { ...query, sort: "typical", limit: PAGE_SIZE } : { ...query, ids: true };
-  const { items, ids } = await whileBusy(requestJson("documents", listed));
-  const documents = ids ?? items.filter((item) => item.topic !== null).map((item) => item.id);
-  const which = isByMeaning ? `that are nearest to “${query.search}”` : "in this list";
-  openNewTopicDialog(`It starts from the ${counted(documents.length, "document")} ${which}.`, { documents });
+/** Return the sentence of a list's line that is nearest in meaning, whatever it is a mention of now. */
+function nearestWords({ id, sentences: [[start, end]] }) {
+  return mentionPart(id, { start, end });
+}
+
+async function topicFromMeaning(query) {
+  const { items } = await whileBusy(requestJson("documents", { ...query, sort: "typical", limit: served.nearest }));
+  const parts = items.filter((item) => item.topic !== null).map(content.byMention ? nearestWords : listedPart);
+  if (!parts.length) throw new Error(NOTHING_FOUND);
+  const value = Math.min(parts.length, content.byPassage ? FIRST_PASSAGES : PAGE_SIZE);
+  const count = inputField("How many of the nearest", { type: "number", min: 1, max: parts.length, value, required: true });
+  const from = () => ({ parts: parts.slice(0, Number(count.control.value)) });
+  openNewTopicDialog(`It starts from the first lines of this list, which are nearest to “${query.search}”.`, from, [count]);
+}
+
+/** Make a topic of the words that a search finds, in the very documents that the list has. */
+async function topicFromWords(query) {
+  const { ids, passages } = await whileBusy(requestJson("documents", { ...query, ids: true, limit: 0 }));
+  const within = passages?.map((passage) => passagePart(passage.id, passage)) ?? ids.map(documentPart);
+  if (!within.length) throw new Error(NOTHING_FOUND);
+  const what = content.byPassage || content.byMention ? `what is said of “${query.search}” in the` : "the";
+  openNewTopicDialog(`It starts from ${what} ${countedParts(within)} found.`, () => ({ search: query.search, within }));
 }
 
 actions.search.push((query) => {
-  const make = () => topicFromSearch(query).catch((error) => showNews([error.message]));
-  return content.withText && button("Make a topic of these", make);
+  const make = query.mode === "meaning" ? topicFromMeaning : topicFromWords;
+  return content.withText && button("Make a topic of these", () => make(query).catch(showError));
 });
 
 actions.selection.push((points) => {
-  const documents = [...new Set(points.map((point) => point.id))];
-  const intro = `It starts from the ${counted(documents.length, "document")} selected on the map.`;
-  return documents.length > 0 && button("Make a topic of these", () => openNewTopicDialog(intro, { documents }));
+  const parts = [...new Map(points.map(pointPart).map((part) => [partKey(part), part])).values()];
+  const intro = `It starts from the ${countedParts(parts)} selected on the map.`;
+  return parts.length > 0 && button("Make a topic of these", () => openNewTopicDialog(intro, () => ({ parts })));
 });
