@@ -23,6 +23,8 @@ class RowStage:
         run: The step itself. It reports the characters that it has finished to its second argument.
         suffix: The file type of its results.
         uses_encoder: Whether it runs the encoder, and so is worth a GPU.
+        suits_processes: Whether it is worth a process on each core: it is Python that uses one core and loads no
+            large model. It must then be picklable, and give no notice.
     """
 
     name: str
@@ -31,6 +33,7 @@ class RowStage:
     run: Callable[[pa.Table, Advance], pa.Table]
     suffix: str = ".parquet"
     uses_encoder: bool = False
+    suits_processes: bool = False
 
 
 def with_result(shard: Shard, stage: RowStage) -> Shard:

@@ -1,10 +1,10 @@
-"""Running per-row stages over shards in this process, and skipping any whose result is already on disk.
+"""Running per-row stages over shards on this machine, and skipping any whose result is already on disk.
 
 The text stages are Python, and use one core. So they run on one part of a large shard while the encoder works on the
-part before, and for a large corpus they run in a process on each core.
+part before. For a large corpus, they and the segmenter run in a process on each core.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextvars import copy_context
 from dataclasses import replace
@@ -38,14 +38,14 @@ def run_stages(corpus: Corpus, stages: Sequence[RowStage], progress: Progress, c
     """Return the corpus with these stages' results, which replace any earlier ones of theirs and all after them.
 
     A result's file name is the fingerprint of all that led to it, so a file that exists is a finished stage.
-    `cores` is the most that the text stages may use; by default, all.
+    `cores` is the most that worker processes may use; by default, all.
     """
     _run_up_to_encoder(corpus, stages, progress, cores)
     for stage in stages:
         shards = [with_result(shard, stage) for shard in corpus.shards]
         missing = [shard for shard in shards if not corpus.folder.has(shard.stages[stage.name])]
         if missing:
-            _run_missing(corpus, stage, missing, progress)
+            _run_missing(corpus, stage, missing, progress, cores)
         corpus = replace(corpus, shards=shards)
     return corpus
 
@@ -66,7 +66,7 @@ def _run_up_to_encoder(corpus: Corpus, stages: Sequence[RowStage], progress: Pro
         return
 
     total = sum(shard.characters for shard in new_shards)
-    n_processes = max(1, min(total // _CHARACTERS_PER_PROCESS, cores or usable_cores(), _MOST_PROCESSES))
+    n_processes = _count_processes(stages[:-1], total, cores)
     with progress.stage(stages[-1].title, total) as advance:
         for shard in new_shards:
             results = run_overlapped(corpus.read(before_stage(shard, stages[0])), stages, advance, n_processes)
@@ -74,29 +74,41 @@ def _run_up_to_encoder(corpus: Corpus, stages: Sequence[RowStage], progress: Pro
                 corpus.folder.write_table(shard.stages[stage.name], result)
 
 
-def _run_missing(corpus: Corpus, stage: RowStage, shards: list[Shard], progress: Progress) -> None:
+def _run_missing(corpus: Corpus, stage: RowStage, shards: list[Shard], progress: Progress, cores: int | None) -> None:
     """Run one stage on each of these shards, and write its result under the name that the shard gives."""
     total = sum(shard.characters for shard in shards)
+    n_processes = _count_processes([stage], total, cores)
     with progress.stage(stage.title, total) as advance:
         for shard in shards:
             table = corpus.read(before_stage(shard, stage))
-            corpus.folder.write_table(shard.stages[stage.name], stage.run(table, advance))
+            if n_processes == 1:
+                result = stage.run(table, advance)
+            else:
+                # Parts are few, since the segmenter is quicker with many documents at a time.
+                parts = _parts(table, shard.characters // n_processes + 1)
+                result = _joined(results[0] for results in _run_on_parts([stage], parts, n_processes))
+                advance(shard.characters)
+            corpus.folder.write_table(shard.stages[stage.name], result)
+
+
+def _count_processes(stages: Sequence[RowStage], n_characters: int, cores: int | None) -> int:
+    """Return how many processes to run these stages in. With 1, they run in this one."""
+    worth_starting = n_characters // _CHARACTERS_PER_PROCESS
+    if worth_starting < 2 or not all(stage.suits_processes for stage in stages):
+        return 1
+    return min(worth_starting, cores or usable_cores(), _MOST_PROCESSES)
 
 
 def run_overlapped(
     table: pa.Table, stages: Sequence[RowStage], advance: Advance, n_processes: int = 1
 ) -> list[pa.Table]:
     """Return each stage's result for a table. The last stage runs in a thread of its own, and reports the progress."""
-    from joblib import Parallel, delayed
-
     *text_stages, encoder_stage = stages
-    parts = list(_parts(table))
-    # With one job, joblib starts no process, and does each part only when it is asked for.
-    workers = Parallel(n_processes, backend="loky", return_as="generator", idle_worker_timeout=_IDLE_SECONDS)
+    parts = _parts(table, _PART_CHARACTERS)
     results_by_part = []
     futures: list[Future[pa.Table]] = []
     with ThreadPoolExecutor(1) as pool:
-        for part, results in zip(parts, workers(delayed(_run_in_turn)(text_stages, it) for it in parts), strict=True):
+        for part, results in zip(parts, _run_on_parts(text_stages, parts, n_processes), strict=True):
             results_by_part.append(results)
             staged = reduce(with_columns, results, part)
             # Staying only one part ahead lets an error or an interrupt end the work soon.
@@ -105,7 +117,15 @@ def run_overlapped(
             # The thread gets the caller's context, so that its notices are collected.
             futures.append(pool.submit(copy_context().run, encoder_stage.run, staged, advance))
     encoded = [future.result() for future in futures]
-    return [pa.concat_tables(results).combine_chunks() for results in [*zip(*results_by_part, strict=True), encoded]]
+    return [_joined(results) for results in [*zip(*results_by_part, strict=True), encoded]]
+
+
+def _run_on_parts(stages: Sequence[RowStage], parts: list[pa.Table], n_processes: int) -> Iterator[list[pa.Table]]:
+    """Yield the stages' results for each part in order. With one process, a part is done only when it is asked for."""
+    from joblib import Parallel, delayed
+
+    workers = Parallel(n_processes, backend="loky", return_as="generator", idle_worker_timeout=_IDLE_SECONDS)
+    return workers(delayed(_run_in_turn)(stages, part) for part in parts)
 
 
 def _run_in_turn(stages: Sequence[RowStage], table: pa.Table) -> list[pa.Table]:
@@ -122,11 +142,18 @@ def has_several_parts(n_characters: int) -> bool:
     return n_characters > 2 * _PART_CHARACTERS
 
 
-def _parts(table: pa.Table) -> Iterator[pa.Table]:
-    """Yield runs of rows that have about `_PART_CHARACTERS` of text each."""
+def _parts(table: pa.Table, n_characters: int) -> list[pa.Table]:
+    """Cut a table into runs of rows that have about this much text each."""
     lengths = pc.utf8_length(table["text"]).to_numpy()
-    part_of_row = np.cumsum(lengths) // _PART_CHARACTERS
+    part_of_row = np.cumsum(lengths) // n_characters
     _, starts, sizes = np.unique(part_of_row, return_index=True, return_counts=True)
-    for start, size in zip(starts, sizes, strict=True):
-        # A slice would take the whole table with it to another process.
-        yield table.take(np.arange(start, start + size))
+    return [_copied(table.slice(start, size)) for start, size in zip(starts, sizes, strict=True)]
+
+
+def _copied(rows: pa.Table) -> pa.Table:
+    """Copy a slice, which would otherwise take its whole table with it to another process."""
+    return pa.table([pa.concat_arrays(column.chunks) for column in rows.columns], schema=rows.schema)
+
+
+def _joined(parts: Iterable[pa.Table]) -> pa.Table:
+    return pa.concat_tables(parts).combine_chunks()

@@ -31,7 +31,7 @@ _SCHEMA = pa.schema(
 def clean(cleaner: Cleaner, options: CleanSettings) -> RowStage:
     """Build the stage that adds the columns of `_SCHEMA` to each row."""
     settings = [_VERSION, options.model_dump(exclude={"mask", "keep"}), sorted(cleaner.boilerplate)]
-    return RowStage("clean", "Cleaning", settings, partial(_clean_rows, cleaner, options))
+    return RowStage("clean", "Cleaning", settings, partial(_clean_rows, cleaner, options), suits_processes=True)
 
 
 def _clean_rows(cleaner: Cleaner, options: CleanSettings, table: pa.Table, advance: Advance) -> pa.Table:

@@ -15,6 +15,7 @@ from topicflow.pipeline.rows import count_characters
 from topicflow.readers.labels import listed_paragraphs
 from topicflow.readers.recordings.frames import Frames
 from topicflow.segmentation.methods import cut_all
+from topicflow.segmentation.methods.pairs import PairSegmenter
 from topicflow.segmentation.methods.protocol import Limits, Segmenter, Units
 
 # Part of the stage's fingerprint. Raise it when the same rows and settings would give another result.
@@ -26,7 +27,8 @@ def segment(segmenter: Segmenter, options: SegmentSettings, space: str) -> RowSt
     limits = Limits(min_units=options.min_sentences, granularity=options.granularity)
     settings = [_VERSION, segmenter.identity, limits.granularity, limits.min_units]
     run = partial(_segment_rows, segmenter, limits, space)
-    return RowStage("segment", "Segmenting", settings, run)
+    uses_torch = isinstance(segmenter, PairSegmenter)
+    return RowStage("segment", "Segmenting", settings, run, suits_processes=not uses_torch)
 
 
 def _segment_rows(segmenter: Segmenter, limits: Limits, space: str, table: pa.Table, advance: Advance) -> pa.Table:

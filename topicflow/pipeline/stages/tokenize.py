@@ -18,7 +18,8 @@ _VERSION = 1
 def tokenize(analyzer: Analyzer) -> RowStage:
     """Build the stage that adds `sentence_starts`, `words` and `word_starts` to each row."""
     settings = [_VERSION, *analyzer.identity]
-    return RowStage("text", "Splitting", settings, partial(_tokenize_rows, analyzer))
+    run = partial(_tokenize_rows, analyzer)
+    return RowStage("text", "Splitting", settings, run, suits_processes=not analyzer.spacy_model)
 
 
 def _tokenize_rows(analyzer: Analyzer, table: pa.Table, advance: Advance) -> pa.Table:
