@@ -13,7 +13,7 @@ _ENOUGH_TEXT = 3000
 # At least as much as a list shows on each side of a mention.
 _MENTION_CONTEXT = 200
 
-_PLAIN_QUERY = Query()
+_PLAIN_QUERY = Query.model_validate({})
 
 
 def list_item(catalogue: Catalogue, row: int, query: Query = _PLAIN_QUERY, hits: Spans | None = None) -> dict[str, Any]:
