@@ -72,6 +72,10 @@ def test_moved_passages_and_boundaries_hold_through_undo_refresh_and_refit_until
     project.undo()
 
     project.refresh([{"id": "copy", "text": TEXTS[0], "date": "2024-03-05"}])
+    project.rename(first, "Renamed")
+    news = (project.path / "report.html").read_text("utf-8").split("What changed since last time?")[1][:900]
+    assert "1 document added" in " ".join(news.split())
+    assert "Renamed" in news
     project.refresh(refit=True, settings={"model.topics": 4})
     assert cuts(topicflow.load(project.path)) == cuts(project, "copy") == corrected
     assert project.assign([TEXTS[0]])["topic"][0] == third

@@ -26,8 +26,8 @@ def roll_back(folder: ProjectFolder, version: int | None) -> Manifest:
         return restore(folder, version)
 
 
-def restore(folder: ProjectFolder, version: int, undone: Sequence[int] = ()) -> Manifest:
-    """Publish a copy of a kept version, from which the `undone` edits can be redone. The caller holds the lock."""
+def restore(folder: ProjectFolder, version: int, undone: Sequence[int] | None = None) -> Manifest:
+    """Publish a copy of a kept version. The caller holds the lock. Undo and redo give the new `undone`."""
     wanted = folder.kept_version(version)
     for file, fault in damaged_files(folder, wanted).items():
         raise DamageError(folder.path, file, f"{fault}, and version {version} needs it")
@@ -39,13 +39,13 @@ def restore(folder: ProjectFolder, version: int, undone: Sequence[int] = ()) -> 
 
 
 def publish_again(
-    folder: ProjectFolder, manifest: Manifest, action: Action, notices: list[str], undone: Sequence[int] = ()
+    folder: ProjectFolder, manifest: Manifest, action: Action, notices: list[str], undone: Sequence[int] | None = None
 ) -> Manifest:
     """Publish a copy of a whole version as the next, logging how it differs from the newest that can be read."""
     latest = _latest_without_damage(folder)
     restored = with_same_content(recompute(folder, manifest), action)
     restored.restores = manifest.version
-    restored.undone = list(undone)
+    restored.undone = list(undone or ())
     # Ids that were given out since then stay taken.
     for later_topic in latest.topics[len(restored.topics) :]:
         restored.topics.append(later_topic.model_copy(update={"clusters": []}))
@@ -56,7 +56,7 @@ def publish_again(
     if latest.config["clean"].get("mask"):
         restored.config["clean"]["mask"] = True
     changes = _topic_changes(latest, restored, f"by the {action} to version {manifest.version}")
-    return publish_manifest(folder, restored, latest, changes, notices)
+    return publish_manifest(folder, restored, latest, changes, notices, is_undo_or_redo=undone is not None)
 
 
 def _latest_without_damage(folder: ProjectFolder) -> Manifest:

@@ -32,9 +32,6 @@ _SLACK_BYTES = 2000
 # The log grows with every refresh. `export changes` has all of it.
 _MAX_EARLIER_CHANGES = 100
 
-# A topic stays new for this many versions, which is a week of nightly refreshes.
-_NEW_FOR_VERSIONS = 7
-
 # The changes by which new documents bring a topic, as opposed to an edit.
 _ARRIVALS = ("born", "filled")
 
@@ -177,6 +174,10 @@ def _page_content(data: ReportData) -> dict[str, Any]:
     counted_ids = {topic["topic"] for topic in data.counted_topics}
     changes = [row for row in data.changes if row["version"] == manifest.version]
     earlier_changes = data.changes[len(changes) :]
+    # The last refresh's news outlasts the edits that follow it. A first run has none.
+    update = max(manifest.updates, default=1)
+    since = update if update > 1 else manifest.version
+    news = sorted((row for row in data.changes if row["version"] >= since), key=lambda row: row["version"] != since)
     new_topics = _recent_topics(data, (*_ARRIVALS, "created", "split"))
     boilerplate = data.tables.shown(hidden.boilerplate_rows(data.tables.folder, manifest))
 
@@ -195,7 +196,8 @@ def _page_content(data: ReportData) -> dict[str, Any]:
         "new_topics": new_topics,
         "arrived_topics": _recent_topics(data, _ARRIVALS),
         "changes": changes,
-        "headline_changes": [row for row in changes if row["topic"] in counted_ids or not _is_trend(row)],
+        "headline_changes": [row for row in news if row["topic"] in counted_ids or not _is_trend(row)],
+        "news_counts": manifest.update_counts if update > 1 else manifest.counts,
         "earlier_changes": earlier_changes[:_MAX_EARLIER_CHANGES],
         "n_earlier_changes": len(earlier_changes),
         "scores": data.tables.overall_scores(),
@@ -301,9 +303,9 @@ def _title(data: ReportData) -> str:
 
 
 def _recent_topics(data: ReportData, changes: tuple[str, ...]) -> list[dict]:
-    """Return the counted topics that had one of these changes in the last few versions, largest first."""
-    oldest = data.manifest.version - _NEW_FOR_VERSIONS
-    ids = {row["topic"] for row in data.changes if row["change"] in changes and row["version"] > oldest}
+    """Return the counted topics that had one of these changes since the last few updates, largest first."""
+    oldest = min(data.manifest.updates, default=data.manifest.version)
+    ids = {row["topic"] for row in data.changes if row["change"] in changes and row["version"] >= oldest}
     return [topic for topic in data.counted_topics if topic["topic"] in ids]
 
 

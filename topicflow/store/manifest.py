@@ -153,6 +153,10 @@ class Manifest(BaseModel):
     restores: int | None = None
     # The versions of the edits that have just been undone and can be redone, the last to be undone last.
     undone: list[int] = []
+    # The latest runs, refreshes, refits and rollbacks, oldest first, undoing aside. Their news outlasts edits.
+    updates: list[int] = []
+    # The `counts` of the last of those.
+    update_counts: dict[str, int] = {}
     config: dict[str, Any]
     resolved: ResolvedSettings
     sources: list[Source]

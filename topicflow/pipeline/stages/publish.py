@@ -41,6 +41,9 @@ _LIBRARIES = ("topicflow", "numpy", "scikit-learn", "spacy", "gensim", "sentence
 # The package's code, and the segmenter's weights.
 _SOURCE_SUFFIXES = {".py", ".safetensors"}
 
+# A topic stays new for this many updates, which is a week of nightly refreshes.
+_UPDATES_THAT_ARE_NEWS = 7
+
 
 @dataclass(frozen=True)
 class _Tally:
@@ -109,6 +112,8 @@ def publish_manifest(
     changes: Sequence[Change],
     notices: list[str],
     new_ids: Collection[str] = (),
+    *,
+    is_undo_or_redo: bool = False,
 ) -> Manifest:
     """Complete a manifest and make it the current version. `new_ids` are the rows that a refresh has just added."""
     manifest.version = folder.versions.current_number() + 1
@@ -132,6 +137,8 @@ def publish_manifest(
         topic_sizes = {topic.id: sizes.get(topic.id, Size()).documents for topic in manifest.topics}
         log = folder.read_table(previous.tables["changes"]).to_pylist()
         log.extend(change_rows(manifest, [*changes, *surges], topic_sizes))
+    is_update = manifest.action not in ("edit", "migration", "repair") and not is_undo_or_redo
+    _record_update(manifest, previous, is_update=is_update)
     manifest.tables["changes"] = _store_rows(folder, "changes", log, CHANGE_SCHEMA)
 
     reporter = Reporter(tables)
@@ -238,6 +245,15 @@ def _record_moves(folder: ProjectFolder, previous: Manifest, manifest: Manifest)
     if rows:
         manifest.moves[manifest.version] = _store_rows(folder, "moves", rows, MOVE_SCHEMA)
     manifest.counts["moved"] = len(rows)
+
+
+def _record_update(manifest: Manifest, previous: Manifest | None, *, is_update: bool) -> None:
+    """Note this version as the latest news, or else carry on the news of the one before."""
+    manifest.updates = (previous.updates or [previous.version]) if previous else []
+    manifest.update_counts = (previous.update_counts or previous.counts) if previous else {}
+    if is_update:
+        manifest.updates = [*manifest.updates, manifest.version][-_UPDATES_THAT_ARE_NEWS:]
+        manifest.update_counts = dict(manifest.counts)
 
 
 def _store_rows(folder: ProjectFolder, kind: str, rows: list[dict], schema: pa.Schema | None = None) -> str:
