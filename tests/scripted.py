@@ -7,6 +7,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from planted import SUBJECTS
 
+from topicflow.evaluation.metrics.controls import STOCK_TOPICS
 from topicflow.llm.chat import Chat
 from topicflow.llm.headings import as_name
 from topicflow.llm.protocol import ChatSettings, Reply, Request
@@ -22,9 +23,10 @@ def sensible(instruction, turns):
     """Answers every kind of question about the planted subjects."""
     question = next(turn for turn in reversed(turns[::2]) if not turn.endswith("Answer again."))
     first = json.loads(re.search(r'"(?:[^"\\]|\\.)*"', question)[0])
-    subject = subject_of(first if "fit their common" in question else question)
+    subject = subject_of(question)
     words = first.split(", ")
-    strangers = [word for word in words if word not in SUBJECTS[subject].split()]
+    known = [*(listed.split() for listed in SUBJECTS.values()), *STOCK_TOPICS]
+    strangers = min(([word for word in words if word not in topic] for topic in known), key=len)
     if "Which words of the text" in question:
         return " ".join(first.split()[1:4])
     if "In one sentence" in question:
@@ -38,8 +40,10 @@ def sensible(instruction, turns):
         return "no" if question.split('"')[-2] in strangers else "yes"
     if "does not belong" in question:
         return (strangers or words)[0]
-    if "hardly, mostly or yes" in question:
-        return "no" if len(strangers) > 1 else "yes"
+    if "about the same subject" in question:
+        return "no" if 2 * len(strangers) > len(words) else "yes"
+    if "or random" in question:
+        return "random" if len(strangers) > 1 else "one topic"
     if "Its topic?" in question and subject.title() not in instruction:
         return re.search(r"^- ([^:\n]+)", instruction, re.MULTILINE)[1]
     return subject.title()

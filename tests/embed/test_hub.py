@@ -98,7 +98,7 @@ def test_an_interrupted_download_is_finished(local_hub, tmp_path, lacking):
 
 def test_a_downloaded_masked_model_makes_no_request(local_hub):
     save_tiny_bert(local_hub.folder, with_head=True)
-    questions = [Cloze(("red", "wine"), target=0, hidden=None)]
+    questions = [Cloze(("red", "wine"), frozenset([0]))]
     first = MaskedModel("someone/tiny", "cpu")(questions)
     assert local_hub.requests
     local_hub.requests.clear()

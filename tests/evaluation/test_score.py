@@ -1,5 +1,7 @@
 """Scoring lists of words, and projects."""
 
+import sys
+
 import pytest
 from planted import FIRST_FOUR, SUBJECTS, corpus, records, write_jsonl
 
@@ -24,7 +26,9 @@ def test_a_real_topic_scores_above_a_mixed_list(server, metric):
 
 
 def test_the_planted_intruder_is_found(server):
-    assert topicflow.score(GOOD, "intrusion", settings={"llm": server.settings}).value.tolist() == [1, 1]
+    scores = topicflow.score(GOOD, "intrusion", settings={"llm": server.settings})
+    assert scores.value.tolist() == [1, 1]
+    assert "100% of the time (chance is 50%), on 2 of these topics and 6 stock English ones" in scores.note[0]
 
 
 def test_function_words_fool_npmi_but_not_quality():
@@ -43,10 +47,13 @@ def test_quality_is_not_given_unasked_or_as_if_tested_in_another_language(caplog
     project = topicflow.run(corpus(10)[0], model="nmf", topics=4, encoder="all-MiniLM-L6-v2", settings=settings)
     assert project.info["resolved"]["encoder"]
     assert "quality" not in set(project.scores.metric)
-    topicflow.score(GOOD)
-    assert "untested" not in caplog.text
-    topicflow.score(GOOD, encoder="all-MiniLM-L6-v2", settings=settings)
-    assert "`quality` is untested" in caplog.text
+    assert project.score("text-match").note.str.startswith("Untested for German").all()
+    assert "note" not in topicflow.score(GOOD)
+    scores = topicflow.score(GOOD, encoder="all-MiniLM-L6-v2", settings=settings)
+    assert scores.note[0].startswith("Untested for German")
+    assert "`quality`: Untested for German" in caplog.text
+    never_meet = topicflow.score(GOOD, "ctc-cpmi", reference=["a text"], settings={"score.cpmi_model": "other/model"})
+    assert never_meet.note[0].startswith("Untested for this score.cpmi_model")
 
 
 def test_the_command_scores_lists_in_order_and_counts_missing_words(cli, tmp_path):
@@ -64,13 +71,21 @@ def test_the_command_scores_lists_in_order_and_counts_missing_words(cli, tmp_pat
     assert cli("score").status == 2
 
 
-def test_a_project_gets_every_quick_metric_and_agreement_with_labels(cli):
+def test_a_project_gets_every_quick_metric_and_agreement_with_labels(cli, monkeypatch):
     project = topicflow.run(ROWS)
     rows = cli("score", project.path, "--label", "subject").rows
     overall = {row["metric"]: row["value"] for row in rows if row["topic"] is None}
     assert overall.keys() >= {name for name, metric in METRICS.items() if "time" not in metric.needs}
     assert [overall[name] for name in ("ami", "nmi", "ari", "purity", "inverted-rbo", "missing-words")] == [1] * 5 + [0]
     assert overall["npmi"] == project.scores.query("metric == 'npmi'").value.iloc[0]
+    assert overall["text-match"] == 1
     assert project.score("stability").value.tolist() == [1] * 5
     with pytest.raises(ConfigError, match="Did you mean subject"):
         project.score(label="subjects")
+
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    header, *lines = cli("score", project.path, "--metric", "text-match").out.strip().splitlines()
+    assert "text-match" in header
+    for name, line in zip([*project.topics.name, "All topics"], lines, strict=True):
+        assert name in line
+        assert line.endswith("1.000")

@@ -25,6 +25,7 @@ from topicflow.cli.options import (
     TextColumns,
     settings_from,
 )
+from topicflow.cli.scores import show_list_scores, show_project_scores
 from topicflow.errors import ConfigError
 
 PlotFile = Annotated[Path, Option("--output", "-o", metavar="FILE", help="The page to plot in.")]
@@ -58,7 +59,8 @@ def score(
     has_word_list_options = any([words, reference, top, encoder, config])
     has_project_options = any([project, label, len(metrics) > 1])
     if project and not has_word_list_options:
-        scores = topicflow.load(project).score(metrics, label=label, settings=settings, progress=True)
+        loaded = topicflow.load(project)
+        show_project_scores(loaded.score(metrics, label=label, settings=settings, progress=True), loaded)
     elif words and not has_project_options:
         scores = topicflow.score(
             words,
@@ -70,12 +72,12 @@ def score(
             settings=settings,
             progress=True,
         )
+        show_list_scores(scores)
     else:
         raise ConfigError(
             "Use `topicflow score PROJECT [--metric NAME]... [--label COLUMN]`, "
             "or `topicflow score --words FILE [--metric NAME] [--reference INPUT] [--top N]`."
         )
-    print_frame(scores, as_json=True)
 
 
 def compare(
@@ -116,8 +118,7 @@ def compare(
         progress=True,
     )
     if as_json:
-        print_frame(scores, as_json=True)
-        return
+            return
     rows = scores.astype(object).where(scores.notna(), None).to_dict("records")
     names = [name for name in scores if name not in ("keywords", "error") and not name.endswith(("_low", "_high"))]
     print_table(names, [_comparison_cells(row, names) for row in rows])

@@ -7,16 +7,16 @@ from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from topicflow.config import Config, ConfigSource, build_config, given, input_overrides
+from topicflow.config import Config, ConfigSource, ScoreSettings, build_config, given, input_overrides
 from topicflow.embed.cache import CachedEncoder
 from topicflow.errors import ConfigError, InputError
-from topicflow.evaluation.metrics import AGREEMENT, METRICS, Evidence, check_metrics
+from topicflow.evaluation.metrics import AGREEMENT, METRICS, Evidence, check_metrics, measure
 from topicflow.evaluation.metrics.attention import WordAttention
 from topicflow.evaluation.metrics.cpmi import MaskedModel
-from topicflow.evaluation.metrics.semantic import is_quality_tested
+from topicflow.evaluation.metrics.semantic import is_default_encoder
 from topicflow.exports.frames import as_frame, index_of
 from topicflow.exports.tables import Rows
-from topicflow.pipeline.factories import choose_encoder, choose_languages, make_analyzer, make_chat
+from topicflow.pipeline.factories import choose_encoder, choose_languages, make_analyzer, make_chat, make_judge
 from topicflow.readers.document import InputSettings, Record, as_text
 from topicflow.readers.json_records import read_json_lines
 from topicflow.readers.sources import read_documents
@@ -69,21 +69,15 @@ def _score_word_lists(
         texts = [document.text for document in read_documents(reference, config.input)]
 
     evidence = _evidence(word_lists, texts, metric, config, progress)
-    values = METRICS[metric].measure(evidence)
-    if "chat" in needs:
-        if all(value is None for value in values):
-            raise ConfigError(f"No list could be scored: {evidence.chat().problem}")
-        evidence.chat().report()
-    rows = [{"id": list_id, "value": value} for list_id, value in zip(ids, values, strict=True)]
-    if not texts:
-        return Rows(["id", "value"], rows)
-
-    missing_counts = evidence.reference.missing()
-    for row, count in zip(rows, missing_counts, strict=True):
-        row["missing"] = int(count)
-    if total := sum(missing_counts):
-        notify(f"{total} listed word(s) are not in the reference, which lowers their lists' scores. See `missing`.")
-    return Rows(["id", "value", "missing"], rows)
+    values, note = measure(metric, evidence, required=True)
+    columns: dict[str, Sequence[Any]] = {"id": ids, "value": values}
+    if texts:
+        columns["missing"] = [int(count) for count in evidence.reference.missing()]
+        if total := sum(columns["missing"]):
+            notify(f"{total} listed word(s) are not in the reference, which lowers their lists' scores. See `missing`.")
+    if note:
+        columns["note"] = [note] * len(ids)
+    return Rows(list(columns), [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)])
 
 
 def _check_metric(metric: str, reference: Any) -> None:
@@ -115,10 +109,12 @@ def _evidence(
         texts=reference_words,
         stop_words=stop_words(languages) if metric == "quality" else set(),
         embed=lambda phrases: CachedEncoder(encoder()).encode(phrases),
-        is_quality_tested=lambda: is_quality_tested(encoder(), languages),
+        languages=languages,
+        is_default_encoder=lambda: is_default_encoder(encoder()),
         cloze=MaskedModel(config.score.cpmi_model, config.embed.device, track_scoring),
+        is_default_cloze=config.score.cpmi_model == ScoreSettings().cpmi_model,
         attention=WordAttention(encoder, track_scoring),
-        chat=cache(partial(make_chat, config, progress)),
+        chat=cache(lambda: make_judge(make_chat(config, progress), config)),
         samples=config.score.cpmi_samples,
         seed=config.seed,
     )

@@ -28,7 +28,7 @@ def score_project(
     rows: list[dict] = []
     if label:
         for name, value in label_agreement(Tables(folder, manifest), label).items():
-            rows.append({"metric": name, "topic": None, "value": value})
+            rows.append({"metric": name, "topic": None, "value": value, "note": None})
 
     topic_metrics = [name for name in metrics or _quick_metrics(manifest) if name in METRICS]
     if topic_metrics:
@@ -36,7 +36,7 @@ def score_project(
         chat = project_chat(folder, config, progress)
         sample = draw_sample(Corpus.of_version(folder, manifest), topics, config.model)
         evidence = evidence_for(topics, sample, config, manifest.resolved, chat, progress)
-        rows.extend(score_rows(topics, evidence, topic_metrics))
+        rows.extend(score_rows(topics, evidence, topic_metrics, required=True))
         chat.report()
     return Rows(SCORE_SCHEMA.names, map(rounded, rows))
 

@@ -107,7 +107,8 @@ class Tables:
             case "shares":
                 return with_topic_names(Rows(["id", "topic", "share"], document_rows.share_rows(self)), self.manifest)
             case "scores":
-                return Rows(["metric", "topic", "value"], map(rounded, self.stored("scores")))
+                rows = (rounded(row) | {"note": row.get("note")} for row in self.stored("scores"))
+                return Rows(["metric", "topic", "value", "note"], rows)
             case "trends":
                 return self._trends(period, by, cluster, sentiment)
             case "growth":

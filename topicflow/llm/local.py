@@ -14,6 +14,7 @@ from topicflow.embed.devices import is_out_of_memory
 from topicflow.embed.hub import quiet_libraries, resolve_revision
 from topicflow.errors import ConfigError
 from topicflow.llm.chat import answer_line, ends_thinking, has_whole_answer, is_thinking
+from topicflow.llm.headings import DATA_ONLY
 from topicflow.llm.pretrained import Pretrained, WordBias, load_pretrained
 from topicflow.llm.protocol import REPLY_TOKENS, Reply, ReplyError, Request, UnavailableError, as_messages
 
@@ -206,10 +207,12 @@ def _text_to_text_prompt(request: Request) -> str:
     """Write a request as plain text, for a model that has no chat template."""
     _, *turns = as_messages(request)
     # Such a model reads worked examples anew for each question, and a choice needs no example of its form.
+    # Nor can it write anything but an option, so the warning about quoted text would only distract it.
+    parts = [request.instruction]
     if request.options:
         turns = turns[-1:]
-    parts = [request.instruction]
+        parts = [request.instruction.replace(DATA_ONLY, "")]
     for turn in turns:
         ending = "\n" if turn["role"] == "assistant" else "\nAnswer:"
         parts.append(turn["content"] + ending)
-    return " ".join(parts)
+    return " ".join(parts).lstrip()

@@ -179,8 +179,6 @@ def load_pretrained(name: str, wanted_device: str) -> Pretrained:
         import torch
         from transformers import AutoConfig
 
-        # T5 overflows in float16.
-        precision = torch.bfloat16 if choose_device(wanted_device).startswith("cuda") else torch.float32
         try:
             config = cached_first(
                 lambda offline: AutoConfig.from_pretrained(name, local_files_only=offline, trust_remote_code=False)
@@ -188,6 +186,7 @@ def load_pretrained(name: str, wanted_device: str) -> Pretrained:
             tokenizer = load_tokenizer(name, trust_remote_code=False)
             if not config.is_encoder_decoder and not tokenizer.chat_template:
                 raise UnavailableError(f"llm.model {name!r} is not a chat model. Name an instruction-tuned one.")
+            precision = torch.bfloat16 if _is_halved(config, choose_device(wanted_device)) else torch.float32
             load = partial(_model_class(config).from_pretrained, name, dtype=precision, trust_remote_code=False)
             model, loading_info = cached_first(lambda offline: load(local_files_only=offline, output_loading_info=True))
         except (OSError, ValueError) as error:
@@ -197,6 +196,19 @@ def load_pretrained(name: str, wanted_device: str) -> Pretrained:
             example = min(loading_info["missing_keys"])
             raise UnavailableError(f"llm.model {name!r} lacks some of its weights, such as {example}. Name another.")
         return Pretrained(tokenizer, place(model.eval(), wanted_device, partial(_probe, tokenizer)))
+
+
+def has_fast_bfloat16() -> bool:
+    """Tell whether this processor computes in bfloat16, which doubles its speed. Others emulate it, slowly."""
+    import torch
+
+    # Older releases of torch cannot tell.
+    return bool(getattr(torch.cpu, "get_capabilities", dict)().get("avx512_bf16"))
+
+
+def _is_halved(config: Any, device: str) -> bool:
+    """Tell whether to load a model in bfloat16. T5 was trained in it, and overflows in float16."""
+    return device.startswith("cuda") or (device == "cpu" and config.is_encoder_decoder and has_fast_bfloat16())
 
 
 def _model_class(config: Any) -> Any:

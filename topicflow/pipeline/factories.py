@@ -46,6 +46,15 @@ def project_chat(folder: ProjectFolder, config: Config, progress: Progress) -> C
     return chat
 
 
+def make_judge(chat: Chat, config: Config) -> Chat:
+    """Return the language model that scores topics: the one that the settings name, or else the local judge."""
+    from topicflow.evaluation.metrics.chat_scores import LOCAL_JUDGE
+
+    if config.llm.model or config.llm.endpoint:
+        return chat
+    return Chat(config.llm.model_copy(update={"model": LOCAL_JUDGE}), device=config.embed.device, track=chat.track)
+
+
 def choose_languages(config: Config, texts: Sequence[str]) -> list[str]:
     """Return the languages that the settings give, or else those of the texts."""
     return check_languages(config.text.languages) or detect_languages(texts)

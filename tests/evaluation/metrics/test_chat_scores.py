@@ -1,24 +1,67 @@
-"""A chat model's answer counts as its expected value, or as certain if it has no probabilities."""
+"""Scores from a chat model: how its answers count, and the controls that it must pass first."""
 
 import math
 
 import pytest
+from planted import SUBJECTS, corpus
 from scripted import ScriptedBackend, chat_with, completion, in_turn
 
+import topicflow
 from topicflow.evaluation.metrics.chat_scores import ctc_rating
+from topicflow.evaluation.metrics.controls import STOCK_TOPICS, run_controls
 from topicflow.llm.chat import Chat
 from topicflow.llm.protocol import ChatSettings, Reply
 
 TOPICS = [["oven", "flour"], ["comet", "orbit"]]
+PLANTED = [words.split()[:10] for words in SUBJECTS.values()]
 WITH_PROBABILITIES = completion("yes", top={"yes": math.log(0.75), "no": math.log(0.25)})
 
 
 def test_a_reply_without_probabilities_changes_no_other_score(server):
-    server.script = in_turn(WITH_PROBABILITIES, completion("yes"))
-    assert ctc_rating(TOPICS, chat_with(server, concurrency=1)) == [pytest.approx(2.25), 3]
+    server.script = in_turn(WITH_PROBABILITIES, completion("one topic"), completion("mostly"), completion("random"))
+    assert ctc_rating(TOPICS, chat_with(server, concurrency=1)) == [pytest.approx((2.25 + 3) / 2), (2 + 0) / 2]
 
 
 def test_a_local_model_is_scored_by_its_expected_grade(no_cached_replies):
     backend = ScriptedBackend()
-    backend.reply = lambda request: Reply("yes", probabilities=[0.25, 0, 0, 0.75])
+    backend.reply = lambda request: Reply(request.options[-1], [0.25, *[0] * (len(request.options) - 2), 0.75])
     assert ctc_rating(TOPICS, Chat(ChatSettings(), backend=backend)) == [2.25, 2.25]
+
+
+def test_the_controls_are_the_users_topics_and_muddles_of_their_words():
+    topics = [[f"t{topic}w{word}" for word in range(10)] for topic in range(30)]
+
+    def purity(lists):
+        assert len(lists) == 40
+        assert all(len(set(words)) == 10 for words in lists)
+        return [-len({word.partition("w")[0] for word in words}) for words in lists]
+
+    result = run_controls(purity, topics, seed=0)
+    assert (result.told, result.n_own, result.n_stock, result.passed) == (1, 20, 0, True)
+    assert run_controls(lambda lists: [-value for value in purity(lists)], topics, seed=0).told == 0
+    few = run_controls(lambda lists: [len(words) for words in lists], TOPICS, seed=0)
+    assert (few.told, few.n_own, few.n_stock, few.passed) == (0.5, 2, len(STOCK_TOPICS) - 2, False)
+
+
+def test_a_judge_that_likes_everything_gives_no_scores_and_holds_up_no_run(server):
+    server.script = lambda body: completion("one topic" if "random" in body["messages"][-1]["content"] else "yes")
+    settings = {"llm": server.settings, "score.extra": "ctc-rating"}
+    project = topicflow.run(corpus(10)[0], model="nmf", topics=4, segment=False, settings=settings)
+    stored = project.table("scores").query("metric == 'ctc-rating'")
+    assert stored.value.isna().tolist() == [True] * 5
+    assert stored.note.str.contains("50% of the time .* gives no scores").all()
+    with pytest.raises(topicflow.ConfigError, match="gives no scores"):
+        project.score("ctc-rating")
+
+
+@pytest.mark.large_model
+def test_the_smallest_chat_model_is_refused_as_a_judge():
+    with pytest.raises(topicflow.ConfigError, match=r"SmolLM2-135M-Instruct, told .* gives no scores"):
+        topicflow.score(PLANTED, "ctc-rating", settings={"llm.model": "HuggingFaceTB/SmolLM2-135M-Instruct"})
+
+
+@pytest.mark.large_model
+def test_the_default_judge_passes_its_controls():
+    scores = topicflow.score([*PLANTED, [words[3] for words in PLANTED]], "ctc-rating")
+    assert scores.value.idxmin() == len(PLANTED)
+    assert "flan-t5-large, told real topics from muddled ones" in scores.note[0]

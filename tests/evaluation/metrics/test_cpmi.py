@@ -14,34 +14,48 @@ TOPICS = [["red", "wine"], ["red", "bus"]]
 TEXTS = [["Red", "wine", "here"], ["a", "bus"]]
 
 
+def helped_by(nats):
+    """A model to which each word gives this much information about any other."""
+    return lambda questions: np.array(
+        [-nats * len(question.masked) * (len(question.masked) - 1) for question in questions]
+    )
+
+
 def test_cpmi_is_zero_for_a_model_that_ignores_context():
     def model(questions):
-        return np.array([-len(question.words[question.target]) for question in questions])
+        return np.array([-sum(len(question.words[at]) for at in question.masked) for question in questions])
 
     assert cpmi(TOPICS, TEXTS, model) == [0, 0]
 
 
-def test_cpmi_is_what_hiding_the_other_word_costs_and_zero_if_no_words_meet():
-    def model(questions):
-        return np.array([0.0 if question.hidden is None else -2.0 for question in questions])
-
-    assert cpmi(TOPICS, TEXTS, model) == [2, 0]
+def test_cpmi_is_what_hiding_the_other_word_costs_and_pairs_that_never_meet_count_as_zero():
+    assert cpmi([*TOPICS, ["red", "wine", "bus"], ["red"]], TEXTS, helped_by(2)) == pytest.approx([2, 0, 2 / 3, 0])
 
 
-def test_cpmi_asks_four_questions_for_each_sample():
+def test_a_pair_counts_by_how_often_its_words_meet_and_not_by_how_common_they_are():
+    apart = [["red", f"w{number}"] for number in range(3)]
+    assert cpmi(TOPICS[:1], TEXTS + apart, helped_by(2)) == pytest.approx([2 / np.sqrt(4 * 1)])
+    together = [["red", "wine", f"w{number}"] for number in range(50)]
+    assert cpmi(TOPICS[:1], together, helped_by(2)) == pytest.approx([2])
+
+
+def test_cpmi_reads_phrases_and_the_ends_of_texts_with_three_questions_for_each_sample():
     asked = []
 
     def model(questions):
         asked.extend(questions)
         return np.zeros(len(questions))
 
-    texts = [["red", "wine", f"w{number}"] for number in range(200)]
-    cpmi([["red", "wine"]], texts, model, samples=5)
-    assert len(asked) == 5 * 4
+    texts = [["so"] * 20 + ["New", "York", "wine", f"w{number}"] for number in range(200)]
+    cpmi([["new york", "wine", "york"]], texts, model, samples=4)
+    masked = {" ".join(question.words[at] for at in sorted(question.masked)) for question in asked}
+    assert masked == {"New York", "wine", "New York wine", "York", "York wine"}
+    assert len(asked) == 4 * 3
 
 
 @pytest.mark.slow
-def test_an_answer_sums_the_target_words_tokens_with_the_right_words_masked(tmp_path):
+def test_an_answer_sums_the_tokens_of_the_masked_words(tmp_path, monkeypatch):
+    monkeypatch.setattr("topicflow.evaluation.metrics.cpmi.has_fast_bfloat16", lambda: False)
     model = save_tiny_bert(tmp_path, with_head=True)
 
     def log_probability(masked_text, position, token):
@@ -49,15 +63,12 @@ def test_an_answer_sums_the_target_words_tokens_with_the_right_words_masked(tmp_
         logits = model(torch.tensor([token_ids])).logits[0, 1 + position]
         return logits.log_softmax(-1)[BERT_TOKENS.index(token)].item()
 
-    questions = [
-        Cloze(("red", "wines", "here"), target=1, hidden=None),
-        Cloze(("red", "wine"), target=0, hidden=1),
-    ]
+    questions = [Cloze(("red", "wines", "here"), frozenset([1])), Cloze(("red", "wine"), frozenset([0, 1]))]
     two_tokens = log_probability("red [MASK] [MASK] here", 1, "wine")
     two_tokens += log_probability("red [MASK] [MASK] here", 2, "##s")
-    other_word_hidden = log_probability("[MASK] [MASK]", 0, "red")
+    two_words = log_probability("[MASK] [MASK]", 0, "red") + log_probability("[MASK] [MASK]", 1, "wine")
     answers = MaskedModel(str(tmp_path), device="cpu")(questions)
-    assert answers == pytest.approx([two_tokens, other_word_hidden], abs=1e-4)
+    assert answers == pytest.approx([two_tokens, two_words], abs=1e-4)
 
 
 @pytest.mark.slow

@@ -1,9 +1,9 @@
 """The table of topic metrics, `METRICS`, and their input, `Evidence`. `topicflow.evaluation` says how to add one."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -11,12 +11,14 @@ from topicflow.errors import ConfigError, suggest
 from topicflow.evaluation.metrics import chat_scores, membership, semantic
 from topicflow.evaluation.metrics.attention import AttentionModel, topic_attention
 from topicflow.evaluation.metrics.coherence import MEASURES, Reference
+from topicflow.evaluation.metrics.controls import MIN_TOLD, run_controls
 from topicflow.evaluation.metrics.cpmi import ClozeModel, cpmi
 from topicflow.evaluation.metrics.diversity import diversity, inverted_rbo
 from topicflow.evaluation.metrics.exclusivity import exclusivity
 from topicflow.evaluation.metrics.likelihood import parts_by_topic
 from topicflow.llm.chat import Chat
 from topicflow.support.arrays import best_f1
+from topicflow.support.language_names import language_names
 from topicflow.support.notices import notify
 
 
@@ -30,9 +32,11 @@ class Evidence:
     texts: Sequence[Sequence[str]]
     stop_words: set[str]
     embed: semantic.Embed
-    # A function, so that no encoder is looked up unless `quality` is asked for.
-    is_quality_tested: Callable[[], bool]
+    languages: Sequence[str]
+    # A function, so that no encoder is looked up unless a metric uses it.
+    is_default_encoder: Callable[[], bool]
     cloze: ClozeModel
+    is_default_cloze: bool
     attention: AttentionModel
     # A function, so that no chat model is set up unless a metric asks for it.
     chat: Callable[[], Chat]
@@ -41,6 +45,9 @@ class Evidence:
     seed: int = 0
     # The position in `topics` of each text's topic.
     labels: np.ndarray = field(default_factory=lambda: np.zeros(0, int))
+    # Each topic's name, and a function that gives the texts' vectors, of shape (texts, dimensions).
+    names: Sequence[str] = ()
+    text_vectors: Callable[[], np.ndarray] = lambda: np.zeros((0, 0))
     # Fits the model again to subsets of the texts, and yields each fit's labels.
     refits: Callable[[], Iterable[np.ndarray]] = tuple
     # Gives each topic's distribution over the terms, of shape (topics, terms).
@@ -65,7 +72,7 @@ class Metric:
 
     # Gives one value for each topic, or None where there is too little to go by.
     measure: Callable[[Evidence], Sequence[float | None]]
-    # Any of "encoder", "texts" (a reference corpus), "project" (each text's topic), "chat" and "time" (it is slow).
+    # Any of "encoder", "cloze", "chat", "texts" (a reference corpus), "project" (each text's topic) and "time" (slow).
     needs: tuple[str, ...] = ()
     # How the topics' values combine: a mean, a sum, or a mean weighted by each topic's texts or by its words.
     overall: Literal["mean", "sum", "by size", "by words"] = "mean"
@@ -76,11 +83,10 @@ def _coherence_metric(name: str) -> Metric:
     return Metric(lambda evidence: evidence.reference.coherence(name), needs=("texts",))
 
 
-def _quality(evidence: Evidence) -> list[float]:
-    """Each topic's `quality`, with a notice where it has not been shown to mean anything."""
-    if not evidence.is_quality_tested():
-        notify("`quality` is untested for this language or encoder: it was fitted in English, with the default one.")
-    return semantic.quality(evidence.topics, evidence.embed, evidence.stop_words)
+def _text_match(evidence: Evidence) -> list[float | None]:
+    """How well each topic's name and words pick its texts out from those of its neighbours."""
+    descriptions = [", ".join([name, *words]) for name, words in zip(evidence.names, evidence.topics, strict=True)]
+    return membership.text_match(evidence.embed(descriptions), evidence.text_vectors(), evidence.labels)
 
 
 def _stability(evidence: Evidence) -> list[float]:
@@ -102,7 +108,10 @@ def _attention(evidence: Evidence) -> list[float | None]:
 
 
 METRICS = {
-    "quality": Metric(_quality, needs=("encoder",)),
+    "quality": Metric(
+        lambda evidence: semantic.quality(evidence.topics, evidence.embed, evidence.stop_words),
+        needs=("encoder",),
+    ),
     **{name: _coherence_metric(name) for name in MEASURES},
     "missing-words": Metric(lambda evidence: evidence.reference.missing(), needs=("texts",), overall="sum"),
     "embedding": Metric(
@@ -116,6 +125,7 @@ METRICS = {
         needs=("project",),
         overall="by size",
     ),
+    "text-match": Metric(_text_match, needs=("project", "encoder")),
     "information-gain": Metric(
         lambda evidence: membership.information_gain(evidence.topics, evidence.lowercase_texts, evidence.labels),
         needs=("project",),
@@ -129,7 +139,7 @@ METRICS = {
     ),
     "stability": Metric(_stability, needs=("project", "time")),
     "attention": Metric(_attention, needs=("encoder", "texts", "time")),
-    "ctc-cpmi": Metric(_cpmi, needs=("texts", "time")),
+    "ctc-cpmi": Metric(_cpmi, needs=("cloze", "texts", "time")),
     "ctc-rating": Metric(
         lambda evidence: chat_scores.ctc_rating(evidence.topics, evidence.chat()),
         needs=("chat", "time"),
@@ -154,6 +164,68 @@ def check_metrics(names: Iterable[str], also: Sequence[str] = ()) -> None:
     for name in names:
         if name not in known:
             raise ConfigError(f"There is no metric {name!r}. {suggest(name, known)}")
+
+
+class Scores(NamedTuple):
+    """A metric's value for each topic, and what a reader must know to trust them, if anything."""
+
+    values: Sequence[float | None]
+    note: str | None
+
+
+def measure(name: str, evidence: Evidence, *, required: bool) -> Scores:
+    """Apply a metric to the topics, and give any note on its values as a notice too.
+
+    A judge that fails its controls gives no values, which is an error if they are `required`.
+    """
+    if "chat" in METRICS[name].needs:
+        scores = _judged(name, evidence, required=required)
+    else:
+        scores = Scores(METRICS[name].measure(evidence), untested_note(name, evidence))
+    if scores.note:
+        notify(f"`{name}`: {scores.note}")
+    return scores
+
+
+def untested_note(name: str, evidence: Evidence) -> str | None:
+    """Say what a metric that uses a pretrained model is untested for. All were tested in English, with the default."""
+    needs = METRICS[name].needs
+    untested = []
+    if {"encoder", "cloze"} & set(needs) and (others := [code for code in evidence.languages if code != "en"]):
+        untested.append(language_names(others))
+    if "encoder" in needs and not evidence.is_default_encoder():
+        untested.append("this encoder")
+    if "cloze" in needs and not evidence.is_default_cloze:
+        untested.append("this score.cpmi_model")
+    return f"Untested for {' and for '.join(untested)}, so its values may mean little." if untested else None
+
+
+def _judged(name: str, evidence: Evidence, *, required: bool) -> Scores:
+    """Apply a chat model's metric to planted controls, and to the topics only if it passes them."""
+    chat = evidence.chat()
+
+    def judge(topics: Sequence[Sequence[str]]) -> Sequence[float | None]:
+        values = METRICS[name].measure(replace(evidence, topics=topics))
+        if chat.problem and all(value is None for value in values):
+            raise ConfigError(f"No topic could be scored by {name}: {chat.problem}")
+        chat.require_replies()
+        return values
+
+    controls = run_controls(judge, evidence.topics, evidence.seed)
+    record = f"The judge, {chat.settings.model}, {controls}."
+    if controls.passed:
+        values = judge(evidence.topics)
+        chat.report()
+        return Scores(values, record)
+
+    chat.report()
+    refusal = (
+        f"{record} That is under {MIN_TOLD:.0%}, so it gives no scores. Either it is too weak for these topics, or "
+        "they are muddled themselves. Name a stronger llm.model, or use npmi."
+    )
+    if required:
+        raise ConfigError(refusal)
+    return Scores([None] * len(evidence.topics), refusal)
 
 
 def overall_value(name: str, values: Sequence[float | None], evidence: Evidence) -> float | None:

@@ -4,7 +4,7 @@ Each measure gives one value per topic, or None for a topic whose questions all 
 """
 
 import random
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from statistics import fmean
@@ -17,6 +17,9 @@ from topicflow.llm.protocol import Request
 
 Topics = Sequence[Sequence[str]]
 
+# The judge when the settings name no model. The default for names is no better than chance at judging.
+LOCAL_JUDGE = "google/flan-t5-large"
+
 # A grade's position here is its score.
 _GRADES = ("no", "hardly", "mostly", "yes")
 
@@ -26,6 +29,10 @@ _RATING_EXAMPLES = (
     ("said, green, number, put, window, later, three, kind", "no"),
     ("market, price, farm, year, company, wheat, report, sold", "mostly"),
     ("group, work, area, system, local, plan, public, part", "hardly"),
+)
+_RANDOMNESS_EXAMPLES = (
+    ("violin, orchestra, concert, cello, symphony, conductor, sonata, piano", "one topic"),
+    ("judge, cloud, wheat, goal, invoice, comet, nurse, sofa", "random"),
 )
 _WORD_FIT_EXAMPLES = (
     ("apple, pear, hammer, plum, cherry", "pear", "yes"),
@@ -55,8 +62,11 @@ class _Question:
 
 
 def ctc_rating(topics: Topics, chat: Chat) -> list[float | None]:
-    """The model's grade, from 0 to 3, of how closely each topic's words belong to one subject."""
-    return _mean_scores(chat, [[_rating_question(words)] for words in topics])
+    """The model's grade, from 0 to 3, of how closely each topic's words belong to one subject.
+
+    It is the mean over two wordings of the question, since a small model errs differently on each.
+    """
+    return _mean_scores(chat, [[_rating_question(words), _randomness_question(words)] for words in topics])
 
 
 def ctc_intrusion(topics: Topics, chat: Chat) -> list[float | None]:
@@ -80,18 +90,25 @@ def planted_intrusion(topics: Topics, chat: Chat, seed: int) -> list[float | Non
 
 
 def _rating_question(words: Sequence[str]) -> _Question:
-    """Ask for a grade of a whole list."""
+    """Ask for a grade of a whole list. The examples show the grades."""
 
     def prompt(listed: str) -> str:
-        return f"Words: {quoted(listed)}\nDo these words belong to one subject: no, hardly, mostly or yes?"
+        return f"Words: {quoted(listed)}\nAre all of these words about the same subject?"
 
-    turns: list[str] = []
-    for example, grade in _RATING_EXAMPLES:
-        turns += [prompt(example), grade]
-    turns.append(prompt(", ".join(words)))
-    instruction = f"Rate how closely a list of words belongs to one subject. Answer in one word. {DATA_ONLY}"
-    request = Request(instruction, tuple(turns), _GRADES, _GRADE_TOKENS)
-    return _Question(request, option_scores=list(range(len(_GRADES))))
+    turns = (*_worked(_RATING_EXAMPLES, prompt), prompt(", ".join(words)))
+    return _Question(Request(DATA_ONLY, turns, _GRADES, _GRADE_TOKENS), option_scores=range(len(_GRADES)))
+
+
+def _randomness_question(words: Sequence[str]) -> _Question:
+    """Ask whether a list is one topic or random, which earn the highest grade and the lowest."""
+
+    def prompt(listed: str) -> str:
+        question = "Are these keywords on one topic, or random?\nOPTIONS:\n- one topic\n- random"
+        return f"Keywords: {quoted(listed)}\n{question}"
+
+    turns = (*_worked(_RANDOMNESS_EXAMPLES, prompt), prompt(", ".join(words)))
+    request = Request(DATA_ONLY, turns, ("random", "one topic"), _GRADE_TOKENS)
+    return _Question(request, option_scores=[0, len(_GRADES) - 1])
 
 
 def _word_fit_question(words: Sequence[str], word: str) -> _Question:
@@ -100,12 +117,9 @@ def _word_fit_question(words: Sequence[str], word: str) -> _Question:
     def prompt(listed: str, candidate: str) -> str:
         return f"Words: {quoted(listed)}\nDoes {quoted(candidate)} fit their common subject?"
 
-    turns: list[str] = []
-    for example, example_word, answer in _WORD_FIT_EXAMPLES:
-        turns += [prompt(example, example_word), answer]
-    turns.append(prompt(", ".join(words), word))
+    turns = (*_worked(_WORD_FIT_EXAMPLES, prompt), prompt(", ".join(words), word))
     instruction = f"Say whether a word fits the common subject of a list. Answer yes or no. {DATA_ONLY}"
-    request = Request(instruction, tuple(turns), ("no", "yes"), _GRADE_TOKENS)
+    request = Request(instruction, turns, ("no", "yes"), _GRADE_TOKENS)
     return _Question(request, option_scores=[0, 1])
 
 
@@ -117,13 +131,18 @@ def _intruder_question(words: Sequence[str], intruder: str, rng: random.Random) 
 
     shown = [*words[:_WORDS_BESIDE_INTRUDER], intruder]
     options = tuple(rng.sample(shown, len(shown)))
-    turns: list[str] = []
-    for example, answer in _INTRUDER_EXAMPLES:
-        turns += [prompt(example), answer]
-    turns.append(prompt(", ".join(options)))
+    turns = (*_worked(_INTRUDER_EXAMPLES, prompt), prompt(", ".join(options)))
     instruction = f"Find the odd word out. Answer with that word alone. {DATA_ONLY}"
-    request = Request(instruction, tuple(turns), options, _WORD_TOKENS)
+    request = Request(instruction, turns, options, _WORD_TOKENS)
     return _Question(request, option_scores=[1 if option == intruder else 0 for option in options])
+
+
+def _worked(examples: Sequence[Sequence[str]], prompt: Callable[..., str]) -> list[str]:
+    """Write worked examples as turns: each one's question, and then its answer."""
+    turns = []
+    for *shown, answer in examples:
+        turns += [prompt(*shown), answer]
+    return turns
 
 
 def _mean_scores(chat: Chat, questions_by_topic: list[list[_Question]]) -> list[float | None]:

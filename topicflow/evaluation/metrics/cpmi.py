@@ -1,14 +1,16 @@
-"""Contextualized pointwise mutual information (Rahimi et al. 2023), on a bounded sample of windows.
+"""Contextualized pointwise mutual information (Rahimi et al. 2023), estimated from a sample of windows.
 
 `cpmi` is the measure, and `MaskedModel` answers its cloze questions with a masked language model.
 """
 
+import math
 import random
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import chain, combinations
+from statistics import fmean
 from typing import Any
 
 import numpy as np
@@ -16,6 +18,7 @@ import numpy as np
 from topicflow.embed.devices import is_out_of_memory, place
 from topicflow.embed.hub import cached_first, failure_advice, load_tokenizer, quiet_libraries
 from topicflow.errors import ConfigError
+from topicflow.llm.pretrained import has_fast_bfloat16
 from topicflow.support.notices import notify
 
 # Words in a window: about a sentence, which gives the model context and keeps each question cheap.
@@ -24,29 +27,24 @@ _WINDOW = 15
 # Words from one window's start to the next. It is under a window's length, so adjacent words share a window.
 _STRIDE = 10
 
-# The weights of `_Cooccurrence.questions`: a difference of log-probabilities for each word, and the mean of the two.
-_QUESTION_WEIGHTS = np.array([0.5, -0.5, 0.5, -0.5])
-
-# Questions in one pass. Every token gets a logit for the whole vocabulary, so large batches take much memory.
+# Questions in one pass. More are no faster on a CPU.
 _BATCH_SIZE = 32
-
-# The word position given to padding and special tokens. Real positions start at 0.
-_NOT_A_WORD = -1
-
-# The hidden position of a question that hides no second word. It matches no token, not even padding.
-_NOTHING_HIDDEN = -2
 
 # A sentence on which a GPU must give the CPU's answers.
 _PROBE_WORDS = ("the", "river", "rose", "after", "a", "week", "of", "rain")
 
+Window = tuple[str, ...]
+
+# For one term, the positions of its words in each window that holds it.
+_Places = dict[Window, range]
+
 
 @dataclass(frozen=True)
 class Cloze:
-    """A cloze question: ln P(words[target]), when that word is masked, and so is any at position `hidden`."""
+    """A cloze question: the sum of ln P(word) over the words at the positions `masked`, when all of them are masked."""
 
-    words: tuple[str, ...]
-    target: int
-    hidden: int | None
+    words: Window
+    masked: frozenset[int]
 
 
 # Gives a log-probability for each question.
@@ -54,21 +52,24 @@ ClozeModel = Callable[[Sequence[Cloze]], np.ndarray]
 
 
 @dataclass(frozen=True)
-class _Cooccurrence:
-    """A window of text, and the positions in it of two words of one topic."""
+class _Meeting:
+    """A window of text, and the positions in it of two terms of one topic."""
 
-    window: tuple[str, ...]
-    first: int
-    second: int
+    window: Window
+    first: range
+    second: range
 
     def questions(self) -> list[Cloze]:
-        """The four questions that CPMI needs: each word with the other one visible, and then with it masked."""
-        return [
-            Cloze(self.window, self.first, hidden=None),
-            Cloze(self.window, self.first, hidden=self.second),
-            Cloze(self.window, self.second, hidden=None),
-            Cloze(self.window, self.second, hidden=self.first),
-        ]
+        """The window with the first term masked, with the second, and with both."""
+        return [Cloze(self.window, frozenset(at)) for at in (self.first, self.second, [*self.first, *self.second])]
+
+    def cpmi(self, answers: dict[Cloze, float]) -> float:
+        """The size of ln P(one term | it is masked) - ln P(that term | both are masked), averaged over the two terms.
+
+        A term that makes the other less likely still tells of it, so the sign is dropped.
+        """
+        first, second, both = (answers[question] for question in self.questions())
+        return abs(first + second - both) / 2
 
 
 def cpmi(
@@ -79,67 +80,70 @@ def cpmi(
     samples: int = 20,
     seed: int = 0,
 ) -> list[float]:
-    """Each topic's mean CPMI over up to `samples` co-occurrences of two of its words; 0 if there are none.
+    """Each topic's mean, over its pairs of terms, of the pair's CPMI for each window that its terms occur in.
 
-    CPMI(i, j) = ln P(word i | i masked) - ln P(word i | i and j masked), averaged over both directions.
+    As in the paper, a pair's CPMI is summed over the windows that hold both terms, so a pair that never meets counts
+    as 0. That sum favours frequent words, so here it is divided by the geometric mean of the terms' counts of windows.
+    The model reads only `samples` of each topic's meetings, drawn in proportion to what they weigh in that mean.
     """
-    sampled = []
-    for cooccurrences in _find_cooccurrences(topics, reference):
-        size = min(samples, len(cooccurrences))
-        sampled.append(random.Random(seed).sample(cooccurrences, size))
+    places = _find_terms(set(chain.from_iterable(topics)), reference)
+    drawn = [_draw_meetings(terms, places, samples, seed) for terms in topics]
 
-    questions: list[Cloze] = []
-    for cooccurrence in chain.from_iterable(sampled):
-        questions.extend(cooccurrence.questions())
-    answers = _ask_once_each(model, questions)
-    return [_mean_cpmi(cooccurrences, answers) for cooccurrences in sampled]
+    meetings = chain.from_iterable(meetings for _, meetings in drawn)
+    questions = list(dict.fromkeys(chain.from_iterable(meeting.questions() for meeting in meetings)))
+    answers = dict(zip(questions, model(questions), strict=True)) if questions else {}
+    return [rate * fmean(meeting.cpmi(answers) for meeting in meetings) if rate else 0.0 for rate, meetings in drawn]
 
 
-def _ask_once_each(model: ClozeModel, questions: list[Cloze]) -> dict[Cloze, float]:
-    """The model's answer to each distinct question."""
-    distinct = list(dict.fromkeys(questions))
-    if not distinct:
-        return {}
-    return dict(zip(distinct, model(distinct), strict=True))
+def _draw_meetings(
+    terms: Sequence[str], places: dict[str, _Places], samples: int, seed: int
+) -> tuple[float, list[_Meeting]]:
+    """Return the mean rate at which a topic's pairs meet, from 0 to 1, and a systematic sample of their meetings."""
+    pairs = list(combinations(sorted(set(terms)), 2))
+    meetings = [_meetings(places[first], places[second]) for first, second in pairs]
+    rates = np.zeros(len(pairs))
+    for pair, (first, second) in enumerate(pairs):
+        if meetings[pair]:
+            rates[pair] = len(meetings[pair]) / math.sqrt(len(places[first]) * len(places[second]))
+    if not rates.any():
+        return 0.0, []
+
+    steps = (np.arange(samples) + 0.5) / samples * rates.sum()
+    drawn = []
+    for pair, count in Counter(np.searchsorted(rates.cumsum(), steps).tolist()).items():
+        # Seeded by the pair, so that lists which share it are compared on the same windows.
+        random.Random(f"{seed} {pairs[pair]}").shuffle(meetings[pair])
+        drawn += [meetings[pair][draw % len(meetings[pair])] for draw in range(count)]
+    return float(rates.mean()), drawn
 
 
-def _mean_cpmi(cooccurrences: list[_Cooccurrence], answers: dict[Cloze, float]) -> float:
-    """The mean CPMI of one topic's co-occurrences, from the model's answers; 0 if there are none."""
-    if not cooccurrences:
-        return 0.0
-    values = []
-    for cooccurrence in cooccurrences:
-        log_probabilities = [answers[question] for question in cooccurrence.questions()]
-        values.append(_QUESTION_WEIGHTS @ log_probabilities)
-    return float(np.mean(values))
+def _meetings(first: _Places, second: _Places) -> list[_Meeting]:
+    """The windows that hold two terms side by side, and not one within the other."""
+    shared = [_Meeting(window, first[window], second[window]) for window in sorted(first.keys() & second.keys())]
+    return [meeting for meeting in shared if set(meeting.first).isdisjoint(meeting.second)]
 
 
-def _find_cooccurrences(
-    topics: Sequence[Sequence[str]], reference: Sequence[Sequence[str]]
-) -> list[list[_Cooccurrence]]:
-    """For each topic, every pair of its words that share a window. A repeated word counts at its first position."""
-    topics_of_word = defaultdict(list)
-    for topic, words in enumerate(topics):
-        for word in set(words):
-            topics_of_word[word].append(topic)
+def _find_terms(terms: set[str], reference: Sequence[Sequence[str]]) -> dict[str, _Places]:
+    """Find each word or phrase in the windows. It counts once in each, at its first place, and so do equal windows."""
+    starting_with = defaultdict(list)
+    for term in terms:
+        words = term.split(" ")
+        starting_with[words[0]].append((term, words))
 
-    cooccurrences: list[list[_Cooccurrence]] = [[] for _ in topics]
+    places: dict[str, _Places] = {term: {} for term in terms}
     for window in _windows(reference):
-        positions_by_topic: dict[int, dict[str, int]] = defaultdict(dict)
-        for position, word in enumerate(map(str.lower, window)):
-            for topic in topics_of_word.get(word, ()):
-                positions_by_topic[topic].setdefault(word, position)
-        for topic, positions in positions_by_topic.items():
-            for first, second in combinations(positions.values(), 2):
-                cooccurrences[topic].append(_Cooccurrence(window, first, second))
-    return cooccurrences
+        lowercase = [word.lower() for word in window]
+        for start, word in enumerate(lowercase):
+            for term, words in starting_with.get(word, ()):
+                if lowercase[start : start + len(words)] == words:
+                    places[term].setdefault(window, range(start, start + len(words)))
+    return places
 
 
-def _windows(documents: Sequence[Sequence[str]]) -> Iterator[tuple[str, ...]]:
-    """The sliding windows of each document. A shorter text is one window, so that titles and tickets count."""
+def _windows(documents: Sequence[Sequence[str]]) -> Iterator[Window]:
+    """The sliding windows of each document. The last may be short, so that titles and the ends of texts count."""
     for document in documents:
-        n_starts = max(1, len(document) - _WINDOW + 1)
-        for start in range(0, n_starts, _STRIDE):
+        for start in range(0, max(1, len(document) - _WINDOW + _STRIDE), _STRIDE):
             yield tuple(document[start : start + _WINDOW])
 
 
@@ -152,7 +156,7 @@ class MaskedModel:
         self.track = track
 
     def __call__(self, questions: Sequence[Cloze]) -> np.ndarray:
-        """The log-probability of each question's target word, of shape (questions,)."""
+        """The log-probability of each question's masked words, of shape (questions,)."""
         batches = [questions[start : start + _BATCH_SIZE] for start in range(0, len(questions), _BATCH_SIZE)]
         return np.concatenate([self._answer_with_cpu_fallback(batch) for batch in self.track(batches)])
 
@@ -197,19 +201,20 @@ class MaskedModel:
         tokenizer, model = self._tokenizer_and_model
         texts = [list(question.words) for question in questions]
         batch = tokenizer(texts, is_split_into_words=True, padding=True, truncation=True, return_tensors="pt")
+        rows = [[word in question.masked for word in batch.word_ids(row)] for row, question in enumerate(questions)]
+        is_masked = torch.tensor(rows)
+        true_ids = batch["input_ids"][is_masked]
+        batch["input_ids"] = batch["input_ids"].masked_fill(is_masked, tokenizer.mask_token_id)
 
-        # These have shape (questions, tokens).
-        word_of_token = torch.tensor([_word_positions(batch, row) for row in range(len(questions))])
-        is_target = word_of_token == torch.tensor([[question.target] for question in questions])
-        is_hidden = word_of_token == torch.tensor([[_hidden_position(question)] for question in questions])
+        def keep_masked_states(_module: Any, _inputs: Any, output: Any) -> None:
+            """Spare the head, which is a third of the work, the tokens that are not asked about."""
+            output.last_hidden_state = output.last_hidden_state[is_masked.to(model.device)][None]
 
-        target_ids = batch["input_ids"][is_target]
-        batch["input_ids"] = batch["input_ids"].masked_fill(is_target | is_hidden, tokenizer.mask_token_id)
-        with torch.inference_mode():
-            logits = model(**batch.to(model.device)).logits
-            target_logits = logits[is_target.to(model.device)].cpu()
-        log_probabilities = target_logits.log_softmax(-1)[torch.arange(len(target_ids)), target_ids]
-        question_of_token = is_target.nonzero()[:, 0]
+        halved = torch.autocast("cpu", torch.bfloat16, enabled=has_fast_bfloat16())
+        with torch.inference_mode(), halved, model.base_model.register_forward_hook(keep_masked_states):
+            logits = model(**batch.to(model.device)).logits[0].float().cpu()
+        log_probabilities = logits.log_softmax(-1)[torch.arange(len(true_ids)), true_ids]
+        question_of_token = is_masked.nonzero()[:, 0]
         return np.bincount(question_of_token.numpy(), log_probabilities.numpy(), minlength=len(questions))
 
 
@@ -220,12 +225,3 @@ def _probe(tokenizer: Any, model: Any) -> np.ndarray:
     batch = tokenizer([list(_PROBE_WORDS)], is_split_into_words=True, return_tensors="pt")
     with torch.inference_mode():
         return model(**batch.to(model.device)).logits[0].cpu().numpy()
-
-
-def _word_positions(batch: Any, row: int) -> list[int]:
-    """For each token of one row of a tokenized batch, the position of the word that it came from."""
-    return [_NOT_A_WORD if position is None else position for position in batch.word_ids(row)]
-
-
-def _hidden_position(question: Cloze) -> int:
-    return _NOTHING_HIDDEN if question.hidden is None else question.hidden

@@ -1,4 +1,4 @@
-"""Metrics of the texts' assignment to topics: coverage, information gain, and agreement with known labels.
+"""Metrics of the texts' assignment to topics: coverage, text match, information gain and agreement with labels.
 
 `topics` and `texts` are lists of words. `labels`, of shape (texts,), gives the position of each text's topic.
 """
@@ -9,9 +9,12 @@ from itertools import chain
 
 import numpy as np
 
-from topicflow.support.arrays import best_f1
+from topicflow.support.arrays import best_f1, centroids, unit_rows
 
 WordLists = Sequence[Sequence[str]]
+
+# The nearest topics that one is told from. A single one could be its twin, and far ones would make the task too easy.
+_NEIGHBOURS = 3
 
 
 def coverage(topics: WordLists, texts: WordLists, labels: np.ndarray) -> list[float]:
@@ -21,6 +24,29 @@ def coverage(topics: WordLists, texts: WordLists, labels: np.ndarray) -> list[fl
     n_covered = np.bincount(labels, weights=is_covered, minlength=len(topics))
     sizes = np.bincount(labels, minlength=len(topics))
     return (n_covered / np.maximum(sizes, 1)).tolist()
+
+
+def text_match(descriptions: np.ndarray, vectors: np.ndarray, labels: np.ndarray) -> list[float | None]:
+    """How often a topic's description is nearer to a text of its own than to a text of a neighbouring topic: the AUC.
+
+    `descriptions` has a vector for each topic, and `vectors` one for each text. A topic with no texts, or no neighbour
+    that has any, gets None.
+    """
+    from sklearn.metrics import roc_auc_score
+
+    centres = centroids(vectors - vectors.mean(axis=0), labels, len(descriptions))
+    # What all the descriptions share, such as the corpus's own subject, tells no topic from another.
+    descriptions = unit_rows(descriptions - descriptions.mean(axis=0))
+    filled = set(labels.tolist())
+    values: list[float | None] = []
+    for topic, description in enumerate(descriptions):
+        others = [other for other in np.argsort(-centres @ centres[topic]) if other != topic and other in filled]
+        if topic not in filled or not others:
+            values.append(None)
+            continue
+        rows = np.isin(labels, [topic, *others[:_NEIGHBOURS]])
+        values.append(float(roc_auc_score(labels[rows] == topic, vectors[rows] @ description)))
+    return values
 
 
 def information_gain(topics: WordLists, texts: WordLists, labels: np.ndarray) -> list[float]:

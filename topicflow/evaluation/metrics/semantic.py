@@ -30,9 +30,9 @@ def embedding_coherence(topics: Topics, embed: Embed) -> list[float]:
     return [float(_pair_cosines(vectors).mean()) for vectors in _embed_lists(topics, embed)]
 
 
-def is_quality_tested(encoder: SentenceEncoder, languages: Sequence[str]) -> bool:
-    """Whether `quality` has been compared with people's ratings for these vectors and languages."""
-    return encoder.name == ENGLISH_ENCODER and not encoder.is_static and set(languages) == {"en"}
+def is_default_encoder(encoder: SentenceEncoder) -> bool:
+    """Whether this is the encoder that the metrics were tested with."""
+    return encoder.name == ENGLISH_ENCODER and not encoder.is_static
 
 
 def quality(topics: Topics, embed: Embed, stop_words: set[str]) -> list[float]:

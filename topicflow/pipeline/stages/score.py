@@ -11,17 +11,17 @@ from topicflow.config import Config, ScoreSettings
 from topicflow.embed.cache import CachedEncoder
 from topicflow.embed.encoder import SentenceEncoder
 from topicflow.errors import ConfigError, suggest
-from topicflow.evaluation.metrics import AGREEMENT, METRICS, Evidence, check_metrics, overall_value
+from topicflow.evaluation.metrics import AGREEMENT, Evidence, check_metrics, measure, overall_value, untested_note
 from topicflow.evaluation.metrics.attention import WordAttention
 from topicflow.evaluation.metrics.cpmi import MaskedModel
 from topicflow.evaluation.metrics.likelihood import held_out_likelihood
 from topicflow.evaluation.metrics.membership import agreement
-from topicflow.evaluation.metrics.semantic import is_quality_tested
+from topicflow.evaluation.metrics.semantic import is_default_encoder
 from topicflow.exports.tables import Tables
 from topicflow.llm.chat import Chat
 from topicflow.models.common.topic_count import RESAMPLE_SHARE
 from topicflow.models.tracking.added_topics import with_added_topics
-from topicflow.pipeline.factories import choose_encoder
+from topicflow.pipeline.factories import choose_encoder, make_judge
 from topicflow.pipeline.fitting import fit_model
 from topicflow.pipeline.junk_topics import without_junk
 from topicflow.pipeline.sampling import Sample
@@ -32,7 +32,7 @@ from topicflow.store.manifest import ResolvedSettings
 from topicflow.support.notices import notify
 from topicflow.support.progress import Progress
 
-SCORE_SCHEMA = pa.schema({"metric": pa.string(), "topic": pa.int32(), "value": pa.float64()})
+SCORE_SCHEMA = pa.schema({"metric": pa.string(), "topic": pa.int32(), "value": pa.float64(), "note": pa.string()})
 
 # Coherence is reported on a topic's top ten words throughout the literature.
 _TOP_WORDS = 10
@@ -43,30 +43,26 @@ _STABILITY_REFITS = 3
 
 def score(topics: TopicSet, evidence: Evidence, settings: ScoreSettings) -> TopicSet:
     """Measure described topics with the metrics of every run, and store the result."""
-    metrics = _usual_metrics(settings, with_quality=topics.encoder is not None and evidence.is_quality_tested())
+    with_quality = topics.encoder is not None and not untested_note("quality", evidence)
+    metrics = _usual_metrics(settings, with_quality=with_quality)
     rows = score_rows(topics, evidence, metrics)
     if "stability" not in metrics:
         rows.extend(_fitted_stability_rows(topics))
     return topics.with_table("scores", rows, partial(pa.Table.from_pylist, rows, SCORE_SCHEMA))
 
 
-def score_rows(topics: TopicSet, evidence: Evidence, metrics: Sequence[str]) -> list[dict]:
+def score_rows(topics: TopicSet, evidence: Evidence, metrics: Sequence[str], *, required: bool = False) -> list[dict]:
     """Return, for each metric, a row with no topic for its overall value and then a row for each topic.
 
-    It is an error if a language model left a question without a reply, or could score no topic.
+    It is an error if a language model left a question without a reply, or could score no topic. One that fails its
+    controls is an error only if the scores are `required`, so that it does not hold up a run.
     """
     rows: list[dict] = []
     for metric in metrics:
-        values = METRICS[metric].measure(evidence)
-        overall = overall_value(metric, values, evidence)
-        if "chat" in METRICS[metric].needs:
-            chat = evidence.chat()
-            if overall is None and chat.problem:
-                raise ConfigError(f"No topic could be scored by {metric}: {chat.problem}")
-            chat.require_replies()
-        rows.append({"metric": metric, "topic": None, "value": overall})
+        values, note = measure(metric, evidence, required=required)
+        rows.append({"metric": metric, "topic": None, "value": overall_value(metric, values, evidence), "note": note})
         for topic, value in zip(topics.assigner.live, values, strict=True):
-            rows.append({"metric": metric, "topic": topic.id, "value": value})
+            rows.append({"metric": metric, "topic": topic.id, "value": value, "note": note})
     return rows
 
 
@@ -133,19 +129,27 @@ def evidence_for(
     def encoder() -> SentenceEncoder:
         return topics.encoder or choose_encoder(config.embed, resolved.languages)
 
+    def text_vectors() -> np.ndarray:
+        stored = sample.passages.embeddings if topics.encoder else None
+        return CachedEncoder(encoder()).encode(sample.passages.texts) if stored is None else stored
+
     track_scoring = partial(progress.track, "Scoring")
     return Evidence(
         topics=[words[topic.id][:_TOP_WORDS] for topic in topics.assigner.live],
         texts=sample.passages.words,
         stop_words=topics.model.all_stop_words(),
         embed=lambda phrases: CachedEncoder(encoder()).encode(phrases),
-        is_quality_tested=lambda: is_quality_tested(encoder(), resolved.languages),
+        languages=resolved.languages,
+        is_default_encoder=lambda: is_default_encoder(encoder()),
         cloze=MaskedModel(config.score.cpmi_model, config.embed.device, track_scoring),
+        is_default_cloze=config.score.cpmi_model == ScoreSettings().cpmi_model,
         attention=WordAttention(encoder, track_scoring),
-        chat=lambda: chat,
+        chat=cache(partial(make_judge, chat, config)),
         samples=config.score.cpmi_samples,
         seed=config.seed,
         labels=sample.assignments.topics,
+        names=[topic.name for topic in topics.assigner.live],
+        text_vectors=text_vectors,
         refits=partial(_refitted_clusters, topics, sample, config, resolved, chat, progress),
         term_weights=lambda: weigh_terms(topics, sample_counts(topics, sample)).weights,
         likelihoods=lambda: held_out_likelihood(
