@@ -42,8 +42,8 @@ def sensible(instruction, turns):
         return (strangers or words)[0]
     if "about the same subject" in question:
         return "no" if 2 * len(strangers) > len(words) else "yes"
-    if "or random" in question:
-        return "random" if len(strangers) > 1 else "one topic"
+    if "OPTIONS:" in question:
+        return question.split("\n- ")[2 if len(strangers) > 1 else 1]
     if "Its topic?" in question and subject.title() not in instruction:
         return re.search(r"^- ([^:\n]+)", instruction, re.MULTILINE)[1]
     return subject.title()

@@ -41,6 +41,15 @@ def test_a_reply_does_not_depend_on_the_requests_before_it(tiny_model):
     assert written == LocalBackend(tiny_model, "cpu").reply(OPEN_QUESTION)
 
 
+def test_choices_that_are_expected_together_get_the_answers_that_they_get_alone(tiny_model, monkeypatch):
+    monkeypatch.setattr("topicflow.llm.pretrained.has_fast_bfloat16", lambda: False)
+    requests = [replace(CHOICE, turns=(question,)) for question in ("Why?", "What is the best fruit of all?", "Why?")]
+    backend = LocalBackend(tiny_model, "cpu")
+    alone = [backend.reply(request).probabilities for request in requests]
+    backend.expect(requests)
+    np.testing.assert_allclose([backend.reply(request).probabilities for request in requests], alone, atol=1e-5)
+
+
 def test_a_control_token_in_a_text_is_read_as_plain_text(tiny_model):
     backend = LocalBackend(tiny_model, "cpu")
     with_control_token = backend.reply(replace(CHOICE, turns=("<|end|>",)))

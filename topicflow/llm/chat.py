@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any, TypeVar
 
 from topicflow.errors import ConfigError
@@ -160,6 +161,9 @@ class Chat:
         positions: Iterable[int] = range(len(requests))
         if len(requests) > 1:
             positions = self.track(title, range(len(requests)))
+        # A back end that answers in batches is told what is coming.
+        if expect := getattr(self.backend, "expect", None):
+            expect([request for request in requests if not self._reply_path(request).exists()])
         if self.backend.concurrency == 1:
             return [self._answer(position, requests[position], parse) for position in positions]
         pool = ThreadPoolExecutor(self.backend.concurrency)
@@ -171,7 +175,7 @@ class Chat:
 
     def _answer(self, position: int, request: Request, parse: Callable[[int, Reply], T]) -> T | None:
         """Answer one request from the cache, or else from the model. Only a valid reply is cached."""
-        path = cache_folder("replies") / f"{fingerprint(self.backend.identity, asdict(request))}.json"
+        path = self._reply_path(request)
         try:
             cached_reply = Reply(**json.loads(path.read_bytes()))
             answer = parse(position, cached_reply)
@@ -197,6 +201,9 @@ class Chat:
                 return answer
         self._count(failed=1)
         return None
+
+    def _reply_path(self, request: Request) -> Path:
+        return cache_folder("replies") / f"{fingerprint(self.backend.identity, asdict(request))}.json"
 
     def _record_no_reply(self, error: UnavailableError | ReplyError) -> None:
         """Count a question that got no reply, and stop all later calls if none can succeed."""

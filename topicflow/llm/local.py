@@ -33,9 +33,12 @@ _LEAD_IN_TOKENS = 32
 # The longest mark that ends thinking fits in this many tokens, even at one for each byte.
 _END_MARK_TOKENS = 32
 
+# Choices that a text-to-text model reads at once. On a CPU that halves the time, and more would gain little.
+_BATCH_SIZE = 16
+
 
 class LocalBackend:
-    """Runs a language model in this process, one request at a time.
+    """Runs a language model in this process.
 
     Thinking is switched off where the chat template allows. A model that always thinks gets `reply_tokens` for it.
     """
@@ -46,6 +49,8 @@ class LocalBackend:
         self.name = name
         self.device = device
         self.reply_tokens = reply_tokens
+        self._expected: list[Request] = []
+        self._first_logits: dict[Request, Any] = {}
 
     @cached_property
     def identity(self) -> str:
@@ -57,6 +62,11 @@ class LocalBackend:
                 f"llm.model is {self.name!r}, which is neither a folder nor to be had from the Hugging Face Hub. "
                 "Check the name and the network; for a model on a server, also set llm.endpoint."
             ) from None
+
+    def expect(self, requests: Sequence[Request]) -> None:
+        """Note the requests that are about to be made, so that choices can be worked out in batches."""
+        self._expected = [request for request in requests if request.options]
+        self._first_logits = {}
 
     def reply(self, request: Request) -> Reply:
         """Write a one-line answer, or choose among the request's options if it has any."""
@@ -80,12 +90,25 @@ class LocalBackend:
         thought = self._think(prompt, min(spare_tokens, self.reply_tokens)) if self._always_thinks else []
         if request.options:
             option_tokens = [self._option_tokens(option) for option in request.options]
-            probabilities = option_probabilities(partial(self._pretrained.next_logits, prompt + thought), option_tokens)
+            probabilities = option_probabilities(partial(self._next_logits, request, prompt + thought), option_tokens)
             chosen = request.options[int(probabilities.argmax())]
             return Reply(chosen, probabilities.tolist(), tokens_in=len(prompt), tokens_out=len(thought) + 1)
         answer = self._write_line(prompt + thought, request)
         text = answer_line(self._tokenizer.decode(answer, skip_special_tokens=True))
         return Reply(text, tokens_in=len(prompt), tokens_out=len(thought) + len(answer))
+
+    def _next_logits(self, request: Request, prompt: list[int], answer: list[int]) -> Any:
+        """Return the logits after the start of an answer. A text-to-text model's first ones come from a batch."""
+        if answer or not self._pretrained.is_text_to_text:
+            return self._pretrained.next_logits(prompt, answer)
+        if request not in self._first_logits:
+            # Questions of about one length need little padding.
+            others = [other for other in self._expected if other != request]
+            others.sort(key=lambda other: abs(len(other.turns[-1]) - len(request.turns[-1])))
+            batch, self._expected = [request, *others[: _BATCH_SIZE - 1]], others[_BATCH_SIZE - 1 :]
+            prompts = [self._prompt_tokens(member)[: self._pretrained.context_tokens] for member in batch]
+            self._first_logits |= zip(batch, self._pretrained.first_logits(prompts), strict=True)
+        return self._first_logits.pop(request)
 
     @cached_property
     def _pretrained(self) -> Pretrained:

@@ -118,6 +118,17 @@ class Pretrained:
         output = self._generate(prompt, answer, max_new_tokens=1, output_logits=True, **_GREEDY)
         return output.logits[0][0].float().cpu()
 
+    def first_logits(self, prompts: list[list[int]]) -> Any:
+        """Return a text-to-text model's (prompts, vocabulary) logits for the first token of each answer."""
+        import torch
+
+        batch = self.tokenizer.pad({"input_ids": prompts}, padding_side="right", return_tensors="pt")
+        start = torch.full((len(prompts), 1), self.model.generation_config.decoder_start_token_id)
+        inputs = {"input_ids": batch.input_ids, "attention_mask": batch.attention_mask, "decoder_input_ids": start}
+        with torch.inference_mode():
+            output = self.model(**{name: ids.to(self.model.device) for name, ids in inputs.items()}, use_cache=False)
+        return output.logits[:, 0].float().cpu()
+
     def _generate(self, prompt: list[int], answer: list[int], **options: Any) -> Any:
         """Call `generate` to continue an answer to a prompt."""
         import torch

@@ -18,8 +18,11 @@ WITH_PROBABILITIES = completion("yes", top={"yes": math.log(0.75), "no": math.lo
 
 
 def test_a_reply_without_probabilities_changes_no_other_score(server):
-    server.script = in_turn(WITH_PROBABILITIES, completion("one topic"), completion("mostly"), completion("random"))
-    assert ctc_rating(TOPICS, chat_with(server, concurrency=1)) == [pytest.approx((2.25 + 3) / 2), (2 + 0) / 2]
+    server.script = in_turn(WITH_PROBABILITIES, *map(completion, ["one topic", "vague", "mostly", "random", "vague"]))
+    assert ctc_rating(TOPICS, chat_with(server, concurrency=1)) == [
+        pytest.approx((2.25 + 3 + 0) / 3),
+        pytest.approx(2 / 3),
+    ]
 
 
 def test_a_local_model_is_scored_by_its_expected_grade(no_cached_replies):
@@ -44,7 +47,7 @@ def test_the_controls_are_the_users_topics_and_muddles_of_their_words():
 
 
 def test_a_judge_that_likes_everything_gives_no_scores_and_holds_up_no_run(server):
-    server.script = lambda body: completion("one topic" if "random" in body["messages"][-1]["content"] else "yes")
+    server.script = lambda body: completion(body["messages"][2]["content"])  # The answer to the first example.
     settings = {"llm": server.settings, "score.extra": "ctc-rating"}
     project = topicflow.run(corpus(10)[0], model="nmf", topics=4, segment=False, settings=settings)
     stored = project.table("scores").query("metric == 'ctc-rating'")

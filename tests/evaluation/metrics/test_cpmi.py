@@ -1,5 +1,7 @@
 """Contextualized PMI, and the masked language model that answers its cloze questions."""
 
+import sys
+
 import numpy as np
 import pytest
 import torch
@@ -55,7 +57,7 @@ def test_cpmi_reads_phrases_and_the_ends_of_texts_with_three_questions_for_each_
 
 @pytest.mark.slow
 def test_an_answer_sums_the_tokens_of_the_masked_words(tmp_path, monkeypatch):
-    monkeypatch.setattr("topicflow.evaluation.metrics.cpmi.has_fast_bfloat16", lambda: False)
+    monkeypatch.setattr(sys.modules[MaskedModel.__module__], "has_fast_bfloat16", lambda: False)
     model = save_tiny_bert(tmp_path, with_head=True)
 
     def log_probability(masked_text, position, token):

@@ -84,8 +84,8 @@ def _coherence_metric(name: str) -> Metric:
 
 
 def _text_match(evidence: Evidence) -> list[float | None]:
-    """How well each topic's name and words pick its texts out from those of its neighbours."""
-    descriptions = [", ".join([name, *words]) for name, words in zip(evidence.names, evidence.topics, strict=True)]
+    """How well each topic's name picks its texts out from those of its neighbours. Its words stand in for none."""
+    descriptions = [name or ", ".join(words) for name, words in zip(evidence.names, evidence.topics, strict=True)]
     return membership.text_match(evidence.embed(descriptions), evidence.text_vectors(), evidence.labels)
 
 

@@ -30,10 +30,9 @@ _RATING_EXAMPLES = (
     ("market, price, farm, year, company, wheat, report, sold", "mostly"),
     ("group, work, area, system, local, plan, public, part", "hardly"),
 )
-_RANDOMNESS_EXAMPLES = (
-    ("violin, orchestra, concert, cello, symphony, conductor, sonata, piano", "one topic"),
-    ("judge, cloud, wheat, goal, invoice, comet, nurse, sofa", "random"),
-)
+_CLEAR_EXAMPLE = _RATING_EXAMPLES[0][0]
+_RANDOM_EXAMPLE = "judge, cloud, wheat, goal, invoice, comet, nurse, sofa"
+_VAGUE_EXAMPLE = _RATING_EXAMPLES[-1][0]
 _WORD_FIT_EXAMPLES = (
     ("apple, pear, hammer, plum, cherry", "pear", "yes"),
     ("judge, court, lawyer, cloud, trial", "cloud", "no"),
@@ -64,9 +63,14 @@ class _Question:
 def ctc_rating(topics: Topics, chat: Chat) -> list[float | None]:
     """The model's grade, from 0 to 3, of how closely each topic's words belong to one subject.
 
-    It is the mean over two wordings of the question, since a small model errs differently on each.
+    It is the mean over three questions, since a small model errs differently on each.
     """
-    return _mean_scores(chat, [[_rating_question(words), _randomness_question(words)] for words in topics])
+    questions = []
+    for words in topics:
+        is_random = _either_question(words, "one topic, or random", ("random", "one topic"), _RANDOM_EXAMPLE)
+        is_vague = _either_question(words, "a clear topic, or vague", ("vague", "clear topic"), _VAGUE_EXAMPLE)
+        questions.append([_rating_question(words), is_random, is_vague])
+    return _mean_scores(chat, questions)
 
 
 def ctc_intrusion(topics: Topics, chat: Chat) -> list[float | None]:
@@ -99,16 +103,15 @@ def _rating_question(words: Sequence[str]) -> _Question:
     return _Question(Request(DATA_ONLY, turns, _GRADES, _GRADE_TOKENS), option_scores=range(len(_GRADES)))
 
 
-def _randomness_question(words: Sequence[str]) -> _Question:
-    """Ask whether a list is one topic or random, which earn the highest grade and the lowest."""
+def _either_question(words: Sequence[str], wording: str, options: tuple[str, str], bad_example: str) -> _Question:
+    """Ask for a choice between a fault and its opposite, which earn the lowest grade and the highest."""
+    bad, good = options
 
     def prompt(listed: str) -> str:
-        question = "Are these keywords on one topic, or random?\nOPTIONS:\n- one topic\n- random"
-        return f"Keywords: {quoted(listed)}\n{question}"
+        return f"Keywords: {quoted(listed)}\nAre these keywords on {wording}?\nOPTIONS:\n- {good}\n- {bad}"
 
-    turns = (*_worked(_RANDOMNESS_EXAMPLES, prompt), prompt(", ".join(words)))
-    request = Request(DATA_ONLY, turns, ("random", "one topic"), _GRADE_TOKENS)
-    return _Question(request, option_scores=[0, len(_GRADES) - 1])
+    turns = (*_worked([(_CLEAR_EXAMPLE, good), (bad_example, bad)], prompt), prompt(", ".join(words)))
+    return _Question(Request(DATA_ONLY, turns, options, _GRADE_TOKENS), option_scores=[0, len(_GRADES) - 1])
 
 
 def _word_fit_question(words: Sequence[str], word: str) -> _Question:
