@@ -118,7 +118,8 @@ def compare(
         progress=True,
     )
     if as_json:
-            return
+        print_frame(scores, as_json=True)
+        return
     rows = scores.astype(object).where(scores.notna(), None).to_dict("records")
     names = [name for name in scores if name not in ("keywords", "error") and not name.endswith(("_low", "_high"))]
     print_table(names, [_comparison_cells(row, names) for row in rows])

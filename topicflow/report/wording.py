@@ -13,9 +13,10 @@ METRICS = {
     "npmi": ("Keyword closeness", "How often a topic's keywords stand near each other, from -1 (never) to 1 (always)."),
     "c_v": ("Keyword context", "How alike the keywords' contexts are, up to 1."),
     "diversity": ("Variety", "The share of keywords that are not repeated between topics."),
-    "ctc-cpmi": ("Predictability", "How much one keyword helps a language model to predict another; 0 is not at all."),
+    "ctc-cpmi": ("Predictability", "How much the keywords tell a language model about each other; 0 is nothing."),
     "ctc-rating": ("Keyword grade", "A language model's grade for the keywords, from 0 to 3."),
     "ctc-intrusion": ("Keywords in place", "The share of keywords that a language model finds in place."),
+    "text-match": ("Name fit", "How well a topic's name picks its texts out from its neighbours'; chance is 0.5."),
     "stability": ("Stability", "How much of a topic comes back in random subsets of the texts."),
 }
 
