@@ -1,6 +1,6 @@
 """`Corpus`: a version's documents, in shards on disk. Also the conversions of a shard's nested Arrow columns."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 
@@ -76,7 +76,7 @@ class Corpus:
 
     def read_live(self, shard: Shard) -> pa.Table:
         """Return a shard's live rows, with the columns of every finished stage."""
-        return self.read(shard).take(shard.live_rows())
+        return take_rows(self.read(shard), shard.live_rows())
 
     def live_inputs(self, columns: list[str]) -> Iterator[pa.Table]:
         """Yield these input columns of each shard's live rows."""
@@ -98,6 +98,19 @@ class Corpus:
 def with_columns(table: pa.Table, added: pa.Table) -> pa.Table:
     """Return a table with the columns of another, which has the same rows, after its own."""
     return pa.table([*table.columns, *added.columns], names=[*table.column_names, *added.column_names])
+
+
+def take_rows(table: pa.Table, rows: Sequence[int] | np.ndarray) -> pa.Table:
+    """Return `table.take(rows)`. Arrow would copy vectors number by number, which is a hundred times as slow."""
+    positions = np.asarray(rows, np.int64)
+    runs = np.split(positions, np.flatnonzero(np.diff(positions) != 1) + 1)
+    columns = []
+    for column in table.columns:
+        if pa.types.is_large_list(column.type) and len(positions):
+            columns.append(pa.concat_arrays([part for run in runs for part in column.slice(run[0], len(run)).chunks]))
+        else:
+            columns.append(column.take(positions))
+    return pa.table(columns, schema=table.schema)
 
 
 def list_lengths(table: pa.Table, name: str) -> np.ndarray:

@@ -18,7 +18,7 @@ from topicflow.errors import InputError
 from topicflow.models.common.features import Features
 from topicflow.models.tracking.exemplars import move_key
 from topicflow.pipeline.assigner import Assignments
-from topicflow.pipeline.corpus import Corpus, list_lengths
+from topicflow.pipeline.corpus import Corpus, list_lengths, take_rows
 from topicflow.pipeline.cuts import recut
 from topicflow.pipeline.passages import Passages, clauses_of, passages_of
 from topicflow.pipeline.topic_set import Fit, TopicSet
@@ -91,7 +91,7 @@ def sample_passages(corpus: Corpus, count: int, *, unit: str, always: Collection
 
     parts = []
     for number, rows in rows_by_shard.items():
-        table = corpus.read(corpus.shards[number]).take(rows)
+        table = take_rows(corpus.read(corpus.shards[number]), rows)
         parts.append(_with_floods_whole(table, unit, floods))
     return Passages.join(parts).distinct()
 

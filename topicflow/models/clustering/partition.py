@@ -6,6 +6,7 @@ set-up made that five times as slow.
 
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from itertools import groupby
 from typing import TypeVar
 
@@ -195,9 +196,15 @@ def map_on_cores(function: Callable[[Item], Result], items: Iterable[Item]) -> l
 
     k-means spends much of its time outside matrix products, where BLAS's own threads would idle.
     """
-    blas = ThreadpoolController().select(user_api="blas")
+    blas = _blas()
     n_threads = min((library["num_threads"] for library in blas.info()), default=1)
     if n_threads == 1:
         return list(map(function, items))
     with blas.limit(limits=1), ThreadPoolExecutor(n_threads) as pool:
         return list(pool.map(function, items))
+
+
+@cache
+def _blas() -> ThreadpoolController:
+    """Find the BLAS libraries once, since that takes as long as a small clustering. NumPy's is loaded by now."""
+    return ThreadpoolController().select(user_api="blas")

@@ -12,7 +12,7 @@ from topicflow.embed.protocol import Advance
 from topicflow.exports.tables import MENTION_LISTS
 from topicflow.models.common.confidence import CLEAR_LEAD, has_clear_lead
 from topicflow.pipeline.assigner import Assigner, Assignments
-from topicflow.pipeline.corpus import record_lists
+from topicflow.pipeline.corpus import record_lists, take_rows
 from topicflow.pipeline.cuts import FixedPassage, recut
 from topicflow.pipeline.mentions import ClauseTopics, clause_topics, mention_lists, shares_among_clauses
 from topicflow.pipeline.passages import Passages, passages_of
@@ -133,7 +133,7 @@ def _skipped(text: str) -> dict:
 def _assign_documents(assigner: Assigner, unit: str, table: pa.Table, segments: Passages) -> pa.Table:
     """Return a result for each of the table's rows that has any of these segments."""
     parts = _Parts.of_segments(segments)
-    table = table.take(np.unique(segments.rows))
+    table = take_rows(table, np.unique(segments.rows))
     segments = replace(segments, rows=parts.documents.tolist())
     is_cut = parts.is_cut
 
@@ -148,7 +148,7 @@ def _assign_documents(assigner: Assigner, unit: str, table: pa.Table, segments: 
     is_taken_whole = (is_moved if unit == "segment" else is_cut) & ~follows_segments
     from_segments = {name: values.copy() for name, values in columns.items()}
     if is_taken_whole.any():
-        for name, values in _whole_document_columns(assigner, table.filter(is_taken_whole)).items():
+        for name, values in _whole_document_columns(assigner, take_rows(table, np.flatnonzero(is_taken_whole))).items():
             columns[name][is_taken_whole] = values
     if unit == _DOCUMENT_AND_SEGMENTS:
         columns = _checked_by_segments(assigner, columns, from_segments, shares, is_taken_whole & ~is_moved)

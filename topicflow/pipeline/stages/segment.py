@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from topicflow.config import SegmentSettings
 from topicflow.embed.protocol import Advance
-from topicflow.pipeline.corpus import INTEGER_LISTS, arrays_of, clean_texts, list_lengths
+from topicflow.pipeline.corpus import INTEGER_LISTS, arrays_of, clean_texts, list_lengths, take_rows
 from topicflow.pipeline.row_stage import RowStage
 from topicflow.pipeline.rows import count_characters
 from topicflow.readers.labels import listed_paragraphs
@@ -38,7 +38,7 @@ def _segment_rows(segmenter: Segmenter, limits: Limits, space: str, table: pa.Ta
     advance(count_characters(table.select(["text"]).filter(~is_long)))
 
     long_rows = np.flatnonzero(is_long)
-    long_table = table.filter(is_long)
+    long_table = take_rows(table, long_rows)
     text_lengths = [len(text) for text in long_table["text"].to_pylist()]
     piece_starts = arrays_of(long_table, "piece_starts")
     for position, cuts in cut_all(segmenter, _as_units(long_table, space), limits):
