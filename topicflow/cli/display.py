@@ -95,7 +95,7 @@ def show_summary(summary: dict[str, Any]) -> None:
     for change in ("added", "updated", "removed", "moved"):
         if summary[change]:
             row_changes.append(f"{summary[change]:,} {change}")
-    what_changed = ", ".join(row_changes) or "no rows changed"
+    what_changed = ", ".join(row_changes) or ("corrected" if summary.get("movements") else "no rows changed")
     line = (
         f"Version {summary['version']} ({summary['action']}): {what_changed}; "
         f"{summary['topics']} topics in {summary['documents']:,} documents."
