@@ -96,6 +96,7 @@ class EmbedSettings(Section):
     encoder: str = "auto"
     revision: str | None = None
     prefix: str | None = None
+    dimensions: PositiveInt | None = None
     variant: Literal["auto", "full", "int8", "static"] = "auto"
     student: Literal["auto", "none", "long", "all"] = "auto"
     device: Annotated[str, Field(pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$")] = "auto"

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import pyarrow as pa
 
 from topicflow.config import Config, ConfigSource, build_config, given, input_overrides, listed
+from topicflow.embed.outside import hold, is_object
 from topicflow.errors import ConfigError
 from topicflow.exports.digest import digest_of, write_digest
 from topicflow.exports.export import Options, build_table, methods_of, write_table, write_to_address
@@ -60,12 +61,15 @@ _TABLES_BY_DOCUMENT = ("documents", "document-topic", "vectors", "segments", "sh
 class Project:
     """One version of a project folder: the current one when it was opened, or the one that it last wrote."""
 
-    def __init__(self, path: str | os.PathLike, *, version: int | None = None) -> None:
+    def __init__(self, path: str | os.PathLike, *, version: int | None = None, encoder: Any = None) -> None:
         self._folder = ProjectFolder(Path(path).expanduser().absolute())
         self._manifest = self._folder.current() if version is None else self._folder.kept_version(version)
         self._loaded: Predictor | None = None
         self._model: TopicModel | None = None
         self._input_index: InputIndex | None = None
+        _, self._encoder_object = hold(encoder)
+        if encoder is not None and not (self._encoder_object and is_object(self._manifest.config["embed"]["encoder"])):
+            raise ConfigError("`encoder` is for the object that a project was fitted with. Leave it out.")
 
     def __repr__(self) -> str:
         counts = self._manifest.counts
@@ -585,7 +589,7 @@ def run(
     preset: Literal["default", "fast"] | None = None,
     model: str | None = None,
     topics: int | Literal["auto", "coarser", "finer"] | None = None,
-    encoder: str | os.PathLike | None = None,
+    encoder: Any = None,
     embeddings: Any = None,
     from_column: str | None = None,
     codebook: Any = None,
@@ -598,6 +602,7 @@ def run(
     """Find the topics of paths, a list of texts or records, or a DataFrame.
 
     With no `output`, the project lies in a temporary folder for as long as the result is in use.
+    `encoder` is a model's name or folder, `ADDRESS#MODEL` on a server, or any object that encodes texts.
     `embeddings` are your own vectors, one to a row. `from_column` names a column of your own groups.
     `codebook` is a closed list of codes: a file, a DataFrame, a list of records or a dict of names and descriptions.
     Its `documents` have the index of the DataFrame or Series that was given.
@@ -606,6 +611,7 @@ def run(
     """
     if embeddings is not None and segment is None:
         segment = False
+    encoder, encoder_object = hold(encoder)
     named_settings: dict[str, Any] = {
         "preset": preset,
         "model.name": model,
@@ -637,12 +643,16 @@ def run(
             delete_temporary(path, os.getpid())
         raise
     project = Project(path)
+    project._encoder_object = encoder_object
     project._remember_index(data, resolved.input, is_all=True)
     if not output:
         weakref.finalize(project, delete_temporary, path, os.getpid())
     return project
 
 
-def load(path: str | os.PathLike, *, version: int | None = None) -> Project:
-    """Open the current version of a project folder, or an earlier `version` that it keeps."""
-    return Project(path, version=version)
+def load(path: str | os.PathLike, *, version: int | None = None, encoder: Any = None) -> Project:
+    """Open the current version of a project folder, or an earlier `version` that it keeps.
+
+    A project that was fitted with an `encoder` object needs it again, to embed any new text.
+    """
+    return Project(path, version=version, encoder=encoder)

@@ -181,6 +181,9 @@ def main(arguments: list[str] | None = None) -> None:
         sys.stderr.write(escape_controls(redact(traceback.format_exc())))
         raise SystemExit(_EXIT_FAILURE) from None
     finally:
+        # Only a command that has used an embeddings server has imported this.
+        if hosted := sys.modules.get("topicflow.embed.hosted"):
+            hosted.report_usage()
         logger.removeHandler(handler)
 
 

@@ -79,7 +79,7 @@ def train_tagger(data: Any, output: Path, column: str, config: Config, progress:
         "terms": vocabulary.terms,
         "languages": languages,
         "encoder": {"name": encoder.name, "revision": encoder.revision, "identity": encoder.identity},
-        "embed": {"prefix": config.embed.prefix, "variant": encoder.variant},
+        "embed": {"prefix": config.embed.prefix, "variant": encoder.variant, "dimensions": encoder.dimensions},
         "spacy_model": config.text.spacy_model,
         "stop_phrases": vocabulary.stop_phrases,
     }

@@ -14,7 +14,7 @@ import numpy as np
 from filelock import FileLock
 from tokenizers import Tokenizer
 
-from topicflow.embed import hub, onnx_export, static
+from topicflow.embed import hub, onnx_export, outside, static
 from topicflow.embed.card import STATIC, STATIC_WITH_LAYERS, Card, read_card, write_card
 from topicflow.embed.devices import choose_devices
 from topicflow.embed.onnx_backend import OnnxBackend
@@ -48,6 +48,7 @@ class SentenceEncoder:
 
     A text longer than the window is read in chunks, whose vectors are averaged.
     `variant` is `full`, `int8` or `static`. A model that is static to begin with has no other variant.
+    `dimensions` keeps only the start of each vector, which suits a Matryoshka model. An `outside` name also serves.
     """
 
     def __init__(
@@ -57,6 +58,7 @@ class SentenceEncoder:
         revision: str | None = None,
         prefix: str | None = None,
         variant: str = "full",
+        dimensions: int | None = None,
         device: str = "auto",
         backend: str = "auto",
         threads: int | None = None,
@@ -65,23 +67,30 @@ class SentenceEncoder:
         self._wanted_revision = revision
         self._wanted_prefix = prefix
         self.variant = variant
+        self.dimensions = dimensions
         self._device = device
         self._backend_name = backend
         self._threads = threads
+        self.is_outside = outside.is_outside(self.name)
+        if self.is_outside and variant != "full":
+            raise ConfigError(f"An endpoint or an encoder object has no {variant} variant. Leave out embed.variant.")
 
     def __getstate__(self) -> dict[str, Any]:
         """Leave out what was loaded, which cannot be pickled. A copy loads it again when it is needed."""
-        loaded = ("backend", "input_embeddings", "_reference_model", "_card_and_tokenizer", "_folder")
+        loaded = ("backend", "input_embeddings", "_reference_model", "_card_and_tokenizer", "_folder", "_outside")
         return {name: value for name, value in vars(self).items() if name not in loaded}
 
     @property
     def arguments(self) -> dict[str, Any]:
         """The constructor's arguments that give these vectors again, on any machine."""
-        return {"name": self.name, "revision": self.revision, "prefix": self._wanted_prefix, "variant": self.variant}
+        options = {"prefix": self._wanted_prefix, "variant": self.variant, "dimensions": self.dimensions}
+        return {"name": self.name, "revision": self.revision} | options
 
     @cached_property
     def revision(self) -> str:
-        """The model's commit on the hub, or a hash of its folder."""
+        """The model's commit on the hub, or a hash of its folder or of its vectors."""
+        if self.is_outside:
+            return self._outside.revision
         return hub.resolve_revision(self.name, self._wanted_revision)
 
     @property
@@ -105,8 +114,10 @@ class SentenceEncoder:
     def space(self) -> str:
         """A fingerprint of the vector space. The int8 variant shares the full model's."""
         if self.is_static and self.card.pooling != STATIC_WITH_LAYERS:
-            return fingerprint(self.revision, STATIC)
-        return fingerprint(self.revision, self.card.pooling, self.card.prefix, self.card.stated_tokens)
+            whole = fingerprint(self.revision, STATIC)
+        else:
+            whole = fingerprint(self.revision, self.card.pooling, self.card.prefix, self.card.stated_tokens)
+        return whole if self.dimension == self.card.dimension else fingerprint(whole, self.dimension)
 
     @property
     def identity(self) -> str:
@@ -118,13 +129,19 @@ class SentenceEncoder:
     @property
     def dimension(self) -> int:
         """The length of a vector."""
-        return self.card.dimension
+        if self.dimensions and self.dimensions > self.card.dimension:
+            raise ConfigError(f"embed.dimensions is {self.dimensions}, and the encoder has {self.card.dimension}. Lower it.")
+        return self.dimensions or self.card.dimension
+
+    @property
+    def is_default_english(self) -> bool:
+        """Whether it gives the default English encoder's own vectors, for which some shipped weights were fitted."""
+        is_changed = self.is_static or self.card.prefix or self.dimension != self.card.dimension
+        return self.name == hub.ENGLISH_ENCODER and not is_changed
 
     @cached_property
     def window(self) -> int:
         """The tokens of text that one pass reads, after the prefix and the special tokens."""
-        if self.is_static:
-            return static.WINDOW
         reserved_tokens = len(self.tokenizer.encode(self.card.prefix.strip()))
         window = self.card.max_tokens - reserved_tokens
         if window < _MIN_WINDOW:
@@ -133,7 +150,9 @@ class SentenceEncoder:
 
     @cached_property
     def backend(self) -> Backend:
-        """The back end that runs the model: a static table, ONNX Runtime or torch."""
+        """The back end that runs the model: a static table, ONNX Runtime, torch or an outside model."""
+        if self.is_outside:
+            return self._outside
         backend = self._static_backend() if self.is_static else self._transformer_backend()
         # Free the large model that the card and the export were made from.
         self.__dict__.pop("_reference_model", None)
@@ -153,6 +172,13 @@ class SentenceEncoder:
             counts.extend(len(encoding) for encoding in encodings)
         return np.array(counts, dtype=np.int64)
 
+    def token_ids(self, texts: Sequence[str]) -> tuple[list[list[int]], int]:
+        """Return each text's token ids, without the prefix or special tokens, and the size of the vocabulary."""
+        if self.is_outside:
+            return self._outside.token_ids(texts), outside.HASHED_VOCABULARY
+        encodings = self.tokenizer.encode_batch_fast(texts, add_special_tokens=False)
+        return [encoding.ids for encoding in encodings], self.tokenizer.get_vocab_size()
+
     def encode(self, texts: Sequence[str]) -> np.ndarray:
         """Return unit vectors of shape (texts, dimension)."""
         if len(texts) == 0:
@@ -169,6 +195,8 @@ class SentenceEncoder:
         finally:
             pool.shutdown(cancel_futures=True)
         input_order = np.argsort(np.concatenate(batches))
+        if self.dimension < vectors.shape[1]:
+            vectors = unit_rows(vectors[:, : self.dimension])
         return vectors[input_order]
 
     def _encode_batch(self, texts: list[str]) -> np.ndarray:
@@ -187,12 +215,12 @@ class SentenceEncoder:
                 text_of_chunk.append(row)
         token_ids = [chunk.token_ids for chunk in chunks]
         chunk_vectors = unit_rows(self.backend.encode([chunk.text for chunk in chunks], token_ids))
-        chunk_lengths = np.array([len(ids) for ids in token_ids])
+        chunk_lengths = np.array([max(1, len(ids)) for ids in token_ids])
         return centroids(chunk_vectors, np.array(text_of_chunk), len(texts), chunk_lengths)
 
     def _split_to_fit(self, text: str, token_ids: list[int]) -> list[_Chunk]:
         """Split a text into chunks of about equal length that each fit the window."""
-        if len(token_ids) <= self.card.max_tokens:
+        if len(token_ids) <= self._max_tokens:
             return [_Chunk(text, token_ids)]
         chunks = []
         for start, end in pairwise([0, *self._cut_offsets(text), len(text)]):
@@ -206,7 +234,7 @@ class SentenceEncoder:
         """Return the character offsets, at least one, that share a long text's tokens out evenly."""
         token_starts = [start for start, _ in self.tokenizer.encode(text, add_special_tokens=False).offsets]
         n_tokens = len(token_starts)
-        n_parts = n_tokens // self.window + 1
+        n_parts = n_tokens // min(self.window, self._max_tokens) + 1
         cuts = {token_starts[n_tokens * part // n_parts] for part in range(1, n_parts)}
         cuts -= {0, len(text)}
         if not cuts:
@@ -214,9 +242,18 @@ class SentenceEncoder:
         return sorted(cuts)
 
     @cached_property
+    def _max_tokens(self) -> int:
+        return self._outside.max_tokens if self.is_outside else self.card.max_tokens
+
+    @cached_property
+    def _outside(self) -> outside.OutsideModel:
+        return outside.OutsideModel(self.name, self._wanted_revision, self._wanted_prefix)
+
+    @cached_property
     def _folder(self) -> Path:
         """The cache folder for this model's card, export and tables."""
-        return cache_folder("encoders", fingerprint(self.revision, Path(self.name).name, self._wanted_prefix))
+        key = fingerprint(self.revision, Path(self.name).name, self._wanted_prefix)
+        return cache_folder("encoders", f"{key}-own-code" if hub.may_run_code(self.name) else key)
 
     @cached_property
     def _reference_model(self) -> Any:
@@ -225,6 +262,8 @@ class SentenceEncoder:
 
     @cached_property
     def _card_and_tokenizer(self) -> tuple[Card, Tokenizer]:
+        if self.is_outside:
+            return self._outside.card, self._outside.tokenizer
         cached = read_card(self._folder)
         if cached is not None:
             return cached
@@ -282,7 +321,7 @@ class SentenceEncoder:
         """Open the table of token vectors, or the whole model if it has layers after that."""
         if self.card.pooling == STATIC_WITH_LAYERS:
             return static.LayeredBackend(self._reference_model)
-        return static.StaticBackend(self._cached_table(f"static-{self.dimension}", self._make_static_table))
+        return static.StaticBackend(self._cached_table(f"static-{self.card.dimension}", self._make_static_table))
 
     def _cached_table(self, name: str, make: Callable[[], np.ndarray]) -> np.ndarray:
         """Map an array from the model's cache folder, making it first if it is missing or damaged."""
@@ -304,7 +343,7 @@ class SentenceEncoder:
         """Read a static model's (vocabulary, dimension) token vectors, or distil them from a transformer."""
         if self.card.pooling == STATIC:
             # A Matryoshka model publishes more columns than its `truncate_dim` keeps.
-            return static.published_table(self.name, self.revision)[:, : self.dimension]
+            return static.published_table(self.name, self.revision)[:, : self.card.dimension]
         notify(f"Distilling static vectors from {self.name}. This is done once.")
         return static.distil(self._transformer_backend(), self.tokenizer)
 

@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
+from topicflow.embed.outside import is_outside, model_name
 from topicflow.errors import ConfigError
 from topicflow.support.language_names import language_names
 from topicflow.support.notices import logger, notify
@@ -28,6 +29,10 @@ EXAMPLE_TEXT = "A short example."
 
 # The environment variable that lists the places to which local encoders have moved.
 _SEARCH_PATH = "TOPICFLOW_ENCODER_PATH"
+
+# The environment variable that lists the encoders whose own code may run. It is no setting, since a project that
+# someone else made holds settings.
+_ALLOWED_CODE = "TOPICFLOW_ALLOW_CODE"
 
 # Every model has one of these files at its top.
 _MARKER_FILES = ("config.json", "modules.json")
@@ -61,12 +66,19 @@ def is_english_only(name: str) -> bool:
 
 def full_name(name: str) -> str:
     """Expand an encoder's name: a folder to its absolute path, and a well-known bare name to `owner/name`."""
+    if is_outside(name):
+        return name
     path = Path(name).expanduser()
     if path.is_dir():
         return str(path.resolve())
     if "/" not in name and _SENTENCE_TRANSFORMERS_FAMILIES.match(name):
         return f"sentence-transformers/{name}"
     return name
+
+
+def may_run_code(name: str) -> bool:
+    """Tell whether the user allows an encoder to run the code that comes with it."""
+    return name in [full_name(entry) for entry in os.environ.get(_ALLOWED_CODE, "").split(os.pathsep) if entry]
 
 
 def resolve_revision(name: str, revision: str | None = None) -> str:
@@ -143,23 +155,48 @@ def load_model(name: str, revision: str, *, device: str = "cpu", eager_attention
     """
     from safetensors import SafetensorError
 
+    if is_outside(name):
+        raise ConfigError(
+            f"The encoder ({model_name(name)}) gives only vectors, so its attention and weights are out of reach. "
+            "For this, give --encoder a model's name or folder."
+        )
     source = locate(name, revision)
+    runs_code = may_run_code(name)
     remedy = "Give --encoder the name or folder of a sentence-transformers model."
     with quiet_libraries():
         try:
-            model = cached_first(lambda offline: _read_model(source, revision, offline, eager_attention))
+            model = cached_first(lambda offline: _read_model(source, revision, offline, eager_attention, runs_code))
+        except ImportError as error:
+            raise ConfigError(f"Encoder {name!r} needs a package that is missing. {failure_advice(error)}") from None
         except (OSError, ValueError, RuntimeError, SafetensorError) as error:
+            if not runs_code and "trust_remote_code" in str(error):
+                raise _own_code_error(name) from None
             raise ConfigError(f"Encoder {name!r} could not be loaded. {failure_advice(error)} {remedy}") from None
+        if not runs_code and has_own_code(model):
+            raise _own_code_error(name)
         if untrained := _untrained_weights(model):
             raise ConfigError(
                 f"Encoder {name!r} lacks {len(untrained)} of its weights, such as {untrained[0]}, so its vectors "
-                f"would be random. It is damaged, or needs code of its own, which is never run. {remedy}"
+                f"would be random. It is damaged, or needs code of its own. {remedy}"
             )
         _add_truncation(model)
         return model.to(device)
 
 
-def _read_model(name: str, revision: str, offline: bool, eager_attention: bool) -> Any:
+def has_own_code(model: Any) -> bool:
+    """Tell whether a model names a class of its own. transformers may have a stock class too, with other vectors."""
+    config = getattr(getattr(model[0], "auto_model", None), "config", None)
+    return "AutoModel" in (getattr(config, "auto_map", None) or {})
+
+
+def _own_code_error(name: str) -> ConfigError:
+    return ConfigError(
+        f"Encoder {name!r} needs the code that comes with it, which could do anything on this machine. If you trust "
+        f"it, set the environment variable {_ALLOWED_CODE} to {name}. Or choose another with --encoder."
+    )
+
+
+def _read_model(name: str, revision: str, offline: bool, eager_attention: bool, runs_code: bool) -> Any:
     """Load a `SentenceTransformer` onto the CPU, or fail if it is `offline` and some of its files are not here."""
     import torch
     from huggingface_hub import try_to_load_from_cache
@@ -181,6 +218,7 @@ def _read_model(name: str, revision: str, offline: bool, eager_attention: bool) 
         revision=None if is_folder else revision,
         device="cpu",
         local_files_only=offline or is_folder,
+        trust_remote_code=runs_code,
         model_kwargs=options,
     )
     _check_vocabulary(model.tokenizer)

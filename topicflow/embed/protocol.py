@@ -11,6 +11,10 @@ Advance = Callable[[int], None]
 # The token ids of each text.
 TokenIds = Sequence[Sequence[int]]
 
+# A text of up to this many tokens is embedded whole and never segmented, whatever the encoder's window. It is about
+# a paragraph, and what the default encoder reads at once.
+SHORT_TEXT_TOKENS = 254
+
 
 class Encoder(Protocol):
     """Anything that turns texts into vectors."""
@@ -29,10 +33,6 @@ class TokenAwareEncoder(Encoder, Protocol):
     @property
     def space(self) -> str:
         """A fingerprint that encoders share if their vectors can stand in for each other."""
-
-    @property
-    def window(self) -> int:
-        """The tokens of text that one pass reads, after the prefix and the special tokens."""
 
     @property
     def dimension(self) -> int:

@@ -13,9 +13,6 @@ from topicflow.embed.hub import cached_first, locate, quiet_libraries
 from topicflow.embed.protocol import Backend, TokenIds
 from topicflow.support.arrays import unit_rows
 
-# A static model reads any length, but a text of more tokens than this is split into sentences and segmented.
-WINDOW = 1024
-
 # The `a` of smooth inverse frequency weighting: a token with this share of all text gets half the full weight.
 _SIF_SMOOTHING = 1e-4
 

@@ -17,6 +17,7 @@ from scipy import sparse
 
 from topicflow.embed import static
 from topicflow.embed.encoder import SentenceEncoder
+from topicflow.embed.protocol import SHORT_TEXT_TOKENS
 from topicflow.support.arrays import unit_rows
 
 # The `a` of smooth inverse frequency weighting: a token with this share of the text gets half the full weight.
@@ -31,6 +32,9 @@ _STEPS = 10
 
 # The correction of a token that one text alone has would be a trace of that text, and predicts nothing.
 _FEWEST_TEXTS = 2
+
+# A student that reads all texts is asked for speed, so it leaves texts of up to two pages unsegmented.
+_WHOLE_TOKENS = 1024
 
 # Dividing by at least this keeps an exact fit, or a text with no tokens, from becoming NaN.
 _TINY = 1e-12
@@ -75,7 +79,7 @@ class TokenTable:
 class Student:
     """An encoder that gives vectors in its teacher's space from a `TokenTable`.
 
-    Unless it `reads_all`, it is meant only for the sentences of texts that are longer than the teacher's window.
+    Unless it `reads_all`, it is meant only for the sentences of long texts.
     """
 
     teacher: SentenceEncoder
@@ -99,7 +103,7 @@ class Student:
     @property
     def window(self) -> int:
         """The tokens up to which a text is embedded whole."""
-        return static.WINDOW if self.reads_all else self.teacher.window
+        return _WHOLE_TOKENS if self.reads_all else SHORT_TEXT_TOKENS
 
     def count_tokens(self, texts: Sequence[str]) -> np.ndarray:
         """Count each text's tokens. The result has shape (texts,)."""

@@ -141,7 +141,6 @@ def _encoder_record(encoder: SentenceEncoder) -> dict[str, Any]:
         "variant": encoder.variant,
         "pooling": encoder.card.pooling,
         "prefix": encoder.card.prefix,
-        "window": encoder.window,
         "identity": encoder.identity,
     }
 
@@ -212,7 +211,8 @@ def _needs_a_student(
     previous: Manifest | None,
 ) -> bool:
     """Tell whether `embed.student` asks for a student. For "auto", that is on a CPU wherever it saves time."""
-    if encoder.is_static or config.embed.student == "none":
+    # A student starts from its teacher's weights, which an outside encoder does not show.
+    if encoder.is_static or encoder.is_outside or config.embed.student == "none":
         return False
     if config.embed.student != "auto":
         return True

@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from topicflow.config import Config
+from topicflow.embed.hosted import report_usage
 from topicflow.llm.chat import Chat
 from topicflow.pipeline.corpus import Corpus
 from topicflow.pipeline.executors.local import run_stages
@@ -70,6 +71,7 @@ def build_version(
         topics = score(topics, evidence_for(topics, sample, config, resolved, chat, progress), config.score)
         topics = measure_clarity(topics, sample)
     chat.report()
+    report_usage()
     return build_manifest(action, corpus, topics, config, resolved)
 
 

@@ -5,7 +5,6 @@ from topicflow.coding.sentiment.named import ChatClassifier, NamedClassifier
 from topicflow.coding.sentiment.shipped import ShippedClassifier
 from topicflow.config import Config
 from topicflow.embed.encoder import SentenceEncoder
-from topicflow.embed.hub import ENGLISH_ENCODER
 from topicflow.errors import ConfigError
 from topicflow.models import LEXICAL_MODELS
 from topicflow.pipeline.factories import make_analyzer, make_cleaner, project_chat
@@ -44,7 +43,7 @@ def preparation_stages(
         stages.append(segment(make_segmenter(config.segment.method, weights), config.segment, encoder.space))
     # A lexical model reads a clause's words, and would not look at its vector.
     clause_encoder = encoder if encoder and config.model.name not in LEXICAL_MODELS else None
-    with_vectors = _is_default_english(clause_encoder) and not student
+    with_vectors = bool(clause_encoder and clause_encoder.is_default_english and not student)
     clause_reader = student if clause_encoder and student and student.reads_all else clause_encoder
     # A codebook's codes are matched with single clauses.
     stages.append(clauses(resolved.languages, resolved.unit, clause_reader, joins=config.model.name != "codebook"))
@@ -64,8 +63,3 @@ def _sentiment_classifier(folder: ProjectFolder, config: Config, resolved: Resol
             "sentiment.model is llm, whose budget a cluster's workers cannot share. Name a classifier, or run locally."
         )
     return ChatClassifier(project_chat(folder, config, Progress()))
-
-
-def _is_default_english(encoder: SentenceEncoder | None) -> bool:
-    """Tell whether an encoder gives the vectors that the shipped sentiment model can read."""
-    return bool(encoder and encoder.name == ENGLISH_ENCODER and not encoder.is_static and not encoder.card.prefix)

@@ -183,6 +183,10 @@ def _has_same_encoder(config: Config, previous: Manifest) -> bool:
     if not recorded:
         return True
     from topicflow.embed.hub import full_name, resolve_revision
+    from topicflow.embed.outside import is_outside
 
     name = recorded["name"] if config.embed.encoder == "auto" else full_name(config.embed.encoder)
+    # Only its vectors could tell whether the model behind an endpoint is the same.
+    if is_outside(name):
+        return False
     return name == recorded["name"] and resolve_revision(name, config.embed.revision) == recorded["revision"]

@@ -8,6 +8,7 @@ import numpy as np
 from topicflow.config import Config
 from topicflow.embed.cache import PHRASES, CachedEncoder
 from topicflow.embed.encoder import SentenceEncoder
+from topicflow.embed.protocol import SHORT_TEXT_TOKENS
 from topicflow.embed.student import Student, TokenTable, bags_of_tokens, row_sums, teach
 from topicflow.pipeline.corpus import Corpus
 from topicflow.pipeline.factories import make_analyzer, make_cleaner
@@ -48,7 +49,7 @@ def saves_time(teacher: SentenceEncoder, sample: Sequence[str], n_texts: int) ->
     starts = [text[:_MEASURED_CHARACTERS] for text in sample]
     times_as_long = np.array([len(text) / max(len(start), 1) for text, start in zip(sample, starts, strict=True)])
     tokens = row_sums(bags_of_tokens(teacher, starts)) * times_as_long
-    return tokens[tokens > teacher.window].sum() * n_texts > _BREAK_EVEN * TAUGHT_TOKENS * len(sample)
+    return tokens[tokens > SHORT_TEXT_TOKENS].sum() * n_texts > _BREAK_EVEN * TAUGHT_TOKENS * len(sample)
 
 
 def store_student(
@@ -88,12 +89,12 @@ def project_student(
 def _candidates(
     corpus: Corpus, config: Config, resolved: ResolvedSettings, teacher: SentenceEncoder
 ) -> tuple[list[str], list[str]]:
-    """Return the clean texts of a sample that fit the teacher's window, and the sentences of the others."""
+    """Return the clean texts of a sample that are short, and the sentences of the others."""
     cleaner = make_cleaner(corpus.folder, config, resolved)
     n_characters = max(1, sum(shard.characters for shard in corpus.shards))
     enough = _CHARACTERS_PER_TAUGHT_TOKEN * TAUGHT_TOKENS * corpus.n_rows // n_characters
     texts = [cleaner.clean_text(text).text for text in sample_texts(corpus, max(enough, _FEWEST_DOCUMENTS))]
-    fits = row_sums(bags_of_tokens(teacher, texts)) <= teacher.window
+    fits = row_sums(bags_of_tokens(teacher, texts)) <= SHORT_TEXT_TOKENS
     analyzer = make_analyzer(config, resolved.languages)
     whole = [text for text, is_short in zip(texts, fits, strict=True) if is_short]
     cut = (pieces(text, analyzer.sentence_starts(text)) for text, short in zip(texts, fits, strict=True) if not short)

@@ -142,13 +142,12 @@ def text_table(texts: Sequence[str], encoder: SentenceEncoder, advance: Advance 
     """Embed and tokenise the distinct texts. `advance` is given the characters of each finished batch."""
     distinct = list(dict.fromkeys(texts))
     vectors = CachedEncoder(encoder).encode(distinct, advance)
-    encodings = encoder.tokenizer.encode_batch_fast(distinct, add_special_tokens=False)
-    token_sets = [sorted(set(encoding.ids)) for encoding in encodings]
+    token_ids, vocabulary_size = encoder.token_ids(distinct)
     return TextTable(
         texts=distinct,
         vectors=vectors,
-        tokens=incidence(token_sets, encoder.tokenizer.get_vocab_size()),
-        lengths=np.array([len(encoding.ids) for encoding in encodings]),
+        tokens=incidence([sorted(set(ids)) for ids in token_ids], vocabulary_size),
+        lengths=np.array([len(ids) for ids in token_ids]),
         row_of={text: row for row, text in enumerate(distinct)},
         space=encoder.space,
     )

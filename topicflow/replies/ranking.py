@@ -98,7 +98,7 @@ def _stored_method(path: Path, config: Config) -> _Method:
     if config.embed.encoder != "auto":
         raise ConfigError(f"{path} brings its own encoder, {recorded['name']}. Leave out --encoder.")
     approvals.require(approvals.of_encoder(recorded["name"]), path)
-    settings = config.embed.model_copy(update={"prefix": recorded["prefix"], "variant": recorded["variant"]})
+    settings = config.embed.model_copy(update={key: recorded.get(key) for key in ("prefix", "variant", "dimensions")})
     segmenter = make_segmenter(config.segment.method, config.segment.weights)
     return _Method(ranker.scores, recorded_encoder(settings, recorded, str(path)), segmenter)
 

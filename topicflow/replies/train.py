@@ -149,6 +149,7 @@ def _encoder_record(encoder: SentenceEncoder, config: Config) -> dict[str, Any]:
         "space": encoder.space,
         "prefix": config.embed.prefix,
         "variant": encoder.variant,
+        "dimensions": encoder.dimensions,
     }
 
 

@@ -107,6 +107,8 @@ class Resources:
                 f"The text is in {language_names(languages)}, but its vectors come from {measured_by.model.name}. "
                 f"Try encoder={default_encoder(languages)!r}."
             )
+        if self.request.max_tokens and measured_by.model.is_outside and not self._counter:
+            notify("This encoder shows no tokeniser, so tokens are estimated. To count them, name one with --tokenizer.")
         return LanguageTools(
             analyzer=make_analyzer(self.config, languages),
             encoder=encoder,

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from topicflow.config import ConfigSource, build_config, given, input_overrides
+from topicflow.embed.outside import hold
 from topicflow.readers.finding import as_paths
 from topicflow.segmentation.chapters import as_chapters, check_format, with_format_options
 from topicflow.segmentation.request import Request
@@ -40,7 +41,7 @@ class Segmenter:
         vectors: Whether to give each segment a `vector`, of its context and text.
         key_frames: A folder in which to save a frame of each segment of a video. Its `key_frame` is that file.
         clean: Whether cuts, titles and keywords ignore wrapping and boilerplate. Segments still cover the whole text.
-        encoder: A sentence-transformers model or folder.
+        encoder: A sentence-transformers model or folder, `ADDRESS#MODEL` on a server, or any object that encodes.
         cache: Whether to keep sentence vectors on disk, which pays where the same text comes again.
         config: A TOML file of settings, or a mapping of them.
         settings: Settings by dotted key, as `--set` takes them. They override the other arguments.
@@ -69,12 +70,13 @@ class Segmenter:
         vectors: bool = False,
         key_frames: str | os.PathLike | None = None,
         clean: bool | None = None,
-        encoder: str | os.PathLike | None = None,
+        encoder: Any = None,
         cache: bool = False,
         config: ConfigSource = None,
         settings: dict[str, Any] | None = None,
         **columns: Any,
     ) -> None:
+        encoder, self._encoder_object = hold(encoder)
         named_settings = {
             "segment.method": method,
             "embed.encoder": encoder,
@@ -163,7 +165,7 @@ def segment(
     max_tokens: int | None = None,
     min_sentences: int | None = None,
     granularity: float | None = None,
-    encoder: str | os.PathLike | None = None,
+    encoder: Any = None,
     cache: bool = True,
     config: ConfigSource = None,
     settings: dict[str, Any] | None = None,

@@ -23,6 +23,7 @@ from pathlib import Path
 from platformdirs import user_config_dir
 
 from topicflow.embed.hub import ENGLISH_ENCODER, MULTILINGUAL_ENCODER, full_name
+from topicflow.embed.outside import is_endpoint, is_outside
 from topicflow.support.files import file_checksum, fingerprint
 from topicflow.support.notices import notify
 
@@ -35,6 +36,7 @@ _OWNER_ONLY = 0o600
 # Each kind of reference, and what its use does.
 _EFFECTS = {
     "endpoint": "would be sent your text and TOPICFLOW_LLM_KEY",
+    "encoder": "would be sent your text and TOPICFLOW_EMBED_KEY",
     "cluster": "would be connected to, and could run code here",
     "source": "would be read into the project",
     "table": "would be read from the database",
@@ -60,7 +62,7 @@ _STATX_BTIME_FIELD = slice(80, 92)
 
 @dataclass(frozen=True)
 class Reference:
-    """One thing that needs approval. `kind` is endpoint, cluster, source, table, query, package or model."""
+    """One thing that needs approval. `kind` is one of those in `_EFFECTS`."""
 
     kind: str
     value: str
@@ -85,7 +87,9 @@ def of_loadable(kind: str, name: str | None, *defaults: str) -> list[Reference]:
 
 
 def of_encoder(name: str) -> list[Reference]:
-    """Return the encoder of this name or folder."""
+    """Return the encoder of this name, folder or address. An object needs no approval, since the user hands it in."""
+    if is_outside(name):
+        return [Reference("encoder", name)] if is_endpoint(name) else []
     name = name if is_network_path(name) else full_name(name)
     return of_loadable("model", name, ENGLISH_ENCODER, MULTILINGUAL_ENCODER)
 

@@ -43,7 +43,7 @@ _SECRETS = [
 ]
 
 # The keys that topicflow reads. A shorter value is a stand-in such as "none", and would match ordinary words.
-_KEY_VARIABLES = ("TOPICFLOW_LLM_KEY", "OPENAI_API_KEY", "HF_TOKEN")
+_KEY_VARIABLES = ("TOPICFLOW_LLM_KEY", "TOPICFLOW_EMBED_KEY", "OPENAI_API_KEY", "HF_TOKEN")
 
 _MIN_KEY_CHARACTERS = 12
 
@@ -54,7 +54,7 @@ NAMING_SETTINGS = {
     "llm.endpoint": "Leave it out, and put it in TOPICFLOW_LLM_KEY.",
     "llm.model": "Leave it out, and put it in TOPICFLOW_LLM_KEY.",
     "cluster.address": "Leave it out, and give it to Ray through Ray's own environment variables.",
-    "embed.encoder": _HUB_REMEDY,
+    "embed.encoder": "Leave it out, and put it in TOPICFLOW_EMBED_KEY, or for the Hugging Face Hub in HF_TOKEN.",
     "score.cpmi_model": _HUB_REMEDY,
     "input.speech_model": _HUB_REMEDY,
     "input.vision_model": _HUB_REMEDY,

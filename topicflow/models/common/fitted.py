@@ -12,6 +12,7 @@ import numpy as np
 from topicflow.embed.cache import CachedEncoder
 from topicflow.embed.encoder import SentenceEncoder
 from topicflow.embed.hub import default_encoder, full_name
+from topicflow.embed.outside import embedding_function
 from topicflow.errors import ConfigError, InputError
 from topicflow.models.common.classifier import Classifier
 from topicflow.models.common.features import Features, FeatureSpace, NoveltyTest
@@ -38,9 +39,8 @@ class _TextEncoding:
 
     def encode(self, texts: Sequence[str]) -> np.ndarray:
         """Embed texts as unit vectors, of shape (texts, dimensions)."""
-        is_encoder_object = hasattr(self.encoder, "encode") and not isinstance(self.encoder, str)
-        if is_encoder_object:
-            return unit_rows(np.asarray(self.encoder.encode(list(texts)), np.float32))
+        if embed := embedding_function(self.encoder):
+            return unit_rows(np.asarray(embed(list(texts)), np.float32))
         return unit_rows(self._named_encoder().encode(texts))
 
     def _named_encoder(self) -> CachedEncoder:

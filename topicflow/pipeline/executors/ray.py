@@ -16,6 +16,7 @@ from typing import Any, TypeVar
 from uuid import UUID, uuid4
 
 from topicflow.config import ClusterSettings, Config, EmbedSettings
+from topicflow.embed.outside import is_object, is_outside
 from topicflow.errors import ConfigError, InputError, TopicflowError
 from topicflow.pipeline.corpus import Corpus
 from topicflow.pipeline.executors.local import run_stages
@@ -62,6 +63,8 @@ def run_on_ray(corpus: Corpus, stages: Sequence[RowStage], recipe: Recipe, progr
     """Have a Ray cluster write the results that the shards lack, which are then found on disk like any others."""
     if not _unfinished(corpus, stages):
         return
+    if is_object(recipe.config.embed.encoder):
+        raise ConfigError("An encoder object cannot be sent to a cluster. Give its name, folder or endpoint.")
     approvals.require(approvals.of_cluster(recipe.config), corpus.folder.path)
     with connected(str(recipe.config.cluster.address)) as ray:
         has_gpus = can_use_gpus(recipe.config.embed, recipe.resolved) and bool(ray.cluster_resources().get("GPU"))
@@ -84,7 +87,7 @@ def run_on_ray(corpus: Corpus, stages: Sequence[RowStage], recipe: Recipe, progr
 
 def can_use_gpus(settings: EmbedSettings, resolved: ResolvedSettings) -> bool:
     """Tell whether a project has an encoder that would run on a GPU."""
-    if not resolved.encoder or settings.asks_for_cpu:
+    if not resolved.encoder or settings.asks_for_cpu or is_outside(settings.encoder):
         return False
     return resolved.encoder.get("variant", "full") == "full"
 

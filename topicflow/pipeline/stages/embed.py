@@ -1,4 +1,4 @@
-"""The embed stage: a vector for each *piece*, which is a whole text if that fits the encoder, or else a sentence."""
+"""The embed stage: a vector for each *piece*, which is a whole text if that is short, or else a sentence."""
 
 from functools import partial
 
@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from topicflow.embed.cache import CachedEncoder
 from topicflow.embed.encoder import SentenceEncoder
-from topicflow.embed.protocol import Advance, TokenAwareEncoder
+from topicflow.embed.protocol import SHORT_TEXT_TOKENS, Advance, TokenAwareEncoder
 from topicflow.embed.student import Student, bags_of_tokens, row_sums
 from topicflow.pipeline.corpus import INTEGER_LISTS, STUDENT_TOKENS, clean_texts, list_column
 from topicflow.pipeline.row_stage import RowStage
@@ -16,7 +16,7 @@ from topicflow.support.arrays import membership
 from topicflow.text.analyzer import has_words
 
 # Part of the stage's fingerprint. Raise it when the same rows and settings would give another result.
-_VERSION = 1
+_VERSION = 2
 
 
 def embed(encoder: SentenceEncoder) -> RowStage:
@@ -63,7 +63,7 @@ def _embed_rows(encoder: TokenAwareEncoder, table: pa.Table, advance: Advance) -
     for row, text in enumerate(texts):
         if not has_words(text.stored):
             starts = []
-        elif text_tokens[row] <= encoder.window:
+        elif text_tokens[row] <= SHORT_TEXT_TOKENS:
             starts = [0]
         else:
             starts = given_units[row] or sentences[row]
