@@ -32,7 +32,9 @@ Embeddings = Annotated[
 # Settings.
 Overrides = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Any setting; may be repeated.")]
 ConfigFile = Annotated[Path | None, Option("--config", metavar="FILE", help="A TOML file of settings.")]
-Encoder = Annotated[str | None, Option(metavar="NAME", help="A sentence-transformers model or folder, or ADDRESS#MODEL on a server.")]
+Encoder = Annotated[
+    str | None, Option(metavar="NAME", help="A sentence-transformers model or folder, or ADDRESS#MODEL on a server.")
+]
 
 # Segmenting.
 SegmentMethod = Annotated[

@@ -130,7 +130,9 @@ class SentenceEncoder:
     def dimension(self) -> int:
         """The length of a vector."""
         if self.dimensions and self.dimensions > self.card.dimension:
-            raise ConfigError(f"embed.dimensions is {self.dimensions}, and the encoder has {self.card.dimension}. Lower it.")
+            raise ConfigError(
+                f"embed.dimensions is {self.dimensions}, and the encoder has {self.card.dimension}. Lower it."
+            )
         return self.dimensions or self.card.dimension
 
     @property
