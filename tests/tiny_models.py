@@ -44,7 +44,7 @@ def word_piece_tokenizer():
     return tokenizer
 
 
-def save_encoder(folder, *, pooling="mean", include_prompt=True, prompts=None, seed=0):
+def save_encoder(folder, *, pooling="mean", include_prompt=True, prompts=None, seed=0, max_tokens=ENCODER_TOKENS):
     """Save a one-layer BERT as a sentence-transformers folder, and return the model.
 
     Folders with the same files share a place in the cache, so give a `seed` where a test needs its own.
@@ -56,12 +56,13 @@ def save_encoder(folder, *, pooling="mean", include_prompt=True, prompts=None, s
         num_hidden_layers=1,
         num_attention_heads=2,
         intermediate_size=WIDTH,
+        max_position_embeddings=max(512, max_tokens),
     )
     torch.manual_seed(seed)
     BertModel(config).save_pretrained(folder / "bert")
     tokenizer.save_pretrained(folder / "bert")
     parts = [
-        modules.Transformer(str(folder / "bert"), max_seq_length=ENCODER_TOKENS),
+        modules.Transformer(str(folder / "bert"), max_seq_length=max_tokens),
         modules.Pooling(WIDTH, pooling, include_prompt=include_prompt),
     ]
     model = SentenceTransformer(modules=parts, prompts=prompts, device="cpu")

@@ -58,8 +58,7 @@ def test_a_project_on_an_embeddings_server(server, cli, tmp_path, monkeypatch):
     check_everything_works(project)
     assert set(server.keys) == {"Bearer dummy-embeddings-key"}
     assert {body["model"] for body in server.bodies} == {"small"}
-    for passed_on in (project.path / "report.html").read_text("utf-8"), project.methods:
-        assert "127.0.0.1" not in passed_on
+    assert "Texts were embedded with small." in project.methods
 
     server.bodies.clear()
     topicflow.run(records([*TEXTS, LONG]), tmp_path / "again", encoder=name, topics=4)

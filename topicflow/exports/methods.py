@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from topicflow.embed.outside import is_outside, model_name
 from topicflow.store.manifest import Manifest
 from topicflow.text.cleaning.settings import KINDS
 
@@ -134,7 +135,9 @@ def _vectors(manifest: Manifest) -> list[str]:
     sentences = []
     if resolved.given_dimension:
         sentences.append(f"Each document was represented by a given vector of {resolved.given_dimension} dimensions.")
-    if resolved.encoder:
+    if resolved.encoder and is_outside(resolved.encoder["name"]):
+        sentences.append(f"Texts were embedded with {model_name(resolved.encoder['name'])}.")
+    elif resolved.encoder:
         details = [f"revision {resolved.encoder['revision']}"] if resolved.encoder["revision"] else []
         if manifest.encoder_variant != "full":
             details.append(f"{manifest.encoder_variant} variant")
@@ -142,6 +145,8 @@ def _vectors(manifest: Manifest) -> list[str]:
         name = resolved.encoder["name"].replace("\\", "/").split("/")[-1]
         cited = "; ".join([*details, "Reimers and Gurevych 2019"])
         sentences.append(f"Texts were embedded with {name} ({cited}).")
+    if resolved.encoder and (dimensions := manifest.config["embed"].get("dimensions")):
+        sentences.append(f"The first {dimensions} dimensions of each vector were kept.")
     if resolved.unit == "clause":
         sentences.append("Texts were split into clauses by rule, and each counts for every topic that a clause has.")
     if resolved.unit == "segment":

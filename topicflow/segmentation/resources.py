@@ -108,9 +108,7 @@ class Resources:
                 f"Try encoder={default_encoder(languages)!r}."
             )
         if self.request.max_tokens and measured_by.model.is_outside and not self._counter:
-            notify(
-                "This encoder shows no tokeniser, so tokens are estimated. To count them, name one with --tokenizer."
-            )
+            notify("This encoder has no tokeniser, so tokens are estimated. To count them, give --tokenizer.")
         return LanguageTools(
             analyzer=make_analyzer(self.config, languages),
             encoder=encoder,

@@ -111,12 +111,12 @@ class WordTracer:
         if transformer:
             with quiet_libraries(), torch.inference_mode():
                 output = transformer(input_ids=torch.tensor([token_ids]), output_attentions=True)
-        if not output or not output.attentions or output.last_hidden_state.shape[-1] != dimensions:
+        if not output or not output.attentions or output.last_hidden_state.shape[-1] != self.encoder.card.dimension:
             raise ConfigError(
                 f"{self.encoder.name} cannot be traced: it has no attention, or layers after its pooling."
             )
         mean_over_heads = torch.cat(output.attentions).mean(dim=1)
-        return mean_over_heads.numpy().astype(np.float64), output.last_hidden_state[0].numpy()
+        return mean_over_heads.numpy().astype(np.float64), output.last_hidden_state[0, :, :dimensions].numpy()
 
 
 def _trace_to_inputs(layers: np.ndarray, projections: np.ndarray, method: str) -> np.ndarray:
