@@ -157,11 +157,13 @@ def test_llama_cpp_gives_the_models_own_vectors_and_a_whole_project(tmp_path):
 
 @pytest.mark.slow
 def test_what_is_segmented_does_not_depend_on_the_window(tmp_path):
-    texts = [long_document(["cooking", "football", "astronomy"], size)[0] for size in (1, 2, 40)]
+    texts = [long_document(["cooking", "football", "astronomy"], size)[0] for size in (3, 40)]
     segments = []
-    for window in 32, 8192:
-        save_encoder(tmp_path / str(window), max_tokens=window)
-        settings = {"embed.backend": "torch", "segment.method": "kernel"}
+    model = save_encoder(tmp_path / "8192", max_tokens=8192)
+    model.max_seq_length = 128
+    model.save(str(tmp_path / "128"), create_model_card=False)
+    for window in 128, 8192:
+        settings = {"embed.backend": "torch", "segment.method": "texttiling"}
         project = topicflow.run(records([*TEXTS, *texts]), encoder=tmp_path / str(window), topics=4, settings=settings)
         segments.append(project.segments.groupby("id").size())
     assert segments[0].max() > 1

@@ -21,8 +21,8 @@ STATIC = "static"
 # The pooling of a model whose mean of token vectors goes through further layers.
 STATIC_WITH_LAYERS = "static with layers"
 
-# The number is raised when a card gains a field, so that a card without it is not found.
-_CARD_FILE = "card-2.json"
+# The number is raised when a card gains a field, or a model must be checked again before it gets one.
+_CARD_FILE = "card-3.json"
 
 # These models were trained with a prefix, and their files do not say so.
 _UNDECLARED_PREFIXES = {
