@@ -95,7 +95,9 @@ def store_input_tables(corpus: Corpus) -> dict[str, str]:
             "rejected", corpus.rejects, lambda: pa.Table.from_pylist(rows, REJECT_SCHEMA)
         )
     if (file_log := corpus.file_log) is not None:
-        tables[FILE_LOG] = corpus.folder.ensure_table(FILE_LOG, file_log.to_pylist(), lambda: file_log)
+        # Hashed file by file, since the log has every id.
+        hashes = [fingerprint(file_log.slice(row, 1).to_pylist()) for row in range(len(file_log))]
+        tables[FILE_LOG] = corpus.folder.ensure_table(FILE_LOG, hashes, lambda: file_log)
     return tables
 
 
