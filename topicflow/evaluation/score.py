@@ -13,7 +13,6 @@ from topicflow.errors import ConfigError, InputError
 from topicflow.evaluation.metrics import AGREEMENT, METRICS, Evidence, check_metrics, measure
 from topicflow.evaluation.metrics.attention import WordAttention
 from topicflow.evaluation.metrics.cpmi import MaskedModel
-from topicflow.evaluation.metrics.semantic import is_default_encoder
 from topicflow.exports.frames import as_frame, index_of
 from topicflow.exports.tables import Rows
 from topicflow.pipeline.factories import choose_encoder, choose_languages, make_analyzer, make_chat, make_judge
@@ -110,7 +109,7 @@ def _evidence(
         stop_words=stop_words(languages) if metric == "quality" else set(),
         embed=lambda phrases: CachedEncoder(encoder()).encode(phrases),
         languages=languages,
-        is_default_encoder=lambda: is_default_encoder(encoder()),
+        is_default_encoder=lambda: encoder().is_default_english,
         cloze=MaskedModel(config.score.cpmi_model, config.embed.device, track_scoring),
         is_default_cloze=config.score.cpmi_model == ScoreSettings().cpmi_model,
         attention=WordAttention(encoder, track_scoring),

@@ -90,7 +90,7 @@ def open_encoder(
 ) -> SentenceEncoder:
     """Return the named encoder with these settings. `auto_variant` is what the variant "auto" stands for."""
     variant = auto_variant if settings.variant == "auto" else settings.variant
-    options = settings.model_dump(include={"prefix", "device", "backend", "threads"})
+    options = settings.model_dump(include={"prefix", "dimensions", "device", "backend", "threads"})
     return SentenceEncoder(name, revision=revision, variant=variant, **options)
 
 

@@ -5,8 +5,6 @@ from itertools import chain
 
 import numpy as np
 
-from topicflow.embed.encoder import SentenceEncoder
-from topicflow.embed.hub import ENGLISH_ENCODER
 from topicflow.support.arrays import unit_rows
 
 # Gives a unit vector for each text.
@@ -28,11 +26,6 @@ _MAX_STOP_WORD_COSINE = 0.999
 def embedding_coherence(topics: Topics, embed: Embed) -> list[float]:
     """The mean cosine between the words of each list."""
     return [float(_pair_cosines(vectors).mean()) for vectors in _embed_lists(topics, embed)]
-
-
-def is_default_encoder(encoder: SentenceEncoder) -> bool:
-    """Whether this is the encoder that the metrics were tested with."""
-    return encoder.name == ENGLISH_ENCODER and not encoder.is_static
 
 
 def quality(topics: Topics, embed: Embed, stop_words: set[str]) -> list[float]:

@@ -16,7 +16,6 @@ from topicflow.evaluation.metrics.attention import WordAttention
 from topicflow.evaluation.metrics.cpmi import MaskedModel
 from topicflow.evaluation.metrics.likelihood import held_out_likelihood
 from topicflow.evaluation.metrics.membership import agreement
-from topicflow.evaluation.metrics.semantic import is_default_encoder
 from topicflow.exports.tables import Tables
 from topicflow.llm.chat import Chat
 from topicflow.models.common.topic_count import RESAMPLE_SHARE
@@ -140,7 +139,7 @@ def evidence_for(
         stop_words=topics.model.all_stop_words(),
         embed=lambda phrases: CachedEncoder(encoder()).encode(phrases),
         languages=resolved.languages,
-        is_default_encoder=lambda: is_default_encoder(encoder()),
+        is_default_encoder=lambda: encoder().is_default_english,
         cloze=MaskedModel(config.score.cpmi_model, config.embed.device, track_scoring),
         is_default_cloze=config.score.cpmi_model == ScoreSettings().cpmi_model,
         attention=WordAttention(encoder, track_scoring),
