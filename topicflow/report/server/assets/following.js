@@ -59,5 +59,7 @@ function startServed() {
   const news = JSON.parse(sessionStorage.getItem("news"));
   sessionStorage.removeItem("news");
   if (news) showNews(news.sentences, ...(news.isOwnEdit ? actions.edited.map((hook) => hook()) : []));
+  // Once the user has gone on to something else, it would only take room.
+  if (news?.isOwnEdit) addEventListener("hashchange", () => fill(newsLine), { once: true });
   setTimeout(followProject, POLL_MILLISECONDS);
 }

@@ -15,13 +15,16 @@ function shortened(text, length) {
   return characters.length > length ? `${characters.slice(0, length).join("").replace(/\s+\S{0,20}$/, "")}…` : text;
 }
 
+/** Say which way some texts go. A mention may also appear, or go, without another taking its place. */
+function wayInWords({ from, to, from_name, to_name }, nameOf) {
+  if (to === null) return [" lost by ", quoted(from_name)];
+  if (from === null) return [" gained by ", quoted(nameOf(to, to_name))];
+  return [" from ", quoted(from_name), " to ", quoted(nameOf(to, to_name))];
+}
+
 function movementItem(movement, nameOf, isOpen) {
-  const { unit, from, to, count, samples } = movement;
-  const heading = [
-    counted(count, unit.replace(/s$/, "")),
-    from === null ? " gained" : [" from ", quoted(movement.from_name)],
-    to === null ? ", to no topic" : [from === null ? " by " : " to ", quoted(nameOf(to, movement.to_name))],
-  ].flat();
+  const { unit, from, count, samples } = movement;
+  const heading = [counted(count, unit.replace(/s$/, "")), ...wayInWords(movement, nameOf)];
   if (!samples.length) return element("p", {}, heading);
   const quotes = samples.map(({ text }) => element("blockquote", { dir: "auto" }, shortened(text, SAMPLE_LENGTH)));
   return coloured(element("details", { open: isOpen }, element("summary", {}, heading), quotes), from);
