@@ -19,7 +19,14 @@ from topicflow.report.server.workspace import Workspace
 from topicflow.store.unsaved import Part
 
 # The fields of an edit's summary that the page shows, and what stands for each where an edit has nothing to tell.
-_REPORTED = {"changed": False, "version": None, "message": "", "movements": [], "new_topics": [], "renamed": []}
+_REPORTED: dict[str, Any] = {
+    "changed": False,
+    "version": None,
+    "message": "",
+    "movements": [],
+    "new_topics": [],
+    "renamed": [],
+}
 
 
 class EditParameters(BaseModel):

@@ -136,7 +136,7 @@ class PartFinder:
     def _stored_values(self, rows: Iterable[int], stage: str, column: str) -> dict[int, Any]:
         """Read a column for some rows, from the "rows" or a stage's results. Unlike the catalogue, it is not masked."""
         wanted = np.fromiter(rows, int)
-        values = {}
+        values: dict[int, Any] = {}
         for shard, first in zip(self.snapshot.manifest.shards, self._catalogue.first_rows, strict=False):
             own = wanted[(wanted >= first) & (wanted < first + shard.size)]
             if len(own):

@@ -15,7 +15,8 @@ async function readChosenFile(input) {
 async function sendEdit(edit, isPreview) {
   const parameters = { version: content.version, dry_run: isPreview };
   if (!edit.files) return requestJson("edit", parameters, { method: "POST", body: JSON.stringify(edit) });
-  return requestJson("upload", { ...parameters, name: edit.files[0].name }, { method: "POST", body: await readChosenFile(edit) });
+  const body = await readChosenFile(edit);
+  return requestJson("upload", { ...parameters, name: edit.files[0].name }, { method: "POST", body });
 }
 
 /** Show the version that an edit made, and say what it did. */
@@ -26,7 +27,8 @@ function finishEdit(summary, done, hash) {
 
 /** Show a form in a modal dialog, and return that. Escape closes it, and the browser then returns the focus. */
 function openDialog(title, ...children) {
-  const form = element("form", { onsubmit: (event) => event.preventDefault() }, element("h2", { dir: "auto" }, title), ...children);
+  const heading = element("h2", { dir: "auto" }, title);
+  const form = element("form", { onsubmit: (event) => event.preventDefault() }, heading, ...children);
   const dialog = element("dialog", { "aria-label": title, onclose: () => dialog.remove() }, form);
   document.body.append(dialog);
   dialog.showModal();

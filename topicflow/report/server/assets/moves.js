@@ -8,8 +8,6 @@ const BACK_TO_MODEL = "back";
 // The list of unsaved moves quotes this many characters of each.
 const LISTED_LENGTH = 140;
 
-const DOCUMENT_PROMPT = (content.byPassage && "Move all of it to…") || (content.byMention && "Set main topic…") || "Move to…";
-
 const placedKeys = new Set(served.placed.map(partKey));
 
 // As the server last listed them, by `partKey`: {part, words, topic, to, problem}.
@@ -92,7 +90,8 @@ async function saveMoves() {
   const starters = moves.filter((move) => move.to === NEW_TOPIC).map((move) => move.part);
   if (starters.length) {
     const others = moves.length > starters.length ? " Your other moves are saved with it." : "";
-    return openNewTopicDialog(`It starts from the ${countedParts(starters)} that you chose.${others}`, () => ({ unsaved: true }));
+    const intro = `It starts from the ${countedParts(starters)} that you chose.${others}`;
+    return openNewTopicDialog(intro, () => ({ unsaved: true }));
   }
   const done = `${counted(moves.length, "move")} saved.`;
   openEditDialog({ title: "Save the moves", edit: () => ({ unsaved: true }), verb: "Save", done, start: true });
@@ -141,7 +140,8 @@ function listMoves() {
 
   function listItem(move) {
     const link = Object.assign(partLink(move, LISTED_LENGTH), { onclick: () => dialog.close() });
-    const facts = element("p", { className: "facts" }, element("span", {}, moveInWords(move)), element("span", {}, partInWords(move.part)));
+    const spans = [moveInWords(move), partInWords(move.part)].map((words) => element("span", {}, words));
+    const facts = element("p", { className: "facts" }, spans);
     const problem = move.problem && element("p", { className: "notice" }, `${move.problem} Choose again, or drop it.`);
     return element("li", {}, element("div", {}, link, facts, problem), button("Drop", () => drop([move])));
   }
@@ -159,11 +159,17 @@ function destinationOptions(topics) {
   return topicOptions(topics).map(([id, name]) => [id, topicById.get(id).ignored ? `${name} (ignored)` : name]);
 }
 
+function movePrompt({ kind }) {
+  if (kind !== "document") return `Move ${kind} to…`;
+  if (content.byPassage) return "Move all of it to…";
+  return content.byMention ? "Set main topic…" : "Move to…";
+}
+
 /** Make the menu that moves a part, which is now in `topic`. With none, it is a document of several topics. */
 function moveMenu(part, topic) {
   const key = partKey(part);
   const options = [
-    ["", part.kind === "document" ? DOCUMENT_PROMPT : `Move ${part.kind} to…`],
+    ["", movePrompt(part)],
     topic !== null && [topic, "Keep it where it is"],
     placedKeys.has(key) && [BACK_TO_MODEL, "Let the model decide again"],
     [NEW_TOPIC, "A new topic"],
@@ -222,7 +228,8 @@ async function addQuoteControls(quote, topic) {
 }
 
 actions.topic.push((topic) => {
-  for (const quote of document.querySelectorAll(`#topic-${topic.id} blockquote[data-id]`)) addQuoteControls(quote, topic).catch(showError);
+  const quotes = document.querySelectorAll(`#topic-${topic.id} blockquote[data-id]`);
+  for (const quote of quotes) addQuoteControls(quote, topic).catch(showError);
 });
 
 // Another tab may have chosen or saved some.

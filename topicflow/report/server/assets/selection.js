@@ -36,5 +36,6 @@ function moveSelection(part, to) {
 if (content.byPassage || content.byMention) {
   document.addEventListener("selectionchange", debounced(offerToMoveSelection));
   addEventListener("hashchange", () => fill(selectionLine));
-  actions.document.push((doc) => doc.segments && element("span", { className: "soft note" }, "Select any words to move just those."));
+  const hint = "Select any words to move just those.";
+  actions.document.push((doc) => doc.segments && element("span", { className: "soft note" }, hint));
 }
