@@ -4,7 +4,7 @@ import math
 
 import pytest
 from planted import SUBJECTS, corpus
-from scripted import ScriptedBackend, chat_with, completion, in_turn
+from scripted import ScriptedBackend, chat_with, completion
 
 import topicflow
 from topicflow.evaluation.metrics.chat_scores import ctc_rating
@@ -18,7 +18,15 @@ WITH_PROBABILITIES = completion("yes", top={"yes": math.log(0.75), "no": math.lo
 
 
 def test_a_reply_without_probabilities_changes_no_other_score(server):
-    server.script = in_turn(WITH_PROBABILITIES, *map(completion, ["one topic", "vague", "mostly", "random", "vague"]))
+    of_first = {"same subject": WITH_PROBABILITIES, "random": completion("one topic"), "vague": completion("vague")}
+    of_second = {"same subject": completion("mostly"), "random": completion("random"), "vague": completion("vague")}
+
+    def script(body):
+        question = body["messages"][-1]["content"]
+        replies = of_first if "oven" in question else of_second
+        return next(reply for wording, reply in replies.items() if wording in question)
+
+    server.script = script
     assert ctc_rating(TOPICS, chat_with(server, concurrency=1)) == [
         pytest.approx((2.25 + 3 + 0) / 3),
         pytest.approx(2 / 3),

@@ -150,17 +150,14 @@ def _worked(examples: Sequence[Sequence[str]], prompt: Callable[..., str]) -> li
 
 def _mean_scores(chat: Chat, questions_by_topic: list[list[_Question]]) -> list[float | None]:
     """Ask all the questions together, and give each topic the mean score of the answers that came back."""
+    # Questions with the same examples go one after another, so that a model reads those once.
     requests = [question.request for question in chain.from_iterable(questions_by_topic)]
-    answers = chat.choose("Judging", requests)
+    requests.sort(key=lambda request: request.turns[:-1])
+    answers = dict(zip(requests, chat.choose("Judging", requests), strict=True))
 
-    remaining_answers = iter(answers)
     means = []
     for questions in questions_by_topic:
-        scores = []
-        for question in questions:
-            answer = next(remaining_answers)
-            if answer:
-                scores.append(_score_answer(question, answer))
+        scores = [_score_answer(question, answer) for question in questions if (answer := answers[question.request])]
         means.append(fmean(scores) if scores else None)
     return means
 
