@@ -147,6 +147,9 @@ def _vectors(manifest: Manifest) -> list[str]:
         sentences.append(f"Texts were embedded with {name} ({cited}).")
     if resolved.encoder and (dimensions := manifest.config["embed"].get("dimensions")):
         sentences.append(f"The first {dimensions} dimensions of each vector were kept.")
+    if resolved.student:
+        texts = "every text" if manifest.config["embed"]["student"] == "all" else "texts longer than its window"
+        sentences.append(f"For {texts}, token vectors that were distilled from it on a sample of the corpus stood in.")
     if resolved.unit == "clause":
         sentences.append("Texts were split into clauses by rule, and each counts for every topic that a clause has.")
     if resolved.unit == "segment":

@@ -219,11 +219,11 @@ def _needs_a_student(
     # These judge single sentences, for which a student is much worse than for the mean of many.
     if resolved.has_opinions or resolved.unit == "clause" or config.model.codebook:
         return False
-    # As with the variant, rows that are embedded already are not embedded again in another way.
-    if previous and previous.resolved.encoder == resolved.encoder:
+    # Rows that the transformer has read already, as on a GPU, leave no time to save.
+    if previous and previous.resolved.encoder == resolved.encoder and not previous.resolved.student:
         stored = {shard.rows for shard in previous.shards}
         if stored.issuperset(shard.rows for shard in corpus.shards):
-            return previous.resolved.student is not None
+            return False
     n_texts = corpus.n_rows if len(sample) == SAMPLE_SIZE else len(sample)
     return saves_time(encoder, sample, n_texts) and (encoder.variant == "int8" or not _would_use_a_gpu(config))
 

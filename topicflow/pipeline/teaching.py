@@ -54,14 +54,16 @@ def saves_time(teacher: SentenceEncoder, sample: Sequence[str], n_texts: int) ->
 
 def store_student(
     corpus: Corpus, config: Config, resolved: ResolvedSettings, teacher: SentenceEncoder, progress: Progress
-) -> str:
-    """Teach a student on a sample of the corpus, unless that has been done, and return the name of its table."""
+) -> str | None:
+    """Teach a student on a sample, unless that has been done. Return its table's name, or None if no text has words."""
     whole, sentences = _candidates(corpus, config, resolved, teacher)
     if config.embed.student == "all":
         texts = _within_budget(teacher, [*whole, *sentences])
     else:
         # The transformer reads the short texts in any case, so they teach for nothing.
         texts = [*_within_budget(teacher, sentences), *_within_budget(teacher, whole)]
+    if not texts:
+        return None
     name = f"models/student-{fingerprint(_VERSION, teacher.identity, texts)}.safetensors"
     if not corpus.folder.has(name):
         # On a machine's first run, this comes first so as to share one loading of the model with its export.
