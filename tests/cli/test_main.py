@@ -65,7 +65,7 @@ def test_each_command_imports_only_the_heavy_libraries_that_it_needs(project, tm
 def test_the_help_lists_every_command_once_under_a_job(capsys):
     with pytest.raises(SystemExit):
         main(["--help"])
-    _, jobs = capsys.readouterr().out.split("Find topics, and read them:")
+    _, jobs = capsys.readouterr().out.split("Everyday:")
     listed = re.findall(r"^  (\w+)  ", jobs, re.MULTILINE)
     assert sorted(listed) == sorted(get_command(app).commands)
 

@@ -46,29 +46,31 @@ _EXIT_LOCKED = 75
 
 # In the order that `--help` lists them.
 _COMMANDS_BY_JOB: dict[str, list[Callable[..., None]]] = {
-    "Find topics, and read them": [
+    "Everyday": [
         pipeline.run,
         report.serve,
-        pipeline.search,
         exports.export,
+        pipeline.refresh,
+        segmentation.segment,
+        pipeline.search,
         pipeline.assign,
-        pipeline.ingest,
     ],
-    "Correct them": [editing.edit, editing.review, coding.audit, editing.rollback],
-    "Keep them up to date": [pipeline.refresh, store.history, store.check, store.approve],
-    "Cut documents into chapters and chunks": [segmentation.segment, segmentation.evaluate],
-    "Learn from your own labels and dialogues": [training.train, coding.tag, replies.reply],
+    "Correct the topics": [editing.edit, editing.review, coding.audit],
+    "Look after a project": [store.history, editing.rollback, store.check, store.approve],
     "Judge and choose a model": [
         evaluation.score,
         validation.validate,
         evaluation.compare,
         evaluation.tune,
         evaluation.propose,
+        segmentation.evaluate,
     ],
+    "Learn from your own labels and dialogues": [training.train, coding.tag, replies.reply],
+    "Look into a surprise": [pipeline.ingest],
 }
 
 # `explain` has commands of its own, so it is added apart, and listed under this job.
-_JOB_OF_EXPLAIN = "Judge and choose a model"
+_JOB_OF_EXPLAIN = "Look into a surprise"
 
 # A limit on a command's summary that cuts none of them.
 _WHOLE_SENTENCE = 200
