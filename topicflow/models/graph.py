@@ -88,10 +88,15 @@ class _Learned:
 class GraphModel(_Learned, FittedGraph, GuidedModel):
     """A topic model that clusters texts on their neighbour graph, and trains a classifier to assign any text.
 
-    Each text is joined to its `n_neighbors` nearest. `wording_weight` is the weight of its words (LSA) beside that
-    of its embedding, which is 1. `stability_` has a row for each number of topics that was tried, and
-    `topic_stability_` says how well each topic comes back in random subsets of the texts. Either is empty where it
-    was not measured.
+    1. A text's vector joins its meaning (the centred embedding) and its wording (LSA). `wording_weight` is the weight
+       of the second, where the first has 1. With "auto" it is whichever leaves fewer neighbours in different clusters.
+    2. Each vector is averaged with those of its `n_neighbors` nearest.
+    3. Several k-means runs vote on the clusters. k-means favours even sizes, so a small group that is far from the
+       rest of its cluster then gets a topic of its own. With a given count, the two nearest merge to make room.
+    4. A linear classifier learns the clusters. It alone assigns texts, old or new.
+
+    `stability_` has a row for each number of topics that was tried, and `topic_stability_` says how well each topic
+    comes back in random subsets of the texts. Either is empty where it was not measured.
     """
 
     has_own_keywords = False

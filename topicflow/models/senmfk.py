@@ -86,6 +86,8 @@ class SeNMFkModel(NMFModel):
 
     Each count up to `max_topics` that is tried is fitted `runs` times, and is stable if its worst silhouette reaches
     `least_stability`. `stability_` has a row for each, with its `topics`, `stability` and relative `error`.
+    The largest stable count is kept. Short texts seldom have one, and then get the count nearest to that of NMF.
+    `context_weight` is the weight of word context beside TF-IDF.
     """
 
     name = "senmfk"

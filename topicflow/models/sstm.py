@@ -50,6 +50,9 @@ class SSTMModel(TopicModel):
 
     `alpha` is that of the Dirichlet prior: the smaller, the fewer topics a text has. `dropout` is the share of
     features hidden from the network at each of its training `steps`.
+
+    Unlike the paper's model, it reads the embedding beside TF-IDF, starts from clusters, and takes its keywords from
+    each topic's texts.
     """
 
     name = "sstm"

@@ -11,7 +11,8 @@ from topicflow.support.arrays import unit_rows
 Embed = Callable[[Sequence[str]], np.ndarray]
 Topics = Sequence[Sequence[str]]
 
-# Ridge weights for the columns of `quality_features`. `benchmarks/ratings.py --fit` prints them.
+# Ridge weights for the columns of `quality_features`. `benchmarks/ratings.py --fit` prints them. The weights and the
+# features were both chosen on the wikitext half of Hoyle et al.'s 2021 ratings, with the default English encoder.
 QUALITY_WEIGHTS = np.array([0.94, 0.68, -1.81, 0.31])
 # The intercept of the same fit.
 QUALITY_INTERCEPT = 0.01

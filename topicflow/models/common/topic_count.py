@@ -3,6 +3,8 @@
 Random subsets of the texts are clustered at each candidate count. A good count gives clusters that come back in every
 subset (*stability*), and whose texts are alike (*cohesion*). Stability alone would choose a few broad clusters, each of
 many subjects, so it leads only in the choice of themes. Only ratios of cohesions are used, which suits any encoder.
+`CountRule` weighs the two. A corpus of a few plain subjects, on which the subsets all but agree, gets that clear-cut
+count instead, and one whose texts all share their words and have no stable division gets one topic.
 `benchmarks/count.py` tests the constants on nine labelled corpora, leaving each out in turn.
 """
 
