@@ -1,6 +1,7 @@
 """A project folder: versions share their files, expire, and refuse what is not theirs."""
 
 import json
+from pathlib import Path
 
 import pytest
 from planted import corpus, records
@@ -61,3 +62,24 @@ def test_a_damaged_file_is_named(project):
     shard.write_bytes(shard.read_bytes()[:100])
     with pytest.raises(ProjectError, match=shard.name):
         project.table("documents")
+
+
+def test_the_pointer_is_replaced_and_read_though_windows_refuses_each_for_a_moment(project, monkeypatch):
+    refusals = {"replace": 2, "read_bytes": 2}
+
+    def refuse_at_first(method):
+        real = getattr(Path, method)
+
+        def call(path, *arguments):
+            if path.name == "topicflow.json" and refusals[method]:
+                refusals[method] -= 1
+                raise PermissionError(13, "The file is being used by another process")
+            return real(path, *arguments)
+
+        monkeypatch.setattr(Path, method, call)
+
+    refuse_at_first("replace")
+    project.rename(0, "Renamed")
+    refuse_at_first("read_bytes")
+    assert topicflow.load(project.path).info["version"] == 2
+    assert refusals == {"replace": 0, "read_bytes": 0}

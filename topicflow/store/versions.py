@@ -5,9 +5,11 @@ import os
 import re
 import shutil
 import sys
+import time
 import weakref
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import TypeVar
 
 from pydantic import BaseModel, NonNegativeInt
 
@@ -32,8 +34,23 @@ from topicflow.support.written import keep_copy, why_unwritable
 if sys.platform != "win32":
     import fcntl
 
+T = TypeVar("T")
+
+# Seconds between tries. The pointer is held for an instant, or by a virus scanner for a moment.
+_WAITS_FOR_POINTER = (0.01, 0.03, 0.1, 0.3, 1.0)
+
 _VERSION_FOLDER = re.compile(r"versions/([0-9]{6,})")
 _WAITING_FOLDER = re.compile(r"versions/\.top-([0-9]+)")
+
+
+def _when_free(use_pointer: Callable[[], T]) -> T:
+    """Read or replace the pointer. Windows refuses either while another process, such as `serve`, does the other."""
+    for seconds in _WAITS_FOR_POINTER:
+        try:
+            return use_pointer()
+        except PermissionError:
+            time.sleep(seconds)
+    return use_pointer()
 
 
 class Pointer(BaseModel):
@@ -65,7 +82,7 @@ class Versions:
         """Read the pointer, refusing a format that is too new."""
         path = locate(self.root, POINTER)
         try:
-            stored = json.loads(path.read_bytes())
+            stored = json.loads(_when_free(path.read_bytes))
             if stored["format"] > FORMAT:
                 raise self._too_new(stored["format"])
             return Pointer.model_validate(stored)
@@ -134,7 +151,7 @@ class Versions:
                 (scratch / name).write_text(top_files[name], encoding="utf-8", newline="")
             manifest.top_files = {name: file_checksum(scratch / name) for name in TOP_FILES}
         self.write(manifest)
-        waiting_pointer.replace(self.root / POINTER)
+        _when_free(lambda: waiting_pointer.replace(self.root / POINTER))
         flush(self.root)
         self._move_to_top(manifest.version)
 
