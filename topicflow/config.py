@@ -104,11 +104,6 @@ class EmbedSettings(Section):
     threads: PositiveInt | None = None
 
     @property
-    def asks_for_torch(self) -> bool:
-        """Whether the back end or the device is one that ONNX Runtime does not serve."""
-        return self.backend == "torch" or self.device not in ("auto", "cpu")
-
-    @property
     def asks_for_cpu(self) -> bool:
         """Whether the back end or the device keeps the encoder off any GPU."""
         return self.backend == "onnx" or self.device == "cpu"
@@ -319,9 +314,11 @@ def build_config(base: ConfigSource, *overrides: Mapping[str, Any] | None) -> Co
         remedy = NAMING_SETTINGS[keys[0]]
         raise ConfigError(f"{error_prefix}{keys[0]} holds a password or a key, and settings are stored. {remedy}")
     try:
-        return Config.model_validate(settings)
+        config = Config.model_validate(settings)
     except ValidationError as error:
         raise ConfigError(error_prefix + _validation_message(error)) from None
+    # The readers are given only their own section, and run the models for recordings.
+    return config.model_copy(update={"input": config.input.with_device(config.embed.device)})
 
 
 def given(settings: Mapping[str, Any]) -> dict[str, Any]:

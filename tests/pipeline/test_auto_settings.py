@@ -29,7 +29,7 @@ def stored_variant(project):
         ({"embed.variant": "static"}, ["cpu"], ENGLISH_ENCODER, None, "static"),
         ({}, ["cpu"], ENGLISH_ENCODER, "full", "full"),
         ({}, ["cuda:0"], ENGLISH_ENCODER, "int8", "int8"),
-        ({"embed.device": "cuda"}, ["cuda:0"], ENGLISH_ENCODER, "int8", "full"),
+        ({"embed.device": "cuda"}, ["cuda:0"], ENGLISH_ENCODER, "int8", "int8"),
         ({}, ["cpu"], ENGLISH_ENCODER, "static", "int8"),
     ],
 )
@@ -55,12 +55,3 @@ def test_another_run_keeps_the_variant_and_embeds_no_text_again(tmp_path, no_cac
     project = topicflow.run(records(texts), tmp_path / "project", topics=3)
     assert stored_variant(project) == "full"
     assert not set(encoded) & set(texts)
-
-
-@pytest.mark.download
-def test_an_int8_project_says_that_it_cannot_use_torch(tmp_path, caplog):
-    project = topicflow.run(records(corpus(8)[0]), tmp_path / "project", settings={"embed.device": "cpu"})
-    assert stored_variant(project) == "int8"
-    counts = project.refresh(records(corpus(2, seed=3)[0], "later"), settings={"embed.backend": "torch"})
-    assert counts["added"] == 8
-    assert "are int8, so its encoder runs on the CPU" in caplog.text

@@ -34,11 +34,12 @@ def test_only_the_encoder_is_held_to_the_gpus():
         ({}, {"variant": "full"}, True),
         ({"embed.device": "cpu"}, {"variant": "full"}, False),
         ({"embed.backend": "onnx"}, {"variant": "full"}, False),
-        ({}, {"variant": "int8"}, False),
+        ({}, {"variant": "int8"}, True),
+        ({}, {"variant": "static"}, False),
         ({}, None, False),
     ],
 )
-def test_only_a_full_encoder_that_may_leave_the_cpu_asks_for_gpus(settings, encoder, expected):
+def test_only_a_transformer_that_may_leave_the_cpu_asks_for_gpus(settings, encoder, expected):
     assert (
         can_use_gpus(build_config(None, settings).embed, ResolvedSettings(languages=["en"], encoder=encoder))
         is expected

@@ -17,8 +17,8 @@ from topicflow.support.notices import notify
 
 T = TypeVar("T")
 
-# An interrupted run loses one batch, so the first is small.
-_FIRST_BATCH_CHARACTERS = 200_000
+# An interrupted run loses one batch, so the first is small. It holds one of the executor's parts whole.
+_FIRST_BATCH_CHARACTERS = 300_000
 
 # Batches grow until one takes this long, which keeps a GPU busy.
 _BATCH_SECONDS = 2.0

@@ -1,26 +1,27 @@
-"""Device selection: the usable CPU cores and GPUs, and a check of a GPU's results against the CPU's."""
+"""Devices: the usable CPU cores and GPUs, and running a torch model on one of them."""
 
-import copy
 import ctypes
 import os
 import sys
+import threading
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import copy_context
 from functools import cache
 from pathlib import Path
-from typing import Any
-
-import numpy as np
+from typing import Any, TypeVar
 
 from topicflow.errors import ConfigError
 from topicflow.support.notices import notify
 
-# A device's output may be this far from the CPU's, relative to its length. For unit vectors, that is a cosine of
-# 0.999: more than rounding to 16 bits explains, and less than an overflow or a faulty kernel causes.
-_MAX_RELATIVE_ERROR = 0.045
+T = TypeVar("T")
 
-# Runs a torch model, wherever it lies, on some fixed input, and returns a (rows, columns) array.
-Probe = Callable[[Any], np.ndarray]
+# What NVIDIA's driver answers if it is only a stub, and if it has no card or `CUDA_VISIBLE_DEVICES` hides them all.
+_NO_CARD_STATUSES = (34, 100)
+
+_MPS_THREAD_NAME = "topicflow-mps"
 
 
 def usable_cores() -> int:
@@ -32,19 +33,23 @@ def usable_cores() -> int:
 
 def choose_devices(wanted: str) -> list[str]:
     """Turn the `embed.device` setting into torch device names. `auto` and `cuda` give every GPU that works."""
-    if wanted == "cpu" or (wanted == "auto" and not _has_gpu_driver()):
+    if wanted == "cpu" or (wanted == "auto" and not _may_have_gpu()):
         return ["cpu"]
     gpus = [gpu for gpu in _visible_gpus() if wanted in ("auto", gpu) or gpu.startswith(f"{wanted}:")]
-    faults = {gpu: _device_fault(gpu, os.getpid()) for gpu in gpus}
+    faults = {gpu: on_device(gpu, _start, gpu) for gpu in gpus}
     working = [gpu for gpu in gpus if not faults[gpu]]
+    if failed := [gpu for gpu in gpus if faults[gpu]]:
+        cause = f"torch cannot use {', '.join(failed)} ({faults[failed[0]]})"
+    elif not gpus and wanted in ("auto", "cuda") and _has_nvidia_card():
+        cause = "torch cannot use this machine's NVIDIA GPU (install a build of torch for CUDA, from pytorch.org)"
+    else:
+        cause = ""
     if not working and wanted != "auto":
-        cause = f"it does not work ({faults[gpus[0]]})" if gpus else "torch finds no such device"
+        cause = cause or "torch finds no such device"
         raise ConfigError(f"embed.device is {wanted!r}, but {cause}. Set it to 'auto' or 'cpu'.")
-    devices = working or ["cpu"]
-    for gpu, fault in faults.items():
-        if fault:
-            notify(f"{gpu} does not work ({fault}); using {', '.join(devices)}.")
-    return devices
+    if cause:
+        notify(f"Using {', '.join(working) or 'the CPU'}, since {cause}.")
+    return working or ["cpu"]
 
 
 def choose_device(wanted: str) -> str:
@@ -52,31 +57,40 @@ def choose_device(wanted: str) -> str:
     return choose_devices(wanted)[0]
 
 
-def place(model: Any, wanted: str, probe: Probe, *, half_precision: bool = False) -> Any:
-    """Copy a torch model from the CPU to the `wanted` device, and check it there with `probe`.
-
-    If the copy's results differ from the CPU's, `model` itself is returned. It is never changed.
-    With `half_precision`, float16 is tried first.
-    """
+def place(model: Any, wanted: str) -> Any:
+    """Move a torch model to the `wanted` device and return it. One that does not fit there stays on the CPU."""
     device = choose_device(wanted)
-    if device == "cpu":
-        return model
-    expected = probe(model)
-    for halved in [True, False] if half_precision else [False]:
-        try:
-            placed = _copy_to(model, device, halved)
-            fault = _difference(probe(placed), expected)
-        except (RuntimeError, TypeError) as error:  # MPS refuses a type that it lacks with a TypeError.
-            fault = _summary(error)
-        if not fault:
-            return placed
-        # The device's memory is needed for the next try.
-        placed = None
-        if halved:
-            notify(f"The model does not work on {device} in half precision ({fault}); trying full precision.")
-        else:
-            notify(f"The model does not work on {device} ({fault}); using the CPU.")
-    return model
+    try:
+        return on_device(device, model.to, device)
+    except RuntimeError as error:
+        if not is_out_of_memory(error):
+            raise
+    notify(f"{device} has too little memory for a model; using the CPU.")
+    return on_device(device, model.to, "cpu")
+
+
+def on_device(device: Any, work: Callable[..., T], *arguments: Any) -> T:
+    """Call `work`, which uses a torch device. All work for MPS goes to one thread, since two at once kill the process.
+
+    torch's modes, such as `inference_mode`, belong to a thread, so `work` must enter them itself.
+    """
+    if not str(device).startswith("mps") or threading.current_thread().name.startswith(_MPS_THREAD_NAME):
+        return work(*arguments)
+    return _mps_thread(os.getpid()).submit(copy_context().run, work, *arguments).result()
+
+
+@contextmanager
+def seeded(seed: int, device: Any = "cpu") -> Iterator[None]:
+    """Seed torch on the CPU and on one device for a block, and then restore them. No other device is touched."""
+    import torch
+
+    device = torch.device(device)
+    gpus = [device] if device.type in ("cuda", "mps") else []
+    with torch.random.fork_rng(gpus, device_type=device.type):
+        torch.default_generator.manual_seed(seed)
+        for gpu in gpus:
+            torch.get_device_module(gpu).set_rng_state(torch.Generator(gpu).manual_seed(seed).get_state(), gpu)
+        yield
 
 
 def is_out_of_memory(error: RuntimeError) -> bool:
@@ -84,55 +98,23 @@ def is_out_of_memory(error: RuntimeError) -> bool:
     return any(sign in str(error) for sign in ("out of memory", "_ALLOC_FAILED", "Invalid buffer size"))
 
 
-def _copy_to(model: Any, device: str, halved: bool) -> Any:
-    """Copy a model to a device tensor by tensor, so that it never lies twice in the CPU's memory."""
-    import torch
-
-    def moved(tensor: Any) -> Any:
-        dtype = torch.float16 if halved and tensor.is_floating_point() else tensor.dtype
-        return tensor.detach().to(device, dtype)
-
-    copies = {id(buffer): moved(buffer) for buffer in model.buffers()}
-    for parameter in model.parameters():
-        copies[id(parameter)] = torch.nn.Parameter(moved(parameter), requires_grad=False)
-    return copy.deepcopy(model, memo=copies)
-
-
 @cache
-def _device_fault(device: str, process_id: int) -> str:
-    """Test a device with one matrix product, and return what went wrong, or "".
-
-    `process_id` is a key of the cache, since a forked process may fail where its parent did not.
-    """
-    matrix = np.random.default_rng(0).normal(size=(32, 32)).astype(np.float32)
-    try:
-        return _difference(_square_on(device, matrix), matrix @ matrix)
-    except (RuntimeError, AssertionError) as error:  # A torch built without CUDA raises the second.
-        return _summary(error)
+def _mps_thread(process_id: int) -> ThreadPoolExecutor:
+    """Return the thread for MPS. `process_id` is a key of the cache, since a forked process inherits no threads."""
+    return ThreadPoolExecutor(1, _MPS_THREAD_NAME)
 
 
-def _square_on(device: str, matrix: np.ndarray) -> np.ndarray:
+def _start(device: str) -> str:
+    """Start a device, and return "" or the first sentence of torch's refusal, as of an old driver or an old card."""
     import torch
 
-    with warnings.catch_warnings(action="ignore"):
-        tensor = torch.tensor(matrix, device=device)
-        return (tensor @ tensor).cpu().numpy()
-
-
-def _difference(actual: np.ndarray, expected: np.ndarray) -> str:
-    """Say how a device's rows differ from the CPU's, or return "" if they agree."""
-    if not np.isfinite(actual).all():
-        return "its results overflow"
-    errors = np.linalg.norm(actual - expected, axis=-1)
-    if np.any(errors > _MAX_RELATIVE_ERROR * np.linalg.norm(expected, axis=-1)):
-        return "its results differ from the CPU's"
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            torch.ones(1, device=device).item()
+    except (RuntimeError, AssertionError) as error:  # A torch built without CUDA raises the second.
+        first_line = str(error).strip().partition("\n")[0]
+        return first_line.partition(". ")[0].rstrip(".") or type(error).__name__
     return ""
-
-
-def _summary(error: Exception) -> str:
-    """Return the first sentence of one of torch's long messages."""
-    first_line = str(error).strip().partition("\n")[0]
-    return first_line.partition(". ")[0].rstrip(".") or type(error).__name__
 
 
 def _visible_gpus() -> list[str]:
@@ -145,12 +127,15 @@ def _visible_gpus() -> list[str]:
     return gpus
 
 
-def _has_gpu_driver() -> bool:
-    """Tell whether Metal, ROCm or CUDA is installed, without the seconds that importing torch takes."""
-    if sys.platform == "darwin" or Path("/dev/kfd").exists():
-        return True
+def _may_have_gpu() -> bool:
+    """Tell whether there is Metal, ROCm or an NVIDIA card, without the seconds that importing torch takes."""
+    return sys.platform == "darwin" or Path("/dev/kfd").exists() or _has_nvidia_card()
+
+
+def _has_nvidia_card() -> bool:
+    """Ask the driver, since a torch that was built without CUDA sees no card."""
     try:
-        ctypes.CDLL("nvcuda.dll" if os.name == "nt" else "libcuda.so.1")
+        driver = ctypes.CDLL("nvcuda.dll" if os.name == "nt" else "libcuda.so.1")
     except OSError:
         return False
-    return True
+    return driver.cuInit(0) not in _NO_CARD_STATUSES

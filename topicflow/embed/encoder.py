@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import pairwise
 from pathlib import Path
+from threading import Lock
 from typing import Any
 
 import numpy as np
@@ -28,6 +29,9 @@ from topicflow.support.notices import notify
 # Texts go to the back end in batches of about this size, so that one is tokenised while another is encoded.
 _BATCH_CHARACTERS = 250_000
 
+# Less text is shared among the devices in smaller batches. Under this size, one is hardly worth a call.
+_MIN_BATCH_CHARACTERS = 10_000
+
 # Counting tokens this many texts at a time bounds the memory that their encodings take.
 _TEXTS_PER_COUNT = 1024
 
@@ -47,7 +51,8 @@ class SentenceEncoder:
     """Turns texts into unit vectors with a sentence-transformers model, which is loaded only when it is needed.
 
     A text longer than the window is read in chunks, whose vectors are averaged.
-    `variant` is `full`, `int8` or `static`. A model that is static to begin with has no other variant.
+    `variant` is `full`, `int8` or `static`. A model that is static to begin with has no other variant. `int8` is how
+    a CPU computes: a GPU stands in for it with half precision, so that a project can move between the two.
     `dimensions` keeps only the start of each vector, which suits a Matryoshka model. An `outside` name also serves.
     """
 
@@ -71,6 +76,8 @@ class SentenceEncoder:
         self._device = device
         self._backend_name = backend
         self._threads = threads
+        # Threads that come at once must not each load the model.
+        self._opening_backend = Lock()
         self.is_outside = outside.is_outside(self.name)
         if self.is_outside and variant != "full":
             raise ConfigError(f"An endpoint or an encoder object has no {variant} variant. Leave out embed.variant.")
@@ -78,7 +85,10 @@ class SentenceEncoder:
     def __getstate__(self) -> dict[str, Any]:
         """Leave out what was loaded, which cannot be pickled. A copy loads it again when it is needed."""
         loaded = ("backend", "input_embeddings", "_reference_model", "_card_and_tokenizer", "_folder", "_outside")
-        return {name: value for name, value in vars(self).items() if name not in loaded}
+        return {name: value for name, value in vars(self).items() if name not in (*loaded, "_opening_backend")}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _opening_backend=Lock())
 
     @property
     def arguments(self) -> dict[str, Any]:
@@ -121,7 +131,7 @@ class SentenceEncoder:
 
     @property
     def identity(self) -> str:
-        """A fingerprint of the exact vectors, which names their cache."""
+        """A fingerprint of the model and its variant, on whatever device. It names the cache of its vectors."""
         if self.variant == "int8" and not self.is_static:
             return fingerprint(self.space, "int8")
         return self.space
@@ -156,9 +166,12 @@ class SentenceEncoder:
         if self.is_outside:
             return self._outside
         backend = self._static_backend() if self.is_static else self._transformer_backend()
-        # Free the large model that the card and the export were made from.
-        self.__dict__.pop("_reference_model", None)
+        self._free_reference_model()
         return backend
+
+    def uses_gpu(self) -> bool:
+        """Tell whether it runs on a GPU, without loading it."""
+        return not (self.is_outside or self.is_static) and self._devices() != ["cpu"]
 
     @cached_property
     def input_embeddings(self) -> np.ndarray:
@@ -185,8 +198,10 @@ class SentenceEncoder:
         """Return unit vectors of shape (texts, dimension)."""
         if len(texts) == 0:
             return np.zeros((0, self.dimension), np.float32)
-        batches = _batches_by_length(texts)
-        pool = ThreadPoolExecutor(self.backend.concurrency)
+        with self._opening_backend:
+            concurrency = self.backend.concurrency
+        batches = _batches_by_length(texts, concurrency)
+        pool = ThreadPoolExecutor(concurrency)
         try:
             futures = []
             for rows in batches:
@@ -271,13 +286,20 @@ class SentenceEncoder:
             return cached
         return write_card(self._folder, self.name, self._reference_model, self._wanted_prefix)
 
+    def _free_reference_model(self) -> None:
+        self.__dict__.pop("_reference_model", None)
+
+    def _devices(self) -> list[str]:
+        return ["cpu"] if self._backend_name == "onnx" else choose_devices(self._device)
+
     def _transformer_backend(self) -> Backend:
-        """Choose ONNX Runtime on a CPU and torch on a GPU, unless the settings ask for one of them."""
+        """Choose torch on a GPU and ONNX Runtime on a CPU, unless the settings ask for one of them."""
+        devices = self._devices()
         needs_onnx = self._backend_name == "onnx" or self.variant == "int8"
-        devices = ["cpu"] if needs_onnx else choose_devices(self._device)
-        prefers_onnx = devices == ["cpu"] and self._backend_name != "torch"
-        if not (needs_onnx or prefers_onnx):
+        if devices != ["cpu"] or (self._backend_name == "torch" and not needs_onnx):
             return self._torch_backend(devices)
+        if self._backend_name == "torch":
+            notify("On a CPU, the int8 variant runs in ONNX Runtime, whatever embed.backend is.")
         try:
             exported = self._onnx_backend(try_again=needs_onnx)
         except onnx_export.ExportError as error:
@@ -291,7 +313,9 @@ class SentenceEncoder:
         return exported
 
     def _torch_backend(self, devices: list[str]) -> TorchBackend:
-        return TorchBackend(hub.load_model(self.name, self.revision), self.card, self.tokenizer, devices)
+        card, tokenizer = self._card_and_tokenizer
+        self._free_reference_model()
+        return TorchBackend(partial(hub.load_model, self.name, self.revision), card, tokenizer, devices)
 
     def _onnx_backend(self, *, try_again: bool) -> OnnxBackend:
         """Open the cached ONNX export, making it first if it is missing or damaged, and has not failed before."""
@@ -350,10 +374,14 @@ class SentenceEncoder:
         return static.distil(self._transformer_backend(), self.tokenizer)
 
 
-def _batches_by_length(texts: Sequence[str]) -> list[np.ndarray]:
-    """Group the texts' row numbers into batches, shortest texts first, so that the back end can fill its own."""
+def _batches_by_length(texts: Sequence[str], concurrency: int) -> list[np.ndarray]:
+    """Group the texts' row numbers into even batches, shortest texts first, so that the back end can fill its own.
+
+    Where there is text enough, there is a batch for each of the `concurrency` calls that keep the back end busy.
+    """
     lengths = np.array([len(text) for text in texts])
     order = np.argsort(lengths, kind="stable")
-    batch_numbers = np.cumsum(lengths[order]) // _BATCH_CHARACTERS
+    batch_characters = np.clip(lengths.sum() // concurrency + 1, _MIN_BATCH_CHARACTERS, _BATCH_CHARACTERS)
+    batch_numbers = np.cumsum(lengths[order]) // batch_characters
     batch_starts = np.flatnonzero(np.diff(batch_numbers)) + 1
     return np.split(order, batch_starts)

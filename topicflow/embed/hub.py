@@ -148,9 +148,12 @@ def _download_marker(name: str, revision: str | None) -> Path:
             return Path(hf_hub_download(name, other, revision=revision))
 
 
-def load_model(name: str, revision: str, *, device: str = "cpu", eager_attention: bool = False) -> Any:
-    """Load a `SentenceTransformer` in float32, whatever precision its checkpoint has.
+def load_model(
+    name: str, revision: str, *, device: str = "cpu", half_precision: bool = False, eager_attention: bool = False
+) -> Any:
+    """Load a `SentenceTransformer` in float32 or float16, whatever precision its checkpoint has.
 
+    In half precision, transformers keeps in float32 what would suffer, such as rotary frequencies.
     `eager_attention` is slower, and is needed to export the model or to read its attention weights.
     """
     from safetensors import SafetensorError
@@ -162,10 +165,13 @@ def load_model(name: str, revision: str, *, device: str = "cpu", eager_attention
         )
     source = locate(name, revision)
     runs_code = may_run_code(name)
+    options = {"dtype": "float16" if half_precision else "float32"}
+    if eager_attention:
+        options["attn_implementation"] = "eager"
     remedy = "Give --encoder the name or folder of a sentence-transformers model."
     with quiet_libraries():
         try:
-            model = cached_first(lambda offline: _read_model(source, revision, offline, eager_attention, runs_code))
+            model = cached_first(lambda offline: _read_model(source, revision, offline, options, runs_code))
         except ImportError as error:
             raise ConfigError(f"Encoder {name!r} needs a package that is missing. {failure_advice(error)}") from None
         except (OSError, ValueError, RuntimeError, SafetensorError) as error:
@@ -196,9 +202,8 @@ def _own_code_error(name: str) -> ConfigError:
     )
 
 
-def _read_model(name: str, revision: str, offline: bool, eager_attention: bool, runs_code: bool) -> Any:
+def _read_model(name: str, revision: str, offline: bool, options: dict[str, str], runs_code: bool) -> Any:
     """Load a `SentenceTransformer` onto the CPU, or fail if it is `offline` and some of its files are not here."""
-    import torch
     from huggingface_hub import try_to_load_from_cache
     from sentence_transformers import SentenceTransformer
 
@@ -210,16 +215,13 @@ def _read_model(name: str, revision: str, offline: bool, eager_attention: bool, 
         if marker := _cached_marker(name, revision):
             name = str(marker.parent)
     is_folder = Path(name).is_dir()
-    options = {"dtype": torch.float32}
-    if eager_attention:
-        options["attn_implementation"] = "eager"
     model = SentenceTransformer(
         name,
         revision=None if is_folder else revision,
         device="cpu",
         local_files_only=offline or is_folder,
         trust_remote_code=runs_code,
-        model_kwargs=options,
+        model_kwargs=dict(options),
     )
     _check_vocabulary(model.tokenizer)
     return model.eval()
@@ -255,7 +257,7 @@ def _add_truncation(model: Any) -> None:
     model.truncate_dim = None
     full = model.get_embedding_dimension()
     if kept != full:
-        selection = torch.eye(kept, full)
+        selection = torch.eye(kept, full, dtype=model.dtype)
         model.append(Dense(full, kept, bias=False, activation_function=torch.nn.Identity(), init_weight=selection))
 
 

@@ -14,7 +14,7 @@ from tokenizers import Tokenizer
 from topicflow.embed.card import Card
 from topicflow.embed.hub import EXAMPLE_TEXT, quiet_libraries
 from topicflow.embed.onnx_backend import OnnxBackend
-from topicflow.embed.torch_backend import model_inputs, probe_texts
+from topicflow.embed.torch_backend import model_inputs
 from topicflow.support.arrays import unit_rows
 from topicflow.support.files import atomic, fingerprint
 
@@ -100,7 +100,9 @@ def _trace(model: Any, prefix: str, path: Path) -> None:
 
 def _lowest_cosine_to_torch(model: Any, card: Card, tokenizer: Tokenizer, path: Path) -> float:
     """Compare the export with torch on texts of several lengths and scripts, since tracing can freeze a shape."""
-    texts = probe_texts(card, tokenizer)
+    long_text = " ".join(["the river rose"] * min(100, card.max_tokens // 8))
+    texts = ["Yes", "No", "Old", "The CAFÉ charged €12, twice!", "今天 下雨", long_text]
+    texts = [text for text in texts if len(tokenizer.encode(card.prefix + text)) <= card.max_tokens]
     encodings = tokenizer.encode_batch([card.prefix + text for text in texts])
     exported = OnnxBackend(path).encode(texts, [encoding.ids for encoding in encodings])
     reference = model.encode(texts, prompt=card.prefix, show_progress_bar=False)

@@ -1,7 +1,7 @@
 """Encoding with torch: the GPU path."""
 
+import gc
 from collections.abc import Callable, Sequence
-from functools import partial
 from itertools import chain
 from queue import SimpleQueue
 from threading import Lock
@@ -11,7 +11,7 @@ import numpy as np
 from tokenizers import Tokenizer
 
 from topicflow.embed.card import Card
-from topicflow.embed.devices import is_out_of_memory, place
+from topicflow.embed.devices import is_out_of_memory, on_device
 from topicflow.embed.hub import EXAMPLE_TEXT
 from topicflow.embed.protocol import Backend, TokenIds
 from topicflow.errors import TopicflowError
@@ -27,12 +27,11 @@ _CPU_BATCH_TOKENS = 4_096
 # It grows with the square of the length.
 _MAX_EXPORTED_TOKENS = 1_024
 
+# Loads the `SentenceTransformer`, given `device` and `half_precision` as keywords.
+Load = Callable[..., Any]
 
-def probe_texts(card: Card, tokenizer: Tokenizer) -> list[str]:
-    """Return test texts of several lengths and scripts, for comparing an export or a GPU with torch on the CPU."""
-    long_text = " ".join(["the river rose"] * min(100, card.max_tokens // 8))
-    texts = ["Yes", "No", "Old", "The CAFÉ charged €12, twice!", "今天 下雨", long_text]
-    return [text for text in texts if len(tokenizer.encode(card.prefix + text)) <= card.max_tokens]
+# transformers sets torch's default type for the whole process while it loads, so copies load one at a time.
+_loading = Lock()
 
 
 def model_inputs(example: dict[str, Any], input_ids: Any, attention_mask: Any) -> dict[str, Any]:
@@ -54,18 +53,18 @@ class TorchBackend:
     A call borrows whichever copy is free, so several threads can call at once.
     """
 
-    def __init__(self, model: Any, card: Card, tokenizer: Tokenizer, devices: Sequence[str]) -> None:
-        # One more than the devices, so that a batch is being tokenised while all of them are busy.
-        self.concurrency = len(devices) + 1
+    def __init__(self, load: Load, card: Card, tokenizer: Tokenizer, devices: Sequence[str]) -> None:
+        # Each device runs one batch while its next is being tokenised.
+        self.concurrency = 2 * len(devices)
         self._free_replicas: SimpleQueue[Replica] = SimpleQueue()
         for device in devices:
-            self._free_replicas.put(Replica(model, card, tokenizer, device))
+            self._free_replicas.put(on_device(device, Replica, load, card, tokenizer, device))
 
     def encode(self, texts: Sequence[str], token_ids: TokenIds) -> np.ndarray:
         """Return (texts, dimension) vectors from the first device that is free."""
         replica = self._free_replicas.get()
         try:
-            return replica.encode(texts, token_ids)
+            return on_device(replica.device, replica.encode, texts, token_ids)
         finally:
             self._free_replicas.put(replica)
 
@@ -107,33 +106,38 @@ def _encode_rows(backend: Backend, rows: Any, texts: Sequence[str], token_ids: T
 
 
 class Replica:
-    """One copy of the model, on a device and in a precision that give the CPU's vectors.
+    """One copy of the model on one device: in half precision on a GPU, unless that overflows.
 
     It batches by a token budget, which halves whenever the device runs out of memory.
     """
 
-    def __init__(self, model: Any, card: Card, tokenizer: Tokenizer, device: str) -> None:
+    def __init__(self, load: Load, card: Card, tokenizer: Tokenizer, device: str) -> None:
         self.prefix = card.prefix
-        self._original = model
-        self._example = dict(model.preprocess([EXAMPLE_TEXT], prompt=card.prefix or None))
+        self._load = load
+        self._load_on(device, half_precision=device != "cpu")
+        self._example = dict(self.model.preprocess([EXAMPLE_TEXT], prompt=card.prefix or None))
         # A few models put a template around the text. Those must tokenise it themselves.
         example_ids = tokenizer.encode(card.prefix + EXAMPLE_TEXT).ids
         self._accepts_token_ids = self._example["input_ids"].tolist() == [example_ids]
-        texts = probe_texts(card, tokenizer)
-        token_ids = [tokenizer.encode(card.prefix + text).ids for text in texts]
-        self._probe = partial(self._run, texts=texts, token_ids=token_ids)
-        self._move_to(device, half_precision=True)
 
-    def _move_to(self, device: str, *, half_precision: bool = False) -> None:
-        """Replace the copy. It is made from the original, since weights that were halved have lost their precision."""
-        import torch
-
-        # This frees the device's memory first.
-        self.model = self._original
-        self.model = place(self._original, device, self._probe, half_precision=half_precision)
-        self.device = "cpu" if self.model is self._original else device
-        self.is_half_precision = next(self.model.parameters()).dtype == torch.float16
-        self.batch_tokens = _CPU_BATCH_TOKENS if self.device == "cpu" else _GPU_BATCH_TOKENS
+    def _load_on(self, device: str, *, half_precision: bool = False) -> None:
+        """Load the model from its files, in place of any earlier copy, or onto the CPU if it does not fit."""
+        self.model: Any = None
+        # A `SentenceTransformer` refers to itself, so only this frees an earlier one.
+        gc.collect()
+        try:
+            with _loading:
+                self.model = self._load(device=device, half_precision=half_precision)
+        except RuntimeError as error:
+            if device == "cpu" or not is_out_of_memory(error):
+                raise
+        if self.model is None:
+            notify(f"{device} has too little memory for the encoder; using the CPU.")
+            self._load_on("cpu")
+            return
+        self.device = device
+        self.is_half_precision = half_precision
+        self.batch_tokens = _CPU_BATCH_TOKENS if device == "cpu" else _GPU_BATCH_TOKENS
 
     def encode(self, texts: Sequence[str], token_ids: TokenIds) -> np.ndarray:
         """Return (texts, dimension) vectors, trying a batch again if it runs out of memory or overflows."""
@@ -150,11 +154,14 @@ class Replica:
             except RuntimeError as error:
                 if not is_out_of_memory(error):
                     raise
+                vectors = None
+            # Not in the `except` block, whose traceback still holds the device's memory.
+            if vectors is None:
                 self._make_room(len(rows), padded_length)
                 continue
             if self.is_half_precision and not np.isfinite(vectors).all():
                 notify("The encoder overflows in half precision; going on in full precision.")
-                self._move_to(self.device)
+                self._load_on(self.device)
                 continue
             batches.append(vectors)
             n_done += len(rows)
@@ -167,17 +174,15 @@ class Replica:
             notify(f"{self.device} ran out of memory; going on with batches of {self.batch_tokens} tokens.")
         elif self.device != "cpu":
             notify(f"{self.device} has too little memory for one text; going on with the CPU.")
-            self._move_to("cpu")
+            self._load_on("cpu")
         else:
             raise TopicflowError("There is too little memory to encode one text. Choose a smaller encoder.")
 
     def _forward(self, texts: list[str], token_ids: TokenIds) -> np.ndarray:
-        return self._run(self.model, texts, token_ids)
-
-    def _run(self, model: Any, texts: list[str], token_ids: TokenIds) -> np.ndarray:
-        """Run a copy of the model on one batch, padded to its longest text."""
+        """Run the model on one batch, padded to its longest text."""
         import torch
 
+        model = self.model
         if not self._accepts_token_ids:
             vectors = model.encode(texts, prompt=self.prefix, batch_size=len(texts), show_progress_bar=False)
             return vectors.astype(np.float32)

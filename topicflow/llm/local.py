@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from jinja2 import TemplateError
 
-from topicflow.embed.devices import is_out_of_memory
+from topicflow.embed.devices import is_out_of_memory, on_device
 from topicflow.embed.hub import quiet_libraries, resolve_revision
 from topicflow.errors import ConfigError
 from topicflow.llm.chat import answer_line, ends_thinking, has_whole_answer, is_thinking
@@ -72,7 +72,7 @@ class LocalBackend:
         """Write a one-line answer, or choose among the request's options if it has any."""
         try:
             with quiet_libraries():
-                return self._reply(request)
+                return on_device(self._pretrained.model.device, self._reply, request)
         except RuntimeError as error:
             if not is_out_of_memory(error):
                 raise

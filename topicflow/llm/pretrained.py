@@ -7,15 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from topicflow.embed.devices import choose_device, place
+from topicflow.embed.devices import choose_device, place, seeded
 from topicflow.embed.hub import cached_first, failure_advice, load_tokenizer, quiet_libraries
 from topicflow.llm.protocol import UnavailableError
 
 # The limit for a model that states none, such as T5. Attention's cost grows with the square of the length.
 _DEFAULT_CONTEXT_TOKENS = 2048
-
-# A sentence on which a GPU must give the CPU's answers.
-_PROBE_TEXT = "The river rose after a week of rain."
 
 # These override a checkpoint's own settings, so that the same prompt always gets the same answer.
 _GREEDY = {"do_sample": False, "num_beams": 1, "repetition_penalty": 1.0}
@@ -107,8 +104,7 @@ class Pretrained:
         options: dict[str, Any] = dict(_GREEDY) if greedy else {}
         if bias:
             options["logits_processor"] = [lambda tokens, logits: bias(tokens[0, n_input_tokens:].tolist(), logits)]
-        with torch.random.fork_rng():
-            torch.manual_seed(0)
+        with seeded(0, self.model.device):
             output = self._generate(prompt, [], max_new_tokens=max_tokens, stopping_criteria=[should_stop], **options)
         written = output.sequences[0, n_input_tokens:].tolist()
         return written[:-1] if written[-1] in self.end_tokens else written
@@ -197,7 +193,8 @@ def load_pretrained(name: str, wanted_device: str) -> Pretrained:
             tokenizer = load_tokenizer(name, trust_remote_code=False)
             if not config.is_encoder_decoder and not tokenizer.chat_template:
                 raise UnavailableError(f"llm.model {name!r} is not a chat model. Name an instruction-tuned one.")
-            precision = torch.bfloat16 if _is_halved(config, choose_device(wanted_device)) else torch.float32
+            device = choose_device(wanted_device)
+            precision = torch.bfloat16 if _is_halved(config, device) else torch.float32
             load = partial(_model_class(config).from_pretrained, name, dtype=precision, trust_remote_code=False)
             model, loading_info = cached_first(lambda offline: load(local_files_only=offline, output_loading_info=True))
         except (OSError, ValueError) as error:
@@ -206,7 +203,7 @@ def load_pretrained(name: str, wanted_device: str) -> Pretrained:
         if loading_info["missing_keys"]:
             example = min(loading_info["missing_keys"])
             raise UnavailableError(f"llm.model {name!r} lacks some of its weights, such as {example}. Name another.")
-        return Pretrained(tokenizer, place(model.eval(), wanted_device, partial(_probe, tokenizer)))
+        return Pretrained(tokenizer, place(model.eval(), device))
 
 
 def has_fast_bfloat16() -> bool:
@@ -230,8 +227,3 @@ def _model_class(config: Any) -> Any:
         return transformers.AutoModelForSeq2SeqLM
     is_multimodal_only = type(config) not in transformers.MODEL_FOR_CAUSAL_LM_MAPPING and hasattr(config, "text_config")
     return transformers.AutoModelForImageTextToText if is_multimodal_only else transformers.AutoModelForCausalLM
-
-
-def _probe(tokenizer: Any, model: Any) -> np.ndarray:
-    """Return a model's (1, vocabulary) logits after a fixed sentence."""
-    return Pretrained(tokenizer, model).next_logits(tokenizer.encode(_PROBE_TEXT), []).numpy()[None]

@@ -194,7 +194,7 @@ def choose_variant(config: Config, encoder_name: str, previous: Manifest | None)
     if settings.variant != "auto":
         return settings.variant
     # What int8 costs in quality is measured for this encoder alone.
-    if encoder_name != ENGLISH_ENCODER or settings.asks_for_torch:
+    if encoder_name != ENGLISH_ENCODER or settings.backend == "torch":
         return "full"
     # Another variant would embed a project's texts again, and move its topics for no reason.
     if previous and previous.encoder_variant in ("full", "int8"):
@@ -225,11 +225,11 @@ def _needs_a_student(
         if stored.issuperset(shard.rows for shard in corpus.shards):
             return False
     n_texts = corpus.n_rows if len(sample) == SAMPLE_SIZE else len(sample)
-    return saves_time(encoder, sample, n_texts) and (encoder.variant == "int8" or not _would_use_a_gpu(config))
+    return saves_time(encoder, sample, n_texts) and not _would_use_a_gpu(config)
 
 
 def _would_use_a_gpu(config: Config) -> bool:
-    """Tell whether the full encoder would run on a GPU, here or on the cluster."""
+    """Tell whether the encoder would run on a GPU, here or on the cluster."""
     if config.embed.asks_for_cpu:
         return False
     if not config.cluster.is_external:

@@ -97,8 +97,6 @@ def open_encoder(
 def recorded_encoder(settings: EmbedSettings, recorded: dict[str, Any], user: str) -> SentenceEncoder:
     """Return the encoder that something was fitted with, unless it has changed. `user` names that in the error."""
     encoder = open_encoder(settings, recorded["name"], recorded["revision"], recorded.get("variant", "full"))
-    if encoder.variant == "int8" and settings.asks_for_torch:
-        notify(f"The vectors of {user} are int8, so its encoder runs on the CPU, with ONNX Runtime.")
     if encoder.identity != recorded["identity"]:
         raise ConfigError(
             f"Encoder {encoder.name} has changed since {user} was fitted, so its vectors would not match. "
@@ -151,10 +149,6 @@ def check_settings(config: Config, given_dimension: int | None = None) -> None:
     check_metrics(config.score.extra)
     if config.llm.endpoint:
         make_chat(config, Progress())
-    if config.embed.variant == "int8" and config.embed.asks_for_torch:
-        raise ConfigError(
-            "embed.variant int8 runs on the CPU, with ONNX Runtime. Leave the device and back end on auto."
-        )
     if config.model.unit == "segment" and not config.segment.enabled:
         raise ConfigError("model.unit is 'segment', but segmentation is off. Drop --no-segment, or change the unit.")
     _check_settings_for_groups(config.model)

@@ -25,6 +25,7 @@ class RowStage:
         uses_encoder: Whether it runs the encoder, and so is worth a GPU.
         suits_processes: Whether it is worth a process on each core: it is Python that uses one core and loads no
             large model. It must then be picklable, and give no notice.
+        uses_gpu: Tells whether it would run on a GPU of this machine.
     """
 
     name: str
@@ -34,6 +35,7 @@ class RowStage:
     suffix: str = ".parquet"
     uses_encoder: bool = False
     suits_processes: bool = False
+    uses_gpu: Callable[[], bool] = lambda: False
 
 
 def with_result(shard: Shard, stage: RowStage) -> Shard:

@@ -67,6 +67,19 @@ class InputSettings(BaseModel):
     speech_language: str | None = None
     # What encodes a recording's picture. With an empty name, the picture is not used.
     vision_model: str = VISION_MODEL
+    # A copy of `embed.device`. It is private, so that it is neither set nor stored with this section.
+    _device: str = "auto"
+
+    @property
+    def device(self) -> str:
+        """Where the speech and vision models run, which follows `embed.device`."""
+        return self._device
+
+    def with_device(self, device: str) -> "InputSettings":
+        """Return a copy whose models run on this device."""
+        copy = self.model_copy()
+        copy._device = device
+        return copy
 
     @field_validator("text", mode="before")
     @classmethod

@@ -221,7 +221,7 @@ def _file_documents(
     if suffix in RECORDING_SUFFIXES:
         from topicflow.readers.recordings.picture import Picture
 
-        return (replace(document, picture=Picture(path, settings.vision_model)) for document in documents)
+        return (replace(item, picture=Picture(path, settings.vision_model, settings.device)) for item in documents)
     return documents
 
 

@@ -15,6 +15,7 @@ import torch
 from torch.nn.functional import cross_entropy
 
 from topicflow.config import Config
+from topicflow.embed.devices import seeded
 from topicflow.embed.encoder import SentenceEncoder
 from topicflow.errors import InputError
 from topicflow.exports.tables import Rows
@@ -183,8 +184,7 @@ def _fit_ranker(
     rng = np.random.default_rng(seed)
     # Between counting each corpus equally and counting each example equally.
     corpus_weights = np.sqrt([len(examples) for examples in corpora])
-    with torch.random.fork_rng(devices=[]):
-        torch.manual_seed(seed)
+    with seeded(seed):
         ranker = _untrained(corpora, table, encoder)
         optimiser = torch.optim.AdamW(
             ranker.network.parameters(), _LEARNING_RATE, weight_decay=_WEIGHT_DECAY, fused=True

@@ -14,6 +14,7 @@ from typing import Any
 
 import numpy as np
 
+from topicflow.embed.devices import on_device, place
 from topicflow.embed.encoder import SentenceEncoder
 from topicflow.embed.hub import load_model, quiet_libraries
 from topicflow.errors import ConfigError
@@ -140,15 +141,19 @@ class WordAttention:
     """
 
     def __init__(
-        self, encoder: Callable[[], SentenceEncoder], track: Callable[[Sequence[Window]], Iterable[Window]] = iter
+        self,
+        encoder: Callable[[], SentenceEncoder],
+        device: str = "auto",
+        track: Callable[[Sequence[Window]], Iterable[Window]] = iter,
     ) -> None:
         self._make_encoder = encoder
+        self._device = device
         self._track = track
 
     def __call__(self, windows: Sequence[Window]) -> Iterator[np.ndarray]:
         """Yield each window's (words, words) attention, as a mean over layers and heads. Even attention is 1."""
         for window in self._track(windows):
-            yield self._between_words(window)
+            yield on_device(self._transformer.device, self._between_words, window)
 
     @cached_property
     def _encoder(self) -> SentenceEncoder:
@@ -167,7 +172,7 @@ class WordAttention:
                 f"These vectors of {encoder.name} are static, so there is no attention to measure. "
                 "Use a transformer as the encoder, or another metric."
             )
-        return transformer
+        return place(transformer, self._device)
 
     def _between_words(self, window: Window) -> np.ndarray:
         """Return the mean attention between each two words' tokens. It is NaN for a word that was not read."""
@@ -178,10 +183,11 @@ class WordAttention:
         encoding = self._encoder.tokenizer.encode(prefix + " ".join(window))
         encoding.truncate(self._encoder.card.max_tokens)
         with quiet_libraries(), torch.inference_mode():
-            output = transformer(input_ids=torch.tensor([encoding.ids]), output_attentions=True)
+            input_ids = torch.tensor([encoding.ids], device=transformer.device)
+            output = transformer(input_ids=input_ids, output_attentions=True)
         if not output.attentions:
             raise ConfigError(f"{self._encoder.name} does not give its attention. Use another encoder or metric.")
-        attention = torch.cat(output.attentions).mean(dim=(0, 1)).numpy()
+        attention = torch.cat(output.attentions).mean(dim=(0, 1)).cpu().numpy()
 
         # Special tokens and the prefix end before the first word does. They take much attention, and have no topic.
         token_ends = np.array([end for _, end in encoding.offsets]) - len(prefix)

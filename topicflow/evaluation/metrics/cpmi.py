@@ -15,7 +15,7 @@ from typing import Any
 
 import numpy as np
 
-from topicflow.embed.devices import is_out_of_memory, place
+from topicflow.embed.devices import is_out_of_memory, on_device, place
 from topicflow.embed.hub import cached_first, failure_advice, load_tokenizer, quiet_libraries
 from topicflow.errors import ConfigError
 from topicflow.llm.pretrained import has_fast_bfloat16
@@ -29,9 +29,6 @@ _STRIDE = 10
 
 # Questions in one pass. More are no faster on a CPU.
 _BATCH_SIZE = 32
-
-# A sentence on which a GPU must give the CPU's answers.
-_PROBE_WORDS = ("the", "river", "rose", "after", "a", "week", "of", "rain")
 
 Window = tuple[str, ...]
 
@@ -177,7 +174,7 @@ class MaskedModel:
         # transformers fills a missing head with random weights, which would give scores that mean nothing.
         if loading_info["missing_keys"] or tokenizer.mask_token_id is None:
             raise self._unusable_error("it has no trained head for masked words")
-        return tokenizer, place(model.eval(), self.device, partial(_probe, tokenizer))
+        return tokenizer, place(model.eval(), self.device)
 
     def _unusable_error(self, cause: str) -> ConfigError:
         return ConfigError(f"score.cpmi_model is {self.name!r}, but {cause}. Name a masked language model.")
@@ -186,12 +183,12 @@ class MaskedModel:
         """Answer some questions on the model's device, or on the CPU from the time that the device's memory fails."""
         _, model = self._tokenizer_and_model
         try:
-            return self._answer_batch(questions)
+            return on_device(model.device, self._answer_batch, questions)
         except RuntimeError as error:
             if not is_out_of_memory(error):
                 raise
         notify(f"{model.device} ran out of memory for {self.name}; going on with the CPU.")
-        model.to("cpu")
+        on_device(model.device, model.to, "cpu")
         return self._answer_batch(questions)
 
     def _answer_batch(self, questions: Sequence[Cloze]) -> np.ndarray:
@@ -216,12 +213,3 @@ class MaskedModel:
         log_probabilities = logits.log_softmax(-1)[torch.arange(len(true_ids)), true_ids]
         question_of_token = is_masked.nonzero()[:, 0]
         return np.bincount(question_of_token.numpy(), log_probabilities.numpy(), minlength=len(questions))
-
-
-def _probe(tokenizer: Any, model: Any) -> np.ndarray:
-    """Return a fixed sentence's logits, of shape (tokens, vocabulary)."""
-    import torch
-
-    batch = tokenizer([list(_PROBE_WORDS)], is_split_into_words=True, return_tensors="pt")
-    with torch.inference_mode():
-        return model(**batch.to(model.device)).logits[0].cpu().numpy()

@@ -7,7 +7,7 @@ from contextvars import ContextVar
 import numpy as np
 from scipy import sparse
 
-from topicflow.embed.devices import is_out_of_memory
+from topicflow.embed.devices import is_out_of_memory, on_device
 from topicflow.support.arrays import unit_rows
 from topicflow.support.notices import notify
 
@@ -49,7 +49,7 @@ def nearest(vectors: np.ndarray, count: int, queries: np.ndarray | None = None) 
     n_queries = len(query_vectors)
     if count and n_queries and _device.get() != "cpu":
         try:
-            return nearest_with_torch(vectors, count, queries, _device.get())
+            return on_device(_device.get(), nearest_with_torch, vectors, count, queries, _device.get())
         except RuntimeError as error:
             if not is_out_of_memory(error):
                 raise

@@ -24,6 +24,9 @@ from topicflow.support.progress import Progress
 # A part takes the encoder a few seconds on a CPU. That fills its batches, and an interrupt does not wait for long.
 _PART_CHARACTERS = 250_000
 
+# While GPUs work on one part, another is tokenised or stored. An encoder on a CPU leaves no core for that.
+_PARTS_AT_ONCE_ON_GPUS = 2
+
 # A process takes about as long to start as half of this much text takes to clean and split.
 _CHARACTERS_PER_PROCESS = 1_500_000
 
@@ -102,18 +105,19 @@ def _count_processes(stages: Sequence[RowStage], n_characters: int, cores: int |
 def run_overlapped(
     table: pa.Table, stages: Sequence[RowStage], advance: Advance, n_processes: int = 1
 ) -> list[pa.Table]:
-    """Return each stage's result for a table. The last stage runs in a thread of its own, and reports the progress."""
+    """Return each stage's result for a table. The last stage runs in threads of its own, and reports the progress."""
     *text_stages, encoder_stage = stages
     parts = _parts(table, _PART_CHARACTERS)
     results_by_part = []
     futures: list[Future[pa.Table]] = []
-    with ThreadPoolExecutor(1) as pool:
+    n_at_once = _PARTS_AT_ONCE_ON_GPUS if encoder_stage.uses_gpu() else 1
+    with ThreadPoolExecutor(n_at_once) as pool:
         for part, results in zip(parts, _run_on_parts(text_stages, parts, n_processes), strict=True):
             results_by_part.append(results)
             staged = reduce(with_columns, results, part)
             # Staying only one part ahead lets an error or an interrupt end the work soon.
-            if futures:
-                futures[-1].result()
+            if len(futures) >= n_at_once:
+                futures[-n_at_once].result()
             # The thread gets the caller's context, so that its notices are collected.
             futures.append(pool.submit(copy_context().run, encoder_stage.run, staged, advance))
     encoded = [future.result() for future in futures]

@@ -89,7 +89,7 @@ def can_use_gpus(settings: EmbedSettings, resolved: ResolvedSettings) -> bool:
     """Tell whether a project has an encoder that would run on a GPU."""
     if not resolved.encoder or settings.asks_for_cpu or is_outside(settings.encoder):
         return False
-    return resolved.encoder.get("variant", "full") == "full"
+    return resolved.encoder.get("variant") != "static"
 
 
 def plan_passes(stages: Sequence[RowStage], *, has_gpus: bool) -> list[tuple[int, bool]]:

@@ -22,7 +22,8 @@ _VERSION = 2
 def embed(encoder: SentenceEncoder) -> RowStage:
     """Build the stage that adds `piece_starts`, `piece_tokens` and `vectors` to each row."""
     settings = [_VERSION, encoder.identity]
-    return RowStage("embed", "Embedding", settings, partial(_embed_rows, encoder), MAPPED, uses_encoder=True)
+    run = partial(_embed_rows, encoder)
+    return RowStage("embed", "Embedding", settings, run, MAPPED, uses_encoder=True, uses_gpu=encoder.uses_gpu)
 
 
 def embed_with_student(student: Student) -> RowStage:

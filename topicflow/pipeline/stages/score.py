@@ -142,7 +142,7 @@ def evidence_for(
         is_default_encoder=lambda: encoder().is_default_english,
         cloze=MaskedModel(config.score.cpmi_model, config.embed.device, track_scoring),
         is_default_cloze=config.score.cpmi_model == ScoreSettings().cpmi_model,
-        attention=WordAttention(encoder, track_scoring),
+        attention=WordAttention(encoder, config.embed.device, track_scoring),
         chat=cache(partial(make_judge, chat, config)),
         samples=config.score.cpmi_samples,
         seed=config.seed,

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from topicflow.embed.devices import place
 from topicflow.embed.hub import cached_first, failure_advice, quiet_libraries, resolve_revision
 from topicflow.errors import ConfigError
 
@@ -26,11 +27,11 @@ def load_part(loader: Any, name: str, setting: str, **options: Any) -> Any:
             raise ConfigError(f"{setting} {name!r} could not be loaded. {failure_advice(error)}") from None
 
 
-def load_network(loader: Any, name: str, setting: str) -> Any:
+def load_network(loader: Any, name: str, setting: str, device: str) -> Any:
     """Load a model's network in full precision. transformers would fill any missing weights with random ones."""
     import torch
 
     network, loading_info = load_part(loader, name, setting, dtype=torch.float32, output_loading_info=True)
     if loading_info["missing_keys"]:
         raise ConfigError(f"{setting} {name!r} is of another kind, or lacks some of its weights. Name another.")
-    return network.eval()
+    return place(network.eval(), device)

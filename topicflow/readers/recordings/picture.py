@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from topicflow.embed.devices import on_device
 from topicflow.readers.recordings.frames import Frames
 from topicflow.readers.recordings.models import load_network, revision_of
 from topicflow.support.arrays import unit_rows
@@ -44,10 +45,11 @@ _BATCH_FRAMES = 8
 
 @dataclass(frozen=True)
 class Picture:
-    """The picture of a recording, which is decoded only when something needs it. `model` encodes it."""
+    """The picture of a recording, which is decoded only when something needs it. `model` encodes it, on `device`."""
 
     path: Path
     model: str
+    device: str = "auto"
 
     @cached_property
     def frames(self) -> Frames | None:
@@ -65,7 +67,7 @@ class Picture:
                 stored = cached.read_bytes()
                 frames = Frames.from_bytes(stored)
             except (OSError, ValueError, EOFError):  # Not cached, or damaged.
-                stored = _encode(_changes(recording.pictures(_SAMPLE_SECONDS)), self.model).as_bytes()
+                stored = _encode(_changes(recording.pictures(_SAMPLE_SECONDS)), self.model, self.device).as_bytes()
                 with atomic(cached) as scratch:
                     scratch.write_bytes(stored)
                 frames = Frames.from_bytes(stored)
@@ -101,27 +103,33 @@ def _changes(pictures: Iterable[tuple[float, Any]]) -> Iterator[tuple[float, np.
             yield seconds, pixels
 
 
-def _encode(changes: Iterator[tuple[float, np.ndarray]], model: str) -> Frames:
+def _encode(changes: Iterator[tuple[float, np.ndarray]], model: str, device: str) -> Frames:
     """Encode frames. A picture that never changes needs no model, and gets a vector that stands for any."""
     batch = list(islice(changes, _BATCH_FRAMES))
     if len(batch) < 2:
         return Frames(np.array([seconds for seconds, _ in batch]), np.ones((len(batch), 1)))
-    import torch
-
-    network = _network(model)
+    network = _network(model, device)
     all_seconds: list[float] = []
     vectors = []
     while batch:
         all_seconds.extend(seconds for seconds, _ in batch)
         scaled = (np.array([pixels for _, pixels in batch], np.float32) / 255 - _MEAN) / _SPREAD
-        with torch.inference_mode():
-            vectors.append(network(pixel_values=torch.from_numpy(scaled).permute(0, 3, 1, 2)).pooler_output.numpy())
+        vectors.append(on_device(network.device, _pooled, network, scaled))
         batch = list(islice(changes, _BATCH_FRAMES))
     return Frames(np.array(all_seconds), unit_rows(np.concatenate(vectors)))
 
 
+def _pooled(network: Any, pixels: np.ndarray) -> np.ndarray:
+    """Return a vector for each frame of a (frames, height, width, colours) array."""
+    import torch
+
+    with torch.inference_mode():
+        pixel_values = torch.from_numpy(pixels).permute(0, 3, 1, 2).contiguous().to(network.device)
+        return network(pixel_values=pixel_values).pooler_output.cpu().numpy()
+
+
 @lru_cache(maxsize=1)
-def _network(name: str) -> Any:
+def _network(name: str, device: str) -> Any:
     from transformers import Dinov2Model
 
-    return load_network(Dinov2Model, name, _SETTING)
+    return load_network(Dinov2Model, name, _SETTING, device)

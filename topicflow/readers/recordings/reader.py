@@ -49,7 +49,7 @@ def _transcribed_turns(path: Path, settings: InputSettings) -> list[Turn]:
     from topicflow.readers.recordings.speech import transcribe
 
     with open_recording(path) as recording:
-        phrases = list(transcribe(recording.sounds(), settings.speech_model, settings.speech_language))
+        phrases = list(transcribe(recording.sounds(), settings.speech_model, settings.speech_language, settings.device))
     if not phrases:
         raise MediaError("no speech was heard in it. If it has some, put its captions beside it, as .vtt or .srt.")
     notify(f"Recordings with no captions are transcribed by {settings.speech_model}, so some words will be wrong.")

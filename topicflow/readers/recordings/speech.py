@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from topicflow.embed.devices import on_device, seeded
 from topicflow.embed.hub import quiet_libraries
 from topicflow.errors import ConfigError
 from topicflow.readers.recordings import transcript_cache
@@ -39,13 +40,13 @@ _DECODING = {
 }
 
 
-def transcribe(sounds: Iterable[Sound], model: str, language: str | None) -> Iterator[Caption]:
+def transcribe(sounds: Iterable[Sound], model: str, language: str | None, device: str = "auto") -> Iterator[Caption]:
     """Yield the phrases of some sound. With no `language`, it is that of the first speech."""
     for window in windows(sounds):
         if np.abs(window.samples).max(initial=0) < _SILENT_PEAK:
             continue
         # The model is looked up only now, since a recording with no sound needs none.
-        transcript = _whisper(model).transcribe(window.samples, language)
+        transcript = _whisper(model, device).transcribe(window.samples, language)
         if transcript.phrases:
             language = transcript.language
         for start, end, text in transcript.phrases:
@@ -87,8 +88,9 @@ def _quietest_end(samples: np.ndarray) -> int:
 class _Whisper:
     """A Whisper model, which is loaded only for a window that the cache lacks."""
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, device: str) -> None:
         self._name = name
+        self._device = device
         self._revision = revision_of(name, _SETTING)
 
     def transcribe(self, samples: np.ndarray, language: str | None) -> WindowTranscript:
@@ -111,16 +113,18 @@ class _Whisper:
     def _network(self) -> Any:
         from transformers import WhisperForConditionalGeneration
 
-        return load_network(WhisperForConditionalGeneration, self._name, _SETTING)
+        return load_network(WhisperForConditionalGeneration, self._name, _SETTING, self._device)
 
     def _run(self, samples: np.ndarray, language: str | None) -> WindowTranscript:
+        return on_device(self._network.device, self._decode, samples, language)
+
+    def _decode(self, samples: np.ndarray, language: str | None) -> WindowTranscript:
         import torch
 
-        with quiet_libraries(), torch.inference_mode(), torch.random.fork_rng(devices=[]):
-            torch.manual_seed(0)
+        with quiet_libraries(), torch.inference_mode(), seeded(0, self._network.device):
             inputs = self._processor(
                 samples, sampling_rate=SAMPLE_RATE, return_tensors="pt", return_attention_mask=True
-            )
+            ).to(self._network.device)
             language = self._language(inputs, language)
             options = {"language": language, "task": "transcribe"} if language else {}
             output = self._network.generate(
@@ -153,6 +157,6 @@ class _Whisper:
 
 
 @lru_cache(maxsize=1)
-def _whisper(name: str) -> _Whisper:
+def _whisper(name: str, device: str) -> _Whisper:
     """Return one object for a model, so that a folder of recordings loads it once."""
-    return _Whisper(name)
+    return _Whisper(name, device)

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy, normalize
 
+from topicflow.embed.devices import on_device, seeded
 from topicflow.embed.encoder import SentenceEncoder
 from topicflow.embed.hub import load_model, quiet_libraries
 from topicflow.segmentation.training.assembly import LabelledDocument, Section
@@ -35,25 +36,26 @@ def tune_encoder(
 ) -> None:
     """Fine-tune a copy of the encoder on the documents' sections, and save it as a sentence-transformers folder."""
     rng = random.Random(seed)
-    model = load_model(encoder.name, encoder.revision, device=device).train()
+    model = on_device(device, load_model(encoder.name, encoder.revision).to, device).train()
     prefix = encoder.card.prefix
     all_sections = [section for document in documents for section in document.sections]
     sections = [section for section in all_sections if len(section) > 1]
-    # None restores the random state of every GPU afterwards, and an empty list only that of the CPU.
-    with torch.random.fork_rng(devices=None if device.startswith("cuda") else []):
-        torch.manual_seed(seed)
-        optimiser = torch.optim.AdamW(model.parameters(), lr=_LEARNING_RATE)
+    optimiser = torch.optim.AdamW(model.parameters(), lr=_LEARNING_RATE)
+
+    def step(texts: list[str]) -> None:
+        loss = _contrastive_loss(_embed(model, texts, device))
+        optimiser.zero_grad()
+        loss.backward()
+        optimiser.step()
+
+    with seeded(seed, device):
         for _ in range(steps):
-            texts = [prefix + text for text in _draw_sentence_pairs(sections, rng)]
-            loss = _contrastive_loss(_embed(model, texts, device))
-            optimiser.zero_grad()
-            loss.backward()
-            optimiser.step()
+            on_device(device, step, [prefix + text for text in _draw_sentence_pairs(sections, rng)])
             on_step()
     if prefix:
         model.prompts["clustering"] = prefix
     with quiet_libraries(), atomic(folder) as scratch:
-        model.cpu().save(str(scratch), create_model_card=False)
+        on_device(device, model.cpu).save(str(scratch), create_model_card=False)
 
 
 def _draw_sentence_pairs(sections: Sequence[Section], rng: random.Random) -> list[str]:

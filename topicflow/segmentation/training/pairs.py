@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 
+from topicflow.embed.devices import seeded
 from topicflow.segmentation.evaluate import pk
 from topicflow.segmentation.methods.pair_network import PairNetwork, PairShape
 from topicflow.segmentation.methods.pairs import change_scores
@@ -80,8 +81,7 @@ def train_pairs(
     first = shuffled[0].units
     shape = PairShape(encoder=first.encoder, dimension=first.vectors.shape[1], labels=len(label_classes))
 
-    with torch.random.fork_rng(devices=[]):
-        torch.manual_seed(seed)
+    with seeded(seed):
         network = PairNetwork(shape)
         optimiser = torch.optim.AdamW(network.parameters(), weight_decay=_WEIGHT_DECAY)
         schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, _LEARNING_RATE, total_steps=steps)

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
+from topicflow.embed.devices import seeded
 from topicflow.segmentation.methods.attention.features import gap_features
 from topicflow.segmentation.methods.attention.network import Network, Shape
 from topicflow.segmentation.methods.weights import tensors_of
@@ -176,8 +177,7 @@ def train_transformer(
     example = prepared[0].examples[0]
     shape = Shape(example.features.shape[1], encoder, example.vectors.shape[1], patterns="patterns" in ideas)
 
-    with torch.random.fork_rng(devices=[]):
-        torch.manual_seed(seed)
+    with seeded(seed):
         network = TrainableNetwork(shape)
         learning_rate = _LEARNING_RATE_FROM_SCRATCH
         if start is not None:

@@ -112,10 +112,10 @@ def ingest_more(
             ]
             sources = _still_there(sources, prune=prune, force=force)
             for source in sources:
-                _read_recorded(reader, source, prune=prune, force=force)
+                _read_recorded(reader, source, config.embed.device, prune=prune, force=force)
             approvals.grant(approvals.of_tables(sources), folder.path)
         else:
-            settings = InputSettings(**settings_for(data, current) | input_options)
+            settings = InputSettings(**settings_for(data, current) | input_options).with_device(config.embed.device)
             approvals.require(of_input(settings.model_dump()), folder.path)
             given = as_sources(data, settings)
             if input_options.get("table"):
@@ -132,12 +132,12 @@ def ingest_more(
     return Corpus(folder, rows.shards(prune=prune), sources, changes, rejects, reader.log(prune=prune).as_table())
 
 
-def _read_recorded(reader: InputReader, source: Source, *, prune: bool, force: bool) -> None:
+def _read_recorded(reader: InputReader, source: Source, device: str, *, prune: bool, force: bool) -> None:
     """Read a source again. Objects may come and go under a prefix, but an empty listing is no reason to prune."""
     paths = [path for path in map(as_path, source.paths) if matches(path)]
     while True:
         try:
-            reader.read_paths(paths, InputSettings(**source.settings), prune=prune)
+            reader.read_paths(paths, InputSettings(**source.settings).with_device(device), prune=prune)
             return
         except NothingListed as error:
             if prune and not force:
@@ -168,7 +168,7 @@ def _read_otherwise(
     history: History, previous: Manifest, rows: RowSet, log: FileLog, settings: InputSettings
 ) -> set[str]:
     """Return the ids of the stored rows that a run has read again with other settings, such as another text column."""
-    if settings == InputSettings(**previous.config["input"]):
+    if settings == InputSettings(**previous.config["input"]).with_device(settings.device):
         return set()
     read_now = {entry.checksum for entry in log.files if entry.ids and entry.checksum}
     paths_now = {entry.path for entry in log.files if entry.ids and entry.path != NO_FILE}

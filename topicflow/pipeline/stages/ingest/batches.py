@@ -71,7 +71,8 @@ def read_on_workers(
     batches = batches_of(files)
     if len(batches) < 2 or not all(map(_can_be_sent, files)):
         return None
-    read = partial(_read_batch, folder.path.absolute(), settings, groups, force)
+    # A worker that reads is given no GPU.
+    read = partial(_read_batch, folder.path.absolute(), settings.with_device("cpu"), groups, force)
     by_position = dict(spread(read, [[(_absolute(file), _state(file)) for file in batch] for batch in batches]))
     readings = [by_position[position] for position in range(len(batches))]
     folder.inventory.reload()
