@@ -66,6 +66,6 @@ def test_a_project_explains_its_attention_with_a_heat_map(cli, tmp_path):
     project = topicflow.run(texts, topics=4)
     rows = cli("explain", "attention", project.path, "--json", "-o", tmp_path / "page.html").rows
     own = [row["ratio"] for row in rows if row["topic"] == row["other_topic"]]
-    assert own == pytest.approx(project.score("attention").dropna().value.tolist(), abs=1e-3)
+    assert own == pytest.approx(project.score("attention").dropna(subset="topic").value.tolist(), abs=1e-3)
     assert min(own) > 1
     assert project.topics.name[0] in (tmp_path / "page.html").read_text()
