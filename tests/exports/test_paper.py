@@ -3,6 +3,7 @@
 import re
 import shutil
 import subprocess
+from types import SimpleNamespace
 from xml.etree import ElementTree
 
 import docx
@@ -13,6 +14,7 @@ from planted import corpus, records
 from scipy import stats
 
 import topicflow
+from topicflow.exports.paper import layouts
 
 NAME = r"[50%] $x_1$ & <b>|\input{a} ~^#"
 
@@ -46,6 +48,17 @@ def test_the_topics_table_reads_the_same_in_markdown_and_word(study, tmp_path):
     keywords, frex = study.topics.keywords[0][:7], study.table("frex").term[:7]
     assert rows[1] == ["0", NAME, ", ".join(keywords), ", ".join(frex), "40.0", "[30.9, 49.8]"]
     assert "example.com" not in page
+
+
+def test_the_topics_table_does_not_repeat_a_phrases_words():
+    frex = ["wage", "minimum wage", "inflation", "Minimum"]
+    tables = {
+        "topics": [{"topic": 0, "keywords": ["jobs"]}],
+        "frex": [{"topic": 0, "term": term} for term in frex],
+        "prevalence": [{"topic": 0, "name": "Pay", "share": 1, "low": 1, "high": 1, "count": 9, "cluster": None}],
+    }
+    manifest = SimpleNamespace(resolved=SimpleNamespace(unit="document"))
+    assert layouts.topics(tables.get, manifest).rows[0][3] == "minimum wage, inflation"
 
 
 def test_latex_escapes_users_text_and_compiles(study, tmp_path):
@@ -96,6 +109,6 @@ def test_similarity_is_highest_between_the_halves_of_one_subject(study, tmp_path
 def test_the_methods_describe_the_formula_that_is_given(study, cli):
     said = cli("export", study.path, "methods", "--formula", "party", "--cluster", "region").out
     assert "regressed on party by least squares, over 100 documents. Standard errors are clustered by region" in said
-    assert "widened for documents with the same region" in said
+    assert "widened for clustering by region (10 clusters; " in said
     assert "regressed" not in study.methods
     assert cli("export", study.path, "methods", "--formula", "partie").status == 2

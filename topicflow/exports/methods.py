@@ -148,15 +148,18 @@ def _vectors(manifest: Manifest) -> list[str]:
     if resolved.encoder and (dimensions := manifest.config["embed"].get("dimensions")):
         sentences.append(f"The first {dimensions} dimensions of each vector were kept.")
     if resolved.student:
-        texts = "every text" if manifest.config["embed"]["student"] == "all" else "texts longer than its window"
-        sentences.append(f"For {texts}, token vectors that were distilled from it on a sample of the corpus stood in.")
+        texts = "all texts" if manifest.config["embed"]["student"] == "all" else "texts longer than its window"
+        sentences.append(
+            f"For speed, {texts} were embedded by a table of token vectors, which was distilled from that encoder on "
+            "a sample of the corpus."
+        )
     if resolved.unit == "clause":
         sentences.append("Texts were split into clauses by rule, and each counts for every topic that a clause has.")
     if resolved.unit == "segment":
         sentences.append(
-            f"Documents were split where their topic changes (method {manifest.config['segment']['method']}), and the "
-            "segments were modelled. A document's share of a topic is that of its characters, or the model's own "
-            "estimate if it was not split."
+            f"Documents were split where their topic changes, by the {manifest.config['segment']['method']} segmenter, "
+            f"and their {manifest.counts['segments']:,} segments were modelled. A document's share of a topic is that "
+            "of its characters, or the model's own estimate if it was not split."
         )
     return sentences
 
@@ -188,7 +191,7 @@ def _count(manifest: Manifest) -> str:
         return f"The number of topics was chosen automatically.{step}"
     return (
         "The number of topics was chosen by how well the clusters recurred in random subsets of the texts "
-        f"(Ben-Hur et al. 2002), and by how much they told about their texts.{step}"
+        f"(Ben-Hur et al. 2002), and by how alike their texts were.{step}"
     )
 
 
@@ -213,8 +216,8 @@ def _scores(scores: dict[str, float]) -> list[str]:
     if "npmi" not in scores or "diversity" not in scores:
         return []
     return [
-        f"Their top ten keywords have a mean NPMI (Bouma 2009) of {scores['npmi']:.2f} and a diversity of "
-        f"{scores['diversity']:.2f}, on the texts that they were picked from."
+        f"The first ten words of their keywords have a mean NPMI (Bouma 2009) of {scores['npmi']:.2f} and a diversity "
+        f"of {scores['diversity']:.2f}, on the texts that they were picked from."
     ]
 
 
@@ -223,18 +226,20 @@ def _prevalence(manifest: Manifest, row: dict | None) -> list[str]:
         return []
     return [
         "FREX words (Bischof and Airoldi 2012) weigh frequency and exclusivity equally, as in the R package stm.",
-        prevalence_in_words(manifest, row["cluster"]),
+        prevalence_in_words(manifest, row),
     ]
 
 
-def prevalence_in_words(manifest: Manifest, cluster: str | None) -> str:
-    """Say what prevalence and its interval are."""
+def prevalence_in_words(manifest: Manifest, row: dict) -> str:
+    """Say what prevalence and its interval are, given a row of that table."""
     meanings = {
         "segment": "a topic's mean share of a document, with Student's",
         "clause": "the share of documents that mention a topic, with Wilson's",
         "document": "the share of documents whose main topic it is, with Wilson's",
     }
-    widened = f", widened for documents with the same {cluster} (Korn and Graubard 1998)" if cluster else ""
+    widened = ""
+    if row["cluster"]:
+        widened = f", widened for clustering by {row['cluster']} ({_clusters(row)}; Korn and Graubard 1998)"
     return f"Prevalence is {meanings[manifest.resolved.unit]} 95% interval{widened}."
 
 
@@ -243,14 +248,19 @@ def _effects(formula: str | None, row: dict | None) -> list[str]:
         return []
     return [
         f"Each topic's share was regressed on {formula} by least squares, over {row['count']:,} documents.",
-        errors_in_words(row["cluster"]),
+        errors_in_words(row),
         "The topics were fitted without the covariates, and no interval includes the uncertainty of that fit.",
     ]
 
 
-def errors_in_words(cluster: str | None) -> str:
-    """Say what the effects' standard errors and p-values are."""
-    errors = f"clustered by {cluster} (CR3)" if cluster else "robust (HC3)"
+def _clusters(row: dict) -> str:
+    """Say how many clusters there are, since that, and not the number of documents, bounds the precision."""
+    return "1 cluster" if row["clusters"] == 1 else f"{row['clusters']:,} clusters"
+
+
+def errors_in_words(row: dict) -> str:
+    """Say what the effects' standard errors and p-values are, given a row of that table."""
+    errors = f"clustered by {row['cluster']} ({_clusters(row)}; CR3)" if row["cluster"] else "robust (HC3)"
     return (
         f"Standard errors are {errors}, or the classical ones where those are larger, and p-values are adjusted for "
         "the false discovery rate over all topics and terms (Benjamini and Hochberg 1995)."

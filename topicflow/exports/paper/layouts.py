@@ -48,7 +48,8 @@ def topics(source: Source, manifest: Manifest) -> PrintedTable:
     shares = sorted(source("prevalence"), key=lambda row: -row["share"])
     rows = []
     for row in shares:
-        words = [", ".join(listed[row["topic"]][:_WORDS_SHOWN]) for listed in (keywords, frex)]
+        lists = keywords[row["topic"]], _without_parts_of_phrases(frex[row["topic"]])[:_WORDS_SHOWN]
+        words = [", ".join(terms) for terms in lists]
         rows.append([str(row["topic"]), row["name"], *words, _number(row["share"], 100), _interval(row, 100)])
     columns = [
         Column("No.", "right", 7),
@@ -59,10 +60,16 @@ def topics(source: Source, manifest: Manifest) -> PrintedTable:
         Column("95% CI", "right", 17),
     ]
     note = (
-        f"N = {shares[0]['count']:,} documents. {prevalence_in_words(manifest, shares[0]['cluster'])} "
-        "FREX words are both frequent in a topic and exclusive to it."
+        f"N = {shares[0]['count']:,} documents. {prevalence_in_words(manifest, shares[0])} "
+        "FREX words are both frequent in a topic and exclusive to it; a phrase stands for its own words."
     )
     return PrintedTable("Topics and their prevalence", columns, rows, note)
+
+
+def _without_parts_of_phrases(terms: list[str]) -> list[str]:
+    """Leave out "minimum" and "wage" beside "minimum wage": a phrase and its words have much the same FREX."""
+    parts = {word for term in terms if " " in term for word in term.lower().split()}
+    return [term for term in terms if term.lower() not in parts]
 
 
 def effects(source: Source, manifest: Manifest) -> PrintedTable:
@@ -85,7 +92,7 @@ def effects(source: Source, manifest: Manifest) -> PrintedTable:
     ]
     note = (
         f"N = {estimates[0]['count']:,} documents. Least-squares estimates, in percentage points. "
-        f"{errors_in_words(estimates[0]['cluster'])}"
+        f"{errors_in_words(estimates[0])}"
     )
     return PrintedTable("Effects on topic prevalence", columns, rows, note)
 

@@ -23,6 +23,7 @@ _EFFECT_COLUMNS = [
     "standard_error",
     "count",
     "cluster",
+    "clusters",
 ]
 
 _OUTCOME_COLUMNS = ["topic", "name", "mean", "low", "high", "count", "cluster"]
@@ -47,10 +48,11 @@ def prevalence_table(observations: Observations, cluster: str | None = None) -> 
         clustered_lows, clustered_highs = clustered_interval(sums_by_cluster, np.bincount(clusters.numbers))
         lows, highs = np.minimum(lows, clustered_lows), np.maximum(highs, clustered_highs)
 
-    columns = ["topic", "name", "share", "low", "high", "count", "cluster"]
+    columns = ["topic", "name", "share", "low", "high", "count", "cluster", "clusters"]
+    clustering = [clusters.column, clusters.count] if clusters else [None, None]
     rows = []
     for topic, *estimates in zip(observations.topics, sums / len(shares), lows, highs, strict=True):
-        values = [topic.id, topic.name, *map(shown_number, estimates), len(shares), clusters and clusters.column]
+        values = [topic.id, topic.name, *map(shown_number, estimates), len(shares), *clustering]
         rows.append(dict(zip(columns, values, strict=True)))
     return Rows(columns, rows)
 
@@ -79,7 +81,7 @@ def effects_table(
     for position, topic in enumerate(observations.topics):
         for index, term in enumerate(design.names):
             row = {"topic": topic.id, "name": topic.name, "term": term, "count": len(design.matrix)}
-            row["cluster"] = cluster
+            row |= {"cluster": cluster, "clusters": clusters.count if clusters else None}
             row.update({name: shown_number(values[index, position]) for name, values in statistics.items()})
             rows.append({name: row[name] for name in _EFFECT_COLUMNS})
     return Rows(_EFFECT_COLUMNS, rows)
