@@ -9,20 +9,7 @@ from typer import Argument, Option
 
 import topicflow
 from topicflow.cli.display import print_json_lines, print_lines, print_table, show_summary
-from topicflow.cli.options import (
-    AsJson,
-    DateColumn,
-    IdColumn,
-    Inputs,
-    Overrides,
-    ProjectPath,
-    Query,
-    RecordsPath,
-    Split,
-    Table,
-    TextColumns,
-    settings_from,
-)
+from topicflow.cli.options import AsJson, Inputs, ProjectPath, with_input_flags
 
 
 def audit(
@@ -96,6 +83,7 @@ def _cells(row: dict[str, Any]) -> list[Any]:
     ]
 
 
+@with_input_flags
 def tag(
     tagger: Annotated[Path, Argument(metavar="TAGGER", help="A file from `train --label`.")],
     inputs: Inputs,
@@ -103,14 +91,8 @@ def tag(
     output: Annotated[
         Path | None, Option("--output", "-o", metavar="FILE", help="A .jsonl, .csv, .parquet or .xlsx file.")
     ] = None,
-    text: TextColumns = None,
-    id: IdColumn = None,
-    date: DateColumn = None,
-    records: RecordsPath = None,
-    split: Split = None,
-    table: Table = None,
-    query: Query = None,
-    overrides: Overrides = None,
+    *,
+    settings: dict[str, Any],
 ) -> None:
     """Give documents your own labels, each with the sentence that supports it."""
     from topicflow.coding.tag import tag_documents
@@ -118,7 +100,6 @@ def tag(
     from topicflow.exports.writing import check_table_file, choose_format, write_file
     from topicflow.support.progress import Progress
 
-    settings = settings_from(text, id, date, records, split, overrides, table=table, query=query)
     config = build_config(None, settings)
     if output:
         check_table_file(output, [tagger, *inputs])

@@ -10,20 +10,12 @@ from topicflow.cli.display import print_frame, print_lines, print_table
 from topicflow.cli.options import (
     AsJson,
     ConfigFile,
-    DateColumn,
     Encoder,
-    IdColumn,
     Inputs,
     LabelColumn,
     Models,
-    Overrides,
     PipelineFile,
-    Query,
-    RecordsPath,
-    Split,
-    Table,
-    TextColumns,
-    settings_from,
+    with_input_flags,
 )
 from topicflow.cli.scores import show_list_scores, show_project_scores
 from topicflow.errors import ConfigError
@@ -31,6 +23,7 @@ from topicflow.errors import ConfigError
 PlotFile = Annotated[Path, Option("--output", "-o", metavar="FILE", help="The page to plot in.")]
 
 
+@with_input_flags
 def score(
     project: Annotated[Path | None, Argument(metavar="[PROJECT]", help="A project folder.")] = None,
     words: Annotated[
@@ -44,17 +37,10 @@ def score(
     label: LabelColumn = None,
     encoder: Encoder = None,
     config: ConfigFile = None,
-    text: TextColumns = None,
-    id: IdColumn = None,
-    date: DateColumn = None,
-    records: RecordsPath = None,
-    split: Split = None,
-    table: Table = None,
-    query: Query = None,
-    overrides: Overrides = None,
+    *,
+    settings: dict[str, Any],
 ) -> None:
     """Score a project's topics, or word lists from any tool."""
-    settings = settings_from(text, id, date, records, split, overrides, table=table, query=query)
     metrics = metric or []
     has_word_list_options = any([words, reference, top, encoder, config])
     has_project_options = any([project, label, len(metrics) > 1])
@@ -80,6 +66,7 @@ def score(
         )
 
 
+@with_input_flags
 def compare(
     inputs: Inputs,
     models: Models = None,
@@ -91,18 +78,11 @@ def compare(
     output: PlotFile = Path("comparison.html"),
     encoder: Encoder = None,
     config: ConfigFile = None,
-    text: TextColumns = None,
-    id: IdColumn = None,
-    date: DateColumn = None,
-    records: RecordsPath = None,
-    split: Split = None,
-    table: Table = None,
-    query: Query = None,
-    overrides: Overrides = None,
     as_json: AsJson = False,
+    *,
+    settings: dict[str, Any],
 ) -> None:
     """Fit several models on one set of embeddings, and show their scores and times."""
-    settings = settings_from(text, id, date, records, split, overrides, table=table, query=query)
     # These are still as the user typed them. The library checks and converts them.
     topic_counts: Any = topics or ()
     scores = topicflow.compare(
@@ -139,6 +119,7 @@ def _comparison_cells(row: dict[str, Any], names: list[str]) -> list[Any]:
     return cells
 
 
+@with_input_flags
 def tune(
     inputs: Inputs,
     output: PipelineFile,
@@ -148,18 +129,11 @@ def tune(
     label: LabelColumn = None,
     encoder: Encoder = None,
     config: ConfigFile = None,
-    text: TextColumns = None,
-    id: IdColumn = None,
-    date: DateColumn = None,
-    records: RecordsPath = None,
-    split: Split = None,
-    table: Table = None,
-    query: Query = None,
-    overrides: Overrides = None,
     as_json: AsJson = False,
+    *,
+    settings: dict[str, Any],
 ) -> None:
     """Search for the best settings, and write them as a pipeline. Repeat the command to resume."""
-    settings = settings_from(text, id, date, records, split, overrides, table=table, query=query)
     results = topicflow.tune(
         inputs,
         output,
@@ -179,23 +153,17 @@ def tune(
     print_frame(results, as_json=as_json, footer=footer)
 
 
+@with_input_flags
 def propose(
     inputs: Inputs,
     output: PipelineFile,
     encoder: Encoder = None,
     config: ConfigFile = None,
-    text: TextColumns = None,
-    id: IdColumn = None,
-    date: DateColumn = None,
-    records: RecordsPath = None,
-    split: Split = None,
-    table: Table = None,
-    query: Query = None,
-    overrides: Overrides = None,
     as_json: AsJson = False,
+    *,
+    settings: dict[str, Any],
 ) -> None:
     """Have a language model list the topics, for you to edit before any text is assigned."""
-    settings = settings_from(text, id, date, records, split, overrides, table=table, query=query)
     proposed = topicflow.propose(inputs, output, encoder=encoder, config=config, settings=settings, progress=True)
     footer = f"Edit {output}, and then add --config {output} to `topicflow run`."
     print_frame(proposed, as_json=as_json, footer=footer)

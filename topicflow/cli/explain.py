@@ -7,22 +7,7 @@ from typer import Argument, Option, Typer
 
 import topicflow
 from topicflow.cli.display import print_json_lines, print_lines, print_table, printable
-from topicflow.cli.options import (
-    AsJson,
-    ConfigFile,
-    DateColumn,
-    Encoder,
-    IdColumn,
-    Inputs,
-    Overrides,
-    ProjectPath,
-    Query,
-    RecordsPath,
-    Split,
-    Table,
-    TextColumns,
-    settings_from,
-)
+from topicflow.cli.options import AsJson, ConfigFile, Encoder, Inputs, ProjectPath, with_input_flags
 
 # A sentence is cut to this, so that it takes about one line of the table.
 _SENTENCE_CHARACTERS = 110
@@ -40,23 +25,17 @@ HeatMap = Annotated[Path | None, Option("--output", "-o", metavar="FILE", help="
 
 
 @explain.command()
+@with_input_flags
 def boundaries(
     inputs: Inputs,
     output: HeatMap = None,
     encoder: Encoder = None,
     config: ConfigFile = None,
-    text: TextColumns = None,
-    id: IdColumn = None,
-    date: DateColumn = None,
-    records: RecordsPath = None,
-    split: Split = None,
-    table: Table = None,
-    query: Query = None,
-    overrides: Overrides = None,
     as_json: AsJson = False,
+    *,
+    settings: dict[str, Any],
 ) -> None:
     """For each cut, the sentences that the segmenter attended to."""
-    settings = settings_from(text, id, date, records, split, overrides, table=table, query=query)
     cuts = topicflow.explain_boundaries(inputs, output=output, encoder=encoder, config=config, settings=settings)
     if as_json:
         print_json_lines(cuts)

@@ -1,5 +1,8 @@
 """The arguments and options that several commands share."""
 
+import inspect
+from collections.abc import Callable
+from functools import wraps
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -13,15 +16,6 @@ Inputs = Annotated[
     Argument(metavar="INPUT...", parser=as_path, help="Files, folders, globs or addresses; - for standard input."),
 ]
 ProjectPath = Annotated[Path, Argument(metavar="PROJECT", help="A project folder.")]
-TextColumns = Annotated[
-    list[str] | None, Option("--text", metavar="COLUMN", help="The text column or path; repeat to join several.")
-]
-IdColumn = Annotated[str | None, Option("--id", metavar="COLUMN", help="The id column.")]
-DateColumn = Annotated[str | None, Option("--date", metavar="COLUMN", help="The date column.")]
-RecordsPath = Annotated[str | None, Option(metavar="PATH", help="Where the records are in nested JSON: data.items.")]
-Split = Annotated[str | None, Option(metavar="line|paragraph|file", help="What one document is in a text file.")]
-Table = Annotated[str | None, Option("--table", metavar="NAME", help="The database table or sheet to read.")]
-Query = Annotated[str | None, Option("--query", metavar="SQL", help="A SELECT to read from a database.")]
 Changed = Annotated[
     str | None, Option("--changed", metavar="COLUMN", help="A database's column of last changes, to read only those.")
 ]
@@ -30,7 +24,6 @@ Embeddings = Annotated[
 ]
 
 # Settings.
-Overrides = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Any setting; may be repeated.")]
 ConfigFile = Annotated[Path | None, Option("--config", metavar="FILE", help="A TOML file of settings.")]
 Encoder = Annotated[
     str | None, Option(metavar="NAME", help="A sentence-transformers model or folder, or ADDRESS#MODEL on a server.")
@@ -53,17 +46,49 @@ PipelineFile = Annotated[Path, Option("--output", "-o", metavar="FILE", help="Th
 AsJson = Annotated[bool, Option("--json", help="Write JSON, not a table.")]
 
 
-def settings_from(
-    text: list[str] | None,
-    id: str | None,
-    date: str | None,
-    records: str | None,
-    split: str | None,
-    overrides: list[str] | None,
-    **database: str | None,
+def _input_settings(
+    text: Annotated[
+        list[str] | None, Option("--text", metavar="COLUMN", help="The text column or path; repeat to join several.")
+    ] = None,
+    id: Annotated[str | None, Option("--id", metavar="COLUMN", help="The id column.")] = None,
+    date: Annotated[str | None, Option("--date", metavar="COLUMN", help="The date column.")] = None,
+    records: Annotated[
+        str | None, Option(metavar="PATH", help="Where the records are in nested JSON: data.items.")
+    ] = None,
+    split: Annotated[
+        str | None, Option(metavar="line|paragraph|file", help="What one document is in a text file.")
+    ] = None,
+    table: Annotated[str | None, Option("--table", metavar="NAME", help="The database table or sheet to read.")] = None,
+    query: Annotated[str | None, Option("--query", metavar="SQL", help="A SELECT to read from a database.")] = None,
+    overrides: Annotated[
+        list[str] | None, Option("--set", metavar="KEY=VALUE", help="Any setting; may be repeated.")
+    ] = None,
 ) -> dict[str, Any]:
     """Turn the input flags and each `--set KEY=VALUE` into the `settings` that the library's calls take."""
     from topicflow.config import input_overrides, parse_assignments
 
-    columns = {"text": text or None, "id": id, "date": date, "records": records, "split": split, **database}
+    columns = {
+        "text": text or None,
+        "id": id,
+        "date": date,
+        "records": records,
+        "split": split,
+        "table": table,
+        "query": query,
+    }
     return input_overrides(columns, parse_assignments(overrides or []))
+
+
+def with_input_flags(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the flags of `_input_settings`. It receives them together, as its keyword `settings`."""
+    flags = inspect.signature(_input_settings).parameters
+    own = [parameter for parameter in inspect.signature(command).parameters.values() if parameter.name != "settings"]
+
+    @wraps(command)
+    def call(**arguments: Any) -> None:
+        settings = _input_settings(**{name: arguments.pop(name) for name in flags})
+        command(**arguments, settings=settings)
+
+    # Typer reads a command's flags from its signature.
+    call.__signature__ = inspect.Signature([*own, *flags.values()])  # type: ignore[attr-defined]
+    return call

@@ -12,19 +12,11 @@ from topicflow.cli.options import (
     AsJson,
     Changed,
     ConfigFile,
-    DateColumn,
     Embeddings,
     Encoder,
-    IdColumn,
     Inputs,
-    Overrides,
     ProjectPath,
-    Query,
-    RecordsPath,
-    Split,
-    Table,
-    TextColumns,
-    settings_from,
+    with_input_flags,
 )
 from topicflow.support.addresses import as_path
 
@@ -38,6 +30,7 @@ _MAX_TOPICS_SHOWN = 40
 _EXCERPT_CHARACTERS = 140
 
 
+@with_input_flags
 def run(
     inputs: Inputs,
     output: Annotated[Path, Option("--output", "-o", metavar="PROJECT", help="The project folder to write.")],
@@ -60,23 +53,19 @@ def run(
     codebook: Annotated[
         Path | None, Option(metavar="FILE", help="Apply your own codes: a table of name and description.")
     ] = None,
-    text: TextColumns = None,
-    id: IdColumn = None,
-    date: DateColumn = None,
-    records: RecordsPath = None,
-    split: Split = None,
-    table: Table = None,
-    query: Query = None,
     changed: Changed = None,
     no_segment: Annotated[bool, Option("--no-segment", help="Leave long documents whole.")] = False,
     force: Annotated[
         bool, Option("--force", help="Go on even if most of a project's rows are replaced, or ids look reused.")
     ] = False,
-    overrides: Overrides = None,
     as_json: AsJson = False,
+    *,
+    settings: dict[str, Any],
 ) -> None:
     """Find topics and segments, and write a project folder."""
-    settings = settings_from(text, id, date, records, split, overrides, table=table, query=query, changed=changed)
+    from topicflow.config import given
+
+    settings = given({"input.changed": changed}) | settings
     # These are still as the user typed them. The library checks and converts them.
     unchecked: dict[str, Any] = {"preset": preset, "topics": topics}
     project = topicflow.run(
@@ -207,6 +196,7 @@ def _show_topics(project: "Project") -> None:
         print_lines(f"... and {len(topics) - _MAX_TOPICS_SHOWN} smaller topics")
 
 
+@with_input_flags
 def refresh(
     project: ProjectPath,
     inputs: Annotated[
@@ -219,20 +209,16 @@ def refresh(
     digest: Annotated[
         Path | None, Option(metavar="FILE", help="Write what is new and growing here, as Markdown.")
     ] = None,
-    text: TextColumns = None,
-    id: IdColumn = None,
-    date: DateColumn = None,
-    records: RecordsPath = None,
-    split: Split = None,
-    table: Table = None,
-    query: Query = None,
     changed: Changed = None,
     embeddings: Embeddings = None,
-    overrides: Overrides = None,
     as_json: AsJson = False,
+    *,
+    settings: dict[str, Any],
 ) -> None:
     """Add new rows and update changed ones. Topics keep their ids."""
-    settings = settings_from(text, id, date, records, split, overrides, table=table, query=query, changed=changed)
+    from topicflow.config import given
+
+    settings = given({"input.changed": changed}) | settings
     opened = topicflow.load(project)
     summary = opened.refresh(
         inputs or None,
@@ -253,44 +239,32 @@ def refresh(
             print_lines(_opinions_in_words(opened)[-1])
 
 
+@with_input_flags
 def assign(
     project: ProjectPath,
     inputs: Inputs,
-    text: TextColumns = None,
-    id: IdColumn = None,
-    date: DateColumn = None,
-    records: RecordsPath = None,
-    split: Split = None,
-    table: Table = None,
-    query: Query = None,
     embeddings: Embeddings = None,
-    overrides: Overrides = None,
+    *,
+    settings: dict[str, Any],
 ) -> None:
     """Give topics to other documents, without adding them to the project."""
     from topicflow.support.progress import Progress
 
-    settings = settings_from(text, id, date, records, split, overrides, table=table, query=query)
     assigned = topicflow.load(project)._assigned(inputs, settings, Progress(show=True), embeddings)
     print_json_lines(assigned.rows)
 
 
+@with_input_flags
 def ingest(
     inputs: Inputs,
-    text: TextColumns = None,
-    id: IdColumn = None,
-    date: DateColumn = None,
-    records: RecordsPath = None,
-    split: Split = None,
-    table: Table = None,
-    query: Query = None,
     config: ConfigFile = None,
-    overrides: Overrides = None,
+    *,
+    settings: dict[str, Any],
 ) -> None:
     """Show the documents as the other commands read them."""
     from topicflow.config import build_config
     from topicflow.pipeline.ingest import ingested
 
-    settings = settings_from(text, id, date, records, split, overrides, table=table, query=query)
     print_json_lines(ingested(inputs, build_config(config, settings)).rows)
 
 

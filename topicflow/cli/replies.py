@@ -1,27 +1,15 @@
 """The `reply` command."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
 from topicflow.cli.display import print_json_lines
-from topicflow.cli.options import (
-    ConfigFile,
-    DateColumn,
-    Encoder,
-    IdColumn,
-    Inputs,
-    Overrides,
-    Query,
-    RecordsPath,
-    Split,
-    Table,
-    TextColumns,
-    settings_from,
-)
+from topicflow.cli.options import ConfigFile, Encoder, Inputs, with_input_flags
 
 
+@with_input_flags
 def reply(
     inputs: Inputs,
     answers: Annotated[
@@ -36,14 +24,8 @@ def reply(
     ] = None,
     encoder: Encoder = None,
     config: ConfigFile = None,
-    text: TextColumns = None,
-    id: IdColumn = None,
-    date: DateColumn = None,
-    records: RecordsPath = None,
-    split: Split = None,
-    table: Table = None,
-    query: Query = None,
-    overrides: Overrides = None,
+    *,
+    settings: dict[str, Any],
 ) -> None:
     """Choose or draft a reply to each conversation."""
     from topicflow.config import build_config, given
@@ -51,7 +33,6 @@ def reply(
     from topicflow.replies.reply import Options, replies
     from topicflow.support.progress import Progress
 
-    settings = settings_from(text, id, date, records, split, overrides, table=table, query=query)
     resolved = build_config(config, given({"embed.encoder": encoder}), settings)
     if output:
         check_table_file(output, [path for path in (*inputs, answers, ranker, config) if path])

@@ -2,30 +2,23 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
 from topicflow.cli.display import data_output, print_json_lines
 from topicflow.cli.options import (
     ConfigFile,
-    DateColumn,
     Encoder,
     Granularity,
-    IdColumn,
     Inputs,
     MinSentences,
-    Overrides,
-    Query,
-    RecordsPath,
     SegmentMethod,
-    Split,
-    Table,
-    TextColumns,
-    settings_from,
+    with_input_flags,
 )
 
 
+@with_input_flags
 def segment(
     inputs: Inputs,
     method: SegmentMethod = None,
@@ -50,14 +43,8 @@ def segment(
     format: Annotated[str, Option(metavar="jsonl|markdown|vtt|youtube", help="All but jsonl give chapters.")] = "jsonl",
     encoder: Encoder = None,
     config: ConfigFile = None,
-    text: TextColumns = None,
-    id: IdColumn = None,
-    date: DateColumn = None,
-    records: RecordsPath = None,
-    split: Split = None,
-    table: Table = None,
-    query: Query = None,
-    overrides: Overrides = None,
+    *,
+    settings: dict[str, Any],
 ) -> None:
     """Split documents or recordings where the topic changes."""
     from topicflow.segmentation.chapters import as_chapters, check_format, with_format_options
@@ -87,7 +74,7 @@ def segment(
         "encoder": encoder,
         "cache": True,
         "config": config,
-        "settings": settings_from(text, id, date, records, split, overrides, table=table, query=query),
+        "settings": settings,
     }
     segmenter = Segmenter(**with_format_options(options, format))
     # A bar and results on one terminal would write over each other.
@@ -98,6 +85,7 @@ def segment(
         data_output().write(as_chapters(results, format))
 
 
+@with_input_flags
 def evaluate(
     inputs: Inputs,
     found: Annotated[Path | None, Option(metavar="FILE", help="Score these boundaries, from any tool.")] = None,
@@ -106,19 +94,12 @@ def evaluate(
     granularity: Granularity = None,
     encoder: Encoder = None,
     config: ConfigFile = None,
-    text: TextColumns = None,
-    id: IdColumn = None,
-    date: DateColumn = None,
-    records: RecordsPath = None,
-    split: Split = None,
-    table: Table = None,
-    query: Query = None,
-    overrides: Overrides = None,
+    *,
+    settings: dict[str, Any],
 ) -> None:
     """Score a segmenter on records with `units` and `boundaries`, beside never cutting."""
     from topicflow.segmentation.evaluate import evaluation_rows
 
-    settings = settings_from(text, id, date, records, split, overrides, table=table, query=query)
     results = evaluation_rows(
         inputs,
         found,

@@ -3,28 +3,15 @@
 import shlex
 from pathlib import Path
 from statistics import mean
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
 from topicflow.cli.display import print_json_lines, print_lines, print_rows
-from topicflow.cli.options import (
-    AsJson,
-    ConfigFile,
-    DateColumn,
-    Encoder,
-    IdColumn,
-    Inputs,
-    Overrides,
-    Query,
-    RecordsPath,
-    Split,
-    Table,
-    TextColumns,
-    settings_from,
-)
+from topicflow.cli.options import AsJson, ConfigFile, Encoder, Inputs, with_input_flags
 
 
+@with_input_flags
 def train(
     inputs: Inputs,
     output: Annotated[Path, Option("--output", "-o", metavar="FILE", help="The file of weights to write.")],
@@ -35,15 +22,9 @@ def train(
     ] = None,
     encoder: Encoder = None,
     config: ConfigFile = None,
-    text: TextColumns = None,
-    id: IdColumn = None,
-    date: DateColumn = None,
-    records: RecordsPath = None,
-    split: Split = None,
-    table: Table = None,
-    query: Query = None,
-    overrides: Overrides = None,
     as_json: AsJson = False,
+    *,
+    settings: dict[str, Any],
 ) -> None:
     """Train a segmenter on your documents, a tagger, or a reply ranker."""
     from topicflow.config import build_config, given
@@ -51,7 +32,6 @@ def train(
     from topicflow.training import how_to_use, train_from_config
 
     flags = {"segment.method": method, "embed.encoder": encoder}
-    settings = settings_from(text, id, date, records, split, overrides, table=table, query=query)
     resolved = build_config(config, given(flags), settings)
     scores = train_from_config(inputs, output, label, method, resolved, Progress(show=True), replies=replies)
     if as_json:
