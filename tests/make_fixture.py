@@ -2,7 +2,8 @@
 
 The texts are synthetic. The zip holds:
 
-    project/    fitted with the default encoder, with a birth and edits behind it
+    project/    fitted with the default encoder, with a birth and edits behind it. From format 3 it also has a
+                student, and a long text with a moved passage and an added boundary
     lexical/    fitted without an encoder on the files in `sources/`, with a refresh and an edit behind it
     *.json      the tables that each exported
     tagger.safetensors
@@ -27,12 +28,17 @@ def write_project():
     texts, labels = corpus(12)
     mixed = long_document(["cooking", "banking", "banking"], length=9)[0]
     rows = records([*texts, "", mixed], desk="a")
-    project = topicflow.run([row | {"date": f"2024-01-{at % 8 + 1:02}"} for at, row in enumerate(rows)], "project")
+    rows = [row | {"date": f"2024-01-{at % 8 + 1:02}"} for at, row in enumerate(rows)]
+    settings = {"embed.student": "long", "model.unit": "segment", "model.topics": 4} if FORMAT > 2 else {}
+    project = topicflow.run(rows, "project", settings=settings)
     project.refresh(records(corpus(14, ["music"])[0], "new", date="2024-01-10", desk="b"))
     topics = dict(zip(FIRST_FOUR, map(int, project.documents.topic[:4]), strict=True))
     if FORMAT > 1:
         project.edit(move={"r4": topics["banking"]})
     project.edit(rename={topics["cooking"]: "Food"}, merge=[[topics["football"], topics["astronomy"]]])
+    if FORMAT > 2:
+        project.edit(add_boundary=f"r49@{len(mixed) * 3 // 4}")
+        project.move(f"r49@{len(mixed) - 1}", topics["football"])
     write_tables(project, "tables.json")
     labelled = [{"text": text, "subject": label} for text, label in zip(texts, labels, strict=True)]
     topicflow.train(labelled, "tagger.safetensors", label="subject")
@@ -64,6 +70,10 @@ def write_lexical_project():
     project.refresh()
     project.edit(rename={int(project.documents.topic[0]): "Food"})
     write_tables(project, "lexical.json")
+    if FORMAT > 2:
+        from stored_projects import relocate
+
+        relocate(project.path, "/fixture")  # So that it holds no path of the machine that wrote it.
 
 
 def write_tables(project, file):

@@ -1,6 +1,6 @@
-"""Projects of formats 1 and 2 open whole, and the first command that writes migrates them.
+"""Projects of every format open whole, and the first command that writes migrates those of earlier ones.
 
-The fixtures are from `make_fixture.py`, run with releases 71ef0cb and 999b21a.
+The fixtures are from `make_fixture.py`, run with releases 71ef0cb and 999b21a, and with the release of format 3.
 """
 
 import json
@@ -11,39 +11,21 @@ import zipfile
 from datetime import UTC, datetime
 from pathlib import Path
 
-import pyarrow as pa
-import pyarrow.parquet as pq
 import pytest
 from planted import corpus, records
+from stored_projects import manifests, read_json, relocate, rewrite_manifests
 
 import topicflow
 from topicflow.readers.document import Document, InputSettings
 from topicflow.readers.records import with_ids
 from topicflow.store.manifest import FORMAT
-from topicflow.support.files import file_checksum, fingerprint
 
 NEW_TICKET = "T-99,The oven and the flour. Спасибо,22/03/2024\n".encode("cp1251")
 
 RUN_AGAIN = {"model": "nmf", "topics": 4, "segment": False, "force": True}
 
 only_format_1 = pytest.mark.parametrize("folder", [1], indirect=True)
-
-
-def read_json(path):
-    return json.loads(path.read_text("utf-8"))
-
-
-def manifests(path):
-    return sorted(path.glob("versions/*/manifest.json"))
-
-
-def rewrite_manifests(path, change):
-    """Change every manifest in place, as its release would have written it."""
-    for file in manifests(path):
-        stored = read_json(file)
-        has_checksum = stored.pop("checksum", None)
-        change(stored)
-        file.write_text(json.dumps(stored | ({"checksum": fingerprint(stored)} if has_checksum else {})))
+only_format_3 = pytest.mark.parametrize("folder", [3], indirect=True)
 
 
 @pytest.fixture(params=range(1, FORMAT))
@@ -52,19 +34,7 @@ def folder(request, tmp_path, monkeypatch):
     monkeypatch.setenv("TOPICFLOW_CONFIG", str(tmp_path / "config"))
     with zipfile.ZipFile(Path(__file__).parents[1] / f"fixtures/format-{request.param}.zip") as archive:
         archive.extractall(tmp_path)
-    path = tmp_path / "lexical"
-    made_in = str(Path(read_json(manifests(path)[0])["sources"][0]["paths"][0]).parents[1])
-    for log in path.glob("tables/files-*"):
-        table = pq.read_table(log)
-        rows = [row | {"entry": row["entry"].replace(made_in, tmp_path.as_posix())} for row in table.to_pylist()]
-        pq.write_table(pa.Table.from_pylist(rows, table.schema), log)
-
-    def relocate(stored):
-        stored["sources"] = json.loads(json.dumps(stored["sources"]).replace(made_in, tmp_path.as_posix()))
-        for name in stored.get("checksums", {}):
-            stored["checksums"][name] = file_checksum(path / name)
-
-    rewrite_manifests(path, relocate)
+    relocate(tmp_path / "lexical", tmp_path.as_posix())
     for file in (tmp_path / "sources").rglob("*"):
         os.utime(file, (1e9, 1e9))
     return tmp_path
@@ -271,6 +241,37 @@ def test_a_project_with_an_encoder_keeps_its_topics_births_and_edits(folder, no_
 
     texts, labels = corpus(2, seed=8)
     assert topicflow.tag(folder / "tagger.safetensors", texts).labels.tolist() == [[label] for label in labels]
+
+
+# What format 3 added.
+
+
+@only_format_3
+def test_a_project_of_format_3_opens_and_refreshes(lexical, tables, folder):
+    assert_tables_are_as_stored(lexical, tables)
+    assert counts(lexical.refresh()) == (0, 0, 0)
+    with (folder / "sources/tickets.csv").open("ab") as file:
+        file.write(NEW_TICKET)
+    assert counts(lexical.refresh()) == (1, 0, 0)
+    assert_rows_are_kept(lexical, tables)
+    assert topicflow.check(lexical.path)["whole"]
+
+
+@only_format_3
+@pytest.mark.download
+def test_a_student_a_moved_passage_and_a_boundary_outlast_a_refresh(folder):
+    project, tables = topicflow.load(folder / "project"), read_json(folder / "tables.json")
+    assert_tables_are_as_stored(project, tables)
+    assert project._manifest.resolved.student
+    passages = [(row["start"], row["end"], row["topic"]) for row in tables["segments"] if row["id"] == "r49"]
+    assert len({topic for _, _, topic in passages}) == 3  # The text has two subjects, and a passage was moved.
+
+    summary = project.refresh([{"id": "copy", "text": tables["texts"]["r49"], "date": "2024-01-11"}])
+    assert (counts(summary), summary["moved"]) == ((1, 0, 0), 0)
+    for document in "r49", "copy":
+        segments = project.segments[project.segments.id == document]
+        assert list(zip(segments.start, segments.end, segments.topic, strict=True)) == passages
+    assert topicflow.check(project.path)["whole"]
 
 
 # Sources.
