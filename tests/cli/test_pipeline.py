@@ -24,6 +24,7 @@ def test_run_then_export_then_assign(cli, tmp_path):
     assert done.status == 0
     assert "4 topics in 120 documents" in done.out
     assert "report.html" in done.out
+    assert f"topicflow refresh {tmp_path / 'out'} FILE" in done.out.replace("'", "")
     assert done.err == ""
     documents = cli("export", tmp_path / "out", "documents").rows
     assert documents[7]["id"] == "007"

@@ -101,6 +101,15 @@ def test_a_move_holds_for_its_text_through_merges_and_refits_until_taken_back(pr
     assert topic_of(project)["r0"] == topic_of(project)["r4"] == before["r0"]
 
 
+def test_a_refresh_says_when_a_changed_text_has_undone_a_move(project):
+    before = topic_of(project)
+    project.edit(move={"r0": before["r1"], "r4": before["r1"]})
+    changed = [{"id": "r0", "text": f"{TEXTS[0]} Thanks."}, {"id": "r4", "text": TEXTS[4], "desk": "b"}]
+    (notice,) = project.refresh(changed)["notices"]
+    assert notice.startswith("1 document(s) that you had moved")
+    assert topic_of(project) == before | {"r4": before["r1"]}
+
+
 @pytest.mark.slow
 def test_an_ignored_topic_keeps_its_texts_and_is_in_no_total(tmp_path):
     project = topicflow.run(records(TEXTS, date="2024-03-04"), tmp_path / "dated", topics=4, settings=QUICK)

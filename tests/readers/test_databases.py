@@ -55,6 +55,7 @@ def test_a_fit_a_refresh_of_only_the_changes_and_an_export(database, cli, tmp_pa
     fit = cli("run", database.with_password, "--table", "tickets", "--changed", "touched", "-o", project, *LEXICAL)
     assert fit.status == 0, fit.err
     assert PASSWORD not in fit.out + fit.err
+    assert f"topicflow refresh {project}\n" in fit.out
     assert PASSWORD.encode() not in stored_bytes(project)
 
     # A late commit with an old time, a change that ties with the newest time, a deletion and a new row.
@@ -124,6 +125,7 @@ def test_names_are_quoted_and_queries_cannot_write(database, cli):
     query = "SELECT id::text, text || ' :a 5%' AS text FROM tickets WHERE text LIKE '%' ORDER BY 1 LIMIT 1 -- one"
     assert cli("ingest", database.address, "--query", query).rows[0]["text"] == f"{TEXTS[0]} :a 5%"
     assert "Did you mean tickets" in cli("ingest", database.address, "--table", "ticket").err
+    assert '(column "body" does not exist).' in cli("ingest", database.address, "--query", "SELECT body").err
 
     database("CREATE SEQUENCE counter")
     for query in "DELETE FROM tickets RETURNING *", "SELECT nextval('counter'), text FROM tickets":

@@ -18,7 +18,7 @@ from topicflow.cli.options import (
     ProjectPath,
     with_input_flags,
 )
-from topicflow.support.addresses import as_path
+from topicflow.support.addresses import Address, as_path
 
 if TYPE_CHECKING:
     from topicflow.project import Project
@@ -128,12 +128,15 @@ def _opinions_in_words(project: "Project") -> list[str]:
 def _show_next_steps(project: "Project", path: Path) -> None:
     """Say what people do after a first run, as commands to copy."""
     folder = shlex.quote(str(path))
+    # A database, a folder or a glob gains new text where it is, and is read again without being named.
+    sources = project._manifest.source_paths
+    new_input = " FILE" if all(not isinstance(source, Address) and source.is_file() for source in sources) else ""
     print_lines(
         "",
         "Next:",
         f"  Read and correct:  topicflow serve {folder}",
         f"  Make a workbook:   topicflow export {folder} workbook -o topics.xlsx",
-        f"  Add new text:      topicflow refresh {folder} FILE",
+        f"  Add new text:      topicflow refresh {folder}{new_input}",
         *(_codebook_lines(project, folder) or _other_level_lines(project)),
     )
 

@@ -25,6 +25,9 @@ MOVE_SCHEMA = pa.schema(
     {"version": pa.int32(), "id": pa.string(), "from": pa.int32(), "to": pa.int32(), "cause": pa.string()}
 )
 
+# The cause of a move when the document's own text has changed.
+NEW_TEXT = "new text"
+
 # Why an unchanged text can move, for the actions whose own name does not say it.
 _CAUSE_OF_ACTION = {"refresh": "birth", "run": "refit"}
 
@@ -82,7 +85,7 @@ def moved_rows(folder: ProjectFolder, previous: Manifest, manifest: Manifest) ->
     for now in _assigned_rows(folder, new_shards):
         then = before.get(now.id)
         if then and then.topic != now.topic:
-            cause = action_cause if then.content == now.content else "new text"
+            cause = action_cause if then.content == now.content else NEW_TEXT
             rows.append(
                 {"version": manifest.version, "id": now.id, "from": then.topic, "to": now.topic, "cause": cause}
             )

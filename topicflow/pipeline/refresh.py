@@ -7,6 +7,7 @@ from typing import Any
 
 from topicflow.config import Config, build_config
 from topicflow.errors import ConfigError
+from topicflow.pipeline.changes import NEW_TEXT, moved_rows
 from topicflow.pipeline.codebook import with_current_codes
 from topicflow.pipeline.corpus import Corpus
 from topicflow.pipeline.migrate import migrate_for_refresh
@@ -124,8 +125,19 @@ def _run_stages(
         topics = match(fitted, resolved, current)
     action: Action = "refit" if refit else "refresh"
     manifest = build_version(action, corpus, topics, config, resolved, chat, progress, current, fitted)
+    if moved_ids := {move.id for move in topics.moves}:
+        _notify_lapsed_moves(moved_rows(folder, current, manifest), moved_ids)
     publish = publish_pruned if corpus.changes.removed else publish_manifest
     return publish(folder, manifest, current, topics.changes, notices, corpus.changes.new_ids)
+
+
+def _notify_lapsed_moves(moved: list[dict], moved_by_user: set[str]) -> None:
+    """Say how many of the user's moves a changed text has undone. Notices are stored, so this one names no id."""
+    if count := sum(row["cause"] == NEW_TEXT and row["id"] in moved_by_user for row in moved):
+        notify(
+            f"{count:,} document(s) that you had moved now have another text, and with it another topic. "
+            f"`export moves` lists them, with the cause {NEW_TEXT!r}. Move them again if need be."
+        )
 
 
 def _resolve_settings(current: Manifest, overrides: dict[str, Any], refit: bool) -> _Settings:

@@ -25,6 +25,9 @@ _SCHEMES_WITH_SECRET_USERS = ("http", "https", "s3", "s3a")
 # A driver's message can go on to quote a whole statement.
 _MAX_CAUSE_CHARACTERS = 300
 
+# PostgreSQL points with a caret into the statement, which is not as the user typed it, and means nothing on one line.
+_STATEMENT_EXCERPT = re.compile(r"\nLINE \d+: .*\n *\^")
+
 # A shorter secret would match parts of ordinary words.
 _MIN_SECRET_CHARACTERS = 4
 
@@ -77,7 +80,7 @@ class Address(type(Path())):  # type: ignore[misc]
             for secret in self.secrets:
                 if len(secret) >= _MIN_SECRET_CHARACTERS:
                     cause = cause.replace(secret, "***")
-            cause = " ".join(redact(cause).split())[:_MAX_CAUSE_CHARACTERS]
+            cause = " ".join(redact(_STATEMENT_EXCERPT.sub("", cause)).split())[:_MAX_CAUSE_CHARACTERS]
             raise InputError(f"{self}: {failure} ({cause}). {remedy}") from None
 
 
