@@ -6,6 +6,7 @@ passing for a new subject, or naming one.
 
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 
 import pyarrow as pa
 
@@ -16,6 +17,7 @@ from topicflow.pipeline.factories import make_cleaner
 from topicflow.pipeline.passages import Passages, passages_of
 from topicflow.pipeline.preparation import preparation_stages
 from topicflow.pipeline.row_stage import RowStage
+from topicflow.pipeline.sampling import rows_with_ids
 from topicflow.pipeline.stages.clean import clean
 from topicflow.store.manifest import ResolvedSettings
 from topicflow.text.analyzer import has_words
@@ -95,11 +97,8 @@ def _pasted_blocks(texts: Sequence[str], cleaner: Cleaner, keep: Sequence[str]) 
 
 def _later_rows(corpus: Corpus, ids: Collection[str]) -> Iterator[pa.Table]:
     """Yield the live rows with these ids from each shard that came after the fit, oldest first."""
-    for shard in corpus.shards:
-        if shard.since_fit:
-            stored_ids = corpus.folder.read_table(shard.rows, ["id"])["id"].to_pylist()
-            if rows := [row for row in shard.live_rows() if stored_ids[row] in ids]:
-                yield corpus.read(shard).take(rows)
+    later_shards = [shard for shard in corpus.shards if shard.since_fit]
+    return rows_with_ids(replace(corpus, shards=later_shards), ids)
 
 
 def _redone(table: pa.Table, stages: list[RowStage]) -> pa.Table:
