@@ -68,6 +68,10 @@ def test_a_text_with_a_code_has_one_as_its_main_topic_in_run_and_assign(coded):
     assert list(assigned["topic_name"]) == list(main[list(ANSWERS)])
 
 
+def test_a_code_is_one_subject_however_its_texts_are_worded(coded):
+    assert not coded.topics.set_index("name")["mixed"][CODEBOOK["name"]].any()
+
+
 def test_parents_are_themes(coded):
     themes = coded.table("topics", level="theme").set_index("theme")["name"]
     in_staff = coded.topics["theme"].map(themes) == "Staff"
