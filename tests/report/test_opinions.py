@@ -1,5 +1,6 @@
 """Praise, complaints and what has got worse: in the exports, the digest and the pages, on the sample survey."""
 
+import re
 import shutil
 from pathlib import Path
 
@@ -63,6 +64,20 @@ def test_the_planted_rise_is_the_only_thing_that_got_worse(survey):
     assert trends.period[trends.worse].min() >= "2025-10"
 
 
+def test_the_digest_and_the_workbook_open_with_what_got_worse_and_say_it_once(survey, tmp_path):
+    project = copy_of(survey, tmp_path)
+    complaint = survey.table("sentiment", with_text=True).set_index("topic").complaint[app_topic(survey)]
+    project.refresh([{"id": f"late{at}", "date": "2025-12-31", "text": complaint} for at in range(40)])
+    assert app_topic(project) in set(project.table("growth").topic)
+    assert "## Growing" not in project.digest
+    assert not re.search(r"\d{4}-\d\d-\d\d", project.digest)
+    project.export("workbook", tmp_path / "survey.xlsx")
+    first = pd.read_excel(tmp_path / "survey.xlsx", engine="openpyxl").iloc[0]
+    assert (first["finding"], first["name"][:4]) == ("Getting worse", "App ")
+    assert first["evidence"] in project.digest
+    assert "app" in first["quote"]
+
+
 def test_a_topic_that_is_only_more_talked_of_is_not_worse():
     totals = np.full(12, 200.0)
     steady, doubled = np.full(12, 20.0), np.repeat([20.0, 60.0], [9, 3])
@@ -102,6 +117,8 @@ def test_an_ignored_topic_takes_no_other_topics_mentions_with_it(survey, tmp_pat
     assert after.mentions.to_dict() == before.drop(app_topic(survey)).to_dict()
     assert project.table("trends").groupby("topic")["count"].sum().to_dict() == after.mentions.to_dict()
     assert "No topic has got worse" in project.digest
+    project.export("workbook", tmp_path / "survey.xlsx")
+    assert pd.read_excel(tmp_path / "survey.xlsx", engine="openpyxl").evidence[0].startswith("No topic has")
 
 
 def test_what_is_passed_on_has_masked_quotes_or_none(survey, tmp_path):

@@ -107,9 +107,10 @@ def _show_project(project: "Project", path: Path) -> None:
         is_overall = row["topic"] is None
         if is_overall and row["value"] is not None:
             scores.append(f"{row['metric']} {row['value']:.3f}")
+    segments = f" ({counts['segments']:,} segments)" if counts["segments"] > counts["documents"] else ""
     print_lines(
         "",
-        f"{counts['topics']} topics in {counts['documents']:,} documents ({counts['segments']:,} segments); "
+        f"{counts['topics']} topics in {counts['documents']:,} documents{segments}; "
         f"{counts['confident']:,} confident, {counts['skipped']:,} skipped.",
         *_hidden_lines(summary["hidden"], path),
         "Scores: " + ", ".join(scores),

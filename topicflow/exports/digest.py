@@ -1,8 +1,10 @@
-"""A short account in Markdown of what a version changed, to paste into mail or chat."""
+"""The digest: a version's findings in a few lines, as Markdown for mail or chat, or as the workbook's first sheet."""
 
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
+from itertools import groupby
 from pathlib import Path
+from typing import NamedTuple
 
 import pyarrow as pa
 
@@ -10,8 +12,9 @@ from topicflow.exports.opinions import rise_in_words
 from topicflow.exports.sharing import SharedTables
 from topicflow.exports.statistics.growth import in_words
 from topicflow.exports.statistics.mentions import COMPLAINT, PRAISE, counts_mentions
+from topicflow.exports.statistics.periods import day_in_words
 from topicflow.exports.statistics.shifts import FADING, SURGING
-from topicflow.exports.tables import Tables
+from topicflow.exports.tables import Rows, Tables
 from topicflow.exports.writing import escape_markdown
 from topicflow.pipeline.corpus import clean_texts
 from topicflow.store.manifest import Manifest, Shard
@@ -28,6 +31,12 @@ _SECTIONS = {
     "Ended": ("merged", "retired"),
 }
 
+_WORSE = "Getting worse"
+
+_NONE_WORSE = "No topic has, by more than chance would explain."
+
+_TOO_FEW = "There are too few documents over time to tell."
+
 # The sections whose topics are shown with an example.
 _QUOTED_SECTIONS = ("New topics", "Growing")
 
@@ -36,6 +45,23 @@ _SAME_JOB = timedelta(hours=12)
 
 # In characters: about two lines of a message.
 _EXAMPLE_LENGTH = 200
+
+
+class Finding(NamedTuple):
+    """What there is to say of one topic, under a heading such as "Getting worse"."""
+
+    finding: str
+    name: str
+    evidence: str
+    quote: str | None
+
+
+def summary_table(tables: SharedTables) -> Rows:
+    """Return the findings of a version whose texts hold opinions, with what has got worse first."""
+    findings = _findings(tables)
+    if not tables.opinions.worse:
+        findings.insert(0, Finding(_WORSE, "", _NONE_WORSE if tables.opinions.can_tell_worse else _TOO_FEW, None))
+    return Rows(list(Finding._fields), [finding._asdict() for finding in findings])
 
 
 def digest_of(tables: Tables) -> str:
@@ -61,35 +87,51 @@ def _title(tables: SharedTables) -> str:
 
 
 def _news(tables: SharedTables) -> list[str]:
-    quiet = "No topic is new, and none has grown or fallen."
-    if not tables.growth.n_documents:
-        quiet = "No topic is new. There are too few documents over time to tell what is growing."
-    changes = list(_change_blocks(tables)) or [quiet]
+    findings = _findings(tables)
+    blocks = [_totals(tables)]
+    if tables.manifest.resolved.has_opinions:
+        sentences = tables.opinions.in_words(lambda row: f"**{_one_line(row['name'])}**")
+        # What has got worse has a section of its own, straight below.
+        blocks.append(sentences[0] if tables.opinions.worse else " ".join(sentences))
+    if not any(finding.finding in (_WORSE, *_SECTIONS) for finding in findings):
+        quiet = "No topic is new, and none has grown or fallen."
+        if not tables.growth.n_documents:
+            quiet = "No topic is new. There are too few documents over time to tell what is growing."
+        blocks.append(quiet)
+    for heading, section in groupby(findings, key=lambda finding: finding.finding):
+        blocks += [f"## {heading}", "\n".join(map(_list_item, section))]
+    return blocks
+
+
+def _list_item(finding: Finding) -> str:
+    item = f"- **{_one_line(finding.name)}**"
+    if finding.evidence:
+        item += f": {_one_line(finding.evidence)}"
+    if finding.quote:
+        item += f"\n  > {_one_line(finding.quote)}"
+    return item
+
+
+def _findings(tables: SharedTables) -> list[Finding]:
     if not tables.manifest.resolved.has_opinions:
-        return [_totals(tables), *changes]
+        return list(_changes(tables, worse_ids=set()))
     opinions = tables.opinions
-    headline = " ".join(opinions.in_words(lambda row: f"**{_one_line(row['name'])}**"))
     return [
-        _totals(tables),
-        headline,
-        *_opinion_blocks(tables, "Getting worse", opinions.worse, COMPLAINT),
-        *changes,
-        *_opinion_blocks(tables, "Complained of", opinions.most(COMPLAINT), COMPLAINT),
-        *_opinion_blocks(tables, "Praised", opinions.mostly(PRAISE) or opinions.most(PRAISE), PRAISE),
+        *_opinions(tables, _WORSE, opinions.worse, COMPLAINT),
+        *_changes(tables, worse_ids={row["topic"] for row in opinions.worse}),
+        *_opinions(tables, "Complained of", opinions.most(COMPLAINT), COMPLAINT),
+        *_opinions(tables, "Praised", opinions.mostly(PRAISE) or opinions.most(PRAISE), PRAISE),
     ]
 
 
-def _opinion_blocks(tables: SharedTables, heading: str, rows: list[dict], sentiment: str) -> list[str]:
-    """Return a heading and a list of topics, each with its counts and a quote with a sentiment, if there are any."""
-    items = []
+def _opinions(tables: SharedTables, heading: str, rows: list[dict], sentiment: str) -> Iterator[Finding]:
+    """Yield each topic's counts, with a quote that has this sentiment."""
     for row in rows:
-        facts = f"mentioned in {row['mentions']:,} documents; {row[COMPLAINT]:,} complain and {row[PRAISE]:,} praise"
+        evidence = f"mentioned in {row['mentions']:,} documents; {row[COMPLAINT]:,} complain and {row[PRAISE]:,} praise"
         if row.get("worse"):
-            facts = f"complaints rose {rise_in_words(row)}"
-        items.append(f"- **{_one_line(row['name'])}**: {facts}")
-        if tables.with_text and (quote := tables.opinions.best_quote(row["topic"], sentiment)):
-            items.append(f"  > {_one_line(_opening(quote))}")
-    return [f"## {heading}", "\n".join(items)] if items else []
+            evidence = f"complaints rose {rise_in_words(row)}"
+        quote = tables.opinions.best_quote(row["topic"], sentiment) if tables.with_text else None
+        yield Finding(heading, row["name"], evidence, quote and _opening(quote))
 
 
 def _nothing_new(tables: Tables) -> list[str]:
@@ -97,8 +139,8 @@ def _nothing_new(tables: Tables) -> list[str]:
     kept = reversed(tables.folder.versions.readable())
     latest = next((manifest for manifest in kept if _took_rows(manifest)), None)
     if latest is None:
-        return [f"Nothing new since {tables.manifest.created[:10]}."]
-    opening = f"Nothing new since {latest.created[:10]}."
+        return [f"Nothing new since {day_in_words(tables.manifest.created)}."]
+    opening = f"Nothing new since {day_in_words(latest.created)}."
     if datetime.now(UTC) - datetime.fromisoformat(latest.created) > _SAME_JOB:
         return [f"{opening} That day's digest is `topicflow export PROJECT digest --version {latest.version}`."]
     latest.config = tables.manifest.config
@@ -119,15 +161,15 @@ def _totals(tables: Tables) -> str:
     """Say how many documents came, how large the project is, and how much of the new text had drifted."""
     counts = tables.manifest.counts
     arrivals = [f"{counts[kind]:,} {kind}" for kind in ("added", "updated", "removed") if counts[kind]]
-    totals = f"{tables.manifest.created[:10]}: {counts['documents']:,} documents in {counts['topics']} topics"
+    totals = f"{day_in_words(tables.manifest.created)}: {counts['documents']:,} documents in {counts['topics']} topics"
     totals = f"{totals} ({', '.join(arrivals)})." if arrivals else f"{totals}."
     if tables.manifest.action == "refresh" and counts["added"] and (drift := tables.manifest.drift.get("latest")):
         totals += f" About {drift:.0%} of the new text was unlike the earlier topics."
     return totals
 
 
-def _change_blocks(tables: SharedTables) -> Iterator[str]:
-    """Yield a heading and a list for each section that has topics."""
+def _changes(tables: SharedTables, worse_ids: set[int]) -> Iterator[Finding]:
+    """Yield the topics that are new, growing, falling or ended. One that is new or worse is not also called growing."""
     manifest = tables.manifest
     changes = []
     for change in tables.get("changes").rows:
@@ -138,32 +180,18 @@ def _change_blocks(tables: SharedTables) -> Iterator[str]:
     # The log has only the version in which a rise began, and the digest lists it for as long as it lasts.
     new_ids = {change["topic"] for change in changes if change["change"] in _SECTIONS["New topics"]}
     for row in tables.growth.rows:
-        if row["topic"] not in new_ids:
+        is_told = row["topic"] in new_ids or (row["topic"] in worse_ids and row["trend"] == SURGING)
+        if not is_told:
             changes.append({"change": row["trend"], "topic": row["topic"], "size": None, "detail": in_words(row)})
 
     for heading, kinds in _SECTIONS.items():
-        section = [change for change in changes if change["change"] in kinds]
-        if not section:
-            continue
-        is_quoted = heading in _QUOTED_SECTIONS and manifest.config["report"]["text"]
-        items = [_item(tables, change, with_example=is_quoted) for change in section]
-        yield f"## {heading}"
-        yield "\n".join(items)
-
-
-def _item(tables: SharedTables, change: dict, *, with_example: bool) -> str:
-    """Return one topic's entry in a list."""
-    name = tables.manifest.topics[change["topic"]].name
-    facts = [f"{change['size']:,} documents"] if change["size"] else []
-    if change["detail"]:
-        facts.append(_one_line(change["detail"]))
-    item = f"- **{_one_line(name)}**"
-    if facts:
-        item += f": {'; '.join(facts)}"
-    example = _latest_example(tables, change["topic"]) if with_example else None
-    if example:
-        item += f"\n  > {_one_line(_opening(example))}"
-    return item
+        is_quoted = heading in _QUOTED_SECTIONS and tables.with_text
+        for change in changes:
+            if change["change"] in kinds:
+                facts = [change["size"] and f"{change['size']:,} documents", change["detail"]]
+                quote = _latest_example(tables, change["topic"]) if is_quoted else None
+                name = manifest.topics[change["topic"]].name
+                yield Finding(heading, name, "; ".join(filter(None, facts)), quote and _opening(quote))
 
 
 def _latest_example(tables: SharedTables, topic: int) -> str | None:

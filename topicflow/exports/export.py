@@ -9,7 +9,7 @@ from typing import Any
 from topicflow.config import listed
 from topicflow.errors import ConfigError, TopicflowError, suggest
 from topicflow.exports import writing
-from topicflow.exports.digest import DIGEST, digest_of
+from topicflow.exports.digest import DIGEST, digest_of, summary_table
 from topicflow.exports.excel import MAX_ROWS
 from topicflow.exports.frames import Matrix
 from topicflow.exports.hidden import hidden_counts
@@ -326,7 +326,8 @@ def _workbook_sheets(
 
     The documents have their text unless the project's report has none; `with_text` adds it even then.
     There are trends if the documents have dates, or if `period` or `by` asks for them, and there is growth if
-    any topic is rising or falling. There is sentiment if the texts hold opinions, and mentions if the report has them.
+    any topic is rising or falling. There is a summary and sentiment if the texts hold opinions, and mentions if the
+    report has them.
     """
     if level != "topic":
         raise ConfigError("The workbook lists topics, each with its theme. Leave --level out.")
@@ -336,7 +337,8 @@ def _workbook_sheets(
         topics = Rows([name for name in topics.columns if name != "examples"], topics.rows)
     sheets = {"topics": topics}
     if tables.manifest.resolved.has_opinions:
-        sheets["sentiment"] = tables.get("sentiment", text=tables.with_text)
+        sentiment = tables.get("sentiment", text=tables.with_text)
+        sheets = {"summary": summary_table(tables), **sheets, "sentiment": sentiment}
     sheets["documents"] = tables.get("documents", text=tables.with_text)
     if tables.manifest.resolved.unit == "segment" and tables.manifest.counts["segments"] < MAX_ROWS:
         segments = tables.get("segments", text=tables.with_text)

@@ -4,7 +4,6 @@ The report, the workbook, the digest and a run's summary all take their figures 
 """
 
 from collections.abc import Callable, Iterable, Iterator
-from datetime import date
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -13,6 +12,7 @@ import numpy as np
 from topicflow.describe import is_mixed_name
 from topicflow.exports.statistics.growth import Chronology, chronology, shift_percent
 from topicflow.exports.statistics.mentions import ANY, COMPLAINT, PRAISE, SENTIMENTS
+from topicflow.exports.statistics.periods import day_in_words
 from topicflow.exports.statistics.shares import wilson
 from topicflow.exports.statistics.shifts import Shift, can_tell, find_worsening
 from topicflow.text.cleaning.spans import CleanText, Span
@@ -112,6 +112,11 @@ class Opinions:
         rows = [row for row in self.rows if row["worse"]]
         return sorted(rows, key=lambda row: row["negative_before"] - row["negative_since"])
 
+    @property
+    def can_tell_worse(self) -> bool:
+        """Whether there are enough documents over time to test for a rise in complaints."""
+        return self._rises is not None
+
     def most(self, sentiment: str) -> list[dict[str, Any]]:
         """Return the few topics with the most praise, or the most complaints."""
         return self._leading(sentiment, self.counts.values())
@@ -132,7 +137,7 @@ class Opinions:
             if len(worse) > len(rises):
                 rises.append(f"{len(worse) - len(rises)} more got worse")
             sentences.append(f"Getting worse: complaints {'; '.join(rises)}.")
-        elif self._rises is not None:
+        elif self.can_tell_worse:
             sentences.append("No topic has got worse by more than chance would explain.")
         return sentences
 
@@ -236,8 +241,7 @@ def rise_in_words(row: dict[str, Any]) -> str:
     shares = f"from {shift_percent(row['negative_before'])} to {shift_percent(row['negative_since'])}"
     if not row["since"]:
         return f"{shares} of the latest {row['total_since']:,} documents"
-    since = date.fromisoformat(row["since"])
-    return f"{shares} of documents since {since.day} {since:%B} {since.year}"
+    return f"{shares} of documents since {day_in_words(row['since'])}"
 
 
 def _listed(names: Iterable[str]) -> str:

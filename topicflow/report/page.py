@@ -11,6 +11,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from topicflow.errors import ConfigError
 from topicflow.exports.opinions import rise_in_words
+from topicflow.exports.statistics.periods import day_in_words
 from topicflow.report import wording
 from topicflow.report.figures import style
 from topicflow.support.written import check_output, replacing
@@ -58,7 +59,7 @@ def _environment() -> Environment:
         "colour": style.topic_colour,
         "trust": wording.trust,
         "counted": wording.counted,
-        "day": wording.day,
+        "day": day_in_words,
         "script_json": script_json,
         "percent": wording.percent,
         "rise": rise_in_words,

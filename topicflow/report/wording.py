@@ -1,7 +1,6 @@
 """Scores, changes and counts in the reader's words."""
 
 from dataclasses import dataclass
-from datetime import date
 
 # For each metric, a name for the reader and what it measures.
 METRICS = {
@@ -113,16 +112,6 @@ def signed(net: float | None) -> str:
 def thousands(number: int) -> str:
     """Format a count with commas between the thousands."""
     return f"{number:,}"
-
-
-def day(iso: str) -> str:
-    """Write the day of an ISO date or time as in "3 March 2026", or as much of it as the date gives."""
-    if len(iso) == len("YYYY"):
-        return iso
-    if len(iso) == len("YYYY-MM"):
-        return day(f"{iso}-01").removeprefix("1 ")
-    when = date.fromisoformat(iso[: len("YYYY-MM-DD")])
-    return f"{when.day} {when:%B} {when.year}"
 
 
 def shortened(text: str, limit: int) -> str:

@@ -88,8 +88,9 @@ def _weights(tables: "Tables", order: Chronology) -> np.ndarray:
 
 
 def in_words(row: dict[str, Any]) -> str:
-    """Give the evidence of a row of the table, as in "17% of the 540 documents since 2024-07-01; before, 4%"."""
-    span = f"{row['total']:,} documents since {row['since']}" if row["since"] else f"latest {row['total']:,} documents"
+    """Give the evidence of a row of the table, as in "17% of the 540 documents since 1 July 2024; before, 4%"."""
+    documents = f"{row['total']:,} documents"
+    span = f"{documents} since {periods.day_in_words(row['since'])}" if row["since"] else f"latest {documents}"
     return f"{shift_percent(row['share'])} of the {span}; before, {shift_percent(row['before'])}"
 
 

@@ -148,3 +148,13 @@ def is_partial(start: date, period: str, first: Moment, last: Moment, now: datet
 
 def _midnight(day: date) -> datetime:
     return datetime.combine(day, time())
+
+
+def day_in_words(iso: str) -> str:
+    """Write the day of an ISO date or time as in "3 March 2026", or as much of it as the date gives."""
+    if len(iso) == len("YYYY"):
+        return iso
+    if len(iso) == len("YYYY-MM"):
+        return day_in_words(f"{iso}-01").removeprefix("1 ")
+    when = date.fromisoformat(iso[: len("YYYY-MM-DD")])
+    return f"{when.day} {when:%B} {when.year}"
