@@ -11,7 +11,7 @@ import logging
 import os
 import sys
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, NoReturn
 
@@ -44,8 +44,8 @@ _EXIT_BAD_INPUT = 2
 # EX_TEMPFAIL in sysexits.h, which tells a scheduler that a later try may work.
 _EXIT_LOCKED = 75
 
-# In the order that `--help` lists them.
-_COMMANDS_BY_JOB: dict[str, list[Callable[..., None]]] = {
+# The functions, in the order that `--help` lists them.
+_COMMANDS_BY_JOB: dict[str, list[Any]] = {
     "Everyday": [
         pipeline.run,
         report.serve,
