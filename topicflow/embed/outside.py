@@ -180,7 +180,7 @@ def _vectors(name: str, embed: Callable[[list[str]], Any], texts: list[str]) -> 
     try:
         vectors = np.asarray(result.cpu() if hasattr(result, "cpu") else result, np.float32)
     except (TypeError, ValueError):
-        vectors = np.zeros(0)
+        vectors = np.zeros(0, np.float32)
     if vectors.ndim != 2 or len(vectors) != len(texts) or not vectors.size or not np.isfinite(vectors).all():
         raise ConfigError(
             f"The encoder ({model_name(name)}) did not give one vector of finite numbers for each of {len(texts):,} "

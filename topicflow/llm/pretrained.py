@@ -211,7 +211,7 @@ def has_fast_bfloat16() -> bool:
     import torch
 
     # Older releases of torch cannot tell.
-    return bool(getattr(torch.cpu, "get_capabilities", dict)().get("avx512_bf16"))
+    return hasattr(torch.cpu, "get_capabilities") and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
 def _is_halved(config: Any, device: str) -> bool:

@@ -88,7 +88,9 @@ def _student_rows(student: Student, table: pa.Table, advance: Advance) -> pa.Tab
     texts = clean_texts(table)
     given_units = table["unit_starts"].to_pylist()
     sentences = table["sentence_starts"].to_pylist()
-    cuts = [(given_units[row] or sentences[row]) if has_words(text.stored) else [] for row, text in enumerate(texts)]
+    cuts: list[list[int]] = [
+        (given_units[row] or sentences[row]) if has_words(text.stored) else [] for row, text in enumerate(texts)
+    ]
     parts = [part for text, starts in zip(texts, cuts, strict=True) if starts for part in text.pieces(starts)]
     part_bags = bags_of_tokens(student.teacher, parts)
     row_of_part = np.repeat(np.arange(len(texts)), [len(starts) for starts in cuts])
