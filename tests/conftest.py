@@ -31,9 +31,9 @@ def pytest_configure(config):
 
 
 def pytest_ignore_collect(collection_path, config):
-    """Under `-m gpu`, import no test file but the one that has GPU tests. None leaves the choice to pytest."""
-    is_other_test_file = collection_path.name.startswith("test_") and collection_path.name != "test_devices.py"
-    if config.option.markexpr == "gpu" and is_other_test_file:
+    """Under `-m gpu`, import only the file with GPU tests, and no other folder's conftest. None lets pytest choose."""
+    gpu_tests = Path(__file__).parent / "embed" / "test_devices.py"
+    if config.option.markexpr == "gpu" and not gpu_tests.is_relative_to(collection_path):
         return True
     return None
 

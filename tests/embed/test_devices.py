@@ -1,11 +1,15 @@
 """The GPU path, with no network. The tests marked `gpu` need a real one; test_cards.py has stand-ins."""
 
+import os
 import subprocess
 import sys
+from importlib import metadata
 
 import numpy as np
 import pytest
 import torch
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 from planted import corpus
 from random_encoder import save_random_encoder
 from sentence_transformers import SentenceTransformer
@@ -65,16 +69,44 @@ def test_a_seed_holds_for_its_block_alone(device):
     assert first[1] != second[1]
 
 
-def test_this_file_and_the_benchmark_import_nothing_that_a_bare_machine_lacks(pytestconfig):
-    """Beside numpy, these packages come with sentence-transformers."""
+def with_requirements(packages):
+    """Return the names of these packages and of all that installing them brings."""
+    found = set()
+    while packages:
+        name = canonicalize_name(packages.pop())
+        if name not in found:
+            found.add(name)
+            requirements = map(Requirement, metadata.requires(name) or [])
+            packages += [each.name for each in requirements if not each.marker or each.marker.evaluate({"extra": ""})]
+    return found
+
+
+@pytest.mark.slow
+def test_the_gpu_tests_and_the_benchmark_load_on_a_bare_machine(pytestconfig):
+    installed = with_requirements(["torch", "sentence-transformers", "numpy", "pytest"])
+    absent = [
+        module
+        for module, packages in metadata.packages_distributions().items()
+        if module != "topicflow" and installed.isdisjoint(map(canonicalize_name, packages))
+    ]
+    assert "pyarrow" in absent
     program = (
-        "import sys, numpy, scipy.sparse, filelock, tokenizers; before = set(sys.modules); "
-        "sys.path += ['benchmarks', 'tests']; "
-        "import browsers, embedding, planted, topicflow.models.clustering.neighbours; "
-        "print(*(name for name in set(sys.modules) - before if 'site-packages' in repr(sys.modules[name])))"
+        f"import sys; [sys.modules.setdefault(name, None) for name in {absent}]; "
+        "import pytest; status = pytest.main(['-m', 'gpu', '--collect-only']); import embedding; sys.exit(status)"
     )
-    done = subprocess.run([sys.executable, "-c", program], cwd=pytestconfig.rootpath, capture_output=True, check=True)
-    assert {name.partition(".")[0] for name in done.stdout.decode().split()} <= {"numpy", "scipy", "regex"}
+    environment = os.environ | {
+        "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
+        "PYTHONPATH": os.pathsep.join([".", "benchmarks"]),
+    }
+    done = subprocess.run(
+        [sys.executable, "-c", program],
+        cwd=pytestconfig.rootpath,
+        env=environment,
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
 
 
 def test_batches_shrink_after_out_of_memory(folder, expected, monkeypatch, caplog):
