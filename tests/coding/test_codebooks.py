@@ -68,8 +68,11 @@ def test_a_text_with_a_code_has_one_as_its_main_topic_in_run_and_assign(coded):
     assert list(assigned["topic_name"]) == list(main[list(ANSWERS)])
 
 
-def test_a_code_is_one_subject_however_its_texts_are_worded(coded):
-    assert not coded.topics.set_index("name")["mixed"][CODEBOOK["name"]].any()
+def test_a_mixed_code_is_to_be_reworded_and_not_split(coded):
+    mixed = coded.topics["name"][coded.topics["mixed"]]
+    page = (coded.path / "report.html").read_text("utf-8")
+    assert mixed.isin(CODEBOOK["name"]).any()
+    assert "reword the code" in page
 
 
 def test_parents_are_themes(coded):

@@ -14,7 +14,7 @@ from topicflow.report.wording import percent, shortened, trust
     ],
 )
 def test_trust_goes_by_the_documents_and_not_the_keywords(topic, level, label):
-    rating = trust({"texts": 100, "confident_texts": 75, "mixed": False} | topic)
+    rating = trust({"texts": 100, "confident_texts": 75, "mixed": False, "is_code": False} | topic)
     assert rating.level == level
     assert rating.label == label
 

@@ -91,7 +91,7 @@ class ReportData:
     def topics(self) -> list[dict]:
         """The rows of the `topics` table, largest first and ignored ones last.
 
-        An ignored one has a `share` of 0. Each gains the `texts` and `confident_texts` that `wording.trust` rates,
+        An ignored one has a `share` of 0. Each gains the `texts`, `confident_texts` and `is_code` for `wording.trust`,
         and the `documents` and `reach` that it is listed with: its size and share, or in a project of clauses, the
         number and share of the documents that mention it.
         """
@@ -104,9 +104,9 @@ class ReportData:
                 row["topic"], {"passages": row.get("main", row["size"]), "confident": row["confident"]}
             )
             row.update(texts=counts["passages"], confident_texts=counts["confident"])
-            row.update(
-                documents=row["size"], reach=row["share"], suggested=self.manifest.topics[row["topic"]].suggested
-            )
+            topic = self.manifest.topics[row["topic"]]
+            is_code = bool(topic.guide) and self.manifest.config["model"]["name"] == "codebook"
+            row.update(documents=row["size"], reach=row["share"], suggested=topic.suggested, is_code=is_code)
             # Non-answers and uncoded texts mention nothing. They keep their size, and come last.
             if self.by_mention and row["mentions"]:
                 row.update(documents=row["mentions"], reach=self.tables.opinions.counts[row["topic"]]["share"])

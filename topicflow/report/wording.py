@@ -74,7 +74,10 @@ class Trust:
 def trust(topic: dict) -> Trust:
     """Rate one of `ReportData.topics` by whether it is one subject, and by how many of its texts are confident."""
     if topic["texts"] < _MIN_TEXTS:
-        return Trust(_FAIRLY_CLEAR, "Few texts", "It has too few texts to be sure of.")
+        return Trust(_FAIRLY_CLEAR, "Few texts", "It has too few different texts to be sure of.")
+    if topic["mixed"] and topic["is_code"]:
+        reason = "Its texts fall into unlike groups. If one does not belong, reword the code or give that group a row."
+        return Trust(_UNCLEAR, "Mixed", reason)
     if topic["mixed"]:
         return Trust(_UNCLEAR, "Mixed", "It holds unrelated subjects. Consider splitting it.")
     share = topic["confident_texts"] / topic["texts"]

@@ -17,8 +17,6 @@ def measure_clarity(topics: TopicSet, sample: Sample) -> TopicSet:
     features = sample.features
     # Non-answers are one kind of text, however little they have in common.
     junk = {cluster for cluster, added in enumerate(assigner.added, assigner.model.n_topics_) if added.wordings}
-    # So is a code, whose author may well have listed unlike things: "Pool, gym, parking and wifi".
-    of_one_kind = junk | set(assigner.model.codes)
     rows = []
     for position, topic in enumerate(assigner.live):
         is_member = sample.assignments.topics == position
@@ -26,7 +24,7 @@ def measure_clarity(topics: TopicSet, sample: Sample) -> TopicSet:
         rows.append(
             {
                 "topic": topic.id,
-                "mixed": len(subjects) > 1 and not of_one_kind.issuperset(topic.clusters),
+                "mixed": len(subjects) > 1 and not junk.issuperset(topic.clusters),
                 "passages": int(is_member.sum()),
                 "confident": int(sample.assignments.confident[is_member].sum()),
             }
