@@ -79,6 +79,7 @@ def test_parents_are_themes(coded):
     themes = coded.table("topics", level="theme").set_index("theme")["name"]
     in_staff = coded.topics["theme"].map(themes) == "Staff"
     assert set(coded.topics["name"][in_staff]) == {"Drivers", "Customer service"}
+    assert 'href="#themes"' in (coded.path / "report.html").read_text("utf-8")
 
 
 def test_recoding_keeps_ids_moves_and_an_accepted_suggestion(copy, tmp_path):
@@ -153,6 +154,8 @@ def test_a_codebook_among_the_input_is_no_input_and_is_followed_by_a_plain_refre
         file.write("Space,Planets and telescopes\n")
     assert "coded again" in cli("refresh", tmp_path / "out").err
     assert [row["topic_name"] for row in cli("export", tmp_path / "out", "documents").rows[2::4]] == ["Space"] * 6
+    # With no parents there are no themes to show.
+    assert 'href="#themes"' not in (tmp_path / "out" / "report.html").read_text("utf-8")
 
 
 def test_a_new_subject_is_suggested_and_takes_no_text_from_a_code(copy):

@@ -9,8 +9,8 @@ from topicflow.store.manifest import Manifest
 # Each kind of entry that an edit logs, as something that was done.
 _DEEDS = {
     "created": "{topic} created",
-    "split": "{topic} split {detail}",
-    "merged": "{topic} merged {detail}",
+    "split": "{topic} split from {related}",
+    "merged": "{topic} merged into {related}",
     "retired": "{topic} retired",
     "renamed": "{topic} renamed ({detail})",
     "ignored": "{topic} ignored",
@@ -71,9 +71,9 @@ def edit_in_words(folder: ProjectFolder, edit: Manifest) -> str:
     deeds = []
     for row in Tables(folder, edit).get("changes").rows:
         if row["version"] == edit.version and row["change"] in _DEEDS:
-            deeds.append(
-                _DEEDS[row["change"]].format(topic=f"“{row['name']}”", detail=row["detail"].removesuffix(" here"))
-            )
+            related = " and ".join(f"“{edit.topics[topic].name}”" for topic in row["related"])
+            detail = row["detail"].removesuffix(" here")
+            deeds.append(_DEEDS[row["change"]].format(topic=f"“{row['name']}”", related=related, detail=detail))
     if len(deeds) > _MOST_DEEDS_NAMED:
         deeds[_MOST_DEEDS_NAMED:] = [f"and {len(deeds) - _MOST_DEEDS_NAMED:,} more"]
     # Learning is the one edit that logs nothing.

@@ -35,7 +35,9 @@ def restore(folder: ProjectFolder, version: int, undone: Sequence[int] | None = 
     carry_approvals_over(folder)
     with suppress(DamageError):
         try_to_migrate(folder, folder.current())
-    return publish_again(folder, wanted, "rollback", [f"Restored version {version}."], undone)
+    # Undo and redo say which edit they took back or made, which tells more than a number.
+    notices = [f"Restored version {version}."] if undone is None else []
+    return publish_again(folder, wanted, "rollback", notices, undone)
 
 
 def publish_again(
@@ -55,7 +57,10 @@ def publish_again(
         restored.config["report"]["text"] = False
     if latest.config["clean"].get("mask"):
         restored.config["clean"]["mask"] = True
-    changes = _topic_changes(latest, restored, f"by the {action} to version {manifest.version}")
+    cause = f"by the {action} to version {manifest.version}"
+    if undone is not None:
+        cause = "by undoing an edit" if len(undone) > len(latest.undone) else "by redoing an edit"
+    changes = _topic_changes(latest, restored, cause)
     return publish_manifest(folder, restored, latest, changes, notices, is_undo_or_redo=undone is not None)
 
 

@@ -91,8 +91,8 @@ class Section:
 
 
 def themes_section(data: ReportData) -> Section | None:
-    """Draw the themes and their topics as a treemap."""
-    if len(data.counted_topics) < _MIN_TOPICS:
+    """Draw the themes and their topics as a treemap, unless each topic is its own theme, as in a flat codebook."""
+    if len(data.counted_topics) < _MIN_TOPICS or all(len(theme["topics"]) < 2 for theme in data.themes):
         return None
     rows = [
         [topic["name"], theme["name"], percent(topic["reach"])] for theme in data.themes for topic in theme["topics"]

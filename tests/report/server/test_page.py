@@ -168,11 +168,12 @@ def test_each_edit_of_a_topic_and_undo_and_redo(start, copy, rows, markup):
 
     app.undo()
     app.press("Undo")
-    expect(app.dialog).to_contain_text(f"“{copy.topics.name[1]}” merged")
+    expect(app.dialog).to_contain_text(f"“{copy.topics.name[1]}” merged into “{markup}”")
     app.commit("Undo")
     assert app.stored.documents.topic.equals(copy.documents.topic)
-    app.press("Redo")
+    app.press("Redo", app.page.locator("#news"))
     app.commit("Redo")
+    assert "by redoing an edit" in set(app.stored.table("changes").detail)
     assert app.stored.topics.topic.tolist() == [0, 2, 3]
 
     app.go("#topic-3")

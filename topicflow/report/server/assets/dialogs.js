@@ -20,9 +20,9 @@ async function sendEdit(edit, isPreview) {
 }
 
 /** Show the version that an edit made, and say what it did. */
-function finishEdit(summary, done, hash) {
+function finishEdit(summary, done, hash, wasUndo = false) {
   const headline = summary.changed ? [done, summary.message].filter(Boolean).join(" ") : "Nothing has changed.";
-  reloadWith([headline, ...summary.notices], { hash: hash?.(summary), isOwnEdit: summary.changed });
+  reloadWith([headline, ...summary.notices], { hash: hash?.(summary), isOwnEdit: summary.changed, wasUndo });
 }
 
 /** Show a form in a modal dialog, and return that. Escape closes it, and the browser then returns the focus. */
@@ -94,7 +94,8 @@ function openEditDialog({ title, intro, fields = [], nameField, edit, verb, done
     // A browser lets a second Escape close the dialog, and the edit goes on all the same.
     isSaving = true;
     try {
-      return finishEdit(await sendEdit(edit({ isPreview: false }), false), done, hash);
+      const wanted = edit({ isPreview: false });
+      return finishEdit(await sendEdit(wanted, false), done, hash, Boolean(wanted.undo));
     } catch (error) {
       if (dialog.open) showFailure(error);
       else showNews([error.message]);

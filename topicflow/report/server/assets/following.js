@@ -15,9 +15,9 @@ let isLeaving = false;
 actions.edited = [];
 
 /** Load the current version, and then show some sentences. With a `hash`, go to that view. */
-function reloadWith(sentences, { hash, isOwnEdit } = {}) {
+function reloadWith(sentences, { hash, isOwnEdit, wasUndo } = {}) {
   isLeaving = true;
-  sessionStorage.setItem("news", JSON.stringify({ sentences, isOwnEdit }));
+  sessionStorage.setItem("news", JSON.stringify({ sentences, isOwnEdit, wasUndo }));
   rememberPlace();
   if (hash) history.pushState(null, "", hash);
   location.reload();
@@ -58,7 +58,7 @@ function startServed() {
   startReport(servedSource);
   const news = JSON.parse(sessionStorage.getItem("news"));
   sessionStorage.removeItem("news");
-  if (news) showNews(news.sentences, ...(news.isOwnEdit ? actions.edited.map((hook) => hook()) : []));
+  if (news) showNews(news.sentences, ...(news.isOwnEdit ? actions.edited.map((hook) => hook(news)) : []));
   // Once the user has gone on to something else, it would only take room.
   if (news?.isOwnEdit) addEventListener("hashchange", () => fill(newsLine), { once: true });
   setTimeout(followProject, POLL_MILLISECONDS);

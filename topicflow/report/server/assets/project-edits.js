@@ -68,8 +68,8 @@ function editInSheet() {
   });
 }
 
-// The bar of edits may be far above the passage that was edited.
-actions.edited.push(() => served.undo && historyButton("Undo", "undo"));
+// The bar of edits may be far above the passage that was edited. What takes an undo back is Redo.
+actions.edited.push(({ wasUndo }) => (wasUndo ? historyButton("Redo", "redo") : served.undo && historyButton("Undo", "undo")));
 
 actions.page.push(
   () => historyButton("Undo", "undo"),

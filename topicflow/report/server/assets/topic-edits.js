@@ -18,7 +18,7 @@ function mergeTopic(topic) {
   other.control.required = true;
   openEditDialog({
     title: `Merge “${topic.name}”`,
-    intro: `The other topic's texts join this one, which keeps its id${topic.ignored ? " and stays ignored" : ""}.`,
+    intro: `The other topic's texts join this one, which keeps its name and id${topic.ignored ? " and stays ignored" : ""}.`,
     fields: [other],
     edit: () => ({ merge: [[topic.id, Number(other.control.value)]] }),
     verb: "Merge",

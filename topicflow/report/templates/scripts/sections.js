@@ -31,7 +31,7 @@ for (const id of Object.keys(content.charts)) {
 /** Return a card for each theme, with the name and the share of each of its topics. */
 function themeCards() {
   const largest = Math.max(...countedTopics.map(({ share }) => share));
-  const shown = (share) => `${(100 * share).toFixed(largest < 0.1 ? 1 : 0)}%`;
+  const shown = (share) => (largest < 0.1 ? `${(100 * share).toFixed(1)}%` : percent(share));
   const cards = content.themes.map((theme) => {
     const topics = countedTopics.filter((topic) => topic.theme === theme.id);
     const lines = topics.flatMap(({ id, share }) => {
