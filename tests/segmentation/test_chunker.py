@@ -106,6 +106,17 @@ def test_a_long_talk_has_no_sliver_of_a_chapter_unless_asked(format_name):
     assert shortest() >= 90
 
 
+def test_a_long_talk_without_times_has_no_sliver_either():
+    units = (BANKING + MEDICINE) * 6
+    talk = {"units": units, "speakers": ["Host"] * len(units)}
+
+    def shortest(**options):
+        return min(len(segment["text"]) for segment in topicflow.segment(talk, granularity=20, **options))
+
+    half_a_minute = 450  # Characters, at the pace of speech.
+    assert shortest() < half_a_minute < shortest(min_seconds="auto")
+
+
 def test_no_chapter_is_shorter_than_asked():
     talk = {"units": BANKING + MEDICINE, "start_seconds": [None, *range(10, 240, 10)]}
     starts = [segment["start_seconds"] for segment in topicflow.segment(talk, granularity=20, min_seconds=60)]

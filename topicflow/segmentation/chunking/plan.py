@@ -122,7 +122,8 @@ class Plan:
         if self._sizes.max_tokens:
             context_tokens = np.array([self._contexts.tokens_wanted(start) for start in self.starts])
         sizes = self._sizes
-        if sizes.min_seconds == "auto" and not has_times(self.document.start_seconds):
+        is_transcript = has_times(self.document.start_seconds) or any(self.document.speakers or [])
+        if sizes.min_seconds == "auto" and not is_transcript:
             sizes = replace(sizes, min_seconds=0)
         return Cutter(
             units=replace(units, tokens=self._counter.count(units.texts)),

@@ -33,7 +33,7 @@ class Sizes:
     Attributes:
         max_tokens: The ceiling, which outranks everything else.
         min_tokens: The fewest tokens of text. It outranks headings and changes of topic, as do the other minimums.
-        min_seconds: The shortest duration. With "auto", it follows the length of a document that has times.
+        min_seconds: The shortest duration. With "auto", it follows the length of a document with times or speakers.
         min_units: The fewest sentences, or given units.
         overlap: The most tokens of the chunk before that are repeated in a chunk's context.
 
