@@ -1,4 +1,14 @@
-"""Keywords, names, examples and a map for topics; titles and summaries for chapters."""
+"""Keywords, names, examples and a map for topics; titles and summaries for chapters.
+
+A topic is named in four steps:
+
+name_candidates.py  the texts' own phrases; `subjects/` adds general subjects and their fields
+name_evidence.py    whether each text bears a candidate out, by having its words or by its meaning
+name_ranking.py     the chance that each is usable, and the likeliest that is true of most texts
+loose_names.py      failing that: a field, a name with its parts, "Mixed: ...", or keywords
+
+With no encoder only phrases compete, by their words alone. Nothing that is quoted holds an address or a long number.
+"""
 
 import re
 
