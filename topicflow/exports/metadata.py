@@ -51,7 +51,7 @@ def parsed_batches(metadata: Iterable[pa.Scalar]) -> Iterator[list[dict[str, Any
     """Parse rows' metadata a batch at a time. Pydantic's parser is twice as fast as `json` on names that repeat."""
     rows = iter(metadata)
     while batch := [row.as_py() for row in islice(rows, _BATCH_ROWS)]:
-        yield from_json(f"[{','.join(batch)}]")
+        yield from_json(f"[{','.join(batch)}]", cache_strings="keys")
 
 
 def _transposed(rows: list[dict[str, Any]]) -> dict[str, Sequence[Any]]:

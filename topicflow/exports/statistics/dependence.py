@@ -185,11 +185,10 @@ def _count_pairs(sizes: np.ndarray) -> int:
 
 def _label_numbers(cells: Cells) -> np.ndarray:
     """Number each document's value in a column from 0. A blank is -1."""
-    return _numbered(map(_label, cells.values))[cells.codes]
-
-
-def _label(value: object) -> str | None:
-    return None if value is None or value == [] else str(value).strip() or None
+    texts = [value if type(value) is str else "" if value in (None, []) else str(value) for value in cells.values]
+    labels = pc.utf8_trim_whitespace(pa.array(texts, pa.large_string()))
+    numbers = pc.if_else(pc.equal(labels, ""), None, labels).dictionary_encode().indices
+    return numbers.fill_null(-1).to_numpy().astype(int)[cells.codes]
 
 
 def _numbered(values: Iterable[Hashable]) -> np.ndarray:
