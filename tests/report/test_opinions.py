@@ -71,7 +71,8 @@ def test_the_digest_and_the_workbook_open_with_what_got_worse_and_say_it_once(su
     assert app_topic(project) in set(project.table("growth").topic)
     assert "## Growing" not in project.digest
     assert not re.search(r"\d{4}-\d\d-\d\d", project.digest)
-    project.export("workbook", tmp_path / "survey.xlsx")
+    # Copies of one text bring a notice that offers this option.
+    project.export("workbook", tmp_path / "survey.xlsx", cluster="id")
     first = pd.read_excel(tmp_path / "survey.xlsx", engine="openpyxl").iloc[0]
     assert (first["finding"], first["name"][:4]) == ("Getting worse", "App ")
     assert first["evidence"] in project.digest

@@ -76,6 +76,8 @@ class Options:
         taken = _DERIVED.get(name, _STORED_TABLE_OPTIONS)
         if name == "trends":
             taken = (*taken, "cluster", "sentiment")
+        if name == WORKBOOK:
+            taken = (*taken, "cluster")
         if name == "topics" and in_print:
             taken = _DERIVED["prevalence"]
         if name == METHODS:
@@ -320,7 +322,13 @@ def _from_model(tables: Tables, name: str, options: Options) -> Rows | Matrix:
 
 
 def _workbook_sheets(
-    tables: Tables, *, with_text: bool = False, level: str = "topic", period: str | None = None, by: str | None = None
+    tables: Tables,
+    *,
+    with_text: bool = False,
+    level: str = "topic",
+    period: str | None = None,
+    by: str | None = None,
+    cluster: str | None = None,
 ) -> dict[str, Rows]:
     """Return each sheet's table, by its title, with personal data masked.
 
@@ -348,7 +356,7 @@ def _workbook_sheets(
     if shows_mentions(tables.manifest) and tables.manifest.resolved.unit != "segment":
         sheets["mentions"] = _mentions_sheet(tables)
     if period or by or _has_dates(tables):
-        sheets["trends"] = tables.get("trends", period=period, by=by)
+        sheets["trends"] = tables.get("trends", period=period, by=by, cluster=cluster)
     if tables.growth.rows:
         sheets["growth"] = tables.get("growth")
     return sheets
