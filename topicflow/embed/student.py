@@ -120,10 +120,12 @@ class Student:
         _, taught, rows = np.intersect1d(tokens, table.tokens, assume_unique=True, return_indices=True)
         weights = np.ones(len(tokens), np.float32)
         weights[taught] = table.weights[rows]
-        # In single precision, the rounding of this product would depend on which other tokens the batch has.
-        vectors = (_input_embeddings(self.teacher, tokens).astype(np.float64) @ table.projection).astype(np.float32)
-        vectors[taught] += table.corrections[rows]
-        deviations = _weighted(bags[:, tokens], weights) @ vectors + table.intercept
+        weighted = _weighted(bags[:, tokens], weights)
+        # A batch has far fewer texts than tokens, so the sums are projected. In single precision, the rounding of
+        # that product would depend on the batch.
+        inputs = (weighted @ _input_embeddings(self.teacher, tokens)).astype(np.float64)
+        corrections = weighted[:, taught] @ table.corrections[rows].astype(np.float32)
+        deviations = (inputs @ table.projection).astype(np.float32) + corrections + table.intercept
         # A regression shrinks towards the mean, which would make all of the student's texts alike beside the teacher's.
         spread = np.sqrt(max(1 - np.sum(table.mean**2), _TINY), dtype=np.float32)
         return unit_rows(table.mean + spread * unit_rows(deviations))
