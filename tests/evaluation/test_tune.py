@@ -6,7 +6,7 @@ from planted import corpus, records
 import topicflow
 from topicflow import ConfigError
 from topicflow.evaluation.tune import open_journal
-from topicflow.evaluation.workbench import Workbench
+from topicflow.evaluation.workbench import Attempt, Workbench
 
 TEXTS, LABELS = corpus()
 ROWS = [row | {"subject": label} for row, label in zip(records(TEXTS), LABELS, strict=True)]
@@ -61,7 +61,7 @@ def script_attempts(monkeypatch, outcomes):
         tried.append(settings)
         if isinstance(outcome, BaseException):
             raise outcome
-        return {"quality": outcome}
+        return Attempt({"quality": outcome}, [], {})
 
     monkeypatch.setattr(Workbench, "attempt", attempt)
     return tried
