@@ -2,6 +2,7 @@
 
 import math
 
+import numpy as np
 import pytest
 from planted import SUBJECTS, corpus
 from scripted import ScriptedBackend, chat_with, completion
@@ -39,18 +40,23 @@ def test_a_local_model_is_scored_by_its_expected_grade(no_cached_replies):
     assert ctc_rating(TOPICS, Chat(ChatSettings(), backend=backend)) == [2.25, 2.25]
 
 
-def test_the_controls_are_the_users_topics_and_muddles_of_their_words():
+def test_the_controls_are_the_users_clearer_topics_and_muddles_of_their_words():
     topics = [[f"t{topic}w{word}" for word in range(10)] for topic in range(30)]
+    # Half of the user's lists are muddled themselves, which must not count against the judge.
+    topics += [[f"t{(start + word) % 30}w{word}" for word in range(10)] for start in range(30)]
+
+    def embed(words):
+        return np.eye(30)[[int(word[1:].partition("w")[0]) for word in words]]
 
     def purity(lists):
         assert len(lists) == 40
         assert all(len(set(words)) == 10 for words in lists)
         return [-len({word.partition("w")[0] for word in words}) for words in lists]
 
-    result = run_controls(purity, topics, seed=0)
+    result = run_controls(purity, topics, embed, seed=0)
     assert (result.told, result.n_own, result.n_stock, result.passed) == (1, 20, 0, True)
-    assert run_controls(lambda lists: [-value for value in purity(lists)], topics, seed=0).told == 0
-    few = run_controls(lambda lists: [len(words) for words in lists], TOPICS, seed=0)
+    assert run_controls(lambda lists: [-value for value in purity(lists)], topics, embed, seed=0).told == 0
+    few = run_controls(lambda lists: [len(words) for words in lists], TOPICS, embed, seed=0)
     assert (few.told, few.n_own, few.n_stock, few.passed) == (0.5, 2, len(STOCK_TOPICS) - 2, False)
 
 

@@ -211,7 +211,7 @@ def _judged(name: str, evidence: Evidence, *, required: bool) -> Scores:
         chat.require_replies()
         return values
 
-    controls = run_controls(judge, evidence.topics, evidence.seed)
+    controls = run_controls(judge, evidence.topics, evidence.embed, evidence.seed)
     record = f"The judge, {chat.settings.model}, {controls}."
     if controls.passed:
         values = judge(evidence.topics)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import product
 from statistics import fmean
 
-Topics = Sequence[Sequence[str]]
+from topicflow.evaluation.metrics.semantic import Embed, Topics, embedding_coherence
 
 # The most real topics that a judge is tried on, and the number of muddles. Each costs as much as scoring a topic.
 _N_CONTROLS = 20
@@ -51,11 +51,13 @@ class ControlResult:
         )
 
 
-def run_controls(judge: Callable[[Topics], Sequence[float | None]], topics: Topics, seed: int) -> ControlResult:
+def run_controls(
+    judge: Callable[[Topics], Sequence[float | None]], topics: Topics, embed: Embed, seed: int
+) -> ControlResult:
     """Have a judge score some of the topics among muddles of their words."""
     rng = random.Random(seed)
-    distinct = sorted({tuple(words) for words in topics if len(words) > 1})
-    own = rng.sample(distinct, min(_N_CONTROLS, len(distinct)))
+    candidates = _clearer_half(sorted({tuple(words) for words in topics if len(words) > 1}), embed)
+    own = rng.sample(candidates, min(_N_CONTROLS, len(candidates)))
     length = max(map(len, own), default=None)
     real = [*own, *(words[:length] for words in STOCK_TOPICS[len(own) :])]
     muddles = [_muddle(real, len(real[at % len(real)]), rng) for at in range(_N_CONTROLS)]
@@ -63,6 +65,15 @@ def run_controls(judge: Callable[[Topics], Sequence[float | None]], topics: Topi
     values = judge([*real, *muddles])
     told = fmean(_win(*pair) for pair in product(values[: len(real)], values[len(real) :]))
     return ControlResult(told, len(own), len(real) - len(own))
+
+
+def _clearer_half(topics: Topics, embed: Embed) -> Topics:
+    """Return the topics whose words the encoder finds most alike. A judge is right to take a bad topic for a muddle."""
+    n_kept = max(len(topics) // 2, len(STOCK_TOPICS))
+    if len(topics) <= n_kept:
+        return topics
+    ranked = sorted(zip(embedding_coherence(topics, embed), topics, strict=True), reverse=True)
+    return [words for _, words in ranked[:n_kept]]
 
 
 def _muddle(topics: Topics, length: int, rng: random.Random) -> list[str]:
