@@ -42,11 +42,12 @@ def test_a_local_model_is_scored_by_its_expected_grade(no_cached_replies):
 
 def test_the_controls_are_the_users_clearer_topics_and_muddles_of_their_words():
     topics = [[f"t{topic}w{word}" for word in range(10)] for topic in range(30)]
+    topic_of = {word: topic for topic, words in enumerate(topics) for word in words}
     # Half of the user's lists are muddled themselves, which must not count against the judge.
     topics += [[f"t{(start + word) % 30}w{word}" for word in range(10)] for start in range(30)]
 
     def embed(words):
-        return np.eye(30)[[int(word[1:].partition("w")[0]) for word in words]]
+        return np.eye(30)[[topic_of.get(word, 0) for word in words]]
 
     def purity(lists):
         assert len(lists) == 40
