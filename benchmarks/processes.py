@@ -4,7 +4,6 @@ import os
 import subprocess
 import sys
 import tempfile
-import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,6 +11,15 @@ from topicflow.support.files import cache_folder
 
 # Peak memory is reported in bytes on macOS, and in kilobytes on Linux.
 MEMORY_UNITS_PER_MEGABYTE = 1024**2 if sys.platform == "darwin" else 1024
+
+# A process inherits its parent's peak memory, so the one that is measured needs a small parent.
+LAUNCHER = """
+import resource, subprocess, sys, time
+started = time.perf_counter()
+status = subprocess.call(sys.argv[1:], stdout=sys.stderr)
+print(time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+sys.exit(status)
+"""
 
 
 @dataclass(frozen=True)
@@ -28,19 +36,12 @@ def measured(*arguments, cache=None):
     environment = dict(os.environ)
     if cache:
         environment["TOPICFLOW_CACHE"] = str(cache)
-    command = [sys.executable, *map(str, arguments)]
-    with tempfile.TemporaryFile("w+") as output:
-        started = time.perf_counter()
-        process = subprocess.Popen(command, env=environment, stdout=output, stderr=output)
-        # Unlike Popen.wait, this gives the child's peak memory. Popen must then be told that the child has ended.
-        _, status, resources = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - started
-        process.returncode = status
-        output.seek(0)
-        printed = output.read()
-    if status:
-        sys.exit(printed)
-    return Usage(seconds, resources.ru_maxrss // MEMORY_UNITS_PER_MEGABYTE, printed)
+    command = [sys.executable, "-c", LAUNCHER, sys.executable, *map(str, arguments)]
+    done = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
+    if done.returncode:
+        sys.exit(done.stderr)
+    seconds, peak = done.stdout.split()
+    return Usage(float(seconds), int(peak) // MEMORY_UNITS_PER_MEGABYTE, done.stderr)
 
 
 def cache_without_vectors(parent):
