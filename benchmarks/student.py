@@ -1,4 +1,4 @@
-"""What a student costs in quality: each corpus is run with the transformer alone, with defaults and with the fast preset.
+"""What a student costs in quality: each corpus is run with the transformer alone, defaults and the fast preset.
 
     python benchmarks/student.py FILE... [--systems NAME...]
 

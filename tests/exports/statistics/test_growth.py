@@ -90,7 +90,8 @@ def test_every_output_shows_a_rise_while_it_lasts_and_the_log_has_it_once(tmp_pa
     assert row["topic"] == project.documents.topic[0]
     assert row["share"] == pytest.approx(0.75, abs=0.03)
     assert project.table("changes").query("change == 'surging'").version.tolist() == [2]
-    assert f"documents since {row['since']}" in project.digest.split("## Growing")[1]
+    assert row["since"] == "2024-01-19"
+    assert "documents since 19 January 2024" in project.digest.split("## Growing")[1]
     assert report.read_text("utf-8").count(">Rising<") == 2
     last_day = project.table("trends", period="day").tail(4)
     assert last_day.query("trend == 'surging'").topic.tolist() == [row["topic"]]
