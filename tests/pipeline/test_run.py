@@ -143,6 +143,21 @@ def test_assign_refuses_settings_that_need_a_new_fit(fitted):
         fitted.assign(TEXTS, settings={"model.topics": 9})
 
 
+def test_the_index_of_ids_is_freed_once_the_input_is_read(monkeypatch):
+    def count_indexes(*_):
+        raise StopIteration(sum(type(held) is rows.RowSet for held in gc.get_objects()))
+
+    monkeypatch.setattr("topicflow.pipeline.run._run_stages", count_indexes)
+    gc.collect()
+    # In a large run the collector seldom looks at old objects, so nothing may wait for it.
+    gc.disable()
+    try:
+        with pytest.raises(StopIteration, match=r"^0$"):
+            topicflow.run(TEXTS)
+    finally:
+        gc.enable()
+
+
 def test_the_library_is_silent_and_tidies_up(capfd):
     result = topicflow.run(pd.DataFrame({"body": TEXTS}))
     path = result.path

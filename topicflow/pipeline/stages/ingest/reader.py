@@ -1,8 +1,8 @@
 """`InputReader`: reading input into a project's rows, file by file, with the file log as its memory."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -111,7 +111,8 @@ class InputReader:
         self._supplied = supplied
         self._history = history
         self._force = force
-        self._forgotten = rows.folder.forgotten()
+        # Not a method: the waves keep it, and that cycle would hold every id in memory for the rest of the run.
+        self._is_erased = partial(_is_forgotten, rows.folder.forgotten())
         self._roots_by_name = {path.name: path for path in history.roots}
         self._times = FileTimes(history.log.files)
         self._waves = Waves(_waves_of(history), history.rows.stored_texts, self._is_erased)
@@ -418,9 +419,6 @@ class InputReader:
             missing = set.intersection(*known) - {*entry.columns, *used, "file"}
             check_categories(found.source, len(entry.ids), missing, self._rows)
 
-    def _is_erased(self, row_id: str) -> bool:
-        return bool(self._forgotten) and forgotten_key(row_id) in self._forgotten
-
     def _layouts_for(self, path: str) -> list[Layout]:
         """Return the layouts that a file may have: its own, or else any of the project's, its folder's first."""
         entry = self._earlier.get(path)
@@ -447,6 +445,10 @@ def batches_of(files: list[InputFile]) -> list[list[InputFile]]:
         elif not isinstance(file.path, Address) and file.path.is_file():
             size += file.path.stat().st_size
     return batches
+
+
+def _is_forgotten(keys: Collection[str], row_id: str) -> bool:
+    return bool(keys) and forgotten_key(row_id) in keys
 
 
 def _as_past(entry: FileEntry) -> FileEntry:
